@@ -1,0 +1,27 @@
+// What differs between a host compiler, nvcc and hipcc.
+#pragma once
+
+#include <bit>
+
+// GBP_HD marks a function that runs on the host and on a GPU.
+#if defined(__CUDACC__) || defined(__HIP__)
+#define GBP_HD __attribute__((host)) __attribute__((device)) __attribute__((always_inline)) inline
+#else
+#define GBP_HD inline
+#endif
+
+// GPU code keeps an array in registers only if every loop over it is unrolled.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define GBP_UNROLL _Pragma("unroll")
+#define GBP_UNROLL_TWICE _Pragma("unroll 2")
+#define GBP_NO_UNROLL _Pragma("unroll 1")
+#else
+#define GBP_UNROLL
+#define GBP_UNROLL_TWICE
+#define GBP_NO_UNROLL
+#endif
+
+#define GBP_EXPORT __attribute__((visibility("default")))
+
+static_assert(std::endian::native == std::endian::little,
+              "gbp copies records between the host and little-endian GPUs without converting them");

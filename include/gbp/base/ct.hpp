@@ -1,0 +1,88 @@
+// Constant-time building blocks: no branch and no address here depends on an argument's value.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "gbp/base/config.hpp"
+
+namespace gbp::detail::ct {
+
+// Hides a value from the optimiser, which could otherwise turn a mask back into a branch.
+GBP_HD std::uint32_t barrier(std::uint32_t value) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  asm("" : "+v"(value));
+#else
+  asm("" : "+r"(value));
+#endif
+  return value;
+}
+
+// A truth value that may be secret: all ones or all zeros.
+class Mask {
+ public:
+  GBP_HD static Mask from_low_bit(std::uint32_t word) { return Mask{barrier(0U - (word & 1U))}; }
+  GBP_HD static Mask from_top_bit(std::uint32_t word) {
+    return Mask{barrier(static_cast<std::uint32_t>(static_cast<std::int32_t>(word) >> 31))};
+  }
+  GBP_HD static Mask is_zero(std::uint32_t word) { return from_top_bit(~word & (word - 1)); }
+  GBP_HD static Mask from_public(bool value) { return from_low_bit(value ? 1U : 0U); }
+
+  [[nodiscard]] GBP_HD std::uint32_t bits() const { return bits_; }
+  GBP_HD Mask operator~() const { return Mask{~bits_}; }
+  GBP_HD Mask operator&(Mask other) const { return Mask{bits_ & other.bits_}; }
+
+  [[nodiscard]] GBP_HD std::uint32_t select(std::uint32_t if_set, std::uint32_t if_clear) const {
+    return (if_set & bits_) | (if_clear & ~bits_);
+  }
+
+  // Makes the value public. Every caller says why it may be seen.
+  [[nodiscard]] GBP_HD bool declassify() const { return bits_ != 0; }
+
+ private:
+  GBP_HD explicit Mask(std::uint32_t bits) : bits_{bits} {}
+  std::uint32_t bits_;
+};
+
+template <std::size_t N>
+GBP_HD std::array<std::uint32_t, N> select(Mask mask, const std::array<std::uint32_t, N>& if_set,
+                                           const std::array<std::uint32_t, N>& if_clear) {
+  std::array<std::uint32_t, N> chosen{};
+  GBP_UNROLL
+  for (std::size_t i = 0; i < N; ++i) chosen[i] = mask.select(if_set[i], if_clear[i]);
+  return chosen;
+}
+
+template <class Word, std::size_t N>
+GBP_HD Mask all_zero(const std::array<Word, N>& words) {
+  static_assert(std::is_unsigned_v<Word> && sizeof(Word) <= sizeof(std::uint32_t));
+  std::uint32_t any = 0;
+  GBP_UNROLL
+  for (std::size_t i = 0; i < N; ++i) any |= words[i];
+  return Mask::is_zero(any);
+}
+
+// Zeroes host memory, even if nothing reads it again.
+inline void wipe(void* data, std::size_t size) noexcept {
+  if (size == 0) return;
+  std::memset(data, 0, size);
+  asm volatile("" : : "r"(data) : "memory");
+}
+
+// Zeroes a plain object. Any other is reset, and its own members must wipe what they hold.
+template <class T>
+void wipe(T& object) noexcept {
+  if constexpr (std::is_empty_v<T>) {
+    return;
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    wipe(static_cast<void*>(&object), sizeof(T));
+  } else {
+    [[maybe_unused]] const T released = static_cast<T&&>(object);
+    object = T{};
+  }
+}
+
+}  // namespace gbp::detail::ct

@@ -1,0 +1,126 @@
+// What a kernel is made of, and how one item of a batch goes through one stage on any back end.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "gbp/base/config.hpp"
+#include "gbp/base/lanes.hpp"
+#include "gbp/base/record.hpp"
+#include "gbp/base/status.hpp"
+
+namespace gbp {
+
+// A kernel's steps, in order. Each has `static constexpr int lanes`, a power of two up to 32 or
+// `whole_wave`, and `GBP_HD static Status run(auto group, auto item)`. An item that fails a stage
+// skips the rest.
+template <class... Stage>
+struct Stages {};
+
+// Which of a kernel's two lists of stages runs. Both give the same bytes.
+enum class Shape : std::uint8_t { automatic, throughput, latency };
+
+// The arrays of one batch, at addresses that the code which runs it can reach.
+struct Batch {
+  std::uint32_t count = 0;
+  const void* in = nullptr;  // Kernel::In[count]
+  void* out = nullptr;       // Kernel::Out[count]
+  Status* status = nullptr;
+  void* scratch = nullptr;  // Kernel::Scratch[count]
+  const void* table = nullptr;
+  const std::uint8_t* input_arena = nullptr;
+  std::uint8_t* output_arena = nullptr;
+};
+
+// A stage's view of its item.
+template <class K>
+class Item {
+ public:
+  GBP_HD Item(const Batch& batch, std::uint32_t index) : batch_{&batch}, index_{index} {}
+
+  [[nodiscard]] GBP_HD const typename K::In& in() const {
+    return static_cast<const typename K::In*>(batch_->in)[index_];
+  }
+  [[nodiscard]] GBP_HD typename K::Out& out() const {
+    return static_cast<typename K::Out*>(batch_->out)[index_];
+  }
+  // Holds what earlier stages left for this item, and nothing defined before the first.
+  [[nodiscard]] GBP_HD auto& scratch() const {
+    return static_cast<typename K::Scratch*>(batch_->scratch)[index_];
+  }
+  [[nodiscard]] GBP_HD const auto& table() const {
+    return *static_cast<const typename K::Table*>(batch_->table);
+  }
+  [[nodiscard]] GBP_HD std::span<const std::uint8_t> input(Slice slice) const {
+    return {batch_->input_arena + slice.offset, slice.size};
+  }
+  [[nodiscard]] GBP_HD std::span<std::uint8_t> output(Slice slice) const {
+    return {batch_->output_arena + slice.offset, slice.size};
+  }
+
+ private:
+  const Batch* batch_;
+  std::uint32_t index_;
+};
+
+namespace detail {
+
+template <class K>
+concept HasStages = requires { typename K::Throughput; };
+template <class K>
+concept HasLatencyShape = requires { typename K::Latency; };
+template <class K>
+concept HasScratch = requires { typename K::Scratch; };
+template <class K>
+concept HasTable = requires { typename K::Table; };
+
+// The one stage of a kernel that is just `run(in, out)`.
+template <class K>
+struct PlainStage {
+  static constexpr int lanes = 1;
+  GBP_HD static Status run(auto /*group*/, auto item) { return K::run(item.in(), item.out()); }
+};
+
+template <class K>
+constexpr auto throughput_stages() {
+  if constexpr (HasStages<K>) {
+    return typename K::Throughput{};
+  } else {
+    return Stages<PlainStage<K>>{};
+  }
+}
+
+// Calls visit(Stage{}, is_first) for each stage of the shape.
+template <class K, class Visit>
+constexpr void for_each_stage(Shape shape, Visit visit) {
+  const auto walk = [&]<class... Stage>(Stages<Stage...>) {
+    int position = 0;
+    (visit(Stage{}, position++ == 0), ...);
+  };
+  if constexpr (HasLatencyShape<K>) {
+    if (shape == Shape::latency) return walk(typename K::Latency{});
+  }
+  walk(throughput_stages<K>());
+}
+
+template <class Stage>
+constexpr int lanes_of(int wave) {
+  return Stage::lanes == whole_wave ? wave : Stage::lanes;
+}
+
+template <class K, class Stage, class Group>
+GBP_HD void run_stage(Group group, const Batch& batch, std::uint32_t index, bool is_first) {
+  if (!is_first && batch.status[index] != Status::ok) return;
+  const Item<K> item{batch, index};
+  const Status status = Stage::run(group, item);
+  group.sync();
+  group.each([&](int lane) {
+    if (lane != 0) return;
+    if (status != Status::ok) item.out() = {};
+    batch.status[index] = status;
+  });
+}
+
+}  // namespace detail
+}  // namespace gbp

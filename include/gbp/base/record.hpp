@@ -1,0 +1,29 @@
+// Parts from which kernels build their input and output records.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace gbp {
+
+// N bytes with a meaning: the tag keeps a private key from being passed as a public one. The
+// alignment lets a GPU move 16 bytes at a time.
+template <std::size_t N, class Tag>
+struct alignas(16) Bytes : std::array<std::uint8_t, N> {};
+
+// A run of bytes in one of the batch's two arenas.
+struct Slice {
+  std::uint32_t offset;
+  std::uint32_t size;
+};
+
+using Seed = Bytes<32, struct SeedTag>;
+
+// An item's randomness: the batch's fresh seed, and an index that no other draw of it has.
+struct Draw {
+  Seed seed;
+  std::uint32_t index;
+};
+
+}  // namespace gbp
