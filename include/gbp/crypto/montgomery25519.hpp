@@ -1,0 +1,106 @@
+// The Montgomery ladder on Curve25519 (RFC 7748, section 5), on one lane and on four.
+#pragma once
+
+#include <cstddef>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/base/lanes.hpp"
+#include "gbp/crypto/field25519.hpp"
+
+namespace gbp::detail::curve25519 {
+
+inline constexpr u32 a24 = (486662 - 2) / 4;
+
+// The u-coordinate x/z. The point at infinity has z = 0.
+struct Fraction {
+  Fe x;
+  Fe z;
+};
+
+// Infinity gives 0, as RFC 7748 has it.
+GBP_HD U256 to_affine(const Fraction& point) { return canonical(point.x * invert(point.z)); }
+
+// Calls step(swap) for bits 254 down to 0 of a secret scalar below 2^255, where `swap` says that
+// the bit differs from the one above. For an even scalar the swaps cancel out.
+template <class Step>
+GBP_HD void for_each_swap(const U256& scalar, Step step) {
+  U256 swaps{};
+  GBP_UNROLL
+  for (std::size_t i = 0; i < 8; ++i) {
+    swaps[i] = scalar[i] ^ (scalar[i] << 1 | (i > 0 ? scalar[i - 1] >> 31 : 0));
+  }
+  GBP_NO_UNROLL
+  for (int bit = 255; bit > 0; --bit) {
+    step(ct::Mask::from_top_bit(swaps[7]));
+    swaps[7] <<= 1;
+    if (bit % 32 == 0) {  // moving the words up, unlike indexing them, keeps them in registers
+      GBP_UNROLL
+      for (std::size_t i = 7; i > 0; --i) swaps[i] = swaps[i - 1];
+    }
+  }
+}
+
+// scalar * u, for an even scalar below 2^255. The differential addition is symmetric in its two
+// points, so the RFC's conditional swap comes down to choosing which one is doubled.
+GBP_HD Fraction ladder(const U256& scalar, const Fe& u) {
+  Fraction twice{{{1}}, {{0}}};
+  Fraction sum{u, {{1}}};
+  for_each_swap(scalar, [&](ct::Mask swap) {
+    const Fe a = twice.x + twice.z;
+    const Fe b = twice.x - twice.z;
+    const Fe c = sum.x + sum.z;
+    const Fe d = sum.x - sum.z;
+    const Fe da = d * a;
+    const Fe cb = c * b;
+    const Fe aa = square(select(swap, c, a));
+    const Fe bb = square(select(swap, d, b));
+    const Fe e = aa - bb;
+    sum = {square(da + cb), u * square(da - cb)};
+    twice = {aa * bb, e * scale_and_add(e, a24, aa)};
+  });
+  return twice;
+}
+
+// The same on four lanes, three multiplications deep a step instead of nine:
+//
+//   lane       0          1                     2                3
+//   point      twice.x    twice.z               sum.x            sum.z
+//   spread     A          B                     C                D
+//   product    AA         BB                    CB               DA
+//   mixed      unused     E                     DA + CB          CB - DA
+//   point      AA * BB    E * (AA + a24 * E)    (DA + CB)^2      u * (CB - DA)^2
+template <class Group>
+GBP_HD Fraction ladder(Group group, const U256& scalar, const Fe& u) {
+  static_assert(Group::width == 4);
+  const auto neighbour = [](int lane) { return lane ^ 1; };
+  const auto across = [](int lane) { return lane < 2 ? lane + 2 : 3 - lane; };
+  const auto is_odd = [](int lane) { return ct::Mask::from_public(lane % 2 == 1); };
+  const auto doubles = [](int lane) { return ct::Mask::from_public(lane < 2); };
+  const auto is = [](int lane, int wanted) { return ct::Mask::from_public(lane == wanted); };
+
+  auto point =
+      group.each([&](int lane) { return select(is(lane, 2), u, Fe{{lane == 1 ? 0U : 1U}}); });
+  for_each_swap(scalar, [&](ct::Mask swap) {
+    auto other = group.shuffle(point, neighbour);
+    const auto spread = group.each(
+        [&](int lane) { return add_or_subtract(other[lane], point[lane], is_odd(lane)); });
+
+    other = group.shuffle(spread, across);
+    const auto product = group.each([&](int lane) {
+      return select(doubles(lane) & swap, other[lane], spread[lane]) *
+             select(doubles(lane) & ~swap, spread[lane], other[lane]);
+    });
+
+    other = group.shuffle(product, neighbour);
+    point = group.each([&](int lane) {
+      const Fe mixed = add_or_subtract(other[lane], product[lane], is_odd(lane));
+      const Fe left = select(is(lane, 3), square(mixed), select(is(lane, 0), product[lane], mixed));
+      // Lane 0 scales by zero, which leaves it BB.
+      const Fe scaled = scale_and_add(mixed, is_odd(lane).bits() & a24, other[lane]);
+      return left * select(doubles(lane), scaled, select(is_odd(lane), u, mixed));
+    });
+  });
+  return {group.broadcast(point, 0), group.broadcast(point, 1)};
+}
+
+}  // namespace gbp::detail::curve25519

@@ -1,0 +1,94 @@
+// X25519 (RFC 7748): its byte strings and its two kernels.
+#pragma once
+
+#include "gbp/base/kernel.hpp"
+#include "gbp/crypto/chacha20.hpp"
+#include "gbp/crypto/edwards25519.hpp"
+#include "gbp/crypto/montgomery25519.hpp"
+
+namespace gbp::x25519 {
+
+using PrivateKey = Bytes<32, struct PrivateKeyTag>;
+using PublicKey = Bytes<32, struct PublicKeyTag>;
+using SharedSecret = Bytes<32, struct SharedSecretTag>;
+
+struct KeyPair {
+  PrivateKey private_key;
+  PublicKey public_key;
+};
+
+struct Exchange {
+  PrivateKey mine;
+  PublicKey theirs;
+};
+
+}  // namespace gbp::x25519
+
+namespace gbp::detail::curve25519 {
+
+GBP_HD U256 clamp(U256 scalar) {
+  scalar[0] &= ~7U;
+  scalar[7] = (scalar[7] & low_31_bits) | 1U << 30;
+  return scalar;
+}
+
+// X25519(scalar, 9) by way of the Edwards curve, where u = (1 + y) / (1 - y).
+GBP_HD U256 public_key(auto group, const BaseTable& table, const U256& clamped_scalar) {
+  const Point point = multiply_base(group, table, clamped_scalar);
+  return to_affine({point.z + point.y, point.z - point.y});
+}
+
+template <int Lanes>
+struct KeygenStage {
+  static constexpr int lanes = Lanes;
+
+  GBP_HD static Status run(auto group, auto item) {
+    const U256 scalar = clamp(expand(item.in()));
+    const U256 u = public_key(group, item.table(), scalar);
+    group.each([&](int lane) {
+      if (lane != 0) return;
+      item.out() = {to_bytes<x25519::PrivateKey>(scalar), to_bytes<x25519::PublicKey>(u)};
+    });
+    return Status::ok;
+  }
+};
+
+struct KeygenKernel {
+  using In = Draw;
+  using Out = x25519::KeyPair;
+  using Table = BaseTable;
+  using Throughput = Stages<KeygenStage<1>>;
+  using Latency = Stages<KeygenStage<4>>;
+};
+
+template <int Lanes>
+struct DeriveStage {
+  static constexpr int lanes = Lanes;
+
+  GBP_HD static Status run(auto group, auto item) {
+    const U256 scalar = clamp(to_limbs(item.in().mine));
+    Fe u{to_limbs(item.in().theirs)};
+    u.limbs[7] &= low_31_bits;
+
+    U256 secret{};
+    if constexpr (Lanes == 1) {
+      secret = to_affine(ladder(scalar, u));
+    } else {
+      secret = to_affine(ladder(group, scalar, u));
+    }
+    group.each([&](int lane) {
+      if (lane == 0) item.out() = to_bytes<x25519::SharedSecret>(secret);
+    });
+    // The secret is zero exactly when the peer's point has small order, whatever the private key.
+    return ct::all_zero(secret).declassify() ? Status::invalid_input : Status::ok;
+  }
+};
+
+struct DeriveKernel {
+  using In = x25519::Exchange;
+  using Out = x25519::SharedSecret;
+  using Throughput = Stages<DeriveStage<1>>;
+  using Latency = Stages<DeriveStage<4>>;
+};
+
+}  // namespace gbp::detail::curve25519
