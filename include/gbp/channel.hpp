@@ -1,0 +1,53 @@
+// What a back end hands to a dispatcher: room for one batch, and the means to run it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gbp/base/kernel.hpp"
+#include "gbp/base/status.hpp"
+
+namespace gbp {
+
+// How much a batch holds, or may hold.
+struct Extent {
+  std::uint32_t items = 0;
+  std::uint32_t input_bytes = 0;
+  std::uint32_t output_bytes = 0;
+};
+
+// Host memory, zero at first, that the back end reads and writes between launch and completion.
+struct Staging {
+  void* in = nullptr;
+  void* out = nullptr;
+  Status* status = nullptr;
+  std::uint8_t* input_arena = nullptr;
+  std::uint8_t* output_arena = nullptr;
+};
+
+struct ChannelOptions {
+  Extent capacity;
+  bool background = false;  // nobody is waiting for most of this work, so other work goes first
+};
+
+// Runs one batch of one kernel at a time. One thread at a time calls it. Its user wipes the
+// staging; the channel wipes all else that a batch touched. The destructor waits for a running
+// batch.
+class Channel {
+ public:
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  virtual ~Channel() = default;
+
+  [[nodiscard]] virtual Staging staging() const noexcept = 0;
+
+  // Starts on what is in staging, without waiting. Requires at least one item.
+  virtual void launch(Extent extent, Shape shape) noexcept = 0;
+
+  // `pending` while the batch runs. Then `ok`, with outputs and statuses in staging, or why the
+  // whole batch failed. After either, the back end no longer touches the staging.
+  [[nodiscard]] virtual Status poll() noexcept = 0;
+};
+
+}  // namespace gbp

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+
+#include "gbp/detail/mailbox.hpp"
+#include "gbp/detail/process.hpp"
+
+namespace gbp {
+
+// Brings completions to an event loop's own thread. Any number of dispatchers and submitting
+// threads may share one.
+//
+// The destructor waits for the requests that name this queue, and runs their callbacks. A forked
+// child finds the queue empty, with a new descriptor.
+class CompletionQueue {
+ public:
+  // Throws std::system_error if there is no descriptor to be had.
+  CompletionQueue() { mailbox_.get(); }
+
+  // Readable while there is something to drain. Poll it; do not read it.
+  [[nodiscard]] int fd() { return mailbox_.get().fd(); }
+
+  // Runs the callbacks of the requests that have completed so far, without waiting for more.
+  // Returns how many requests ended, abandoned ones included.
+  std::size_t drain() { return mailbox_.get().drain(); }
+
+ private:
+  friend detail::Mailbox& mailbox_of(CompletionQueue& queue) { return queue.mailbox_.get(); }
+
+  detail::PerProcess<detail::Mailbox> mailbox_;
+};
+
+}  // namespace gbp

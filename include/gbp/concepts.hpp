@@ -1,0 +1,137 @@
+// The three roles. docs/architecture.md describes their optional parts.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "gbp/base/kernel.hpp"
+#include "gbp/channel.hpp"
+#include "gbp/once.hpp"
+#include "gbp/packer.hpp"
+#include "gbp/result.hpp"
+
+namespace gbp {
+
+// How much of an operation's work has to wait for the request. It decides the strategy.
+enum class Dependency : std::uint8_t {
+  zero,     // offline: the response is made ahead of time
+  partial,  // hybrid: the costly part is, and `finish` does the rest
+  full,     // online: requests are batched as they come
+};
+
+// The request of an operation that needs none.
+struct Nothing {};
+
+namespace detail {
+
+template <class T>
+concept Record = std::is_trivially_copyable_v<T> && std::is_standard_layout_v<T> &&
+                 std::default_initializable<T> && alignof(T) <= 64;
+
+template <class K>
+concept HasRecords = Record<typename K::In> && Record<typename K::Out>;
+
+template <class K>
+concept HasPlainRun = requires(const typename K::In& in, typename K::Out& out) {
+  { K::run(in, out) } -> std::same_as<Status>;
+};
+
+template <class S, class K>
+concept StageOf =
+    (S::lanes == whole_wave || (S::lanes <= 32 && std::has_single_bit(unsigned{S::lanes}))) &&
+    requires(LoopGroup<lanes_of<S>(32)> group, Item<K> item) {
+      { S::run(group, item) } -> std::same_as<Status>;
+    };
+
+template <class List, class K>
+inline constexpr bool are_stages_of = false;
+template <class K, class... S>
+inline constexpr bool are_stages_of<Stages<S...>, K> = sizeof...(S) > 0 && (StageOf<S, K> && ...);
+
+template <class K>
+concept Runs = (HasStages<K> ? true : HasPlainRun<K>) &&
+               (!HasStages<K> || are_stages_of<typename K::Throughput, K>) &&
+               (!HasLatencyShape<K> || are_stages_of<typename K::Latency, K>);
+
+template <class K>
+concept HasValidExtras = (!HasScratch<K> || Record<typename K::Scratch>) &&
+                         (!HasTable<K> || (Record<typename K::Table> &&
+                                           requires(typename K::Table& table) { table.build(); }));
+
+}  // namespace detail
+
+// A pure function from a plain `In` record to a plain `Out` record and a Status: either
+// `GBP_HD static Status run(const In&, Out&)`, or `using Throughput = Stages<...>`.
+template <class K>
+concept Kernel = detail::HasRecords<K> && detail::Runs<K> && detail::HasValidExtras<K>;
+
+namespace detail {
+
+template <class Op>
+using KernelOf = typename Op::Kernel;
+template <class Op>
+using InOf = typename Op::Kernel::In;
+template <class Op>
+using OutOf = typename Op::Kernel::Out;
+
+template <class T>
+concept Message = std::is_nothrow_default_constructible_v<T> &&
+                  std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T>;
+
+template <class Op>
+concept NamesItsParts =
+    Message<typename Op::Request> && Message<typename Op::Response> && requires {
+      typename Op::Kernel;
+      typename std::integral_constant<Dependency, Op::dependency>;
+    };
+
+template <class Op>
+concept HasPack = requires(const typename Op::Request& request, InOf<Op>& in, Packer& packer) {
+  { Op::pack(request, in, packer) } -> std::same_as<Status>;
+};
+
+template <class Op>
+concept HasUnpack =
+    requires(const OutOf<Op>& out, Unpacker unpacker, typename Op::Response& response) {
+      { Op::unpack(out, unpacker, response) } -> std::same_as<Status>;
+    };
+
+template <class Op>
+concept HasFinish = requires(Once<OutOf<Op>> part, const typename Op::Request& request,
+                             typename Op::Response& response) {
+  { Op::finish(std::move(part), request, response) } noexcept -> std::same_as<Status>;
+};
+
+template <class Op>
+concept Precomputes = Op::dependency != Dependency::full;
+
+template <class Op>
+concept FeedsItsKernel =
+    (Precomputes<Op> && std::same_as<InOf<Op>, Draw>) ||
+    (!Precomputes<Op> && (HasPack<Op> || std::same_as<InOf<Op>, typename Op::Request>));
+
+template <class Op>
+concept MakesItsResponse =
+    (Op::dependency == Dependency::partial && HasFinish<Op>) ||
+    (Op::dependency == Dependency::full && HasUnpack<Op>) ||
+    (Op::dependency != Dependency::partial && std::same_as<OutOf<Op>, typename Op::Response>);
+
+}  // namespace detail
+
+// Names a `Request`, a `Response`, a `Kernel` and a `dependency`, and connects them.
+template <class Op>
+concept Operation = detail::NamesItsParts<Op> && Kernel<typename Op::Kernel> &&
+                    detail::FeedsItsKernel<Op> && detail::MakesItsResponse<Op>;
+
+// Opens channels for a kernel, from any thread, or says why not: `unsupported` declines the kernel.
+// Opening may be slow. A back end outlives its channels.
+template <class B, class K>
+concept Backend = requires(B& backend, const ChannelOptions& options) {
+  { backend.template open<K>(options) } -> std::same_as<Result<std::unique_ptr<Channel>>>;
+};
+
+}  // namespace gbp

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "gbp/concepts.hpp"
+#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/log.hpp"
+#include "gbp/detail/typed_channel.hpp"
+#include "gbp/detail/workers.hpp"
+#include "gbp/options.hpp"
+
+namespace gbp::detail {
+
+template <class Op>
+concept HasSelfTest = requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out) {
+  Op::SelfTest::pack(in, packer);
+  { Op::SelfTest::check(out, std::declval<Unpacker>()) } -> std::same_as<bool>;
+};
+
+// Opens an operation's channels on a back end that has passed its known-answer test.
+template <class Op>
+class ChannelSource {
+  using K = typename Op::Kernel;
+
+ public:
+  template <class B>
+  ChannelSource(B& backend, const Options& options) noexcept
+      : backend_{&backend},
+        open_{[](void* erased, const ChannelOptions& wanted) {
+          return static_cast<B*>(erased)->template open<K>(wanted);
+        }},
+        wanted_{{options.max_batch, HasPack<Op> ? options.arena_bytes : 0,
+                 HasPack<Op> ? options.arena_bytes : 0},
+                Precomputes<Op>},
+        cpu_after_fork_{options.cpu_after_fork} {}
+
+  // Any worker. A failure stands for a second, so that a missing device is cheap to ask for.
+  Status open(std::optional<TypedChannel<K>>& channel) noexcept {
+    const std::lock_guard lock{mutex_};
+    if (Clock::now() < retry_at_) return failure_;
+    try {
+      failure_ = try_open(channel);
+    } catch (const std::exception&) {
+      failure_ = Status::no_resources;
+    }
+    if (failure_ != Status::ok) {
+      channel.reset();
+      retry_at_ = Clock::now() + std::chrono::seconds{1};
+    }
+    return failure_;
+  }
+
+ private:
+  Status try_open(std::optional<TypedChannel<K>>& channel) {
+    auto opened = open_(backend_, wanted_);
+    if (opened.status() == Status::forked && cpu_after_fork_) {
+      if (!proven_) log_line(describe(Status::forked), "; serving from the CPU");
+      opened = {std::make_unique<InlineChannel>(CpuBatch::of<K>(wanted_.capacity))};
+    }
+    if (!opened) return opened.status();
+    channel.emplace(std::move(*opened), wanted_.capacity);
+
+    if constexpr (HasSelfTest<Op>) {
+      for (const Shape shape : {Shape::throughput, Shape::latency}) {
+        const Status tested = proven_ ? Status::ok : self_test(*channel, shape);
+        if (tested != Status::ok) return tested;
+      }
+    }
+    proven_ = true;
+    return Status::ok;
+  }
+
+  static Status self_test(TypedChannel<K>& channel, Shape shape) noexcept {
+    Packer packer = channel.packer();
+    Status status = channel.add_item(packer, [&](InOf<Op>& in) {
+      Op::SelfTest::pack(in, packer);
+      return Status::ok;
+    });
+    if (status != Status::ok) return status;
+
+    channel.launch(packer.used(), shape);
+    while ((status = channel.poll()) == Status::pending) {
+      std::this_thread::sleep_for(std::chrono::microseconds{100});
+    }
+    if (status == Status::ok && (channel.status(0) != Status::ok ||
+                                 !Op::SelfTest::check(channel.outs()[0], channel.unpacker()))) {
+      status = Status::self_test_failed;
+    }
+    channel.wipe();
+    return status;
+  }
+
+  void* const backend_;
+  Result<std::unique_ptr<Channel>> (*const open_)(void*, const ChannelOptions&);
+  const ChannelOptions wanted_;
+  const bool cpu_after_fork_;
+
+  std::mutex mutex_;
+  bool proven_ = false;
+  Status failure_ = Status::ok;
+  Clock::time_point retry_at_ = at_once;
+};
+
+}  // namespace gbp::detail

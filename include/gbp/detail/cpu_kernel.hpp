@@ -1,0 +1,117 @@
+// Running a kernel on the CPU.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/base/kernel.hpp"
+#include "gbp/channel.hpp"
+#include "gbp/detail/layout.hpp"
+#include "gbp/detail/process.hpp"
+
+namespace gbp::detail {
+
+// The kernel's table in host memory, built on first use; null if it has none.
+template <class K>
+const void* host_table() {
+  if constexpr (HasTable<K>) {
+    static constinit std::atomic<typename K::Table*> table{nullptr};
+    return &publish_once(table, [] {
+      auto built = std::make_unique<typename K::Table>();
+      built->build();
+      return built;
+    });
+  } else {
+    return nullptr;
+  }
+}
+
+// How the CPU plays the part of a GPU's lanes.
+struct LaneEmulation {
+  bool wide_wave = false;  // 64 lanes, not 32
+  bool backwards = false;
+};
+
+// Overwrites the stack that a kernel just used.
+[[gnu::noinline]] inline void wipe_stack() noexcept {
+  std::array<std::byte, 16 * 1024> below;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  ct::wipe(below);
+}
+
+template <class K, class Stage, int Wave>
+[[gnu::noinline]] void run_stage_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last,
+                                        bool is_first, bool backwards) {
+  const LoopGroup<lanes_of<Stage>(Wave)> group{backwards};
+  for (std::uint32_t item = first; item < last; ++item) {
+    run_stage<K, Stage>(group, batch, item, is_first);
+  }
+}
+
+// Runs items [first, last) through every stage. A CPU gains nothing from lanes, so `automatic` is
+// the throughput shape.
+template <class K>
+void run_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape shape,
+                LaneEmulation lanes) noexcept {
+  for_each_stage<K>(shape, [&]<class Stage>(Stage, bool is_first) {
+    if constexpr (Stage::lanes == whole_wave) {
+      if (lanes.wide_wave) {
+        return run_stage_on_cpu<K, Stage, 64>(batch, first, last, is_first, lanes.backwards);
+      }
+    }
+    run_stage_on_cpu<K, Stage, 32>(batch, first, last, is_first, lanes.backwards);
+  });
+  if constexpr (HasScratch<K>) {
+    ct::wipe(static_cast<typename K::Scratch*>(batch.scratch) + first,
+             (last - first) * sizeof(typename K::Scratch));
+  }
+  wipe_stack();
+}
+
+// A batch's arrays in host memory.
+class CpuBatch {
+ public:
+  // Throws std::bad_alloc.
+  template <class K>
+  static CpuBatch of(Extent capacity) {
+    return CpuBatch{Layout{RecordSizes::of<K>(), capacity}, host_table<K>(), &run_on_cpu<K>};
+  }
+
+  [[nodiscard]] Staging staging() const noexcept { return layout_.staging(pages_.data()); }
+
+  void run(std::uint32_t first, std::uint32_t last, Shape shape,
+           LaneEmulation lanes) const noexcept {
+    run_(layout_.batch(pages_.data(), last, table_), first, last, shape, lanes);
+  }
+
+ private:
+  using Run = void (*)(const Batch&, std::uint32_t, std::uint32_t, Shape, LaneEmulation) noexcept;
+
+  CpuBatch(const Layout& layout, const void* table, Run runner)
+      : layout_{layout}, pages_{layout.size()}, table_{table}, run_{runner} {}
+
+  Layout layout_;
+  SecretPages pages_;
+  const void* table_;
+  Run run_;
+};
+
+// Runs each batch on the thread that launches it: the last resort of a forked child.
+class InlineChannel final : public Channel {
+ public:
+  explicit InlineChannel(CpuBatch batch) noexcept : batch_{std::move(batch)} {}
+
+  [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }
+  void launch(Extent extent, Shape shape) noexcept override {
+    batch_.run(0, extent.items, shape, {});
+  }
+  [[nodiscard]] Status poll() noexcept override { return Status::ok; }
+
+ private:
+  CpuBatch batch_;
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "gbp/concepts.hpp"
+
+namespace gbp::detail {
+
+// Operation<Op> && Backend<B, Op::Kernel>, but the first unmet requirement is reported in a
+// sentence.
+template <class Op, class B>
+consteval bool can_dispatch() {
+  if constexpr (!NamesItsParts<Op>) {
+    static_assert(NamesItsParts<Op>,
+                  "gbp: an Operation needs the types Request and Response (default-constructible "
+                  "and movable without throwing), the type Kernel, and `static constexpr "
+                  "gbp::Dependency dependency`");
+  } else if constexpr (!HasRecords<KernelOf<Op>>) {
+    static_assert(HasRecords<KernelOf<Op>>,
+                  "gbp: a Kernel needs the types In and Out, both plain records that can be copied "
+                  "as bytes");
+  } else if constexpr (!Runs<KernelOf<Op>>) {
+    static_assert(Runs<KernelOf<Op>>,
+                  "gbp: a Kernel needs `static gbp::Status run(const In&, Out&)`, or `Throughput = "
+                  "gbp::Stages<...>` whose stages have `lanes` (a power of two up to 32, or "
+                  "gbp::whole_wave) and `static gbp::Status run(auto group, auto item)`");
+  } else if constexpr (!HasValidExtras<KernelOf<Op>>) {
+    static_assert(HasValidExtras<KernelOf<Op>>,
+                  "gbp: a Kernel's Scratch and Table must be plain records, and Table needs `void "
+                  "build()`");
+  } else if constexpr (!FeedsItsKernel<Op>) {
+    static_assert(FeedsItsKernel<Op>,
+                  "gbp: with Dependency::full, Request must be Kernel::In, or the Operation needs "
+                  "`static gbp::Status pack(const Request&, In&, gbp::Packer&)`; otherwise "
+                  "Kernel::In must be gbp::Draw");
+  } else if constexpr (Op::dependency == Dependency::partial && !MakesItsResponse<Op>) {
+    static_assert(MakesItsResponse<Op>,
+                  "gbp: with Dependency::partial, an Operation needs `static gbp::Status "
+                  "finish(gbp::Once<Out>, const Request&, Response&) noexcept`");
+  } else if constexpr (!MakesItsResponse<Op>) {
+    static_assert(
+        MakesItsResponse<Op>,
+        "gbp: Response must be Kernel::Out, or, with Dependency::full, the Operation needs "
+        "`static gbp::Status unpack(const Out&, gbp::Unpacker, Response&)`");
+  } else {
+    static_assert(Backend<B, KernelOf<Op>>,
+                  "gbp: a Backend needs `template <class K> "
+                  "gbp::Result<std::unique_ptr<gbp::Channel>> open(const gbp::ChannelOptions&)`");
+    return Backend<B, KernelOf<Op>>;
+  }
+  return false;
+}
+
+}  // namespace gbp::detail

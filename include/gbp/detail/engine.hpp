@@ -1,0 +1,203 @@
+// One operation's queues and batches in one process, and what the workers do with them.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "gbp/detail/channel_source.hpp"
+#include "gbp/detail/flight.hpp"
+#include "gbp/detail/intake.hpp"
+#include "gbp/detail/log.hpp"
+#include "gbp/detail/span_queue.hpp"
+#include "gbp/detail/stock.hpp"
+#include "gbp/detail/workers.hpp"
+#include "gbp/options.hpp"
+
+namespace gbp::detail {
+
+// Each worker has a station of its own channels, and all draw on the same queues. The lead launches
+// whatever is waiting as soon as it has a free channel. A helper joins in only while much is
+// waiting, so light load makes few batches and keeps one thread awake.
+template <class Op>
+class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>> {
+ public:
+  // Throws std::bad_alloc.
+  template <class B>
+  Engine(Workers& workers, B& backend, const Options& options)
+      : intake{options.max_in_flight},
+        stock{options.stock},
+        workers_{workers},
+        options_{options},
+        source_{backend, options},
+        stations_(options.workers != 0 ? options.workers : std::clamp(usable_cores() / 4, 1U, 4U)) {
+    for (Station& station : stations_) {
+      station.backlog.slots.reserve(options.max_batch);
+      station.flights.resize(options.streams);
+      for (Flight<Op>& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
+    }
+  }
+
+  Intake<Op> intake;
+  SpanQueue<Op> spans;
+  std::conditional_t<Precomputes<Op>, Stock<OutOf<Op>>, NoStock> stock;
+
+  // `ok`, or why no request can be taken.
+  [[nodiscard]] Status admit() noexcept {
+    if (closed_.load(std::memory_order_relaxed)) return Status::shut_down;
+    return workers_.start(lead) ? Status::ok : Status::no_resources;
+  }
+
+  // Call after adding to a queue. Costs a system call only for the first request of a batch.
+  void announce() noexcept {
+    if (hungry_.load() && hungry_.exchange(false)) workers_.wake(lead);
+    if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
+  }
+
+  [[nodiscard]] Status health() const noexcept { return health_.load(std::memory_order_relaxed); }
+
+  // See Dispatcher::close.
+  void close() noexcept {
+    if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
+    closed_ = true;
+    for (Station& station : stations_) {
+      const std::lock_guard lock{station.mutex};
+      const Reentry inside{this};
+      for (Flight<Op>& flight : station.flights) {
+        while (flight.airborne && !try_land(flight)) {
+          std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
+        }
+        flight.channel.reset();
+      }
+      end_all(station.backlog, Status::shut_down);
+    }
+    turn_away_queued();
+    if constexpr (Precomputes<Op>) {
+      while (stock.take()) {
+      }
+    }
+  }
+
+  Clock::time_point step(unsigned worker) noexcept override {
+    if (worker >= stations_.size() || closed_) return never;
+    Station& station = stations_[worker];
+    const std::lock_guard lock{station.mutex};
+    const Reentry inside{this};
+    Clock::time_point due = never;
+    for (Flight<Op>& flight : station.flights) {
+      if (flight.airborne && try_land(flight)) due = at_once;
+      if (!flight.airborne && try_launch(worker, flight)) due = at_once;
+      if (flight.airborne) due = std::min(due, flight.pacer.next_look(Clock::now()));
+    }
+    return due;
+  }
+
+ private:
+  static constexpr unsigned lead = 0;
+
+  struct alignas(cache_line) Station {
+    std::mutex mutex;  // held by its worker for each step, and by close()
+    std::vector<Flight<Op>> flights;
+    Manifest<Op> backlog;  // taken from the queues, but too much for the last batch's arenas
+  };
+
+  // This many waiting requests are worth another worker.
+  [[nodiscard]] std::size_t crowd() const noexcept { return std::min(options_.max_batch, 256U); }
+
+  bool try_launch(unsigned worker, Flight<Op>& flight) noexcept {
+    if (closed_) return false;
+    Station& station = stations_[worker];
+    // Asks to be woken before it looks: see Producer::push.
+    if (worker == lead && !hungry_.load()) hungry_ = true;
+    const std::size_t waiting = intake.waiting() + spans.waiting();
+    const std::size_t refill = worker == lead ? stock.to_order() : 0;
+    if (waiting < (worker == lead ? 1 : crowd()) && refill == 0 && station.backlog.size() == 0) {
+      return false;
+    }
+
+    if (const Status opened = flight.channel ? Status::ok : source_.open(flight.channel);
+        opened != Status::ok) {
+      // Without a further channel, the work waits for the first. Without that one, it fails.
+      const bool first_of_all = worker == lead && &flight == station.flights.data();
+      if (first_of_all) fail_waiting(flight.manifest, opened);
+      return first_of_all;
+    }
+
+    gather(flight.manifest, station.backlog);
+    flight.launch(station.backlog, refill, options_.shape);
+    if constexpr (Precomputes<Op>) {
+      if (refill != 0) order_stock(flight);
+    }
+    if (waiting >= crowd() && worker + 1 < stations_.size()) workers_.wake(worker + 1);
+    return true;
+  }
+
+  void gather(Manifest<Op>& manifest, Manifest<Op>& backlog) noexcept {
+    std::swap(manifest, backlog);
+    if (manifest.size() != 0) return;
+    // Single requests go first, but leave half of a batch to a whole-span call that wants it.
+    const std::size_t limit = options_.max_batch;
+    intake.collect(manifest.slots, limit - std::min(limit / 2, spans.waiting()));
+    manifest.part = spans.claim(limit - manifest.size());
+  }
+
+  void order_stock(const Flight<Op>& flight) noexcept {
+    stock.ordered(flight.for_stock);
+    // An empty batch had room, so it found no randomness. Give the round up rather than spin.
+    if (flight.for_stock == 0 && flight.manifest.size() == 0) stock.landed(0, {});
+  }
+
+  bool try_land(Flight<Op>& flight) noexcept {
+    const Status outcome = flight.channel->poll();
+    if (outcome == Status::pending) return false;
+    flight.pacer.landed(Clock::now());
+    flight.airborne = false;
+    if (health() != outcome) health_.store(outcome, std::memory_order_relaxed);
+
+    flight.unpack(outcome);
+    if constexpr (Precomputes<Op>) {
+      if (flight.for_stock != 0) stock.landed(flight.for_stock, flight.good_stock(outcome));
+    }
+    flight.channel->wipe();
+    flight.manifest.deliver(spans, this->shared_from_this());
+    return true;
+  }
+
+  void fail_waiting(Manifest<Op>& manifest, Status why) noexcept {
+    health_.store(why, std::memory_order_relaxed);
+    if constexpr (Precomputes<Op>) stock.landed(0, {});
+    gather(manifest, stations_[lead].backlog);
+    end_all(manifest, why);
+  }
+
+  void turn_away_queued() noexcept {
+    const Reentry inside{this};
+    Manifest<Op> queued;
+    Manifest<Op> none;
+    for (gather(queued, none); queued.size() != 0; gather(queued, none)) {
+      end_all(queued, Status::shut_down);
+    }
+  }
+
+  void end_all(Manifest<Op>& manifest, Status why) noexcept {
+    manifest.fail(why);
+    manifest.deliver(spans, this->shared_from_this());
+  }
+
+  Workers& workers_;  // outlives close(), after which no worker touches it through us
+  const Options options_;
+  ChannelSource<Op> source_;
+  std::vector<Station> stations_;
+  std::atomic<Status> health_{Status::pending};
+
+  // Submitters read this line for every request.
+  alignas(cache_line) std::atomic<bool> hungry_{true};  // the lead has a free channel and no work
+  std::atomic<bool> closed_{false};
+};
+
+}  // namespace gbp::detail

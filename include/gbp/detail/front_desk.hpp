@@ -1,0 +1,144 @@
+// The callers' side of an Engine.
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "gbp/detail/engine.hpp"
+#include "gbp/ticket.hpp"
+
+namespace gbp::detail {
+
+template <class Op>
+class FrontDesk {
+  using Request = typename Op::Request;
+  using Response = typename Op::Response;
+
+ public:
+  template <class B>
+  FrontDesk(B& backend, const Options& options)
+      : workers_{Workers::shared()},
+        engine_{std::make_shared<Engine<Op>>(*workers_, backend, options)} {
+    workers_->attach(engine_);
+  }
+  FrontDesk(const FrontDesk&) = delete;
+  FrontDesk& operator=(const FrontDesk&) = delete;
+  ~FrontDesk() {
+    engine_->close();
+    workers_->detach(*engine_);
+  }
+
+  [[nodiscard]] Engine<Op>& engine() const noexcept { return *engine_; }
+
+  // Always `out_of_stock` for an online operation.
+  Result<Response> from_stock(const Request& request) noexcept {
+    Result<Response> result = Status::out_of_stock;
+    if constexpr (Precomputes<Op>) {
+      if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
+      auto part = take_stock(true);
+      if (!part) return result;
+      result = Response{};
+      const Status finished = Strategy<Op>::finish(std::move(part), request, *result);
+      if (finished != Status::ok) result = finished;
+    }
+    return result;
+  }
+
+  // Either refuses the request and drops the callback, or sets `ticket` before the callback can
+  // run.
+  template <class R, class Callback>
+  Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
+    if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
+    Producer<Op>& producer = engine_->intake.producer();
+    const auto give_back = [](Slot<Op>* unused) { unused->give_back(); };
+    std::unique_ptr<Slot<Op>, decltype(give_back)> held{producer.acquire(), give_back};
+    if (!held) return Status::queue_full;
+    held->request = std::forward<R>(request);
+    const Completion::End end = held->hold(std::forward<Callback>(callback));
+
+    Slot<Op>& slot = *held.release();
+    ticket = {slot, slot.begin(end, mailbox), process_};
+    if (mailbox != nullptr) mailbox->expect();
+    if (!serve_from_stock(slot)) {
+      producer.push(slot);
+      engine_->announce();
+    }
+    return Status::ok;
+  }
+
+  template <class R>
+  Result<Response> call(R&& request) {
+    if (would_deadlock()) {
+      auto stocked = from_stock(request);
+      return stocked.status() == Status::out_of_stock ? Status::would_deadlock : std::move(stocked);
+    }
+    struct {
+      std::mutex mutex;
+      std::condition_variable arrived;
+      std::optional<Result<Response>> result;
+    } answer;
+    const auto on_done = [&answer](Result<Response>&& result) {
+      const std::lock_guard lock{answer.mutex};
+      answer.result = std::move(result);
+      answer.arrived.notify_one();
+    };
+    Ticket unused;
+    const Status submitted = submit(std::forward<R>(request), nullptr, on_done, unused);
+    if (submitted != Status::ok) return submitted;
+    std::unique_lock lock{answer.mutex};
+    answer.arrived.wait(lock, [&] { return answer.result.has_value(); });
+    return std::move(*answer.result);
+  }
+
+  // `ok` once every item has its own status, or why none was tried.
+  Status run(SpanCall<Op> call) {
+    const Status admitted = would_deadlock() ? Status::would_deadlock : engine_->admit();
+    if (admitted != Status::ok || call.requests.empty()) return admitted;
+    engine_->spans.add(call);
+    engine_->announce();
+    engine_->spans.wait_for(call);
+    return Status::ok;
+  }
+
+ private:
+  static bool would_deadlock() noexcept { return Workers::is_worker_thread(); }
+
+  // A caller that goes on to queue its request announces it then, so that the request and the
+  // refill share a batch.
+  auto take_stock(bool announce_if_empty) noexcept {
+    auto part = engine_->stock.take();
+    if (engine_->stock.begin_round_if_low() && (part || announce_if_empty)) engine_->announce();
+    return part;
+  }
+
+  bool serve_from_stock([[maybe_unused]] Slot<Op>& slot) noexcept {
+    if constexpr (Precomputes<Op>) {
+      // A callback that submits again would recurse for as long as the stock lasts.
+      if (slot.mailbox == nullptr && Reentry::any()) return false;
+      auto part = take_stock(false);
+      if (!part) return false;
+      slot.status = Strategy<Op>::finish(std::move(part), slot.request, slot.response);
+      if (slot.mailbox == nullptr) {
+        const Reentry inside{engine_.get()};
+        slot.end();
+      } else {
+        Mailbox::Run one;
+        one.append(slot);
+        slot.mailbox->post(one, engine_);
+      }
+      return true;
+    }
+    return false;
+  }
+
+  const ProcessTag process_ = ProcessTag::current();
+  const std::shared_ptr<Workers> workers_;
+  const std::shared_ptr<Engine<Op>> engine_;
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <condition_variable>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "gbp/detail/completion.hpp"
+#include "gbp/detail/descriptor.hpp"
+
+namespace gbp::detail {
+
+// Finished requests on their way to an event loop. Workers post a run of them under one lock.
+class Mailbox {
+ public:
+  struct Run {
+    Completion* first = nullptr;
+    Completion* last = nullptr;
+    std::size_t count = 0;
+
+    void append(const Run& other) noexcept {
+      (last == nullptr ? first : last->next) = other.first;
+      last = other.last;
+      count += other.count;
+    }
+    void append(Completion& request) noexcept {
+      request.next = nullptr;
+      append({&request, &request, 1});
+    }
+  };
+
+  // Throws std::system_error.
+  Mailbox() : event_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
+    if (!event_) throw std::system_error{errno, std::generic_category(), "gbp: eventfd"};
+  }
+  Mailbox(const Mailbox&) = delete;
+  Mailbox& operator=(const Mailbox&) = delete;
+  ~Mailbox() {
+    while (expected_.load(std::memory_order_acquire) != 0) {
+      {
+        std::unique_lock lock{mutex_};
+        arrival_.wait(lock, [&] { return posted_.count != 0; });
+      }
+      drain();
+    }
+  }
+
+  [[nodiscard]] int fd() const noexcept { return event_.get(); }
+
+  // Announces a request that will be posted.
+  void expect() noexcept { expected_.fetch_add(1, std::memory_order_relaxed); }
+
+  // `memory` owns the requests, and is held until they have ended. Requires a run of at least one.
+  void post(const Run& run, const std::shared_ptr<const void>& memory) noexcept {
+    const std::lock_guard lock{mutex_};  // held throughout: the destructor may be waiting for this
+    if (posted_.count == 0) {
+      ::eventfd_write(event_.get(), 1);
+      arrival_.notify_one();
+    }
+    posted_.append(run);
+    if (std::find(memory_.begin(), memory_.end(), memory) == memory_.end()) {
+      memory_.push_back(memory);
+    }
+  }
+
+  std::size_t drain() noexcept {
+    Run run;
+    std::vector<std::shared_ptr<const void>> memory;
+    {
+      const std::lock_guard lock{mutex_};
+      if (posted_.count == 0) return 0;
+      eventfd_t ignored = 0;
+      ::eventfd_read(event_.get(), &ignored);
+      run = std::exchange(posted_, {});
+      memory.swap(memory_);
+    }
+    for (Completion* request = run.first; request != nullptr;) {
+      std::exchange(request, request->next)->end();
+    }
+    expected_.fetch_sub(run.count, std::memory_order_release);
+    return run.count;
+  }
+
+ private:
+  Descriptor event_;  // readable exactly while posted_ is not empty
+  std::atomic<std::size_t> expected_{0};
+  std::mutex mutex_;
+  std::condition_variable arrival_;
+  Run posted_;
+  std::vector<std::shared_ptr<const void>> memory_;
+};
+
+}  // namespace gbp::detail

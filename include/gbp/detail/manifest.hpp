@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "gbp/detail/mailbox.hpp"
+#include "gbp/detail/prefetch.hpp"
+#include "gbp/detail/slot.hpp"
+#include "gbp/detail/span_queue.hpp"
+
+namespace gbp::detail {
+
+// The requests that a worker holds: single ones, then a part of a whole-span call.
+template <class Op>
+struct Manifest {
+  std::vector<Slot<Op>*> slots;
+  SpanPart<Op> part;
+
+  [[nodiscard]] std::size_t size() const noexcept { return slots.size() + part.count; }
+
+  // Calls visit(request, response, status, abandoned) in order until it returns false. Returns how
+  // many calls returned true.
+  template <class Visit>
+  std::size_t for_each(Visit visit) const noexcept {
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      prefetch(i + 8);
+      Slot<Op>& slot = *slots[i];
+      if (!visit(slot.request, slot.response, slot.status, slot.is_abandoned())) return i;
+    }
+    if (part.count == 0) return slots.size();
+    const auto requests = part.call->requests.subspan(part.first, part.count);
+    const auto responses = part.call->responses.subspan(part.first);
+    const auto statuses = part.call->statuses.subspan(part.first);
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      if (!visit(requests[i], responses[i], statuses[i], false)) return slots.size() + i;
+    }
+    return size();
+  }
+
+  // Moves all but the first `count` requests to the empty `rest`, within its capacity.
+  void keep_first(std::size_t count, Manifest& rest) noexcept {
+    if (count < slots.size()) {
+      rest.slots.assign(slots.begin() + static_cast<std::ptrdiff_t>(count), slots.end());
+      slots.resize(count);
+    }
+    const std::size_t kept = count - slots.size();
+    rest.part = {part.call, part.first + kept, part.count - kept};
+    part.count = kept;
+  }
+
+  void fail(Status why) const noexcept {
+    for_each([&](const auto&, auto& response, Status& status, bool) {
+      ct::wipe(response);
+      status = why;
+      return true;
+    });
+  }
+
+  // Hands every request, with its outcome, to whoever waits for it. `memory` owns the slots.
+  void deliver(SpanQueue<Op>& spans, const std::shared_ptr<const void>& memory) noexcept {
+    spans.finish(part);
+    part = {};
+    for (std::size_t i = 0; i < slots.size();) {
+      Mailbox* const mailbox = slots[i]->mailbox;
+      if (mailbox == nullptr) {
+        prefetch(i + 4);
+        slots[i++]->end();
+        continue;
+      }
+      Mailbox::Run run;
+      while (i < slots.size() && slots[i]->mailbox == mailbox) run.append(*slots[i++]);
+      mailbox->post(run, memory);
+    }
+    slots.clear();
+  }
+
+ private:
+  void prefetch(std::size_t i) const noexcept {
+    if (i < slots.size()) prefetch_for_writing(*slots[i]);
+  }
+};
+
+}  // namespace gbp::detail

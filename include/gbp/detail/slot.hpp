@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/detail/completion.hpp"
+#include "gbp/pool.hpp"
+#include "gbp/result.hpp"
+
+namespace gbp::detail {
+
+// One request in flight. It owns its input, its output and its callback, so its submitter may go
+// away.
+template <class Op>
+struct Slot : Completion {
+  using Request = typename Op::Request;
+  using Response = typename Op::Response;
+
+  Pool<Slot>* pool = nullptr;
+  std::uint32_t index = 0;  // with `generation`, its id in the pool
+  std::uint32_t generation = 0;
+  Status status = Status::pending;
+  [[no_unique_address]] Request request{};
+  Response response{};
+
+  // Stores the callback, and returns what ends the request with it. A callback of up to four
+  // pointers needs no allocation.
+  template <class Callback>
+  End hold(Callback&& callback) {
+    using F = std::decay_t<Callback>;
+    if constexpr (sizeof(F) <= sizeof(callback_) && alignof(F) <= alignof(void*)) {
+      ::new (callback_.data()) F(std::forward<Callback>(callback));
+      return &end_with<F>;
+    } else {
+      return hold([boxed = std::make_unique<F>(std::forward<Callback>(callback))](
+                      Result<Response>&& result) { (*boxed)(std::move(result)); });
+    }
+  }
+
+  void give_back() noexcept {
+    ct::wipe(request);
+    ct::wipe(response);
+    status = Status::pending;
+    pool->release({index, generation});
+  }
+
+ private:
+  template <class F>
+  static void end_with(Completion& completion, bool wanted) noexcept {
+    auto& slot = static_cast<Slot&>(completion);
+    F* callback = std::launder(reinterpret_cast<F*>(slot.callback_.data()));
+    if (wanted) {
+      (*callback)(slot.status == Status::ok ? Result<Response>{std::move(slot.response)}
+                                            : Result<Response>{slot.status});
+    }
+    std::destroy_at(callback);
+    slot.ended();
+    slot.give_back();
+  }
+
+  alignas(void*) std::array<std::byte, 4 * sizeof(void*)> callback_{};
+};
+
+}  // namespace gbp::detail

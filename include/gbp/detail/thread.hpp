@@ -1,0 +1,45 @@
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <csignal>
+#include <thread>
+#include <utility>
+
+namespace gbp::detail {
+
+// The cores that this thread may run on.
+inline unsigned usable_cores() noexcept {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    return static_cast<unsigned>(CPU_COUNT(&allowed));
+  }
+  const unsigned all = std::thread::hardware_concurrency();
+  return all == 0 ? 1 : all;
+}
+
+// Starts a named thread that leaves the program's signals to the program's threads. Throws
+// std::system_error.
+template <class Body>
+std::thread start_thread(const char* name, Body body) {
+  struct SignalsBlocked {
+    sigset_t before{};
+    SignalsBlocked() noexcept {
+      sigset_t blocked;
+      ::sigfillset(&blocked);
+      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) ::sigdelset(&blocked, fault);
+      ::pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    }
+    SignalsBlocked(const SignalsBlocked&) = delete;
+    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+    ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  };
+  const SignalsBlocked inherited_by_the_thread;
+  return std::thread{[name, body = std::move(body)] {
+    ::pthread_setname_np(::pthread_self(), name);
+    body();
+  }};
+}
+
+}  // namespace gbp::detail

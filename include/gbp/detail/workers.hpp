@@ -1,0 +1,170 @@
+// The threads that all of a process's dispatchers share.
+#pragma once
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "gbp/detail/process.hpp"
+#include "gbp/detail/thread.hpp"
+
+namespace gbp::detail {
+
+using Clock = std::chrono::steady_clock;
+inline constexpr Clock::time_point never = Clock::time_point::max();
+inline constexpr Clock::time_point at_once = Clock::time_point::min();
+
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  // Does what this worker can do without waiting, and says when to call again if nobody wakes it.
+  virtual Clock::time_point step(unsigned worker) noexcept = 0;
+};
+
+// Worker 0 leads, and the others help under load. Each starts when it is first woken, and all end
+// with the last user of the pool.
+class Workers {
+ public:
+  static constexpr unsigned limit = 16;
+
+  Workers() = default;
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers() {
+    {
+      const std::lock_guard lock{mutex_};
+      stopping_ = true;
+    }
+    for (Worker& worker : workers_) {
+      ring(worker);
+      if (worker.thread.joinable()) worker.thread.join();
+    }
+  }
+
+  static std::shared_ptr<Workers> shared() {
+    struct Registry {
+      std::mutex mutex{};
+      std::weak_ptr<Workers> pool{};
+    };
+    static constinit std::atomic<PerProcess<Registry>*> registries{nullptr};
+    Registry& registry =
+        publish_once(registries, [] { return std::make_unique<PerProcess<Registry>>(); }).get();
+    const std::lock_guard lock{registry.mutex};
+    auto pool = registry.pool.lock();
+    if (!pool) registry.pool = pool = std::make_shared<Workers>();
+    return pool;
+  }
+
+  [[nodiscard]] static bool is_worker_thread() noexcept { return is_worker_; }
+
+  void attach(std::shared_ptr<Task> task) {
+    const std::lock_guard lock{mutex_};
+    tasks_.push_back(std::move(task));
+    ++edition_;
+  }
+
+  // A worker may still step the task until it notices, and keeps it alive that long.
+  void detach(const Task& task) noexcept {
+    {
+      const std::lock_guard lock{mutex_};
+      std::erase_if(tasks_, [&](const auto& attached) { return attached.get() == &task; });
+      ++edition_;
+    }
+    for (Worker& worker : workers_) ring(worker);
+  }
+
+  // False if the thread is not running and cannot be started.
+  bool start(unsigned index) noexcept {
+    Worker& worker = workers_[index];
+    if (worker.started.load(std::memory_order_acquire)) return true;
+    const std::lock_guard lock{mutex_};
+    try {
+      if (!stopping_ && !worker.started) {
+        worker.thread = start_thread("gbp-worker", [this, index] { work(index); });
+        worker.started = true;
+      }
+    } catch (const std::exception&) {
+      return false;
+    }
+    return worker.started;
+  }
+
+  // Makes the worker step every task at least once more.
+  void wake(unsigned index) noexcept {
+    if (start(index)) ring(workers_[index]);
+  }
+
+ private:
+  struct alignas(cache_line) Worker {
+    std::mutex mutex;
+    std::condition_variable bell;
+    bool rung = false;
+    std::atomic<bool> started{false};
+    std::thread thread;
+  };
+
+  static void ring(Worker& worker) noexcept {
+    {
+      const std::lock_guard lock{worker.mutex};
+      worker.rung = true;
+    }
+    worker.bell.notify_one();
+  }
+
+  static void sleep(Worker& worker, Clock::time_point until) {
+    std::unique_lock lock{worker.mutex};
+    if (until == never) {
+      worker.bell.wait(lock, [&] { return worker.rung; });
+    } else {
+      worker.bell.wait_until(lock, until, [&] { return worker.rung; });
+    }
+    worker.rung = false;
+  }
+
+  void work(unsigned index) {
+    is_worker_ = true;
+    ::prctl(PR_SET_TIMERSLACK, 1000UL);  // nanoseconds; the default 50 us is a fifth of a batch
+    std::vector<std::shared_ptr<Task>> tasks;
+    std::uint64_t edition = 0;
+    while (!stopping_) {
+      if (edition != edition_) {
+        std::vector<std::shared_ptr<Task>> outdated = std::move(tasks);  // dropped after the lock
+        const std::lock_guard lock{mutex_};
+        tasks = tasks_;
+        edition = edition_;
+      }
+      Clock::time_point due = never;
+      for (const auto& task : tasks) due = std::min(due, task->step(index));
+      if (due == at_once) continue;
+      if (due <= Clock::now()) {
+        std::this_thread::yield();
+      } else {
+        sleep(workers_[index], due);
+      }
+    }
+  }
+
+  static inline thread_local bool is_worker_ = false;
+
+  std::mutex mutex_;  // guards tasks_, and the starting of threads
+  std::vector<std::shared_ptr<Task>> tasks_;
+  std::atomic<std::uint64_t> edition_{0};
+  std::atomic<bool> stopping_{false};
+  std::array<Worker, limit> workers_;
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/detail/secret_pages.hpp"
+#include "gbp/once.hpp"
+
+namespace gbp {
+
+// A bounded stock of single-use secrets, which one thread at a time fills and any thread takes
+// from.
+//
+// It is written by hand because Boost's queues leave a copy behind. Entries and indices alike live
+// in wipe-on-fork memory, so a forked child finds the store empty. Where the kernel cannot promise
+// that, the store has no capacity.
+template <class T>
+class Keystore {
+ public:
+  // Throws std::bad_alloc.
+  explicit Keystore(std::uint32_t capacity)
+      : pages_{sizeof(Indices) + std::size_t{capacity} * sizeof(Cell)},
+        capacity_{pages_.wiped_on_fork() ? capacity : 0} {}
+  Keystore(const Keystore&) = delete;
+  Keystore& operator=(const Keystore&) = delete;
+  ~Keystore() {
+    while (take()) {
+    }
+  }
+
+  // Filler only. Stores as many leading entries as fit and returns that count. Wipes all of them.
+  std::size_t put(std::span<T> entries) noexcept {
+    std::uint64_t tail = filled().load(std::memory_order_relaxed);  // we are its only writer
+    std::size_t stored = 0;
+    for (; stored < entries.size() && capacity_ != 0; ++stored, ++tail) {
+      Cell& next = cell(tail);
+      // Pairs with take(): the last taker of this cell has finished wiping it.
+      if (std::atomic_ref{next.occupied}.load(std::memory_order_acquire)) break;
+      next.value = entries[stored];
+      std::atomic_ref{next.occupied}.store(true, std::memory_order_relaxed);
+    }
+    filled().store(tail, std::memory_order_release);  // publishes all of them at once
+    detail::ct::wipe(entries.data(), entries.size_bytes());
+    return stored;
+  }
+
+  // Removes the oldest entry, or returns an empty Once. An entry of all zeros is never handed out:
+  // it is what wiped memory looks like.
+  [[nodiscard]] Once<T> take() noexcept {
+    std::uint64_t head = taken().load(std::memory_order_acquire);
+    while (head < filled().load(std::memory_order_acquire)) {
+      if (!taken().compare_exchange_weak(head, head + 1, std::memory_order_acq_rel)) continue;
+      Cell& mine = cell(head++);
+      const bool blank = is_blank(mine.value);
+      Once<T> secret{mine.value};
+      std::atomic_ref{mine.occupied}.store(false, std::memory_order_release);
+      if (!blank) return secret;
+    }
+    return {};
+  }
+
+  // Exact only while no other thread is at work.
+  [[nodiscard]] std::size_t size() const noexcept {
+    const std::uint64_t head = taken().load(std::memory_order_acquire);
+    const std::uint64_t count = filled().load(std::memory_order_acquire) - head;
+    return count < capacity_ ? count : capacity_;
+  }
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+
+ private:
+  // Zeroed memory is a valid, empty state of both.
+  struct Indices {
+    alignas(detail::cache_line) std::uint64_t taken;
+    alignas(detail::cache_line) std::uint64_t filled;
+  };
+  struct Cell {
+    T value;
+    bool occupied;
+  };
+  static_assert(alignof(Cell) <= alignof(Indices));
+
+  [[nodiscard]] Indices& indices() const noexcept {
+    return *reinterpret_cast<Indices*>(pages_.data());
+  }
+  [[nodiscard]] auto taken() const noexcept { return std::atomic_ref{indices().taken}; }
+  [[nodiscard]] auto filled() const noexcept { return std::atomic_ref{indices().filled}; }
+  [[nodiscard]] Cell& cell(std::uint64_t position) const noexcept {
+    return reinterpret_cast<Cell*>(pages_.data() + sizeof(Indices))[position % capacity_];
+  }
+
+  static bool is_blank(const T& value) noexcept {
+    const auto& bytes = reinterpret_cast<const std::array<unsigned char, sizeof(T)>&>(value);
+    return detail::ct::all_zero(bytes).declassify();  // a real entry is never all zeros
+  }
+
+  detail::SecretPages pages_;
+  std::uint32_t capacity_;
+};
+
+}  // namespace gbp

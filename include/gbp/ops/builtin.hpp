@@ -1,0 +1,32 @@
+// The one list of built-in operations, from which the provider derives its dispatchers and
+// counters.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#include "gbp/ops/x25519.hpp"
+
+namespace gbp::detail {
+
+template <class... Op>
+struct OperationList {
+  static constexpr std::array<std::string_view, sizeof...(Op)> names{Op::name...};
+
+  template <class Wanted>
+  static consteval std::size_t index_of() {
+    constexpr std::array matches{std::is_same_v<Wanted, Op>...};
+    std::size_t index = 0;
+    while (!matches.at(index)) ++index;
+    return index;
+  }
+
+  template <template <class...> class Container>
+  using Apply = Container<Op...>;
+};
+
+using BuiltinOperations = OperationList<x25519::Keygen, x25519::Derive>;
+
+}  // namespace gbp::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gbp/base/kernel.hpp"
+
+namespace gbp {
+
+// A dispatcher's limits. Memory for them is taken as load calls for it.
+struct Options {
+  // Items in one batch.
+  std::uint32_t max_batch = 16384;
+  // Requests that one thread may have in flight. One more gets `queue_full`.
+  std::uint32_t max_in_flight = 16384;
+  // Batches that each worker may have in flight.
+  std::uint32_t streams = 4;
+  // Worker threads to use under heavy load, up to 16. Zero means a quarter of the cores, from 1
+  // to 4.
+  std::uint32_t workers = 0;
+  // Bytes in each of a batch's two arenas, and so the limit for one request. Only operations with
+  // `pack` have arenas.
+  std::uint32_t arena_bytes = 1U << 20;
+  // Entries to precompute. The refill starts when half are gone. With zero, each is made on demand.
+  std::uint32_t stock = 4096;
+  // `automatic` lets the back end choose by batch size.
+  Shape shape = Shape::automatic;
+  // What a forked child does if it cannot use its parent's device: run the kernel on the worker and
+  // say so on standard error, or fail with `forked`.
+  bool cpu_after_fork = true;
+};
+
+}  // namespace gbp

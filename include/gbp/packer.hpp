@@ -1,0 +1,110 @@
+#pragma once
+
+#include <sys/random.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/base/record.hpp"
+#include "gbp/channel.hpp"
+
+namespace gbp {
+
+// What an operation's `pack` may put in a batch besides its record: bytes and randomness.
+//
+// None of the calls can fail for the operation to handle. If one could not be served, the
+// dispatcher discards the record, and either packs the request again in the next batch or fails it.
+class Packer {
+ public:
+  Packer(const Staging& staging, Extent capacity) noexcept
+      : input_{staging.input_arena}, capacity_{capacity} {}
+  Packer(const Packer&) = delete;
+  Packer& operator=(const Packer&) = delete;
+  ~Packer() { detail::ct::wipe(next_draw_); }
+
+  // Copies the bytes into the input arena.
+  Slice input(std::span<const std::uint8_t> bytes) noexcept {
+    const Slice slice = claim(used_.input_bytes, capacity_.input_bytes, bytes.size());
+    std::copy_n(bytes.data(), slice.size, input_ + slice.offset);
+    return slice;
+  }
+
+  // Reserves bytes of the output arena, which start as zeros.
+  Slice output(std::size_t size) noexcept {
+    return claim(used_.output_bytes, capacity_.output_bytes, size);
+  }
+
+  // Randomness that no other item gets. The first draw of a batch asks the kernel for a seed.
+  Draw draw() noexcept {
+    if (next_draw_.index == 0 && !fill_with_random(next_draw_.seed)) {
+      trouble_ = Status::no_resources;
+      return {};
+    }
+    return {next_draw_.seed, next_draw_.index++};
+  }
+
+  // For the dispatcher. Adds the item that `pack()` writes, and returns `ok`; or takes back what
+  // it wrote to the arenas, and returns why. `too_large` is for an item that did not fit what is
+  // left.
+  template <class Pack>
+  Status add_item(Pack pack) noexcept {
+    if (used_.items == capacity_.items) return Status::too_large;
+    const Extent before = used_;
+    trouble_ = Status::ok;
+    const Status packed = pack();
+    if (trouble_ == Status::ok && packed == Status::ok) {
+      ++used_.items;
+      return Status::ok;
+    }
+    detail::ct::wipe(input_ + before.input_bytes, used_.input_bytes - before.input_bytes);
+    used_ = before;
+    return trouble_ == Status::ok ? packed : trouble_;
+  }
+
+  [[nodiscard]] Extent used() const noexcept { return used_; }
+
+ private:
+  Slice claim(std::uint32_t& used, std::uint32_t capacity, std::size_t size) noexcept {
+    if (size > capacity - used) {
+      trouble_ = Status::too_large;
+      return {};
+    }
+    const Slice slice{used, static_cast<std::uint32_t>(size)};
+    used += slice.size;
+    return slice;
+  }
+
+  static bool fill_with_random(Seed& seed) noexcept {
+    for (;;) {  // up to 256 bytes come whole, or not at all
+      if (::getrandom(seed.data(), seed.size(), 0) >= 0) return true;
+      if (errno != EINTR) return false;
+    }
+  }
+
+  std::uint8_t* input_;
+  Extent capacity_;
+  Extent used_;
+  Draw next_draw_{};
+  Status trouble_ = Status::ok;
+};
+
+// The batch's output arena, as an operation's `unpack` sees it.
+class Unpacker {
+ public:
+  explicit Unpacker(std::span<const std::uint8_t> arena) noexcept : arena_{arena} {}
+
+  // Empty if the slice is not inside the arena.
+  [[nodiscard]] std::span<const std::uint8_t> output(Slice slice) const noexcept {
+    if (slice.offset > arena_.size() || slice.size > arena_.size() - slice.offset) return {};
+    return arena_.subspan(slice.offset, slice.size);
+  }
+
+ private:
+  std::span<const std::uint8_t> arena_;
+};
+
+}  // namespace gbp

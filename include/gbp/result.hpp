@@ -1,0 +1,60 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/base/status.hpp"
+
+namespace gbp {
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(Status status)
+      : std::runtime_error{"gbp: " + std::string{describe(status)}}, status_{status} {}
+  [[nodiscard]] Status status() const noexcept { return status_; }
+
+ private:
+  Status status_;
+};
+
+// A value, or the Status that says why there is none. Wipes a plain value when it is destroyed.
+template <class T>
+class [[nodiscard]] Result {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): a function returns either, as it is.
+  Result(const T& value) : value_{value}, status_{Status::ok} {}
+  Result(T&& value) noexcept : value_{std::move(value)}, status_{Status::ok} {}
+  Result(Status failure) noexcept : status_{failure} {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Result(const Result&) = default;
+  Result(Result&&) noexcept = default;
+  Result& operator=(const Result&) = default;
+  Result& operator=(Result&&) noexcept = default;
+  ~Result() {
+    if constexpr (std::is_trivially_copyable_v<T>) detail::ct::wipe(value_);
+  }
+
+  [[nodiscard]] Status status() const noexcept { return status_; }
+  explicit operator bool() const noexcept { return status_ == Status::ok; }
+
+  // All of these throw Error if there is no value: a failure is never mistaken for a zero secret.
+  T& operator*() { return checked(*this); }
+  const T& operator*() const { return checked(*this); }
+  T* operator->() { return &checked(*this); }
+  const T* operator->() const { return &checked(*this); }
+
+ private:
+  static auto& checked(auto& self) {
+    if (!self) throw Error{self.status_};
+    return self.value_;
+  }
+
+  T value_{};
+  Status status_;
+};
+
+}  // namespace gbp

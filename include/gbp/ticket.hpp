@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gbp/detail/completion.hpp"
+#include "gbp/detail/process.hpp"
+
+namespace gbp {
+
+// Names a submitted request, for giving up on it. Dropping a ticket does nothing.
+class Ticket {
+ public:
+  // Names no request.
+  Ticket() = default;
+  Ticket(detail::Completion& request, std::uint64_t use, detail::ProcessTag process) noexcept
+      : request_{&request}, use_{use}, process_{process} {}
+
+  // When this returns, the callback is not running and never will: so it waits for one that another
+  // thread has begun. True if the callback had not begun. The result is wiped, and the callback
+  // destroyed, when the request would have completed.
+  //
+  // Call it from any thread and any number of times, while the dispatcher exists or the request
+  // sits in a CompletionQueue. In a forked child it does nothing.
+  bool abandon() const noexcept {  // NOLINT(modernize-use-nodiscard): most callers need no answer
+    return process_.is_current() && request_->abandon(use_);
+  }
+
+ private:
+  detail::Completion* request_ = nullptr;
+  std::uint64_t use_ = 0;
+  detail::ProcessTag process_;
+};
+
+}  // namespace gbp
