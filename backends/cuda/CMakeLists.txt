@@ -1,0 +1,16 @@
+# What nvcc needs for any file that includes gbp/cuda_kernel.cuh. The standard is spelt out because
+# CMake learnt nvcc's flag for it only in 3.25.2.
+set(nvcc_flags "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>")
+
+# Linked into both the library and the provider, which then needs no other file of gbp's.
+add_library(gbp_cuda_objects OBJECT runtime.cpp x25519.cu)
+target_include_directories(gbp_cuda_objects PUBLIC include)
+target_include_directories(gbp_cuda_objects SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+target_link_libraries(gbp_cuda_objects PUBLIC gbp)
+# A spilled register would leave secrets in the card's local memory.
+target_compile_options(gbp_cuda_objects PRIVATE "${nvcc_flags}"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>")
+
+gbp_publish_backend(cuda $<TARGET_OBJECTS:gbp_cuda_objects>)
+set_target_properties(gbp_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+target_compile_options(gbp_cuda INTERFACE "${nvcc_flags}")

@@ -1,0 +1,47 @@
+// Makes a kernel available to gbp::Cuda. In one file that nvcc compiles, at global scope:
+//
+//   #include <gbp/cuda_kernel.cuh>
+//   #include "my_kernel.hpp"
+//   GBP_CUDA_KERNEL(MyKernel);
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "gbp/cuda_runtime.hpp"
+#include "gbp/detail/gpu_entry.hpp"
+
+#define GBP_CUDA_KERNEL(...)                                   \
+  template gbp::Outcome gbp::CudaRuntime::launch<__VA_ARGS__>( \
+      const gbp::Batch&, gbp::Shape, const gbp::DeviceInfo&, gbp::Stream) noexcept
+
+namespace gbp {
+namespace detail {
+
+// Naming the whole warp in a shuffle, and not just the group, keeps it a single instruction.
+struct CudaWave {
+  static constexpr int width = 32;
+
+  __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
+    return __shfl_sync(~0U, word, lane, group_width);
+  }
+  __device__ static std::uint64_t ballot(bool vote) { return __ballot_sync(~0U, vote); }
+  __device__ static void sync(std::uint64_t lanes) { __syncwarp(static_cast<unsigned>(lanes)); }
+};
+
+}  // namespace detail
+
+template <class K>
+Outcome CudaRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
+                            Stream stream) noexcept {
+  static_cast<void>(cudaGetLastError());  // forgets this thread's earlier failures
+  return detail::launch_stages<detail::CudaWave, K>(
+      batch, shape, info.wave, static_cast<cudaStream_t>(stream.queue), [] {
+        const cudaError_t error = cudaGetLastError();
+        return error == cudaSuccess ? Outcome{}
+                                    : Outcome{Status::device_error, cudaGetErrorString(error)};
+      });
+}
+
+}  // namespace gbp

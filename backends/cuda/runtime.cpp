@@ -1,0 +1,103 @@
+#include <cuda_runtime_api.h>
+
+#include "gbp/cuda_runtime.hpp"
+#include "gbp/detail/driver_claim.hpp"
+
+namespace gbp {
+namespace {
+
+constinit detail::DriverClaim driver;
+
+Outcome translate(cudaError_t error) noexcept {
+  switch (error) {
+    case cudaSuccess: return {};
+    case cudaErrorNotReady: return {Status::pending};
+    case cudaErrorMemoryAllocation: return {Status::no_resources, cudaGetErrorString(error)};
+    default: return {Status::device_error, cudaGetErrorString(error)};
+  }
+}
+
+cudaStream_t queue(Stream stream) noexcept { return static_cast<cudaStream_t>(stream.queue); }
+cudaEvent_t marker(Stream stream) noexcept { return static_cast<cudaEvent_t>(stream.marker); }
+
+}  // namespace
+
+Outcome CudaRuntime::start(int device, DeviceInfo& info) {
+  return driver.start([&]() -> Outcome {
+    int version = 0;
+    if (cudaDriverGetVersion(&version) == cudaSuccess && version == 0) {
+      return {Status::no_device, "no NVIDIA driver is installed"};
+    }
+    cudaDeviceProp card{};
+    cudaError_t error = cudaGetDeviceProperties(&card, device);
+    if (error == cudaSuccess) error = cudaSetDevice(device);
+    if (error != cudaSuccess) return {Status::no_device, cudaGetErrorString(error)};
+    info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize};
+    return {};
+  });
+}
+
+Outcome CudaRuntime::select(int device) noexcept { return translate(cudaSetDevice(device)); }
+
+Outcome CudaRuntime::allocate(std::size_t size, void*& address) noexcept {
+  return translate(cudaMalloc(&address, size));
+}
+
+void CudaRuntime::release(void* address) noexcept { cudaFree(address); }
+
+Outcome CudaRuntime::pin(void* host, std::size_t size, void*& mapped) noexcept {
+  cudaError_t error = cudaHostRegister(host, size, cudaHostRegisterMapped);
+  if (error != cudaSuccess) return translate(error);
+  error = cudaHostGetDevicePointer(&mapped, host, 0);
+  if (error != cudaSuccess) unpin(host);
+  return translate(error);
+}
+
+void CudaRuntime::unpin(void* host) noexcept { cudaHostUnregister(host); }
+
+Outcome CudaRuntime::create(Stream& stream, bool background) noexcept {
+  int lowest = 0;
+  int highest = 0;
+  cudaStream_t new_queue = nullptr;
+  cudaEvent_t new_marker = nullptr;
+  cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
+  if (error == cudaSuccess) {
+    error = cudaStreamCreateWithPriority(&new_queue, cudaStreamNonBlocking,
+                                         background ? lowest : highest);
+  }
+  if (error == cudaSuccess) error = cudaEventCreateWithFlags(&new_marker, cudaEventDisableTiming);
+  stream = {new_queue, new_marker};
+  return translate(error);
+}
+
+void CudaRuntime::destroy(Stream stream) noexcept {
+  if (stream.marker != nullptr) cudaEventDestroy(marker(stream));
+  if (stream.queue != nullptr) cudaStreamDestroy(queue(stream));
+}
+
+Outcome CudaRuntime::upload(void* to, const void* from, std::size_t size, Stream stream) noexcept {
+  return translate(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, queue(stream)));
+}
+
+Outcome CudaRuntime::download(void* to, const void* from, std::size_t size,
+                              Stream stream) noexcept {
+  return translate(cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToHost, queue(stream)));
+}
+
+Outcome CudaRuntime::zero(void* address, std::size_t size, Stream stream) noexcept {
+  return translate(cudaMemsetAsync(address, 0, size, queue(stream)));
+}
+
+Outcome CudaRuntime::mark(Stream stream) noexcept {
+  return translate(cudaEventRecord(marker(stream), queue(stream)));
+}
+
+Outcome CudaRuntime::reached(Stream stream) noexcept {
+  return translate(cudaEventQuery(marker(stream)));
+}
+
+Outcome CudaRuntime::synchronize(Stream stream) noexcept {
+  return translate(cudaStreamSynchronize(queue(stream)));
+}
+
+}  // namespace gbp

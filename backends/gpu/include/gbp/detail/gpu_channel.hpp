@@ -1,0 +1,132 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+
+#include "gbp/channel.hpp"
+#include "gbp/detail/gpu_device.hpp"
+#include "gbp/detail/layout.hpp"
+#include "gbp/detail/secret_pages.hpp"
+
+namespace gbp::detail {
+
+// A stream, a block of pinned staging, and a block on the card with the same layout.
+//
+// A large batch is copied up, run and copied down, while other channels' batches overlap it. A
+// small one is run in place, over the bus: one launch instead of five calls, and nothing to wipe on
+// the card.
+template <Runtime R, class K>
+class GpuChannel final : public Channel {
+ public:
+  // Throws std::bad_alloc. Nothing but open() may follow.
+  GpuChannel(GpuDevice<R>& device, Extent capacity, std::size_t in_place_bytes)
+      : device_{device},
+        runtime_{device.runtime},
+        layout_{RecordSizes::of<K>(), capacity},
+        host_{layout_.staging_size()},
+        in_place_bytes_{in_place_bytes} {}
+  GpuChannel(const GpuChannel&) = delete;
+  GpuChannel& operator=(const GpuChannel&) = delete;
+  ~GpuChannel() override {
+    static_cast<void>(device_.select());
+    if (stream_.queue != nullptr) static_cast<void>(runtime_.synchronize(stream_));
+    runtime_.destroy(stream_);
+    if (card_ != nullptr) runtime_.release(card_);
+    if (mapped_ != nullptr) runtime_.unpin(host_.data());
+  }
+
+  Status open(bool background) {
+    const bool opened = check(runtime_.create(stream_, background)) &&
+                        check(runtime_.pin(host_.data(), host_.size(), mapped_)) &&
+                        check(runtime_.allocate(layout_.size(), card_)) && wipe_all() &&
+                        device_.template table<K>(table_, stream_, failure_);
+    return opened ? Status::ok : failure_;
+  }
+
+  [[nodiscard]] Staging staging() const noexcept override { return layout_.staging(host_.data()); }
+
+  void launch(Extent extent, Shape shape) noexcept override {
+    failure_ = Status::ok;
+    if (!check(device_.select()) || (soiled_ && !wipe_all())) return;
+
+    const Layout::Regions used = layout_.used_by(extent);
+    const bool in_place = extent.input_bytes == 0 && extent.output_bytes == 0 &&
+                          used.in.size + used.out.size <= in_place_bytes_;
+    Batch batch = layout_.batch(card(0), extent.items, table_);
+    if (in_place) {
+      void* const scratch = batch.scratch;
+      batch = layout_.batch(static_cast<std::byte*>(mapped_), extent.items, table_);
+      batch.scratch = scratch;
+    }
+    shape = device_.template resolve<K>(shape, extent.items);
+
+    // The wipes come after the mark, so that the results do not wait for them.
+    soiled_ = !(
+        (in_place || upload({used.in, used.input_arena})) &&
+        check(runtime_.template launch<K>(batch, shape, device_.info(), stream_)) &&
+        (in_place || download({used.out, used.status, used.output_arena})) &&
+        check(runtime_.mark(stream_)) && wipe({used.scratch}) &&
+        (in_place || wipe({used.in, used.input_arena, used.out, used.status, used.output_arena})));
+  }
+
+  [[nodiscard]] Status poll() noexcept override {
+    if (failure_ == Status::ok && check(device_.select())) {
+      const Outcome reached = runtime_.reached(stream_);
+      if (reached.status == Status::pending || check(reached)) return reached.status;
+    }
+    // Part of the batch may still be queued. If the card cannot be wiped now, the next launch
+    // tries.
+    const Status first_failure = failure_;
+    static_cast<void>(runtime_.synchronize(stream_));
+    soiled_ = !wipe_all();
+    return first_failure;
+  }
+
+ private:
+  using Regions = std::initializer_list<Layout::Region>;
+
+  bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
+
+  [[nodiscard]] std::byte* card(std::size_t offset) const noexcept {
+    return static_cast<std::byte*>(card_) + offset;
+  }
+
+  template <class Queue>
+  bool for_each(Regions regions, Queue queue) noexcept {
+    return std::ranges::all_of(regions, [&](Layout::Region region) {
+      return region.size == 0 || check(queue(region.offset, region.size));
+    });
+  }
+  bool upload(Regions regions) noexcept {
+    return for_each(regions, [&](std::size_t offset, std::size_t size) {
+      return runtime_.upload(card(offset), host_.data() + offset, size, stream_);
+    });
+  }
+  bool download(Regions regions) noexcept {
+    return for_each(regions, [&](std::size_t offset, std::size_t size) {
+      return runtime_.download(host_.data() + offset, card(offset), size, stream_);
+    });
+  }
+  bool wipe(Regions regions) noexcept {
+    return for_each(regions, [&](std::size_t offset, std::size_t size) {
+      return runtime_.zero(card(offset), size, stream_);
+    });
+  }
+  bool wipe_all() noexcept { return wipe({{0, layout_.size()}}); }
+
+  GpuDevice<R>& device_;
+  R& runtime_;
+  const Layout layout_;
+  const SecretPages host_;
+  const std::size_t in_place_bytes_;
+
+  Stream stream_;
+  void* mapped_ = nullptr;  // the card's address for host_
+  void* card_ = nullptr;
+  const void* table_ = nullptr;
+  Status failure_ = Status::ok;
+  bool soiled_ = false;  // a failed batch may have left secrets on the card
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/runtime.hpp"
+
+namespace gbp::detail {
+
+// One card in one process: its start, its read-only tables, and its last complaint.
+template <Runtime R>
+class GpuDevice {
+ public:
+  GpuDevice(R& vendor, int index) noexcept : runtime{vendor}, index_{index} {}
+  GpuDevice(const GpuDevice&) = delete;
+  GpuDevice& operator=(const GpuDevice&) = delete;
+  ~GpuDevice() {
+    if (tables_.empty() || !select()) return;
+    for (const auto& [on_host, on_device] : tables_) runtime.release(on_device);
+  }
+
+  R& runtime;
+
+  // Also selects the card for this thread.
+  bool start(Status& why) {
+    const std::lock_guard lock{mutex_};
+    started_ = started_ || check(runtime.start(index_, info_), why);
+    return started_ && check(select(), why);
+  }
+
+  Outcome select() noexcept { return runtime.select(index_); }
+
+  // Requires a successful start().
+  [[nodiscard]] const DeviceInfo& info() const noexcept { return info_; }
+
+  // True if the call went well. Otherwise keeps its message and gives its status.
+  bool check(Outcome outcome, Status& why) noexcept {
+    if (outcome) return true;
+    last_error_ = outcome.message;
+    why = outcome.status;
+    return false;
+  }
+  [[nodiscard]] const char* last_error() const noexcept { return last_error_; }
+
+  // Finds the kernel's table on the card, or puts it there through `stream` and waits.
+  template <class K>
+  bool table(const void*& on_device, Stream stream, Status& why) {
+    if constexpr (HasTable<K>) {
+      const void* on_host = host_table<K>();
+      const std::lock_guard lock{mutex_};
+      if (!tables_.contains(on_host)) {
+        constexpr std::size_t size = sizeof(typename K::Table);
+        void* copy = nullptr;
+        if (!check(runtime.allocate(size, copy), why)) return false;
+        if (!check(runtime.upload(copy, on_host, size, stream), why) ||
+            !check(runtime.synchronize(stream), why)) {
+          static_cast<void>(runtime.synchronize(stream));
+          runtime.release(copy);
+          return false;
+        }
+        tables_.emplace(on_host, copy);
+      }
+      on_device = tables_.at(on_host);
+    }
+    return true;
+  }
+
+  // The latency shape spends more lanes on an item, which is free while schedulers would stand
+  // idle.
+  template <class K>
+  [[nodiscard]] Shape resolve(Shape shape, std::uint32_t items) const noexcept {
+    if (shape != Shape::automatic) return shape;
+    int lanes = 1;
+    for_each_stage<K>(Shape::latency, [&]<class Stage>(Stage, bool) {
+      lanes = std::max(lanes, lanes_of<Stage>(info_.wave));
+    });
+    const std::uint64_t wanted = std::uint64_t{items} * static_cast<unsigned>(lanes);
+    return wanted <= std::uint64_t{info_.multiprocessors} * spare_lanes ? Shape::latency
+                                                                        : Shape::throughput;
+  }
+
+ private:
+  // For each multiprocessor. At this load on an H200, X25519 takes 0.35 ms wide and 0.50 ms narrow.
+  static constexpr unsigned spare_lanes = 256;
+
+  const int index_;
+  std::mutex mutex_;
+  bool started_ = false;
+  DeviceInfo info_;
+  std::map<const void*, void*> tables_;
+  std::atomic<const char*> last_error_{""};
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "gbp/concepts.hpp"
+#include "gbp/detail/gpu_channel.hpp"
+#include "gbp/detail/process.hpp"
+#include "gbp/runtime.hpp"
+
+namespace gbp {
+
+struct GpuOptions {
+  // The vendor's index of the card.
+  int device = 0;
+  // A batch with at most this many bytes of records, and none in its arenas, is not copied: the
+  // kernel reads and writes pinned host memory.
+  std::size_t in_place_bytes = std::size_t{512} * 1024;
+};
+
+// One card, through a vendor's runtime. Constructing it touches no driver: the card is opened by
+// start() or by the first request, so a program may fork until then.
+template <Runtime R>
+class Gpu {
+ public:
+  static constexpr std::string_view name = R::name;
+
+  explicit Gpu(const GpuOptions& options = {}, R runtime = {})
+      : options_{options}, runtime_{std::move(runtime)} {}
+
+  // Opens the card, which can take a second, and describes it.
+  Result<DeviceInfo> start() {
+    Status why = Status::ok;
+    if (!device().start(why)) return why;
+    return device().info();
+  }
+
+  // The vendor's words for the last failure, or nothing.
+  [[nodiscard]] std::string_view last_error() const noexcept {
+    const auto* used = device_.find();
+    return used == nullptr ? "" : used->last_error();
+  }
+
+  template <Kernel K>
+    requires Launches<R, K>
+  Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
+    Status why = Status::ok;
+    if (!device().start(why)) return why;
+    auto channel = std::make_unique<detail::GpuChannel<R, K>>(device(), wanted.capacity,
+                                                              options_.in_place_bytes);
+    why = channel->open(wanted.background);
+    if (why != Status::ok) return why;
+    return {std::move(channel)};
+  }
+
+  // Queues a kernel on the caller's stream (a cudaStream_t or hipStream_t), for arrays that are on
+  // the card already. gbp supplies the table. The caller supplies the scratch, and wipes what it
+  // must.
+  template <Kernel K>
+    requires Launches<R, K>
+  Status enqueue(Batch batch, void* stream, Shape shape = Shape::automatic) {
+    Status why = Status::ok;
+    auto& card = device();
+    if (batch.count != 0 && card.start(why) && card.template table<K>(batch.table, {stream}, why)) {
+      shape = card.template resolve<K>(shape, batch.count);
+      card.check(runtime_.template launch<K>(batch, shape, card.info(), {stream}), why);
+    }
+    return why;
+  }
+
+ private:
+  detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device); }
+
+  GpuOptions options_;
+  R runtime_;
+  detail::PerProcess<detail::GpuDevice<R>> device_;
+};
+
+}  // namespace gbp

@@ -1,0 +1,28 @@
+# CMake's HIP language does not work with Debian's ROCm packages, so hipcc is called directly.
+set(GBP_HIP_ARCHITECTURES gfx90a gfx1030 CACHE STRING "AMD GPUs to compile for")
+find_program(GBP_HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
+find_library(GBP_HIP_LIBRARY amdhip64 PATHS /opt/rocm/lib REQUIRED)
+find_path(GBP_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS /opt/rocm/include REQUIRED)
+
+# Compiles GPU source, and stores the object file's path in `result`.
+function(gbp_hip_compile result source)
+  cmake_path(GET source FILENAME name)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
+  list(TRANSFORM GBP_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+  set(folders "$<TARGET_PROPERTY:gbp,INTERFACE_INCLUDE_DIRECTORIES>")
+  add_custom_command(OUTPUT "${object}"
+    COMMAND "${GBP_HIPCC}" -std=c++20 -O3 -fPIC -Wall -Wextra -Wno-unused-command-line-argument
+      $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror> ${architectures}
+      "-I$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,;-I>"
+      "-I${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include"
+      -MD -MF "${object}.d" -x hip -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${object}"
+    DEPENDS "${source}" DEPFILE "${object}.d" COMMAND_EXPAND_LISTS VERBATIM
+    COMMENT "Building HIP object ${name}.o")
+  set(${result} "${object}" PARENT_SCOPE)
+endfunction()
+
+gbp_hip_compile(x25519_object x25519.hip)
+gbp_publish_backend(hip runtime.cpp "${x25519_object}")
+target_compile_definitions(gbp_hip PRIVATE __HIP_PLATFORM_AMD__)
+target_include_directories(gbp_hip SYSTEM PRIVATE "${GBP_HIP_INCLUDE_DIR}")
+target_link_libraries(gbp_hip PRIVATE "${GBP_HIP_LIBRARY}")
