@@ -1,0 +1,32 @@
+// The algorithms that the provider offers.
+#pragma once
+
+#include <openssl/core_dispatch.h>
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "dispatch_table.hpp"
+
+namespace gbp::provider {
+
+// Each makes gbp's table from the default provider's table for the same algorithm.
+DispatchTable x25519_keymgmt_table(const DispatchTable& inner);
+DispatchTable x25519_exchange_table(const DispatchTable& inner);
+
+// Indexes `algorithms`.
+enum class AlgorithmId : std::uint8_t { x25519_keymgmt, x25519_exchange };
+
+struct Algorithm {
+  int operation;
+  std::string_view name;
+  DispatchTable (*make_table)(const DispatchTable& inner);
+};
+
+inline constexpr std::array algorithms{
+    Algorithm{OSSL_OP_KEYMGMT, "X25519", &x25519_keymgmt_table},
+    Algorithm{OSSL_OP_KEYEXCH, "X25519", &x25519_exchange_table},
+};
+
+}  // namespace gbp::provider

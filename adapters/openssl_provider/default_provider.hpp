@@ -1,0 +1,37 @@
+#pragma once
+
+#include <openssl/core.h>
+
+#include <string_view>
+
+#include "support/handles.hpp"
+
+namespace gbp::provider {
+
+// OpenSSL's default provider, in a private library context from which nothing can reach gbp.
+// Calling its functions directly costs a twentieth of going through EVP.
+class DefaultProvider {
+ public:
+  // Throws std::runtime_error.
+  DefaultProvider();
+
+  [[nodiscard]] OSSL_LIB_CTX* library() const noexcept { return library_.get(); }
+  // What its functions take as their provider context.
+  [[nodiscard]] void* context() const noexcept { return context_; }
+
+  // Its implementation of the algorithm with this name or alias, or null.
+  [[nodiscard]] const OSSL_ALGORITHM* find(int operation, std::string_view name) const noexcept;
+
+  // Calls `callback` with each of its TLS groups.
+  int for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept;
+
+ private:
+  support::LibraryContext library_;
+  support::LoadedProvider provider_;
+  void* context_ = nullptr;
+};
+
+// Whether a list such as "X25519:1.3.101.110" has the name.
+bool has_name(std::string_view names, std::string_view name) noexcept;
+
+}  // namespace gbp::provider

@@ -1,0 +1,60 @@
+#include "exit_list.hpp"
+
+#include <atomic>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "gbp/detail/process.hpp"
+
+namespace gbp::provider {
+namespace {
+
+struct List {
+  std::mutex mutex{};
+  std::map<const void*, std::function<void()>> stops{};
+  bool registered = false;
+  std::atomic<bool> registered_after_driver{false};
+};
+
+// Never destroyed: teardown may come after this module's destructors.
+detail::PerProcess<List>& lists() {
+  static constinit std::atomic<detail::PerProcess<List>*> all{nullptr};
+  return detail::publish_once(all, [] { return std::make_unique<detail::PerProcess<List>>(); });
+}
+
+void stop_all() noexcept {
+  List* list = lists().find();
+  if (list == nullptr) return;
+  const std::lock_guard lock{list->mutex};
+  for (const auto& [owner, stop] : std::exchange(list->stops, {})) stop();
+}
+
+}  // namespace
+
+void ExitList::add(const void* owner, std::function<void()> stop) {
+  List& list = lists().get();
+  const std::lock_guard lock{list.mutex};
+  list.stops[owner] = std::move(stop);
+  // This one covers an exit while the driver is still starting.
+  list.registered = list.registered || std::atexit(stop_all) == 0;
+}
+
+void ExitList::remove(const void* owner) noexcept {
+  if (List* list = lists().find()) {
+    const std::lock_guard lock{list->mutex};
+    list->stops.erase(owner);
+  }
+}
+
+// Takes no lock, as stop_all() may be holding it while it waits for this very worker.
+void ExitList::driver_may_have_started() noexcept {
+  List* list = lists().find();
+  if (list != nullptr && !list->registered_after_driver.exchange(true) &&
+      std::atexit(stop_all) != 0) {
+    list->registered_after_driver = false;
+  }
+}
+
+}  // namespace gbp::provider

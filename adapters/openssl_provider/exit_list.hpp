@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+namespace gbp::provider {
+
+// Stops back-end work when the process exits, before the GPU runtime's own exit handlers dismantle
+// it. Provider teardown is no help: it comes too late, or never. A forked child's list starts
+// empty.
+class ExitList {
+ public:
+  static void add(const void* owner, std::function<void()> stop);
+  static void remove(const void* owner) noexcept;
+
+  // Exit handlers run newest first, so ours is registered once more after the runtime's.
+  static void driver_may_have_started() noexcept;
+};
+
+}  // namespace gbp::provider

@@ -1,0 +1,121 @@
+// The module's entry point, and the functions of the provider as a whole.
+
+#include <openssl/core_dispatch.h>
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+#include <strings.h>
+
+#include <array>
+#include <exception>
+#include <string>
+
+#include "gbp/detail/log.hpp"
+#include "guard.hpp"
+#include "provider.hpp"
+
+namespace gbp::provider {
+namespace {
+
+constexpr const char* stats_parameter = "stats";
+constexpr const char* backend_parameter = "backend";
+
+const OSSL_PARAM* gettable_params(void* /*context*/) noexcept {
+  static constexpr std::array<OSSL_PARAM, 7> list{{
+      OSSL_PARAM_DEFN(OSSL_PROV_PARAM_NAME, OSSL_PARAM_UTF8_PTR, nullptr, 0),
+      OSSL_PARAM_DEFN(OSSL_PROV_PARAM_VERSION, OSSL_PARAM_UTF8_PTR, nullptr, 0),
+      OSSL_PARAM_DEFN(OSSL_PROV_PARAM_BUILDINFO, OSSL_PARAM_UTF8_PTR, nullptr, 0),
+      OSSL_PARAM_DEFN(OSSL_PROV_PARAM_STATUS, OSSL_PARAM_INTEGER, nullptr, 0),
+      OSSL_PARAM_DEFN(stats_parameter, OSSL_PARAM_UTF8_STRING, nullptr, 0),
+      OSSL_PARAM_DEFN(backend_parameter, OSSL_PARAM_UTF8_STRING, nullptr, 0),
+      OSSL_PARAM_END,
+  }};
+  return list.data();
+}
+
+// Answers with a copy or a pointer, as the caller asked. True also if it did not ask.
+bool set_text(OSSL_PARAM* parameter, const char* text) noexcept {
+  if (parameter == nullptr) return true;
+  return (parameter->data_type == OSSL_PARAM_UTF8_PTR
+              ? OSSL_PARAM_set_utf8_ptr(parameter, text)
+              : OSSL_PARAM_set_utf8_string(parameter, text)) == 1;
+}
+
+int get_params(void* context, OSSL_PARAM* parameters) noexcept {
+  return guard([&] {
+    Provider& provider = Provider::from(context);
+    const auto find = [&](const char* name) { return OSSL_PARAM_locate(parameters, name); };
+    // A pointer to a changing text holds until this thread next asks for that text.
+    static thread_local std::string stats;
+    static thread_local std::string backend;
+    if (find(stats_parameter) != nullptr) stats = provider.offload().statistics();
+    if (find(backend_parameter) != nullptr) backend = provider.offload().backend();
+
+    OSSL_PARAM* status = find(OSSL_PROV_PARAM_STATUS);
+    const bool answered = set_text(find(OSSL_PROV_PARAM_NAME), "gbp") &&
+                          set_text(find(OSSL_PROV_PARAM_VERSION), GBP_VERSION) &&
+                          set_text(find(OSSL_PROV_PARAM_BUILDINFO),
+                                   GBP_VERSION " for OpenSSL " OPENSSL_VERSION_STR) &&
+                          set_text(find(stats_parameter), stats.c_str()) &&
+                          set_text(find(backend_parameter), backend.c_str()) &&
+                          (status == nullptr || OSSL_PARAM_set_int(status, 1) == 1);
+    return answered ? 1 : 0;
+  });
+}
+
+const OSSL_ALGORITHM* query_operation(void* context, int operation, int* no_cache) noexcept {
+  *no_cache = 0;
+  return Provider::from(context).offered(operation);
+}
+
+// Having nothing to list is a success: a failure here would fail SSL_CTX_new.
+int get_capabilities(void* context, const char* capability, OSSL_CALLBACK* callback,
+                     void* argument) noexcept {
+  if (::strcasecmp(capability, "TLS-GROUP") != 0) return 1;
+  return Provider::from(context).for_each_tls_group(callback, argument);
+}
+
+void teardown(void* context) noexcept { delete static_cast<Provider*>(context); }
+
+template <class Function>
+OSSL_DISPATCH entry(int id, std::type_identity_t<Function>* function) noexcept {
+  return {id, reinterpret_cast<void (*)()>(function)};
+}
+
+const std::array functions{
+    entry<OSSL_FUNC_provider_teardown_fn>(OSSL_FUNC_PROVIDER_TEARDOWN, &teardown),
+    entry<OSSL_FUNC_provider_gettable_params_fn>(OSSL_FUNC_PROVIDER_GETTABLE_PARAMS,
+                                                 &gettable_params),
+    entry<OSSL_FUNC_provider_get_params_fn>(OSSL_FUNC_PROVIDER_GET_PARAMS, &get_params),
+    entry<OSSL_FUNC_provider_query_operation_fn>(OSSL_FUNC_PROVIDER_QUERY_OPERATION,
+                                                 &query_operation),
+    entry<OSSL_FUNC_provider_get_capabilities_fn>(OSSL_FUNC_PROVIDER_GET_CAPABILITIES,
+                                                  &get_capabilities),
+    OSSL_DISPATCH{0, nullptr},
+};
+
+Settings::Lookup core_lookup(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* upcalls) {
+  constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_get_params;
+  return [core, ask = DispatchTable{upcalls}[core_get_params]](const char* name) -> const char* {
+    char* value = nullptr;
+    std::array wanted{OSSL_PARAM_construct_utf8_ptr(name, &value, 0), OSSL_PARAM_construct_end()};
+    return ask != nullptr && ask(core, wanted.data()) == 1 ? value : nullptr;
+  };
+}
+
+}  // namespace
+}  // namespace gbp::provider
+
+// OpenSSL passes over a provider that fails to start without a word, so the reason is printed here.
+extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
+                                             const OSSL_DISPATCH* in, const OSSL_DISPATCH** out,
+                                             void** provctx) {
+  using namespace gbp::provider;
+  try {
+    *provctx = new Provider{core_lookup(handle, in)};
+    *out = functions.data();
+    return 1;
+  } catch (const std::exception& error) {
+    gbp::detail::log_line(error.what());
+    return 0;
+  }
+}

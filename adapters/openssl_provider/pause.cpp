@@ -1,0 +1,112 @@
+#include "pause.hpp"
+
+#include <sys/eventfd.h>
+
+#include <memory>
+#include <thread>
+#include <utility>
+
+namespace gbp::provider {
+namespace {
+
+constexpr char waiter_key = 0;  // its address names our entry in a wait context
+
+bool has_callback(ASYNC_WAIT_CTX* context) {
+  ASYNC_callback_fn callback = nullptr;
+  void* argument = nullptr;
+  return ASYNC_WAIT_CTX_get_callback(context, &callback, &argument) == 1;
+}
+
+}  // namespace
+
+Waiter* Waiter::of_current_job() {
+  ASYNC_JOB* job = ASYNC_get_current_job();
+  ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
+  if (context == nullptr) return nullptr;
+
+  int descriptor = -1;
+  void* existing = nullptr;
+  if (ASYNC_WAIT_CTX_get_fd(context, &waiter_key, &descriptor, &existing) == 1) {
+    auto* waiter = static_cast<Waiter*>(existing);
+    // A child shares an inherited descriptor with its parent, and would wake the wrong process.
+    const bool usable = waiter->process_.is_current() && (descriptor >= 0 || has_callback(context));
+    return usable ? waiter : nullptr;
+  }
+
+  // With a callback, the entry holds no descriptor, and is there only for its clean-up function.
+  detail::Descriptor event;
+  if (!has_callback(context)) {
+    event = detail::Descriptor{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (!event) return nullptr;
+  }
+  std::unique_ptr<Waiter> waiter{new Waiter{context, std::move(event)}};
+  const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
+    delete static_cast<Waiter*>(owned);
+  };
+  const int added = ASYNC_WAIT_CTX_set_wait_fd(context, &waiter_key, waiter->event_.get(),
+                                               waiter.get(), clean_up);
+  return added == 1 ? waiter.release() : nullptr;
+}
+
+Waiter::Waiter(ASYNC_WAIT_CTX* context, detail::Descriptor event) noexcept
+    : context_{context}, event_{std::move(event)} {}
+
+Waiter::~Waiter() {
+  // Once the status is set the request has ended, and its dispatcher may be gone.
+  if (status_.load(std::memory_order_acquire) == Status::pending) ticket_.abandon();
+  if (process_.is_current()) wait_until_woken();
+  detail::ct::wipe(response_.data(), response_.size());
+}
+
+void Waiter::prepare(std::size_t response_size) {
+  if (response_.size() < response_size) response_.resize(response_size);
+  if (ASYNC_WAIT_CTX_get_callback(context_, &callback_, &callback_argument_) != 1) {
+    callback_ = nullptr;
+  }
+  ticket_ = {};
+  status_.store(Status::pending, std::memory_order_relaxed);
+}
+
+// On a worker. The job may go on to its next request as soon as the status is set.
+void Waiter::finish(Status status) noexcept {
+  const ASYNC_callback_fn callback = callback_;
+  void* const argument = callback_argument_;
+  waking_.fetch_add(1, std::memory_order_relaxed);
+  status_.store(status, std::memory_order_release);
+  if (callback != nullptr) {
+    callback(argument);
+  } else {
+    ::eventfd_write(event_.get(), 1);
+  }
+  waking_.fetch_sub(1, std::memory_order_release);
+}
+
+Status Waiter::pause(const Ticket& ticket) noexcept {
+  ticket_ = ticket;
+  ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
+
+  // Each request wakes the job once, so the job pauses at least once. It may also be resumed early,
+  // and under ASYNC_block_pause it never leaves this loop: so look at the status, and let others
+  // run.
+  Status status = Status::pending;
+  for (;;) {
+    ASYNC_pause_job();
+    if (!process_.is_current()) return Status::forked;
+    status = status_.load(std::memory_order_acquire);
+    if (status != Status::pending) break;
+    std::this_thread::yield();
+  }
+
+  if (callback_ == nullptr) {
+    wait_until_woken();  // or the write could land after the read, and wake the next pause
+    eventfd_t ignored = 0;
+    ::eventfd_read(event_.get(), &ignored);
+  }
+  return status;
+}
+
+void Waiter::wait_until_woken() const noexcept {
+  while (waking_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+}
+
+}  // namespace gbp::provider

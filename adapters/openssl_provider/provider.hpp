@@ -1,0 +1,50 @@
+#pragma once
+
+#include <openssl/core.h>
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <vector>
+
+#include "algorithms.hpp"
+#include "default_provider.hpp"
+#include "offload.hpp"
+
+namespace gbp::provider {
+
+// The provider context: one for each library context that loads gbp.
+class Provider {
+ public:
+  // `configured` also answers for the core's own parameters. Throws std::exception.
+  explicit Provider(const Settings::Lookup& configured);
+
+  static Provider& from(void* context) noexcept { return *static_cast<Provider*>(context); }
+
+  // The default provider's functions for one of gbp's algorithms, and the context that they take.
+  [[nodiscard]] const DispatchTable& inner(AlgorithmId id) const noexcept {
+    return inner_tables_[static_cast<std::size_t>(id)];
+  }
+  [[nodiscard]] void* inner_context() const noexcept { return default_.context(); }
+
+  [[nodiscard]] Offload& offload() noexcept { return offload_; }
+
+  // Null if gbp has nothing for the operation.
+  [[nodiscard]] const OSSL_ALGORITHM* offered(int operation) const noexcept;
+
+  // OpenSSL 3.0 drops a TLS group unless the provider that manages its keys also advertises it. So
+  // gbp repeats the default provider's entries for its own key types.
+  int for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept;
+
+ private:
+  [[nodiscard]] Settings read_settings(const Settings::Lookup& configured) const;
+  [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
+
+  DefaultProvider default_;
+  std::array<DispatchTable, algorithms.size()> inner_tables_;
+  std::array<std::vector<OSSL_DISPATCH>, algorithms.size()> own_tables_;
+  std::map<int, std::vector<OSSL_ALGORITHM>> offered_;
+  Offload offload_;
+};
+
+}  // namespace gbp::provider

@@ -1,0 +1,36 @@
+// A closed-loop load on OpenSSL's EVP interface, for measuring rates.
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "support/library.hpp"
+
+namespace gbp::support {
+
+// Does one operation, and says whether its result was right.
+using Step = std::function<bool()>;
+// Makes the state that one loop reuses. Called on the loop's thread, before the clock starts.
+using MakeStep = std::function<Step()>;
+
+struct Load {
+  unsigned threads = 1;
+  unsigned jobs = 0;  // asynchronous jobs on each thread; zero for one plain loop
+  std::chrono::duration<double> duration{1};
+};
+
+struct Measurement {
+  double operations = 0;
+  double seconds = 0;  // by the wall clock, until the last operation ended
+
+  [[nodiscard]] double rate() const { return operations / seconds; }
+};
+
+// Throws std::runtime_error if a step fails.
+Measurement measure(const Load& load, const MakeStep& make_step);
+
+// X25519 in `library`. Each derived secret is compared with the default provider's.
+MakeStep x25519_keygen_steps(const Library& library);
+MakeStep x25519_derive_steps(const Library& library);
+
+}  // namespace gbp::support

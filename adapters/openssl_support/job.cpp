@@ -1,0 +1,42 @@
+#include "support/job.hpp"
+
+#include <cstddef>
+#include <utility>
+
+namespace gbp::support {
+
+Job::Job(Wake wake, std::function<void()> body)
+    : body_{std::move(body)}, wait_{ASYNC_WAIT_CTX_new()} {
+  require(wait_ != nullptr, "cannot create a wait context");
+  if (wake == Wake::by_descriptor) return;
+  const auto note = [](void* woken) {
+    static_cast<std::atomic<bool>*>(woken)->store(true, std::memory_order_release);
+    return 1;
+  };
+  ASYNC_WAIT_CTX_set_callback(wait_.get(), note, &woken_);
+}
+
+bool Job::run() {
+  const auto enter = [](void* argument) {
+    (*static_cast<Job**>(argument))->body_();
+    return 1;
+  };
+  woken_.exchange(false, std::memory_order_acq_rel);
+  Job* self = this;
+  int unused = 0;
+  const int state =
+      ASYNC_start_job(&job_, wait_.get(), &unused, enter, static_cast<void*>(&self), sizeof(void*));
+  if (state == ASYNC_PAUSE) return true;
+  require(state == ASYNC_FINISH, "cannot run an asynchronous job");
+  return false;
+}
+
+int Job::descriptor() const {
+  std::size_t count = 0;
+  int number = -1;
+  ASYNC_WAIT_CTX_get_all_fds(wait_.get(), nullptr, &count);
+  if (count == 1) ASYNC_WAIT_CTX_get_all_fds(wait_.get(), &number, &count);
+  return number;
+}
+
+}  // namespace gbp::support

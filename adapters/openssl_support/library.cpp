@@ -1,0 +1,82 @@
+#include "support/library.hpp"
+
+#include <openssl/params.h>
+
+#include <array>
+#include <cstdlib>
+#include <optional>
+
+// NOLINTBEGIN(concurrency-mt-unsafe): Library's constructor states the condition.
+namespace gbp::support {
+namespace {
+
+// Sets environment variables, and restores them when it ends.
+class ScopedEnvironment {
+ public:
+  explicit ScopedEnvironment(const Library::Settings& settings) {
+    for (const auto& [name, value] : settings) {
+      auto& earlier = before_[name];
+      if (const char* set = std::getenv(name.c_str())) earlier = set;
+      ::setenv(name.c_str(), value.c_str(), 1);
+    }
+  }
+  ScopedEnvironment(const ScopedEnvironment&) = delete;
+  ScopedEnvironment& operator=(const ScopedEnvironment&) = delete;
+  ~ScopedEnvironment() {
+    for (const auto& [name, value] : before_) {
+      if (value) {
+        ::setenv(name.c_str(), value->c_str(), 1);
+      } else {
+        ::unsetenv(name.c_str());
+      }
+    }
+  }
+
+ private:
+  std::map<std::string, std::optional<std::string>> before_;
+};
+
+}  // namespace
+
+std::filesystem::path provider_module() {
+  const auto directory = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  auto module = (directory / GBP_MODULE_FROM_PROGRAM).lexically_normal();
+  if (!std::filesystem::exists(module)) {
+    throw std::runtime_error{"the provider is missing: expected " + module.string()};
+  }
+  return module;
+}
+
+Library::Library() : context_{OSSL_LIB_CTX_new()} {
+  require(context_ != nullptr, "cannot create a library context");
+  default_.reset(OSSL_PROVIDER_load(get(), "default"));
+  require(default_ != nullptr, "cannot load OpenSSL's default provider");
+}
+
+Library::Library(const Settings& settings) : Library{} {
+  const ScopedEnvironment environment{settings};
+  OSSL_PROVIDER_set_default_search_path(get(), provider_module().parent_path().c_str());
+  gbp_.reset(OSSL_PROVIDER_load(get(), "gbp"));
+  require(gbp_ && EVP_set_default_properties(get(), "?provider=gbp") == 1,
+          "the provider did not start");
+}
+
+std::string Library::parameter(const char* name) const {
+  char* text = nullptr;
+  std::array request{OSSL_PARAM_construct_utf8_ptr(name, &text, 0), OSSL_PARAM_construct_end()};
+  require(gbp_ && OSSL_PROVIDER_get_params(gbp_.get(), request.data()) == 1 && text != nullptr,
+          std::string{"cannot read the provider's parameter "} + name);
+  return text;
+}
+
+std::uint64_t Library::count(std::string_view operation, std::string_view path) const {
+  const std::string series = "gbp_operations_total{op=\"" + std::string{operation} + "\",path=\"" +
+                             std::string{path} + "\"} ";
+  const std::string text = parameter("stats");
+  const std::size_t at = text.find(series);
+  require(at != std::string::npos, "the provider has no counter " + series);
+  return std::stoull(text.substr(at + series.size()));
+}
+
+}  // namespace gbp::support
+// NOLINTEND(concurrency-mt-unsafe)

@@ -1,0 +1,144 @@
+#include "support/load.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <future>
+#include <latch>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "support/job.hpp"
+#include "support/x25519.hpp"
+
+namespace gbp::support {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// One thread's part of a load.
+class Driver {
+ public:
+  Driver(unsigned jobs, const MakeStep& make_step, const std::atomic<bool>& stop)
+      : stop_{stop}, in_jobs_{jobs != 0} {
+    if (in_jobs_) require(ASYNC_init_thread(0, jobs) == 1, "cannot create asynchronous jobs");
+    for (unsigned i = 0; i < std::max(jobs, 1U); ++i) steps_.push_back(make_step());
+  }
+
+  // Returns how many steps it took.
+  std::uint64_t run() {
+    if (in_jobs_) {
+      run_jobs();
+    } else {
+      loop(steps_.front());
+    }
+    require(!failed_, "an operation failed or gave a wrong result");
+    return count_;
+  }
+
+ private:
+  // A job that keeps finding its answer without pausing would keep the thread to itself. That is
+  // the rate we are after, so it may.
+  void loop(const Step& step) {
+    while (!failed_ && !stop_.load(std::memory_order_relaxed)) {
+      if (!step()) failed_ = true;
+      ++count_;
+    }
+  }
+
+  void run_jobs() {
+    std::vector<std::unique_ptr<Job>> paused;
+    for (const Step& step : steps_) {
+      auto job = std::make_unique<Job>(Job::Wake::by_callback, [this, &step] { loop(step); });
+      if (job->run()) paused.push_back(std::move(job));
+    }
+    while (!paused.empty()) {
+      const std::uint64_t before = count_;
+      std::erase_if(paused, [](const auto& job) { return job->woken() && !job->run(); });
+      if (count_ == before) std::this_thread::sleep_for(std::chrono::microseconds{10});
+    }
+  }
+
+  const std::atomic<bool>& stop_;
+  const bool in_jobs_;
+  std::vector<Step> steps_;
+  std::uint64_t count_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+Measurement measure(const Load& load, const MakeStep& make_step) {
+  struct Share {
+    std::uint64_t count;
+    Clock::time_point start, end;
+  };
+  std::atomic<bool> stop{false};
+  std::latch ready{load.threads};
+  const auto drive = [&]() -> Share {
+    std::unique_ptr<Driver> driver;
+    try {
+      driver = std::make_unique<Driver>(load.jobs, make_step, stop);
+    } catch (...) {
+      ready.count_down();
+      throw;
+    }
+    ready.arrive_and_wait();
+    const auto start = Clock::now();
+    const std::uint64_t count = driver->run();
+    return {count, start, Clock::now()};
+  };
+
+  std::vector<std::future<Share>> threads;
+  threads.reserve(load.threads);
+  try {
+    while (threads.size() < load.threads) threads.push_back(std::async(std::launch::async, drive));
+  } catch (...) {
+    stop = true;
+    ready.count_down(static_cast<std::ptrdiff_t>(load.threads - threads.size()));
+    throw;
+  }
+  ready.wait();
+  std::this_thread::sleep_for(load.duration);
+  stop = true;
+
+  Share all{0, Clock::time_point::max(), Clock::time_point::min()};
+  for (auto& thread : threads) {
+    const Share share = thread.get();
+    all = {all.count + share.count, std::min(all.start, share.start), std::max(all.end, share.end)};
+  }
+  return {static_cast<double>(all.count),
+          std::chrono::duration<double>{all.end - all.start}.count()};
+}
+
+MakeStep x25519_keygen_steps(const Library& library) {
+  return [&library]() -> Step {
+    const auto generator = std::make_shared<KeyContext>(key_generator(library));
+    return [generator] { return generate(*generator) != nullptr; };
+  };
+}
+
+MakeStep x25519_derive_steps(const Library& library) {
+  struct Case {
+    Key mine, theirs;
+    x25519::SharedSecret secret;
+  };
+  const Library stock;
+  const KeyContext generator = key_generator(stock);
+  const auto cases = std::make_shared<std::vector<Case>>(256);
+  for (Case& one : *cases) {
+    const x25519::Exchange keys{export_key(generate(generator)).private_key,
+                                export_key(generate(generator)).public_key};
+    one = {import_key(library, keys.mine), import_key(library, keys.theirs),
+           derive(stock, keys).value_or(x25519::SharedSecret{})};
+  }
+  const auto next = std::make_shared<std::atomic<std::size_t>>(0);
+  return [&library, cases, next]() -> Step {
+    const Case& one = (*cases)[next->fetch_add(1) % cases->size()];
+    const auto context = std::make_shared<KeyContext>(exchange(library, one.mine, one.theirs));
+    return [context, secret = one.secret] { return derive(*context) == secret; };
+  };
+}
+
+}  // namespace gbp::support

@@ -1,0 +1,95 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <iostream>
+#include <stdexcept>
+#include <system_error>
+
+#include "commands.hpp"
+#include "overlay.hpp"
+#include "support/config_file.hpp"
+#include "support/library.hpp"
+
+namespace gbp::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A configuration names code to load, so it must lie where no other user can write. Others may read
+// it, because a server may do so after it has dropped its privileges.
+fs::path private_directory() {
+  constexpr mode_t mode = 0755;
+  std::string path =
+      fs::absolute(fs::temp_directory_path()) / ("gbp-" + std::to_string(::geteuid()));
+  if (::mkdir(path.c_str(), mode) == 0) ::chmod(path.c_str(), mode);
+  struct stat found{};
+  if (::lstat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == ::geteuid() &&
+      (found.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
+    return path;
+  }
+  path += "-XXXXXX";  // someone else has taken the name
+  if (::mkdtemp(path.data()) == nullptr || ::chmod(path.c_str(), mode) != 0) {
+    throw std::system_error{errno, std::generic_category(), "cannot create " + path};
+  }
+  return path;
+}
+
+// The file has to outlive this process, which is about to become another. It is named after its
+// text, so repeated runs leave one file.
+fs::path save(const std::string& text) {
+  fs::path path = private_directory() / (std::to_string(std::hash<std::string>{}(text)) + ".cnf");
+  const fs::path draft = path.string() + "." + std::to_string(::getpid());
+  std::ofstream file{draft};
+  file << text;
+  file.close();
+  if (!file) throw std::runtime_error{"cannot write " + draft.string()};
+  fs::permissions(draft, static_cast<fs::perms>(0644));
+  fs::rename(draft, path);
+  return path;
+}
+
+// The program itself would carry on without gbp, and without a word.
+void check_provider_is_chosen(const fs::path& configuration) {
+  const support::LibraryContext library{OSSL_LIB_CTX_new()};
+  support::require(library != nullptr, "cannot create a library context");
+  OSSL_LIB_CTX_load_config(library.get(), configuration.c_str());
+  if (OSSL_PROVIDER_available(library.get(), "gbp") != 1) {
+    throw std::runtime_error{"the provider did not start, so the command was not run"};
+  }
+  const support::Handle<EVP_KEYMGMT, EVP_KEYMGMT_free> chosen{
+      EVP_KEYMGMT_fetch(library.get(), "X25519", nullptr)};
+  if (!chosen ||
+      std::string_view{OSSL_PROVIDER_get0_name(EVP_KEYMGMT_get0_provider(chosen.get()))} != "gbp") {
+    throw std::runtime_error{"OpenSSL does not choose gbp under " + configuration.string() +
+                             ", so the command was not run"};
+  }
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& command) {
+  if (command.empty()) throw std::runtime_error{"no command given; use: gbp run -- COMMAND"};
+  const fs::path configuration =
+      save(overlay_on(support::ConfigFile::default_path(), support::provider_module()));
+  ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
+  check_provider_is_chosen(configuration);
+
+  std::vector<std::string> words = command;
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  ::execvp(arguments.front(), arguments.data());
+
+  const int failure = errno;
+  std::cerr << "gbp: cannot run " << command.front() << ": "
+            << std::generic_category().message(failure) << '\n';
+  return failure == ENOENT ? 127 : 126;  // as a shell does
+}
+
+}  // namespace gbp::cli

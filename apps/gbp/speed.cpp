@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <cstdlib>
+#include <iomanip>
+#include <iostream>
+#include <memory>
+#include <stdexcept>
+#include <thread>
+
+#include "commands.hpp"
+#include "support/load.hpp"
+#include "support/x25519.hpp"
+
+namespace gbp::cli {
+namespace {
+
+using support::Library;
+
+// Null if the back end does not start; the provider has then said why. Nothing measured through the
+// result can have run on OpenSSL's own code.
+std::unique_ptr<Library> start(const std::string& backend) {
+  auto library = std::make_unique<Library>(Library::Settings{
+      {"GBP_BACKEND", backend}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+  if (support::generate(support::key_generator(*library)) &&
+      library->parameter("backend") != "none") {
+    return library;
+  }
+  ERR_clear_error();
+  return nullptr;
+}
+
+std::unique_ptr<Library> start_best(std::string backend) {
+  if (backend.empty()) {
+    const char* configured = ::secure_getenv("GBP_BACKEND");
+    backend = configured != nullptr && *configured != '\0' ? configured : "auto";
+  }
+  auto library = start(backend);
+  if (!library && backend == "auto") {
+    std::cout
+        << "No GPU is available, so this measures the host back end. That runs the GPU's code\n"
+           "on the CPU, for testing, and is slower than OpenSSL.\n\n";
+    library = start("host");
+  }
+  if (!library) throw std::runtime_error{"there is nothing to measure with backend = " + backend};
+  return library;
+}
+
+}  // namespace
+
+int speed(const SpeedOptions& options) {
+  const Library stock;
+  const auto offloaded = start_best(options.backend);
+  const unsigned threads =
+      options.threads != 0 ? options.threads : std::max(std::thread::hardware_concurrency(), 1U);
+  const std::chrono::duration<double> duration{options.seconds};
+
+  std::cout << "Back end: " << offloaded->parameter("backend") << '\n'
+            << "Library:  " << OpenSSL_version(OPENSSL_VERSION) << '\n'
+            << "Load:     " << threads << (threads == 1 ? " thread" : " threads")
+            << " through EVP; with gbp, " << options.jobs << " asynchronous jobs on each\n\n";
+
+  const auto row = [](std::string_view name, auto without, auto with, auto ratio) {
+    std::cout << std::left << std::setw(16) << name << std::right << std::fixed
+              << std::setprecision(0) << std::setw(14) << without << std::setw(14) << with
+              << std::setprecision(2) << std::setw(10) << ratio << '\n'
+              << std::flush;
+  };
+  const auto compare = [&](std::string_view name, auto make_steps) {
+    const double without = support::measure({threads, 0, duration}, make_steps(stock)).rate();
+    const support::MakeStep steps = make_steps(*offloaded);
+    support::measure({threads, options.jobs, duration / 5}, steps);  // opens the channels
+    const double with = support::measure({threads, options.jobs, duration}, steps).rate();
+    row(name, without, with, with / without);
+  };
+  row("operation", "stock/s", "gbp/s", "ratio");
+  compare(x25519::Keygen::name, support::x25519_keygen_steps);
+  compare(x25519::Derive::name, support::x25519_derive_steps);
+  return 0;
+}
+
+}  // namespace gbp::cli
