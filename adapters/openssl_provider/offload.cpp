@@ -14,7 +14,7 @@ constexpr unsigned keys_before_stocking = 32;
 
 Options options_for(const Settings& settings) {
   Options options;
-  options.max_batch = 8192;  // with every channel open, 27 MiB are pinned
+  options.max_batch = 4096;  // with every channel open, 19 MiB are pinned
   if (!settings.precompute) options.stock = 0;
   if (settings.precompute && settings.backend == BackendChoice::host) options.stock = 64;
   options.cpu_after_fork = false;  // OpenSSL's own code is the faster CPU path

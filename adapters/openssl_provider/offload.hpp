@@ -25,9 +25,9 @@ class Offload {
   ~Offload();
 
   // Nothing means: compute it on the CPU. Otherwise the response, or `invalid_input` for the caller
-  // to report, or a failure that is in OpenSSL's error queue already. May wipe the request.
+  // to report, or a failure that is in OpenSSL's error queue already.
   template <class Op>
-  std::optional<Result<typename Op::Response>> run(typename Op::Request& request) {
+  std::optional<Result<typename Op::Response>> run(const typename Op::Request& request) {
     const bool stocked = Op::dependency != Dependency::full && settings_.precompute;
     auto result = attempt<Op>(request, stocked);
     if (result && (*result || result->status() == Status::invalid_input)) {
@@ -69,10 +69,10 @@ class Offload {
 
   // Nothing if the settings keep this request from the back end.
   template <class Op>
-  std::optional<Result<typename Op::Response>> attempt(typename Op::Request& request,
+  std::optional<Result<typename Op::Response>> attempt(const typename Op::Request& request,
                                                        bool stocked) {
-    const bool in_job = ASYNC_get_current_job() != nullptr;
-    if (!uses_backend(in_job, stocked)) return std::nullopt;
+    ASYNC_JOB* const job = ASYNC_get_current_job();
+    if (!uses_backend(job != nullptr, stocked)) return std::nullopt;
     Dispatcher<Op, Backends>& dispatcher = dispatchers_;
     if (const Status health = dispatcher.health(); is_lasting(health)) return health;
     arrange_close_at_exit();
@@ -85,7 +85,7 @@ class Offload {
         if (!always) return std::nullopt;
       }
     }
-    if (Waiter* waiter = Waiter::of_current_job()) return waiter->await(dispatcher, request);
+    if (Waiter* waiter = Waiter::of(job)) return waiter->await(dispatcher, request);
     if (always) return dispatcher.call(request);
     return std::nullopt;
   }

@@ -7,6 +7,7 @@
 
 #include <new>
 
+#include "key_changes.hpp"
 #include "provider.hpp"
 
 namespace gbp::provider {
@@ -43,6 +44,11 @@ class PassThrough {
     if (inner_[entry] != nullptr) table.set(entry, function);
   }
 
+  // Functions that take no context, and change a key.
+  void keep_counted(auto... entry) noexcept {
+    (replace(entry, KeyChanges::counting<Context::algorithm>(inner_, entry)), ...);
+  }
+
   // Functions whose first argument is the provider context.
   void via_provider(auto... entry) noexcept { (replace(entry, provider_thunk(entry)), ...); }
 
@@ -66,6 +72,7 @@ class PassThrough {
   static void unwrap(void* context) noexcept {
     if (context == nullptr) return;
     static_cast<Context*>(context)->pass(Free);
+    detail::ct::wipe(*static_cast<Context*>(context));
     delete static_cast<Context*>(context);
   }
 

@@ -6,6 +6,9 @@
 #include <thread>
 #include <utility>
 
+#include "gbp/detail/prefetch.hpp"
+#include "wake_event.hpp"
+
 namespace gbp::provider {
 namespace {
 
@@ -19,8 +22,7 @@ bool has_callback(ASYNC_WAIT_CTX* context) {
 
 }  // namespace
 
-Waiter* Waiter::of_current_job() {
-  ASYNC_JOB* job = ASYNC_get_current_job();
+Waiter* Waiter::of(ASYNC_JOB* job) {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
   if (context == nullptr) return nullptr;
 
@@ -34,32 +36,29 @@ Waiter* Waiter::of_current_job() {
   }
 
   // With a callback, the entry holds no descriptor, and is there only for its clean-up function.
-  detail::Descriptor event;
-  if (!has_callback(context)) {
-    event = detail::Descriptor{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    if (!event) return nullptr;
-  }
-  std::unique_ptr<Waiter> waiter{new Waiter{context, std::move(event)}};
+  const bool needs_event = !has_callback(context);
+  const auto event = needs_event ? make_wake_event() : nullptr;
+  if (needs_event && !event) return nullptr;
+  std::unique_ptr<Waiter> waiter{new Waiter{context, event}};
   const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
     delete static_cast<Waiter*>(owned);
   };
-  const int added = ASYNC_WAIT_CTX_set_wait_fd(context, &waiter_key, waiter->event_.get(),
+  const int added = ASYNC_WAIT_CTX_set_wait_fd(context, &waiter_key, event ? event->get() : -1,
                                                waiter.get(), clean_up);
   return added == 1 ? waiter.release() : nullptr;
 }
 
-Waiter::Waiter(ASYNC_WAIT_CTX* context, detail::Descriptor event) noexcept
+Waiter::Waiter(ASYNC_WAIT_CTX* context, std::shared_ptr<const detail::Descriptor> event)
     : context_{context}, event_{std::move(event)} {}
 
 Waiter::~Waiter() {
   // Once the status is set the request has ended, and its dispatcher may be gone.
   if (status_.load(std::memory_order_acquire) == Status::pending) ticket_.abandon();
   if (process_.is_current()) wait_until_woken();
-  detail::ct::wipe(response_.data(), response_.size());
+  detail::ct::wipe(response_);
 }
 
-void Waiter::prepare(std::size_t response_size) {
-  if (response_.size() < response_size) response_.resize(response_size);
+void Waiter::prepare() noexcept {
   if (ASYNC_WAIT_CTX_get_callback(context_, &callback_, &callback_argument_) != 1) {
     callback_ = nullptr;
   }
@@ -76,7 +75,7 @@ void Waiter::finish(Status status) noexcept {
   if (callback != nullptr) {
     callback(argument);
   } else {
-    ::eventfd_write(event_.get(), 1);
+    ::eventfd_write(event_->get(), 1);
   }
   waking_.fetch_sub(1, std::memory_order_release);
 }
@@ -91,6 +90,7 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
   Status status = Status::pending;
   for (;;) {
     ASYNC_pause_job();
+    detail::prefetch_for_writing(callback_);  // the worker's line, which we read now and write next
     if (!process_.is_current()) return Status::forked;
     status = status_.load(std::memory_order_acquire);
     if (status != Status::pending) break;
@@ -100,7 +100,7 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
   if (callback_ == nullptr) {
     wait_until_woken();  // or the write could land after the read, and wake the next pause
     eventfd_t ignored = 0;
-    ::eventfd_read(event_.get(), &ignored);
+    ::eventfd_read(event_->get(), &ignored);
   }
   return status;
 }

@@ -3,14 +3,16 @@
 
 #include <openssl/async.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <memory>
 #include <type_traits>
-#include <vector>
 
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/process.hpp"
+#include "gbp/ops/builtin.hpp"
 #include "gbp/result.hpp"
 #include "gbp/ticket.hpp"
 
@@ -24,54 +26,51 @@ namespace gbp::provider {
 // the request and waits until no worker is still waking the job.
 class Waiter {
  public:
-  // The current job's. Null if the caller is in no job, or the job could not be woken.
-  static Waiter* of_current_job();
+  // Null if there is no job, or it could not be woken.
+  static Waiter* of(ASYNC_JOB* job);
 
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter();
 
-  // Submits the request, wipes it, and pauses until the answer is there. An abandoned job's stack
-  // is never freed, which is why no secret may stay on it.
+  // Submits the request, and pauses the current job until the answer is there.
   template <class Dispatcher>
   Result<typename Dispatcher::Response> await(Dispatcher& dispatcher,
-                                              typename Dispatcher::Request& request) {
+                                              const typename Dispatcher::Request& request) {
     using Response = typename Dispatcher::Response;
-    static_assert(std::is_trivially_copyable_v<Response>);
-    prepare(sizeof(Response));
+    static_assert(std::is_trivially_copyable_v<Response> && sizeof(Response) <= sizeof(response_));
+    prepare();
     const auto ticket = dispatcher.submit(request, [this](Result<Response>&& result) {
       if (result) std::memcpy(response_.data(), &*result, sizeof(Response));
       finish(result.status());
     });
-    detail::ct::wipe(request);
     const Status status = ticket ? pause(*ticket) : ticket.status();
-    if (status != Status::ok) return status;
-
-    Result<Response> result = Response{};
-    std::memcpy(static_cast<void*>(&*result), response_.data(), sizeof(Response));
+    Result<Response> result = status == Status::ok ? Result{Response{}} : Result<Response>{status};
+    if (result) std::memcpy(static_cast<void*>(&*result), response_.data(), sizeof(Response));
     detail::ct::wipe(response_.data(), sizeof(Response));
     return result;
   }
 
  private:
-  Waiter(ASYNC_WAIT_CTX* context, detail::Descriptor event) noexcept;
+  Waiter(ASYNC_WAIT_CTX* context, std::shared_ptr<const detail::Descriptor> event);
 
-  void prepare(std::size_t response_size);
+  void prepare() noexcept;
   void finish(Status status) noexcept;
   Status pause(const Ticket& ticket) noexcept;
   void wait_until_woken() const noexcept;
 
   const detail::ProcessTag process_ = detail::ProcessTag::current();
   ASYNC_WAIT_CTX* const context_;
-  const detail::Descriptor event_;  // none if the context had a callback from the start
-
-  ASYNC_callback_fn callback_ = nullptr;
-  void* callback_argument_ = nullptr;
+  const std::shared_ptr<const detail::Descriptor> event_;  // null if it began with a callback
   Ticket ticket_;
-  std::vector<std::byte> response_;
+
+  // What a worker touches lies together, so that it crosses between cores once each way.
+  alignas(detail::cache_line) ASYNC_callback_fn callback_ = nullptr;
+  void* callback_argument_ = nullptr;
   std::atomic<Status> status_{Status::pending};
   std::atomic<unsigned> waking_{
-      0};  // workers between setting the status and the end of the wake-up
+      0};  // workers that have set the status, and are still waking the job
+  std::array<std::byte, detail::BuiltinOperations::largest_response> response_{};
 };
 
 }  // namespace gbp::provider

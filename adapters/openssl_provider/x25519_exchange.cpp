@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 
 #include "gbp/ops/x25519.hpp"
@@ -20,14 +22,24 @@ namespace {
 struct KeyExchange : InnerContext<AlgorithmId::x25519_exchange> {
   void* mine = nullptr;
   void* theirs = nullptr;
+  x25519::Exchange bytes{};
+  std::optional<std::uint64_t> read_at{};  // KeyChanges::count() when `bytes` was filled
 
-  // False if there is no key, or it lacks that half.
-  bool read(void* key, const char* half, std::span<std::uint8_t> bytes) const noexcept {
-    std::array wanted{OSSL_PARAM_construct_octet_string(half, bytes.data(), bytes.size()),
+  // False if a key is missing, or lacks the half that is needed.
+  bool read_keys() noexcept {
+    const std::uint64_t changes = KeyChanges::count();
+    if (read_at == changes) return true;
+    const bool complete = read(mine, OSSL_PKEY_PARAM_PRIV_KEY, bytes.mine) &&
+                          read(theirs, OSSL_PKEY_PARAM_PUB_KEY, bytes.theirs);
+    read_at = complete ? std::optional{changes} : std::nullopt;
+    return complete;
+  }
+  bool read(void* key, const char* half, std::span<std::uint8_t> to) const noexcept {
+    std::array wanted{OSSL_PARAM_construct_octet_string(half, to.data(), to.size()),
                       OSSL_PARAM_construct_end()};
     const DispatchTable& keys = provider->inner(AlgorithmId::x25519_keymgmt);
     return key != nullptr && keys[keymgmt::get_params](key, wanted.data()) == 1 &&
-           wanted[0].return_size == bytes.size();
+           wanted[0].return_size == to.size();
   }
 };
 using Pass = PassThrough<KeyExchange>;
@@ -40,13 +52,15 @@ void* newctx(void* provider_context) noexcept {
 
 void* dupctx(void* context) noexcept {
   const auto& exchange = *static_cast<KeyExchange*>(context);
-  return Pass::wrap<keyexch::freectx>(exchange, exchange.pass(keyexch::dupctx));
+  return Pass::wrap<keyexch::freectx>({{exchange.provider}, exchange.mine, exchange.theirs},
+                                      exchange.pass(keyexch::dupctx));
 }
 
 int init(void* context, void* key, const OSSL_PARAM* parameters) noexcept {
   auto& exchange = *static_cast<KeyExchange*>(context);
   const int accepted = exchange.pass(keyexch::init, key, parameters);
   exchange.mine = accepted == 1 ? key : nullptr;
+  exchange.read_at.reset();
   return accepted;
 }
 
@@ -54,18 +68,16 @@ int set_peer(void* context, void* key) noexcept {
   auto& exchange = *static_cast<KeyExchange*>(context);
   const int accepted = exchange.pass(keyexch::set_peer, key);
   exchange.theirs = accepted == 1 ? key : nullptr;
+  exchange.read_at.reset();
   return accepted;
 }
 
 // A query for the size, a short buffer and a missing key are all the default provider's to answer.
 int derive(void* context, unsigned char* secret, std::size_t* size, std::size_t room) noexcept {
   return guard([&] {
-    const auto& exchange = *static_cast<KeyExchange*>(context);
-    Result<x25519::Exchange> keys = x25519::Exchange{};  // for its wiping destructor
-    if (secret != nullptr && room >= sizeof(x25519::SharedSecret) &&
-        exchange.read(exchange.mine, OSSL_PKEY_PARAM_PRIV_KEY, keys->mine) &&
-        exchange.read(exchange.theirs, OSSL_PKEY_PARAM_PUB_KEY, keys->theirs)) {
-      if (const auto result = exchange.provider->offload().run<x25519::Derive>(*keys)) {
+    auto& exchange = *static_cast<KeyExchange*>(context);
+    if (secret != nullptr && room >= sizeof(x25519::SharedSecret) && exchange.read_keys()) {
+      if (const auto result = exchange.provider->offload().run<x25519::Derive>(exchange.bytes)) {
         if (result->status() == Status::invalid_input) {
           ERR_raise(ERR_LIB_PROV, PROV_R_FAILED_DURING_DERIVATION);
         }

@@ -64,8 +64,7 @@ void* gen(void* context, OSSL_CALLBACK* progress, void* argument) noexcept {
     const auto& generation = *static_cast<Generation*>(context);
     Offload& offload = generation.provider->offload();
     if (generation.makes_key && generation.random) {
-      Nothing request;
-      if (auto pair = offload.run<x25519::Keygen>(request)) {
+      if (auto pair = offload.run<x25519::Keygen>({})) {
         return *pair ? make_key(*generation.provider, **pair) : nullptr;
       }
     } else if (generation.makes_key) {
@@ -80,8 +79,9 @@ void* gen(void* context, OSSL_CALLBACK* progress, void* argument) noexcept {
 DispatchTable x25519_keymgmt_table(const DispatchTable& inner) {
   Pass pass{inner};
   pass.keep(keymgmt::destroy, keymgmt::dup, keymgmt::has, keymgmt::match, keymgmt::validate,
-            keymgmt::get_params, keymgmt::set_params, keymgmt::import_key, keymgmt::import_types,
-            keymgmt::export_key, keymgmt::export_types, keymgmt::query_operation_name);
+            keymgmt::get_params, keymgmt::import_types, keymgmt::export_key, keymgmt::export_types,
+            keymgmt::query_operation_name);
+  pass.keep_counted(keymgmt::set_params, keymgmt::import_key);
   pass.via_provider(keymgmt::create, keymgmt::gettable_params, keymgmt::settable_params);
   pass.via_context(keymgmt::gen_set_template);
   pass.via_both(keymgmt::gen_settable_params);

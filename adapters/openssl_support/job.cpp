@@ -5,15 +5,15 @@
 
 namespace gbp::support {
 
-Job::Job(Wake wake, std::function<void()> body)
+Job::Job(std::function<void()> body, std::atomic<bool>* woken)
     : body_{std::move(body)}, wait_{ASYNC_WAIT_CTX_new()} {
   require(wait_ != nullptr, "cannot create a wait context");
-  if (wake == Wake::by_descriptor) return;
-  const auto note = [](void* woken) {
-    static_cast<std::atomic<bool>*>(woken)->store(true, std::memory_order_release);
+  if (woken == nullptr) return;
+  const auto note = [](void* flag) {
+    static_cast<std::atomic<bool>*>(flag)->store(true, std::memory_order_release);
     return 1;
   };
-  ASYNC_WAIT_CTX_set_callback(wait_.get(), note, &woken_);
+  ASYNC_WAIT_CTX_set_callback(wait_.get(), note, woken);
 }
 
 bool Job::run() {
@@ -21,7 +21,6 @@ bool Job::run() {
     (*static_cast<Job**>(argument))->body_();
     return 1;
   };
-  woken_.exchange(false, std::memory_order_acq_rel);
   Job* self = this;
   int unused = 0;
   const int state =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <future>
 #include <latch>
 #include <memory>
@@ -22,7 +23,7 @@ class Driver {
  public:
   Driver(unsigned jobs, const MakeStep& make_step, const std::atomic<bool>& stop)
       : stop_{stop}, in_jobs_{jobs != 0} {
-    if (in_jobs_) require(ASYNC_init_thread(0, jobs) == 1, "cannot create asynchronous jobs");
+    if (in_jobs_) require(ASYNC_init_thread(jobs, jobs) == 1, "cannot create asynchronous jobs");
     for (unsigned i = 0; i < std::max(jobs, 1U); ++i) steps_.push_back(make_step());
   }
 
@@ -48,15 +49,21 @@ class Driver {
   }
 
   void run_jobs() {
-    std::vector<std::unique_ptr<Job>> paused;
+    std::vector<std::atomic<bool>> woken(steps_.size());
+    std::deque<Job> jobs;
+    std::size_t paused = 0;
     for (const Step& step : steps_) {
-      auto job = std::make_unique<Job>(Job::Wake::by_callback, [this, &step] { loop(step); });
-      if (job->run()) paused.push_back(std::move(job));
+      std::atomic<bool>* flag = &woken[jobs.size()];
+      if (jobs.emplace_back([this, &step] { loop(step); }, flag).run()) ++paused;
     }
-    while (!paused.empty()) {
+    while (paused != 0) {
       const std::uint64_t before = count_;
-      std::erase_if(paused, [](const auto& job) { return job->woken() && !job->run(); });
-      if (count_ == before) std::this_thread::sleep_for(std::chrono::microseconds{10});
+      for (std::size_t i = 0; i < jobs.size(); ++i) {
+        if (!woken[i].load(std::memory_order_acquire)) continue;
+        woken[i].store(false, std::memory_order_relaxed);  // before the request that will set it
+        if (!jobs[i].run()) --paused;
+      }
+      if (count_ == before) std::this_thread::yield();
     }
   }
 
@@ -137,7 +144,11 @@ MakeStep x25519_derive_steps(const Library& library) {
   return [&library, cases, next]() -> Step {
     const Case& one = (*cases)[next->fetch_add(1) % cases->size()];
     const auto context = std::make_shared<KeyContext>(exchange(library, one.mine, one.theirs));
-    return [context, secret = one.secret] { return derive(*context) == secret; };
+    return [context, raw = context->get(), expected = one.secret] {
+      x25519::SharedSecret secret{};
+      std::size_t size = secret.size();
+      return EVP_PKEY_derive(raw, secret.data(), &size) == 1 && secret == expected;
+    };
   };
 }
 

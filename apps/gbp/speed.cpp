@@ -15,17 +15,12 @@ namespace {
 
 using support::Library;
 
-// Null if the back end does not start; the provider has then said why. Nothing measured through the
-// result can have run on OpenSSL's own code.
+// Null if the back end does not start; the provider has then said why.
 std::unique_ptr<Library> start(const std::string& backend) {
   auto library = std::make_unique<Library>(Library::Settings{
-      {"GBP_BACKEND", backend}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
-  if (support::generate(support::key_generator(*library)) &&
-      library->parameter("backend") != "none") {
-    return library;
-  }
-  ERR_clear_error();
-  return nullptr;
+      {"GBP_BACKEND", backend}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "yes"}});
+  support::generate(support::key_generator(*library));
+  return library->parameter("backend") == "none" ? nullptr : std::move(library);
 }
 
 std::unique_ptr<Library> start_best(std::string backend) {
@@ -69,6 +64,9 @@ int speed(const SpeedOptions& options) {
     const support::MakeStep steps = make_steps(*offloaded);
     support::measure({threads, options.jobs, duration / 5}, steps);  // opens the channels
     const double with = support::measure({threads, options.jobs, duration}, steps).rate();
+    if (offloaded->count(name, "cpu") != 0) {
+      throw std::runtime_error{"the back end failed during the measurement"};
+    }
     row(name, without, with, with / without);
   };
   row("operation", "stock/s", "gbp/s", "ratio");

@@ -10,12 +10,12 @@ namespace gbp {
 struct Options {
   // Items in one batch.
   std::uint32_t max_batch = 16384;
-  // Requests that one thread may have in flight. One more gets `queue_full`.
+  // Requests that one thread may have in flight. One more gets `queue_full`. A request counts until
+  // shortly after its callback has returned.
   std::uint32_t max_in_flight = 16384;
-  // Batches that each worker may have in flight.
-  std::uint32_t streams = 4;
-  // Worker threads to use under heavy load, up to 16. Zero means a quarter of the cores, from 1
-  // to 4.
+  // Batches that the first worker may have in flight. Each further worker has up to two.
+  std::uint32_t streams = 8;
+  // Worker threads to use under heavy load, up to 16. Zero means half of the cores, from 1 to 8.
   std::uint32_t workers = 0;
   // Bytes in each of a batch's two arenas, and so the limit for one request. Only operations with
   // `pack` have arenas.

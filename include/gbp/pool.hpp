@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/detail/secret_pages.hpp"
+#include "gbp/detail/tally.hpp"
 
 namespace gbp {
 
@@ -38,7 +40,7 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
   ~Pool() {
     if (!process_.is_current()) return;
-    for (std::uint32_t index = 0; index < size(); ++index) std::destroy_at(&entry(index));
+    for (std::uint32_t index = 0; index < size(); ++index) std::destroy_at(&object(index));
   }
 
   // Owner only. Empty if `cap` objects are in use. Throws std::bad_alloc.
@@ -51,31 +53,36 @@ class Pool {
     for (;;) {
       const std::uint32_t index = cursor_;
       cursor_ = index + 1 == size() ? 0 : index + 1;
-      auto& generation = entry(index).generation;
-      const std::uint32_t idle = generation.load(std::memory_order_acquire);
+      const std::uint32_t idle = generation(index).load(std::memory_order_acquire);
       if (idle % 2 != 0) continue;
-      generation.store(idle + 1, std::memory_order_relaxed);
+      generation(index).store(idle + 1, std::memory_order_relaxed);
       ++acquired_;
-      detail::prefetch_for_writing(entry(cursor_));
+      if (const std::uint32_t soon = index + 4;
+          soon < size() && generation(soon).load(std::memory_order_relaxed) % 2 == 0) {
+        detail::prefetch_for_writing(object(soon));
+      }
       return Id{index, idle + 1};
     }
   }
 
   // The object, or null if the id is stale. Only the id's holder can rely on the answer lasting.
   [[nodiscard]] T* find(Id id) const noexcept {
-    if (!plausible(id)) return nullptr;
-    Entry& found = entry(id.index);
-    return found.generation.load(std::memory_order_acquire) == id.generation ? &found.object
-                                                                             : nullptr;
+    const bool live = id.generation % 2 == 1 && id.index < size() &&
+                      generation(id.index).load(std::memory_order_acquire) == id.generation;
+    return live ? &object(id.index) : nullptr;
   }
 
-  // False, and no effect, if the id is stale.
+  // The id's holder only, on any thread. False, and no effect, if the id is stale.
   bool release(Id id) noexcept {
-    if (!plausible(id) || !entry(id.index).generation.compare_exchange_strong(
-                              id.generation, id.generation + 1, std::memory_order_acq_rel)) {
-      return false;
-    }
-    released_.fetch_add(1, std::memory_order_release);
+    detail::Tally at_once;
+    return release(id, at_once);
+  }
+
+  // The same for one of many: the object may count as in use until the tally ends.
+  bool release(Id id, detail::Tally& tally) noexcept {
+    if (find(id) == nullptr) return false;
+    generation(id.index).store(id.generation + 1, std::memory_order_release);
+    tally.increment(released_);
     return true;
   }
 
@@ -85,17 +92,20 @@ class Pool {
   }
 
  private:
-  struct Entry {
-    T object{};
-    std::atomic<std::uint32_t> generation{0};
+  // Generations lie apart from the objects, so that the walk disturbs none that is in use.
+  struct Chunk {
+    std::array<std::atomic<std::uint32_t>, chunk_size> generations;
+    alignas(T) alignas(detail::cache_line) std::array<std::byte, chunk_size * sizeof(T)> objects;
   };
 
-  [[nodiscard]] Entry& entry(std::uint32_t index) const noexcept {
-    return reinterpret_cast<Entry*>(chunks_[index / chunk_size].data())[index % chunk_size];
+  [[nodiscard]] Chunk& chunk(std::uint32_t index) const noexcept {
+    return *reinterpret_cast<Chunk*>(chunks_[index / chunk_size].data());
   }
-
-  [[nodiscard]] bool plausible(Id id) const noexcept {
-    return id.generation % 2 == 1 && id.index < size();
+  [[nodiscard]] std::atomic<std::uint32_t>& generation(std::uint32_t index) const noexcept {
+    return chunk(index).generations[index % chunk_size];
+  }
+  [[nodiscard]] T& object(std::uint32_t index) const noexcept {
+    return reinterpret_cast<T*>(chunk(index).objects.data())[index % chunk_size];
   }
 
   // Growing at three quarters keeps the walk short.
@@ -106,8 +116,8 @@ class Pool {
   void grow() {
     const std::uint32_t first = size();
     const std::uint32_t count = std::min(chunk_size, cap_ - first);
-    chunks_[first / chunk_size] = detail::SecretPages{count * sizeof(Entry)};
-    std::uninitialized_value_construct_n(&entry(first), count);
+    chunks_[first / chunk_size] = detail::SecretPages{sizeof(Chunk)};  // all generations are zero
+    std::uninitialized_value_construct_n(&object(first), count);
     size_.store(first + count, std::memory_order_release);  // publishes the chunk
     cursor_ = first;
   }

@@ -1,4 +1,4 @@
-// The Montgomery ladder on Curve25519 (RFC 7748, section 5), on one lane and on four.
+// The Montgomery ladder on Curve25519 (RFC 7748, section 5), on one lane and on eight.
 #pragma once
 
 #include <cstddef>
@@ -61,43 +61,46 @@ GBP_HD Fraction ladder(const U256& scalar, const Fe& u) {
   return twice;
 }
 
-// The same on four lanes, three multiplications deep a step instead of nine:
+// The same on eight lanes, two multiplications deep a step instead of nine. Lanes 4 to 7 carry u
+// times what lanes 0 to 3 do, which takes the multiplication by u off the critical path:
 //
-//   lane       0          1                     2                3
-//   point      twice.x    twice.z               sum.x            sum.z
-//   spread     A          B                     C                D
-//   product    AA         BB                    CB               DA
-//   mixed      unused     E                     DA + CB          CB - DA
-//   point      AA * BB    E * (AA + a24 * E)    (DA + CB)^2      u * (CB - DA)^2
+//   lane       0          1                    2          3
+//   point      twice.x    twice.z              sum.x      sum.z
+//   spread     A          B                    C          D
+//   product    AA         BB                   CB         DA
+//   mixed      unused     E                    S = DA+CB  T = CB-DA
+//   point      BB * AA    (AA + a24 E) * E     S * S      T * uT
+//   lane + 4   uBB * AA   (uAA + a24 uE) * E   uS * S     uT * uT
 template <class Group>
 GBP_HD Fraction ladder(Group group, const U256& scalar, const Fe& u) {
-  static_assert(Group::width == 4);
+  static_assert(Group::width == 8);
   const auto neighbour = [](int lane) { return lane ^ 1; };
-  const auto across = [](int lane) { return lane < 2 ? lane + 2 : 3 - lane; };
   const auto is_odd = [](int lane) { return ct::Mask::from_public(lane % 2 == 1); };
-  const auto doubles = [](int lane) { return ct::Mask::from_public(lane < 2); };
-  const auto is = [](int lane, int wanted) { return ct::Mask::from_public(lane == wanted); };
+  const auto is = [](int lane, int role) { return ct::Mask::from_public(lane % 4 == role); };
 
-  auto point =
-      group.each([&](int lane) { return select(is(lane, 2), u, Fe{{lane == 1 ? 0U : 1U}}); });
+  auto point = group.each([&](int lane) {
+    return select(is(lane, 2), u, Fe{{lane % 4 == 1 ? 0U : 1U}}) *
+           select(ct::Mask::from_public(lane < 4), Fe{{1}}, u);
+  });
   for_each_swap(scalar, [&](ct::Mask swap) {
     auto other = group.shuffle(point, neighbour);
-    const auto spread = group.each(
+    auto spread = group.each(
         [&](int lane) { return add_or_subtract(other[lane], point[lane], is_odd(lane)); });
+    other = group.shuffle(spread, [](int lane) { return lane ^ 2; });
+    spread = group.each([&](int lane) { return select(swap, other[lane], spread[lane]); });
 
-    other = group.shuffle(spread, across);
-    const auto product = group.each([&](int lane) {
-      return select(doubles(lane) & swap, other[lane], spread[lane]) *
-             select(doubles(lane) & ~swap, spread[lane], other[lane]);
-    });
+    other = group.shuffle(spread, [](int lane) { return (lane ^ lane / 2) & 1; });  // A B B A
+    const auto product = group.each([&](int lane) { return spread[lane] * other[lane]; });
 
     other = group.shuffle(product, neighbour);
+    const auto mixed = group.each(
+        [&](int lane) { return add_or_subtract(other[lane], product[lane], is_odd(lane)); });
+    const auto right = group.shuffle(
+        group.each([&](int lane) { return select(is(lane, 0), product[lane], mixed[lane]); }),
+        [](int lane) { return lane % 4 == 3 ? 7 : lane % 4; });
     point = group.each([&](int lane) {
-      const Fe mixed = add_or_subtract(other[lane], product[lane], is_odd(lane));
-      const Fe left = select(is(lane, 3), square(mixed), select(is(lane, 0), product[lane], mixed));
-      // Lane 0 scales by zero, which leaves it BB.
-      const Fe scaled = scale_and_add(mixed, is_odd(lane).bits() & a24, other[lane]);
-      return left * select(doubles(lane), scaled, select(is_odd(lane), u, mixed));
+      const Fe scaled = scale_and_add(mixed[lane], is_odd(lane).bits() & a24, other[lane]);
+      return select(ct::Mask::from_public(lane % 4 < 2), scaled, mixed[lane]) * right[lane];
     });
   });
   return {group.broadcast(point, 0), group.broadcast(point, 1)};

@@ -88,7 +88,7 @@ struct DeriveKernel {
   using In = x25519::Exchange;
   using Out = x25519::SharedSecret;
   using Throughput = Stages<DeriveStage<1>>;
-  using Latency = Stages<DeriveStage<4>>;
+  using Latency = Stages<DeriveStage<8>>;
 };
 
 }  // namespace gbp::detail::curve25519

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <thread>
 
+#include "gbp/detail/tally.hpp"
+
 namespace gbp::detail {
 
 // Marks, while it lives, that this thread is running user code on behalf of `subject`.
@@ -42,7 +44,7 @@ class Mailbox;
 class Completion {
  public:
   // Runs the callback if `wanted`, and then calls ended() and gives the slot back.
-  using End = void (*)(Completion&, bool wanted) noexcept;
+  using End = void (*)(Completion&, bool wanted, Tally& released) noexcept;
 
   // Submitter, before it publishes the request. Returns the number that abandon() takes.
   std::uint64_t begin(End how, Mailbox* destination) noexcept {
@@ -54,12 +56,12 @@ class Completion {
   }
 
   // Whoever holds the request, exactly once.
-  void end() noexcept {
+  void end(Tally& released) noexcept {
     std::uint64_t expected = (state_.load(std::memory_order_relaxed) & ~phases) | waiting;
     const bool wanted = state_.compare_exchange_strong(expected, (expected & ~phases) | running,
                                                        std::memory_order_acq_rel);
     const Reentry inside{this};
-    end_(*this, wanted);
+    end_(*this, wanted, released);
   }
 
   void ended() noexcept {

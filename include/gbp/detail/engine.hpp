@@ -35,10 +35,12 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
         workers_{workers},
         options_{options},
         source_{backend, options},
-        stations_(options.workers != 0 ? options.workers : std::clamp(usable_cores() / 4, 1U, 4U)) {
+        stations_(options.workers != 0 ? options.workers : std::clamp(usable_cores() / 2, 1U, 8U)) {
     for (Station& station : stations_) {
       station.backlog.slots.reserve(options.max_batch);
-      station.flights.resize(options.streams);
+      // The lead's many streams keep small batches from waiting. A helper's batches are large.
+      const bool leads = &station == stations_.data();
+      station.flights.resize(leads ? options.streams : std::min(options.streams, 2U));
       for (Flight<Op>& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
     }
   }

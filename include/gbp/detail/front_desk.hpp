@@ -55,7 +55,10 @@ class FrontDesk {
   Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
     Producer<Op>& producer = engine_->intake.producer();
-    const auto give_back = [](Slot<Op>* unused) { unused->give_back(); };
+    const auto give_back = [](Slot<Op>* unused) {
+      Tally at_once;
+      unused->give_back(at_once);
+    };
     std::unique_ptr<Slot<Op>, decltype(give_back)> held{producer.acquire(), give_back};
     if (!held) return Status::queue_full;
     held->request = std::forward<R>(request);
@@ -125,7 +128,8 @@ class FrontDesk {
       slot.status = Strategy<Op>::finish(std::move(part), slot.request, slot.response);
       if (slot.mailbox == nullptr) {
         const Reentry inside{engine_.get()};
-        slot.end();
+        Tally at_once;
+        slot.end(at_once);
       } else {
         Mailbox::Run one;
         one.append(slot);

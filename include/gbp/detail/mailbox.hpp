@@ -83,7 +83,8 @@ class Mailbox {
       memory.swap(memory_);
     }
     for (Completion* request = run.first; request != nullptr;) {
-      std::exchange(request, request->next)->end();
+      Tally at_once;  // a callback that submits again needs the room
+      std::exchange(request, request->next)->end(at_once);
     }
     expected_.fetch_sub(run.count, std::memory_order_release);
     return run.count;

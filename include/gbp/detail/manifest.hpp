@@ -61,11 +61,12 @@ struct Manifest {
   void deliver(SpanQueue<Op>& spans, const std::shared_ptr<const void>& memory) noexcept {
     spans.finish(part);
     part = {};
+    Tally released;
     for (std::size_t i = 0; i < slots.size();) {
       Mailbox* const mailbox = slots[i]->mailbox;
       if (mailbox == nullptr) {
         prefetch(i + 4);
-        slots[i++]->end();
+        slots[i++]->end(released);
         continue;
       }
       Mailbox::Run run;

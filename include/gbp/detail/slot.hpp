@@ -17,7 +17,7 @@ namespace gbp::detail {
 // One request in flight. It owns its input, its output and its callback, so its submitter may go
 // away.
 template <class Op>
-struct Slot : Completion {
+struct alignas(cache_line) Slot : Completion {
   using Request = typename Op::Request;
   using Response = typename Op::Response;
 
@@ -42,16 +42,16 @@ struct Slot : Completion {
     }
   }
 
-  void give_back() noexcept {
+  void give_back(Tally& released) noexcept {
     ct::wipe(request);
     ct::wipe(response);
     status = Status::pending;
-    pool->release({index, generation});
+    pool->release({index, generation}, released);
   }
 
  private:
   template <class F>
-  static void end_with(Completion& completion, bool wanted) noexcept {
+  static void end_with(Completion& completion, bool wanted, Tally& released) noexcept {
     auto& slot = static_cast<Slot&>(completion);
     F* callback = std::launder(reinterpret_cast<F*>(slot.callback_.data()));
     if (wanted) {
@@ -60,7 +60,7 @@ struct Slot : Completion {
     }
     std::destroy_at(callback);
     slot.ended();
-    slot.give_back();
+    slot.give_back(released);
   }
 
   alignas(void*) std::array<std::byte, 4 * sizeof(void*)> callback_{};

@@ -2,6 +2,7 @@
 // counters.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string_view>
@@ -14,6 +15,8 @@ namespace gbp::detail {
 template <class... Op>
 struct OperationList {
   static constexpr std::array<std::string_view, sizeof...(Op)> names{Op::name...};
+
+  static constexpr std::size_t largest_response = std::max({sizeof(typename Op::Response)...});
 
   template <class Wanted>
   static consteval std::size_t index_of() {

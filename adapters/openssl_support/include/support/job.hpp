@@ -10,10 +10,9 @@ namespace gbp::support {
 // One of OpenSSL's asynchronous jobs with its wait context. It stays on the thread that starts it.
 class Job {
  public:
-  enum class Wake : bool { by_descriptor, by_callback };
-
-  // The body runs on OpenSSL's small stack, and must not throw.
-  Job(Wake wake, std::function<void()> body);
+  // With a flag, which must outlive the job, it is woken by a callback that sets the flag. Without,
+  // it is woken through a descriptor. The body runs on OpenSSL's small stack, and must not throw.
+  explicit Job(std::function<void()> body, std::atomic<bool>* woken = nullptr);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() = default;
@@ -21,17 +20,13 @@ class Job {
   // Starts or resumes the body. True if it paused, false if it returned.
   bool run();
 
-  // Whether the callback has come since run() was last called.
-  [[nodiscard]] bool woken() const noexcept { return woken_.load(std::memory_order_acquire); }
-
   // The descriptor to wait for, or -1.
   [[nodiscard]] int descriptor() const;
 
  private:
   std::function<void()> body_;
-  std::atomic<bool> woken_{false};
   ASYNC_JOB* job_ = nullptr;
-  WaitContext wait_;  // last, so that no callback can come once the rest is gone
+  WaitContext wait_;
 };
 
 }  // namespace gbp::support

@@ -64,7 +64,7 @@ class Gpu {
     Status why = Status::ok;
     auto& card = device();
     if (batch.count != 0 && card.start(why) && card.template table<K>(batch.table, {stream}, why)) {
-      shape = card.template resolve<K>(shape, batch.count);
+      shape = card.template plan<K>(shape, batch.count).shape;
       card.check(runtime_.template launch<K>(batch, shape, card.info(), {stream}), why);
     }
     return why;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
+#include <utility>
 
 #include "gbp/channel.hpp"
 #include "gbp/detail/gpu_device.hpp"
@@ -29,6 +31,7 @@ class GpuChannel final : public Channel {
   GpuChannel(const GpuChannel&) = delete;
   GpuChannel& operator=(const GpuChannel&) = delete;
   ~GpuChannel() override {
+    occupy(0);
     static_cast<void>(device_.select());
     if (stream_.queue != nullptr) static_cast<void>(runtime_.synchronize(stream_));
     runtime_.destroy(stream_);
@@ -59,12 +62,13 @@ class GpuChannel final : public Channel {
       batch = layout_.batch(static_cast<std::byte*>(mapped_), extent.items, table_);
       batch.scratch = scratch;
     }
-    shape = device_.template resolve<K>(shape, extent.items);
+    const auto plan = device_.template plan<K>(shape, extent.items);
+    occupy(plan.lanes);
 
     // The wipes come after the mark, so that the results do not wait for them.
     soiled_ = !(
         (in_place || upload({used.in, used.input_arena})) &&
-        check(runtime_.template launch<K>(batch, shape, device_.info(), stream_)) &&
+        check(runtime_.template launch<K>(batch, plan.shape, device_.info(), stream_)) &&
         (in_place || download({used.out, used.status, used.output_arena})) &&
         check(runtime_.mark(stream_)) && wipe({used.scratch}) &&
         (in_place || wipe({used.in, used.input_arena, used.out, used.status, used.output_arena})));
@@ -73,8 +77,12 @@ class GpuChannel final : public Channel {
   [[nodiscard]] Status poll() noexcept override {
     if (failure_ == Status::ok && check(device_.select())) {
       const Outcome reached = runtime_.reached(stream_);
-      if (reached.status == Status::pending || check(reached)) return reached.status;
+      if (reached.status == Status::pending) return Status::pending;
+      check(reached);
     }
+    occupy(0);
+    if (failure_ == Status::ok) return Status::ok;
+
     // Part of the batch may still be queued. If the card cannot be wiped now, the next launch
     // tries.
     const Status first_failure = failure_;
@@ -87,6 +95,10 @@ class GpuChannel final : public Channel {
   using Regions = std::initializer_list<Layout::Region>;
 
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
+
+  void occupy(std::uint64_t lanes) noexcept {
+    device_.busy_lanes.fetch_add(lanes - std::exchange(lanes_, lanes), std::memory_order_relaxed);
+  }
 
   [[nodiscard]] std::byte* card(std::size_t offset) const noexcept {
     return static_cast<std::byte*>(card_) + offset;
@@ -125,6 +137,7 @@ class GpuChannel final : public Channel {
   void* mapped_ = nullptr;  // the card's address for host_
   void* card_ = nullptr;
   const void* table_ = nullptr;
+  std::uint64_t lanes_ = 0;
   Status failure_ = Status::ok;
   bool soiled_ = false;  // a failed batch may have left secrets on the card
 };

@@ -25,6 +25,7 @@ class GpuDevice {
   }
 
   R& runtime;
+  std::atomic<std::uint64_t> busy_lanes{0};  // of the batches that are in flight
 
   // Also selects the card for this thread.
   bool start(Status& why) {
@@ -70,22 +71,33 @@ class GpuDevice {
     return true;
   }
 
+  struct Plan {
+    Shape shape;
+    std::uint64_t lanes;  // in its widest stage
+  };
+
   // The latency shape spends more lanes on an item, which is free while schedulers would stand
   // idle.
   template <class K>
-  [[nodiscard]] Shape resolve(Shape shape, std::uint32_t items) const noexcept {
-    if (shape != Shape::automatic) return shape;
-    int lanes = 1;
-    for_each_stage<K>(Shape::latency, [&]<class Stage>(Stage, bool) {
-      lanes = std::max(lanes, lanes_of<Stage>(info_.wave));
-    });
-    const std::uint64_t wanted = std::uint64_t{items} * static_cast<unsigned>(lanes);
-    return wanted <= std::uint64_t{info_.multiprocessors} * spare_lanes ? Shape::latency
-                                                                        : Shape::throughput;
+  [[nodiscard]] Plan plan(Shape shape, std::uint32_t items) const noexcept {
+    const auto plan_for = [&](Shape chosen) {
+      int widest = 1;
+      for_each_stage<K>(chosen, [&]<class Stage>(Stage, bool) {
+        widest = std::max(widest, lanes_of<Stage>(info_.wave));
+      });
+      return Plan{chosen, std::uint64_t{items} * static_cast<unsigned>(widest)};
+    };
+    if (shape != Shape::automatic) return plan_for(shape);
+    const Plan wide = plan_for(Shape::latency);
+    const std::uint64_t room = std::uint64_t{info_.multiprocessors} * spare_lanes;
+    return busy_lanes.load(std::memory_order_relaxed) + wide.lanes <= room
+               ? wide
+               : plan_for(Shape::throughput);
   }
 
  private:
-  // For each multiprocessor. At this load on an H200, X25519 takes 0.35 ms wide and 0.50 ms narrow.
+  // For each multiprocessor: two waves to a scheduler, where X25519 is still faster wide than
+  // narrow.
   static constexpr unsigned spare_lanes = 256;
 
   const int index_;

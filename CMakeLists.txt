@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.22)
+project(gbp VERSION 0.1.0 DESCRIPTION "Batches small requests onto a GPU" LANGUAGES CXX)
+
+include(GNUInstallDirs)
+include(cmake/find_nvcc.cmake)
+
+option(GBP_CUDA "Build the CUDA back end" ${gbp_nvcc_found})
+option(GBP_HIP "Build the HIP back end" OFF)
+option(GBP_PROVIDER "Build the OpenSSL provider and the gbp command" ${PROJECT_IS_TOP_LEVEL})
+option(GBP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GBP_BENCH "Build gbp_bench" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+# The build tree is laid out like an installation, so that a program finds the provider in both.
+set(gbp_module_dir "${CMAKE_INSTALL_LIBDIR}/ossl-modules")
+file(RELATIVE_PATH gbp_module_from_program
+  "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/ossl-modules")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# For gbp's own targets. Nothing here reaches a user's.
+set(gbp_warnings -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${gbp_warnings}>")
+
+include(cmake/dependencies.cmake)
+include(cmake/install.cmake)
+
+add_library(gbp INTERFACE)
+target_compile_features(gbp INTERFACE cxx_std_20)
+target_link_libraries(gbp INTERFACE Boost::headers Threads::Threads)
+gbp_publish(gbp NAME gbp HEADERS include backends/host/include backends/gpu/include)
+
+if(GBP_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 80 89-real 90)  # machine code for all three, PTX for newer cards
+  endif()
+  enable_language(CUDA)
+  add_subdirectory(backends/cuda)
+endif()
+if(GBP_HIP)
+  add_subdirectory(backends/hip)
+endif()
+
+if(GBP_PROVIDER)
+  add_subdirectory(adapters/openssl_support)
+  add_subdirectory(adapters/openssl_provider)
+  add_subdirectory(apps/gbp)
+elseif(GBP_TESTS OR GBP_BENCH)
+  message(FATAL_ERROR "GBP_TESTS and GBP_BENCH need GBP_PROVIDER")
+endif()
+if(GBP_BENCH)
+  add_subdirectory(bench)
+endif()
+if(GBP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,7 @@
+add_executable(gbp_bench main.cpp x25519.cpp)
+target_link_libraries(gbp_bench PRIVATE gbp_support benchmark::benchmark)
+add_dependencies(gbp_bench gbp_provider)
+if(GBP_CUDA)
+  target_link_libraries(gbp_bench PRIVATE gbp::cuda)
+  target_compile_definitions(gbp_bench PRIVATE GBP_WITH_CUDA)
+endif()

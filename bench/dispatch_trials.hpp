@@ -1,0 +1,120 @@
+// The ways of driving a dispatcher, for any online operation.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "gbp/dispatcher.hpp"
+#include "harness.hpp"
+#include "machine.hpp"
+
+namespace gbp::bench {
+
+// Distinct requests and their right responses.
+template <class Op>
+struct Workload {
+  std::vector<typename Op::Request> requests;
+  std::vector<typename Op::Response> expected;
+};
+
+// A dispatcher with default options, and room for its responses.
+template <class Op>
+struct Rig {
+  Rig(Machine& machine, const Workload<Op>& workload)
+      : work{workload},
+        responses(workload.requests.size()),
+        done(responses.size()),
+        dispatcher{machine.backend} {}
+
+  const Workload<Op>& work;
+  std::vector<typename Op::Response> responses;
+  std::vector<std::atomic<bool>> done;
+  Dispatcher<Op, Machine::Backend> dispatcher;
+
+  // Submits requests one by one, retrying while the queue is full, and waits for them all.
+  void submit_each(std::size_t first, std::size_t count, bool sleep_while_waiting) {
+    const auto give_way = [&] {
+      if (sleep_while_waiting) std::this_thread::sleep_for(std::chrono::microseconds{20});
+    };
+    for (std::size_t i = first; i < first + count; ++i) {
+      const auto on_done = [this, i](const auto& result) {
+        if (result) responses[i] = *result;
+        done[i].store(true, std::memory_order_release);
+      };
+      Status status = Status::ok;
+      while ((status = dispatcher.submit(work.requests[i], on_done).status()) ==
+             Status::queue_full) {
+        give_way();
+      }
+      if (status != Status::ok) done[i] = true;  // its response stays zero, and fails the check
+    }
+    for (auto& flag : std::span{done}.subspan(first, count)) {
+      while (!flag.load(std::memory_order_acquire)) give_way();
+      flag.store(false, std::memory_order_relaxed);
+    }
+  }
+
+  void verify_and_clear(std::size_t first, std::size_t count) {
+    const auto got = std::span{responses}.subspan(first, count);
+    verify(std::ranges::equal(got, std::span{work.expected}.subspan(first, count)),
+           "wrong response");
+    std::ranges::fill(got, typename Op::Response{});
+  }
+};
+
+// Dispatcher::run, from ordinary host memory and back.
+template <class Op>
+Trial bulk_trial(Machine& machine, const Workload<Op>& workload) {
+  const auto rig = std::make_shared<Rig<Op>>(machine, workload);
+  const auto statuses = std::make_shared<std::vector<Status>>(workload.requests.size());
+  return [rig, statuses]() -> Measurement {
+    const double seconds =
+        seconds_of([&] { rig->dispatcher.run(rig->work.requests, rig->responses, *statuses); });
+    rig->verify_and_clear(0, statuses->size());
+    return {static_cast<double>(statuses->size()), seconds};
+  };
+}
+
+// One submit and one callback for each item, from several threads. The time includes starting them.
+template <class Op>
+Trial request_trial(Machine& machine, const Workload<Op>& workload, unsigned threads) {
+  const auto rig = std::make_shared<Rig<Op>>(machine, workload);
+  return [rig, threads]() -> Measurement {
+    const std::size_t share = rig->responses.size() / threads;
+    const double seconds = seconds_of([&] {
+      std::vector<std::jthread> submitters;
+      submitters.reserve(threads);
+      for (unsigned i = 0; i < threads; ++i) {
+        submitters.emplace_back([&, i] { rig->submit_each(i * share, share, true); });
+      }
+    });
+    rig->verify_and_clear(0, share * threads);
+    return {static_cast<double>(share * threads), seconds};
+  };
+}
+
+// From the first of `count` submits to the last callback, on a dispatcher whose workers are asleep.
+template <class Op>
+Trial latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t count) {
+  const auto rig = std::make_shared<Rig<Op>>(machine, workload);
+  for (std::size_t first = 0; first + count <= rig->responses.size() && first < 64 * count;
+       first += count) {
+    rig->submit_each(first, count, false);  // opens the channels that the trials will use
+    rig->verify_and_clear(first, count);
+  }
+  return [rig, count, next = std::make_shared<std::size_t>()]() -> Measurement {
+    const std::size_t first = (*next)++ % (rig->responses.size() / count) * count;
+    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    const double seconds = seconds_of([&] { rig->submit_each(first, count, false); });
+    rig->verify_and_clear(first, count);
+    return {static_cast<double>(count), seconds};
+  };
+}
+
+}  // namespace gbp::bench

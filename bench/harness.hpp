@@ -1,0 +1,60 @@
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "support/load.hpp"
+
+namespace gbp::bench {
+
+using support::Measurement;
+
+// One iteration of a benchmark. It times its own critical part, and throws if an output is wrong.
+using Trial = std::function<Measurement()>;
+
+inline bool any_failed = false;
+
+inline void verify(bool right, const char* what) {
+  if (!right) throw std::runtime_error{what};
+}
+
+template <class Body>
+double seconds_of(Body body) {
+  const auto start = std::chrono::steady_clock::now();
+  body();
+  return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+}
+
+// Registers a benchmark. Each repetition calls `prepare` for a fresh Trial, and discards its first
+// run.
+inline void add(const std::string& name, int iterations, std::function<Trial()> prepare) {
+  const auto repetition = [prepare = std::move(prepare)](benchmark::State& state) {
+    try {
+      const Trial trial = prepare();
+      trial();
+      double items = 0;
+      while (state.KeepRunning()) {
+        const Measurement measured = trial();
+        state.SetIterationTime(measured.seconds);
+        items += measured.operations;
+      }
+      state.SetItemsProcessed(static_cast<std::int64_t>(items));
+    } catch (const std::exception& error) {
+      any_failed = true;
+      state.SkipWithError(error.what());
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), repetition)
+      ->Iterations(iterations)
+      ->UseManualTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+}  // namespace gbp::bench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "gbp/any_backend.hpp"
+#include "gbp/host.hpp"
+
+#ifdef GBP_WITH_CUDA
+#include "gbp/cuda.hpp"
+#endif
+
+namespace gbp::bench {
+
+// The back end under test: the card if there is one, and else the host, with smaller workloads.
+class Machine {
+  Host host_;
+
+ public:
+#ifdef GBP_WITH_CUDA
+  Cuda cuda;
+  const bool has_card = static_cast<bool>(cuda.start());
+  using Backend = AnyBackend<Cuda, Host>;
+  Backend backend{has_card ? &cuda : nullptr, has_card ? nullptr : &host_};
+
+  std::string description() { return has_card ? cuda.start()->name : "no card"; }
+#else
+  const bool has_card = false;
+  using Backend = AnyBackend<Host>;
+  Backend backend{&host_};
+
+  static std::string description() { return "no card"; }
+#endif
+
+  [[nodiscard]] std::string backend_name() const { return has_card ? "cuda" : "host"; }
+};
+
+// Each scheme's file registers its benchmarks.
+void add_x25519(Machine& machine);
+
+}  // namespace gbp::bench

@@ -1,0 +1,25 @@
+#include <benchmark/benchmark.h>
+#include <openssl/crypto.h>
+
+#include <exception>
+#include <iostream>
+
+#include "harness.hpp"
+#include "machine.hpp"
+
+int main(int argc, char** argv) {
+  try {
+    benchmark::Initialize(&argc, argv);
+    if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+    gbp::bench::Machine machine;
+    benchmark::AddCustomContext("gpu", machine.description());
+    benchmark::AddCustomContext("openssl", OpenSSL_version(OPENSSL_VERSION));
+    gbp::bench::add_x25519(machine);
+    benchmark::RunSpecifiedBenchmarks();
+    benchmark::Shutdown();
+    return gbp::bench::any_failed ? 1 : 0;
+  } catch (const std::exception& error) {
+    std::cerr << "gbp_bench: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,22 @@
+# Sets gbp_nvcc_found if there is an nvcc that compiles C++20, and makes it the CUDA compiler.
+
+set(gbp_nvcc_found OFF)
+if(CMAKE_CUDA_COMPILER)
+  set(GBP_NVCC "${CMAKE_CUDA_COMPILER}")
+elseif(DEFINED ENV{CUDACXX})
+  set(GBP_NVCC "$ENV{CUDACXX}")
+else()
+  find_program(GBP_NVCC nvcc PATHS /usr/local/cuda/bin)
+endif()
+
+if(GBP_NVCC)
+  execute_process(COMMAND "${GBP_NVCC}" --version OUTPUT_VARIABLE gbp_nvcc_banner ERROR_QUIET)
+  if(gbp_nvcc_banner MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)
+    set(gbp_nvcc_found ON)
+    if(NOT CMAKE_CUDA_COMPILER)
+      set(CMAKE_CUDA_COMPILER "${GBP_NVCC}")
+    endif()
+  else()
+    message(STATUS "gbp: ${GBP_NVCC} is not CUDA 12 or later, which the CUDA back end needs")
+  endif()
+endif()
