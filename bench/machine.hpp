@@ -34,7 +34,8 @@ class Machine {
   [[nodiscard]] std::string backend_name() const { return has_card ? "cuda" : "host"; }
 };
 
-// Each scheme's file registers its benchmarks.
+// Each registers the benchmarks of one file.
+void add_idle(const Machine& machine);
 void add_x25519(Machine& machine);
 
 }  // namespace gbp::bench

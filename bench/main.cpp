@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
     benchmark::AddCustomContext("gpu", machine.description());
     benchmark::AddCustomContext("openssl", OpenSSL_version(OPENSSL_VERSION));
     gbp::bench::add_x25519(machine);
+    gbp::bench::add_idle(machine);
     benchmark::RunSpecifiedBenchmarks();
     benchmark::Shutdown();
     return gbp::bench::any_failed ? 1 : 0;

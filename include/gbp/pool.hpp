@@ -74,8 +74,8 @@ class Pool {
 
   // The id's holder only, on any thread. False, and no effect, if the id is stale.
   bool release(Id id) noexcept {
-    detail::Tally at_once;
-    return release(id, at_once);
+    detail::Tally alone;
+    return release(id, alone);
   }
 
   // The same for one of many: the object may count as in use until the tally ends.

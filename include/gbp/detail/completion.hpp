@@ -64,6 +64,12 @@ class Completion {
     end_(*this, wanted, released);
   }
 
+  // The same, with the slot free for reuse on return.
+  void end() noexcept {
+    Tally alone;
+    end(alone);
+  }
+
   void ended() noexcept {
     const std::uint64_t use = state_.load(std::memory_order_relaxed) & ~phases;
     state_.store(use | idle, std::memory_order_release);  // pairs with the wait in abandon()

@@ -56,8 +56,8 @@ class FrontDesk {
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
     Producer<Op>& producer = engine_->intake.producer();
     const auto give_back = [](Slot<Op>* unused) {
-      Tally at_once;
-      unused->give_back(at_once);
+      Tally alone;
+      unused->give_back(alone);
     };
     std::unique_ptr<Slot<Op>, decltype(give_back)> held{producer.acquire(), give_back};
     if (!held) return Status::queue_full;
@@ -128,8 +128,7 @@ class FrontDesk {
       slot.status = Strategy<Op>::finish(std::move(part), slot.request, slot.response);
       if (slot.mailbox == nullptr) {
         const Reentry inside{engine_.get()};
-        Tally at_once;
-        slot.end(at_once);
+        slot.end();
       } else {
         Mailbox::Run one;
         one.append(slot);

@@ -83,8 +83,7 @@ class Mailbox {
       memory.swap(memory_);
     }
     for (Completion* request = run.first; request != nullptr;) {
-      Tally at_once;  // a callback that submits again needs the room
-      std::exchange(request, request->next)->end(at_once);
+      std::exchange(request, request->next)->end();
     }
     expected_.fetch_sub(run.count, std::memory_order_release);
     return run.count;

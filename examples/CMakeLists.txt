@@ -1,0 +1,27 @@
+# Builds by itself against an installed gbp:
+#   cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
+cmake_minimum_required(VERSION 3.22)
+project(gbp_examples LANGUAGES CXX)
+
+option(COLLATZ_ON_GPU "Compile the collatz example's own kernel with nvcc" OFF)
+
+find_package(gbp REQUIRED)
+
+foreach(example IN ITEMS collatz event_loop key_agreement)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE gbp::gbp)
+endforeach()
+
+# The built-in kernels come compiled, so using the card takes only a library.
+if(TARGET gbp::cuda)
+  target_link_libraries(key_agreement PRIVATE gbp::cuda)
+  target_compile_definitions(key_agreement PRIVATE WITH_CUDA)
+endif()
+
+# A kernel of your own takes one file that nvcc compiles.
+if(COLLATZ_ON_GPU)
+  enable_language(CUDA)
+  target_sources(collatz PRIVATE collatz.cu)
+  target_link_libraries(collatz PRIVATE gbp::cuda)
+  target_compile_definitions(collatz PRIVATE WITH_CUDA)
+endif()

@@ -1,0 +1,82 @@
+set(GBP_OPENSSL35 "$ENV{GBP_OPENSSL35}" CACHE PATH "Prefix of an OpenSSL 3.5 to test with as well")
+cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH beside_the_checkout)
+
+add_library(gbp_testing STATIC common/fake_runtime.cpp common/main.cpp)
+target_include_directories(gbp_testing PUBLIC common)
+target_link_libraries(gbp_testing PUBLIC gbp_support doctest::doctest)
+target_compile_definitions(gbp_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  GBP_DEFAULT_VECTORS="${beside_the_checkout}/shared/vectors")
+# Tests spend longer compiling than running.
+target_compile_options(gbp_testing PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+
+# A test that exits with 77 is reported as skipped.
+function(gbp_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES
+    SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}")
+endfunction()
+
+# "external" tests run programs that are not built with this build's sanitizer.
+function(gbp_script_test name script)
+  gbp_test(${name} LABELS external
+    COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}"
+    ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command> ${ARGN})
+endfunction()
+
+add_executable(gbp_framework_tests
+  framework/calls_test.cpp framework/containers_test.cpp framework/fork_test.cpp
+  framework/gpu_test.cpp framework/outcomes_test.cpp framework/statistics_test.cpp
+  framework/stock_test.cpp)
+target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
+gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
+gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
+
+add_executable(gbp_backend_tests
+  backends/features_test.cpp backends/field_test.cpp backends/x25519_test.cpp)
+target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
+if(GBP_CUDA)
+  target_sources(gbp_backend_tests PRIVATE common/kernels.cu)
+  target_link_libraries(gbp_backend_tests PRIVATE gbp::cuda)
+  target_compile_definitions(gbp_backend_tests PRIVATE GBP_WITH_CUDA)
+endif()
+foreach(backend IN ITEMS host host-mirrored fake cuda)
+  gbp_test(backend.${backend} COMMAND gbp_backend_tests --test-suite-exclude=vectors
+    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+  gbp_test(vectors.${backend} COMMAND gbp_backend_tests --test-suite=vectors
+    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+endforeach()
+
+add_executable(gbp_provider_tests
+  provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
+  provider/tls_test.cpp)
+target_link_libraries(gbp_provider_tests PRIVATE gbp_testing OpenSSL::SSL)
+add_dependencies(gbp_provider_tests gbp_provider)
+foreach(backend IN ITEMS host cuda)
+  set(chosen GBP_TEST_BACKEND=${backend})
+  gbp_test(provider.${backend} COMMAND gbp_provider_tests --test-suite-exclude=fork
+    ENVIRONMENT ${chosen})
+  gbp_test(provider.${backend}.fork COMMAND gbp_provider_tests --test-suite=fork
+    ENVIRONMENT ${chosen} LABELS fork)
+  gbp_script_test(openssl.${backend} commands/test_openssl.py ${chosen})
+
+  # The same binaries with the newer library. Without its prefix, these report a skip.
+  set(newer "GBP_TEST_OPENSSL=${GBP_OPENSSL35}/bin/openssl" "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
+  if(NOT GBP_OPENSSL35)
+    set(newer GBP_TEST_OPENSSL=/nonexistent)
+  endif()
+  gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests
+    ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
+  gbp_script_test(openssl.${backend}.3.5 commands/test_openssl.py ${chosen} ${newer})
+endforeach()
+
+gbp_script_test(command commands/test_gbp.py)
+gbp_script_test(command.3.5 commands/test_gbp.py ${newer})
+gbp_script_test(install commands/test_install.py "GBP_TEST_BUILD=${PROJECT_BINARY_DIR}"
+  "GBP_TEST_CMAKE=${CMAKE_COMMAND}" "CXX=${CMAKE_CXX_COMPILER}")
+gbp_script_test(misuse misuse/test_misuse.py "CXX=${CMAKE_CXX_COMPILER}"
+  "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")
+if(GBP_BENCH)
+  # Each benchmark checks its outputs, and the program fails if one is wrong.
+  gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|request|lone|evp1)/")
+endif()

@@ -1,0 +1,67 @@
+// The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards),
+// fake or cuda. Without a card, cuda skips the program.
+#pragma once
+
+#include <string>
+
+#include "fake_runtime.hpp"
+#include "gbp/any_backend.hpp"
+#include "gbp/host.hpp"
+#include "operations.hpp"
+#include "testing.hpp"
+
+#ifdef GBP_WITH_CUDA
+#include "gbp/cuda.hpp"
+#endif
+
+namespace gbp::test {
+
+class UnderTest {
+  const std::string name_ = environment("GBP_TEST_BACKEND", "host");
+  const bool mirrored_ = name_ == "host-mirrored";
+  Host host_{{.wide_wave = mirrored_, .lanes_backwards = mirrored_}};
+  FakeMachine fake_{{.in_place_bytes = 1024}};
+#ifdef GBP_WITH_CUDA
+  Cuda cuda_;
+#endif
+
+ public:
+  const bool on_card = name_ == "cuda";
+
+#ifdef GBP_WITH_CUDA
+  AnyBackend<Host, FakeGpu, Cuda> backend{name_.starts_with("host") ? &host_ : nullptr,
+                                          name_ == "fake" ? &fake_.gpu : nullptr,
+                                          on_card ? &cuda_ : nullptr};
+  UnderTest() {
+    if (on_card && !cuda_.start()) skip(std::string{cuda_.last_error()});
+  }
+#else
+  AnyBackend<Host, FakeGpu> backend{name_.starts_with("host") ? &host_ : nullptr,
+                                    name_ == "fake" ? &fake_.gpu : nullptr};
+  UnderTest() {
+    if (on_card) skip("built without CUDA");
+  }
+#endif
+
+  template <class Op>
+  using For = Dispatcher<Op, decltype(backend)>;
+
+  std::mt19937 random{2718};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
+
+  template <class Op>
+  Answers<Op> run(const std::vector<typename Op::Request>& requests, const Options& options = {}) {
+    For<Op> dispatcher{backend, options};
+    return run_all(dispatcher, requests);
+  }
+
+  template <class T>
+  std::vector<T> random_records(std::size_t count) {
+    std::vector<T> records(count);
+    for (T& record : records) randomise(random, record);
+    return records;
+  }
+};
+
+inline constexpr std::array both_shapes{Shape::throughput, Shape::latency};
+
+}  // namespace gbp::test

@@ -1,0 +1,83 @@
+"""Runs the real `gbp` and `openssl` commands.
+
+GBP_TEST_PROGRAM names the first, GBP_TEST_OPENSSL the second, and GBP_TEST_BACKEND the back end.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+GBP = os.path.abspath(os.environ["GBP_TEST_PROGRAM"])
+OPENSSL = shutil.which(os.environ.get("GBP_TEST_OPENSSL", "openssl"))
+BACKEND = os.environ.get("GBP_TEST_BACKEND", "host")
+
+
+def parse_counters(text):
+    pattern = r'^gbp_operations_total\{op="(\w+)",path="(\w+)",pid="\d+"\} (\d+)$'
+    return {(op, path): int(n) for op, path, n in re.findall(pattern, text, re.MULTILINE)}
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GBP_", "OPENSSL_"))}
+        self.env.update(TMPDIR=folder.name, GBP_BACKEND=BACKEND)
+
+    def run_command(self, *command, succeeds=True, stdin="", **env):
+        result = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            env=self.env | env,
+            cwd=self.folder,
+            timeout=120,
+            check=False,
+        )
+        self.assertEqual(result.returncode == 0, succeeds, result.stdout + result.stderr)
+        return result
+
+    def openssl(self, arguments, **options):
+        return self.run_command(OPENSSL, *arguments.split(), **options)
+
+    def with_gbp(self, arguments, **options):
+        return self.run_command(GBP, "run", "--", OPENSSL, *arguments.split(), **options)
+
+    def counters(self, pid):
+        return parse_counters(self.run_command(GBP, "stats", str(pid)).stdout)
+
+    @contextlib.contextmanager
+    def background(self, *command, **env):
+        with subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=self.env | env,
+            cwd=self.folder,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+def main():
+    """Exits with CTest's code for a skip if the OpenSSL or the card is missing."""
+    if OPENSSL is None:
+        print("skipped: no such openssl command; GBP_OPENSSL35 names the prefix of OpenSSL 3.5")
+        sys.exit(77)
+    probe = [GBP, "speed", "--backend", BACKEND, "--seconds", "0.01", "--jobs", "1"]
+    if BACKEND != "host" and subprocess.run(probe, capture_output=True, check=False).returncode:
+        print(f"skipped: the back end {BACKEND} is not available")
+        sys.exit(77)
+    unittest.main()

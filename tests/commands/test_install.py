@@ -1,0 +1,44 @@
+"""An installation, used as its users would: GBP_TEST_BUILD names the build folder."""
+
+import os
+import re
+from pathlib import Path
+
+from harness import OPENSSL, CommandTest, main
+
+CMAKE = os.environ.get("GBP_TEST_CMAKE", "cmake")
+
+
+class InstallTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.prefix = self.folder / "prefix"
+        self.run_command(CMAKE, "--install", os.environ["GBP_TEST_BUILD"], "--prefix", self.prefix)
+        self.module = next(self.prefix.glob("**/ossl-modules/gbp.so"))
+
+    def test_the_command_and_the_sample_configuration_find_the_provider(self):
+        listing = (OPENSSL, "list", "-providers")
+        command = self.run_command(self.prefix / "bin/gbp", "run", "--", *listing)
+        self.assertIn("name: gbp", command.stdout)
+        sample = self.run_command(*listing, OPENSSL_CONF=str(self.prefix / "share/gbp/openssl.cnf"))
+        self.assertIn("name: gbp", sample.stdout)
+
+    def test_the_provider_exports_one_symbol_and_needs_no_gpu_library(self):
+        symbols = self.run_command("nm", "-D", "--defined-only", self.module).stdout
+        self.assertEqual(symbols.split()[2::3], ["OSSL_provider_init"])
+        dynamic = self.run_command("readelf", "-d", self.module).stdout
+        self.assertNotIn("cuda", " ".join(re.findall(r"NEEDED.*", dynamic)))
+        self.assertIn("NODELETE", dynamic)
+
+    def test_the_examples_build_with_the_cxx_compiler_alone(self):
+        examples = self.prefix / "share/gbp/examples"
+        self.run_command(CMAKE, "-S", examples, "-B", "out", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.run_command(CMAKE, "--build", "out", "--parallel", "2")
+        self.assertNotIn("CMAKE_CUDA_COMPILER", Path(self.folder, "out/CMakeCache.txt").read_text())
+        self.assertIn("The secrets match", self.run_command("out/key_agreement").stdout)
+        self.assertIn("100 of 100", self.run_command("out/event_loop").stdout)
+        self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+// A GPU that is not there, for testing the real gpu back end. Work is queued, and done later, a
+// little at a time, on whichever stream chance picks. Calls can be made to fail.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <mutex>
+#include <random>
+#include <vector>
+
+#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/driver_claim.hpp"
+#include "gbp/gpu.hpp"
+
+namespace gbp::test {
+
+class FakeCard {
+ public:
+  enum class Fault : std::uint8_t {
+    none,
+    absent,        // the runtime does not start
+    batch_fails,   // reported when the batch is polled
+    does_nothing,  // kernels are skipped without a word
+    wrong_output,  // a bit of the first output flips
+  };
+  struct Launch {
+    std::uint32_t items;
+    Shape shape;
+    bool in_place;
+  };
+
+  // For tests, from any thread.
+  void hold(bool held);  // while held, polling makes no progress
+  void set_fault(Fault fault);
+  void fail_call(std::size_t nth_from_now);  // once; 1 is the next call that can fail
+  [[nodiscard]] bool failure_is_still_due();
+  [[nodiscard]] std::vector<Launch> launches();
+  [[nodiscard]] std::size_t live_resources();
+  [[nodiscard]] bool memory_is_zero();  // on the card and in staging, once queued work is done
+
+  // Memory that is misused, or released while work is queued, aborts the program.
+  Outcome start(DeviceInfo& info);
+  Outcome allocate(std::size_t size, void*& address);
+  void release(void* address);
+  Outcome pin(void* host, std::size_t size);
+  void unpin(void* host);
+  Outcome create(Stream& stream);
+  void destroy(Stream stream);
+  Outcome copy(void* to, const void* from, std::size_t size, const void* on_card, Stream stream);
+  Outcome zero(void* address, std::size_t size, Stream stream);
+  Outcome launch(const Batch& batch, Shape shape, std::function<void()> kernel, Stream stream);
+  Outcome mark(Stream stream);
+  Outcome reached(Stream stream);
+  Outcome synchronize(Stream stream);
+
+ private:
+  struct Queue {
+    std::deque<std::function<void()>> work;
+    std::size_t marks_ahead = 0;
+  };
+  using Blocks = std::map<const std::byte*, std::size_t>;
+
+  static bool contains(const Blocks& blocks, const void* address, std::size_t size);
+  static void step(Queue& queue);
+  Outcome next_call();
+  Outcome enqueue(Stream stream, std::function<void()> work);
+
+  detail::DriverClaim driver_;
+  std::mutex mutex_;
+  std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
+  bool held_ = false;
+  Fault fault_ = Fault::none;
+  std::size_t calls_until_failure_ = 0;
+  std::list<Queue> queues_;
+  Blocks allocated_;
+  Blocks pinned_;
+  std::vector<Launch> launches_;
+};
+
+struct FakeRuntime {
+  static constexpr std::string_view name = "fake";
+  FakeCard* card = nullptr;
+
+  Outcome start(int /*device*/, DeviceInfo& info) const { return card->start(info); }
+  static Outcome select(int /*device*/) { return {}; }
+  Outcome allocate(std::size_t size, void*& address) const { return card->allocate(size, address); }
+  void release(void* address) const { card->release(address); }
+  Outcome pin(void* host, std::size_t size, void*& mapped) const {
+    const Outcome pinned = card->pin(host, size);
+    if (pinned) mapped = host;
+    return pinned;
+  }
+  void unpin(void* host) const { card->unpin(host); }
+  Outcome create(Stream& stream, bool /*background*/) const { return card->create(stream); }
+  void destroy(Stream stream) const { card->destroy(stream); }
+  Outcome upload(void* to, const void* from, std::size_t size, Stream stream) const {
+    return card->copy(to, from, size, to, stream);
+  }
+  Outcome download(void* to, const void* from, std::size_t size, Stream stream) const {
+    return card->copy(to, from, size, from, stream);
+  }
+  Outcome zero(void* address, std::size_t size, Stream stream) const {
+    return card->zero(address, size, stream);
+  }
+  Outcome mark(Stream stream) const { return card->mark(stream); }
+  Outcome reached(Stream stream) const { return card->reached(stream); }
+  Outcome synchronize(Stream stream) const { return card->synchronize(stream); }
+
+  // Unlike the host back end, it leaves scratch for the gpu back end to wipe.
+  template <class K>
+  Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& /*info*/, Stream stream) const {
+    const auto kernel = [batch, shape] {
+      detail::for_each_stage<K>(shape, [&]<class Stage>(Stage, bool is_first) {
+        detail::run_stage_on_cpu<K, Stage, 32>(batch, 0, batch.count, is_first, false);
+      });
+    };
+    return card->launch(batch, shape, kernel, stream);
+  }
+};
+
+using FakeGpu = Gpu<FakeRuntime>;
+
+struct FakeMachine {
+  explicit FakeMachine(const GpuOptions& options = {}) : gpu{options, {&card}} {}
+  FakeCard card;
+  FakeGpu gpu;
+};
+
+}  // namespace gbp::test

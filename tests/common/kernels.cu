@@ -1,0 +1,11 @@
+#include "curve_kernels.hpp"
+#include "gbp/cuda_kernel.cuh"
+#include "kernels.hpp"
+
+GBP_CUDA_KERNEL(gbp::test::SquareKernel);
+GBP_CUDA_KERNEL(gbp::test::LanesKernel);
+GBP_CUDA_KERNEL(gbp::test::StagedKernel);
+GBP_CUDA_KERNEL(gbp::test::ReverseKernel);
+GBP_CUDA_KERNEL(gbp::test::TokenKernel);
+GBP_CUDA_KERNEL(gbp::test::FieldKernel);
+GBP_CUDA_KERNEL(gbp::test::PublicKeyKernel);

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <numeric>
+#include <set>
+#include <thread>
+#include <type_traits>
+#include <vector>
+
+#include "gbp/keystore.hpp"
+#include "gbp/pool.hpp"
+#include "gbp/result.hpp"
+#include "gbp/spsc_ring.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+namespace {
+
+using Secret = std::array<std::uint64_t, 2>;
+
+TEST_CASE("a pool grows in chunks up to its cap, and keeps addresses") {
+  Pool<int> pool{300};
+  CHECK(pool.size() == 0);
+  std::vector<Pool<int>::Id> ids{pool.acquire().value()};
+  const int* first = pool.find(ids[0]);
+  CHECK(pool.size() == Pool<int>::chunk_size);
+
+  std::set<const int*> addresses{first};
+  while (const auto id = pool.acquire()) {
+    ids.push_back(*id);
+    addresses.insert(pool.find(*id));
+  }
+  CHECK(ids.size() == 300);
+  CHECK(addresses.size() == 300);
+  CHECK(pool.find(ids[0]) == first);
+
+  CHECK(pool.release(ids[123]));
+  CHECK(pool.acquire().value().index == ids[123].index);
+  CHECK_FALSE(pool.acquire());
+}
+
+TEST_CASE("a pool refuses stale and invented ids") {
+  Pool<int> pool{1};
+  const auto old = pool.acquire().value();
+  CHECK(pool.release(old));
+  CHECK_FALSE(pool.release(old));
+  const auto fresh = pool.acquire().value();
+  CHECK(pool.find(old) == nullptr);
+  CHECK_FALSE(pool.release(old));
+  CHECK(pool.find(fresh) != nullptr);
+  CHECK(pool.find({}) == nullptr);
+  CHECK(pool.find({7, 1}) == nullptr);
+  CHECK_FALSE(Pool<int>{0}.acquire());
+}
+
+TEST_CASE("objects circulate between a pool's owner and another thread through a ring") {
+  constexpr int rounds = 20000;
+  Pool<int> pool{40};
+  SpscRing<Pool<int>::Id> ring{16};
+  int in_order = 0;
+  std::thread consumer{[&] {
+    for (int expected = 0; expected < rounds; std::this_thread::yield()) {
+      for (Pool<int>::Id id; ring.pop(id); pool.release(id)) {
+        in_order += *pool.find(id) == expected++ ? 1 : 0;
+      }
+    }
+  }};
+  for (int value = 0; value < rounds; ++value) {
+    const auto id = pool.acquire().value();  // the ring holds fewer than the pool
+    *pool.find(id) = value;
+    while (!ring.push(id)) std::this_thread::yield();
+  }
+  consumer.join();
+  CHECK(in_order == rounds);
+}
+
+TEST_CASE("a ring's bulk calls take what fits, also around its end") {
+  SpscRing<int> ring{5};
+  const std::array in{1, 2, 3, 4, 5, 6, 7};
+  std::array<int, 7> out{};
+  CHECK(ring.push_some(in) == 5);
+  CHECK_FALSE(ring.push(8));
+  CHECK(ring.pop_some(std::span{out}.first(3)) == 3);
+  CHECK(ring.push_some(std::span{in}.subspan(5)) == 2);
+  CHECK(ring.pop_some(std::span{out}.subspan(3)) == 4);
+  CHECK(out == in);
+  CHECK(ring.pop_some(out) == 0);
+}
+
+TEST_CASE("a Once leaves no copy behind") {
+  static_assert(!std::is_copy_constructible_v<Once<Secret>>);
+  Secret source{1, 2};
+  Once first{source};
+  CHECK(source == Secret{});
+  const Once second{std::move(first)};
+  CHECK(*second == Secret{1, 2});
+  CHECK_FALSE(first);  // NOLINT(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+  CHECK(*first == Secret{});
+}
+
+TEST_CASE("a failed Result gives no value") {
+  const Result<Secret> failed = Status::device_error;
+  CHECK_FALSE(failed);
+  CHECK_THROWS_WITH_AS(*failed, "gbp: the device failed", Error);
+}
+
+TEST_CASE("a keystore stores what fits, wipes its input, and refuses zeroed entries") {
+  Keystore<Secret> store{3};
+  std::vector<Secret> entries{{1, 0}, {0, 0}, {0, 3}, {4, 4}};
+  CHECK(store.put(entries) == 3);
+  CHECK(entries == std::vector<Secret>(4));
+  CHECK(*store.take() == Secret{1, 0});
+  CHECK(*store.take() == Secret{0, 3});
+  CHECK_FALSE(store.take());
+  CHECK(store.size() == 0);
+
+  entries = {{5, 5}};
+  CHECK(Keystore<Secret>{0}.put(entries) == 0);
+}
+
+TEST_CASE("racing threads take each entry of a keystore exactly once") {
+  constexpr std::uint64_t total = 30000;
+  Keystore<Secret> store{64};
+  std::atomic<std::uint64_t> taken{0};
+  std::array<std::vector<std::uint64_t>, 3> seen;
+  {
+    std::vector<std::jthread> takers;
+    takers.reserve(seen.size());
+    for (auto& mine : seen) {
+      takers.emplace_back([&] {
+        for (; taken < total; std::this_thread::yield()) {
+          for (; const auto secret = store.take(); ++taken) mine.push_back((*secret)[0]);
+        }
+      });
+    }
+    for (std::uint64_t next = 1; next <= total;) {
+      std::array<Secret, 1> entry{Secret{next, next}};
+      if (store.put(entry) == 1) {
+        ++next;
+      } else {
+        std::this_thread::yield();
+      }
+    }
+  }
+  std::vector<std::uint64_t> all;
+  for (const auto& mine : seen) all.insert(all.end(), mine.begin(), mine.end());
+  std::ranges::sort(all);
+  std::vector<std::uint64_t> expected(total);
+  std::iota(expected.begin(), expected.end(), 1);
+  CHECK(all == expected);
+}
+
+}  // namespace
+}  // namespace gbp::test

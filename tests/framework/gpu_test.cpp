@@ -1,0 +1,148 @@
+// The gpu back end, over the fake runtime.
+
+#include <vector>
+
+#include "fake_runtime.hpp"
+#include "gbp/any_backend.hpp"
+#include "gbp/host.hpp"
+#include "operations.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+namespace {
+
+struct TwoShapes : SquareKernel {
+  struct Wide {
+    static constexpr int lanes = 8;
+    static Status run(auto group, auto item) {
+      group.each([&](int lane) {
+        if (lane == 0) item.out() = square_of(item.in());
+      });
+      return Status::ok;
+    }
+  };
+  using Latency = Stages<Wide>;
+};
+
+struct Tested : Online<TwoShapes> {
+  struct SelfTest {
+    static void pack(u32& in, Packer& /*packer*/) { in = 12; }
+    static bool check(const u64& out, Unpacker /*unpacker*/) { return out == 145; }
+  };
+};
+
+TEST_CASE("small batches run wide and in place; large ones narrow and copied") {
+  FakeMachine machine{{.in_place_bytes = 1200}};
+  Dispatcher<Tested, FakeGpu> squarer{machine.gpu};
+  const auto launch_of = [&](std::size_t items) {
+    REQUIRE(run_all(squarer, std::vector<u32>(items, 3)).responses == std::vector<u64>(items, 10));
+    return machine.card.launches().back();
+  };
+  CHECK(launch_of(32).shape == Shape::latency);  // the fake card has 256 spare lanes
+  CHECK(launch_of(33).shape == Shape::throughput);
+  CHECK(launch_of(100).in_place);
+  CHECK_FALSE(launch_of(101).in_place);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "batches overlap, and on a busy card run narrow") {
+  Dispatcher<Tested, FakeGpu> squarer{gpu, {.max_batch = 32, .streams = 3, .workers = 1}};
+  REQUIRE(squarer.call(1U));
+  const std::size_t before = card.launches().size();
+  card.hold(true);
+  const std::jthread caller{
+      [&] { CHECK(run_all(squarer, std::vector<u32>(200)).overall == Status::ok); }};
+  CHECK(eventually([&] { return card.launches().size() == before + 3; }));
+  CHECK(card.launches().at(before).shape == Shape::latency);
+  CHECK(card.launches().at(before + 1).shape == Shape::throughput);
+  card.hold(false);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a back end that fails its self-test serves nothing") {
+  card.set_fault(FakeCard::Fault::wrong_output);
+  Dispatcher<Tested, FakeGpu> squarer{gpu};
+  CHECK(squarer.call(1U).status() == Status::self_test_failed);
+  CHECK(squarer.health() == Status::self_test_failed);
+  CHECK(card.launches().size() == 1);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "the self-test covers both shapes, once") {
+  Dispatcher<Tested, FakeGpu> squarer{gpu};
+  CHECK((squarer.call(1U) && squarer.call(2U)));
+  REQUIRE(card.launches().size() == 4);
+  CHECK(card.launches()[0].shape == Shape::throughput);
+  CHECK(card.launches()[1].shape == Shape::latency);
+}
+
+TEST_CASE_FIXTURE(FakeMachine,
+                  "an absent card is reported, passed over in a chain, and tried again") {
+  card.set_fault(FakeCard::Fault::absent);
+  Dispatcher<Square, FakeGpu> alone{gpu};
+  CHECK(alone.call(1U).status() == Status::no_device);
+  CHECK(gpu.last_error() == "the fake card is absent");
+
+  Host host{{.threads = 1}};
+  AnyBackend chain{&gpu, &host};
+  CHECK(*Dispatcher<Square, decltype(chain)>{chain}.call(3U) == 10);
+  decltype(chain) empty{nullptr, nullptr};
+  CHECK(Dispatcher<Square, decltype(chain)>{empty}.call(3U).status() == Status::unsupported);
+
+  card.set_fault(FakeCard::Fault::none);
+  CHECK(eventually([&] { return static_cast<bool>(alone.call(1U)); }));
+}
+
+TEST_CASE("nothing of a batch stays in staging or on the card") {
+  for (const auto fault : {FakeCard::Fault::none, FakeCard::Fault::batch_fails}) {
+    for (const std::size_t in_place_bytes : {0U, 1U << 20}) {
+      FakeMachine machine{{.in_place_bytes = in_place_bytes}};
+      machine.card.set_fault(fault);
+      const Options small{.max_batch = 8, .arena_bytes = 256};
+      Dispatcher<Online<LanesKernel>, FakeGpu> with_scratch{machine.gpu, small};
+      Dispatcher<Reverse, FakeGpu> with_arenas{machine.gpu, small};
+      run_all(with_scratch, std::vector<LanesKernel::In>(20, {1, 2, 3, 4, 5, 6, 7, 8}));
+      run_all(with_arenas, {Reverse::Request(200, 1), Reverse::Request(100, 2),
+                            Reverse::Request(9, 3), Reverse::Request(Reverse::unlucky_length, 4)});
+      CHECK(machine.card.memory_is_zero());
+    }
+  }
+}
+
+TEST_CASE("whichever runtime call fails, no answer is wrong and nothing leaks") {
+  std::size_t nth = 0;
+  for (bool all_calls_passed = false; !all_calls_passed;) {
+    ++nth;
+    CAPTURE(nth);
+    FakeCard card;
+    {
+      FakeGpu gpu{{.in_place_bytes = 0}, {&card}};
+      Dispatcher<Online<StagedKernel>, FakeGpu> cubes{gpu,
+                                                      {.max_batch = 2, .streams = 2, .workers = 1}};
+      card.fail_call(nth);
+      const auto answers = run_all(cubes, std::vector<u32>(6, 0x0203));
+      all_calls_passed = card.failure_is_still_due();
+      for (std::size_t i = 0; i < 6; ++i) {
+        const bool ok = answers.statuses[i] == Status::ok;
+        CHECK((ok || (!all_calls_passed && answers.statuses[i] == Status::device_error)));
+        CHECK(answers.responses[i] == (ok ? 35 : 0));
+      }
+    }
+    CHECK(card.live_resources() == 0);
+  }
+  CHECK(nth > 30);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a kernel can be queued on the caller's own stream and memory") {
+  Stream stream;
+  void* block = nullptr;
+  REQUIRE((card.create(stream) && card.allocate(64, block)));
+  auto* words = static_cast<u32*>(block);
+  words[0] = 0x0102;
+  const Batch batch{1, words, words + 1, reinterpret_cast<Status*>(words + 2), words + 4};
+  CHECK(gpu.enqueue<StagedKernel>(batch, stream.queue) == Status::ok);
+  CHECK(card.synchronize(stream));
+  CHECK(words[1] == 9);
+  CHECK(*batch.status == Status::ok);
+  card.release(block);
+}
+
+}  // namespace
+}  // namespace gbp::test

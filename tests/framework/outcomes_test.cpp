@@ -1,0 +1,212 @@
+// Abandoning, a full queue, a failing batch and shutdown.
+
+#include <atomic>
+#include <csignal>
+#include <memory>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "coroutine.hpp"
+#include "fake_runtime.hpp"
+#include "operations.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+namespace {
+
+using Squarer = Dispatcher<Square, FakeGpu>;
+
+// A dispatcher with one stream, and one request held on it.
+struct Stalled : FakeMachine {
+  std::atomic<Status> first{Status::pending};
+  std::optional<Squarer> squarer{std::in_place, gpu,
+                                 Options{.max_in_flight = 3, .streams = 1, .workers = 1}};
+  Ticket first_ticket;
+
+  Stalled() {
+    card.hold(true);
+    first_ticket = *squarer->submit(1U, note(first));
+    REQUIRE(eventually([&] { return card.launches().size() == 1; }));
+  }
+  Stalled(const Stalled&) = delete;
+  Stalled& operator=(const Stalled&) = delete;
+  ~Stalled() { card.hold(false); }
+
+  struct Note {
+    std::atomic<Status>* status;
+    void operator()(const Result<u64>& result) const { *status = result.status(); }
+  };
+  static Note note(std::atomic<Status>& status) { return {&status}; }
+};
+
+Detached await_once(Squarer& squarer, CompletionQueue& queue, Status& status) {
+  status = (co_await squarer.async(1U, queue)).status();
+}
+
+TEST_CASE_FIXTURE(Stalled, "an abandoned request calls nobody, and if still queued is not run") {
+  std::atomic<Status> queued{Status::pending};
+  CHECK(squarer->submit(2U, note(queued))->abandon());
+  CHECK(first_ticket.abandon());
+  CHECK_FALSE(first_ticket.abandon());
+  card.hold(false);
+  CHECK(*squarer->call(3U) == 10);
+  CHECK(first.load() == Status::pending);
+  CHECK(queued.load() == Status::pending);
+  CHECK(card.launches().size() == 2);
+  CHECK(card.launches().back().items == 1);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a late ticket cannot abandon the next user of its slot") {
+  Squarer squarer{gpu, {.max_in_flight = 1}};
+  std::atomic<int> done{0};
+  std::vector<Ticket> old;
+  for (int round = 0; round < 300; ++round) {
+    REQUIRE(eventually([&] {
+      const auto ticket = squarer.submit(1U, [&](auto) { ++done; });
+      for (const Ticket& ended : old) REQUIRE_FALSE(ended.abandon());
+      if (ticket) old.push_back(*ticket);
+      return static_cast<bool>(ticket);
+    }));
+    REQUIRE(eventually([&] { return done == round + 1; }));
+  }
+  CHECK_FALSE(Ticket{}.abandon());
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "abandoning waits for a callback that has begun") {
+  Squarer squarer{gpu};
+  std::atomic<bool> begun{false};
+  bool finished = false;
+  const auto ticket = squarer.submit(1U, [&](auto) {
+    begun = true;
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    finished = true;
+  });
+  REQUIRE(eventually([&] { return begun.load(); }));
+  CHECK_FALSE(ticket->abandon());
+  CHECK(finished);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a callback may abandon itself, and others in its queue") {
+  Squarer squarer{gpu, {.streams = 1}};
+  int calls = 0;
+  std::vector<Ticket> tickets;
+  {
+    CompletionQueue queue;
+    const auto abandon_all = [&](auto) {
+      ++calls;
+      for (const Ticket& ticket : tickets) ticket.abandon();
+    };
+    for (u32 i = 0; i < 5; ++i) tickets.push_back(*squarer.submit(i, queue, abandon_all));
+  }
+  CHECK(calls == 1);
+}
+
+TEST_CASE_FIXTURE(Stalled, "destroying a suspended coroutine abandons its request") {
+  Status status = Status::pending;
+  {
+    CompletionQueue queue;
+    await_once(*squarer, queue, status).handle.destroy();
+    card.hold(false);
+  }
+  CHECK(status == Status::pending);
+}
+
+TEST_CASE_FIXTURE(Stalled, "a full queue says so at once, to that thread alone") {
+  std::atomic<Status> second{Status::pending};
+  std::atomic<Status> refused{Status::pending};
+  CHECK(squarer->submit(2U, note(second)));
+  CHECK(squarer->submit(3U, [](auto) {}));
+  CHECK(squarer->submit(4U, note(refused)).status() == Status::queue_full);
+  CHECK(squarer->call(5U).status() == Status::queue_full);
+  CompletionQueue queue;
+  Status awaited = Status::pending;
+  await_once(*squarer, queue, awaited);
+  CHECK(awaited == Status::queue_full);
+  std::thread{[&] { CHECK(squarer->submit(6U, [](auto) {})); }}.join();
+
+  card.hold(false);
+  CHECK(eventually([&] { return squarer->call(7U).status() == Status::ok; }));
+  CHECK(second.load() == Status::ok);
+  CHECK(refused.load() == Status::pending);
+}
+
+TEST_CASE_FIXTURE(FakeMachine,
+                  "a failed batch fails all its items with zeroed outputs, and passes") {
+  Squarer squarer{gpu};
+  for (const auto fault : {FakeCard::Fault::batch_fails, FakeCard::Fault::does_nothing}) {
+    card.set_fault(fault);
+    std::vector<u64> responses{7, 7, 7};
+    std::vector<Status> statuses(3);
+    CHECK(squarer.run(std::vector<u32>{1, 2, 3}, responses, statuses) == Status::device_error);
+    CHECK(statuses == std::vector(3, Status::device_error));
+    CHECK(responses == std::vector<u64>(3));
+
+    card.set_fault(FakeCard::Fault::none);
+    CHECK(*squarer.call(4U) == 17);
+  }
+  CHECK(gpu.last_error() == "the fake batch failed");
+}
+
+TEST_CASE_FIXTURE(Stalled, "closing finishes launched work, and turns away the rest") {
+  std::atomic<Status> queued{Status::pending};
+  REQUIRE(squarer->submit(2U, note(queued)));
+  std::jthread spanning{[&] { CHECK(run_all(*squarer, {1, 2}).overall == Status::shut_down); }};
+  std::jthread closer{[&] { squarer->close(); }};
+  REQUIRE(
+      eventually([&] { return squarer->submit(3U, [](auto) {}).status() == Status::shut_down; }));
+  card.hold(false);
+  closer.join();
+  spanning.join();
+  CHECK(first.load() == Status::ok);
+  CHECK(queued.load() == Status::shut_down);
+  CHECK(card.live_resources() == 0);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "every accepted request ends exactly once, whenever close comes") {
+  for (int round = 0; round < 30; ++round) {
+    std::atomic<int> accepted{0};
+    std::atomic<int> ended{0};
+    Squarer squarer{gpu, {.max_batch = 16, .max_in_flight = 64, .workers = 2}};
+    const auto submit_until_closed = [&] {
+      for (Status status = Status::ok; status != Status::shut_down; std::this_thread::yield()) {
+        status = squarer.submit(1U, [&](auto) { ++ended; }).status();
+        if (status == Status::ok) ++accepted;
+      }
+    };
+    {
+      const std::jthread one{submit_until_closed};
+      const std::jthread two{submit_until_closed};
+      CHECK(eventually([&] { return accepted > 10 * round; }));
+      squarer.close();
+    }
+    REQUIRE(ended == accepted.load());
+  }
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "completions outlive their dispatcher in a queue") {
+  CompletionQueue queue;
+  int ended = 0;
+  {
+    Squarer squarer{gpu};
+    for (u32 i = 0; i < 10; ++i) REQUIRE(squarer.submit(i, queue, [&](auto) { ++ended; }));
+  }
+  CHECK(ended == 0);
+  CHECK(queue.drain() == 10);
+  CHECK(ended == 10);
+}
+
+TEST_CASE("closing a dispatcher from its own callback aborts" * doctest::test_suite("fork")) {
+  const int status = in_child([] {
+    static_cast<void>(std::signal(SIGABRT, SIG_DFL));
+    FakeMachine machine;
+    Squarer squarer{machine.gpu};
+    static_cast<void>(squarer.submit(1U, [&](auto) { squarer.close(); }));
+    return eventually([] { return false; });
+  });
+  CHECK(WIFSIGNALED(status));
+  CHECK(WTERMSIG(status) == SIGABRT);
+}
+
+}  // namespace
+}  // namespace gbp::test

@@ -1,0 +1,108 @@
+// The offline and hybrid strategies.
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "fake_runtime.hpp"
+#include "operations.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+namespace {
+
+using Tokens = Dispatcher<Token, FakeGpu>;
+
+TEST_CASE_FIXTURE(FakeMachine, "stock starts with the first request, and refills from half") {
+  Tokens tokens{gpu, {.max_batch = 40, .stock = 100}};
+  CHECK(tokens.stock_level() == 0);
+  CHECK(tokens.from_stock().status() == Status::out_of_stock);
+  REQUIRE(eventually([&] { return tokens.stock_level() == 100; }));
+
+  const std::size_t launches = card.launches().size();
+  for (int i = 0; i < 49; ++i) REQUIRE(tokens.call());
+  CHECK(tokens.stock_level() == 51);
+  CHECK(card.launches().size() == launches);
+  REQUIRE(tokens.call());
+  CHECK(eventually([&] { return tokens.stock_level() == 100; }));
+
+  tokens.close();
+  CHECK(tokens.stock_level() == 0);
+  CHECK(tokens.from_stock().status() == Status::shut_down);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "no token comes twice, by any call on any thread") {
+  for (const u32 stock : {0U, 1U, 64U}) {
+    Tokens tokens{gpu, {.max_batch = 32, .workers = 2, .stock = stock}};
+    std::mutex mutex;
+    std::set<Token::Response> seen{Token::Response{}};
+    const auto keep = [&](const Token::Response& token) {
+      const std::lock_guard lock{mutex};
+      seen.insert(token);
+    };
+    const auto take = [&] {
+      CompletionQueue queue;
+      for (int i = 0; i < 200; ++i) {
+        keep(*tokens.call());
+        CHECK(tokens.submit({}, queue, [&](auto token) { keep(*token); }));
+      }
+      for (const auto& token : run_all(tokens, std::vector<Nothing>(100)).responses) keep(token);
+    };
+    {
+      const std::array threads{std::jthread{take}, std::jthread{take}, std::jthread{take}};
+    }
+    CHECK(seen.size() == 1 + 3 * 500);
+  }
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a hybrid operation finishes from stock on the caller's thread") {
+  Dispatcher<Stamp, FakeGpu> stamps{gpu, {.stock = 32}};
+  const auto before_stock = stamps.call(5U);
+  CHECK(before_stock->request == 5);
+  REQUIRE(eventually([&] { return stamps.stock_level() == 32; }));
+
+  card.hold(true);
+  Result<Stamp::Response> stamped = Status::pending;
+  CHECK(stamps.submit(6U, [&](auto result) { stamped = result; }));
+  CHECK(stamped->request == 6);
+  CHECK(stamped->token != before_stock->token);
+  CHECK(stamps.call(SquareKernel::poison).status() == Status::invalid_input);
+  CHECK(stamps.from_stock(SquareKernel::poison).status() == Status::invalid_input);
+  CHECK(stamps.stock_level() == 29);  // a part is used up even by a request that fails
+  card.hold(false);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a callback that submits again does not recurse through the stock") {
+  Tokens tokens{gpu, {.stock = 1000}};
+  REQUIRE(tokens.call());
+  REQUIRE(eventually([&] { return tokens.stock_level() == 1000; }));
+  std::atomic<int> left{50};
+  std::atomic<bool> nested{false};
+  std::function<void(const Result<Token::Response>&)> again = [&](const auto&) {
+    static thread_local bool inside = false;
+    if (std::exchange(inside, true)) nested = true;
+    if (--left > 0) static_cast<void>(tokens.submit({}, std::ref(again)));
+    inside = false;
+  };
+  REQUIRE(tokens.submit({}, std::ref(again)));
+  CHECK(eventually([&] { return left == 0; }));
+  tokens.close();
+  CHECK_FALSE(nested);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a failed refill stocks nothing, and the next request tries again") {
+  Tokens tokens{gpu, {.stock = 16}};
+  card.set_fault(FakeCard::Fault::batch_fails);
+  CHECK(tokens.call().status() == Status::device_error);
+  CHECK(tokens.stock_level() == 0);
+  CHECK(tokens.health() == Status::device_error);
+
+  card.set_fault(FakeCard::Fault::none);
+  CHECK(eventually([&] { return static_cast<bool>(tokens.from_stock()); }));
+}
+
+}  // namespace
+}  // namespace gbp::test

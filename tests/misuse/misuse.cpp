@@ -1,0 +1,47 @@
+// Each GBP_MISUSE_... macro removes one thing that a concept needs. With none, this compiles.
+
+#include "gbp/dispatcher.hpp"
+#include "gbp/host.hpp"
+
+namespace {
+
+struct Double {
+  using In = int;
+#ifndef GBP_MISUSE_RECORDS
+  using Out = int;
+#endif
+#ifndef GBP_MISUSE_RUN
+  static gbp::Status run(const int& in, int& out) {
+    out = 2 * in;
+    return gbp::Status::ok;
+  }
+#endif
+};
+
+struct Doubling {
+#if defined(GBP_MISUSE_STRATEGY)
+  static constexpr gbp::Dependency dependency = gbp::Dependency::zero;
+#elif !defined(GBP_MISUSE_DEPENDENCY)
+  static constexpr gbp::Dependency dependency = gbp::Dependency::full;
+#endif
+  using Kernel = Double;
+  using Request = int;
+#ifdef GBP_MISUSE_RESPONSE
+  using Response = long;
+#else
+  using Response = int;
+#endif
+};
+
+#ifdef GBP_MISUSE_BACKEND
+struct Backend {};
+#else
+using Backend = gbp::Host;
+#endif
+
+}  // namespace
+
+int main() {
+  Backend backend;
+  const gbp::Dispatcher<Doubling, Backend> doubler{backend};
+}

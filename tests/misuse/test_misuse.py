@@ -1,0 +1,44 @@
+"""A type that misses a concept gets a short error that says what it lacks."""
+
+import os
+import subprocess
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+
+EXPECTED = {
+    "DEPENDENCY": "an Operation needs the types Request and Response",
+    "RECORDS": "a Kernel needs the types In and Out",
+    "RUN": "a Kernel needs `static gbp::Status run",
+    "STRATEGY": "Kernel::In must be gbp::Draw",
+    "RESPONSE": "Response must be Kernel::Out",
+    "BACKEND": "a Backend needs",
+}
+
+
+def compile_with(*flags):
+    includes = [f"-I{ROOT / folder}" for folder in ("include", "backends/host/include")]
+    includes += [f"-idirafter{os.environ.get('GBP_TEST_BOOST', '/usr/include')}"]
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", *includes, *flags]
+    return subprocess.run(
+        [*command, HERE / "misuse.cpp"], capture_output=True, text=True, check=False
+    )
+
+
+class MisuseTest(unittest.TestCase):
+    def test_the_correct_program_compiles(self):
+        result = compile_with()
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_the_first_error_is_a_sentence(self):
+        for case, sentence in EXPECTED.items():
+            with self.subTest(case):
+                lines = compile_with(f"-DGBP_MISUSE_{case}").stderr.splitlines()
+                self.assertIn(sentence, next(line for line in lines if "error" in line))
+                self.assertLess(len(lines), 50, "\n".join(lines))
+
+
+if __name__ == "__main__":
+    unittest.main()

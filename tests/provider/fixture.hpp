@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "support/job.hpp"
+#include "support/x25519.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+
+using support::Job;
+using support::Library;
+
+// The provider on the back end that GBP_TEST_BACKEND names: host, or cuda, which skips the program
+// if there is no card.
+class WithProvider {
+ public:
+  const Library stock;
+  const x25519::KeyPair alice =
+      support::export_key(support::generate(support::key_generator(stock)));
+  const x25519::KeyPair bob = support::export_key(support::generate(support::key_generator(stock)));
+  const x25519::Exchange keys{alice.private_key, bob.public_key};
+  const std::optional<x25519::SharedSecret> secret = support::derive(stock, keys);
+  const std::string backend = environment("GBP_TEST_BACKEND", "host");
+
+  WithProvider() {
+    const std::string version = environment("GBP_TEST_OPENSSL_VERSION", "");
+    if (!std::string{OpenSSL_version(OPENSSL_VERSION_STRING)}.starts_with(version)) {
+      skip("this is not OpenSSL " + version + "x; GBP_OPENSSL35 names its prefix");
+    }
+    if (backend == "host") return;
+    const Library probe = load({{"GBP_OFFLOAD", "always"}});
+    support::derive(probe, keys);
+    if (probe.parameter("backend") == "none") skip("the back end " + backend + " is not available");
+  }
+
+  [[nodiscard]] Library load(Library::Settings settings = {}) const {
+    settings.insert({{"GBP_BACKEND", backend},
+                     {"GBP_OFFLOAD", ""},
+                     {"GBP_FALLBACK", ""},
+                     {"GBP_PRECOMPUTE", ""}});
+    return Library{settings};
+  }
+
+  [[nodiscard]] support::KeyContext exchange(const Library& library) const {
+    return support::exchange(library, support::import_key(library, keys.mine),
+                             support::import_key(library, keys.theirs));
+  }
+};
+
+struct Counts {
+  std::uint64_t backend = 0, stock = 0, cpu = 0;
+  bool operator==(const Counts&) const = default;
+  friend std::ostream& operator<<(std::ostream& out, const Counts& counts) {
+    return out << "backend " << counts.backend << ", stock " << counts.stock << ", cpu "
+               << counts.cpu;
+  }
+};
+
+inline Counts counts(const Library& library, std::string_view operation) {
+  return {library.count(operation, "backend"), library.count(operation, "stock"),
+          library.count(operation, "cpu")};
+}
+inline Counts derives(const Library& library) { return counts(library, x25519::Derive::name); }
+inline Counts keygens(const Library& library) { return counts(library, x25519::Keygen::name); }
+
+// Runs a job to its end as a server would, and returns how often it paused.
+inline int finish(Job& job) {
+  int pauses = 0;
+  for (; job.run(); ++pauses) REQUIRE(readable(job.descriptor(), 60000));
+  return pauses;
+}
+
+}  // namespace gbp::test

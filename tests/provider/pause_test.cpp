@@ -1,0 +1,135 @@
+// Pausing, by descriptor and by callback.
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <set>
+#include <vector>
+
+#include "fixture.hpp"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+namespace gbp::test {
+namespace {
+
+struct Pausing : WithProvider {
+  const Library library = load({{"GBP_FALLBACK", "no"}});
+  const support::KeyContext context = exchange(library);
+  int right = 0;
+
+  std::function<void()> derive_times(int times) {
+    return [this, times] {
+      for (int i = 0; i < times; ++i) right += support::derive(context) == secret ? 1 : 0;
+    };
+  }
+};
+
+TEST_CASE_FIXTURE(Pausing,
+                  "a wait context keeps one descriptor of its own, drained after each pause") {
+  int descriptor = -1;
+  {
+    Job job{derive_times(20)};
+    REQUIRE(job.run());
+    descriptor = job.descriptor();
+    Job other{derive_times(1)};
+    REQUIRE(other.run());
+    CHECK(other.descriptor() != descriptor);
+
+    for (Job* paused : {&other, &job}) {
+      REQUIRE(readable(paused->descriptor(), 60000));
+      finish(*paused);
+    }
+    CHECK(job.descriptor() == descriptor);
+    CHECK_FALSE(readable(descriptor, 0));
+  }
+  CHECK(::fcntl(descriptor, F_GETFD) == -1);
+  CHECK(right == 21);
+  CHECK(derives(library) == Counts{.backend = 21});
+}
+
+TEST_CASE_FIXTURE(Pausing,
+                  "a callback wakes the job once for each pause, and no descriptor is made") {
+  std::atomic<bool> woken{false};
+  Job job{derive_times(20), &woken};
+  int pauses = 0;
+  for (; job.run(); ++pauses) REQUIRE(eventually([&] { return woken.exchange(false); }));
+  CHECK(pauses == 20);
+  CHECK(right == 20);
+  CHECK(job.descriptor() == -1);
+}
+
+TEST_CASE_FIXTURE(Pausing, "a job that is resumed early pauses again") {
+  Job job{derive_times(20)};
+  while (job.run()) {
+  }
+  CHECK(right == 20);
+  CHECK_FALSE(readable(job.descriptor(), 0));
+}
+
+TEST_CASE_FIXTURE(Pausing, "a job that may not pause waits") {
+  Job job{[&] {
+    ASYNC_block_pause();
+    derive_times(3)();
+    ASYNC_unblock_pause();
+  }};
+  CHECK(finish(job) == 0);
+  CHECK(right == 3);
+}
+
+// OpenSSL has no way to free such a job.
+TEST_CASE_FIXTURE(Pausing, "a paused job may be abandoned") {
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler leaks_are_expected;
+#endif
+  std::vector<std::atomic<bool>> woken(50);
+  std::vector<bool> when_abandoned;
+  for (auto& flag : woken) {
+    CHECK(Job{derive_times(1)}.run());
+    CHECK(Job{derive_times(1), &flag}.run());
+    when_abandoned.push_back(flag);
+  }
+  Job survivor{derive_times(5)};
+  finish(survivor);
+  CHECK(right == 5);
+  CHECK(std::ranges::equal(woken, when_abandoned, std::equal_to<bool>{}));
+}
+
+TEST_CASE_FIXTURE(Pausing, "with no descriptor to be had, a job computes on the CPU") {
+  rlimit before{};
+  REQUIRE(::getrlimit(RLIMIT_NOFILE, &before) == 0);
+  Job job{derive_times(1)};
+  const rlimit none{0, before.rlim_max};
+  REQUIRE(::setrlimit(RLIMIT_NOFILE, &none) == 0);
+  const bool paused = job.run();
+  REQUIRE(::setrlimit(RLIMIT_NOFILE, &before) == 0);
+  CHECK_FALSE(paused);
+  CHECK(right == 1);
+  CHECK(derives(library) == Counts{.cpu = 1});
+}
+
+TEST_CASE_FIXTURE(Pausing, "outside the openssl command, no descriptor is ever shared") {
+  rlimit limit{};
+  REQUIRE(::getrlimit(RLIMIT_NOFILE, &limit) == 0);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 2048));
+  REQUIRE(::setrlimit(RLIMIT_NOFILE, &limit) == 0);
+  std::deque<Job> jobs;
+  std::set<int> descriptors;
+  while (jobs.size() < 1100 && jobs.emplace_back(derive_times(1)).run()) {
+    descriptors.insert(jobs.back().descriptor());
+  }
+  CHECK(descriptors.size() == 1100);
+  for (Job& job : jobs) {
+    REQUIRE(readable(job.descriptor(), 60000));
+    CHECK_FALSE(job.run());
+  }
+  CHECK(right == 1100);
+}
+
+}  // namespace
+}  // namespace gbp::test
