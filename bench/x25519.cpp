@@ -107,7 +107,7 @@ void add_provider(const Machine& machine) {
   const support::Library::Settings offloaded{
       {"GBP_BACKEND", machine.backend_name()}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}};
   const unsigned cores = std::max(std::thread::hardware_concurrency(), 1U);
-  for (const unsigned jobs : {640U, 1024U, 2048U}) {
+  for (const unsigned jobs : {512U, 640U, 768U, 1024U}) {
     const unsigned scaled = machine.has_card ? jobs : jobs / 32;
     add_evp("evp1" + row, offloaded, 1, scaled);
     add_evp("evp" + row, offloaded, cores - cores / 4, scaled);  // the rest are the workers'

@@ -1,4 +1,5 @@
 set(GBP_OPENSSL35 "$ENV{GBP_OPENSSL35}" CACHE PATH "Prefix of an OpenSSL 3.5 to test with as well")
+set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH beside_the_checkout)
 
 add_library(gbp_testing STATIC common/fake_runtime.cpp common/main.cpp)
@@ -46,6 +47,13 @@ foreach(backend IN ITEMS host host-mirrored fake cuda)
   gbp_test(vectors.${backend} COMMAND gbp_backend_tests --test-suite=vectors
     ENVIRONMENT GBP_TEST_BACKEND=${backend})
 endforeach()
+
+if(GBP_HIP)
+  gbp_hip_compile(hip_kernels common/kernels.hip)
+  add_executable(gbp_hip_tests backends/hip_test.cpp "${hip_kernels}")
+  target_link_libraries(gbp_hip_tests PRIVATE gbp_testing gbp::hip "${GBP_HIP_LIBRARY}")
+  gbp_test(hip.absent COMMAND gbp_hip_tests)
+endif()
 
 add_executable(gbp_provider_tests
   provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp

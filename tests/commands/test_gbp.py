@@ -39,7 +39,9 @@ class RunTest(CommandTest):
 
     def test_it_becomes_the_command(self):
         script = 'echo "$$" "$@"; exit 7'
-        with self.background(GBP, "run", "--", "sh", "-c", script, "sh", "--help", "[a,b]", "") as sh:
+        with self.background(
+            GBP, "run", "--", "sh", "-c", script, "sh", "--help", "[a,b]", ""
+        ) as sh:
             self.assertEqual(sh.communicate()[0], f"{sh.pid} --help [a,b] \n")
         self.assertEqual(sh.returncode, 7)
 

@@ -100,7 +100,8 @@ TEST_CASE_FIXTURE(WithProvider, "TLS 1.2 and 1.3 servers pause, by descriptor an
 
 TEST_CASE_FIXTURE(WithProvider, "gbp changes no choice of group, on either side") {
   const Library library = load({{"GBP_OFFLOAD", "always"}});
-  for (const char* groups : {static_cast<const char*>(nullptr), "P-256", "P-384:X25519", "X25519"}) {
+  for (const char* groups :
+       {static_cast<const char*>(nullptr), "P-256", "P-384:X25519", "X25519"}) {
     const std::string expected = shake_hands(stock, stock, groups, TLS1_3_VERSION, false).group;
     CHECK(shake_hands(stock, library, groups, TLS1_3_VERSION, false).group == expected);
     CHECK(shake_hands(library, stock, groups, TLS1_3_VERSION, false).group == expected);

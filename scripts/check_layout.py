@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""Checks that each folder includes only what docs/architecture.md allows it."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# A file belongs to the first layer whose folder holds it.
+LAYERS = {
+    "base": "include/gbp/base",
+    "crypto": "include/gbp/crypto",
+    "ops": "include/gbp/ops",
+    "framework": "include/gbp",
+    "host": "backends/host",
+    "gpu": "backends/gpu",
+    "cuda": "backends/cuda",
+    "hip": "backends/hip",
+    "support": "adapters/openssl_support",
+    "provider": "adapters/openssl_provider",
+    "apps": "apps",
+    "bench": "bench",
+    "examples": "examples",
+}
+
+# Headers from outside the project, by the first pattern that matches.
+OUTSIDE = {
+    "lockfree": r"boost/lockfree/",
+    "openssl": r"openssl/",
+    "cuda toolkit": r"cuda",
+    "rocm": r"hip/",
+    "cli11": r"CLI/",
+    "benchmark": r"benchmark/",
+    "device-safe": r"(array|bit|cstddef|cstdint|cstring|span|string_view|type_traits)$",
+    "system": r"(sys/)?\w+(\.h)?$",
+}
+
+CORE = {"base", "framework", "device-safe", "system"}
+PUBLIC = CORE | {"ops", "host", "gpu", "cuda", "hip"}
+ALLOWED = {
+    "base": {"device-safe"},
+    "crypto": {"base", "device-safe"},
+    "framework": CORE | {"lockfree"},
+    "ops": CORE | {"crypto"},
+    "host": CORE,
+    "gpu": CORE,
+    "cuda": CORE | {"gpu", "crypto", "cuda toolkit"},
+    "hip": CORE | {"gpu", "crypto", "rocm"},
+    "support": PUBLIC | {"openssl"},
+    "provider": PUBLIC | {"support", "openssl"},
+    "apps": PUBLIC | {"support", "openssl", "cli11"},
+    "bench": PUBLIC | {"support", "openssl", "benchmark"},
+    "examples": PUBLIC,
+}
+
+# Outside the library, only the provider sees into `detail`, and only this plumbing.
+USERS = {"support", "provider", "apps", "bench", "examples"}
+PLUMBING = {f"gbp/detail/{name}.hpp" for name in ("descriptor", "log", "prefetch", "process")}
+
+SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
+
+
+def layer_of(path: Path) -> str:
+    folders = LAYERS.items()
+    return next((name for name, folder in folders if path.is_relative_to(ROOT / folder)), "unknown")
+
+
+def layer_of_header(header: str, includer: Path) -> str:
+    for folder in (includer.parent, *SEARCH_PATH):
+        if (folder / header).is_file():
+            return layer_of((folder / header).resolve())
+    return next((name for name, start in OUTSIDE.items() if re.match(start, header)), "unknown")
+
+
+def complaints(path: Path) -> Iterator[str]:
+    own = layer_of(path)
+    for number, line in enumerate(path.read_text().splitlines(), start=1):
+        if not (found := INCLUDE.match(line)):
+            continue
+        header = found[1]
+        place = f"{path.relative_to(ROOT)}:{number}"
+        other = layer_of_header(header, path)
+        if other != own and other not in ALLOWED.get(own, set()):
+            yield f"{place}: {own} may not include {header} ({other})"
+        elif (
+            own in USERS
+            and "/detail/" in header
+            and (own, header in PLUMBING) != ("provider", True)
+        ):
+            yield f"{place}: {own} may not include {header} (detail)"
+
+
+def main() -> int:
+    tops = {folder.split("/")[0] for folder in LAYERS.values()}
+    suffixes = {".hpp", ".cpp", ".cu", ".cuh", ".hip"}
+    files = sorted(p for top in tops for p in (ROOT / top).rglob("*") if p.suffix in suffixes)
+    found = [complaint for path in files for complaint in complaints(path)]
+    print(*found, f"{len(files)} files checked, {len(found)} forbidden includes", sep="\n")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what is missing, and touches no network if nothing is.
+
+# Whether this machine has what a Debian package provides, from that package or any other source.
+is_present() {
+  case $1 in
+    g++) command -v "${CXX:-c++}" ;;
+    ninja-build) command -v ninja ;;
+    binutils) command -v readelf ;;
+    libboost-dev) has_header boost/lockfree/policies.hpp ;;
+    libssl-dev) has_header openssl/core_dispatch.h ;;
+    libcli11-dev) has_header CLI/Version.hpp ;;
+    doctest-dev) has_header doctest/doctest.h ;;
+    libbenchmark-dev) has_header benchmark/benchmark.h ;;
+    *) command -v "$1" || dpkg-query -W -f '${Status}' "$1" | grep 'ok installed' ;;
+  esac >/dev/null 2>&1
+}
+
+has_header() {
+  echo "#include <$1>" | "${CXX:-c++}" -std=c++20 -E -x c++ -
+}
+
+require_packages() {
+  local package missing=() as_root=()
+  for package; do
+    is_present "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || as_root=(sudo)
+  if ! command -v apt-get >/dev/null || { ((EUID != 0)) && ! command -v sudo >/dev/null; }; then
+    echo "Please install these Debian packages, or your system's equivalents: ${missing[*]}" >&2
+    return 1
+  fi
+  echo "Installing: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+require_build_packages() {
+  require_packages g++ cmake ninja-build libboost-dev libssl-dev openssl libcli11-dev
+}
+
+# Ninja's default of two more jobs than cores only adds to the memory that compilers take.
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
