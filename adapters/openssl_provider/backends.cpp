@@ -2,8 +2,12 @@
 
 namespace gbp::provider {
 
-std::string Backends::description() {
-  if (in_use_.find() == nullptr) return "none";
+std::string Backends::description() const {
+  const std::string* name = in_use_.find();
+  return name == nullptr ? "none" : *name;
+}
+
+std::string Backends::name_started() {
 #ifdef GBP_WITH_CUDA
   if (wants_cuda()) return std::string{Cuda::name} + " (" + cuda_.start()->name + ")";
 #endif

@@ -28,25 +28,26 @@ class Backends {
 #else
     auto channel = AnyBackend{host}.open<K>(options);
 #endif
-    if (channel) in_use_.get();
+    if (channel && in_use_.find() == nullptr) in_use_.get(name_started());
     opened_();
     return channel;
   }
 
   // Which back end serves this process, or "none" if none has started. Does not start one.
-  [[nodiscard]] std::string description();
+  [[nodiscard]] std::string description() const;
 
   // Says what a failure means here.
   [[nodiscard]] std::string explain(Status failure) const;
 
  private:
+  [[nodiscard]] std::string name_started();
   [[nodiscard]] bool wants_cuda() const noexcept {
     return choice_ == BackendChoice::automatic || choice_ == BackendChoice::cuda;
   }
 
   const BackendChoice choice_;
   void (*const opened_)() noexcept;
-  detail::PerProcess<Nothing> in_use_;
+  detail::PerProcess<std::string> in_use_;
   Host host_;
 #ifdef GBP_WITH_CUDA
   Cuda cuda_;

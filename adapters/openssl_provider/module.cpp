@@ -44,20 +44,22 @@ int get_params(void* context, OSSL_PARAM* parameters) noexcept {
   return guard([&] {
     Provider& provider = Provider::from(context);
     const auto find = [&](const char* name) { return OSSL_PARAM_locate(parameters, name); };
-    // A pointer to a changing text holds until this thread next asks for that text.
-    static thread_local std::string stats;
-    static thread_local std::string backend;
-    if (find(stats_parameter) != nullptr) stats = provider.offload().statistics();
-    if (find(backend_parameter) != nullptr) backend = provider.offload().backend();
-
+    const auto answer = [&](const char* name, auto make_text) {
+      OSSL_PARAM* parameter = find(name);
+      if (parameter == nullptr) return true;
+      const std::string text = make_text();
+      const bool by_pointer = parameter->data_type == OSSL_PARAM_UTF8_PTR;
+      return set_text(parameter, by_pointer ? provider.lend(name, text) : text.c_str());
+    };
     OSSL_PARAM* status = find(OSSL_PROV_PARAM_STATUS);
-    const bool answered = set_text(find(OSSL_PROV_PARAM_NAME), "gbp") &&
-                          set_text(find(OSSL_PROV_PARAM_VERSION), GBP_VERSION) &&
-                          set_text(find(OSSL_PROV_PARAM_BUILDINFO),
-                                   GBP_VERSION " for OpenSSL " OPENSSL_VERSION_STR) &&
-                          set_text(find(stats_parameter), stats.c_str()) &&
-                          set_text(find(backend_parameter), backend.c_str()) &&
-                          (status == nullptr || OSSL_PARAM_set_int(status, 1) == 1);
+    const bool answered =
+        set_text(find(OSSL_PROV_PARAM_NAME), "gbp") &&
+        set_text(find(OSSL_PROV_PARAM_VERSION), GBP_VERSION) &&
+        set_text(find(OSSL_PROV_PARAM_BUILDINFO),
+                 GBP_VERSION " for OpenSSL " OPENSSL_VERSION_STR) &&
+        answer(stats_parameter, [&] { return provider.offload().statistics(); }) &&
+        answer(backend_parameter, [&] { return provider.offload().backend(); }) &&
+        (status == nullptr || OSSL_PARAM_set_int(status, 1) == 1);
     return answered ? 1 : 0;
   });
 }

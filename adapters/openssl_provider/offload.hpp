@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <new>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -70,7 +71,7 @@ class Offload {
   // Nothing if the settings keep this request from the back end.
   template <class Op>
   std::optional<Result<typename Op::Response>> attempt(const typename Op::Request& request,
-                                                       bool stocked) {
+                                                       bool stocked) try {
     ASYNC_JOB* const job = ASYNC_get_current_job();
     if (!uses_backend(job != nullptr, stocked)) return std::nullopt;
     Dispatcher<Op, Backends>& dispatcher = dispatchers_;
@@ -88,6 +89,8 @@ class Offload {
     if (Waiter* waiter = Waiter::of(job)) return waiter->await(dispatcher, request);
     if (always) return dispatcher.call(request);
     return std::nullopt;
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
   }
 
   [[nodiscard]] bool uses_backend(bool in_job, bool stocked);

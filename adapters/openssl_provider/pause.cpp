@@ -31,7 +31,8 @@ Waiter* Waiter::of(ASYNC_JOB* job) {
   if (ASYNC_WAIT_CTX_get_fd(context, &waiter_key, &descriptor, &existing) == 1) {
     auto* waiter = static_cast<Waiter*>(existing);
     // A child shares an inherited descriptor with its parent, and would wake the wrong process.
-    const bool usable = waiter->process_.is_current() && (descriptor >= 0 || has_callback(context));
+    const bool usable = waiter->process_.is_current() && !waiter->busy_ &&
+                        (descriptor >= 0 || has_callback(context));
     return usable ? waiter : nullptr;
   }
 
@@ -52,9 +53,13 @@ Waiter::Waiter(ASYNC_WAIT_CTX* context, std::shared_ptr<const detail::Descriptor
     : context_{context}, event_{std::move(event)} {}
 
 Waiter::~Waiter() {
+  if (!process_.is_current()) return;
   // Once the status is set the request has ended, and its dispatcher may be gone.
-  if (status_.load(std::memory_order_acquire) == Status::pending) ticket_.abandon();
-  if (process_.is_current()) wait_until_woken();
+  const auto pending = [&] { return status_.load(std::memory_order_acquire) == Status::pending; };
+  if (busy_ && pending() && !ticket_.abandon()) {
+    while (pending()) std::this_thread::yield();
+  }
+  wait_until_woken();
   detail::ct::wipe(response_);
 }
 
@@ -62,7 +67,6 @@ void Waiter::prepare() noexcept {
   if (ASYNC_WAIT_CTX_get_callback(context_, &callback_, &callback_argument_) != 1) {
     callback_ = nullptr;
   }
-  ticket_ = {};
   status_.store(Status::pending, std::memory_order_relaxed);
 }
 
@@ -82,6 +86,7 @@ void Waiter::finish(Status status) noexcept {
 
 Status Waiter::pause(const Ticket& ticket) noexcept {
   ticket_ = ticket;
+  busy_ = true;
   ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
 
   // Each request wakes the job once, so the job pauses at least once. It may also be resumed early,
@@ -97,6 +102,7 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
     std::this_thread::yield();
   }
 
+  busy_ = false;
   if (callback_ == nullptr) {
     wait_until_woken();  // or the write could land after the read, and wake the next pause
     eventfd_t ignored = 0;

@@ -63,6 +63,7 @@ class Waiter {
   ASYNC_WAIT_CTX* const context_;
   const std::shared_ptr<const detail::Descriptor> event_;  // null if it began with a callback
   Ticket ticket_;
+  bool busy_ = false;  // a job is paused here, perhaps for good, so no other may use the context
 
   // What a worker touches lies together, so that it crosses between cores once each way.
   alignas(detail::cache_line) ASYNC_callback_fn callback_ = nullptr;

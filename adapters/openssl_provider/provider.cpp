@@ -33,8 +33,17 @@ Settings Provider::read_settings(const Settings::Lookup& configured) const {
       section.clear();  // OpenSSL cannot have loaded it either, so gbp was configured elsewhere
     }
   }
+  // This instance may have been configured by another file, or by none.
+  std::erase_if(section,
+                [&](const auto& entry) { return configured(entry.first.c_str()) == nullptr; });
   Settings::check_names(section);
   return Settings::read(configured);
+}
+
+const char* Provider::lend(const char* name, const std::string& text) {
+  LentTexts& lent = lent_.get();
+  const std::lock_guard lock{lent.mutex};
+  return (lent.texts[{std::this_thread::get_id(), name}] = text).c_str();
 }
 
 const OSSL_ALGORITHM* Provider::offered(int operation) const noexcept {

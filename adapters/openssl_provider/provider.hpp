@@ -5,6 +5,10 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "algorithms.hpp"
@@ -29,6 +33,9 @@ class Provider {
 
   [[nodiscard]] Offload& offload() noexcept { return offload_; }
 
+  // A copy of the text that stays until this thread next lends one under that name.
+  [[nodiscard]] const char* lend(const char* name, const std::string& text);
+
   // Null if gbp has nothing for the operation.
   [[nodiscard]] const OSSL_ALGORITHM* offered(int operation) const noexcept;
 
@@ -40,7 +47,13 @@ class Provider {
   [[nodiscard]] Settings read_settings(const Settings::Lookup& configured) const;
   [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
 
+  struct LentTexts {
+    std::mutex mutex{};
+    std::map<std::pair<std::thread::id, std::string>, std::string> texts{};
+  };
+
   DefaultProvider default_;
+  detail::PerProcess<LentTexts> lent_;
   std::array<DispatchTable, algorithms.size()> inner_tables_;
   std::array<std::vector<OSSL_DISPATCH>, algorithms.size()> own_tables_;
   std::map<int, std::vector<OSSL_ALGORITHM>> offered_;

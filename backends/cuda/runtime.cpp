@@ -31,7 +31,10 @@ Outcome CudaRuntime::start(int device, DeviceInfo& info) {
     cudaDeviceProp card{};
     cudaError_t error = cudaGetDeviceProperties(&card, device);
     if (error == cudaSuccess) error = cudaSetDevice(device);
-    if (error != cudaSuccess) return {Status::no_device, cudaGetErrorString(error)};
+    if (error != cudaSuccess) {
+      const bool busy = error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable;
+      return {busy ? Status::no_resources : Status::no_device, cudaGetErrorString(error)};
+    }
     info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize};
     return {};
   });

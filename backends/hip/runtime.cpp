@@ -31,7 +31,10 @@ Outcome HipRuntime::start(int device, DeviceInfo& info) {
     hipDeviceProp_t card{};
     hipError_t error = hipGetDeviceProperties(&card, device);
     if (error == hipSuccess) error = hipSetDevice(device);
-    if (error != hipSuccess) return {Status::no_device, hipGetErrorString(error)};
+    if (error != hipSuccess) {
+      const bool busy = error == hipErrorOutOfMemory;
+      return {busy ? Status::no_resources : Status::no_device, hipGetErrorString(error)};
+    }
     info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize};
     return {};
   });

@@ -10,8 +10,8 @@ namespace gbp {
 // Brings completions to an event loop's own thread. Any number of dispatchers and submitting
 // threads may share one.
 //
-// The destructor waits for the requests that name this queue, and runs their callbacks. A forked
-// child finds the queue empty, with a new descriptor.
+// The destructor waits for the requests that name this queue, and runs their callbacks; calling it
+// from one of them aborts the program. A forked child finds the queue empty, with a new descriptor.
 class CompletionQueue {
  public:
   // Throws std::system_error if there is no descriptor to be had.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <span>
@@ -113,10 +114,18 @@ class Dispatcher {
   // Waits for the batches on the back end and delivers their results. Queued and later requests end
   // with `shut_down`, and the stock is wiped. The destructor does the same. Callbacks may run on
   // this thread; calling either from one of this dispatcher's own callbacks aborts the program.
-  void close() { desk().engine().close(); }
+  void close() noexcept {
+    closed_ = true;
+    if (auto* used = desk_.find()) used->engine().close();
+  }
 
  private:
-  detail::FrontDesk<Op>& desk() { return desk_.get(backend_, options_); }
+  detail::FrontDesk<Op>& desk() {
+    if (auto* used = desk_.find()) return *used;
+    auto& fresh = desk_.get(backend_, options_);
+    if (closed_) fresh.engine().close();  // either we see close()'s flag, or it sees our desk
+    return fresh;
+  }
 
   template <class R, class Callback>
   Result<Ticket> submit_to(detail::Mailbox* mailbox, R&& request, Callback&& on_done) {
@@ -129,6 +138,7 @@ class Dispatcher {
 
   B& backend_;
   const Options options_;
+  std::atomic<bool> closed_{false};
   detail::PerProcess<detail::FrontDesk<Op>> desk_;
 };
 

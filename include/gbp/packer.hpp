@@ -39,12 +39,13 @@ class Packer {
   }
 
   // Randomness that no other item gets. The first draw of a batch asks the kernel for a seed.
-  Draw draw() noexcept {
+  void draw(Draw& into) noexcept {
     if (next_draw_.index == 0 && !fill_with_random(next_draw_.seed)) {
       trouble_ = Status::no_resources;
-      return {};
+      return;
     }
-    return {next_draw_.seed, next_draw_.index++};
+    into.seed = next_draw_.seed;
+    into.index = next_draw_.index++;
   }
 
   // For the dispatcher. Adds the item that `pack()` writes, and returns `ok`; or takes back what

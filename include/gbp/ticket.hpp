@@ -15,8 +15,8 @@ class Ticket {
   Ticket(detail::Completion& request, std::uint64_t use, detail::ProcessTag process) noexcept
       : request_{&request}, use_{use}, process_{process} {}
 
-  // When this returns, the callback is not running and never will: so it waits for one that another
-  // thread has begun. True if the callback had not begun. The result is wiped, and the callback
+  // True if the callback had not begun, and now never will. Otherwise it waits for the callback to
+  // finish, unless it is itself called from a callback. The result is wiped, and the callback
   // destroyed, when the request would have completed.
   //
   // Call it from any thread and any number of times, while the dispatcher exists or the request

@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(FakeMachine, "options that cannot work are refused") {
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "a blocking call gives a value or a status") {
-  Squarer squarer{gpu, {.max_in_flight = 2}};
+  Squarer squarer{gpu, {.max_in_flight = 1}};
   for (u32 i = 0; i < 200; ++i) REQUIRE(*squarer.call(i) == square_of(i));
   CHECK(squarer.call(SquareKernel::poison).status() == Status::invalid_input);
   CHECK(squarer.health() == Status::ok);

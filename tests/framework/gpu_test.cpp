@@ -33,7 +33,7 @@ struct Tested : Online<TwoShapes> {
 
 TEST_CASE("small batches run wide and in place; large ones narrow and copied") {
   FakeMachine machine{{.in_place_bytes = 1200}};
-  Dispatcher<Tested, FakeGpu> squarer{machine.gpu};
+  Dispatcher<Tested, FakeGpu> squarer{machine.gpu, {.streams = 1}};
   const auto launch_of = [&](std::size_t items) {
     REQUIRE(run_all(squarer, std::vector<u32>(items, 3)).responses == std::vector<u64>(items, 10));
     return machine.card.launches().back();
@@ -45,7 +45,8 @@ TEST_CASE("small batches run wide and in place; large ones narrow and copied") {
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "batches overlap, and on a busy card run narrow") {
-  Dispatcher<Tested, FakeGpu> squarer{gpu, {.max_batch = 32, .streams = 3, .workers = 1}};
+  Dispatcher<Online<TwoShapes>, FakeGpu> squarer{gpu,
+                                                 {.max_batch = 32, .streams = 3, .workers = 1}};
   REQUIRE(squarer.call(1U));
   const std::size_t before = card.launches().size();
   card.hold(true);
@@ -65,8 +66,8 @@ TEST_CASE_FIXTURE(FakeMachine, "a back end that fails its self-test serves nothi
   CHECK(card.launches().size() == 1);
 }
 
-TEST_CASE_FIXTURE(FakeMachine, "the self-test covers both shapes, once") {
-  Dispatcher<Tested, FakeGpu> squarer{gpu};
+TEST_CASE_FIXTURE(FakeMachine, "the self-test covers both shapes") {
+  Dispatcher<Tested, FakeGpu> squarer{gpu, {.streams = 1}};
   CHECK((squarer.call(1U) && squarer.call(2U)));
   REQUIRE(card.launches().size() == 4);
   CHECK(card.launches()[0].shape == Shape::throughput);
@@ -88,6 +89,17 @@ TEST_CASE_FIXTURE(FakeMachine,
 
   card.set_fault(FakeCard::Fault::none);
   CHECK(eventually([&] { return static_cast<bool>(alone.call(1U)); }));
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a card that appears later in a chain is tested too") {
+  Host host{{.threads = 1}};
+  AnyBackend chain{&gpu, &host};
+  Dispatcher<Tested, decltype(chain)> squarer{chain, {.max_batch = 1}};
+  card.set_fault(FakeCard::Fault::absent);
+  REQUIRE(squarer.call(1U));
+  card.set_fault(FakeCard::Fault::wrong_output);
+  CHECK(run_all(squarer, std::vector<u32>(300, 3)).responses == std::vector<u64>(300, 10));
+  CHECK_FALSE(card.launches().empty());
 }
 
 TEST_CASE("nothing of a batch stays in staging or on the card") {

@@ -1,6 +1,8 @@
 // Abandoning, a full queue, a failing batch and shutdown.
 
+#include <array>
 #include <atomic>
+#include <barrier>
 #include <csignal>
 #include <memory>
 #include <optional>
@@ -39,6 +41,10 @@ struct Stalled : FakeMachine {
   };
   static Note note(std::atomic<Status>& status) { return {&status}; }
 };
+
+Detached await_on_worker(Squarer& squarer, std::atomic<Status>& status) {
+  status = (co_await squarer.async(1U)).status();
+}
 
 Detached await_once(Squarer& squarer, CompletionQueue& queue, Status& status) {
   status = (co_await squarer.async(1U, queue)).status();
@@ -100,6 +106,47 @@ TEST_CASE_FIXTURE(FakeMachine, "a callback may abandon itself, and others in its
     for (u32 i = 0; i < 5; ++i) tickets.push_back(*squarer.submit(i, queue, abandon_all));
   }
   CHECK(calls == 1);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "two running callbacks may abandon each other") {
+  Squarer squarer{gpu};
+  std::array<Ticket, 2> tickets;
+  std::barrier both_running{2};
+  std::atomic<int> too_late{0};
+  const auto abandon = [&](std::size_t other) {
+    return [&, other](auto) {
+      both_running.arrive_and_wait();
+      too_late += tickets.at(other).abandon() ? 0 : 1;
+    };
+  };
+  {
+    CompletionQueue queue;
+    tickets[0] = *squarer.submit(1U, queue, abandon(1));
+    REQUIRE(readable(queue.fd(), 60000));
+    tickets[1] = *squarer.submit(2U, abandon(0));
+  }
+  squarer.close();
+  CHECK(too_late == 2);
+}
+
+TEST_CASE_FIXTURE(FakeMachine,
+                  "a dispatcher may be destroyed as soon as its coroutine has finished") {
+  for (int round = 0; round < 100; ++round) {
+    auto squarer = std::make_unique<Squarer>(gpu, Options{.max_batch = 1});
+    std::atomic<Status> status{Status::pending};
+    const std::jthread suspender{
+        [&, dispatcher = squarer.get()] { await_on_worker(*dispatcher, status); }};
+    while (status == Status::pending) std::this_thread::yield();
+    squarer.reset();
+    REQUIRE(status.load() == Status::ok);
+  }
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a dispatcher that is closed before its first use stays closed") {
+  Squarer squarer{gpu};
+  squarer.close();
+  CHECK(squarer.call(1U).status() == Status::shut_down);
+  CHECK(card.live_resources() == 0);
 }
 
 TEST_CASE_FIXTURE(Stalled, "destroying a suspended coroutine abandons its request") {
@@ -196,16 +243,23 @@ TEST_CASE_FIXTURE(FakeMachine, "completions outlive their dispatcher in a queue"
   CHECK(ended == 10);
 }
 
-TEST_CASE("closing a dispatcher from its own callback aborts" * doctest::test_suite("fork")) {
-  const int status = in_child([] {
-    static_cast<void>(std::signal(SIGABRT, SIG_DFL));
-    FakeMachine machine;
-    Squarer squarer{machine.gpu};
-    static_cast<void>(squarer.submit(1U, [&](auto) { squarer.close(); }));
-    return eventually([] { return false; });
-  });
-  CHECK(WIFSIGNALED(status));
-  CHECK(WTERMSIG(status) == SIGABRT);
+TEST_CASE("destroying a dispatcher or a queue from its own callback aborts" *
+          doctest::test_suite("fork")) {
+  for (const bool of_queue : {false, true}) {
+    const int status = in_child([&] {
+      static_cast<void>(std::signal(SIGABRT, SIG_DFL));
+      FakeMachine machine;
+      auto squarer = std::make_unique<Squarer>(machine.gpu);
+      auto queue = std::make_unique<CompletionQueue>();
+      if (of_queue) {
+        static_cast<void>(squarer->submit(1U, *queue, [&](auto) { queue.reset(); }));
+      } else {
+        static_cast<void>(squarer->submit(1U, [&](auto) { squarer.reset(); }));
+      }
+      return eventually([&] { return queue->drain() != 0; });
+    });
+    CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT));
+  }
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 // The offline and hybrid strategies.
 
+#include <fcntl.h>
+
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
@@ -8,6 +11,7 @@
 #include <thread>
 
 #include "fake_runtime.hpp"
+#include "gbp/host.hpp"
 #include "operations.hpp"
 #include "testing.hpp"
 
@@ -91,6 +95,42 @@ TEST_CASE_FIXTURE(FakeMachine, "a callback that submits again does not recurse t
   CHECK(eventually([&] { return left == 0; }));
   tokens.close();
   CHECK_FALSE(nested);
+}
+
+// Gives the batch's seed away, inverted, so that the test itself holds no copy.
+struct InvertedSeed {
+  using In = Draw;
+  using Out = Seed;
+  static Status run(const In& draw, Out& out) {
+    std::ranges::transform(draw.seed, out.begin(), std::bit_not<std::uint8_t>{});
+    return Status::ok;
+  }
+};
+struct Telltale : Token {
+  using Kernel = InvertedSeed;
+  using Response = Seed;
+};
+
+TEST_CASE("neither a seed nor a result stays on the worker's stack") {
+  Host host{{.threads = 1}};
+  Dispatcher<Telltale, Host> telltale{host, {.stock = 0}};
+  Seed inverted{};
+  std::atomic<const void*> frame{nullptr};
+  REQUIRE(telltale.submit({}, [&](const auto& result) {
+    inverted = *result;
+    frame = __builtin_frame_address(0);
+  }));
+  REQUIRE(eventually([&] { return frame != nullptr; }));
+  telltale.close();
+
+  constexpr off_t below = 24 * 1024;
+  std::vector<std::uint8_t> stack(below + 2048);
+  const detail::Descriptor memory{::open("/proc/self/mem", O_RDONLY)};
+  REQUIRE(::pread(memory.get(), stack.data(), stack.size(),
+                  reinterpret_cast<off_t>(frame.load()) - below) == stack.size());
+  const auto half = std::span{inverted}.first(16);
+  CHECK(std::ranges::search(stack, half).empty());
+  CHECK(std::ranges::search(stack, half, {}, std::bit_not<std::uint8_t>{}).empty());
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "a failed refill stocks nothing, and the next request tries again") {

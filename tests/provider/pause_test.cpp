@@ -100,6 +100,34 @@ TEST_CASE_FIXTURE(Pausing, "a paused job may be abandoned") {
   CHECK(std::ranges::equal(woken, when_abandoned, std::equal_to<bool>{}));
 }
 
+TEST_CASE_FIXTURE(Pausing, "a second job on a wait context that is in use computes on the CPU") {
+  struct Turn {
+    support::KeyContext context;
+    std::optional<x25519::SharedSecret> derived{};
+    ASYNC_JOB* job = nullptr;
+  };
+  const support::WaitContext shared{ASYNC_WAIT_CTX_new()};
+  const auto run = [&](Turn* turn) {
+    const auto body = [](void* argument) {
+      Turn& own = **static_cast<Turn**>(argument);
+      own.derived = support::derive(own.context);
+      return 1;
+    };
+    int unused = 0;
+    return ASYNC_start_job(&turn->job, shared.get(), &unused, body, static_cast<void*>(&turn),
+                           sizeof(void*));
+  };
+  const x25519::Exchange other_keys{bob.private_key, bob.public_key};
+  Turn first{exchange(library)};
+  Turn second{support::exchange(library, support::import_key(library, other_keys.mine),
+                                support::import_key(library, other_keys.theirs))};
+  CHECK(run(&first) == ASYNC_PAUSE);
+  CHECK(run(&second) == ASYNC_FINISH);
+  CHECK(eventually([&] { return run(&first) == ASYNC_FINISH; }));
+  CHECK(first.derived == secret);
+  CHECK(second.derived == support::derive(stock, other_keys));
+}
+
 TEST_CASE_FIXTURE(Pausing, "with no descriptor to be had, a job computes on the CPU") {
   rlimit before{};
   REQUIRE(::getrlimit(RLIMIT_NOFILE, &before) == 0);

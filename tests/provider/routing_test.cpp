@@ -96,6 +96,25 @@ TEST_CASE_FIXTURE(WithProvider, "a bad value keeps the provider from loading") {
   }
 }
 
+TEST_CASE_FIXTURE(WithProvider,
+                  "a process may exit with work in flight, and use gbp in an exit handler" *
+                      doctest::test_suite("fork")) {
+  CHECK(in_child([&]() -> bool {
+          static const Library* library =
+              new Library{load({{"GBP_BACKEND", "host"}, {"GBP_OFFLOAD", "always"}})};
+          static const WithProvider* const fixture = this;
+          const auto last_words = [] {
+            const bool right = support::derive(*library, fixture->keys) == fixture->secret;
+            std::_Exit(right && derives(*library) == Counts{.cpu = 1} ? 0 : 1);
+          };
+          if (std::atexit(last_words) != 0 || derives(*library) != Counts{}) return false;
+          const auto context = exchange(*library);
+          Job job{[&] { support::derive(context); }};
+          if (!job.run()) return false;
+          std::exit(3);  // NOLINT(concurrency-mt-unsafe): that is the test
+        }) == 0);
+}
+
 TEST_CASE_FIXTURE(WithProvider, "a forked child works, with counters and keys of its own" *
                                     doctest::test_suite("fork")) {
   const Library library = load({{"GBP_OFFLOAD", "always"}});

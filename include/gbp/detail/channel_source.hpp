@@ -23,7 +23,8 @@ concept HasSelfTest = requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& ou
   { Op::SelfTest::check(out, std::declval<Unpacker>()) } -> std::same_as<bool>;
 };
 
-// Opens an operation's channels on a back end that has passed its known-answer test.
+// Opens an operation's channels. Each must pass the known-answer test, as behind one back end they
+// may be on different devices.
 template <class Op>
 class ChannelSource {
   using K = typename Op::Kernel;
@@ -60,7 +61,8 @@ class ChannelSource {
   Status try_open(std::optional<TypedChannel<K>>& channel) {
     auto opened = open_(backend_, wanted_);
     if (opened.status() == Status::forked && cpu_after_fork_) {
-      if (!proven_) log_line(describe(Status::forked), "; serving from the CPU");
+      if (!std::exchange(said_forked_, true))
+        log_line(describe(Status::forked), "; serving from the CPU");
       opened = {std::make_unique<InlineChannel>(CpuBatch::of<K>(wanted_.capacity))};
     }
     if (!opened) return opened.status();
@@ -68,11 +70,10 @@ class ChannelSource {
 
     if constexpr (HasSelfTest<Op>) {
       for (const Shape shape : {Shape::throughput, Shape::latency}) {
-        const Status tested = proven_ ? Status::ok : self_test(*channel, shape);
+        const Status tested = self_test(*channel, shape);
         if (tested != Status::ok) return tested;
       }
     }
-    proven_ = true;
     return Status::ok;
   }
 
@@ -102,7 +103,7 @@ class ChannelSource {
   const bool cpu_after_fork_;
 
   std::mutex mutex_;
-  bool proven_ = false;
+  bool said_forked_ = false;
   Status failure_ = Status::ok;
   Clock::time_point retry_at_ = at_once;
 };

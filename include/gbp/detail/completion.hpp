@@ -60,7 +60,6 @@ class Completion {
     std::uint64_t expected = (state_.load(std::memory_order_relaxed) & ~phases) | waiting;
     const bool wanted = state_.compare_exchange_strong(expected, (expected & ~phases) | running,
                                                        std::memory_order_acq_rel);
-    const Reentry inside{this};
     end_(*this, wanted, released);
   }
 
@@ -81,7 +80,8 @@ class Completion {
     if (state_.compare_exchange_strong(seen, use | abandoned, std::memory_order_acq_rel)) {
       return true;
     }
-    while (seen == (use | running) && !Reentry::within(this)) {
+    // Callbacks that waited for each other would wait for ever.
+    while (seen == (use | running) && !Reentry::any()) {
       std::this_thread::yield();
       seen = state_.load(std::memory_order_acquire);
     }

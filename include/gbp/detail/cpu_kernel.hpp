@@ -1,9 +1,7 @@
 // Running a kernel on the CPU.
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 
@@ -12,6 +10,7 @@
 #include "gbp/channel.hpp"
 #include "gbp/detail/layout.hpp"
 #include "gbp/detail/process.hpp"
+#include "gbp/detail/wipe_stack.hpp"
 
 namespace gbp::detail {
 
@@ -36,15 +35,9 @@ struct LaneEmulation {
   bool backwards = false;
 };
 
-// Overwrites the stack that a kernel just used.
-[[gnu::noinline]] inline void wipe_stack() noexcept {
-  std::array<std::byte, 16 * 1024> below;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  ct::wipe(below);
-}
-
 template <class K, class Stage, int Wave>
-[[gnu::noinline]] void run_stage_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last,
-                                        bool is_first, bool backwards) {
+void run_stage_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, bool is_first,
+                      bool backwards) {
   const LoopGroup<lanes_of<Stage>(Wave)> group{backwards};
   for (std::uint32_t item = first; item < last; ++item) {
     run_stage<K, Stage>(group, batch, item, is_first);
@@ -68,7 +61,6 @@ void run_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, Sha
     ct::wipe(static_cast<typename K::Scratch*>(batch.scratch) + first,
              (last - first) * sizeof(typename K::Scratch));
   }
-  wipe_stack();
 }
 
 // A batch's arrays in host memory.
@@ -84,7 +76,8 @@ class CpuBatch {
 
   void run(std::uint32_t first, std::uint32_t last, Shape shape,
            LaneEmulation lanes) const noexcept {
-    run_(layout_.batch(pages_.data(), last, table_), first, last, shape, lanes);
+    leaving_no_trace(
+        [&] { run_(layout_.batch(pages_.data(), last, table_), first, last, shape, lanes); });
   }
 
  private:

@@ -16,6 +16,7 @@
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/span_queue.hpp"
 #include "gbp/detail/stock.hpp"
+#include "gbp/detail/wipe_stack.hpp"
 #include "gbp/detail/workers.hpp"
 #include "gbp/options.hpp"
 
@@ -131,7 +132,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     }
 
     gather(flight.manifest, station.backlog);
-    flight.launch(station.backlog, refill, options_.shape);
+    leaving_no_trace([&] { flight.launch(station.backlog, refill, options_.shape); });
     if constexpr (Precomputes<Op>) {
       if (refill != 0) order_stock(flight);
     }
@@ -161,12 +162,14 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     flight.airborne = false;
     if (health() != outcome) health_.store(outcome, std::memory_order_relaxed);
 
-    flight.unpack(outcome);
-    if constexpr (Precomputes<Op>) {
-      if (flight.for_stock != 0) stock.landed(flight.for_stock, flight.good_stock(outcome));
-    }
-    flight.channel->wipe();
-    flight.manifest.deliver(spans, this->shared_from_this());
+    leaving_no_trace([&] {
+      flight.unpack(outcome);
+      if constexpr (Precomputes<Op>) {
+        if (flight.for_stock != 0) stock.landed(flight.for_stock, flight.good_stock(outcome));
+      }
+      flight.channel->wipe();
+      flight.manifest.deliver(spans, this->shared_from_this());
+    });
     return true;
   }
 

@@ -1,15 +1,11 @@
 // The callers' side of an Engine.
 #pragma once
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
-#include <new>
-#include <optional>
-#include <span>
 #include <utility>
 
 #include "gbp/detail/engine.hpp"
+#include "gbp/detail/rendezvous.hpp"
 #include "gbp/ticket.hpp"
 
 namespace gbp::detail {
@@ -30,6 +26,7 @@ class FrontDesk {
   FrontDesk& operator=(const FrontDesk&) = delete;
   ~FrontDesk() {
     engine_->close();
+    engine_->intake.wait_for_submitters();
     workers_->detach(*engine_);
   }
 
@@ -55,10 +52,8 @@ class FrontDesk {
   Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
     Producer<Op>& producer = engine_->intake.producer();
-    const auto give_back = [](Slot<Op>* unused) {
-      Tally alone;
-      unused->give_back(alone);
-    };
+    const typename Producer<Op>::Submitting inside{producer};
+    const auto give_back = [](Slot<Op>* unused) { unused->give_back(); };
     std::unique_ptr<Slot<Op>, decltype(give_back)> held{producer.acquire(), give_back};
     if (!held) return Status::queue_full;
     held->request = std::forward<R>(request);
@@ -80,22 +75,10 @@ class FrontDesk {
       auto stocked = from_stock(request);
       return stocked.status() == Status::out_of_stock ? Status::would_deadlock : std::move(stocked);
     }
-    struct {
-      std::mutex mutex;
-      std::condition_variable arrived;
-      std::optional<Result<Response>> result;
-    } answer;
-    const auto on_done = [&answer](Result<Response>&& result) {
-      const std::lock_guard lock{answer.mutex};
-      answer.result = std::move(result);
-      answer.arrived.notify_one();
-    };
+    Rendezvous<Response> answer;
     Ticket unused;
-    const Status submitted = submit(std::forward<R>(request), nullptr, on_done, unused);
-    if (submitted != Status::ok) return submitted;
-    std::unique_lock lock{answer.mutex};
-    answer.arrived.wait(lock, [&] { return answer.result.has_value(); });
-    return std::move(*answer.result);
+    const Status submitted = submit(std::forward<R>(request), nullptr, answer.callback(), unused);
+    return submitted == Status::ok ? answer.wait() : submitted;
   }
 
   // `ok` once every item has its own status, or why none was tried.

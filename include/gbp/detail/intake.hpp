@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "gbp/detail/slot.hpp"
@@ -35,6 +36,26 @@ class Producer {
     slot->index = id->index;
     slot->generation = id->generation;
     return slot;
+  }
+
+  // Marks, while it lives, that the lease holder is inside a submit.
+  class Submitting {
+   public:
+    explicit Submitting(Producer& producer) noexcept
+        : depth_{producer.submitting_}, outer_{depth_.load(std::memory_order_relaxed)} {
+      depth_.store(outer_ + 1, std::memory_order_relaxed);  // published with the request
+    }
+    Submitting(const Submitting&) = delete;
+    Submitting& operator=(const Submitting&) = delete;
+    ~Submitting() { depth_.store(outer_, std::memory_order_release); }
+
+   private:
+    std::atomic<unsigned>& depth_;
+    unsigned outer_;
+  };
+
+  [[nodiscard]] bool is_submitting() const noexcept {
+    return submitting_.load(std::memory_order_acquire) != 0;
   }
 
   // Lease holder only.
@@ -69,6 +90,7 @@ class Producer {
  private:
   Pool<Slot<Op>> slots_;
   SpscRing<Slot<Op>*> ring_;
+  alignas(cache_line) std::atomic<unsigned> submitting_{0};
   alignas(cache_line) std::atomic<std::int64_t> pushed_{0};
   alignas(cache_line) std::atomic<std::int64_t> popped_{0};
   std::mutex consumer_;
@@ -107,6 +129,14 @@ class Intake {
       count += producer->waiting();
     }
     return count;
+  }
+
+  // A coroutine can finish, and its owner move on, before the thread that suspended it has left
+  // submit.
+  void wait_for_submitters() const noexcept {
+    for (const Producer<Op>* producer = newest_; producer != nullptr; producer = producer->next) {
+      while (producer->is_submitting()) std::this_thread::yield();
+    }
   }
 
   // Tops `slots` up to `limit`, which its capacity covers. Each call starts with another producer,

@@ -15,6 +15,7 @@
 
 #include "gbp/detail/completion.hpp"
 #include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/log.hpp"
 
 namespace gbp::detail {
 
@@ -44,6 +45,7 @@ class Mailbox {
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
   ~Mailbox() {
+    if (Reentry::within(this)) die("a CompletionQueue was destroyed from its own callback");
     while (expected_.load(std::memory_order_acquire) != 0) {
       {
         std::unique_lock lock{mutex_};
@@ -82,6 +84,7 @@ class Mailbox {
       run = std::exchange(posted_, {});
       memory.swap(memory_);
     }
+    const Reentry inside{this};
     for (Completion* request = run.first; request != nullptr;) {
       std::exchange(request, request->next)->end();
     }

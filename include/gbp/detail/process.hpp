@@ -79,20 +79,18 @@ class PerProcess {
 
   // This process's T, or null.
   [[nodiscard]] T* find() const noexcept {
-    Entry* entry = entry_.load(std::memory_order_acquire);
+    Entry* entry = entry_.load();
     return entry != nullptr && entry->process.is_current() ? &entry->value : nullptr;
   }
 
   // When threads race, each constructs a T and all but one are destroyed unused.
   template <class... Args>
   T& get(Args&&... args) {
-    Entry* seen = entry_.load(std::memory_order_acquire);
+    Entry* seen = entry_.load();
     if (seen != nullptr && seen->process.is_current()) return seen->value;
     std::unique_ptr<Entry> made{
         new Entry{ProcessTag::current(), seen, T{std::forward<Args>(args)...}}};
-    return entry_.compare_exchange_strong(seen, made.get(), std::memory_order_acq_rel)
-               ? made.release()->value
-               : seen->value;
+    return entry_.compare_exchange_strong(seen, made.get()) ? made.release()->value : seen->value;
   }
 
  private:

@@ -49,18 +49,32 @@ struct alignas(cache_line) Slot : Completion {
     pool->release({index, generation}, released);
   }
 
+  void give_back() noexcept {
+    Tally alone;
+    give_back(alone);
+  }
+
  private:
   template <class F>
   static void end_with(Completion& completion, bool wanted, Tally& released) noexcept {
     auto& slot = static_cast<Slot&>(completion);
     F* callback = std::launder(reinterpret_cast<F*>(slot.callback_.data()));
-    if (wanted) {
-      (*callback)(slot.status == Status::ok ? Result<Response>{std::move(slot.response)}
-                                            : Result<Response>{slot.status});
+    if constexpr (requires { F::runs_after_release; }) {
+      const F copy = *callback;
+      Result<Response> result = slot.take_result();
+      slot.ended();
+      slot.give_back();
+      copy(std::move(result));
+    } else {
+      if (wanted) (*callback)(slot.take_result());
+      std::destroy_at(callback);
+      slot.ended();
+      slot.give_back(released);
     }
-    std::destroy_at(callback);
-    slot.ended();
-    slot.give_back(released);
+  }
+
+  Result<Response> take_result() noexcept {
+    return status == Status::ok ? Result<Response>{std::move(response)} : Result<Response>{status};
   }
 
   alignas(void*) std::array<std::byte, 4 * sizeof(void*)> callback_{};

@@ -51,7 +51,7 @@ struct Strategy<Op, Dependency::full> {
 template <class Op, Dependency>
 struct Strategy {
   static Status pack(const typename Op::Request& /*request*/, Draw& in, Packer& packer) noexcept {
-    in = packer.draw();
+    packer.draw(in);
     return Status::ok;
   }
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <thread>
@@ -9,12 +10,15 @@
 
 namespace gbp::detail {
 
-// The cores that this thread may run on.
+// The main thread's affinity stands for the process's: the thread that happens to start a worker
+// may be pinned to one core.
+inline bool process_affinity(cpu_set_t& allowed) noexcept {
+  return ::sched_getaffinity(::getpid(), sizeof allowed, &allowed) == 0;
+}
+
 inline unsigned usable_cores() noexcept {
   cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return static_cast<unsigned>(CPU_COUNT(&allowed));
-  }
+  if (process_affinity(allowed)) return static_cast<unsigned>(CPU_COUNT(&allowed));
   const unsigned all = std::thread::hardware_concurrency();
   return all == 0 ? 1 : all;
 }
@@ -38,6 +42,8 @@ std::thread start_thread(const char* name, Body body) {
   const SignalsBlocked inherited_by_the_thread;
   return std::thread{[name, body = std::move(body)] {
     ::pthread_setname_np(::pthread_self(), name);
+    cpu_set_t allowed;
+    if (process_affinity(allowed)) ::sched_setaffinity(0, sizeof allowed, &allowed);
     body();
   }};
 }

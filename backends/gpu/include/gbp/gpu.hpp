@@ -21,7 +21,8 @@ struct GpuOptions {
 };
 
 // One card, through a vendor's runtime. Constructing it touches no driver: the card is opened by
-// start() or by the first request, so a program may fork until then.
+// start() or by the first request, so a program may fork until then. start(), enqueue() and closing
+// a dispatcher leave the card as the calling thread's current device.
 template <Runtime R>
 class Gpu {
  public:

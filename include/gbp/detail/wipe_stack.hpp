@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "gbp/base/ct.hpp"
+
+namespace gbp::detail {
+
+#if __has_attribute(zero_call_used_regs) && defined(__x86_64__)
+__attribute__((zero_call_used_regs("all")))
+#endif
+__attribute__((noinline)) inline void
+wipe_stack() noexcept {
+  std::array<std::byte, std::size_t{16} * 1024>
+      below;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  ct::wipe(below);
+}
+
+template <class Body>
+__attribute__((noinline)) void call_in_own_frame(Body& body) noexcept {
+  body();
+}
+
+// Runs `body`, and then overwrites the stack and scratch registers that it used. Compilers leave
+// copies of secrets there, and a thread's stack is neither wiped on fork nor left out of core
+// dumps.
+template <class Body>
+void leaving_no_trace(Body body) noexcept {
+  call_in_own_frame(body);
+  wipe_stack();
+}
+
+}  // namespace gbp::detail
