@@ -129,7 +129,7 @@ MakeStep x25519_keygen_steps(const Library& library) {
 MakeStep x25519_derive_steps(const Library& library) {
   struct Case {
     Key mine, theirs;
-    x25519::SharedSecret secret;
+    x25519::SharedSecret secret{};
   };
   const Library stock;
   const KeyContext generator = key_generator(stock);

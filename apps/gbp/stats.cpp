@@ -24,6 +24,11 @@ std::set<int> all_processes() {
   return pids;
 }
 
+std::string why_no_counters(std::error_code error) {
+  if (error == std::errc::no_such_file_or_directory) return "no such process";
+  return error ? error.message() : "it has no gbp counters";
+}
+
 }  // namespace
 
 int stats(const std::vector<int>& pids) {
@@ -35,11 +40,7 @@ int stats(const std::vector<int>& pids) {
     std::ranges::move(Statistics::totals_of(pid, error), std::back_inserter(all));
     if (named && (all.empty() || all.back().pid != pid)) {
       missed = true;
-      std::cerr << "gbp: process " << pid << ": "
-                << (!error                                          ? "it has no gbp counters"
-                    : error == std::errc::no_such_file_or_directory ? "no such process"
-                                                                    : error.message())
-                << '\n';
+      std::cerr << "gbp: process " << pid << ": " << why_no_counters(error) << '\n';
     }
   }
   if (!named && all.empty()) {

@@ -21,9 +21,7 @@ class Ticket {
   //
   // Call it from any thread and any number of times, while the dispatcher exists or the request
   // sits in a CompletionQueue. In a forked child it does nothing.
-  bool abandon() const noexcept {  // NOLINT(modernize-use-nodiscard): most callers need no answer
-    return process_.is_current() && request_->abandon(use_);
-  }
+  bool abandon() const noexcept { return process_.is_current() && request_->abandon(use_); }
 
  private:
   detail::Completion* request_ = nullptr;

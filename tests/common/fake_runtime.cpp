@@ -181,7 +181,8 @@ void FakeCard::step(Queue& queue) {
 }
 
 Outcome FakeCard::next_call() {
-  if (calls_until_failure_ == 0 || --calls_until_failure_ != 0) return {};
+  if (calls_until_failure_ == 0) return {};
+  if (--calls_until_failure_ != 0) return {};
   return {Status::device_error, "the fake call failed"};
 }
 

@@ -70,7 +70,7 @@ template <class Op>
 struct Answers {
   std::vector<typename Op::Response> responses;
   std::vector<Status> statuses;
-  Status overall;
+  Status overall = Status::pending;
 };
 
 template <class Op, class B>

@@ -91,9 +91,9 @@ TEST_CASE_FIXTURE(FakeMachine, "one descriptor collects the completions of sever
     return std::this_thread::get_id() == loop;
   };
   for (u32 i = 0; i < 100; ++i) {
-    REQUIRE(squarer.submit(i, queue,
-                           [&, i](auto result) { right += here() && *result == square_of(i); }));
-    REQUIRE(tokens.submit({}, queue, [&](auto result) { right += here() && result; }));
+    REQUIRE(squarer.submit(
+        i, queue, [&, i](auto result) { right += here() && *result == square_of(i) ? 1 : 0; }));
+    REQUIRE(tokens.submit({}, queue, [&](auto result) { right += here() && result ? 1 : 0; }));
   }
   CHECK(right == 0);
   for (std::size_t ended = 0; ended < 200; ended += queue.drain())
@@ -151,7 +151,7 @@ TEST_CASE_FIXTURE(FakeMachine,
   std::atomic<u32> right{0};
   const auto by_callback = [&] {
     for (u32 i = each; i < 2 * each;) {
-      const auto count = [&right, i](auto result) { right += *result == square_of(i); };
+      const auto count = [&right, i](auto result) { right += *result == square_of(i) ? 1 : 0; };
       if (squarer.submit(i, count)) {
         ++i;
       } else {
@@ -163,12 +163,12 @@ TEST_CASE_FIXTURE(FakeMachine,
     std::vector<u32> requests(each);
     std::iota(requests.begin(), requests.end(), each);
     const auto answers = run_all(squarer, requests);
-    for (u32 i = 0; i < each; ++i) right += answers.responses[i] == square_of(each + i);
+    for (u32 i = 0; i < each; ++i) right += answers.responses[i] == square_of(each + i) ? 1 : 0;
   };
   {
     const std::array threads{std::jthread{by_callback}, std::jthread{by_callback},
                              std::jthread{by_span}, std::jthread{by_span}};
-    for (u32 i = 0; i < 100; ++i) right += *squarer.call(i) == square_of(i);
+    for (u32 i = 0; i < 100; ++i) right += *squarer.call(i) == square_of(i) ? 1 : 0;
   }
   CHECK(eventually([&] { return right == 4 * each + 100; }));
 }

@@ -94,7 +94,7 @@ TEST_CASE("a Once leaves no copy behind") {
   CHECK(source == Secret{});
   const Once second{std::move(first)};
   CHECK(*second == Secret{1, 2});
-  CHECK_FALSE(first);  // NOLINT(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+  CHECK_FALSE(first);  // NOLINT(bugprone-use-after-move)
   CHECK(*first == Secret{});
 }
 

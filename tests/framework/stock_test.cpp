@@ -123,7 +123,7 @@ TEST_CASE("neither a seed nor a result stays on the worker's stack") {
   REQUIRE(eventually([&] { return frame != nullptr; }));
   telltale.close();
 
-  constexpr off_t below = 24 * 1024;
+  constexpr off_t below = 24L * 1024;
   std::vector<std::uint8_t> stack(below + 2048);
   const detail::Descriptor memory{::open("/proc/self/mem", O_RDONLY)};
   REQUIRE(::pread(memory.get(), stack.data(), stack.size(),

@@ -84,16 +84,19 @@ TEST_CASE_FIXTURE(Pausing, "a job that may not pause waits") {
 
 // OpenSSL has no way to free such a job.
 TEST_CASE_FIXTURE(Pausing, "a paused job may be abandoned") {
-#ifdef __SANITIZE_ADDRESS__
-  const __lsan::ScopedDisabler leaks_are_expected;
-#endif
   std::vector<std::atomic<bool>> woken(50);
   std::vector<bool> when_abandoned;
-  for (auto& flag : woken) {
-    CHECK(Job{derive_times(1)}.run());
-    CHECK(Job{derive_times(1), &flag}.run());
-    when_abandoned.push_back(flag);
-  }
+  std::thread{[&] {  // whose jobs are all made here, and none taken from an earlier test's pool
+#ifdef __SANITIZE_ADDRESS__
+    const __lsan::ScopedDisabler leaks_are_expected;
+#endif
+    for (auto& flag : woken) {
+      CHECK(Job{derive_times(1)}.run());
+      CHECK(Job{derive_times(1), &flag}.run());
+      when_abandoned.push_back(flag);
+    }
+  }}
+      .join();
   Job survivor{derive_times(5)};
   finish(survivor);
   CHECK(right == 5);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "gbp/base/config.hpp"
 #include "gbp/base/record.hpp"
@@ -58,7 +59,7 @@ struct Columns {
 };
 
 // What a row of products lands on.
-enum class Ground {
+enum class Ground : std::uint8_t {
   empty,     // nothing so far
   open_end,  // under its last product at most carries, so that none leaves the row
   full,      // the carry goes to `odd`, where two share a register pair as a later row's open end

@@ -4,7 +4,6 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <utility>
 
@@ -42,7 +41,7 @@ class ChannelSource {
         cpu_after_fork_{options.cpu_after_fork} {}
 
   // Any worker. A failure stands for a second, so that a missing device is cheap to ask for.
-  Status open(std::optional<TypedChannel<K>>& channel) noexcept {
+  Status open(std::unique_ptr<TypedChannel<K>>& channel) noexcept {
     const std::lock_guard lock{mutex_};
     if (Clock::now() < retry_at_) return failure_;
     try {
@@ -58,7 +57,7 @@ class ChannelSource {
   }
 
  private:
-  Status try_open(std::optional<TypedChannel<K>>& channel) {
+  Status try_open(std::unique_ptr<TypedChannel<K>>& channel) {
     auto opened = open_(backend_, wanted_);
     if (opened.status() == Status::forked && cpu_after_fork_) {
       if (!std::exchange(said_forked_, true))
@@ -66,7 +65,7 @@ class ChannelSource {
       opened = {std::make_unique<InlineChannel>(CpuBatch::of<K>(wanted_.capacity))};
     }
     if (!opened) return opened.status();
-    channel.emplace(std::move(*opened), wanted_.capacity);
+    channel = std::make_unique<TypedChannel<K>>(std::move(*opened), wanted_.capacity);
 
     if constexpr (HasSelfTest<Op>) {
       for (const Shape shape : {Shape::throughput, Shape::latency}) {

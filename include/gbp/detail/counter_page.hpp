@@ -59,7 +59,7 @@ class CounterPage {
     ::munmap(page_, size_);
     // A daemon may have closed every descriptor, and reused this one's number.
     struct stat now{};
-    if (::fstat(file_, &now) == 0 && now.st_dev == identity_.st_dev &&
+    if (file_ >= 0 && ::fstat(file_, &now) == 0 && now.st_dev == identity_.st_dev &&
         now.st_ino == identity_.st_ino) {
       ::close(file_);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <memory>
 #include <span>
 
 #include "gbp/detail/manifest.hpp"
@@ -17,7 +17,7 @@ namespace gbp::detail {
 // while packing, and only wait to be delivered. Records for the stock come last.
 template <class Op>
 struct Flight {
-  std::optional<TypedChannel<typename Op::Kernel>> channel;
+  std::unique_ptr<TypedChannel<typename Op::Kernel>> channel;
   Manifest<Op> manifest;
   std::size_t for_stock = 0;
   bool airborne = false;

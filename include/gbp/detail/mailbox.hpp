@@ -68,7 +68,7 @@ class Mailbox {
       arrival_.notify_one();
     }
     posted_.append(run);
-    if (std::find(memory_.begin(), memory_.end(), memory) == memory_.end()) {
+    if (std::ranges::find(memory_, memory) == memory_.end()) {
       memory_.push_back(memory);
     }
   }

@@ -12,8 +12,8 @@ __attribute__((zero_call_used_regs("all")))
 #endif
 __attribute__((noinline)) inline void
 wipe_stack() noexcept {
-  std::array<std::byte, std::size_t{16} * 1024>
-      below;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): wiped, in a way that is not optimised out
+  std::array<std::byte, std::size_t{16} * 1024> below;
   ct::wipe(below);
 }
 

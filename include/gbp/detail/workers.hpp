@@ -142,7 +142,7 @@ class Workers {
     std::uint64_t edition = 0;
     while (!stopping_) {
       if (edition != edition_) {
-        std::vector<std::shared_ptr<Task>> outdated = std::move(tasks);  // dropped after the lock
+        const auto outdated = std::move(tasks);  // dropped after the lock
         const std::lock_guard lock{mutex_};
         tasks = tasks_;
         edition = edition_;

@@ -12,6 +12,11 @@ namespace gbp::detail {
 // child can hang on a lock that the parent held.
 class DriverClaim {
  public:
+  constexpr DriverClaim() = default;
+  DriverClaim(const DriverClaim&) = delete;
+  DriverClaim& operator=(const DriverClaim&) = delete;
+  ~DriverClaim() { delete first_.exchange(nullptr); }
+
   // Returns enter(), unless an ancestor has entered.
   template <class Enter>
   Outcome start(Enter enter) {
