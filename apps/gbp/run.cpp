@@ -78,6 +78,9 @@ int run(const std::vector<std::string>& command) {
       save(overlay_on(support::ConfigFile::default_path(), support::provider_module()));
   ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
   check_provider_is_chosen(configuration);
+  // NVIDIA's driver pins 6 MiB for each hardware queue, and makes eight unless it is told
+  // otherwise.
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);  // NOLINT(concurrency-mt-unsafe): one thread
 
   std::vector<std::string> words = command;
   std::vector<char*> arguments;
