@@ -32,26 +32,34 @@ double seconds_of(Body body) {
   return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
 }
 
-// Registers a benchmark. Each repetition calls `prepare` for a fresh Trial, and discards its first
-// run.
-inline void add(const std::string& name, int iterations, std::function<Trial()> prepare) {
-  const auto repetition = [prepare = std::move(prepare)](benchmark::State& state) {
+// Turns an exception into the benchmark's error, and the program's exit status.
+template <class Repetition>
+auto reporting_failure(Repetition repetition) {
+  return [repetition = std::move(repetition)](benchmark::State& state) {
     try {
-      const Trial trial = prepare();
-      trial();
-      double items = 0;
-      while (state.KeepRunning()) {
-        const Measurement measured = trial();
-        state.SetIterationTime(measured.seconds);
-        items += measured.operations;
-      }
-      state.SetItemsProcessed(static_cast<std::int64_t>(items));
+      repetition(state);
     } catch (const std::exception& error) {
       any_failed = true;
       state.SkipWithError(error.what());
     }
   };
-  benchmark::RegisterBenchmark(name.c_str(), repetition)
+}
+
+// Registers a benchmark. Each repetition calls `prepare` for a fresh Trial, and discards its first
+// run.
+inline void add(const std::string& name, int iterations, std::function<Trial()> prepare) {
+  const auto repetition = [prepare = std::move(prepare)](benchmark::State& state) {
+    const Trial trial = prepare();
+    trial();
+    double items = 0;
+    while (state.KeepRunning()) {
+      const Measurement measured = trial();
+      state.SetIterationTime(measured.seconds);
+      items += measured.operations;
+    }
+    state.SetItemsProcessed(static_cast<std::int64_t>(items));
+  };
+  benchmark::RegisterBenchmark(name.c_str(), reporting_failure(repetition))
       ->Iterations(iterations)
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);

@@ -56,13 +56,16 @@ void add_idle(const Machine& machine) {
     const double seconds = seconds_of([&] {
       while (state.KeepRunning()) std::this_thread::sleep_for(std::chrono::seconds{1});
     });
-    state.counters["core_percent"] =
+    const double percent =
         100 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / seconds;
     const Footprint footprint = read_footprint();
+    state.counters["core_percent"] = percent;
     state.counters["own_MiB"] = footprint.own;
     state.counters["driver_MiB"] = footprint.driver;
+    verify(percent < 1 && footprint.own < 64, "an idle process costs more than it may");
   };
-  benchmark::RegisterBenchmark(("idle/provider/" + machine.backend_name()).c_str(), repetition)
+  benchmark::RegisterBenchmark(("idle/provider/" + machine.backend_name()).c_str(),
+                               reporting_failure(repetition))
       ->Iterations(1)
       ->UseRealTime()
       ->Unit(benchmark::kMillisecond);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -107,10 +108,11 @@ void add_provider(const Machine& machine) {
   const support::Library::Settings offloaded{
       {"GBP_BACKEND", machine.backend_name()}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}};
   const unsigned cores = std::max(std::thread::hardware_concurrency(), 1U);
-  for (const unsigned jobs : {512U, 640U, 768U, 1024U}) {
-    const unsigned scaled = machine.has_card ? jobs : jobs / 32;
-    add_evp("evp1" + row, offloaded, 1, scaled);
-    add_evp("evp" + row, offloaded, cores - cores / 4, scaled);  // the rest are the workers'
+  for (const unsigned jobs : {640U, 768U, 1024U}) {
+    add_evp("evp1" + row, offloaded, 1, machine.has_card ? jobs : jobs / 32);
+  }
+  for (const unsigned callers : std::set{cores - cores / 4, cores}) {  // the workers need cores too
+    add_evp("evp" + row, offloaded, callers, machine.has_card ? 1024 : 32);
   }
   add_evp("openssl1/x25519_derive", {}, 1, 0);
   add_evp("openssl/x25519_derive", {}, cores, 0);

@@ -1,5 +1,5 @@
 set(GBP_OPENSSL35 "$ENV{GBP_OPENSSL35}" CACHE PATH "Prefix of an OpenSSL 3.5 to test with as well")
-set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
+set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)  # that is for the source; tests have the linters
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH beside_the_checkout)
 
 add_library(gbp_testing STATIC common/fake_runtime.cpp common/main.cpp)
@@ -81,10 +81,11 @@ endforeach()
 gbp_script_test(command commands/test_gbp.py)
 gbp_script_test(command.3.5 commands/test_gbp.py ${newer})
 gbp_script_test(install commands/test_install.py "GBP_TEST_BUILD=${PROJECT_BINARY_DIR}"
+  "CUDACXX=$<$<BOOL:${GBP_CUDA}>:${CMAKE_CUDA_COMPILER}>"
   "GBP_TEST_CMAKE=${CMAKE_COMMAND}" "CXX=${CMAKE_CXX_COMPILER}")
 gbp_script_test(misuse misuse/test_misuse.py "CXX=${CMAKE_CXX_COMPILER}"
   "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")
 if(GBP_BENCH)
-  # Each benchmark checks its outputs, and the program fails if one is wrong.
+  # That the benchmarks run, on the card or else the host, and find their outputs right.
   gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|request|lone|evp1)/")
 endif()

@@ -56,7 +56,7 @@ Waiter::~Waiter() {
   if (!process_.is_current()) return;
   // Once the status is set the request has ended, and its dispatcher may be gone.
   const auto pending = [&] { return status_.load(std::memory_order_acquire) == Status::pending; };
-  if (busy_ && pending() && !ticket_.abandon()) {
+  if (busy_ && pending() && ticket_.abandon() == Abandoned::while_running) {
     while (pending()) std::this_thread::yield();
   }
   wait_until_woken();

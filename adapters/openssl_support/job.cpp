@@ -18,7 +18,9 @@ Job::Job(std::function<void()> body, std::atomic<bool>* woken)
 
 bool Job::run() {
   const auto enter = [](void* argument) {
-    (*static_cast<Job**>(argument))->body_();
+    Job& job = **static_cast<Job**>(argument);
+    job.stack_ = static_cast<const char*>(__builtin_frame_address(0));
+    job.body_();
     return 1;
   };
   Job* self = this;
@@ -28,6 +30,12 @@ bool Job::run() {
   if (state == ASYNC_PAUSE) return true;
   require(state == ASYNC_FINISH, "cannot run an asynchronous job");
   return false;
+}
+
+void Job::prefetch() const noexcept {
+  if (job_ == nullptr) return;
+  for (int below = 0; below < 1024; below += 64) __builtin_prefetch(stack_ - below);
+  __builtin_prefetch(wait_.get());
 }
 
 int Job::descriptor() const {

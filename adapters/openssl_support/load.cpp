@@ -60,6 +60,7 @@ class Driver {
       const std::uint64_t before = count_;
       for (std::size_t i = 0; i < jobs.size(); ++i) {
         if (!woken[i].load(std::memory_order_acquire)) continue;
+        if (i + 1 < jobs.size()) jobs[i + 1].prefetch();
         woken[i].store(false, std::memory_order_relaxed);  // before the request that will set it
         if (!jobs[i].run()) --paused;
       }

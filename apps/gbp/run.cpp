@@ -24,8 +24,9 @@ namespace fs = std::filesystem;
 // it, because a server may do so after it has dropped its privileges.
 fs::path private_directory() {
   constexpr mode_t mode = 0755;
-  std::string path =
-      fs::absolute(fs::temp_directory_path()) / ("gbp-" + std::to_string(::geteuid()));
+  const char* chosen = ::secure_getenv("TMPDIR");
+  std::string path = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp") /
+                     ("gbp-" + std::to_string(::geteuid()));
   if (::mkdir(path.c_str(), mode) == 0) ::chmod(path.c_str(), mode);
   struct stat found{};
   if (::lstat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == ::geteuid() &&
@@ -34,7 +35,8 @@ fs::path private_directory() {
   }
   path += "-XXXXXX";  // someone else has taken the name
   if (::mkdtemp(path.data()) == nullptr || ::chmod(path.c_str(), mode) != 0) {
-    throw std::system_error{errno, std::generic_category(), "cannot create " + path};
+    throw std::system_error{errno, std::generic_category(),
+                            "cannot create " + path + " (TMPDIR chooses where)"};
   }
   return path;
 }

@@ -122,7 +122,7 @@ class Dispatcher {
  private:
   detail::FrontDesk<Op>& desk() {
     if (auto* used = desk_.find()) return *used;
-    auto& fresh = desk_.get(backend_, options_);
+    auto& fresh = desk_.get(backend_, options_, closed_.load());
     if (closed_) fresh.engine().close();  // either we see close()'s flag, or it sees our desk
     return fresh;
   }

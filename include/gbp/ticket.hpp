@@ -15,13 +15,15 @@ class Ticket {
   Ticket(detail::Completion& request, std::uint64_t use, detail::ProcessTag process) noexcept
       : request_{&request}, use_{use}, process_{process} {}
 
-  // True if the callback had not begun, and now never will. Otherwise it waits for the callback to
-  // finish, unless it is itself called from a callback. The result is wiped, and the callback
-  // destroyed, when the request would have completed.
+  // Keeps the callback from beginning, or waits for it to finish. Only a caller that is itself
+  // inside a callback does not wait, as two could wait for each other, and is told `while_running`.
+  // The result is wiped, and the callback destroyed, when the request would have completed.
   //
   // Call it from any thread and any number of times, while the dispatcher exists or the request
   // sits in a CompletionQueue. In a forked child it does nothing.
-  bool abandon() const noexcept { return process_.is_current() && request_->abandon(use_); }
+  Abandoned abandon() const noexcept {
+    return process_.is_current() ? request_->abandon(use_) : Abandoned::already_over;
+  }
 
  private:
   detail::Completion* request_ = nullptr;

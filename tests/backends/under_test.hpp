@@ -33,7 +33,8 @@ class UnderTest {
                                           name_ == "fake" ? &fake_.gpu : nullptr,
                                           on_card ? &cuda_ : nullptr};
   UnderTest() {
-    if (on_card && !cuda_.start()) skip(std::string{cuda_.last_error()});
+    if (on_card && cuda_.start().status() == Status::no_device)
+      skip(std::string{cuda_.last_error()});
   }
 #else
   AnyBackend<Host, FakeGpu> backend{name_.starts_with("host") ? &host_ : nullptr,

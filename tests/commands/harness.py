@@ -77,7 +77,8 @@ def main():
         print("skipped: no such openssl command; GBP_OPENSSL35 names the prefix of OpenSSL 3.5")
         sys.exit(77)
     probe = [GBP, "speed", "--backend", BACKEND, "--seconds", "0.01", "--jobs", "1"]
-    if BACKEND != "host" and subprocess.run(probe, capture_output=True, check=False).returncode:
-        print(f"skipped: the back end {BACKEND} is not available")
+    complaint = subprocess.run(probe, capture_output=True, text=True, check=False).stderr
+    if absence := re.search(r"no usable device.*?\)|this build has no \w+ back end", complaint):
+        print(f"skipped: {absence[0]}")
         sys.exit(77)
     unittest.main()

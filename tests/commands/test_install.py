@@ -39,6 +39,14 @@ class InstallTest(CommandTest):
         self.assertIn("100 of 100", self.run_command("out/event_loop").stdout)
         self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
 
+    @unittest.skipUnless(os.environ.get("CUDACXX"), "built without CUDA")
+    def test_a_users_own_kernel_compiles_with_nvcc_and_links(self):
+        options = (f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCOLLATZ_ON_GPU=ON")
+        self.run_command(CMAKE, "-S", self.prefix / "share/gbp/examples", "-B", "out", *options)
+        self.run_command(CMAKE, "--build", "out", "--target", "collatz", "--parallel", "2")
+        hidden = self.run_command("out/collatz", succeeds=False, CUDA_VISIBLE_DEVICES="")
+        self.assertIn("no usable device", hidden.stderr)
+
 
 if __name__ == "__main__":
     main()

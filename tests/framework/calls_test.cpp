@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <fstream>
 #include <memory>
 #include <numeric>
 #include <thread>
@@ -171,6 +172,45 @@ TEST_CASE_FIXTURE(FakeMachine,
     for (u32 i = 0; i < 100; ++i) right += *squarer.call(i) == square_of(i) ? 1 : 0;
   }
   CHECK(eventually([&] { return right == 4 * each + 100; }));
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "an idle worker sleeps until it is woken") {
+  Squarer squarer{gpu};
+  std::atomic<pid_t> worker{0};
+  REQUIRE(squarer.submit(1U, [&](auto) { worker = ::gettid(); }));
+  REQUIRE(eventually([&] { return worker != 0; }));
+  const auto state_and_switches = [&] {
+    std::ifstream status{"/proc/self/task/" + std::to_string(worker) + "/status"};
+    std::string found;
+    for (std::string line; std::getline(status, line);) {
+      if (line.starts_with("State:") || line.find("ctxt_switches") != std::string::npos)
+        found += line;
+    }
+    return found;
+  };
+  CHECK(eventually([&] {
+    const std::string before = state_and_switches();
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    return before.find("sleeping") != std::string::npos && before == state_and_switches();
+  }));
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a worker does not inherit a pinned caller's one core") {
+  Squarer squarer{gpu};
+  const unsigned cores = detail::usable_cores();
+  std::atomic<int> workers_cores{0};
+  std::thread{[&] {
+    cpu_set_t one{};
+    CPU_SET(static_cast<unsigned>(::sched_getcpu()), &one);
+    CHECK(::sched_setaffinity(0, sizeof one, &one) == 0);
+    CHECK(squarer.submit(1U, [&](auto) {
+      cpu_set_t allowed{};
+      ::sched_getaffinity(0, sizeof allowed, &allowed);
+      workers_cores = CPU_COUNT(&allowed);
+    }));
+  }}.join();
+  REQUIRE(eventually([&] { return workers_cores != 0; }));
+  CHECK(workers_cores == static_cast<int>(cores));
 }
 
 TEST_CASE("a thread that ends gives its ring to the next") {

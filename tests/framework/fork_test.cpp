@@ -81,7 +81,8 @@ TEST_SUITE("fork") {
     std::this_thread::sleep_for(std::chrono::milliseconds{10});
     const int parents = queue->fd();
     CHECK(in_child([&] {
-            const bool afresh = !ticket->abandon() && queue->fd() != parents && queue->drain() == 0;
+            const bool afresh = ticket->abandon() == Abandoned::already_over &&
+                                queue->fd() != parents && queue->drain() == 0;
             squarer.reset();
             queue.reset();
             return afresh && calls == 0;

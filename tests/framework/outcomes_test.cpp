@@ -52,9 +52,9 @@ Detached await_once(Squarer& squarer, CompletionQueue& queue, Status& status) {
 
 TEST_CASE_FIXTURE(Stalled, "an abandoned request calls nobody, and if still queued is not run") {
   std::atomic<Status> queued{Status::pending};
-  CHECK(squarer->submit(2U, note(queued))->abandon());
-  CHECK(first_ticket.abandon());
-  CHECK_FALSE(first_ticket.abandon());
+  CHECK(squarer->submit(2U, note(queued))->abandon() == Abandoned::in_time);
+  CHECK(first_ticket.abandon() == Abandoned::in_time);
+  CHECK(first_ticket.abandon() == Abandoned::already_over);
   card.hold(false);
   CHECK(*squarer->call(3U) == 10);
   CHECK(first.load() == Status::pending);
@@ -70,13 +70,13 @@ TEST_CASE_FIXTURE(FakeMachine, "a late ticket cannot abandon the next user of it
   for (int round = 0; round < 300; ++round) {
     REQUIRE(eventually([&] {
       const auto ticket = squarer.submit(1U, [&](auto) { ++done; });
-      for (const Ticket& ended : old) REQUIRE_FALSE(ended.abandon());
+      for (const Ticket& ended : old) REQUIRE(ended.abandon() == Abandoned::already_over);
       if (ticket) old.push_back(*ticket);
       return static_cast<bool>(ticket);
     }));
     REQUIRE(eventually([&] { return done == round + 1; }));
   }
-  CHECK_FALSE(Ticket{}.abandon());
+  CHECK(Ticket{}.abandon() == Abandoned::already_over);
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "abandoning waits for a callback that has begun") {
@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(FakeMachine, "abandoning waits for a callback that has begun")
     finished = true;
   });
   REQUIRE(eventually([&] { return begun.load(); }));
-  CHECK_FALSE(ticket->abandon());
+  CHECK(ticket->abandon() == Abandoned::already_over);
   CHECK(finished);
 }
 
@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(FakeMachine, "two running callbacks may abandon each other") {
   const auto abandon = [&](std::size_t other) {
     return [&, other](auto) {
       both_running.arrive_and_wait();
-      too_late += tickets.at(other).abandon() ? 0 : 1;
+      too_late += tickets.at(other).abandon() == Abandoned::in_time ? 0 : 1;
     };
   };
   {

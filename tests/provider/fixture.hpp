@@ -31,9 +31,17 @@ class WithProvider {
       skip("this is not OpenSSL " + version + "x; GBP_OPENSSL35 names its prefix");
     }
     if (backend == "host") return;
-    const Library probe = load({{"GBP_OFFLOAD", "always"}});
-    support::derive(probe, keys);
-    if (probe.parameter("backend") == "none") skip("the back end " + backend + " is not available");
+    const Library probe = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+    try {
+      support::require(support::derive(exchange(probe)).has_value(), backend);
+    } catch (const std::runtime_error& error) {
+      const std::string why = error.what();
+      if (why.find("no usable device") == std::string::npos &&
+          why.find("this build has no") == std::string::npos) {
+        throw;
+      }
+      skip(why);
+    }
   }
 
   [[nodiscard]] Library load(Library::Settings settings = {}) const {

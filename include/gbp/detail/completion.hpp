@@ -8,6 +8,17 @@
 
 #include "gbp/detail/tally.hpp"
 
+namespace gbp {
+
+// What Ticket::abandon found.
+enum class Abandoned : std::uint8_t {
+  in_time,        // the callback had not begun, and now never will
+  already_over,   // it has finished, or the request was abandoned before
+  while_running,  // it is still running
+};
+
+}  // namespace gbp
+
 namespace gbp::detail {
 
 // Marks, while it lives, that this thread is running user code on behalf of `subject`.
@@ -74,18 +85,17 @@ class Completion {
     state_.store(use | idle, std::memory_order_release);  // pairs with the wait in abandon()
   }
 
-  // Any thread. True if this call is what keeps the callback from running.
-  bool abandon(std::uint64_t use) noexcept {
+  // Any thread. See Ticket::abandon.
+  Abandoned abandon(std::uint64_t use) noexcept {
     std::uint64_t seen = use | waiting;
     if (state_.compare_exchange_strong(seen, use | abandoned, std::memory_order_acq_rel)) {
-      return true;
+      return Abandoned::in_time;
     }
-    // Callbacks that waited for each other would wait for ever.
-    while (seen == (use | running) && !Reentry::any()) {
+    for (; seen == (use | running); seen = state_.load(std::memory_order_acquire)) {
+      if (Reentry::any()) return Abandoned::while_running;
       std::this_thread::yield();
-      seen = state_.load(std::memory_order_acquire);
     }
-    return false;
+    return Abandoned::already_over;
   }
 
   [[nodiscard]] bool is_abandoned() const noexcept {

@@ -17,9 +17,10 @@ class FrontDesk {
 
  public:
   template <class B>
-  FrontDesk(B& backend, const Options& options)
+  FrontDesk(B& backend, const Options& options, bool closed)
       : workers_{Workers::shared()},
         engine_{std::make_shared<Engine<Op>>(*workers_, backend, options)} {
+    if (closed) engine_->close();
     workers_->attach(engine_);
   }
   FrontDesk(const FrontDesk&) = delete;

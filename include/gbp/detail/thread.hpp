@@ -10,10 +10,13 @@
 
 namespace gbp::detail {
 
-// The main thread's affinity stands for the process's: the thread that happens to start a worker
-// may be pinned to one core.
+// The cores of the calling thread and of the main thread together, as either may be pinned to one.
 inline bool process_affinity(cpu_set_t& allowed) noexcept {
-  return ::sched_getaffinity(::getpid(), sizeof allowed, &allowed) == 0;
+  cpu_set_t own;
+  if (::sched_getaffinity(0, sizeof own, &own) != 0) return false;
+  if (::sched_getaffinity(::getpid(), sizeof allowed, &allowed) != 0) CPU_ZERO(&allowed);
+  CPU_OR(&allowed, &allowed, &own);
+  return true;
 }
 
 inline unsigned usable_cores() noexcept {

@@ -20,12 +20,16 @@ class Job {
   // Starts or resumes the body. True if it paused, false if it returned.
   bool run();
 
+  // Starts fetching what run() will touch, for a loop that knows which job is next.
+  void prefetch() const noexcept;
+
   // The descriptor to wait for, or -1.
   [[nodiscard]] int descriptor() const;
 
  private:
   std::function<void()> body_;
   ASYNC_JOB* job_ = nullptr;
+  const char* stack_ = nullptr;  // where the body's frames begin
   WaitContext wait_;
 };
 
