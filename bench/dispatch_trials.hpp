@@ -54,7 +54,9 @@ struct Rig {
       }
       if (status != Status::ok) done[i] = true;  // its response stays zero, and fails the check
     }
-    for (auto& flag : std::span{done}.subspan(first, count)) {
+    // From the back, so as not to spin on the cache line that the worker is writing.
+    for (std::size_t i = first + count; i-- > first;) {
+      auto& flag = done[i];
       while (!flag.load(std::memory_order_acquire)) give_way();
       flag.store(false, std::memory_order_relaxed);
     }
@@ -99,18 +101,20 @@ Trial request_trial(Machine& machine, const Workload<Op>& workload, unsigned thr
   };
 }
 
-// From the first of `count` submits to the last callback, on a dispatcher whose workers are asleep.
+// From the first of `count` submits to the last callback, on a dispatcher whose workers have been
+// asleep for `idle`.
 template <class Op>
-Trial latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t count) {
+Trial latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t count,
+                    std::chrono::microseconds idle) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
   for (std::size_t first = 0; first + count <= rig->responses.size() && first < 64 * count;
        first += count) {
     rig->submit_each(first, count, false);  // opens the channels that the trials will use
     rig->verify_and_clear(first, count);
   }
-  return [rig, count, next = std::make_shared<std::size_t>()]() -> Measurement {
+  return [rig, count, idle, next = std::make_shared<std::size_t>()]() -> Measurement {
     const std::size_t first = (*next)++ % (rig->responses.size() / count) * count;
-    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    std::this_thread::sleep_for(idle);
     const double seconds = seconds_of([&] { rig->submit_each(first, count, false); });
     rig->verify_and_clear(first, count);
     return {static_cast<double>(count), seconds};

@@ -15,6 +15,7 @@
 namespace gbp::bench {
 namespace {
 
+using namespace std::chrono_literals;
 using x25519::Derive;
 using x25519::Keygen;
 
@@ -83,10 +84,14 @@ void add_dispatchers(Machine& machine) {
     add("request" + row + "/callers:" + std::to_string(threads), iterations,
         [&, threads] { return request_trial(machine, derivations(machine), threads); });
   }
-  add("latency" + row + "/requests:256", 20 * iterations,
-      [&] { return latency_trial(machine, derivations(machine), 256); });
-  add("lone" + row, 20 * iterations,
-      [&] { return latency_trial(machine, derivations(machine), 1); });
+  // The longer a core has slept, the slower it wakes and the colder its caches.
+  for (const std::chrono::microseconds idle : {200us, 2000us}) {
+    const std::string after = "/idle_us:" + std::to_string(idle.count());
+    add("latency" + row + after, 20 * iterations,
+        [&, idle] { return latency_trial(machine, derivations(machine), 256, idle); });
+    add("lone" + row + after, 20 * iterations,
+        [&, idle] { return latency_trial(machine, derivations(machine), 1, idle); });
+  }
 }
 
 // With no settings, OpenSSL on its own.

@@ -20,6 +20,9 @@ endif()
 
 # A kernel of your own takes one file that nvcc compiles.
 if(COLLATZ_ON_GPU)
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 80)  # with PTX, which newer cards compile when they load it
+  endif()
   enable_language(CUDA)
   target_sources(collatz PRIVATE collatz.cu)
   target_link_libraries(collatz PRIVATE gbp::cuda)

@@ -28,7 +28,8 @@ class Offload {
   // Nothing means: compute it on the CPU. Otherwise the response, or `invalid_input` for the caller
   // to report, or a failure that is in OpenSSL's error queue already.
   template <class Op>
-  std::optional<Result<typename Op::Response>> run(const typename Op::Request& request) {
+  [[gnu::always_inline]] std::optional<Result<typename Op::Response>> run(
+      const typename Op::Request& request) {
     const bool stocked = Op::dependency != Dependency::full && settings_.precompute;
     auto result = attempt<Op>(request, stocked);
     if (result && (*result || result->status() == Status::invalid_input)) {

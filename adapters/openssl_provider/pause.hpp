@@ -33,10 +33,11 @@ class Waiter {
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter();
 
-  // Submits the request, and pauses the current job until the answer is there.
+  // Submits the request, and pauses the current job until the answer is there. Inlined, because
+  // every return that follows a change of stack is mispredicted.
   template <class Dispatcher>
-  Result<typename Dispatcher::Response> await(Dispatcher& dispatcher,
-                                              const typename Dispatcher::Request& request) {
+  [[gnu::always_inline]] Result<typename Dispatcher::Response> await(
+      Dispatcher& dispatcher, const typename Dispatcher::Request& request) {
     using Response = typename Dispatcher::Response;
     static_assert(std::is_trivially_copyable_v<Response> && sizeof(Response) <= sizeof(response_));
     prepare();

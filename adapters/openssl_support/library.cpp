@@ -64,9 +64,9 @@ Library::Library(const Settings& settings) : Library{} {
 std::string Library::parameter(const char* name) const {
   char* text = nullptr;
   std::array request{OSSL_PARAM_construct_utf8_ptr(name, &text, 0), OSSL_PARAM_construct_end()};
-  require(gbp_ && OSSL_PROVIDER_get_params(gbp_.get(), request.data()) == 1 && text != nullptr,
+  require(gbp_ && OSSL_PROVIDER_get_params(gbp_.get(), request.data()) == 1,
           std::string{"cannot read the provider's parameter "} + name);
-  return text;
+  return text == nullptr ? "" : text;
 }
 
 std::uint64_t Library::count(std::string_view operation, std::string_view path) const {
