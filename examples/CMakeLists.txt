@@ -5,6 +5,10 @@ project(gbp_examples LANGUAGES CXX)
 
 option(COLLATZ_ON_GPU "Compile the collatz example's own kernel with nvcc" OFF)
 
+if(COLLATZ_ON_GPU)
+  enable_language(CUDA)  # before the targets, which take their GPU architectures from it
+endif()
+
 find_package(gbp REQUIRED)
 
 foreach(example IN ITEMS collatz event_loop key_agreement)
@@ -20,10 +24,6 @@ endif()
 
 # A kernel of your own takes one file that nvcc compiles.
 if(COLLATZ_ON_GPU)
-  if(NOT CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 80)  # with PTX, which newer cards compile when they load it
-  endif()
-  enable_language(CUDA)
   target_sources(collatz PRIVATE collatz.cu)
   target_link_libraries(collatz PRIVATE gbp::cuda)
   target_compile_definitions(collatz PRIVATE WITH_CUDA)
