@@ -2,6 +2,7 @@
 
 import os
 import re
+import unittest
 from pathlib import Path
 
 from harness import OPENSSL, CommandTest, main
