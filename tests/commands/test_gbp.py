@@ -60,6 +60,13 @@ class RunTest(CommandTest):
                 self.configure(text.replace("\n", "\r\n"), "o'dd $name #1.cnf")
                 self.assert_gbp_is_preferred()
 
+    def test_it_limits_the_drivers_queues_unless_told_otherwise(self):
+        name = "CUDA_DEVICE_MAX_CONNECTIONS"
+        self.env.pop(name, None)
+        command = (GBP, "run", "--", "printenv", name)
+        self.assertEqual(self.run_command(*command).stdout, "2\n")
+        self.assertEqual(self.run_command(*command, **{name: "8"}).stdout, "8\n")
+
     def test_it_nests(self):
         self.run_command(GBP, "run", "--", GBP, "run", "--", "true")
         self.assertEqual(len(list(self.folder.glob("gbp-*/*.cnf"))), 2)
