@@ -86,10 +86,10 @@ void add_dispatchers(Machine& machine) {
   }
   // The longer a core has slept, the slower it wakes and the colder its caches.
   for (const std::chrono::microseconds idle : {200us, 2000us}) {
-    const std::string after = "/idle_us:" + std::to_string(idle.count());
-    add("latency" + row + after, 20 * iterations,
+    const std::string after = row + "/idle_us:" + std::to_string(idle.count());
+    add("latency" + after, 20 * iterations,
         [&, idle] { return latency_trial(machine, derivations(machine), 256, idle); });
-    add("lone" + row + after, 20 * iterations,
+    add("lone" + after, 20 * iterations,
         [&, idle] { return latency_trial(machine, derivations(machine), 1, idle); });
   }
 }
