@@ -18,11 +18,8 @@ struct List {
   std::atomic<bool> registered_after_driver{false};
 };
 
-// Never destroyed: teardown may come after this module's destructors.
-detail::PerProcess<List>& lists() {
-  static constinit std::atomic<detail::PerProcess<List>*> all{nullptr};
-  return detail::publish_once(all, [] { return std::make_unique<detail::PerProcess<List>>(); });
-}
+// Not a plain static: teardown may come after this module's destructors.
+detail::PerProcess<List>& lists() { return detail::process_wide<List>(); }
 
 void stop_all() noexcept {
   List* list = lists().find();

@@ -103,4 +103,11 @@ class PerProcess {
   std::atomic<Entry*> entry_{nullptr};
 };
 
+// The one PerProcess<T> of its type. It is never destroyed, so exit handlers may use it.
+template <class T>
+PerProcess<T>& process_wide() {
+  static constinit std::atomic<PerProcess<T>*> place{nullptr};
+  return publish_once(place, [] { return std::make_unique<PerProcess<T>>(); });
+}
+
 }  // namespace gbp::detail

@@ -60,9 +60,7 @@ class Workers {
       std::mutex mutex{};
       std::weak_ptr<Workers> pool{};
     };
-    static constinit std::atomic<PerProcess<Registry>*> registries{nullptr};
-    Registry& registry =
-        publish_once(registries, [] { return std::make_unique<PerProcess<Registry>>(); }).get();
+    Registry& registry = process_wide<Registry>().get();
     const std::lock_guard lock{registry.mutex};
     auto pool = registry.pool.lock();
     if (!pool) registry.pool = pool = std::make_shared<Workers>();
