@@ -1,6 +1,5 @@
 // What a process that has used the provider heavily costs once the load is gone.
 
-#include <algorithm>
 #include <chrono>
 #include <ctime>
 #include <fstream>
@@ -46,8 +45,8 @@ Footprint read_footprint() {
 void add_idle(const Machine& machine) {
   const auto repetition = [&machine](benchmark::State& state) {
     const support::Library library{{{"GBP_BACKEND", machine.backend_name()}}};
-    const support::Load load{std::max(std::thread::hardware_concurrency(), 1U),
-                             machine.has_card ? 1024U : 16U, std::chrono::milliseconds{200}};
+    const support::Load load{support::all_cores(), machine.has_card ? 1024U : 16U,
+                             std::chrono::milliseconds{200}};
     support::measure(load, support::x25519_keygen_steps(library));
     support::measure(load, support::x25519_derive_steps(library));
     std::this_thread::sleep_for(std::chrono::milliseconds{100});

@@ -2,11 +2,9 @@
 
 #include <openssl/rand.h>
 
-#include <algorithm>
 #include <memory>
 #include <set>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "dispatch_trials.hpp"
@@ -112,7 +110,7 @@ void add_provider(const Machine& machine) {
   const std::string row = "/x25519_derive/" + machine.backend_name();
   const support::Library::Settings offloaded{
       {"GBP_BACKEND", machine.backend_name()}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}};
-  const unsigned cores = std::max(std::thread::hardware_concurrency(), 1U);
+  const unsigned cores = support::all_cores();
   for (const unsigned jobs : {640U, 768U, 1024U}) {
     add_evp("evp1" + row, offloaded, 1, machine.has_card ? jobs : jobs / 32);
   }

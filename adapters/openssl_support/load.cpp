@@ -77,6 +77,8 @@ class Driver {
 
 }  // namespace
 
+unsigned all_cores() noexcept { return std::max(std::thread::hardware_concurrency(), 1U); }
+
 Measurement measure(const Load& load, const MakeStep& make_step) {
   struct Share {
     std::uint64_t count;

@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
-#include <thread>
 
 #include "commands.hpp"
 #include "support/load.hpp"
@@ -44,8 +42,7 @@ std::unique_ptr<Library> start_best(std::string backend) {
 int speed(const SpeedOptions& options) {
   const Library stock;
   const auto offloaded = start_best(options.backend);
-  const unsigned threads =
-      options.threads != 0 ? options.threads : std::max(std::thread::hardware_concurrency(), 1U);
+  const unsigned threads = options.threads != 0 ? options.threads : support::all_cores();
   const std::chrono::duration<double> duration{options.seconds};
 
   std::cout << "Back end: " << offloaded->parameter("backend") << '\n'

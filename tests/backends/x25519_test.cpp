@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "curve_kernels.hpp"
+#include "support/load.hpp"
 #include "under_test.hpp"
 #include "vectors.hpp"
 #include "weak_points.hpp"
@@ -22,7 +23,7 @@ std::size_t disagreements(std::size_t count, Agrees agrees) {
   std::atomic<std::size_t> next{0};
   std::atomic<std::size_t> wrong{0};
   {
-    std::vector<std::jthread> judges(std::max(std::thread::hardware_concurrency(), 1U));
+    std::vector<std::jthread> judges(support::all_cores());
     for (auto& judge : judges) {
       judge = std::jthread{[&] {
         const support::Library stock;

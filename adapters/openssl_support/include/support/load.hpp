@@ -13,6 +13,9 @@ using Step = std::function<bool()>;
 // Makes the state that one loop reuses. Called on the loop's thread, before the clock starts.
 using MakeStep = std::function<Step()>;
 
+// How many threads load the whole machine. At least one.
+unsigned all_cores() noexcept;
+
 struct Load {
   unsigned threads = 1;
   unsigned jobs = 0;  // asynchronous jobs on each thread; zero for one plain loop
