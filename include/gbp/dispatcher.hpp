@@ -121,10 +121,10 @@ class Dispatcher {
 
  private:
   detail::FrontDesk<Op>& desk() {
-    if (auto* used = desk_.find()) return *used;
-    auto& fresh = desk_.get(backend_, options_, closed_.load());
-    if (closed_) fresh.engine().close();  // either we see close()'s flag, or it sees our desk
-    return fresh;
+    auto& desk = desk_.get(backend_, options_);
+    // If close() found no desk, everyone who finds one sees its flag, so there is nothing to drain.
+    if (closed_) desk.engine().refuse_more();
+    return desk;
   }
 
   template <class R, class Callback>

@@ -149,6 +149,23 @@ TEST_CASE_FIXTURE(FakeMachine, "a dispatcher that is closed before its first use
   CHECK(card.live_resources() == 0);
 }
 
+TEST_CASE_FIXTURE(FakeMachine, "a close that races with the first use leaves nothing open") {
+  for (int round = 0; round < 200; ++round) {
+    Squarer squarer{gpu};
+    std::atomic<bool> started{false};
+    std::jthread first_user{[&] {
+      started = true;
+      const Status status = squarer.call(1U).status();
+      CHECK((status == Status::ok || status == Status::shut_down));
+    }};
+    while (!started) std::this_thread::yield();
+    squarer.close();
+    CHECK(squarer.call(2U).status() == Status::shut_down);
+    first_user.join();
+    REQUIRE(card.live_resources() == 0);
+  }
+}
+
 TEST_CASE_FIXTURE(Stalled, "destroying a suspended coroutine abandons its request") {
   Status status = Status::pending;
   {

@@ -64,10 +64,13 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
 
   [[nodiscard]] Status health() const noexcept { return health_.load(std::memory_order_relaxed); }
 
+  // The first half of close(), which waits for nothing, so a callback may call it.
+  void refuse_more() noexcept { closed_ = true; }
+
   // See Dispatcher::close.
   void close() noexcept {
     if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
-    closed_ = true;
+    refuse_more();
     for (Station& station : stations_) {
       const std::lock_guard lock{station.mutex};
       const Reentry inside{this};

@@ -17,10 +17,9 @@ class FrontDesk {
 
  public:
   template <class B>
-  FrontDesk(B& backend, const Options& options, bool closed)
+  FrontDesk(B& backend, const Options& options)
       : workers_{Workers::shared()},
         engine_{std::make_shared<Engine<Op>>(*workers_, backend, options)} {
-    if (closed) engine_->close();
     workers_->attach(engine_);
   }
   FrontDesk(const FrontDesk&) = delete;
