@@ -80,6 +80,14 @@ std::string prefer_gbp(const std::string& query) {
   return found.prefix().str() + found[1].str() + "?provider=gbp" + found.suffix().str();
 }
 
+// The older way to ask for fips=yes, which a later default_properties would silently undo.
+void refuse_fips_mode(const std::string& setting) {
+  if (std::regex_match(setting, std::regex{"y|yes|true", std::regex::icase})) {
+    throw std::runtime_error{"fips_mode = " + setting +
+                             " in the OpenSSL configuration rules out gbp, which is not certified"};
+  }
+}
+
 }  // namespace
 
 std::string overlay_on(const std::string& existing, const std::filesystem::path& module) {
@@ -98,6 +106,7 @@ std::string overlay_on(const std::string& existing, const std::filesystem::path&
   if (file.value(own, "module").empty()) overlay.set(own, "module", module.string());
 
   const std::string algorithms = overlay.follow(init, "alg_section");
+  refuse_fips_mode(file.value(algorithms, "fips_mode"));
   overlay.set(algorithms, "default_properties",
               prefer_gbp(file.value(algorithms, "default_properties")));
   return overlay.text;

@@ -113,6 +113,14 @@ class RunTest(CommandTest):
         self.configure(PROVIDERS.format(more="", query="fips=yes"))
         self.assertIn("does not choose gbp", self.refusal())
 
+    def test_fips_mode_is_never_switched_off(self):
+        older = PROVIDERS.format(more="", query="").replace('default_properties = ""', "")
+        for on in ("yes", "Y", "TRUE"):
+            self.configure(f"{older}fips_mode = {on}")
+            self.assertIn(f"fips_mode = {on}", self.refusal())
+        self.configure(f"{older}fips_mode = no")
+        self.assert_gbp_is_preferred()
+
     def test_a_folder_that_others_can_write_is_not_trusted(self):
         planted = self.folder / f"gbp-{os.geteuid()}"
         planted.mkdir()
