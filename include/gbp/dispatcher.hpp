@@ -113,7 +113,8 @@ class Dispatcher {
 
   // Waits for the batches on the back end and delivers their results. Queued and later requests end
   // with `shut_down`, and the stock is wiped. The destructor does the same. Callbacks may run on
-  // this thread; calling either from one of this dispatcher's own callbacks aborts the program.
+  // this thread or on one that is submitting meanwhile, and those of earlier requests have returned
+  // when this does. Calling either from one of this dispatcher's own callbacks aborts the program.
   void close() noexcept {
     closed_ = true;
     if (auto* used = desk_.find()) used->engine().close();

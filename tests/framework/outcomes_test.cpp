@@ -4,6 +4,7 @@
 #include <atomic>
 #include <barrier>
 #include <csignal>
+#include <latch>
 #include <memory>
 #include <optional>
 #include <thread>
@@ -164,6 +165,46 @@ TEST_CASE_FIXTURE(FakeMachine, "a close that races with the first use leaves not
     first_user.join();
     REQUIRE(card.live_resources() == 0);
   }
+}
+
+TEST_CASE_FIXTURE(Stalled, "close waits for a callback that a racing submitter is running") {
+  std::latch admitted{1};
+  std::latch refusing{1};
+  std::latch in_callback{1};
+  std::latch may_return{1};
+  REQUIRE(squarer->submit(2U, [&](auto) {
+    in_callback.count_down();
+    may_return.wait();
+  }));
+
+  // Its conversion holds a submitter between its admission and the queue.
+  struct SlowRequest {
+    std::latch* begun;
+    std::latch* go_on;
+    operator u32() const {
+      begun->count_down();
+      go_on->wait();
+      return 3;
+    }
+  };
+  const std::jthread racer{[&] {
+    CHECK(squarer->call(SlowRequest{&admitted, &refusing}).status() == Status::shut_down);
+  }};
+  admitted.wait();
+  std::atomic<bool> closed{false};
+  const std::jthread closer{[&] {
+    squarer->close();
+    closed = true;
+  }};
+  CHECK(eventually([&] { return squarer->run({}, {}, {}) == Status::shut_down; }));
+  refusing.count_down();
+  in_callback.wait();
+
+  card.hold(false);
+  CHECK(eventually([&] { return card.live_resources() == 0; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  CHECK_FALSE(closed.load());
+  may_return.count_down();
 }
 
 TEST_CASE_FIXTURE(Stalled, "destroying a suspended coroutine abandons its request") {

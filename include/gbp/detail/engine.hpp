@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -83,6 +84,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
       end_all(station.backlog, Status::shut_down);
     }
     turn_away_queued();
+    while (sweeps_ != 0) std::this_thread::yield();  // a racing submitter may hold older requests
     if constexpr (Precomputes<Op>) {
       while (stock.take()) {
       }
@@ -185,11 +187,13 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
 
   void turn_away_queued() noexcept {
     const Reentry inside{this};
+    ++sweeps_;
     Manifest<Op> queued;
     Manifest<Op> none;
     for (gather(queued, none); queued.size() != 0; gather(queued, none)) {
       end_all(queued, Status::shut_down);
     }
+    --sweeps_;
   }
 
   void end_all(Manifest<Op>& manifest, Status why) noexcept {
@@ -202,6 +206,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
   ChannelSource<Op> source_;
   std::vector<Station> stations_;
   std::atomic<Status> health_{Status::pending};
+  std::atomic<unsigned> sweeps_{0};  // threads inside turn_away_queued()
 
   // Submitters read this line for every request.
   alignas(cache_line) std::atomic<bool> hungry_{true};  // the lead has a free channel and no work
