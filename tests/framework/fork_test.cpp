@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <memory>
 #include <set>
 
@@ -90,6 +91,41 @@ TEST_SUITE("fork") {
     card.hold(false);
     queue.reset();
     CHECK(calls == 1);
+  }
+
+  TEST_CASE_FIXTURE(FakeMachine, "a child forked inside a drain goes on without the rest") {
+    CHECK(in_child([&] {
+            CompletionQueue queue;
+            Dispatcher<Square, FakeGpu> squarer{gpu};
+            Dispatcher<Square, FakeGpu> idle{gpu};
+            pid_t child = -1;
+            int calls = 0;
+            for (u32 i = 0; i < 3; ++i) {
+              static_cast<void>(squarer.submit(i, queue, [&](auto) {
+                if (calls == 0) child = ::fork();
+                ++calls;
+              }));
+            }
+            squarer.close();  // so that one drain finds all three
+            const std::size_t drained = queue.drain();
+            if (child == 0) return drained == 1 && calls == 1 && *idle.call(3U) == 10;
+            int status = -1;
+            ::waitpid(child, &status, 0);
+            return status == 0 && drained == 3 && calls == 3;
+          }) == 0);
+  }
+
+  TEST_CASE_FIXTURE(FakeMachine, "a child forked on a worker is stopped if it returns there") {
+    std::atomic<pid_t> child{0};
+    Dispatcher<Square, FakeGpu> squarer{gpu};
+    REQUIRE(squarer.submit(1U, [&](auto) {
+      child = ::fork();
+      if (child == 0) static_cast<void>(std::signal(SIGABRT, SIG_DFL));
+    }));
+    REQUIRE(eventually([&] { return child != 0; }));
+    int status = 0;
+    ::waitpid(child, &status, 0);
+    CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT));
   }
 }
 

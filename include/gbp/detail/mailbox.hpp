@@ -16,6 +16,7 @@
 #include "gbp/detail/completion.hpp"
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/log.hpp"
+#include "gbp/detail/process.hpp"
 
 namespace gbp::detail {
 
@@ -46,7 +47,7 @@ class Mailbox {
   Mailbox& operator=(const Mailbox&) = delete;
   ~Mailbox() {
     if (Reentry::within(this)) die("a CompletionQueue was destroyed from its own callback");
-    while (expected_.load(std::memory_order_acquire) != 0) {
+    while (expected_.load(std::memory_order_acquire) != 0 && process_.is_current()) {
       {
         std::unique_lock lock{mutex_};
         arrival_.wait(lock, [&] { return posted_.count != 0; });
@@ -85,14 +86,17 @@ class Mailbox {
       memory.swap(memory_);
     }
     const Reentry inside{this};
-    for (Completion* request = run.first; request != nullptr;) {
+    std::size_t ended = 0;
+    // If a callback forks, the rest are the parent's.
+    for (Completion* request = run.first; request != nullptr && process_.is_current(); ++ended) {
       std::exchange(request, request->next)->end();
     }
-    expected_.fetch_sub(run.count, std::memory_order_release);
-    return run.count;
+    expected_.fetch_sub(ended, std::memory_order_release);
+    return ended;
   }
 
  private:
+  const ProcessTag process_ = ProcessTag::current();
   Descriptor event_;  // readable exactly while posted_ is not empty
   std::atomic<std::size_t> expected_{0};
   std::mutex mutex_;

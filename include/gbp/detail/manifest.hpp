@@ -4,8 +4,10 @@
 #include <memory>
 #include <vector>
 
+#include "gbp/detail/log.hpp"
 #include "gbp/detail/mailbox.hpp"
 #include "gbp/detail/prefetch.hpp"
+#include "gbp/detail/process.hpp"
 #include "gbp/detail/slot.hpp"
 #include "gbp/detail/span_queue.hpp"
 
@@ -61,12 +63,14 @@ struct Manifest {
   void deliver(SpanQueue<Op>& spans, const std::shared_ptr<const void>& memory) noexcept {
     spans.finish(part);
     part = {};
+    const ProcessTag process = ProcessTag::current();
     Tally released;
     for (std::size_t i = 0; i < slots.size();) {
       Mailbox* const mailbox = slots[i]->mailbox;
       if (mailbox == nullptr) {
         prefetch(i + 4);
         slots[i++]->end(released);
+        if (!process.is_current()) die("a forked child returned from a callback into a dispatcher");
         continue;
       }
       Mailbox::Run run;

@@ -33,7 +33,8 @@ struct alignas(cache_line) Slot : Completion {
   template <class Callback>
   End hold(Callback&& callback) {
     using F = std::decay_t<Callback>;
-    if constexpr (sizeof(F) <= sizeof(callback_) && alignof(F) <= alignof(void*)) {
+    if constexpr (sizeof(F) <= sizeof(callback_) && alignof(F) <= alignof(void*) &&
+                  std::is_nothrow_move_constructible_v<F>) {
       ::new (callback_.data()) F(std::forward<Callback>(callback));
       return &end_with<F>;
     } else {
@@ -66,8 +67,13 @@ struct alignas(cache_line) Slot : Completion {
       slot.give_back();
       copy(std::move(result));
     } else {
-      if (wanted) (*callback)(slot.take_result());
-      std::destroy_at(callback);
+      {
+        // A callback that forks finds the slot wiped in the child, so it runs from the stack.
+        F moved = std::move(*callback);
+        std::destroy_at(callback);
+        if (wanted) moved(slot.take_result());
+      }
+      if (slot.pool == nullptr) return;  // this is that child
       slot.ended();
       slot.give_back(released);
     }
