@@ -94,25 +94,26 @@ TEST_SUITE("fork") {
   }
 
   TEST_CASE_FIXTURE(FakeMachine, "a child forked inside a drain goes on without the rest") {
-    CHECK(in_child([&] {
-            CompletionQueue queue;
-            Dispatcher<Square, FakeGpu> squarer{gpu};
-            Dispatcher<Square, FakeGpu> idle{gpu};
-            pid_t child = -1;
-            int calls = 0;
-            for (u32 i = 0; i < 3; ++i) {
-              static_cast<void>(squarer.submit(i, queue, [&](auto) {
-                if (calls == 0) child = ::fork();
-                ++calls;
-              }));
-            }
-            squarer.close();  // so that one drain finds all three
-            const std::size_t drained = queue.drain();
-            if (child == 0) return drained == 1 && calls == 1 && *idle.call(3U) == 10;
-            int status = -1;
-            ::waitpid(child, &status, 0);
-            return status == 0 && drained == 3 && calls == 3;
-          }) == 0);
+    const auto fork_in_a_drain = [&] {
+      CompletionQueue queue;
+      Dispatcher<Square, FakeGpu> squarer{gpu};
+      Dispatcher<Square, FakeGpu> idle{gpu};
+      pid_t child = -1;
+      int calls = 0;
+      for (u32 i = 0; i < 3; ++i) {
+        static_cast<void>(squarer.submit(i, queue, [&](auto) {
+          if (calls == 0) child = ::fork();
+          ++calls;
+        }));
+      }
+      squarer.close();  // so that one drain finds all three
+      const std::size_t drained = queue.drain();
+      if (child == 0) return drained == 1 && calls == 1 && *idle.call(3U) == 10;
+      int status = -1;
+      ::waitpid(child, &status, 0);
+      return status == 0 && drained == 3 && calls == 3;
+    };
+    CHECK(in_child(fork_in_a_drain) == 0);
   }
 
   TEST_CASE_FIXTURE(FakeMachine, "a child forked on a worker is stopped if it returns there") {

@@ -181,7 +181,7 @@ TEST_CASE_FIXTURE(Stalled, "close waits for a callback that a racing submitter i
   struct SlowRequest {
     std::latch* begun;
     std::latch* go_on;
-    operator u32() const {
+    operator u32() const {  // NOLINT(google-explicit-constructor): submit assigns it
       begun->count_down();
       go_on->wait();
       return 3;
