@@ -66,8 +66,7 @@ void add_kernels(Machine& machine) {
     return kernel_trial<Keygen::Kernel>(machine.cuda, draws, [](const auto& pairs) {
       const support::Library stock;
       return sample_holds(pairs.size(), [&](std::size_t i) {
-        const auto key = support::import_key(stock, pairs[i].private_key);
-        return support::export_key(key).public_key == pairs[i].public_key;
+        return support::is_pair(stock, pairs[i].private_key, pairs[i].public_key);
       });
     });
   });

@@ -37,6 +37,11 @@ x25519::KeyPair export_key(const Key& key) {
   return pair;
 }
 
+bool is_pair(const Library& library, const x25519::PrivateKey& mine,
+             const x25519::PublicKey& claimed) {
+  return export_key(import_key(library, mine)).public_key == claimed;
+}
+
 KeyContext exchange(const Library& library, const Key& mine, const Key& theirs) {
   KeyContext context{EVP_PKEY_CTX_new_from_pkey(library.get(), mine.get(), nullptr)};
   require(context && EVP_PKEY_derive_init(context.get()) == 1 &&

@@ -42,10 +42,6 @@ void check_against_openssl(const std::vector<Exchange>& requests, const Answers<
         }) == 0);
 }
 
-bool is_pair(const support::Library& stock, const PrivateKey& mine, const PublicKey& claimed) {
-  return support::export_key(support::import_key(stock, mine)).public_key == claimed;
-}
-
 // GBP_TEST_CASES sets it, as for a run under a slow checker.
 std::size_t random_cases(bool on_card) {
   return std::stoul(environment("GBP_TEST_CASES", on_card ? "1000000" : "200"));
@@ -94,7 +90,7 @@ TEST_CASE_FIXTURE(UnderTest, "batch sizes around a wave and around the maximum")
                                std::span{reference.responses}.first(count)));
       const auto pairs = run_all(keygen, std::vector<Nothing>(count)).responses;
       CHECK(disagreements(count, [&](const support::Library& stock, std::size_t i) {
-              return is_pair(stock, pairs[i].private_key, pairs[i].public_key);
+              return support::is_pair(stock, pairs[i].private_key, pairs[i].public_key);
             }) == 0);
     }
   }
@@ -105,7 +101,7 @@ TEST_CASE_FIXTURE(UnderTest, "generated keys are clamped, distinct, and pairs to
   CHECK(disagreements(pairs.size(), [&](const support::Library& stock, std::size_t i) {
           const PrivateKey& mine = pairs[i].private_key;
           return mine.front() % 8 == 0 && mine.back() / 64 == 1 &&
-                 is_pair(stock, mine, pairs[i].public_key);
+                 support::is_pair(stock, mine, pairs[i].public_key);
         }) == 0);
   std::set<PrivateKey> distinct;
   for (const KeyPair& pair : pairs) distinct.insert(pair.private_key);
@@ -149,7 +145,7 @@ TEST_CASE_FIXTURE(UnderTest, "fixed-base multiplication with every digit in ever
   for (const Shape shape : both_shapes) {
     const auto found = run<Online<PublicKeyKernel>>(keys, {.shape = shape}).responses;
     CHECK(disagreements(keys.size(), [&](const support::Library& stock, std::size_t i) {
-            return is_pair(stock, keys[i], found[i]);
+            return support::is_pair(stock, keys[i], found[i]);
           }) == 0);
   }
 }

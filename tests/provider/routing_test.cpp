@@ -45,8 +45,7 @@ TEST_CASE_FIXTURE(WithProvider, "offload = always waits, also outside a job") {
     std::set<x25519::PrivateKey> distinct;
     for (int i = 0; i < 150; ++i) {
       const x25519::KeyPair pair = support::export_key(support::generate(generator));
-      REQUIRE(support::export_key(support::import_key(stock, pair.private_key)).public_key ==
-              pair.public_key);
+      REQUIRE(support::is_pair(stock, pair.private_key, pair.public_key));
       distinct.insert(pair.private_key);
     }
     CHECK(distinct.size() == 150);

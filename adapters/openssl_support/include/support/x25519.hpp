@@ -16,6 +16,9 @@ Key generate(const KeyContext& generator);
 Key import_key(const Library& library, const x25519::PrivateKey& bytes);
 Key import_key(const Library& library, const x25519::PublicKey& bytes);
 x25519::KeyPair export_key(const Key& key);
+// Whether OpenSSL computes `claimed` as the public key of `mine`.
+bool is_pair(const Library& library, const x25519::PrivateKey& mine,
+             const x25519::PublicKey& claimed);
 
 // A context that is ready for EVP_PKEY_derive.
 KeyContext exchange(const Library& library, const Key& mine, const Key& theirs);
