@@ -70,8 +70,8 @@ class Waiter {
   alignas(detail::cache_line) ASYNC_callback_fn callback_ = nullptr;
   void* callback_argument_ = nullptr;
   std::atomic<Status> status_{Status::pending};
-  std::atomic<unsigned> waking_{
-      0};  // workers that have set the status, and are still waking the job
+  // Workers that have set the status, and are still waking the job.
+  std::atomic<unsigned> waking_{0};
   std::array<std::byte, detail::BuiltinOperations::largest_response> response_{};
 };
 

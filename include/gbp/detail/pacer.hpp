@@ -37,8 +37,8 @@ class Pacer {
   }
 
  private:
-  static constexpr Clock::duration wake_up_time =
-      std::chrono::microseconds{80};  // measured in a virtual machine: 40 to 70
+  // Measured in a virtual machine: 40 to 70 us.
+  static constexpr Clock::duration wake_up_time = std::chrono::microseconds{80};
   static constexpr Clock::duration spin_time = std::chrono::microseconds{60};
   static constexpr Clock::duration shortest_nap = std::chrono::microseconds{20};
   static constexpr Clock::duration longest_nap = std::chrono::milliseconds{1};
