@@ -23,8 +23,9 @@ enum class Dependency : std::uint8_t {
   full,     // online: requests are batched as they come
 };
 
-// The request of an operation that needs none.
-struct Nothing {};
+// Which of a batch's arenas an operation's `pack` uses. Each takes `Options::arena_bytes` of pinned
+// memory in every channel. An operation that does not name its `arenas` gets both.
+enum class Arenas : std::uint8_t { none, input, both };
 
 namespace detail {
 
@@ -95,10 +96,19 @@ concept HasPack = requires(const typename Op::Request& request, InOf<Op>& in, Pa
 };
 
 template <class Op>
-concept HasUnpack =
-    requires(const OutOf<Op>& out, Unpacker unpacker, typename Op::Response& response) {
-      { Op::unpack(out, unpacker, response) } -> std::same_as<Status>;
-    };
+concept HasUnpack = requires(const OutOf<Op>& out, Unpacker unpacker,
+                             const typename Op::Request& request, typename Op::Response& response) {
+  { Op::unpack(out, unpacker, request, response) } -> std::same_as<Status>;
+};
+
+template <class Op>
+consteval Arenas arenas_of() {
+  if constexpr (requires { Op::arenas; }) {
+    return Op::arenas;
+  } else {
+    return HasPack<Op> ? Arenas::both : Arenas::none;
+  }
+}
 
 template <class Op>
 concept HasFinish = requires(Once<OutOf<Op>> part, const typename Op::Request& request,

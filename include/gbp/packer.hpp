@@ -76,6 +76,7 @@ class Packer {
     }
     const Slice slice{used, static_cast<std::uint32_t>(size)};
     used += slice.size;
+    used += std::min((0U - used) % Slice::alignment, capacity - used);
     return slice;
   }
 

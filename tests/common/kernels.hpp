@@ -146,7 +146,7 @@ struct TokenKernel {
   using Out = detail::U256;
 
   GBP_HD static Status run(const In& draw, Out& out) {
-    out = detail::expand(draw);
+    out = detail::expand(draw).low;
     return Status::ok;
   }
 };

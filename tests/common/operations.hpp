@@ -34,7 +34,8 @@ struct Reverse {
     in = {packer.input(request), packer.output(request.size())};
     return request.size() == unlucky_length ? Status::invalid_input : Status::ok;
   }
-  static Status unpack(const Kernel::Out& out, Unpacker unpacker, Response& response) {
+  static Status unpack(const Kernel::Out& out, Unpacker unpacker, const Request& /*request*/,
+                       Response& response) {
     const auto bytes = unpacker.output(out.reversed);
     response = {{bytes.begin(), bytes.end()}, out.zeros};
     return Status::ok;

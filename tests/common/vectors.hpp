@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <sstream>
 #include <string>
@@ -16,14 +18,23 @@ namespace gbp::test {
 struct Vector {
   std::map<std::string, std::string> fields;
 
-  template <class Array>
-  [[nodiscard]] Array bytes(const std::string& name) const {
+  [[nodiscard]] std::vector<std::uint8_t> bytes(const std::string& name) const {
     const std::string& digits = fields.at(name);
-    Array array{};
-    REQUIRE(digits.size() == 2 * array.size());
-    for (std::size_t i = 0; i < array.size(); ++i) {
-      array[i] = static_cast<std::uint8_t>(std::stoul(digits.substr(2 * i, 2), nullptr, 16));
+    std::vector<std::uint8_t> found(digits.size() / 2);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      found[i] = static_cast<std::uint8_t>(std::stoul(digits.substr(2 * i, 2), nullptr, 16));
     }
+    return found;
+  }
+
+  // The fields, one after another, which must fill the array.
+  template <class Array>
+  [[nodiscard]] Array bytes(const auto&... names) const {
+    std::vector<std::uint8_t> joined;
+    (std::ranges::copy(bytes(names), std::back_inserter(joined)), ...);
+    Array array{};
+    REQUIRE(joined.size() == array.size());
+    std::ranges::copy(joined, array.begin());
     return array;
   }
 };

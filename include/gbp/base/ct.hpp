@@ -9,6 +9,11 @@
 
 #include "gbp/base/config.hpp"
 
+// A checker that tracks secrets defines this, to learn that a word has been made public.
+#ifndef GBP_DECLASSIFIED
+#define GBP_DECLASSIFIED(word) (word)
+#endif
+
 namespace gbp::detail::ct {
 
 // Hides a value from the optimiser, which could otherwise turn a mask back into a branch.
@@ -34,26 +39,29 @@ class Mask {
   [[nodiscard]] GBP_HD std::uint32_t bits() const { return bits_; }
   GBP_HD Mask operator~() const { return Mask{~bits_}; }
   GBP_HD Mask operator&(Mask other) const { return Mask{bits_ & other.bits_}; }
+  GBP_HD Mask operator|(Mask other) const { return Mask{bits_ | other.bits_}; }
 
   [[nodiscard]] GBP_HD std::uint32_t select(std::uint32_t if_set, std::uint32_t if_clear) const {
     return (if_set & bits_) | (if_clear & ~bits_);
   }
 
   // Makes the value public. Every caller says why it may be seen.
-  [[nodiscard]] GBP_HD bool declassify() const { return bits_ != 0; }
+  [[nodiscard]] GBP_HD bool declassify() const { return GBP_DECLASSIFIED(bits_) != 0; }
 
  private:
   GBP_HD explicit Mask(std::uint32_t bits) : bits_{bits} {}
   std::uint32_t bits_;
 };
 
-template <std::size_t N>
-GBP_HD std::array<std::uint32_t, N> select(Mask mask, const std::array<std::uint32_t, N>& if_set,
-                                           const std::array<std::uint32_t, N>& if_clear) {
-  std::array<std::uint32_t, N> chosen{};
+// For any plain object that is made of 32-bit words.
+template <class T>
+GBP_HD T select(Mask mask, const T& if_set, const T& if_clear) {
+  using Words = std::array<std::uint32_t, sizeof(T) / 4>;
+  const auto set = __builtin_bit_cast(Words, if_set);
+  auto chosen = __builtin_bit_cast(Words, if_clear);
   GBP_UNROLL
-  for (std::size_t i = 0; i < N; ++i) chosen[i] = mask.select(if_set[i], if_clear[i]);
-  return chosen;
+  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = mask.select(set[i], chosen[i]);
+  return __builtin_bit_cast(T, chosen);
 }
 
 template <class Word, std::size_t N>

@@ -10,9 +10,8 @@
 //
 // - Inside f, index a PerLane with f's own `lane` only, and call nothing of the group.
 // - Code outside f is run by every lane, so it computes the same for all and writes no memory.
-// - Items that share a wave make the same shuffles, broadcasts and ballots in the same order. Only
-// a
-//   `whole_wave` stage may branch on its item around them.
+// - Items that share a wave make the same shuffles, broadcasts and ballots in the same order.
+//   Only a `whole_wave` stage may branch on its item around them.
 // - Lane numbers are public: never derive a source lane from a secret.
 #pragma once
 
@@ -150,6 +149,14 @@ class WaveGroup {
   int lane_;
   unsigned first_;  // where this group starts in its wave
 };
+
+// Writes a value that every lane has.
+template <class T>
+GBP_HD void store(auto group, T& place, const std::type_identity_t<T>& value) {
+  group.each([&](int lane) {
+    if (lane == 0) place = value;
+  });
+}
 
 }  // namespace detail
 }  // namespace gbp

@@ -12,11 +12,17 @@ namespace gbp {
 template <std::size_t N, class Tag>
 struct alignas(16) Bytes : std::array<std::uint8_t, N> {};
 
-// A run of bytes in one of the batch's two arenas.
+// A run of bytes in one of the batch's two arenas. It starts on a multiple of `alignment`, so that
+// a kernel can move whole words.
 struct Slice {
+  static constexpr std::uint32_t alignment = 8;
+
   std::uint32_t offset;
   std::uint32_t size;
 };
+
+// The request, or the response, of an operation that needs none.
+struct Nothing {};
 
 using Seed = Bytes<32, struct SeedTag>;
 

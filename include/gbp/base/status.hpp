@@ -22,6 +22,7 @@ enum class Status : std::uint8_t {
   forked = 11,
   self_test_failed = 12,
   device_error = 13,
+  bad_signature = 14,
 };
 
 constexpr std::string_view describe(Status status) noexcept {
@@ -40,6 +41,7 @@ constexpr std::string_view describe(Status status) noexcept {
     case Status::forked: return "the device was opened before fork, so this process cannot use it";
     case Status::self_test_failed: return "the back end failed its known-answer test";
     case Status::device_error: return "the device failed";
+    case Status::bad_signature: return "the signature does not verify";
   }
   return "unknown status";
 }

@@ -9,9 +9,8 @@
 
 namespace gbp::detail {
 
-// The first 32 bytes of the block whose key is the seed, whose counter is the index and whose nonce
-// is zero.
-GBP_HD U256 expand(const Draw& draw) {
+// The block whose key is the seed, whose counter is the index and whose nonce is zero.
+GBP_HD U512 expand(const Draw& draw) {
   const U256 key = to_limbs(draw.seed);
   std::array<u32, 16> start{0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
   GBP_UNROLL
@@ -40,10 +39,9 @@ GBP_HD U256 expand(const Draw& draw) {
     }
   }
 
-  U256 bits{};
   GBP_UNROLL
-  for (std::size_t i = 0; i < 8; ++i) bits[i] = x[i] + start[i];
-  return bits;
+  for (std::size_t i = 0; i < 16; ++i) x[i] += start[i];
+  return __builtin_bit_cast(U512, x);
 }
 
 }  // namespace gbp::detail

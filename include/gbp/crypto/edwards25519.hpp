@@ -1,13 +1,11 @@
-// Fixed-base multiplication on edwards25519, -x^2 + y^2 = 1 + d x^2 y^2 (RFC 8032, section 5.1).
-// The addition law is complete, so no input is an exception. Everything is constant time.
+// Addition and fixed-base multiplication on edwards25519,
+// -x^2 + y^2 = 1 + d x^2 y^2 (RFC 8032, section 5.1). The addition law is complete, so no input
+// is an exception. Everything is constant time.
 #pragma once
 
-#include <array>
-#include <cstddef>
-
 #include "gbp/base/ct.hpp"
-#include "gbp/base/lanes.hpp"
 #include "gbp/crypto/field25519.hpp"
+#include "gbp/crypto/fixed_base.hpp"
 
 namespace gbp::detail::curve25519 {
 
@@ -47,81 +45,59 @@ GBP_HD Point add_or_subtract(const Point& p, const Addend& q, ct::Mask minus) {
                          add_or_subtract(p.z, c, ~minus), add_or_subtract(p.z, c, minus));
 }
 
-// rows[i][j] is (j + 1) * 2^(window * i) times the base point.
-struct BaseTable {
-  static constexpr int window = 5;  // on an H200, 4 bits are 3% slower and 6 bits 10%
-  static constexpr int row_count = (256 + window - 1) / window;
-  using Row = std::array<Addend, 1U << (window - 1)>;
-
-  std::array<Row, row_count> rows;
+template <int Window>
+struct BaseMultiples {
+  Multiples<Addend, Window> multiples;
+  Fe d;
   Fe two_d;
 
   void build() {
-    const Fe d = Fe{} - Fe{{121665}} * invert(Fe{{121666}});
+    d = Fe{} - Fe{{121665}} * invert(Fe{{121666}});
     two_d = d + d;
-    const Fe base_x{{0x8f25d51a, 0xc9562d60, 0x9525a7b2, 0x692cc760, 0xfdd6dc5c, 0xc0a4e231,
-                     0xcd6e53fe, 0x216936d3}};
-    const Fe base_y = Fe{{4}} * invert(Fe{{5}});
-
-    Point unit{base_x, base_y, {{1}}, base_x * base_y};
-    for (Row& row : rows) {
-      Point multiple = identity();
-      for (Addend& entry : row) {
-        multiple = add(multiple, unit, two_d);
-        const Fe scale = invert(multiple.z + multiple.z);
-        entry = {(multiple.y + multiple.x) * scale, (multiple.y - multiple.x) * scale,
-                 multiple.t * two_d * scale};
-      }
-      unit = add(multiple, multiple, two_d);
-    }
+    const Fe x{{0x8f25d51a, 0xc9562d60, 0x9525a7b2, 0x692cc760, 0xfdd6dc5c, 0xc0a4e231, 0xcd6e53fe,
+                0x216936d3}};
+    const Fe y = Fe{{4}} * invert(Fe{{5}});
+    multiples.fill(
+        Point{x, y, {{1}}, x * y}, [&](const Point& p, const Point& q) { return add(p, q, two_d); },
+        [&](const Point& p) {
+          const Fe scale = invert(p.z + p.z);
+          return Addend{(p.y + p.x) * scale, (p.y - p.x) * scale, p.t * two_d * scale};
+        });
   }
 };
+using BaseTable = BaseMultiples<secret_window>;
 
-// The row's entry for a secret `multiple`, or the identity for 0. Reads the whole row.
-GBP_HD Addend scan(const BaseTable::Row& row, u32 multiple) {
-  Addend found{one_half(), one_half(), {}};
-  GBP_UNROLL_TWICE  // any further, and the loads in flight spill registers
-  for (u32 i = 0; i < row.size(); ++i) {
-    const Addend entry = row[i];
-    const auto wanted = ct::Mask::is_zero(multiple ^ (i + 1));
-    found = {select(wanted, entry.sum, found.sum),
-             select(wanted, entry.difference, found.difference),
-             select(wanted, entry.product, found.product)};
-  }
-  return found;
+// scalar * B, for a scalar below 2^255, which may be secret unless `pick` is IndexVartime. The
+// lanes share out the windows.
+template <class Group, int Window, class Pick = Scan>
+GBP_HD Point multiply_base(Group group, const BaseMultiples<Window>& table, const U256& scalar,
+                           Pick pick = {}) {
+  const auto sum_windows = [&](int lane) {
+    Point sum = identity();
+    table.multiples.template for_each_window<Group::width>(
+        scalar, lane, [&](const auto& row, Digit digit) {
+          const Addend neutral{one_half(), one_half(), {}};
+          sum = add_or_subtract(sum, pick(row, digit.magnitude, neutral), digit.negative);
+        });
+    return sum;
+  };
+  return sum_over_lanes(group, sum_windows,
+                        [&](const Point& p, const Point& q) { return add(p, q, table.two_d); });
 }
 
-// The sum over windows first, first + Stride, ... of a secret scalar below 2^255. Booth's recoding
-// makes a signed digit from a window and the bit below it, so no carry passes between windows.
-template <int Stride>
-GBP_HD Point sum_windows(const BaseTable& table, U256 scalar, int first) {
-  constexpr int window = BaseTable::window;
-  static_assert(BaseTable::row_count % Stride == 0 && window * Stride < 32);
-  add_to(scalar, U256{scalar});  // puts a zero below the first window
-  scalar = shift_right(scalar, window * first);
-
-  Point sum = identity();
-  GBP_NO_UNROLL
-  for (int row = 0; row < BaseTable::row_count; row += Stride) {
-    const auto negative = ct::Mask::from_low_bit(scalar[0] >> window);
-    const u32 magnitude = (((scalar[0] ^ negative.bits()) & ((1U << window) - 1)) + 1) >> 1;
-    const auto& multiples = table.rows[static_cast<std::size_t>(row) + static_cast<u32>(first)];
-    sum = add_or_subtract(sum, scan(multiples, magnitude), negative);
-    scalar = shift_right(scalar, window * Stride);
-  }
-  return sum;
+// A multiple of the cofactor with bit 254 as its highest (RFC 7748, section 5; RFC 8032, 5.1.5).
+GBP_HD U256 clamp(U256 scalar) {
+  scalar[0] &= ~7U;
+  scalar[7] = (scalar[7] & low_31_bits) | 1U << 30;
+  return scalar;
 }
 
-// scalar * B, for a secret scalar below 2^255. The lanes share out the windows.
-template <class Group>
-GBP_HD Point multiply_base(Group group, const BaseTable& table, const U256& scalar) {
-  auto sum = group.each([&](int lane) { return sum_windows<Group::width>(table, scalar, lane); });
-  GBP_NO_UNROLL
-  for (int distance = 1; distance < Group::width; distance *= 2) {
-    const auto other = group.shuffle(sum, [&](int lane) { return lane ^ distance; });
-    sum = group.each([&](int lane) { return add(sum[lane], other[lane], table.two_d); });
-  }
-  return group.broadcast(sum, 0);
+// RFC 8032, section 5.1.2.
+GBP_HD U256 encode(const Point& p) {
+  const Fe scale = invert(p.z);
+  U256 bits = canonical(p.y * scale);
+  bits[7] |= canonical(p.x * scale)[0] << 31;
+  return bits;
 }
 
 }  // namespace gbp::detail::curve25519

@@ -24,10 +24,6 @@ struct Fe {
   U256 limbs;
 };
 
-GBP_HD Fe select(ct::Mask mask, const Fe& if_set, const Fe& if_clear) {
-  return {ct::select(mask, if_set.limbs, if_clear.limbs)};
-}
-
 // If folding the carry back in carries again, what is left is below 38, so the third addition stays
 // inside the first limb.
 GBP_HD Fe operator+(Fe a, const Fe& b) {
@@ -115,7 +111,27 @@ GBP_HD U256 canonical(Fe a) {
   return a.limbs;
 }
 
+GBP_HD ct::Mask is_zero(const Fe& a) { return ct::all_zero(canonical(a)); }
+
 // 0 for 0.
 GBP_HD Fe invert(const Fe& a) { return {modular_inverse<Prime>(canonical(a))}; }
+
+// a^(2^count).
+GBP_HD Fe square_repeatedly(Fe a, int count) {
+  GBP_NO_UNROLL
+  for (int i = 0; i < count; ++i) a = square(a);
+  return a;
+}
+
+// a^((p - 5)/8), from which square roots follow. The exponent is 250 ones, a zero and a one.
+GBP_HD Fe power_for_root(const Fe& a) {
+  Fe ones = a;  // a^(2^length - 1), where `length` takes on the leading bits of 250
+  GBP_NO_UNROLL
+  for (int bit = 6; bit >= 0; --bit) {
+    ones = square_repeatedly(ones, 250 >> (bit + 1)) * ones;
+    if ((250 >> bit) % 2 == 1) ones = square(ones) * a;
+  }
+  return square_repeatedly(ones, 2) * a;
+}
 
 }  // namespace gbp::detail::curve25519

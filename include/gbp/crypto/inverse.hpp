@@ -14,6 +14,15 @@
 #include "gbp/crypto/uint256.hpp"
 
 namespace gbp::detail {
+
+// 1/m modulo the word's size, for odd m, by Newton's iteration from three correct bits.
+template <class Word>
+GBP_HD constexpr Word inverse_of_word(Word m) {
+  Word inverse = m;
+  for (std::size_t bits = 3; bits < 8 * sizeof(Word); bits *= 2) inverse *= 2 - m * inverse;
+  return inverse;
+}
+
 namespace divsteps {
 
 using i32 = std::int32_t;
@@ -46,13 +55,6 @@ GBP_HD U256 to_unsigned(const Signed& a) {
     words[i] = static_cast<u32>(a[i]) >> (2 * i) | static_cast<u32>(a[i + 1]) << (radix - 2 * i);
   }
   return words;
-}
-
-// 1/m mod 2^32 for odd m, by Newton's iteration from three correct bits.
-GBP_HD constexpr u32 inverse_of_word(u32 m) {
-  u32 inverse = m;
-  for (int i = 0; i < 4; ++i) inverse *= 2 - m * inverse;
-  return inverse;
 }
 
 // The new value is (of_f * f + of_g * g) / 2^30, with |of_f| + |of_g| <= 2^30. Two's complement.

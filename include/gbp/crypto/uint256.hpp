@@ -5,13 +5,18 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gbp/base/config.hpp"
+#include "gbp/base/ct.hpp"
 #include "gbp/base/record.hpp"
 #include "gbp/crypto/carry.hpp"
 
 namespace gbp::detail {
 
 using U256 = std::array<u32, 8>;
+
+struct U512 {
+  U256 low;
+  U256 high;
+};
 
 template <class Tag>
 GBP_HD U256 to_limbs(const Bytes<32, Tag>& bytes) {
@@ -21,6 +26,29 @@ GBP_HD U256 to_limbs(const Bytes<32, Tag>& bytes) {
 template <class Bytes32>
 GBP_HD Bytes32 to_bytes(const U256& limbs) {
   return __builtin_bit_cast(Bytes32, limbs);
+}
+
+// The first 32 bytes are `low`.
+template <class Tag>
+GBP_HD U512 to_limbs(const Bytes<64, Tag>& bytes) {
+  return __builtin_bit_cast(U512, bytes);
+}
+
+template <class Bytes64>
+GBP_HD Bytes64 to_bytes(const U512& limbs) {
+  return __builtin_bit_cast(Bytes64, limbs);
+}
+
+GBP_HD u32 reverse_bytes(u32 word) {
+  return word << 24 | (word & 0xff00) << 8 | (word >> 8 & 0xff00) | word >> 24;
+}
+
+// The same 32 bytes in the opposite order, for standards that write numbers big-endian.
+GBP_HD U256 reverse_bytes(const U256& a) {
+  U256 reversed{};
+  GBP_UNROLL
+  for (std::size_t i = 0; i < 8; ++i) reversed[i] = reverse_bytes(a[7 - i]);
+  return reversed;
 }
 
 // a += b. Returns the carry, 0 or 1.
@@ -39,14 +67,33 @@ GBP_HD u32 subtract_from(U256& a, const U256& b) {
   return chain.subtract(0, 0);
 }
 
-// Requires a public 0 <= bits < 32.
+GBP_HD ct::Mask is_less(U256 a, const U256& b) {
+  return ct::Mask::from_top_bit(subtract_from(a, b));
+}
+
+GBP_HD ct::Mask are_equal(U256 a, const U256& b) {
+  GBP_UNROLL
+  for (std::size_t i = 0; i < 8; ++i) a[i] ^= b[i];
+  return ct::all_zero(a);
+}
+
+// Requires a public 0 <= bits <= 32.
+GBP_HD U256 shift_left(const U256& a, int bits) {
+  U256 shifted{};
+  GBP_UNROLL
+  for (std::size_t i = 0; i < 8; ++i) {
+    shifted[i] = static_cast<u32>((u64{a[i]} << 32 | (i > 0 ? a[i - 1] : 0)) >> (32 - bits));
+  }
+  return shifted;
+}
+
+// Requires a public 0 <= bits <= 32.
 GBP_HD U256 shift_right(const U256& a, int bits) {
   U256 shifted{};
   GBP_UNROLL
-  for (std::size_t i = 0; i < 7; ++i) {
-    shifted[i] = static_cast<u32>((u64{a[i + 1]} << 32 | a[i]) >> bits);
+  for (std::size_t i = 0; i < 8; ++i) {
+    shifted[i] = static_cast<u32>((u64{i < 7 ? a[i + 1] : 0} << 32 | a[i]) >> bits);
   }
-  shifted[7] = a[7] >> bits;
   return shifted;
 }
 
@@ -94,10 +141,13 @@ GBP_HD Columns multiply_wide(const U256& a, const U256& b) {
   return product;
 }
 
-struct U512 {
-  U256 low;
-  U256 high;
-};
+// Requires a sum below 2^512, as that of a product is.
+GBP_HD U512 merge(Columns sum) {
+  AddChain chain;
+  GBP_UNROLL
+  for (std::size_t i = 1; i < 16; ++i) sum.even[i] = chain.add(sum.even[i], sum.odd[i]);
+  return __builtin_bit_cast(U512, sum.even);
+}
 
 // 36 multiplications: the products above the diagonal once, doubled, and then the diagonal.
 GBP_HD U512 square_wide(const U256& a) {
@@ -108,9 +158,9 @@ GBP_HD U512 square_wide(const U256& a) {
     add_row(above, i, a, i + 1 + i % 2, a[i], i == 0 ? Ground::empty : Ground::open_end);
   }
 
-  AddChain merge;
+  AddChain chain;
   GBP_UNROLL
-  for (std::size_t i = 2; i < 16; ++i) above.odd[i] = merge.add(above.odd[i], above.even[i]);
+  for (std::size_t i = 2; i < 16; ++i) above.odd[i] = chain.add(above.odd[i], above.even[i]);
 
   std::array<u32, 16> square{};
   GBP_UNROLL

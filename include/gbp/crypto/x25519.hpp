@@ -26,12 +26,6 @@ struct Exchange {
 
 namespace gbp::detail::curve25519 {
 
-GBP_HD U256 clamp(U256 scalar) {
-  scalar[0] &= ~7U;
-  scalar[7] = (scalar[7] & low_31_bits) | 1U << 30;
-  return scalar;
-}
-
 // X25519(scalar, 9) by way of the Edwards curve, where u = (1 + y) / (1 - y).
 GBP_HD U256 public_key(auto group, const BaseTable& table, const U256& clamped_scalar) {
   const Point point = multiply_base(group, table, clamped_scalar);
@@ -43,12 +37,10 @@ struct KeygenStage {
   static constexpr int lanes = Lanes;
 
   GBP_HD static Status run(auto group, auto item) {
-    const U256 scalar = clamp(expand(item.in()));
+    const U256 scalar = clamp(expand(item.in()).low);
     const U256 u = public_key(group, item.table(), scalar);
-    group.each([&](int lane) {
-      if (lane != 0) return;
-      item.out() = {to_bytes<x25519::PrivateKey>(scalar), to_bytes<x25519::PublicKey>(u)};
-    });
+    store(group, item.out(),
+          {to_bytes<x25519::PrivateKey>(scalar), to_bytes<x25519::PublicKey>(u)});
     return Status::ok;
   }
 };
@@ -76,9 +68,7 @@ struct DeriveStage {
     } else {
       secret = to_affine(ladder(group, scalar, u));
     }
-    group.each([&](int lane) {
-      if (lane == 0) item.out() = to_bytes<x25519::SharedSecret>(secret);
-    });
+    store(group, item.out(), to_bytes<x25519::SharedSecret>(secret));
     // The secret is zero exactly when the peer's point has small order, whatever the private key.
     return ct::all_zero(secret).declassify() ? Status::invalid_input : Status::ok;
   }

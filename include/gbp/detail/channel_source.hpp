@@ -35,8 +35,8 @@ class ChannelSource {
         open_{[](void* erased, const ChannelOptions& wanted) {
           return static_cast<B*>(erased)->template open<K>(wanted);
         }},
-        wanted_{{options.max_batch, HasPack<Op> ? options.arena_bytes : 0,
-                 HasPack<Op> ? options.arena_bytes : 0},
+        wanted_{{options.max_batch, arenas_of<Op>() != Arenas::none ? options.arena_bytes : 0,
+                 arenas_of<Op>() == Arenas::both ? options.arena_bytes : 0},
                 Precomputes<Op>},
         cpu_after_fork_{options.cpu_after_fork} {}
 
@@ -79,10 +79,25 @@ class ChannelSource {
     return Status::ok;
   }
 
+  // A verifier that accepts everything would pass on a good item alone.
   static Status self_test(TypedChannel<K>& channel, Shape shape) noexcept {
+    using Test = typename Op::SelfTest;
+    const Status tested = try_item(channel, shape, &Test::pack, [&] {
+      return channel.status(0) == Status::ok && Test::check(channel.outs()[0], channel.unpacker());
+    });
+    if constexpr (requires { &Test::pack_bad; }) {
+      if (tested == Status::ok) {
+        return try_item(channel, shape, &Test::pack_bad,
+                        [&] { return channel.status(0) != Status::ok; });
+      }
+    }
+    return tested;
+  }
+
+  static Status try_item(TypedChannel<K>& channel, Shape shape, auto pack, auto is_right) noexcept {
     Packer packer = channel.packer();
     Status status = channel.add_item(packer, [&](InOf<Op>& in) {
-      Op::SelfTest::pack(in, packer);
+      pack(in, packer);
       return Status::ok;
     });
     if (status != Status::ok) return status;
@@ -91,10 +106,7 @@ class ChannelSource {
     while ((status = channel.poll()) == Status::pending) {
       std::this_thread::sleep_for(std::chrono::microseconds{100});
     }
-    if (status == Status::ok && (channel.status(0) != Status::ok ||
-                                 !Op::SelfTest::check(channel.outs()[0], channel.unpacker()))) {
-      status = Status::self_test_failed;
-    }
+    if (status == Status::ok && !is_right()) status = Status::self_test_failed;
     channel.wipe();
     return status;
   }

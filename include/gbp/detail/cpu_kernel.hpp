@@ -1,29 +1,23 @@
 // Running a kernel on the CPU.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <memory>
+#include <utility>
 
 #include "gbp/base/ct.hpp"
 #include "gbp/base/kernel.hpp"
 #include "gbp/channel.hpp"
+#include "gbp/detail/built_table.hpp"
 #include "gbp/detail/layout.hpp"
-#include "gbp/detail/process.hpp"
 #include "gbp/detail/wipe_stack.hpp"
 
 namespace gbp::detail {
 
-// The kernel's table in host memory, built on first use; null if it has none.
+// The kernel's table in host memory; null if it has none.
 template <class K>
 const void* host_table() {
   if constexpr (HasTable<K>) {
-    static constinit std::atomic<typename K::Table*> table{nullptr};
-    return &publish_once(table, [] {
-      auto built = std::make_unique<typename K::Table>();
-      built->build();
-      return built;
-    });
+    return &built_table<typename K::Table>();
   } else {
     return nullptr;
   }

@@ -39,7 +39,7 @@ consteval bool can_dispatch() {
     static_assert(
         MakesItsResponse<Op>,
         "gbp: Response must be Kernel::Out, or, with Dependency::full, the Operation needs "
-        "`static gbp::Status unpack(const Out&, gbp::Unpacker, Response&)`");
+        "`static gbp::Status unpack(const Out&, gbp::Unpacker, const Request&, Response&)`");
   } else {
     static_assert(Backend<B, KernelOf<Op>>,
                   "gbp: a Backend needs `template <class K> "

@@ -24,10 +24,10 @@ struct Strategy<Op, Dependency::full> {
     }
   }
 
-  static Status unpack(OutOf<Op>& out, Unpacker unpacker, const typename Op::Request& /*request*/,
+  static Status unpack(OutOf<Op>& out, Unpacker unpacker, const typename Op::Request& request,
                        typename Op::Response& response) noexcept {
     if constexpr (HasUnpack<Op>) {
-      return guarded([&] { return Op::unpack(out, unpacker, response); });
+      return guarded([&] { return Op::unpack(out, unpacker, request, response); });
     } else {
       response = out;
       return Status::ok;

@@ -7,13 +7,14 @@
 
 namespace gbp::detail {
 
+template <std::size_t Depth>
 #if __has_attribute(zero_call_used_regs) && defined(__x86_64__)
 __attribute__((zero_call_used_regs("all")))
 #endif
 __attribute__((noinline)) inline void
 wipe_stack() noexcept {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): wiped, in a way that is not optimised out
-  std::array<std::byte, std::size_t{16} * 1024> below;
+  std::array<std::byte, Depth> below;
   ct::wipe(below);
 }
 
@@ -24,11 +25,11 @@ __attribute__((noinline)) void call_in_own_frame(Body& body) noexcept {
 
 // Runs `body`, and then overwrites the stack and scratch registers that it used. Compilers leave
 // copies of secrets there, and a thread's stack is neither wiped on fork nor left out of core
-// dumps.
-template <class Body>
+// dumps. `Depth` must cover the body's frames, and fit the thread's stack.
+template <std::size_t Depth = std::size_t{16} * 1024, class Body>
 void leaving_no_trace(Body body) noexcept {
   call_in_own_frame(body);
-  wipe_stack();
+  wipe_stack<Depth>();
 }
 
 }  // namespace gbp::detail

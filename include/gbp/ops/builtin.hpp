@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "gbp/ops/ed25519.hpp"
+#include "gbp/ops/p256.hpp"
 #include "gbp/ops/x25519.hpp"
 
 namespace gbp::detail {
@@ -30,6 +32,9 @@ struct OperationList {
   using Apply = Container<Op...>;
 };
 
-using BuiltinOperations = OperationList<x25519::Keygen, x25519::Derive>;
+// Operations of one name are counted together.
+using BuiltinOperations =
+    OperationList<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::Sign,
+                  p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify>;
 
 }  // namespace gbp::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "gbp/base/ct.hpp"
+
+namespace gbp {
+
+// A request's own copy of bytes of any length, which is wiped when it ends. Boost's small_vector
+// would leave them behind.
+class Buffer {
+ public:
+  // Up to this many need no allocation. It holds what a TLS handshake signs.
+  static constexpr std::size_t inline_size = 160;
+
+  Buffer() = default;
+
+  // From a span, an array or a vector. Throws std::bad_alloc.
+  template <std::convertible_to<std::span<const std::uint8_t>> Source>
+  Buffer(const Source&
+             source) {  // NOLINT(google-explicit-constructor): a request is written in braces
+    const std::span<const std::uint8_t> bytes = source;
+    if (bytes.size() > inline_size) {
+      long_.assign(bytes.begin(), bytes.end());
+    } else {
+      std::ranges::copy(bytes, short_.begin());
+      short_size_ = bytes.size();
+    }
+  }
+
+  Buffer(const Buffer&) = default;
+  Buffer(Buffer&&) noexcept = default;
+  Buffer& operator=(const Buffer& other) {
+    if (this != &other) {
+      wipe_long();
+      long_ = other.long_;
+      copy_short(other);
+    }
+    return *this;
+  }
+  Buffer& operator=(Buffer&& other) noexcept {
+    long_.swap(other.long_);  // the other one wipes ours
+    copy_short(other);
+    return *this;
+  }
+  ~Buffer() {
+    detail::ct::wipe(short_);
+    wipe_long();
+  }
+
+  [[nodiscard]] std::span<const std::uint8_t> bytes() const noexcept {
+    return long_.empty() ? std::span{short_}.first(short_size_) : std::span{long_};
+  }
+
+ private:
+  void copy_short(const Buffer& other) noexcept {
+    short_ = other.short_;
+    short_size_ = other.short_size_;
+  }
+  void wipe_long() noexcept { detail::ct::wipe(long_.data(), long_.size()); }
+
+  std::vector<std::uint8_t> long_;
+  std::size_t short_size_ = 0;
+  std::array<std::uint8_t, inline_size> short_{};
+};
+
+}  // namespace gbp

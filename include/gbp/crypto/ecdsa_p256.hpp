@@ -1,0 +1,139 @@
+// ECDSA on P-256 (FIPS 186-5, section 6.4): its byte strings and its three kernels.
+#pragma once
+
+#include "gbp/crypto/p256.hpp"
+#include "gbp/crypto/sha512.hpp"
+
+namespace gbp::p256 {
+
+using Digest = Bytes<32, struct DigestTag>;
+using Signature = Bytes<64, struct SignatureTag>;  // r, then s
+
+// That the key's owner signed the digest.
+struct Claim {
+  PublicKey public_key;
+  Digest digest;
+  Signature signature;
+};
+
+}  // namespace gbp::p256
+
+namespace gbp::detail::nistp256 {
+
+// The part of a signature that needs neither the key nor the message. Secret: with the signature,
+// it gives the key away, and so do two signatures that share it.
+struct alignas(16) Nonce {
+  U256 r;
+  Scalar inverse;  // 1/k
+};
+
+// Requires 0 < k < n.
+GBP_HD Nonce make_nonce(auto group, const BaseTable& table, const U256& k) {
+  const U256 x = to_affine(multiply_base(group, table, k)).x.to_plain();
+  return {reduce_once<Order>(x), Scalar::from_plain(modular_inverse<Order>(k))};
+}
+
+// s = (e + rd) / k: two multiplications. `invalid_input`, and no signature, for a key or nonce that
+// is zero, as an unprepared key and wiped memory are, and for the one digest in 2^256 that makes s
+// zero.
+GBP_HD Status finish_signature(const Nonce& nonce, const Scalar& key, const p256::Digest& digest,
+                               p256::Signature& signature) {
+  const U256 e = reduce_once<Order>(read_number(digest));
+  const U256 s = nonce.inverse.times_plain(add_modulo<Order>(e, key.times_plain(nonce.r)));
+  // No real key is zero, and r and s are about to be published.
+  if ((is_zero(key) | ct::all_zero(nonce.r) | ct::all_zero(s)).declassify())
+    return Status::invalid_input;
+  signature = write_pair<p256::Signature>(nonce.r, s);
+  return Status::ok;
+}
+
+template <int Lanes>
+struct NonceStage {
+  static constexpr int lanes = Lanes;
+
+  GBP_HD static Status run(auto group, auto item) {
+    store(group, item.out(), make_nonce(group, item.table(), random_scalar(expand(item.in()))));
+    return Status::ok;
+  }
+};
+
+struct NonceKernel {
+  using In = Draw;
+  using Out = Nonce;
+  using Table = BaseTable;
+  using Throughput = Stages<NonceStage<1>>;
+  using Latency = Stages<NonceStage<4>>;
+};
+
+// The nonce depends on the key and the digest too, so a seed that comes twice, as on a cloned
+// machine, repeats a whole signature or nothing.
+template <int Lanes>
+struct SignStage {
+  static constexpr int lanes = Lanes;
+
+  GBP_HD static Status run(auto group, auto item) {
+    const auto& in = item.in();
+    const U256 k =
+        random_scalar(sha512<3>({expand(in.draw).low, in.key.limbs, to_limbs(in.digest)}));
+    p256::Signature signature{};
+    const Status status =
+        finish_signature(make_nonce(group, item.table(), k), in.key, in.digest, signature);
+    store(group, item.out(), signature);
+    return status;
+  }
+};
+
+struct SignKernel {
+  struct In {
+    Draw draw;
+    Scalar key;
+    p256::Digest digest;
+  };
+  using Out = p256::Signature;
+  using Table = BaseTable;
+  using Throughput = Stages<SignStage<1>>;
+  using Latency = Stages<SignStage<4>>;
+};
+
+// Whether x mod n is r, for r < n, without an inversion. As p < 2n, x is r or r + n.
+GBP_HD ct::Mask has_abscissa(const Point& point, const U256& r) {
+  U256 wrapped = r;
+  const auto overflows = ct::Mask::from_low_bit(add_to(wrapped, Order::value()));
+  const U256 x = point.x.to_plain();
+  return ~is_zero(point.z) &
+         (are_equal(x, point.z.times_plain(r)) | (are_equal(x, point.z.times_plain(wrapped)) &
+                                                  ~overflows & is_less(wrapped, Prime::value())));
+}
+
+// Section 6.4.2. A signer can make the two products equal or opposite, and the first one infinity;
+// the addition that joins them is complete.
+template <int Lanes>
+struct VerifyStage {
+  static constexpr int lanes = Lanes;
+
+  GBP_HD static Status run(auto group, auto item) {
+    const p256::Claim& claim = item.in();
+    const auto [r, s] = read_pair(claim.signature);
+    const ct::Mask in_range = is_proper_scalar(r) & is_proper_scalar(s);
+    const Scalar w = Scalar::from_plain(modular_inverse<Order>(reduce_once<Order>(s)));
+    const U256 u1 = w.times_plain(read_number(claim.digest));
+
+    const auto [key, on_curve] = decode(claim.public_key);
+    const Point of_key = multiply(group, w.times_plain(r), key);
+    const Point sum = add(of_key, multiply_base(group, item.table(), u1, IndexVartime{}));
+
+    if (!on_curve) return Status::invalid_input;
+    const ct::Mask valid = in_range & has_abscissa(sum, read_pair(claim.signature)[0]);
+    return valid.declassify() ? Status::ok : Status::bad_signature;  // nothing here is secret
+  }
+};
+
+struct VerifyKernel {
+  using In = p256::Claim;
+  using Out = Nothing;
+  using Table = BaseMultiples<public_window>;
+  using Throughput = Stages<VerifyStage<1>>;
+  using Latency = Stages<VerifyStage<4>>;
+};
+
+}  // namespace gbp::detail::nistp256

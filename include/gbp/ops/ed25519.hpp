@@ -1,0 +1,139 @@
+// Ed25519 signatures (RFC 8032), without a context or a prehash.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "gbp/buffer.hpp"
+#include "gbp/concepts.hpp"
+#include "gbp/crypto/ed25519.hpp"
+#include "gbp/detail/built_table.hpp"
+#include "gbp/detail/wipe_stack.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "gbp/ops/detail/ed25519_answers.hpp"
+
+namespace gbp::ed25519 {
+
+// A worker hashes a longer message, and only the curve's arithmetic goes to the back end. One lane
+// would take so long over it as to hold up its batch.
+inline constexpr std::size_t longest_hashed_on_device = 4096;
+
+// A private key, expanded once for any number of signatures. Every copy wipes itself.
+//
+// It derives its own public key, because signatures of one message under two public keys reveal the
+// private one.
+class SigningKey {
+ public:
+  // Holds no key: signing with it is `invalid_input`.
+  SigningKey() = default;
+
+  // Costs a scalar multiplication on this thread. Throws std::bad_alloc.
+  explicit SigningKey(const PrivateKey& seed) {
+    using namespace detail;
+    const auto& table = built_table<eddsa::BaseTable>();
+    leaving_no_trace<stack_depth>(
+        [&] { key_.value = eddsa::expand_key(LoopGroup<1>{}, table, to_limbs(seed)); });
+  }
+
+  [[nodiscard]] PublicKey public_key() const noexcept {
+    return detail::to_bytes<PublicKey>(key_.value.public_key);
+  }
+
+ private:
+  friend struct Sign;
+  static constexpr std::size_t stack_depth = 6144;  // an asynchronous job has 32 KiB in all
+
+  detail::Wiped<detail::eddsa::ExpandedKey> key_;
+};
+
+struct KeyAndMessage {
+  SigningKey key;
+  Buffer message;
+};
+
+// That the key's owner signed the message.
+struct Claim {
+  PublicKey public_key{};
+  Signature signature{};
+  Buffer message;
+};
+
+// A fresh key pair.
+struct Keygen {
+  static constexpr std::string_view name = "ed25519_keygen";
+  static constexpr Dependency dependency = Dependency::zero;
+  using Kernel = detail::eddsa::KeygenKernel;
+  using Request = Nothing;
+  using Response = KeyPair;
+  using SelfTest = detail::eddsa::KeygenAnswer;
+};
+static_assert(Operation<Keygen>);
+
+struct Sign {
+  static constexpr std::string_view name = "ed25519_sign";
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::input;
+  using Kernel = detail::eddsa::SignKernel;
+  using Request = KeyAndMessage;
+  using Response = Signature;
+  using SelfTest = detail::eddsa::SignAnswer;
+
+  static Status pack(const Request& request, Kernel::In& in, Packer& packer) noexcept {
+    using namespace detail;
+    const eddsa::ExpandedKey& key = request.key.key_.value;
+    if (ct::all_zero(key.public_key).declassify()) return Status::invalid_input;  // it is public
+    const eddsa::Message message = request.message.bytes();
+    if (message.size() <= longest_hashed_on_device) {
+      in = {key, packer.input(message), false};
+    } else {
+      in = {{.prefix = eddsa::nonce_for(key.prefix, message)}, {}, true};
+    }
+    return Status::ok;
+  }
+
+  static Status unpack(const Signature& out, Unpacker /*unpacker*/, const Request& request,
+                       Signature& signature) noexcept {
+    using namespace detail;
+    const eddsa::Message message = request.message.bytes();
+    if (message.size() <= longest_hashed_on_device) {
+      signature = out;
+    } else {
+      const auto [commitment, nonce] = to_limbs(out);
+      signature = to_bytes<Signature>(
+          U512{commitment, eddsa::respond(request.key.key_.value, nonce, commitment, message)});
+    }
+    return Status::ok;
+  }
+};
+static_assert(Operation<Sign>);
+
+// Succeeds if the signature is valid. Otherwise the status is `bad_signature`, or `invalid_input`
+// for a key that is not on the curve.
+//
+// It accepts what OpenSSL does. S must be below L and R in canonical form, but a key may be
+// non-canonical or of small order, and the equation has no cofactor.
+struct Verify {
+  static constexpr std::string_view name = "ed25519_verify";
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::input;
+  using Kernel = detail::eddsa::VerifyKernel;
+  using Request = Claim;
+  using Response = Nothing;
+  using SelfTest = detail::eddsa::VerifyAnswer;
+
+  static Status pack(const Claim& claim, Kernel::In& in, Packer& packer) noexcept {
+    using namespace detail;
+    const eddsa::Message message = claim.message.bytes();
+    in = {claim.public_key, claim.signature, {}, message.size() > longest_hashed_on_device, {}};
+    if (in.has_challenge) {
+      in.challenge =
+          eddsa::challenge_for(to_limbs(claim.signature).low, to_limbs(claim.public_key), message);
+    } else {
+      in.message = packer.input(message);
+    }
+    return Status::ok;
+  }
+};
+static_assert(Operation<Verify>);
+
+}  // namespace gbp::ed25519

@@ -1,0 +1,141 @@
+// P-256: key generation, ECDH and ECDSA (FIPS 186-5, SP 800-56A).
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "gbp/concepts.hpp"
+#include "gbp/crypto/ecdsa_p256.hpp"
+#include "gbp/detail/wipe_stack.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "gbp/ops/detail/p256_answers.hpp"
+
+namespace gbp::p256 {
+
+// What ECDSA signs of a hash of any length: its first 32 bytes, or all of a shorter one, with zeros
+// in front.
+inline Digest to_digest(std::span<const std::uint8_t> hash) noexcept {
+  Digest digest{};
+  const std::size_t size = std::min(hash.size(), digest.size());
+  std::ranges::copy_backward(hash.first(size), digest.end());
+  return digest;
+}
+
+// All of a public key's validation. Derive and Verify do this themselves.
+inline bool is_on_curve(const PublicKey& key) noexcept {
+  return detail::nistp256::decode(key).on_curve;
+}
+
+// A private key, checked and converted once for any number of signatures. Every copy wipes itself.
+class SigningKey {
+ public:
+  // Holds no key: signing with it is `invalid_input`.
+  SigningKey() = default;
+
+  // `invalid_input` unless 0 < key < n.
+  static Result<SigningKey> prepare(const PrivateKey& key) noexcept {
+    using namespace detail::nistp256;
+    Result<SigningKey> prepared = Status::invalid_input;
+    detail::leaving_no_trace<stack_depth>([&] {
+      const detail::U256 d = read_number(key);
+      if (!is_proper_scalar(d).declassify()) return;  // every real key is in range
+      prepared = SigningKey{};
+      prepared->scalar_.value = Scalar::from_plain(d);
+    });
+    return prepared;
+  }
+
+ private:
+  friend struct Sign;
+  friend struct SignOnline;
+  static constexpr std::size_t stack_depth = 1024;  // of arithmetic modulo n, on the caller's stack
+
+  detail::Wiped<detail::nistp256::Scalar> scalar_;
+};
+
+struct KeyAndDigest {
+  SigningKey key;
+  Digest digest{};
+};
+
+// A fresh key pair, for ECDH or ECDSA.
+struct Keygen {
+  static constexpr std::string_view name = "p256_keygen";
+  static constexpr Dependency dependency = Dependency::zero;
+  using Kernel = detail::nistp256::KeygenKernel;
+  using Request = Nothing;
+  using Response = KeyPair;
+  using SelfTest = detail::nistp256::KeygenAnswer;
+};
+static_assert(Operation<Keygen>);
+
+// The x-coordinate of my private key times their public key. A private key outside [1, n) or a
+// point that is not on the curve is `invalid_input`.
+struct Derive {
+  static constexpr std::string_view name = "p256_ecdh";
+  static constexpr Dependency dependency = Dependency::full;
+  using Kernel = detail::nistp256::DeriveKernel;
+  using Request = Exchange;
+  using Response = SharedSecret;
+  using SelfTest = detail::nistp256::DeriveAnswer;
+};
+static_assert(Operation<Derive>);
+
+// An ECDSA signature from a precomputed nonce, finished on the caller's thread. A cloned virtual
+// machine shares its stock of nonces with the original, which reveals the key: use SignOnline
+// there.
+struct Sign {
+  static constexpr std::string_view name = "p256_sign";
+  static constexpr Dependency dependency = Dependency::partial;
+  using Kernel = detail::nistp256::NonceKernel;
+  using Request = KeyAndDigest;
+  using Response = Signature;
+  using SelfTest = detail::nistp256::NonceAnswer;
+
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it uses the nonce up
+  static Status finish(Once<Kernel::Out> nonce, const Request& request,
+                       Signature& signature) noexcept {
+    Status status = Status::pending;
+    detail::leaving_no_trace<SigningKey::stack_depth>([&] {
+      status = finish_signature(*nonce, request.key.scalar_.value, request.digest, signature);
+    });
+    return status;
+  }
+};
+static_assert(Operation<Sign>);
+
+// The same, all on the back end, with a nonce made from fresh randomness, the key and the digest.
+struct SignOnline {
+  static constexpr std::string_view name = Sign::name;
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::none;
+  using Kernel = detail::nistp256::SignKernel;
+  using Request = KeyAndDigest;
+  using Response = Signature;
+  using SelfTest = detail::nistp256::SignAnswer;
+
+  static Status pack(const Request& request, Kernel::In& in, Packer& packer) noexcept {
+    packer.draw(in.draw);
+    in.key = request.key.scalar_.value;
+    in.digest = request.digest;
+    return Status::ok;
+  }
+};
+static_assert(Operation<SignOnline>);
+
+// Succeeds if the signature is valid. Otherwise the status is `bad_signature`, or `invalid_input`
+// for a key that is not on the curve.
+struct Verify {
+  static constexpr std::string_view name = "p256_verify";
+  static constexpr Dependency dependency = Dependency::full;
+  using Kernel = detail::nistp256::VerifyKernel;
+  using Request = Claim;
+  using Response = Nothing;
+  using SelfTest = detail::nistp256::VerifyAnswer;
+};
+static_assert(Operation<Verify>);
+
+}  // namespace gbp::p256
