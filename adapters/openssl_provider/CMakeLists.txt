@@ -1,6 +1,6 @@
 add_library(gbp_provider MODULE
-  backends.cpp default_provider.cpp exit_list.cpp module.cpp offload.cpp pause.cpp provider.cpp
-  settings.cpp wake_event.cpp x25519_exchange.cpp x25519_keymgmt.cpp)
+  backends.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp exit_list.cpp module.cpp
+  offload.cpp pause.cpp provider.cpp settings.cpp wake_event.cpp x25519.cpp)
 set_target_properties(gbp_provider PROPERTIES
   OUTPUT_NAME gbp PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"

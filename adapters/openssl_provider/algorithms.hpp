@@ -14,9 +14,22 @@ namespace gbp::provider {
 // Each makes gbp's table from the default provider's table for the same algorithm.
 DispatchTable x25519_keymgmt_table(const DispatchTable& inner);
 DispatchTable x25519_exchange_table(const DispatchTable& inner);
+DispatchTable ed25519_keymgmt_table(const DispatchTable& inner);
+DispatchTable ed25519_signature_table(const DispatchTable& inner);
+DispatchTable ec_keymgmt_table(const DispatchTable& inner);
+DispatchTable ecdh_table(const DispatchTable& inner);
+DispatchTable ecdsa_table(const DispatchTable& inner);
 
 // Indexes `algorithms`.
-enum class AlgorithmId : std::uint8_t { x25519_keymgmt, x25519_exchange };
+enum class AlgorithmId : std::uint8_t {
+  x25519_keymgmt,
+  x25519_exchange,
+  ed25519_keymgmt,
+  ed25519_signature,
+  ec_keymgmt,
+  ecdh,
+  ecdsa,
+};
 
 struct Algorithm {
   int operation;
@@ -27,6 +40,11 @@ struct Algorithm {
 inline constexpr std::array algorithms{
     Algorithm{OSSL_OP_KEYMGMT, "X25519", &x25519_keymgmt_table},
     Algorithm{OSSL_OP_KEYEXCH, "X25519", &x25519_exchange_table},
+    Algorithm{OSSL_OP_KEYMGMT, "ED25519", &ed25519_keymgmt_table},
+    Algorithm{OSSL_OP_SIGNATURE, "ED25519", &ed25519_signature_table},
+    Algorithm{OSSL_OP_KEYMGMT, "EC", &ec_keymgmt_table},
+    Algorithm{OSSL_OP_KEYEXCH, "ECDH", &ecdh_table},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA", &ecdsa_table},
 };
 
 }  // namespace gbp::provider

@@ -46,6 +46,36 @@ inline constexpr Entry<OSSL_FUNC_KEYEXCH_GETTABLE_CTX_PARAMS, OSSL_FUNC_keyexch_
 inline constexpr Entry<OSSL_FUNC_KEYEXCH_SET_CTX_PARAMS, OSSL_FUNC_keyexch_set_ctx_params_fn> set_ctx_params;
 inline constexpr Entry<OSSL_FUNC_KEYEXCH_SETTABLE_CTX_PARAMS, OSSL_FUNC_keyexch_settable_ctx_params_fn> settable_ctx_params;
 }  // namespace keyexch
+
+namespace signature {
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_NEWCTX, OSSL_FUNC_signature_newctx_fn> newctx;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_FREECTX, OSSL_FUNC_signature_freectx_fn> freectx;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DUPCTX, OSSL_FUNC_signature_dupctx_fn> dupctx;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_SIGN_INIT, OSSL_FUNC_signature_sign_init_fn> sign_init;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_SIGN, OSSL_FUNC_signature_sign_fn> sign;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_VERIFY_INIT, OSSL_FUNC_signature_verify_init_fn> verify_init;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_VERIFY, OSSL_FUNC_signature_verify_fn> verify;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_SIGN_INIT, OSSL_FUNC_signature_digest_sign_init_fn> digest_sign_init;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_SIGN_UPDATE, OSSL_FUNC_signature_digest_sign_update_fn> digest_sign_update;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_SIGN_FINAL, OSSL_FUNC_signature_digest_sign_final_fn> digest_sign_final;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_SIGN, OSSL_FUNC_signature_digest_sign_fn> digest_sign;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_VERIFY_INIT, OSSL_FUNC_signature_digest_verify_init_fn> digest_verify_init;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_VERIFY_UPDATE, OSSL_FUNC_signature_digest_verify_update_fn> digest_verify_update;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_VERIFY_FINAL, OSSL_FUNC_signature_digest_verify_final_fn> digest_verify_final;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_DIGEST_VERIFY, OSSL_FUNC_signature_digest_verify_fn> digest_verify;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_GET_CTX_PARAMS, OSSL_FUNC_signature_get_ctx_params_fn> get_ctx_params;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_GETTABLE_CTX_PARAMS, OSSL_FUNC_signature_gettable_ctx_params_fn> gettable_ctx_params;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_SET_CTX_PARAMS, OSSL_FUNC_signature_set_ctx_params_fn> set_ctx_params;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_SETTABLE_CTX_PARAMS, OSSL_FUNC_signature_settable_ctx_params_fn> settable_ctx_params;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_GET_CTX_MD_PARAMS, OSSL_FUNC_signature_get_ctx_md_params_fn> get_ctx_md_params;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_GETTABLE_CTX_MD_PARAMS, OSSL_FUNC_signature_gettable_ctx_md_params_fn> gettable_ctx_md_params;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_SET_CTX_MD_PARAMS, OSSL_FUNC_signature_set_ctx_md_params_fn> set_ctx_md_params;
+inline constexpr Entry<OSSL_FUNC_SIGNATURE_SETTABLE_CTX_MD_PARAMS, OSSL_FUNC_signature_settable_ctx_md_params_fn> settable_ctx_md_params;
+// Since OpenSSL 3.4, so 3.0's headers lack them.
+inline constexpr Entry<26, const char**()> query_key_types;
+inline constexpr Entry<27, OSSL_FUNC_signature_sign_init_fn> sign_message_init;
+inline constexpr Entry<30, OSSL_FUNC_signature_verify_init_fn> verify_message_init;
+}  // namespace signature
 // clang-format on
 
 }  // namespace gbp::provider

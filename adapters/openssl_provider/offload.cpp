@@ -2,51 +2,146 @@
 
 #include <openssl/err.h>
 
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "backends.hpp"
 #include "exit_list.hpp"
 #include "gbp/detail/log.hpp"
+#include "gbp/dispatcher.hpp"
+#include "gbp/ops/builtin.hpp"
+#include "pause.hpp"
 
 namespace gbp::provider {
 namespace {
 
-// A server's master process, or a short command, makes a few keys and should not open the card for
-// them.
-constexpr unsigned keys_before_stocking = 32;
+using Operations = detail::BuiltinOperations;
 
-Options options_for(const Settings& settings) {
+// A server's master process, or a short command, makes a few keys or signatures and should not open
+// the card for them.
+constexpr unsigned uses_before_stocking = 32;
+
+Options options_for(const Settings& settings, Dependency dependency) {
   Options options;
-  options.max_batch = 4096;  // with every channel open, 19 MiB are pinned
+  options.max_batch = 4096;
+  options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
+  // A signature uses up its nonce in a fraction of the time that a key takes to hand over.
+  if (dependency == Dependency::partial) options.stock = 32768;
+  if (settings.backend == BackendChoice::host) options.stock = 64;
   if (!settings.precompute) options.stock = 0;
-  if (settings.precompute && settings.backend == BackendChoice::host) options.stock = 64;
   options.cpu_after_fork = false;  // OpenSSL's own code is the faster CPU path
   return options;
 }
 
+template <class... Op>
+struct Dispatchers : Dispatcher<Op, Backends>... {
+  Dispatchers(Backends& backends, const Settings& settings)
+      : Dispatcher<Op, Backends>{backends, options_for(settings, Op::dependency)}... {}
+
+  // Ends all work on the back end. Later operations find it failed.
+  void close() { (Dispatcher<Op, Backends>::close(), ...); }
+};
+
+// Asking again would only add a pause to every request.
+bool is_lasting(Status failure) noexcept {
+  return failure == Status::no_device || failure == Status::unsupported ||
+         failure == Status::forked || failure == Status::self_test_failed;
+}
+
 }  // namespace
+
+struct Offload::Machinery {
+  explicit Machinery(const Settings& settings)
+      : backends{settings.backend, &ExitList::driver_may_have_started},
+        dispatchers{backends, settings} {}
+
+  Backends backends;
+  Operations::Apply<Dispatchers> dispatchers;
+};
 
 Offload::Offload(const Settings& settings)
     : settings_{settings},
-      backends_{settings.backend, &ExitList::driver_may_have_started},
-      dispatchers_{backends_, options_for(settings)} {}
+      statistics_{Operations::names},
+      machinery_{std::make_unique<Machinery>(settings)} {}
 
 Offload::~Offload() { ExitList::remove(this); }
 
-void Offload::close() { dispatchers_.close(); }
+std::string Offload::backend() const { return machinery_->backends.description(); }
 
-bool Offload::uses_backend(bool in_job, bool stocked) {
-  if (settings_.backend == BackendChoice::none || settings_.offload == OffloadChoice::never) {
-    return false;
+template <class Op>
+Outcome<Op> Offload::run(typename Op::Request&& request) {
+  const bool stocked = Op::dependency != Dependency::full && settings_.precompute;
+  auto result = attempt<Op>(request, stocked);
+  // Any other kind of request wipes itself.
+  if constexpr (std::is_trivially_copyable_v<typename Op::Request>) detail::ct::wipe(request);
+  if (result && (*result || is_refusal(result->status()))) {
+    statistics_.count(Operations::index_of<Op>(), stocked ? Path::stock : Path::backend);
+  } else if (!result || falls_back(result->status())) {
+    result.reset();
+    statistics_.count(Operations::index_of<Op>(), Path::cpu);
   }
-  if (in_job || settings_.offload == OffloadChoice::always) return true;
-  if (!stocked) return false;
-  auto& asked = process_.get().asked_outside_jobs;
-  return asked.load(std::memory_order_relaxed) >= keys_before_stocking ||
-         asked.fetch_add(1, std::memory_order_relaxed) >= keys_before_stocking;
+  return result;
 }
 
-// Asking again would only add a pause to every request.
-bool Offload::is_lasting(Status failure) noexcept {
-  return failure == Status::no_device || failure == Status::unsupported ||
-         failure == Status::forked || failure == Status::self_test_failed;
+// Nothing if the settings keep this request from the back end. Inlined for Waiter::await's reason.
+template <class Op>
+[[gnu::always_inline]] inline Outcome<Op> Offload::attempt(typename Op::Request& request,
+                                                           bool stocked) try {
+  if (!takes_requests() && !(stocked && takes_from_stock())) return std::nullopt;
+  Dispatcher<Op, Backends>& dispatcher = machinery_->dispatchers;
+  if (const Status health = dispatcher.health(); is_lasting(health)) return health;
+  arrange_close_at_exit();
+
+  const bool always = settings_.offload == OffloadChoice::always;
+  if constexpr (Op::dependency != Dependency::full) {
+    if (stocked) {
+      auto result = dispatcher.from_stock(request);
+      if (result.status() != Status::out_of_stock) return result;
+      if (!always) return std::nullopt;
+    }
+  }
+  if (Waiter* waiter = Waiter::of(ASYNC_get_current_job())) {
+    return waiter->await(dispatcher, std::move(request));
+  }
+  if (always) return dispatcher.call(std::move(request));
+  return std::nullopt;
+} catch (const std::bad_alloc&) {
+  return Status::no_resources;
+}
+
+template Outcome<x25519::Keygen> Offload::run<x25519::Keygen>(x25519::Keygen::Request&&);
+template Outcome<x25519::Derive> Offload::run<x25519::Derive>(x25519::Derive::Request&&);
+template Outcome<ed25519::Keygen> Offload::run<ed25519::Keygen>(ed25519::Keygen::Request&&);
+template Outcome<ed25519::Sign> Offload::run<ed25519::Sign>(ed25519::Sign::Request&&);
+template Outcome<ed25519::Verify> Offload::run<ed25519::Verify>(ed25519::Verify::Request&&);
+template Outcome<p256::Keygen> Offload::run<p256::Keygen>(p256::Keygen::Request&&);
+template Outcome<p256::Sign> Offload::run<p256::Sign>(p256::Sign::Request&&);
+template Outcome<p256::SignOnline> Offload::run<p256::SignOnline>(p256::SignOnline::Request&&);
+template Outcome<p256::Verify> Offload::run<p256::Verify>(p256::Verify::Request&&);
+template Outcome<p256::Derive> Offload::run<p256::Derive>(p256::Derive::Request&&);
+
+bool Offload::is_off() const noexcept {
+  return settings_.backend == BackendChoice::none || settings_.offload == OffloadChoice::never;
+}
+
+bool Offload::takes_requests() const noexcept {
+  return !is_off() &&
+         (settings_.offload == OffloadChoice::always || ASYNC_get_current_job() != nullptr);
+}
+
+// For a caller that cannot pause.
+bool Offload::takes_from_stock() {
+  if (is_off()) return false;
+  auto& asked = process_.get().asked_outside_jobs;
+  return asked.load(std::memory_order_relaxed) >= uses_before_stocking ||
+         asked.fetch_add(1, std::memory_order_relaxed) >= uses_before_stocking;
+}
+
+void Offload::count_on_cpu(std::string_view operation) {
+  const auto& names = Operations::names;
+  const auto index = std::ranges::find(names, operation) - names.begin();
+  statistics_.count(static_cast<std::size_t>(index), Path::cpu);
 }
 
 // Says each cause once. Errors are raised here, after the last pause, because all of a thread's
@@ -56,12 +151,12 @@ bool Offload::falls_back(Status failure) {
   auto& reported = process_.get().reported;
   if (failure != Status::shut_down && (reported.load(std::memory_order_relaxed) & cause) == 0 &&
       (reported.fetch_or(cause) & cause) == 0) {
-    detail::log_line(backends_.explain(failure),
+    detail::log_line(machinery_->backends.explain(failure),
                      settings_.fallback ? "; using the CPU" : "; failing, as fallback = no");
   }
   if (!settings_.fallback) {
     ERR_raise_data(ERR_LIB_PROV, ERR_R_OPERATION_FAIL, "gbp: %s",
-                   backends_.explain(failure).c_str());
+                   machinery_->backends.explain(failure).c_str());
   }
   return settings_.fallback;
 }
@@ -69,7 +164,7 @@ bool Offload::falls_back(Status failure) {
 void Offload::arrange_close_at_exit() {
   auto& arranged = process_.get().closes_at_exit;
   if (!arranged.load(std::memory_order_relaxed) && !arranged.exchange(true)) {
-    ExitList::add(this, [this] { close(); });
+    ExitList::add(this, [this] { machinery_->dispatchers.close(); });
   }
 }
 

@@ -3,19 +3,26 @@
 
 #include <atomic>
 #include <cstdint>
-#include <new>
+#include <memory>
 #include <optional>
 #include <string>
-#include <tuple>
+#include <string_view>
 
-#include "backends.hpp"
-#include "gbp/dispatcher.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/result.hpp"
 #include "gbp/statistics.hpp"
-#include "pause.hpp"
 #include "settings.hpp"
 
 namespace gbp::provider {
+
+// The request's own answer, and no fault of the back end.
+constexpr bool is_refusal(Status status) noexcept {
+  return status == Status::invalid_input || status == Status::bad_signature;
+}
+
+// Nothing means: compute it on the CPU. Otherwise the response, or a refusal for the caller to
+// report, or a failure that is in OpenSSL's error queue already.
+template <class Op>
+using Outcome = std::optional<Result<typename Op::Response>>;
 
 class Offload {
  public:
@@ -25,42 +32,26 @@ class Offload {
   Offload& operator=(const Offload&) = delete;
   ~Offload();
 
-  // Nothing means: compute it on the CPU. Otherwise the response, or `invalid_input` for the caller
-  // to report, or a failure that is in OpenSSL's error queue already.
+  // Wipes the request. The dispatchers are slow to compile, so offload.cpp instantiates this.
   template <class Op>
-  [[gnu::always_inline]] std::optional<Result<typename Op::Response>> run(
-      const typename Op::Request& request) {
-    const bool stocked = Op::dependency != Dependency::full && settings_.precompute;
-    auto result = attempt<Op>(request, stocked);
-    if (result && (*result || result->status() == Status::invalid_input)) {
-      count<Op>(stocked ? Path::stock : Path::backend);
-    } else if (!result || falls_back(result->status())) {
-      result.reset();
-      count<Op>(Path::cpu);
-    }
-    return result;
+  Outcome<Op> run(typename Op::Request&& request);
+
+  // For a request of a shape that gbp leaves to OpenSSL.
+  template <class Op>
+  Outcome<Op> decline() {
+    count_on_cpu(Op::name);
+    return std::nullopt;
   }
 
-  template <class Op>
-  void count(Path path) {
-    statistics_.count(Operations::index_of<Op>(), path);
-  }
+  // Whether run(), called from here, might send an online request to the back end.
+  [[nodiscard]] bool takes_requests() const noexcept;
+  [[nodiscard]] bool precomputes() const noexcept { return settings_.precompute; }
 
   [[nodiscard]] std::string statistics() { return Statistics::format(statistics_.totals()); }
-  [[nodiscard]] std::string backend() { return backends_.description(); }
-
-  // Ends all work on the back end. Later operations find it failed.
-  void close();
+  [[nodiscard]] std::string backend() const;
 
  private:
-  using Operations = detail::BuiltinOperations;
-
-  template <class... Op>
-  struct Dispatchers : Dispatcher<Op, Backends>... {
-    Dispatchers(Backends& backends, const Options& options)
-        : Dispatcher<Op, Backends>{backends, options}... {}
-    void close() { (Dispatcher<Op, Backends>::close(), ...); }
-  };
+  struct Machinery;
 
   // What a forked child starts afresh.
   struct ProcessState {
@@ -69,41 +60,19 @@ class Offload {
     std::atomic<bool> closes_at_exit{false};
   };
 
-  // Nothing if the settings keep this request from the back end.
   template <class Op>
-  std::optional<Result<typename Op::Response>> attempt(const typename Op::Request& request,
-                                                       bool stocked) try {
-    ASYNC_JOB* const job = ASYNC_get_current_job();
-    if (!uses_backend(job != nullptr, stocked)) return std::nullopt;
-    Dispatcher<Op, Backends>& dispatcher = dispatchers_;
-    if (const Status health = dispatcher.health(); is_lasting(health)) return health;
-    arrange_close_at_exit();
+  Outcome<Op> attempt(typename Op::Request& request, bool stocked);
 
-    const bool always = settings_.offload == OffloadChoice::always;
-    if constexpr (Op::dependency != Dependency::full) {
-      if (stocked) {
-        auto result = dispatcher.from_stock(request);
-        if (result.status() != Status::out_of_stock) return result;
-        if (!always) return std::nullopt;
-      }
-    }
-    if (Waiter* waiter = Waiter::of(job)) return waiter->await(dispatcher, request);
-    if (always) return dispatcher.call(request);
-    return std::nullopt;
-  } catch (const std::bad_alloc&) {
-    return Status::no_resources;
-  }
-
-  [[nodiscard]] bool uses_backend(bool in_job, bool stocked);
-  [[nodiscard]] static bool is_lasting(Status failure) noexcept;
+  [[nodiscard]] bool is_off() const noexcept;
+  [[nodiscard]] bool takes_from_stock();
   [[nodiscard]] bool falls_back(Status failure);
+  void count_on_cpu(std::string_view operation);
   void arrange_close_at_exit();
 
   const Settings settings_;
-  Statistics statistics_{Operations::names};
+  Statistics statistics_;
   detail::PerProcess<ProcessState> process_;
-  Backends backends_;
-  Operations::Apply<Dispatchers> dispatchers_;
+  const std::unique_ptr<Machinery> machinery_;
 };
 
 }  // namespace gbp::provider

@@ -1,34 +1,16 @@
-// Handing calls on to the default provider.
-//
-// gbp's key objects are the default provider's own, so functions that take only keys are copied
-// from its table. A function that takes a context needs a thunk, which swaps gbp's for the inner
-// one.
+// Handing calls on to the default provider. A function that takes a key or a context needs a thunk,
+// which swaps gbp's for the inner one.
 #pragma once
 
-#include <new>
+#include <utility>
 
-#include "key_changes.hpp"
+#include "guard.hpp"
 #include "provider.hpp"
 
 namespace gbp::provider {
 
-// The start of each operation context of the algorithm `Id`.
-template <AlgorithmId Id>
-struct InnerContext {
-  static constexpr AlgorithmId algorithm = Id;
-
-  Provider* provider;
-  void* inner;
-
-  // Calls the default provider's function on the inner context.
-  template <class EntryType, class... Args>
-  auto pass(EntryType entry, Args... args) const noexcept {
-    return provider->inner(Id)[entry](inner, args...);
-  }
-};
-
-// Builds gbp's table for an algorithm whose operation context is a `Context`. An entry that the
-// default provider lacks is left out.
+// Builds gbp's table for an algorithm whose operation context is a `Context`, which derives from an
+// Inner. An entry that the default provider lacks is left out.
 template <class Context>
 class PassThrough {
  public:
@@ -36,47 +18,59 @@ class PassThrough {
 
   DispatchTable table;
 
-  // Functions that take no context.
+  // Functions that take neither a key nor a context.
   void keep(auto... entry) noexcept { table.copy(inner_, entry...); }
 
-  // A function of gbp's own.
-  void replace(auto entry, auto function) noexcept {
-    if (inner_[entry] != nullptr) table.set(entry, function);
+  // A function of gbp's own, which may throw. It takes its first argument by reference.
+  template <auto Function, int Id, class R, class Void, class... Args>
+  void replace(Entry<Id, R(Void*, Args...)> entry) noexcept {
+    using First = decltype(first_parameter(Function));
+    set(
+        entry, +[](Void* first, Args... args) noexcept -> R {
+          if (first == nullptr) return {};
+          return guard([&]() -> R { return Function(*static_cast<First>(first), args...); });
+        });
   }
 
-  // Functions that take no context, and change a key.
-  void keep_counted(auto... entry) noexcept {
-    (replace(entry, KeyChanges::counting<Context::algorithm>(inner_, entry)), ...);
+  // Making, copying and freeing a context. A property query is dropped: it may name gbp, and the
+  // inner library context has only one provider to choose from.
+  template <int Id, class... Query>
+  void own_contexts(Entry<Id, void*(void*, Query...)> create, auto copy, auto destroy) noexcept {
+    replace<&make_context<decltype(create), Query...>>(create);
+    replace<&copy_context>(copy);
+    deletes<Context>(destroy);
+  }
+
+  template <class T>
+  void deletes(auto entry) noexcept {
+    set(entry, +[](void* object) noexcept { delete static_cast<T*>(object); });
   }
 
   // Functions whose first argument is the provider context.
-  void via_provider(auto... entry) noexcept { (replace(entry, provider_thunk(entry)), ...); }
+  void via_provider(auto... entry) noexcept { (set(entry, provider_thunk(entry)), ...); }
 
   // Functions whose first argument is the operation context.
-  void via_context(auto... entry) noexcept { (replace(entry, context_thunk(entry)), ...); }
+  void via_context(auto... entry) noexcept { (set(entry, context_thunk(entry)), ...); }
 
   // Parameter lists, which take an operation context that may be null, and the provider context.
-  void via_both(auto... entry) noexcept { (replace(entry, both_thunk(entry)), ...); }
-
-  // Wraps an inner context in a copy of `like`. On failure, frees it with the entry `Free`.
-  template <auto Free>
-  static Context* wrap(Context like, void* inner) noexcept {
-    if (inner == nullptr) return nullptr;
-    like.inner = inner;
-    auto* context = new (std::nothrow) Context{like};
-    if (context == nullptr) like.pass(Free);
-    return context;
-  }
-
-  template <auto Free>
-  static void unwrap(void* context) noexcept {
-    if (context == nullptr) return;
-    static_cast<Context*>(context)->pass(Free);
-    detail::ct::wipe(*static_cast<Context*>(context));
-    delete static_cast<Context*>(context);
-  }
+  void via_both(auto... entry) noexcept { (set(entry, both_thunk(entry)), ...); }
 
  private:
+  void set(auto entry, auto function) noexcept {
+    if (inner_[entry] != nullptr) table.set(entry, function);
+  }
+
+  template <class R, class First, class... Rest>
+  static First* first_parameter(R (*)(First&, Rest...));
+
+  template <class Create, class... Query>
+  static Context* make_context(Provider& provider, Query... /*query*/) {
+    auto inner = Context::make(provider, Create{}, Query{}...);
+    return inner.get() == nullptr ? nullptr : new Context{std::move(inner)};
+  }
+
+  static Context* copy_context(const Context& context) { return new Context{context}; }
+
   template <int Id, class R, class... Args>
   static auto provider_thunk(Entry<Id, R(void*, Args...)> /*entry*/) noexcept {
     return +[](void* context, Args... args) -> R {
@@ -98,7 +92,7 @@ class PassThrough {
     return +[](void* context, void* provider_context) -> R {
       const Provider& provider = Provider::from(provider_context);
       return provider.inner(Context::algorithm)[Entry<Id, R(void*, void*)>{}](
-          context == nullptr ? nullptr : static_cast<Context*>(context)->inner,
+          context == nullptr ? nullptr : static_cast<Context*>(context)->get(),
           provider.inner_context());
     };
   }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <memory>
 #include <type_traits>
+#include <utility>
 
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/process.hpp"
@@ -37,11 +38,11 @@ class Waiter {
   // every return that follows a change of stack is mispredicted.
   template <class Dispatcher>
   [[gnu::always_inline]] Result<typename Dispatcher::Response> await(
-      Dispatcher& dispatcher, const typename Dispatcher::Request& request) {
+      Dispatcher& dispatcher, typename Dispatcher::Request&& request) {
     using Response = typename Dispatcher::Response;
     static_assert(std::is_trivially_copyable_v<Response> && sizeof(Response) <= sizeof(response_));
     prepare();
-    const auto ticket = dispatcher.submit(request, [this](Result<Response>&& result) {
+    const auto ticket = dispatcher.submit(std::move(request), [this](Result<Response>&& result) {
       if (result) std::memcpy(response_.data(), &*result, sizeof(Response));
       finish(result.status());
     });

@@ -30,6 +30,7 @@ class Provider {
     return inner_tables_[static_cast<std::size_t>(id)];
   }
   [[nodiscard]] void* inner_context() const noexcept { return default_.context(); }
+  [[nodiscard]] OSSL_LIB_CTX* inner_library() const noexcept { return default_.library(); }
 
   [[nodiscard]] Offload& offload() noexcept { return offload_; }
 

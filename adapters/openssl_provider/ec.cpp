@@ -1,0 +1,179 @@
+// EC keys and ECDH.
+
+#include <openssl/core_names.h>
+#include <openssl/ec.h>
+#include <openssl/err.h>
+#include <openssl/obj_mac.h>
+#include <openssl/params.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "ec_key_type.hpp"
+#include "ecdsa_der.hpp"
+#include "key_exchange.hpp"
+#include "key_management.hpp"
+
+namespace gbp::provider {
+namespace {
+
+using EcKey = Key<EcKeyType>::Shared;
+
+// SEC 1, section 2.3.3.
+using Uncompressed = std::array<std::uint8_t, 1 + sizeof(p256::PublicKey)>;
+
+Uncompressed encode(const p256::PublicKey& point) noexcept {
+  Uncompressed encoded{POINT_CONVERSION_UNCOMPRESSED};
+  std::ranges::copy(point, encoded.begin() + 1);
+  return encoded;
+}
+
+std::optional<p256::PublicKey> decode(std::span<const std::uint8_t> encoded) noexcept {
+  if (encoded.size() != sizeof(Uncompressed) || encoded[0] != POINT_CONVERSION_UNCOMPRESSED) {
+    return std::nullopt;
+  }
+  p256::PublicKey point{};
+  std::ranges::copy(encoded.subspan(1), point.begin());
+  return p256::is_on_curve(point) ? std::optional{point} : std::nullopt;
+}
+
+// Parameters hold integers in the machine's byte order.
+void swap_if_little_endian(p256::PrivateKey& number) noexcept {
+  if constexpr (std::endian::native == std::endian::little) std::ranges::reverse(number);
+}
+
+OSSL_PARAM private_parameter(p256::PrivateKey& number) noexcept {
+  return OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, number.data(), number.size());
+}
+
+// A key that has no answer, or too long a one, is not an error to the application.
+bool ask(const EcKeyType::Inner& key, OSSL_PARAM question) noexcept {
+  std::array list{question, OSSL_PARAM_construct_end()};
+  ERR_set_mark();
+  const bool answered = key.pass(keymgmt::get_params, list.data()) == 1;
+  ERR_pop_to_mark();
+  return answered && OSSL_PARAM_modified(list.data()) == 1;
+}
+
+bool has_text(const EcKeyType::Inner& key, const char* name, std::string_view text) noexcept {
+  std::array<char, 32> answer{};
+  return ask(key, OSSL_PARAM_construct_utf8_string(name, answer.data(), answer.size() - 1)) &&
+         answer.data() == text;
+}
+
+// Answers what libcrypto and libssl ask about every key share. False if that takes more.
+bool answer(const EcKeyType::Halves& halves, OSSL_PARAM& question) noexcept {
+  if (question.data_type == OSSL_PARAM_INTEGER && question.data_size == sizeof(int)) {
+    const auto is = [&](const char* name, int value) {
+      return is_named(question, name) && OSSL_PARAM_set_int(&question, value) == 1;
+    };
+    return is(OSSL_PKEY_PARAM_BITS, 256) || is(OSSL_PKEY_PARAM_SECURITY_BITS, 128) ||
+           is(OSSL_PKEY_PARAM_MAX_SIZE, der::longest_signature);
+  }
+  if (!halves.public_key || !is_named(question, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) ||
+      question.data_type != OSSL_PARAM_OCTET_STRING ||
+      (question.data != nullptr && question.data_size < sizeof(Uncompressed))) {
+    return false;
+  }
+  const Uncompressed encoded = encode(*halves.public_key);
+  return OSSL_PARAM_set_octet_string(&question, encoded.data(), encoded.size()) == 1;
+}
+
+int get_params(const EcKey& key, OSSL_PARAM* questions) {
+  const auto answers = [&](OSSL_PARAM& question) { return answer(key->halves(), question); };
+  if (key->is_plain() && std::ranges::all_of(each_of(questions), answers)) return 1;
+  return key->inner().pass(keymgmt::get_params, questions);
+}
+
+int set_params(const EcKey& key, const OSSL_PARAM* parameters) {
+  if (key->is_plain() && each_of(parameters).size() == 1 &&
+      is_named(*parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) &&
+      parameters->data_type == OSSL_PARAM_OCTET_STRING && parameters->data != nullptr) {
+    const auto point =
+        decode({static_cast<const std::uint8_t*>(parameters->data), parameters->data_size});
+    if (point && key->try_set(*point)) return 1;
+  }
+  return key->change(keymgmt::set_params, parameters);
+}
+
+// With cofactor 1, every point on the curve has the right order. OpenSSL 3.0 multiplies to see.
+int validate(const EcKey& key, int selection, int thoroughness) {
+  if (selection == OSSL_KEYMGMT_SELECT_PUBLIC_KEY && key->halves().public_key) return 1;
+  return key->inner().pass(keymgmt::validate, selection, thoroughness);
+}
+
+}  // namespace
+
+bool EcKeyType::is_own_group(const OSSL_PARAM& name) noexcept {
+  return says(name, OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1) ||
+         says(name, OSSL_PKEY_PARAM_GROUP_NAME, "P-256");
+}
+
+bool EcKeyType::leaves_key_plain(const OSSL_PARAM& option) noexcept {
+  return says(option, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP) ||
+         says(option, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT,
+              OSSL_PKEY_EC_POINT_CONVERSION_FORMAT_UNCOMPRESSED);
+}
+
+EcKeyType::Halves EcKeyType::read(const Inner& key) noexcept {
+  Halves halves;
+  halves.foreign = !has_text(key, OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1) ||
+                   !has_text(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
+  if (halves.foreign) return halves;
+
+  if (Uncompressed point{};
+      ask(key, OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point.data(),
+                                                 point.size()))) {
+    halves.public_key = decode(point);
+  }
+  p256::PrivateKey& number = halves.private_key.emplace();
+  if (key.pass(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
+      ask(key, private_parameter(number))) {
+    swap_if_little_endian(number);
+  } else {
+    halves.private_key.reset();
+  }
+  return halves;
+}
+
+bool EcKeyType::write(const Inner& key, Halves halves) noexcept {
+  auto group = std::to_array(SN_X9_62_prime256v1);
+  Uncompressed point{};
+  std::array<OSSL_PARAM, 4> list{
+      OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
+  std::size_t count = 1;
+  if (halves.public_key) {
+    point = encode(*halves.public_key);
+    list[count++] =
+        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
+  }
+  if (halves.private_key) {
+    swap_if_little_endian(*halves.private_key);
+    list[count++] = private_parameter(*halves.private_key);
+  }
+  return key.pass(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data()) == 1;
+}
+
+std::optional<p256::SigningKey> EcKeyType::prepare(const Halves& halves) {
+  if (!halves.private_key) return std::nullopt;
+  const auto prepared = SigningKey::prepare(*halves.private_key);
+  return prepared ? std::optional{*prepared} : std::nullopt;
+}
+
+DispatchTable ec_keymgmt_table(const DispatchTable& inner) {
+  KeyManagement<EcKeyType> pass{inner};
+  pass.replace<&get_params>(keymgmt::get_params);
+  pass.replace<&set_params>(keymgmt::set_params);
+  pass.replace<&validate>(keymgmt::validate);
+  return pass.table;
+}
+
+DispatchTable ecdh_table(const DispatchTable& inner) {
+  return KeyExchange<AlgorithmId::ecdh, EcKeyType, p256::Derive>::table(inner);
+}
+
+}  // namespace gbp::provider

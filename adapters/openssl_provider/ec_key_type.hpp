@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "gbp/ops/p256.hpp"
+#include "key.hpp"
+
+namespace gbp::provider {
+
+// Keys on any curve, of which gbp computes with those on P-256 by name. A public half is always on
+// the curve, and a private half is any 256-bit number.
+struct EcKeyType {
+  using Inner = provider::Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy>;
+  using Keygen = p256::Keygen;
+  using Halves = provider::Halves<p256::KeyPair>;
+  using SigningKey = p256::SigningKey;
+
+  static constexpr bool has_one_group = false;
+
+  static bool is_own_group(const OSSL_PARAM& name) noexcept;
+  static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
+
+  static Halves read(const Inner& key) noexcept;
+  static bool write(const Inner& key, Halves halves) noexcept;
+  static std::optional<SigningKey> prepare(const Halves& halves);
+};
+
+}  // namespace gbp::provider

@@ -1,0 +1,75 @@
+// Key generation: the default provider's, except that a plain key may come from gbp.
+#pragma once
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <utility>
+
+#include "key.hpp"
+#include "parameters.hpp"
+
+namespace gbp::provider {
+
+template <class Type>
+struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
+  using Key = provider::Key<Type>;
+  using Keygen = typename Type::Keygen;
+
+  bool makes_key = false;  // and not just parameters, as for a peer's share
+  bool own_group = Type::has_one_group;
+  bool plain = true;             // no option, such as DHKEM's keying material, has a say in the key
+  typename Key::Shared model{};  // its group comes before a named one
+
+  static Generation* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
+    auto inner = Generation::make(provider, keymgmt::gen_init, selection, parameters);
+    if (inner.get() == nullptr) return nullptr;
+    auto* self = new Generation{std::move(inner), (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0};
+    self->note(parameters);
+    return self;
+  }
+
+  static int set_params(Generation& self, const OSSL_PARAM* parameters) {
+    self.note(parameters);
+    return self.pass(keymgmt::gen_set_params, parameters);
+  }
+
+  // The default provider would copy the group, so it is told only when it has to generate.
+  static int set_template(Generation& self, void* key) {
+    if (key == nullptr) return 0;
+    self.model = Key::from(key);
+    return 1;
+  }
+
+  static typename Key::Shared* generate(Generation& self, OSSL_CALLBACK* progress, void* argument) {
+    Provider& provider = self.provider();
+    if (!self.plain || !(self.model ? self.model->is_plain() : self.own_group)) {
+      auto* key = self.generate_inside(progress, argument);
+      if (self.makes_key && key != nullptr && !(*key)->halves().foreign) {
+        provider.offload().template decline<Keygen>();
+      }
+      return key;
+    }
+    if (!self.makes_key) return Key::make(provider, {});
+    const auto pair = provider.offload().template run<Keygen>({});
+    if (!pair) return self.generate_inside(progress, argument);
+    return *pair ? Key::make(provider, typename Key::Halves{**pair}) : nullptr;
+  }
+
+ private:
+  void note(const OSSL_PARAM* parameters) noexcept {
+    // Of two with the same name, OpenSSL reads the first.
+    const OSSL_PARAM* group = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
+    if (group != nullptr) own_group = Type::is_own_group(*group);
+    for (const OSSL_PARAM& option : each_of(parameters)) {
+      plain = plain && (&option == group || Type::leaves_key_plain(option));
+    }
+  }
+
+  typename Key::Shared* generate_inside(OSSL_CALLBACK* progress, void* argument) const {
+    if (model && this->pass(keymgmt::gen_set_template, model->inner().get()) != 1) return nullptr;
+    return Key::wrap({this->provider(), this->pass(keymgmt::gen, progress, argument)});
+  }
+};
+
+}  // namespace gbp::provider

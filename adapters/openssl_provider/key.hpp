@@ -1,0 +1,117 @@
+// gbp's key object.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "gbp/base/ct.hpp"
+#include "inner.hpp"
+#include "lazy.hpp"
+
+namespace gbp::provider {
+
+// What gbp can compute with. A half that is absent, or unusual in any way, is left to OpenSSL.
+template <class KeyPair>
+struct Halves {
+  bool foreign = false;  // the key has no group, or one that gbp does not compute in
+  std::optional<decltype(KeyPair::private_key)> private_key{};
+  std::optional<decltype(KeyPair::public_key)> public_key{};
+
+  Halves() = default;
+  explicit Halves(const KeyPair& pair)
+      : private_key{pair.private_key}, public_key{pair.public_key} {}
+  Halves(const Halves&) = default;
+  Halves(Halves&&) noexcept = default;
+  Halves& operator=(const Halves&) = delete;
+  Halves& operator=(Halves&&) = delete;
+  ~Halves() {
+    if (private_key) detail::ct::wipe(*private_key);
+  }
+};
+
+// One key in up to three forms, each made from another on first need: the default provider's
+// object, the bytes of its halves, and a prepared signing key. So a key share lives and dies
+// without an EC_GROUP, and a certificate's key is read out and prepared once.
+//
+// `Type` says how to convert: see RawKeyType and EcKeyType. As in OpenSSL, threads may share a key,
+// but only while none of them changes it.
+template <class Type>
+class Key {
+ public:
+  using Inner = typename Type::Inner;
+  using Halves = provider::Halves<typename Type::Keygen::Response>;
+  // What OpenSSL holds is the address of one of these. A context may outlive that.
+  using Shared = std::shared_ptr<Key>;
+
+  explicit Key(Inner&& inner) : provider_{inner.provider()} {
+    inner_.get([&] { return std::move(inner); });
+  }
+  Key(Provider& provider, const Halves& halves) : provider_{provider}, plain_{true} {
+    halves_.get([&] { return halves; });
+  }
+
+  // For OpenSSL to own. Null if `inner` is.
+  static Shared* wrap(Inner&& inner) {
+    return inner.get() == nullptr ? nullptr : new Shared{std::make_shared<Key>(std::move(inner))};
+  }
+  static Shared* make(Provider& provider, const Halves& halves) {
+    return new Shared{std::make_shared<Key>(provider, halves)};
+  }
+  static const Shared& from(const void* handle) noexcept {
+    return *static_cast<const Shared*>(handle);
+  }
+
+  [[nodiscard]] Provider& provider() const noexcept { return provider_; }
+
+  // Its halves say all that there is to say: it has the type's own group, and no option is set.
+  [[nodiscard]] bool is_plain() const noexcept { return plain_; }
+
+  [[nodiscard]] const Inner& inner() const {
+    return inner_.get([&] {
+      Inner made = Inner::make(provider_, keymgmt::create);
+      if (made.get() == nullptr || !Type::write(made, *halves_.find())) {
+        throw std::runtime_error{"cannot hand a key to the default provider"};
+      }
+      return made;
+    });
+  }
+
+  [[nodiscard]] const Halves& halves() const {
+    return halves_.get([&] { return Type::read(inner()); });
+  }
+
+  // Null if gbp must not sign with this key.
+  [[nodiscard]] const auto* signing_key() const {
+    const auto& prepared = signing_key_.get([&] { return Type::prepare(halves()); });
+    return prepared ? &*prepared : nullptr;
+  }
+
+  // Calls a function of the default provider that changes its key, as it may even if it fails.
+  int change(auto entry, auto... arguments) {
+    const Inner& changed = inner();
+    plain_ = false;
+    halves_.reset();
+    signing_key_.reset();
+    return changed.pass(entry, arguments...);
+  }
+
+  // False if the key has another form, which would go stale.
+  bool try_set(const typename decltype(Halves::public_key)::value_type& public_key) {
+    if (inner_.find() != nullptr) return false;
+    halves_.find()->public_key = public_key;
+    signing_key_.reset();
+    return true;
+  }
+
+ private:
+  Provider& provider_;
+  bool plain_ = false;
+  // At least one of these two is always made.
+  Lazy<Inner> inner_;
+  Lazy<Halves> halves_;
+  Lazy<std::optional<typename Type::SigningKey>> signing_key_;
+};
+
+}  // namespace gbp::provider

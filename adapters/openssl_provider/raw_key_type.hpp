@@ -1,0 +1,63 @@
+#pragma once
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <array>
+#include <optional>
+
+#include "key.hpp"
+#include "parameters.hpp"
+
+namespace gbp::provider {
+
+// A type of key that has one group, and whose halves are strings of bytes.
+template <AlgorithmId Id, class KeygenOperation>
+struct RawKeyType {
+  using Inner = provider::Inner<Id, keymgmt::destroy>;
+  using Keygen = KeygenOperation;
+  using Halves = provider::Halves<typename Keygen::Response>;
+
+  static constexpr bool has_one_group = true;
+
+  // The default provider refuses any other name.
+  static bool is_own_group(const OSSL_PARAM& /*name*/) noexcept { return true; }
+
+  static bool leaves_key_plain(const OSSL_PARAM& option) noexcept {
+    return is_named(option, OSSL_PKEY_PARAM_PROPERTIES);
+  }
+
+  static Halves read(const Inner& key) noexcept {
+    Halves halves;
+    read(key, OSSL_KEYMGMT_SELECT_PRIVATE_KEY, OSSL_PKEY_PARAM_PRIV_KEY, halves.private_key);
+    read(key, OSSL_KEYMGMT_SELECT_PUBLIC_KEY, OSSL_PKEY_PARAM_PUB_KEY, halves.public_key);
+    return halves;
+  }
+
+  // Requires both halves or neither. Given both, the import computes nothing.
+  static bool write(const Inner& key, Halves halves) noexcept {
+    if (!halves.private_key || !halves.public_key) return true;
+    const std::array both{parameter(OSSL_PKEY_PARAM_PRIV_KEY, *halves.private_key),
+                          parameter(OSSL_PKEY_PARAM_PUB_KEY, *halves.public_key),
+                          OSSL_PARAM_construct_end()};
+    return key.pass(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data()) == 1;
+  }
+
+ private:
+  static OSSL_PARAM parameter(const char* name, auto& bytes) noexcept {
+    return OSSL_PARAM_construct_octet_string(name, bytes.data(), bytes.size());
+  }
+
+  template <class Half>
+  static void read(const Inner& key, int selection, const char* name,
+                   std::optional<Half>& half) noexcept {
+    if (key.pass(keymgmt::has, selection) != 1) return;
+    std::array wanted{parameter(name, half.emplace()), OSSL_PARAM_construct_end()};
+    if (key.pass(keymgmt::get_params, wanted.data()) != 1 ||
+        wanted[0].return_size != sizeof(Half)) {
+      half.reset();
+    }
+  }
+};
+
+}  // namespace gbp::provider

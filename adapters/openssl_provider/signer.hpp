@@ -1,0 +1,33 @@
+#pragma once
+
+#include "key.hpp"
+#include "pass_through.hpp"
+
+namespace gbp::provider {
+
+// What the contexts of all signature algorithms have in common.
+template <AlgorithmId Id, class Type>
+struct Signer : Inner<Id, signature::freectx, signature::dupctx> {
+  typename Key<Type>::Shared key{};
+  bool plain = true;  // no option has ever had a say in the signature
+
+  // Notes the key that an `init` entry is given, and returns what to give the default provider's.
+  // Null means the last key.
+  void* use(void* handle) {
+    if (handle == nullptr) return nullptr;
+    key = Key<Type>::from(handle);
+    return key->inner().get();
+  }
+
+  template <class Context>
+  static PassThrough<Context> common_table(const DispatchTable& inner) noexcept {
+    PassThrough<Context> pass{inner};
+    pass.own_contexts(signature::newctx, signature::dupctx, signature::freectx);
+    pass.keep(signature::query_key_types);
+    pass.via_context(signature::get_ctx_params);
+    pass.via_both(signature::gettable_ctx_params, signature::settable_ctx_params);
+    return pass;
+  }
+};
+
+}  // namespace gbp::provider
