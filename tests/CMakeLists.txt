@@ -56,13 +56,15 @@ if(GBP_HIP)
 endif()
 
 add_executable(gbp_provider_tests
-  provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
-  provider/tls_test.cpp)
+  provider/ec_test.cpp provider/ed25519_test.cpp provider/pass_through_test.cpp
+  provider/pause_test.cpp provider/routing_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
 target_link_libraries(gbp_provider_tests PRIVATE gbp_testing OpenSSL::SSL)
 add_dependencies(gbp_provider_tests gbp_provider)
 foreach(backend IN ITEMS host cuda)
   set(chosen GBP_TEST_BACKEND=${backend})
-  gbp_test(provider.${backend} COMMAND gbp_provider_tests --test-suite-exclude=fork
+  gbp_test(provider.${backend} COMMAND gbp_provider_tests --test-suite-exclude=fork,vectors
+    ENVIRONMENT ${chosen})
+  gbp_test(provider.${backend}.vectors COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen})
   gbp_test(provider.${backend}.fork COMMAND gbp_provider_tests --test-suite=fork
     ENVIRONMENT ${chosen} LABELS fork)
@@ -73,7 +75,9 @@ foreach(backend IN ITEMS host cuda)
   if(NOT GBP_OPENSSL35)
     set(newer GBP_TEST_OPENSSL=/nonexistent)
   endif()
-  gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests
+  gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests --test-suite-exclude=vectors
+    ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
+  gbp_test(provider.${backend}.vectors.3.5 COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
   gbp_script_test(openssl.${backend}.3.5 commands/test_openssl.py ${chosen} ${newer})
 endforeach()

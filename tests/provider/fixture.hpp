@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "support/job.hpp"
 #include "support/x25519.hpp"
@@ -57,6 +59,30 @@ class WithProvider {
                              support::import_key(library, keys.theirs));
   }
 };
+
+struct Compared : WithProvider {
+  const Library offloaded = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+
+  // Checks that `observe` sees the same, and leaves the same last error, with and without gbp.
+  template <class Observe>
+  auto same(Observe observe) const {
+    const auto with_error = [&](const Library& library) {
+      auto seen = observe(library);
+      const unsigned long error = ERR_peek_last_error();
+      ERR_clear_error();
+      return std::pair{seen, error};
+    };
+    const auto expected = with_error(stock);
+    CHECK(with_error(offloaded) == expected);
+    return expected.first;
+  }
+};
+
+inline std::vector<std::string> names_in(const OSSL_PARAM* list) {
+  std::vector<std::string> names;
+  for (; list != nullptr && list->key != nullptr; ++list) names.emplace_back(list->key);
+  return names;
+}
 
 struct Counts {
   std::uint64_t backend = 0, stock = 0, cpu = 0;

@@ -1,4 +1,4 @@
-// The provider's answers, beside the default provider's.
+// The provider's answers for X25519, beside the default provider's.
 
 #include <openssl/core_names.h>
 #include <openssl/params.h>
@@ -12,30 +12,6 @@
 
 namespace gbp::test {
 namespace {
-
-struct Compared : WithProvider {
-  const Library offloaded = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
-
-  // Checks that `observe` sees the same, and leaves the same last error, with and without gbp.
-  template <class Observe>
-  auto same(Observe observe) const {
-    const auto with_error = [&](const Library& library) {
-      auto seen = observe(library);
-      const unsigned long error = ERR_peek_last_error();
-      ERR_clear_error();
-      return std::pair{seen, error};
-    };
-    const auto expected = with_error(stock);
-    CHECK(with_error(offloaded) == expected);
-    return expected.first;
-  }
-};
-
-std::vector<std::string> names_in(const OSSL_PARAM* list) {
-  std::vector<std::string> names;
-  for (; list != nullptr && list->key != nullptr; ++list) names.emplace_back(list->key);
-  return names;
-}
 
 TEST_CASE_FIXTURE(Compared,
                   "keys and contexts are gbp's, and describe themselves as stock ones do") {
@@ -90,7 +66,7 @@ TEST_CASE_FIXTURE(Compared, "size queries, buffers of any size, and missing keys
     EVP_PKEY_derive_init(context.get());  // forgets the peer
     return support::derive(context);
   }));
-  CHECK(derives(offloaded) == Counts{.backend = 2});
+  CHECK(derives(offloaded) == Counts{.backend = 2, .cpu = 1});
 }
 
 TEST_CASE_FIXTURE(Compared, "a reused context follows its keys, and a copy of it stands alone") {

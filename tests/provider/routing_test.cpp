@@ -1,10 +1,14 @@
 // What the settings do, as the counters show it.
 
+#include <sys/mman.h>
+
 #include <array>
+#include <future>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "fixture.hpp"
+#include "evp.hpp"
 
 namespace gbp::test {
 namespace {
@@ -55,6 +59,33 @@ TEST_CASE_FIXTURE(WithProvider, "offload = always waits, also outside a job") {
   }
 }
 
+TEST_CASE_FIXTURE(WithProvider, "offload = auto never waits for a nonce") {
+  const Library library = load();
+  const auto signer = evp::begin(library, evp::generate_p256(stock), EVP_PKEY_sign_init);
+  const auto signs = [&] { return evp::sign(signer, evp::Blob(32)).result == 1; };
+  Job job{signs};
+  CHECK(finish(job) == 0);
+  CHECK(counts(library, "p256_sign") == Counts{.cpu = 1});
+  CHECK(eventually([&] { return signs() && counts(library, "p256_sign").stock > 0; }));
+  CHECK(counts(library, "p256_sign").backend == 0);
+}
+
+TEST_CASE_FIXTURE(WithProvider, "with precompute = no, signatures go where derivations do") {
+  const Library library = load({{"GBP_PRECOMPUTE", "no"}, {"GBP_FALLBACK", "no"}});
+  for (const auto& [key, operation] :
+       {std::pair{evp::generate_p256(stock), "p256_sign"},
+        std::pair{evp::generate(stock, "ED25519"), "ed25519_sign"}}) {
+    const evp::Scheme scheme{key};
+    const evp::Blob message(130);
+    evp::Output made;
+    for (int i = 0; i < 40; ++i) REQUIRE(scheme.sign(library, message).result == 1);
+    Job job{[&] { made = scheme.sign(library, message); }};
+    CHECK(finish(job) == 1);
+    CHECK(scheme.verify(stock, made.bytes, message) == 1);
+    CHECK(counts(library, operation) == Counts{.backend = 1, .cpu = 40});
+  }
+}
+
 TEST_CASE_FIXTURE(WithProvider, "offload = never and backend = none stay on the CPU") {
   for (const Library::Settings& settings :
        {Library::Settings{{"GBP_OFFLOAD", "never"}},
@@ -85,6 +116,13 @@ TEST_CASE_FIXTURE(WithProvider,
                     doctest::Contains("gbp: this build has no daemon back end"));
   CHECK_FALSE(support::generate(support::key_generator(strict)));
   CHECK(derives(strict) == Counts{});
+  for (const auto& key : {evp::generate_p256(lenient), evp::generate(lenient, "ED25519")}) {
+    const evp::Scheme scheme{key};
+    const evp::Blob signature = scheme.sign(lenient, {1}).bytes;
+    CHECK(scheme.verify(lenient, signature, {1}) == 1);
+    CHECK(scheme.verify(strict, signature, {1}) == -1);
+    CHECK(scheme.sign(strict, {1}).result == 0);
+  }
   ERR_clear_error();
 }
 
@@ -112,6 +150,71 @@ TEST_CASE_FIXTURE(WithProvider,
           if (!job.run()) return false;
           std::exit(3);  // NOLINT(concurrency-mt-unsafe): that is the test
         }) == 0);
+}
+
+// Notes nonces and public keys, in memory that children share.
+struct Drawing : WithProvider {
+  static constexpr std::size_t rounds = 20;
+  static constexpr std::size_t each_draw = 4 * rounds;
+  struct Record {
+    std::atomic<std::size_t> count;
+    std::array<std::array<std::uint8_t, 24>, 8 * each_draw> values;
+  };
+  static void unmap(Record* shared) { ::munmap(shared, sizeof(Record)); }
+  const support::Handle<Record, unmap> record{static_cast<Record*>(
+      ::mmap(nullptr, sizeof(Record), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))};
+
+  // The bytes that it keeps of a signature lie within r.
+  [[nodiscard]] bool draw(const Library& library, const support::Key& key) const {
+    for (std::size_t i = 0; i < rounds; ++i) {
+      for (const evp::Blob& value : {evp::sign_digest(library, key, evp::Blob(32)).bytes,
+                                     evp::octets(evp::generate_p256(library)),
+                                     evp::octets(evp::generate(library, "ED25519")),
+                                     evp::octets(evp::generate(library, "X25519"))}) {
+        if (value.size() < 32) return false;
+        std::copy_n(value.begin() + 5, 24, record->values.at(record->count++).begin());
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::size_t distinct() const {
+    return std::set(record->values.begin(), record->values.begin() + record->count).size();
+  }
+};
+
+TEST_CASE_FIXTURE(Drawing, "threads that share a key never draw the same nonce or key") {
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+  const support::Key key = evp::generate_p256(library);
+  std::array<std::future<bool>, 6> threads;
+  for (auto& thread : threads)
+    thread = std::async(std::launch::async, [&] { return draw(library, key); });
+  for (auto& thread : threads) CHECK(thread.get());
+  CHECK(distinct() == threads.size() * each_draw);
+  CHECK(counts(library, "p256_sign") == Counts{.stock = threads.size() * rounds});
+}
+
+TEST_CASE_FIXTURE(Drawing, "no nonce or key comes twice, however a process forks" *
+                               doctest::test_suite("fork")) {
+  for (const char* precompute : {"yes", "no"}) {
+    record->count = 0;
+    const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_PRECOMPUTE", precompute}});
+    const support::Key key = evp::generate_p256(library);
+    const auto draws = [&] { return draw(library, key); };
+    // _Fork leaves malloc's locks as they are, so the workers must have finished refilling.
+    const auto draws_and_rests = [&] {
+      const bool drew = draws();
+      std::this_thread::sleep_for(std::chrono::milliseconds{200});
+      return drew;
+    };
+    REQUIRE(draws_and_rests());
+    CHECK(in_child(draws) == 0);
+    CHECK(in_child(draws, &::_Fork) == 0);
+    CHECK(in_child([&] { return draws_and_rests() && in_child(draws) == 0 && draws(); }) == 0);
+    CHECK(in_child([&] { return in_child(draws) == 0; }) == 0);
+    REQUIRE(draws());
+    CHECK(distinct() == 8 * each_draw);
+  }
 }
 
 TEST_CASE_FIXTURE(WithProvider, "a forked child works, with counters and keys of its own" *

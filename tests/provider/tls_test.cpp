@@ -6,8 +6,9 @@
 #include <array>
 #include <atomic>
 #include <string>
+#include <vector>
 
-#include "fixture.hpp"
+#include "evp.hpp"
 
 namespace gbp::test {
 namespace {
@@ -15,33 +16,58 @@ namespace {
 using Context = support::Handle<SSL_CTX, SSL_CTX_free>;
 using Connection = support::Handle<SSL, SSL_free>;
 
-Context server_context(const Library& library) {
-  Context context{SSL_CTX_new_ex(library.get(), nullptr, TLS_server_method())};
-  const support::Key key{EVP_PKEY_Q_keygen(library.get(), nullptr, "EC", "P-256")};
-  const support::Handle<X509, X509_free> certificate{X509_new_ex(library.get(), nullptr)};
+struct Terms {
+  const char* groups = nullptr;
+  int version = TLS1_3_VERSION;
+  bool by_callback = false;
+  bool ed25519 = false;  // the certificates' kind, or else P-256
+  bool mutual = false;
+};
+
+// The key comes from OpenSSL, as one from a file does. Any certificate is trusted.
+Context context_for(const Library& library, const Library& stock, const Terms& terms) {
+  Context context{SSL_CTX_new_ex(library.get(), nullptr, TLS_method())};
+  const support::Key key =
+      terms.ed25519 ? evp::generate(stock, "ED25519") : evp::generate_p256(stock);
+  const support::Handle<X509, X509_free> certificate{X509_new_ex(stock.get(), nullptr)};
   X509_gmtime_adj(X509_getm_notBefore(certificate.get()), 0);
   X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 3600);
   X509_set_pubkey(certificate.get(), key.get());
-  REQUIRE(X509_sign(certificate.get(), key.get(), EVP_sha256()) > 0);
+  REQUIRE(X509_sign(certificate.get(), key.get(), nullptr) > 0);
   REQUIRE(SSL_CTX_use_cert_and_key(context.get(), certificate.get(), key.get(), nullptr, 1) == 1);
-  SSL_CTX_set_mode(context.get(), SSL_MODE_ASYNC);
+  SSL_CTX_set_cert_verify_callback(
+      context.get(), [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
+  if (terms.mutual)
+    SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  SSL_CTX_set_max_proto_version(context.get(), terms.version);
   return context;
 }
 
 struct Handshake {
   std::string group;
+  std::vector<int> offered_groups;
+  std::vector<int> offered_schemes;
   int pauses = 0;
 };
 
+void note_offers(SSL* server, Handshake& seen) {
+  seen.offered_groups.resize(static_cast<std::size_t>(SSL_get1_groups(server, nullptr)));
+  SSL_get1_groups(server, seen.offered_groups.data());
+  unsigned char low = 0;
+  unsigned char high = 0;
+  for (int i = 0; SSL_get_sigalgs(server, i, nullptr, nullptr, nullptr, &low, &high) > 0; ++i) {
+    seen.offered_schemes.push_back(256 * high + low);
+  }
+}
+
 Handshake shake_hands(const Library& client_library, const Library& server_library,
-                      const char* groups, int version, bool by_callback) {
-  const Context client_context{SSL_CTX_new_ex(client_library.get(), nullptr, TLS_client_method())};
+                      const Library& stock, const Terms& terms) {
   std::atomic<bool> woken{false};
-  const Connection client{SSL_new(client_context.get())};
-  const Connection server{SSL_new(server_context(server_library).get())};
-  SSL_set_max_proto_version(client.get(), version);
-  if (groups != nullptr) REQUIRE(SSL_set1_groups_list(client.get(), groups) == 1);
-  if (by_callback) {
+  const Connection client{SSL_new(context_for(client_library, stock, terms).get())};
+  const Connection server{SSL_new(context_for(server_library, stock, terms).get())};
+  SSL_set_mode(server.get(), SSL_MODE_ASYNC);
+  if (terms.groups != nullptr) REQUIRE(SSL_set1_groups_list(client.get(), terms.groups) == 1);
+  if (terms.by_callback) {
     SSL_set_async_callback_arg(server.get(), &woken);
     SSL_set_async_callback(server.get(), [](SSL*, void* flag) {
       *static_cast<std::atomic<bool>*>(flag) = true;
@@ -56,7 +82,7 @@ Handshake shake_hands(const Library& client_library, const Library& server_libra
 
   Handshake seen;
   const auto wait_for_wake_up = [&] {
-    if (by_callback) return eventually([&] { return woken.exchange(false); });
+    if (terms.by_callback) return eventually([&] { return woken.exchange(false); });
     int descriptor = -1;
     std::size_t count = 0;
     SSL_get_all_async_fds(server.get(), &descriptor, &count);
@@ -81,6 +107,7 @@ Handshake shake_hands(const Library& client_library, const Library& server_libra
   CHECK(std::string{received.data()} == "hello");
   seen.group =
       SSL_group_to_name(server.get(), static_cast<int>(SSL_get_negotiated_group(server.get())));
+  note_offers(server.get(), seen);
   return seen;
 }
 
@@ -89,24 +116,49 @@ TEST_CASE_FIXTURE(WithProvider, "TLS 1.2 and 1.3 servers pause, by descriptor an
     for (const bool by_callback : {false, true}) {
       const Library library =
           load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}, {"GBP_PRECOMPUTE", "no"}});
-      const Handshake seen = shake_hands(stock, library, "X25519:P-256", version, by_callback);
+      const Handshake seen =
+          shake_hands(stock, library, stock, {"X25519:P-256", version, by_callback});
       CHECK(seen.group == "x25519");
-      CHECK(seen.pauses == 2);
+      CHECK(seen.pauses == 3);
       CHECK(keygens(library) == Counts{.backend = 1});
       CHECK(derives(library) == Counts{.backend = 1});
+      CHECK(counts(library, "p256_sign") == Counts{.backend = 1});
     }
   }
 }
 
-TEST_CASE_FIXTURE(WithProvider, "gbp changes no choice of group, on either side") {
-  const Library library = load({{"GBP_OFFLOAD", "always"}});
-  for (const char* groups :
-       {static_cast<const char*>(nullptr), "P-256", "P-384:X25519", "X25519"}) {
-    const std::string expected = shake_hands(stock, stock, groups, TLS1_3_VERSION, false).group;
-    CHECK(shake_hands(stock, library, groups, TLS1_3_VERSION, false).group == expected);
-    CHECK(shake_hands(library, stock, groups, TLS1_3_VERSION, false).group == expected);
+TEST_CASE_FIXTURE(WithProvider, "mutual TLS has all its public-key work on gbp, on either side") {
+  for (const int version : {TLS1_2_VERSION, TLS1_3_VERSION}) {
+    for (const bool ed25519 : {false, true}) {
+      const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+      const Terms terms{.groups = "P-256", .version = version, .ed25519 = ed25519, .mutual = true};
+      CHECK(shake_hands(stock, library, stock, terms).pauses >= 2);
+      shake_hands(library, stock, stock, terms);
+      CHECK(counts(library, "p256_keygen") == Counts{.stock = 2});
+      CHECK(counts(library, "p256_ecdh") == Counts{.backend = 2});
+      CHECK(counts(library, ed25519 ? "ed25519_verify" : "p256_verify") == Counts{.backend = 2});
+      CHECK(counts(library, ed25519 ? "ed25519_sign" : "p256_sign") ==
+            (ed25519 ? Counts{.backend = 2} : Counts{.stock = 2}));
+    }
   }
-  CHECK(derives(library).backend >= 2);
+}
+
+TEST_CASE_FIXTURE(WithProvider,
+                  "gbp changes no offer or choice of group or scheme, on either side") {
+  for (const char* offload : {"always", "never"}) {
+    const Library library = load({{"GBP_OFFLOAD", offload}});
+    for (const char* groups :
+         {static_cast<const char*>(nullptr), "P-256", "P-384:X25519", "P-521", "X25519"}) {
+      const Handshake expected = shake_hands(stock, stock, stock, {groups});
+      CHECK(shake_hands(stock, library, stock, {groups}).group == expected.group);
+      const Handshake seen = shake_hands(library, stock, stock, {groups});
+      CHECK(seen.group == expected.group);
+      CHECK(seen.offered_groups == expected.offered_groups);
+      CHECK(seen.offered_schemes == expected.offered_schemes);
+      CHECK(seen.offered_schemes.size() > 10);
+    }
+    CHECK(derives(library) != Counts{});
+  }
 }
 
 }  // namespace

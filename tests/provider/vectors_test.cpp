@@ -1,0 +1,134 @@
+// The public vectors, through the provider. P-384 records take its pass-through.
+
+#include "vectors.hpp"
+
+#include <string>
+
+#include "evp.hpp"
+
+namespace gbp::test::evp {
+namespace {
+
+TEST_SUITE_BEGIN("vectors");
+
+bool is_p256(const Vector& vector) { return vector.fields.at("curve") == "p256"; }
+bool is_valid(const Vector& vector) {
+  return !vector.fields.contains("result") || vector.fields.at("result") == "valid";
+}
+
+Key ec_key(const Library& library, const Vector& vector, const std::string& point = "q",
+           const Blob& scalar = {}) {
+  return import(library, is_p256(vector) ? "P-256" : "P-384",
+                join({4}, vector.bytes(point + "x"), vector.bytes(point + "y")), scalar);
+}
+
+Blob ecdsa_signature(const Vector& vector) { return der(vector.bytes("r"), vector.bytes("s")); }
+
+// Runs `check` on each record, and returns how many were for P-256.
+std::uint64_t for_each_ec(std::initializer_list<const char*> files, auto check) {
+  std::uint64_t ours = 0;
+  for (const char* file : files) {
+    for (const Vector& vector : read_vectors(file)) {
+      CAPTURE(vector.fields.at("id"));
+      check(vector);
+      if (is_p256(vector)) ++ours;
+    }
+  }
+  return ours;
+}
+
+TEST_CASE_FIXTURE(Compared, "EC key vectors") {
+  for_each_ec({"ec_keycheck.txt"}, [&](const Vector& vector) {
+    CHECK(same([&](const Library& library) {
+            const Key key = ec_key(library, vector);
+            return key && EVP_PKEY_public_check(context_for(library, key).get()) == 1;
+          }) == is_valid(vector));
+  });
+  for_each_ec({"ec_keygen.txt"}, [&](const Vector& vector) {
+    const Key key = ec_key(offloaded, vector, "q", vector.bytes("d"));
+    CHECK(EVP_PKEY_check(context_for(offloaded, key).get()) == 1);
+  });
+}
+
+TEST_CASE_FIXTURE(Compared, "ECDH vectors") {
+  const std::uint64_t ours = for_each_ec({"ecdh.txt"}, [&](const Vector& vector) {
+    CHECK(agree(offloaded, ec_key(offloaded, vector, "q", vector.bytes("d")),
+                ec_key(offloaded, vector, "peer_")) == Output{1, vector.bytes("z")});
+  });
+  CHECK(counts(offloaded, "p256_ecdh") == Counts{.backend = ours});
+}
+
+TEST_CASE_FIXTURE(Compared, "ECDSA verification vectors") {
+  const std::uint64_t ours = for_each_ec(
+      {"ecdsa_verify.txt", "ecdsa_sign.txt", "ecdsa_rfc6979.txt", "ecdsa_sign_deterministic.txt"},
+      [&](const Vector& vector) {
+        const int verdict = same([&](const Library& library) {
+          const Key key = ec_key(library, vector);
+          if (!key) return 0;
+          const int whole = Scheme{key, vector.fields.at("hash").c_str()}.verify(
+              library, ecdsa_signature(vector), vector.bytes("msg"));
+          CHECK(verify_digest(library, key, ecdsa_signature(vector), vector.bytes("digest")) ==
+                whole);
+          return whole;
+        });
+        CHECK((verdict == 1) == is_valid(vector));
+      });
+  CHECK(counts(offloaded, "p256_verify") == Counts{.backend = 2 * ours});
+}
+
+// Only a deterministic nonce can give the record's own signature.
+TEST_CASE_FIXTURE(Compared, "ECDSA signing vectors") {
+  const auto signed_by = [&](const Vector& vector, const Options& options) {
+    return Scheme{ec_key(offloaded, vector, "q", vector.bytes("d")),
+                  vector.fields.at("hash").c_str(), options}
+        .sign(offloaded, vector.bytes("msg"))
+        .bytes;
+  };
+  const std::uint64_t fresh = for_each_ec({"ecdsa_sign.txt"}, [&](const Vector& vector) {
+    CHECK(verify_digest(stock, ec_key(stock, vector), signed_by(vector, {}),
+                        vector.bytes("digest")) == 1);
+  });
+  std::uint64_t repeated = 0;
+  if (is_at_least(2)) {
+    repeated = for_each_ec(
+        {"ecdsa_rfc6979.txt", "ecdsa_sign_deterministic.txt"}, [&](const Vector& vector) {
+          CHECK(signed_by(vector, {{"nonce-type", "1"}}) == ecdsa_signature(vector));
+        });
+  }
+  CHECK(counts(offloaded, "p256_sign") == Counts{.stock = fresh, .cpu = repeated});
+}
+
+TEST_CASE_FIXTURE(Compared, "Ed25519 vectors") {
+  Counts signs;
+  Counts verifies;
+  for (const char* file : {"ed25519_rfc8032.txt", "ed25519_sign.txt", "ed25519_verify.txt"}) {
+    for (const Vector& vector : read_vectors(file)) {
+      CAPTURE(vector.fields.at("id"));
+      const Blob message = vector.bytes("msg");
+      CHECK(Scheme{import(offloaded, nullptr, vector.bytes("pk"))}.verify(
+                offloaded, vector.bytes("sig"), message) == (is_valid(vector) ? 1 : 0));
+      ++verifies.backend;
+      if (!vector.fields.contains("seed")) continue;
+      CHECK(Scheme{import(offloaded, nullptr, vector.bytes("pk"), vector.bytes("seed"))}
+                .sign(offloaded, message)
+                .bytes == vector.bytes("sig"));
+      ++signs.backend;
+    }
+  }
+  CHECK(counts(offloaded, "ed25519_sign") == signs);
+  CHECK(counts(offloaded, "ed25519_verify") == verifies);
+
+  // OpenSSL 3.0 does not look at the point, and gbp's answer is OpenSSL's.
+  for (const Vector& vector : read_vectors("ed25519_keycheck.txt")) {
+    const int verdict = same([&](const Library& library) {
+      return EVP_PKEY_public_check(
+          context_for(library, import(library, nullptr, vector.bytes("pk"))).get());
+    });
+    if (is_valid(vector)) CHECK(verdict == 1);
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace gbp::test::evp
