@@ -4,18 +4,21 @@ GBP_TEST_PROGRAM names the first, GBP_TEST_OPENSSL the second, and GBP_TEST_BACK
 """
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
 GBP = os.path.abspath(os.environ["GBP_TEST_PROGRAM"])
 OPENSSL = shutil.which(os.environ.get("GBP_TEST_OPENSSL", "openssl"))
 BACKEND = os.environ.get("GBP_TEST_BACKEND", "host")
+STRICT = {"GBP_OFFLOAD": "always", "GBP_FALLBACK": "no"}
 
 
 def parse_counters(text):
@@ -53,6 +56,44 @@ class CommandTest(unittest.TestCase):
 
     def counters(self, pid):
         return parse_counters(self.run_command(GBP, "stats", str(pid)).stdout)
+
+    def used(self, pid):
+        """The counters that are not zero. A process that is still starting has none."""
+        stats = subprocess.run(
+            [GBP, "stats", str(pid)], capture_output=True, text=True, check=False
+        )
+        return {series: n for series, n in parse_counters(stats.stdout).items() if n}
+
+    def counted(self, arguments, *expected):
+        """Runs openssl with gbp until just these series have counts, and returns its output.
+
+        Counters vanish with their process, so a full pipe holds it at its first output.
+        """
+        reader, writer = os.pipe()
+        filler = os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)))
+        command = [GBP, "run", "--", "stdbuf", "-o0", OPENSSL, *arguments.split()]
+        with (
+            subprocess.Popen(
+                command,
+                stdout=writer,
+                stderr=subprocess.PIPE,
+                env=self.env | STRICT,
+                cwd=self.folder,
+            ) as process,
+            open(reader, "rb") as output,
+        ):
+            os.close(writer)
+            limit = time.monotonic() + 20
+            seen = set()
+            while seen != set(expected) and process.poll() is None and time.monotonic() < limit:
+                time.sleep(0.01)
+                seen = set(self.used(process.pid))
+            text = output.read()[filler:]
+            complaint = process.stderr.read().decode()
+        self.assertEqual(
+            (process.returncode, seen), (0, set(expected)), f"{arguments}\n{complaint}"
+        )
+        return text
 
     @contextlib.contextmanager
     def background(self, *command, **env):

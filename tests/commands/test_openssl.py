@@ -3,18 +3,42 @@
 import contextlib
 import re
 import time
+from typing import NamedTuple
 
-from harness import BACKEND, GBP, OPENSSL, CommandTest, main, parse_counters
+from harness import BACKEND, GBP, OPENSSL, STRICT, CommandTest, main, parse_counters
+
+
+class Kind(NamedTuple):
+    """A kind of key: the options that make one, and the series in which it is counted."""
+
+    algorithm: str
+    keygen: tuple
+    sign: tuple
+    verify: tuple
+
+
+P256 = Kind(
+    "EC -pkeyopt ec_paramgen_curve:P-256",
+    ("p256_keygen", "stock"),
+    ("p256_sign", "stock"),
+    ("p256_verify", "backend"),
+)
+ED25519 = Kind(
+    "ED25519",
+    ("ed25519_keygen", "stock"),
+    ("ed25519_sign", "backend"),
+    ("ed25519_verify", "backend"),
+)
 
 
 class HandshakeTest(CommandTest):
     @contextlib.contextmanager
-    def server(self, **env):
+    def server(self, algorithm=P256.algorithm, options="-async", **env):
         self.openssl(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+            f"req -x509 -newkey {algorithm} -nodes -subj /CN=localhost"
             " -config /dev/null -keyout key.pem -out cert.pem"
         )
-        arguments = "s_server -async -www -accept 127.0.0.1:0 -key key.pem -cert cert.pem"
+        arguments = f"s_server -www -accept 127.0.0.1:0 -key key.pem -cert cert.pem {options}"
         with self.background(GBP, "run", "--", OPENSSL, *arguments.split(), **env) as process:
             self.address = next(line for line in process.stdout if "ACCEPT" in line).split()[1]
             yield process
@@ -29,12 +53,26 @@ class HandshakeTest(CommandTest):
         return page
 
     def test_always_takes_every_key_from_stock_and_derives_on_the_back_end(self):
-        with self.server(GBP_OFFLOAD="always", GBP_FALLBACK="no") as server:
+        with self.server(**STRICT) as server:
             for _ in range(3):
                 self.assertIn("TLSv1.3", self.connect())
             self.assertIn("TLSv1.2", self.connect("-tls1_2 -groups X25519:P-256"))
-            used = {series: n for series, n in self.counters(server.pid).items() if n}
-        self.assertEqual(used, {("x25519_keygen", "stock"): 4, ("x25519_derive", "backend"): 4})
+            self.assertEqual(
+                self.used(server.pid),
+                {("x25519_keygen", "stock"): 4, ("x25519_derive", "backend"): 4, P256.sign: 4},
+            )
+
+    def test_mutual_tls_with_either_kind_of_certificate(self):
+        # Without -async, under which s_server sleeps for a second at each pause.
+        verifying = "-Verify 1 -verify_return_error -CAfile cert.pem"
+        for kind in P256, ED25519:
+            with self.server(kind.algorithm, verifying, **STRICT) as server:
+                for version in "-tls1_2", "-tls1_3":
+                    self.connect(f"{version} -groups P-256 -key key.pem -cert cert.pem")
+                self.assertEqual(
+                    self.used(server.pid),
+                    {P256.keygen: 2, ("p256_ecdh", "backend"): 2, kind.sign: 2, kind.verify: 2},
+                )
 
     def test_the_defaults_offload_once_the_stock_has_arrived(self):
         with self.server() as server:
@@ -48,10 +86,10 @@ class HandshakeTest(CommandTest):
         self.assertEqual(counters["x25519_derive", "backend"], handshakes)
 
     def test_other_groups_still_work(self):
-        with self.server() as server:
-            self.connect("-groups P-256")
-            self.connect("-groups P-384")
-            self.assertEqual(sum(self.counters(server.pid).values()), 0)
+        with self.server("EC -pkeyopt ec_paramgen_curve:P-384") as server:
+            self.connect("-groups P-521")
+            self.connect("-tls1_2 -groups P-384")
+            self.assertEqual(self.used(server.pid), {})
 
     def test_a_machine_without_a_card_says_so_once_and_serves(self):
         with self.server(GBP_BACKEND="cuda", CUDA_VISIBLE_DEVICES="") as server:
@@ -64,17 +102,83 @@ class HandshakeTest(CommandTest):
 
 class KeyFileTest(CommandTest):
     def test_generated_keys_open_without_gbp_and_files_reach_it(self):
-        strict = {"GBP_OFFLOAD": "always", "GBP_FALLBACK": "no"}
-        self.with_gbp("genpkey -algorithm X25519 -out a.pem", **strict)
+        self.with_gbp("genpkey -algorithm X25519 -out a.pem", **STRICT)
         self.openssl("genpkey -algorithm X25519 -out b.pem")
         self.assertIn("valid", self.openssl("pkey -in a.pem -check -noout").stdout)
         for name in "ab":
             self.openssl(f"pkey -in {name}.pem -pubout -out {name}.pub")
         derive = "pkeyutl -derive -inkey a.pem -peerkey b.pub -out with"
-        self.with_gbp(derive, **strict)
+        self.with_gbp(derive, **STRICT)
         self.openssl("pkeyutl -derive -inkey b.pem -peerkey a.pub -out without")
         self.assertEqual(*((self.folder / name).read_bytes() for name in ("with", "without")))
-        self.with_gbp(derive, succeeds=False, GBP_BACKEND="daemon", **strict)
+        self.with_gbp(derive, succeeds=False, GBP_BACKEND="daemon", **STRICT)
+
+    def save(self, name, contents):
+        (self.folder / name).write_bytes(contents)
+
+    def test_generated_signing_keys_open_without_gbp(self):
+        for kind in P256, ED25519:
+            self.save("key", self.counted(f"genpkey -algorithm {kind.algorithm}", kind.keygen))
+            self.assertIn("is valid", self.openssl("pkey -in key -check -noout").stdout)
+
+    def test_signing_keys_reach_gbp_from_every_kind_of_file(self):
+        self.save("message", b"hello")
+        either = ["pkey", "pkey -outform DER", "pkey -aes128 -passout pass:word"]
+        traditional = ["ec", "ec -outform DER", "ec -aes128 -passout pass:word", "ec -no_public"]
+        for kind, conversions in (P256, either + traditional), (ED25519, either):
+            self.openssl(f"genpkey -algorithm {kind.algorithm} -out key")
+            for conversion in conversions:
+                self.openssl(f"{conversion} -in key -out converted")
+                use = "pkeyutl -rawin -in message -inkey converted -passin pass:word"
+                self.save("signature", self.counted(f"{use} -sign", kind.sign))
+                self.openssl(f"{use} -verify -sigfile signature")
+
+    def test_certificates_are_requested_issued_verified_and_bundled(self):
+        for kind in P256, ED25519:
+            request = f"req -config /dev/null -nodes -newkey {kind.algorithm}"
+            self.openssl(
+                f"{request} -x509 -subj /CN=ca -keyout ca.key -out ca"
+                " -addext basicConstraints=CA:true"
+            )
+            self.with_gbp(f"{request} -subj /CN=leaf -keyout leaf.key -out request", **STRICT)
+            self.counted("req -config /dev/null -new -key leaf.key -subj /CN=leaf", kind.sign)
+            issue = "x509 -req -in request -CA ca -CAkey ca.key -set_serial 2"
+            self.save("leaf", self.counted(issue, kind.verify, kind.sign))
+            self.openssl("verify -CAfile ca leaf")
+            self.assertIn(b"OK", self.counted("verify -CAfile ca leaf", kind.verify))
+
+            bundle = "pkcs12 -export -in leaf -inkey leaf.key -passout pass:word -out bundle"
+            self.with_gbp(bundle, **STRICT)
+            self.with_gbp("pkcs12 -in bundle -passin pass:word -nodes -out opened", **STRICT)
+            self.assertIn("is valid", self.openssl("pkey -in opened -check -noout").stdout)
+            self.counted("pkeyutl -sign -rawin -in ca -inkey bundle -passin pass:word", kind.sign)
+
+    # OpenSSL 3 has no Ed25519 in CMS.
+    def test_cms_signs_verifies_encrypts_and_decrypts(self):
+        self.save("message", b"hello")
+        self.openssl(
+            f"req -config /dev/null -x509 -nodes -newkey {P256.algorithm} -subj /CN=a"
+            " -keyout key -out cert"
+        )
+        sign = "cms -sign -nodetach -outform DER -in message -signer cert -inkey key"
+        self.save("signed", self.counted(sign, P256.sign))
+        verify = "cms -verify -inform DER -in signed -CAfile cert"
+        self.assertEqual(self.openssl(verify).stdout, "hello")
+        self.assertEqual(self.counted(verify, P256.verify), b"hello")
+        self.with_gbp("cms -encrypt -aes128 -in message -out sealed cert", **STRICT)
+        decrypt = "cms -decrypt -in sealed -recip cert -inkey key"
+        self.assertEqual(self.openssl(decrypt).stdout, "hello")
+        self.assertEqual(self.counted(decrypt, ("p256_ecdh", "cpu")), b"hello")
+
+    def test_other_ec_keys_are_made_and_written_as_without_gbp(self):
+        for make in (
+            "genpkey -algorithm SM2",
+            "ecparam -genkey -noout -name secp384r1",
+            "ecparam -genkey -noout -name prime256v1 -param_enc explicit",
+        ):
+            self.with_gbp(f"{make} -out key", **STRICT)
+            for show in "pkey -in key -text -check", "ec -in key -pubout -conv_form compressed":
+                self.assertEqual(self.with_gbp(show).stdout, self.openssl(show).stdout)
 
 
 class SpeedTest(CommandTest):
@@ -98,7 +202,11 @@ class SpeedTest(CommandTest):
         output = self.run_command(GBP, "speed", "--seconds", "0.05", "--jobs", "8").stdout
         self.assertIn(f"Back end: {BACKEND}", output)
         rows = re.findall(r"^(\w+) +[1-9]\d* +[1-9]\d* +[\d.]+$", output, re.MULTILINE)
-        self.assertEqual(rows, ["x25519_keygen", "x25519_derive"])
+        self.assertEqual(
+            " ".join(rows),
+            "x25519_keygen x25519_derive p256_keygen p256_ecdh p256_sign p256_verify"
+            " ed25519_keygen ed25519_sign ed25519_verify",
+        )
 
 
 if __name__ == "__main__":

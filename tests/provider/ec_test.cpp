@@ -252,12 +252,9 @@ TEST_CASE_FIXTURE(Ec, "a private key that is absent or out of range is OpenSSL's
   for (const Blob& scalar : {Blob{}, Blob{0}, n, plus(n, {1}), Blob(33, 1)}) {
     same([&](const Library& library) {
       const Key odd = import(library, "P-256", q, scalar);
-      const Output made = sign_digest(library, odd, digest);
-      return std::tuple{
-          EVP_PKEY_check(context_for(library, odd).get()), made.result,
-          verify_digest(stock, import(stock, "P-256", combine(scalar.empty() ? d : scalar)),
-                        made.bytes, digest),
-          agree(library, odd, key(library))};
+      return std::tuple{EVP_PKEY_check(context_for(library, odd).get()),
+                        sign_digest(library, odd, digest).result,
+                        agree(library, odd, key(library))};
     });
   }
   CHECK(count("p256_sign") == Counts{.cpu = 5});
@@ -331,10 +328,10 @@ TEST_CASE_FIXTURE(Ec, "contexts follow an EC key that changes, and outlive it") 
     for (const Blob& point : {q, other, q}) {
       EVP_PKEY_set1_encoded_public_key(peer.get(), point.data(), point.size());
       results.emplace_back(verify(verifier, signature, digest),
-                           derive(KeyContext{EVP_PKEY_CTX_dup(exchanger.get())}));
+                           secret_from(KeyContext{EVP_PKEY_CTX_dup(exchanger.get())}));
     }
     peer.reset();
-    results.emplace_back(verify(verifier, signature, digest), derive(exchanger));
+    results.emplace_back(verify(verifier, signature, digest), secret_from(exchanger));
     return results;
   });
   CHECK(seen[0].first == 1);

@@ -177,7 +177,7 @@ struct Scheme {
   }
 };
 
-inline Output derive(const KeyContext& context, std::size_t room = 256) {
+inline Output secret_from(const KeyContext& context, std::size_t room = 256) {
   return output(room, [&](unsigned char* out, std::size_t* size) {
     return EVP_PKEY_derive(context.get(), out, size);
   });
@@ -187,7 +187,7 @@ inline Output agree(const Library& library, const Key& mine, const Key& theirs,
                     const Options& options = {}, std::size_t room = 256) {
   const KeyContext context = begin(library, mine, EVP_PKEY_derive_init, options);
   const int accepted = EVP_PKEY_derive_set_peer(context.get(), theirs.get());
-  return accepted == 1 ? derive(context, room) : Output{accepted};
+  return accepted == 1 ? secret_from(context, room) : Output{accepted};
 }
 
 }  // namespace gbp::test::evp

@@ -67,6 +67,7 @@ struct Compared : WithProvider {
   template <class Observe>
   auto same(Observe observe) const {
     const auto with_error = [&](const Library& library) {
+      ERR_clear_error();
       auto seen = observe(library);
       const unsigned long error = ERR_peek_last_error();
       ERR_clear_error();
