@@ -39,7 +39,12 @@ gbp_publish(gbp NAME gbp HEADERS include backends/host/include backends/gpu/incl
 
 if(GBP_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    set(CMAKE_CUDA_ARCHITECTURES 80 89-real 90)  # machine code for all three, PTX for newer cards
+    # Machine code for three generations, and PTX for newer cards. Making them all from one PTX halves
+    # the time, and CMake has no way to say so.
+    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    foreach(code IN ITEMS sm_80 sm_89 sm_90 compute_80)
+      add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_80$<COMMA>code=${code}>")
+    endforeach()
   endif()
   enable_language(CUDA)
   add_subdirectory(backends/cuda)

@@ -1,4 +1,4 @@
-add_executable(gbp_bench idle.cpp main.cpp x25519.cpp)
+add_executable(gbp_bench ed25519.cpp idle.cpp main.cpp p256.cpp provider.cpp x25519.cpp)
 target_link_libraries(gbp_bench PRIVATE gbp_support benchmark::benchmark)
 add_dependencies(gbp_bench gbp_provider)
 if(GBP_CUDA)

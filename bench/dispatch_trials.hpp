@@ -1,4 +1,4 @@
-// The ways of driving a dispatcher, for any online operation.
+// The ways of driving a dispatcher, for any operation.
 #pragma once
 
 #include <algorithm>
@@ -11,17 +11,9 @@
 #include <vector>
 
 #include "gbp/dispatcher.hpp"
-#include "harness.hpp"
-#include "machine.hpp"
+#include "workload.hpp"
 
 namespace gbp::bench {
-
-// Distinct requests and their right responses.
-template <class Op>
-struct Workload {
-  std::vector<typename Op::Request> requests;
-  std::vector<typename Op::Response> expected;
-};
 
 // A dispatcher with default options, and room for its responses.
 template <class Op>
@@ -35,6 +27,7 @@ struct Rig {
   const Workload<Op>& work;
   std::vector<typename Op::Response> responses;
   std::vector<std::atomic<bool>> done;
+  std::atomic<bool> failed{false};
   Dispatcher<Op, Machine::Backend> dispatcher;
 
   // Submits requests one by one, retrying while the queue is full, and waits for them all.
@@ -44,7 +37,11 @@ struct Rig {
     };
     for (std::size_t i = first; i < first + count; ++i) {
       const auto on_done = [this, i](const auto& result) {
-        if (result) responses[i] = *result;
+        if (result) {
+          responses[i] = *result;
+        } else {
+          failed = true;
+        }
         done[i].store(true, std::memory_order_release);
       };
       Status status = Status::ok;
@@ -52,7 +49,7 @@ struct Rig {
              Status::queue_full) {
         give_way();
       }
-      if (status != Status::ok) done[i] = true;  // its response stays zero, and fails the check
+      if (status != Status::ok) done[i] = failed = true;
     }
     // From the back, so as not to spin on the cache line that the worker is writing.
     for (std::size_t i = first + count; i-- > first;) {
@@ -62,10 +59,27 @@ struct Rig {
     }
   }
 
+  // Leaves the stock full. Only a take that finds it half empty begins a refill, so it uses up the
+  // rest.
+  void fill_stock() {
+    if constexpr (Op::dependency != Dependency::full) {
+      const std::size_t full = Options{}.stock;
+      for (std::size_t level = 0; (level = dispatcher.stock_level()) != full;) {
+        verify(dispatcher.health() == Status::ok || dispatcher.health() == Status::pending,
+               "the refill failed");
+        if (level == 0 || level > full / 2) {
+          static_cast<void>(dispatcher.from_stock(work.requests.front()));
+        } else {
+          std::this_thread::yield();
+        }
+      }
+    }
+  }
+
   void verify_and_clear(std::size_t first, std::size_t count) {
     const auto got = std::span{responses}.subspan(first, count);
-    verify(std::ranges::equal(got, std::span{work.expected}.subspan(first, count)),
-           "wrong response");
+    verify(!failed, "a request failed");
+    verify(work.are_right(first, got), "wrong response");
     std::ranges::fill(got, typename Op::Response{});
   }
 };
@@ -76,28 +90,49 @@ Trial bulk_trial(Machine& machine, const Workload<Op>& workload) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
   const auto statuses = std::make_shared<std::vector<Status>>(workload.requests.size());
   return [rig, statuses]() -> Measurement {
-    const double seconds =
-        seconds_of([&] { rig->dispatcher.run(rig->work.requests, rig->responses, *statuses); });
+    const double seconds = seconds_of([&] {
+      rig->failed =
+          rig->dispatcher.run(rig->work.requests, rig->responses, *statuses) != Status::ok;
+    });
     rig->verify_and_clear(0, statuses->size());
     return {static_cast<double>(statuses->size()), seconds};
   };
 }
 
-// One submit and one callback for each item, from several threads. The time includes starting them.
+// One submit and one callback for each item, from several threads. The time includes starting them,
+// and making up for what they took from stock.
 template <class Op>
 Trial request_trial(Machine& machine, const Workload<Op>& workload, unsigned threads) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
   return [rig, threads]() -> Measurement {
     const std::size_t share = rig->responses.size() / threads;
+    rig->fill_stock();
     const double seconds = seconds_of([&] {
       std::vector<std::jthread> submitters;
       submitters.reserve(threads);
       for (unsigned i = 0; i < threads; ++i) {
         submitters.emplace_back([&, i] { rig->submit_each(i * share, share, true); });
       }
+      submitters.clear();
+      rig->fill_stock();
     });
     rig->verify_and_clear(0, share * threads);
     return {static_cast<double>(share * threads), seconds};
+  };
+}
+
+// What a hybrid operation costs its caller while there is stock.
+template <class Op>
+Trial finish_trial(Machine& machine, const Workload<Op>& workload) {
+  return [rig = std::make_shared<Rig<Op>>(machine, workload)]() -> Measurement {
+    const std::size_t count = std::min<std::size_t>(Options{}.stock / 4, rig->responses.size());
+    rig->fill_stock();
+    const double seconds = seconds_of([&] {
+      for (std::size_t i = 0; i < count; ++i)
+        rig->responses[i] = *rig->dispatcher.from_stock(rig->work.requests[i]);
+    });
+    rig->verify_and_clear(0, count);
+    return {static_cast<double>(count), seconds};
   };
 }
 

@@ -9,6 +9,7 @@
 
 #include "harness.hpp"
 #include "machine.hpp"
+#include "support/steps.hpp"
 
 namespace gbp::bench {
 namespace {
@@ -47,8 +48,8 @@ void add_idle(const Machine& machine) {
     const support::Library library{{{"GBP_BACKEND", machine.backend_name()}}};
     const support::Load load{support::all_cores(), machine.has_card ? 1024U : 16U,
                              std::chrono::milliseconds{200}};
-    support::measure(load, support::x25519_keygen_steps(library));
-    support::measure(load, support::x25519_derive_steps(library));
+    for (const support::Steps& steps : support::all_steps())
+      support::measure(load, steps.in(library));
     std::this_thread::sleep_for(std::chrono::milliseconds{100});
 
     const std::clock_t before = std::clock();

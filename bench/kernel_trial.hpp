@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -7,40 +8,106 @@
 #include <vector>
 
 #include "gbp/gpu.hpp"
-#include "harness.hpp"
+#include "gbp/packer.hpp"
+#include "workload.hpp"
 
 namespace gbp::bench {
 
-// Times one launch over inputs that are on the card already. `check` gets the outputs.
-template <class K, Runtime R, class Check>
-Trial kernel_trial(Gpu<R>& gpu, std::span<const typename K::In> inputs, Check check) {
+// All of a workload as the records and the input arena of one batch.
+template <class Op>
+struct Packed {
+  std::vector<typename Op::Kernel::In> records;
+  std::vector<std::uint8_t> arena;
+
+  explicit Packed(const std::vector<typename Op::Request>& requests) : records(requests.size()) {
+    constexpr std::size_t room_for_message = sizeof(Message) + Slice::alignment;
+    arena.resize(
+        requires(typename Op::Request r) { r.message; } ? requests.size() * room_for_message : 1);
+    Packer packer{
+        {.input_arena = arena.data()},
+        {static_cast<std::uint32_t>(records.size()), static_cast<std::uint32_t>(arena.size())}};
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      const Status packed = packer.add_item([&] { return pack(requests[i], records[i], packer); });
+      verify(packed == Status::ok, "a request cannot be packed");
+    }
+  }
+
+  static Status pack(const auto& request, auto& record, Packer& packer) {
+    if constexpr (Op::dependency != Dependency::full) {
+      packer.draw(record);
+    } else if constexpr (requires { &Op::pack; }) {
+      return Op::pack(request, record, packer);
+    } else {
+      record = request;
+    }
+    return Status::ok;
+  }
+};
+
+// A hybrid operation's outputs are judged by the responses that they make.
+template <class Op>
+bool are_right(const Workload<Op>& work, std::span<typename Op::Kernel::Out> outputs) {
+  if constexpr (Op::dependency == Dependency::partial) {
+    std::vector<typename Op::Response> responses(outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (Op::finish(Once{outputs[i]}, work.requests[i], responses[i]) != Status::ok) return false;
+    }
+    return work.are_right(0, responses);
+  } else {
+    return work.are_right(0, outputs);
+  }
+}
+
+// Times one launch over inputs that are on the card already.
+template <class Op, Runtime R>
+Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work) {
+  using K = typename Op::Kernel;
+  const Stream stream;  // the default one
   const auto ok = [](Outcome outcome) { verify(static_cast<bool>(outcome), outcome.message); };
   const auto allocate = [&](std::size_t size) {
     void* address = nullptr;
     ok(R::allocate(size, address));
     return std::shared_ptr<void>{address, &R::release};
   };
-  const std::size_t count = inputs.size();
-  const std::size_t out_size = count * sizeof(typename K::Out);
-  const auto in = allocate(inputs.size_bytes());
-  const auto out = allocate(out_size);
-  const auto status = allocate(count * sizeof(Status));
-  const Stream stream;  // the default one
-  ok(R::upload(in.get(), inputs.data(), inputs.size_bytes(), stream));
-
-  const auto outputs = std::make_shared<std::vector<typename K::Out>>(count);
-  return [=, &gpu]() -> Measurement {
-    ok(R::zero(out.get(), out_size, stream));
+  const auto upload = [&](const auto& array) {
+    auto copy = allocate(std::span{array}.size_bytes());
+    ok(R::upload(copy.get(), array.data(), std::span{array}.size_bytes(), stream));
     ok(R::synchronize(stream));
-    const Batch batch{static_cast<std::uint32_t>(count), in.get(), out.get(),
-                      static_cast<Status*>(status.get())};
+    return copy;
+  };
+
+  const std::size_t count = work.requests.size();
+  const Packed<Op> packed{work.requests};
+  const auto in = upload(packed.records);
+  const auto arena = upload(packed.arena);
+  const auto out = allocate(count * sizeof(typename K::Out));
+  const auto status = allocate(count * sizeof(Status));
+  std::shared_ptr<void> scratch;
+  if constexpr (requires { typename K::Scratch; })
+    scratch = allocate(count * sizeof(typename K::Scratch));
+
+  return [=, &gpu, &work]() -> Measurement {
+    const Batch batch{.count = static_cast<std::uint32_t>(count),
+                      .in = in.get(),
+                      .out = out.get(),
+                      .status = static_cast<Status*>(status.get()),
+                      .scratch = scratch.get(),
+                      .input_arena = static_cast<const std::uint8_t*>(arena.get())};
+    std::vector<typename K::Out> outputs(count);
+    std::vector<Status> statuses(count);
+    ok(R::zero(batch.out, std::span{outputs}.size_bytes(), stream));
+    ok(R::zero(batch.status, count, stream));
+    ok(R::synchronize(stream));
     const double seconds = seconds_of([&] {
       verify(gpu.template enqueue<K>(batch, stream.queue) == Status::ok, "the launch failed");
       ok(R::synchronize(stream));
     });
-    ok(R::download(outputs->data(), out.get(), out_size, stream));
+    ok(R::download(outputs.data(), batch.out, std::span{outputs}.size_bytes(), stream));
+    ok(R::download(statuses.data(), batch.status, count, stream));
     ok(R::synchronize(stream));
-    verify(check(*outputs), "wrong output");
+    verify(std::ranges::all_of(statuses, [](Status one) { return one == Status::ok; }),
+           "an item failed");
+    verify(are_right(work, outputs), "wrong output");
     return {static_cast<double>(count), seconds};
   };
 }

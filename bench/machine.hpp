@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 #include "gbp/any_backend.hpp"
@@ -32,10 +33,15 @@ class Machine {
 #endif
 
   [[nodiscard]] std::string backend_name() const { return has_card ? "cuda" : "host"; }
+  // Enough to fill the back end many times over.
+  [[nodiscard]] std::size_t items() const { return has_card ? 1U << 20 : 256; }
 };
 
 // Each registers the benchmarks of one file.
+void add_ed25519(Machine& machine);
 void add_idle(const Machine& machine);
+void add_p256(Machine& machine);
+void add_provider(const Machine& machine);
 void add_x25519(Machine& machine);
 
 }  // namespace gbp::bench

@@ -15,6 +15,9 @@ int main(int argc, char** argv) {
     benchmark::AddCustomContext("gpu", machine.description());
     benchmark::AddCustomContext("openssl", OpenSSL_version(OPENSSL_VERSION));
     gbp::bench::add_x25519(machine);
+    gbp::bench::add_p256(machine);
+    gbp::bench::add_ed25519(machine);
+    gbp::bench::add_provider(machine);
     gbp::bench::add_idle(machine);
     benchmark::RunSpecifiedBenchmarks();
     benchmark::Shutdown();

@@ -27,14 +27,15 @@ endfunction()
 
 add_executable(gbp_framework_tests
   framework/calls_test.cpp framework/containers_test.cpp framework/fork_test.cpp
-  framework/gpu_test.cpp framework/outcomes_test.cpp framework/statistics_test.cpp
-  framework/stock_test.cpp)
+  framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
+  framework/statistics_test.cpp framework/stock_test.cpp)
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
 
 add_executable(gbp_backend_tests
-  backends/features_test.cpp backends/field_test.cpp backends/x25519_test.cpp)
+  backends/ed25519_test.cpp backends/features_test.cpp backends/field_test.cpp
+  backends/p256_test.cpp backends/x25519_test.cpp)
 target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
 if(GBP_CUDA)
   target_sources(gbp_backend_tests PRIVATE common/kernels.cu)

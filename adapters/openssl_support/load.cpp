@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "support/job.hpp"
-#include "support/x25519.hpp"
 
 namespace gbp::support {
 namespace {
@@ -122,37 +121,16 @@ Measurement measure(const Load& load, const MakeStep& make_step) {
           std::chrono::duration<double>{all.end - all.start}.count()};
 }
 
-MakeStep x25519_keygen_steps(const Library& library) {
-  return [&library]() -> Step {
-    const auto generator = std::make_shared<KeyContext>(key_generator(library));
-    return [generator] { return generate(*generator) != nullptr; };
-  };
-}
-
-MakeStep x25519_derive_steps(const Library& library) {
-  struct Case {
-    Key mine, theirs;
-    x25519::SharedSecret secret{};
-  };
-  const Library stock;
-  const KeyContext generator = key_generator(stock);
-  const auto cases = std::make_shared<std::vector<Case>>(256);
-  for (Case& one : *cases) {
-    const x25519::Exchange keys{export_key(generate(generator)).private_key,
-                                export_key(generate(generator)).public_key};
-    one = {import_key(library, keys.mine), import_key(library, keys.theirs),
-           derive(stock, keys).value_or(x25519::SharedSecret{})};
+void on_all_cores(std::size_t count, const std::function<void(const Library&, std::size_t)>& body) {
+  std::atomic<std::size_t> next{0};
+  std::vector<std::future<void>> threads(all_cores());
+  for (auto& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      const Library stock;
+      for (std::size_t i = next++; i < count; i = next++) body(stock, i);
+    });
   }
-  const auto next = std::make_shared<std::atomic<std::size_t>>(0);
-  return [&library, cases, next]() -> Step {
-    const Case& one = (*cases)[next->fetch_add(1) % cases->size()];
-    const auto context = std::make_shared<KeyContext>(exchange(library, one.mine, one.theirs));
-    return [context, raw = context->get(), expected = one.secret] {
-      x25519::SharedSecret secret{};
-      std::size_t size = secret.size();
-      return EVP_PKEY_derive(raw, secret.data(), &size) == 1 && secret == expected;
-    };
-  };
+  for (auto& thread : threads) thread.get();
 }
 
 }  // namespace gbp::support

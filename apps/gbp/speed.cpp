@@ -5,8 +5,8 @@
 #include <stdexcept>
 
 #include "commands.hpp"
-#include "support/load.hpp"
-#include "support/x25519.hpp"
+#include "support/keys.hpp"
+#include "support/steps.hpp"
 
 namespace gbp::cli {
 namespace {
@@ -56,7 +56,8 @@ int speed(const SpeedOptions& options) {
               << std::setprecision(2) << std::setw(10) << ratio << '\n'
               << std::flush;
   };
-  const auto compare = [&](std::string_view name, auto make_steps) {
+  row("operation", "stock/s", "gbp/s", "ratio");
+  for (const auto& [name, make_steps] : support::all_steps()) {
     const double without = support::measure({threads, 0, duration}, make_steps(stock)).rate();
     const support::MakeStep steps = make_steps(*offloaded);
     support::measure({threads, options.jobs, duration / 5}, steps);  // opens the channels
@@ -65,10 +66,7 @@ int speed(const SpeedOptions& options) {
       throw std::runtime_error{"the back end failed during the measurement"};
     }
     row(name, without, with, with / without);
-  };
-  row("operation", "stock/s", "gbp/s", "ratio");
-  compare(x25519::Keygen::name, support::x25519_keygen_steps);
-  compare(x25519::Derive::name, support::x25519_derive_steps);
+  }
   return 0;
 }
 

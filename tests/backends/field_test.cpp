@@ -1,12 +1,10 @@
-// Arithmetic modulo 2^255 - 19 where carries are most likely to go wrong.
-
-#include <openssl/bn.h>
+// Modular arithmetic where carries are most likely to go wrong.
 
 #include <cstring>
 #include <vector>
 
 #include "curve_kernels.hpp"
-#include "support/handles.hpp"
+#include "modulo.hpp"
 #include "under_test.hpp"
 
 namespace gbp::test {
@@ -14,10 +12,14 @@ namespace {
 
 using detail::U256;
 using detail::curve25519::Fe;
-using Number = support::Handle<BIGNUM, BN_free>;
 
-Number number(const U256& limbs) {
-  return Number{BN_lebin2bn(reinterpret_cast<const unsigned char*>(limbs.data()), 32, nullptr)};
+U256 extreme(std::mt19937& random) {
+  constexpr std::array limbs{0U, 0U, 1U, ~0U, ~0U, ~0U, ~1U, 1U << 31, ~0U >> 1, ~0U / 38, 0U - 19};
+  U256 value{};
+  for (u32& limb : value) {
+    limb = random() % 8 == 0 ? static_cast<u32>(random()) : limbs.at(random() % limbs.size());
+  }
+  return value;
 }
 
 // Every pair of values within 39 of 0, 2^255 and 2^256, and then values made of extreme limbs.
@@ -33,16 +35,8 @@ std::vector<FieldKernel::In> boundary_pairs(std::mt19937& random, std::size_t ra
   for (const Fe& a : edges) {
     for (const Fe& b : edges) pairs.push_back({a, b});
   }
-  const auto extreme = [&] {
-    constexpr std::array limbs{0U,  0U,       1U,       ~0U,      ~0U,    ~0U,
-                               ~1U, 1U << 31, ~0U >> 1, ~0U / 38, 0U - 19};
-    Fe value{};
-    for (u32& limb : value.limbs) {
-      limb = random() % 8 == 0 ? static_cast<u32>(random()) : limbs.at(random() % limbs.size());
-    }
-    return value;
-  };
-  for (std::size_t i = 0; i < random_pairs; ++i) pairs.push_back({extreme(), extreme()});
+  for (std::size_t i = 0; i < random_pairs; ++i)
+    pairs.push_back({{extreme(random)}, {extreme(random)}});
   return pairs;
 }
 
@@ -62,38 +56,60 @@ TEST_CASE_FIXTURE(UnderTest, "field arithmetic equals the portable code, limb fo
 TEST_CASE_FIXTURE(UnderTest, "field arithmetic equals OpenSSL's big numbers") {
   const auto pairs = boundary_pairs(random, 10000);
   const auto answers = run<Online<FieldKernel>>(pairs);
-  const support::Handle<BN_CTX, BN_CTX_free> context{BN_CTX_new()};
-  const Number p = number(detail::curve25519::Prime::value());
-  const auto modular = [&](auto operation, const Number& a, const Number& b) {
-    Number result{BN_new()};
-    REQUIRE(operation(result.get(), a.get(), b.get(), p.get(), context.get()) == 1);
-    return result;
-  };
-  const auto reduced = [&](const Fe& value) {
-    return modular(BN_mod_add, number(value.limbs), number({}));
-  };
-  const auto same = [](const Number& a, const Number& b) { return BN_cmp(a.get(), b.get()) == 0; };
-
+  const Modulo p{detail::curve25519::Prime::value()};
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     CAPTURE(i);
-    const Number a = number(pairs[i].a.limbs);
-    const Number b = number(pairs[i].b.limbs);
+    const U256 a = pairs[i].a.limbs;
+    const U256 b = pairs[i].b.limbs;
     const FieldKernel::Out& got = answers.responses[i];
-    REQUIRE(same(reduced(got.sum), modular(BN_mod_add, a, b)));
-    REQUIRE(same(reduced(got.masked_sum), modular(BN_mod_add, a, b)));
-    REQUIRE(same(reduced(got.difference), modular(BN_mod_sub, a, b)));
-    REQUIRE(same(reduced(got.masked_difference), modular(BN_mod_sub, a, b)));
-    REQUIRE(same(reduced(got.product), modular(BN_mod_mul, a, b)));
-    REQUIRE(same(reduced(got.square), modular(BN_mod_mul, a, a)));
-    REQUIRE(same(reduced(got.scaled),
-                 modular(BN_mod_add, modular(BN_mod_mul, a, number({FieldKernel::factor})), b)));
-    REQUIRE(same(number(got.canonical.limbs), reduced(pairs[i].a)));
-
-    const Number inverse = number(got.inverse.limbs);
-    REQUIRE(same(inverse, reduced(got.inverse)));
-    REQUIRE(BN_is_zero(reduced(pairs[i].a).get()) == BN_is_zero(inverse.get()));
-    REQUIRE(BN_is_one(modular(BN_mod_mul, a, inverse).get()) != BN_is_zero(inverse.get()));
+    REQUIRE(p.reduce(got.sum.limbs) == p.add(a, b));
+    REQUIRE(p.reduce(got.masked_sum.limbs) == p.add(a, b));
+    REQUIRE(p.reduce(got.difference.limbs) == p.subtract(a, b));
+    REQUIRE(p.reduce(got.masked_difference.limbs) == p.subtract(a, b));
+    REQUIRE(p.reduce(got.product.limbs) == p.multiply(a, b));
+    REQUIRE(p.reduce(got.square.limbs) == p.multiply(a, a));
+    REQUIRE(p.reduce(got.scaled.limbs) == p.add(p.multiply(a, {FieldKernel::factor}), b));
+    REQUIRE(got.canonical.limbs == p.reduce(a));
+    REQUIRE(got.inverse.limbs == p.invert(a));
   }
+}
+
+template <class Modulus>
+void check_residues(UnderTest& test) {
+  using K = ResidueKernel<Modulus>;
+  const Modulo m{Modulus::value()};
+  std::vector<U256> edges{Modulus::value(), U256{~0U, ~0U, ~0U, ~0U, ~0U, ~0U, ~0U, ~0U}};
+  for (const u32 small : {0U, 1U, 2U})
+    edges.insert(edges.end(), {{small}, m.subtract({}, {small})});
+  std::vector<typename K::In> pairs;
+  for (const U256& a : edges) {
+    for (const U256& b : edges) pairs.push_back({a, b});
+  }
+  while (pairs.size() < (test.on_card ? 50000U : 1500U)) {
+    pairs.push_back({extreme(test.random), extreme(test.random)});
+  }
+
+  const auto answers = test.run<Online<K>>(pairs);
+  const U256 radix = m.multiply({0, 0, 0, 0, 1}, {0, 0, 0, 0, 1});
+  const U256 over_radix = m.invert(radix);
+  CHECK(disagreements(pairs.size(), [&](const support::Library&, std::size_t i) {
+          const auto [a, b] = pairs[i];
+          const auto& got = answers.responses[i];
+          const U256 product = m.multiply(m.multiply(a, b), over_radix);
+          return got.a.limbs == m.reduce(a) && got.b.limbs == m.reduce(b) &&
+                 got.sum.limbs == m.add(a, b) && got.difference.limbs == m.subtract(a, b) &&
+                 got.product.limbs == product && got.mixed_product == product &&
+                 got.by_words == product &&
+                 got.square.limbs == m.multiply(m.multiply(a, a), over_radix) &&
+                 got.inverse.limbs == m.multiply(m.invert(a), m.multiply(radix, radix)) &&
+                 got.wide == m.add(a, m.multiply(b, radix));
+        }) == 0);
+}
+
+TEST_CASE_FIXTURE(UnderTest, "Montgomery arithmetic equals OpenSSL's big numbers") {
+  check_residues<detail::nistp256::Prime>(*this);
+  check_residues<detail::nistp256::Order>(*this);
+  check_residues<detail::eddsa::Order>(*this);
 }
 
 }  // namespace

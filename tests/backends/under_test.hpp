@@ -2,12 +2,17 @@
 // fake or cuda. Without a card, cuda skips the program.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <span>
 #include <string>
+#include <type_traits>
 
 #include "fake_runtime.hpp"
 #include "gbp/any_backend.hpp"
 #include "gbp/host.hpp"
 #include "operations.hpp"
+#include "support/load.hpp"
 #include "testing.hpp"
 
 #ifdef GBP_WITH_CUDA
@@ -55,6 +60,24 @@ class UnderTest {
     return run_all(dispatcher, requests);
   }
 
+  // The answers in the throughput shape, which the latency shape must equal.
+  template <class Op>
+  Answers<Op> run_both(const std::vector<typename Op::Request>& requests) {
+    auto narrow = run<Op>(requests, {.shape = Shape::throughput});
+    const auto wide = run<Op>(requests, {.shape = Shape::latency});
+    CHECK(wide.statuses == narrow.statuses);
+    if constexpr (!std::is_empty_v<typename Op::Response>) {
+      CHECK(std::ranges::equal(std::as_bytes(std::span{wide.responses}),
+                               std::as_bytes(std::span{narrow.responses})));
+    }
+    return narrow;
+  }
+
+  // GBP_TEST_CASES sets it, as for a run under a slow checker.
+  [[nodiscard]] std::size_t random_cases() const {
+    return std::stoul(environment("GBP_TEST_CASES", on_card ? "1000000" : "200"));
+  }
+
   template <class T>
   std::vector<T> random_records(std::size_t count) {
     std::vector<T> records(count);
@@ -62,6 +85,16 @@ class UnderTest {
     return records;
   }
 };
+
+// How many of the indices below `count` fail `agrees(library, index)`, judged on all cores.
+template <class Agrees>
+std::size_t disagreements(std::size_t count, Agrees agrees) {
+  std::atomic<std::size_t> wrong{0};
+  support::on_all_cores(count, [&](const support::Library& stock, std::size_t i) {
+    wrong += agrees(stock, i) ? 0U : 1U;
+  });
+  return wrong;
+}
 
 inline constexpr std::array both_shapes{Shape::throughput, Shape::latency};
 

@@ -1,13 +1,10 @@
 #include "support/x25519.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <set>
-#include <thread>
 #include <vector>
 
 #include "curve_kernels.hpp"
-#include "support/load.hpp"
 #include "under_test.hpp"
 #include "vectors.hpp"
 #include "weak_points.hpp"
@@ -17,23 +14,6 @@ namespace {
 
 using namespace x25519;
 
-// How many of the indices below `count` fail `agrees(library, index)`, judged on all cores.
-template <class Agrees>
-std::size_t disagreements(std::size_t count, Agrees agrees) {
-  std::atomic<std::size_t> next{0};
-  std::atomic<std::size_t> wrong{0};
-  {
-    std::vector<std::jthread> judges(support::all_cores());
-    for (auto& judge : judges) {
-      judge = std::jthread{[&] {
-        const support::Library stock;
-        for (std::size_t i = next++; i < count; i = next++) wrong += agrees(stock, i) ? 0U : 1U;
-      }};
-    }
-  }
-  return wrong;
-}
-
 void check_against_openssl(const std::vector<Exchange>& requests, const Answers<Derive>& answers) {
   CHECK(disagreements(requests.size(), [&](const support::Library& stock, std::size_t i) {
           const auto secret = support::derive(stock, requests[i]);
@@ -42,16 +22,9 @@ void check_against_openssl(const std::vector<Exchange>& requests, const Answers<
         }) == 0);
 }
 
-// GBP_TEST_CASES sets it, as for a run under a slow checker.
-std::size_t random_cases(bool on_card) {
-  return std::stoul(environment("GBP_TEST_CASES", on_card ? "1000000" : "200"));
-}
-
 TEST_CASE_FIXTURE(UnderTest, "random derivations equal OpenSSL's, in both shapes") {
-  const auto requests = random_records<Exchange>(random_cases(on_card));
-  const auto answers = run<Derive>(requests, {.shape = Shape::throughput});
-  check_against_openssl(requests, answers);
-  CHECK(run<Derive>(requests, {.shape = Shape::latency}).responses == answers.responses);
+  const auto requests = random_records<Exchange>(random_cases());
+  check_against_openssl(requests, run_both<Derive>(requests));
 }
 
 TEST_CASE_FIXTURE(UnderTest, "small-order points fail alone, and non-canonical ones are reduced") {
@@ -97,7 +70,7 @@ TEST_CASE_FIXTURE(UnderTest, "batch sizes around a wave and around the maximum")
 }
 
 TEST_CASE_FIXTURE(UnderTest, "generated keys are clamped, distinct, and pairs to OpenSSL") {
-  const auto pairs = run<Keygen>(std::vector<Nothing>(random_cases(on_card))).responses;
+  const auto pairs = run<Keygen>(std::vector<Nothing>(random_cases())).responses;
   CHECK(disagreements(pairs.size(), [&](const support::Library& stock, std::size_t i) {
           const PrivateKey& mine = pairs[i].private_key;
           return mine.front() % 8 == 0 && mine.back() / 64 == 1 &&
@@ -132,16 +105,8 @@ TEST_CASE_FIXTURE(UnderTest,
 
 TEST_CASE_FIXTURE(UnderTest, "fixed-base multiplication with every digit in every window") {
   std::vector<PrivateKey> keys;
-  for (u32 pattern = 0; pattern < 32; ++pattern) {
-    for (const u32 other :
-         {pattern, ~pattern}) {  // so that the bit below a window takes both values
-      PrivateKey& key = keys.emplace_back();
-      for (u32 bit = 0; bit < 256; ++bit) {
-        const u32 window = bit / 5 % 2 == 0 ? pattern : other;
-        key.at(bit / 8) |= static_cast<std::uint8_t>((window >> bit % 5 & 1) << bit % 8);
-      }
-    }
-  }
+  for (const auto& scalar : every_digit_in_every_window())
+    keys.push_back(detail::to_bytes<PrivateKey>(scalar));
   for (const Shape shape : both_shapes) {
     const auto found = run<Online<PublicKeyKernel>>(keys, {.shape = shape}).responses;
     CHECK(disagreements(keys.size(), [&](const support::Library& stock, std::size_t i) {

@@ -1,6 +1,8 @@
-// Kernels that expose the insides of X25519 on any back end.
+// Kernels that expose the insides of the curves on any back end.
 #pragma once
 
+#include "gbp/crypto/ecdsa_p256.hpp"
+#include "gbp/crypto/ed25519.hpp"
 #include "gbp/crypto/x25519.hpp"
 
 namespace gbp::test {
@@ -26,6 +28,20 @@ struct FieldKernel {
   }
 };
 
+// Scalars in which each secret window takes each value, with either value of the bit below it.
+inline std::array<detail::U256, 2U << detail::secret_window> every_digit_in_every_window() {
+  constexpr std::uint32_t window = detail::secret_window;
+  std::array<detail::U256, 2U << window> scalars{};
+  for (std::uint32_t i = 0; i < scalars.size(); ++i) {
+    const std::uint32_t pattern = i / 2;
+    for (std::uint32_t bit = 0; bit < 256; ++bit) {
+      const std::uint32_t digit = i % 2 == 1 && bit / window % 2 == 1 ? ~pattern : pattern;
+      scalars.at(i).at(bit / 32) |= (digit >> bit % window & 1) << bit % 32;
+    }
+  }
+  return scalars;
+}
+
 // Key generation's fixed-base multiplication, for a chosen private key.
 struct PublicKeyKernel {
   using In = x25519::PrivateKey;
@@ -38,9 +54,61 @@ struct PublicKeyKernel {
     GBP_HD static Status run(auto group, auto item) {
       using namespace detail::curve25519;
       const detail::U256 u = public_key(group, item.table(), clamp(detail::to_limbs(item.in())));
-      group.each([&](int lane) {
-        if (lane == 0) item.out() = detail::to_bytes<Out>(u);
-      });
+      store(group, item.out(), detail::to_bytes<Out>(u));
+      return Status::ok;
+    }
+  };
+  using Throughput = Stages<Stage<1>>;
+  using Latency = Stages<Stage<4>>;
+};
+
+// Works on the limbs as they are, so that a test chooses what the carries meet.
+template <class Modulus>
+struct ResidueKernel {
+  using Residue = detail::Residue<Modulus>;
+  struct In {
+    detail::U256 a, b;  // any values, which are first reduced where they must be
+  };
+  struct Out {
+    Residue a, b, sum, difference, product, square, inverse;
+    detail::U256 mixed_product, by_words, wide;
+  };
+
+  GBP_HD static Status run(const In& in, Out& out) {
+    const Residue a{detail::reduce_wide<Modulus>({in.a, {}})};
+    const Residue b{detail::reduce_wide<Modulus>({in.b, {}})};
+    out = {a,
+           b,
+           a + b,
+           a - b,
+           a * b,
+           a * a,
+           invert(a),
+           b.times_plain(in.a),
+           detail::montgomery_by_words<Modulus, detail::u32>(in.a, b.limbs),
+           detail::reduce_wide<Modulus>({in.a, in.b})};
+    if constexpr (detail::HasOwnReduction<Modulus>) out.square = inline_square(a);
+    return Status::ok;
+  }
+};
+
+// P-256's fixed-base multiplication, for a chosen private key or nonce.
+struct ChosenScalarKernel {
+  using In = p256::PrivateKey;
+  struct Out {
+    p256::PublicKey point;
+    detail::nistp256::Nonce nonce;
+  };
+  using Table = detail::nistp256::BaseTable;
+
+  template <int Lanes>
+  struct Stage {
+    static constexpr int lanes = Lanes;
+    GBP_HD static Status run(auto group, auto item) {
+      using namespace detail::nistp256;
+      const detail::U256 k = read_number(item.in());
+      const Point point = multiply_base(group, item.table(), k);
+      store(group, item.out(), {encode(point), to_nonce(k, point)});
       return Status::ok;
     }
   };

@@ -9,3 +9,7 @@ GBP_CUDA_KERNEL(gbp::test::ReverseKernel);
 GBP_CUDA_KERNEL(gbp::test::TokenKernel);
 GBP_CUDA_KERNEL(gbp::test::FieldKernel);
 GBP_CUDA_KERNEL(gbp::test::PublicKeyKernel);
+GBP_CUDA_KERNEL(gbp::test::ResidueKernel<gbp::detail::nistp256::Prime>);
+GBP_CUDA_KERNEL(gbp::test::ResidueKernel<gbp::detail::nistp256::Order>);
+GBP_CUDA_KERNEL(gbp::test::ResidueKernel<gbp::detail::eddsa::Order>);
+GBP_CUDA_KERNEL(gbp::test::ChosenScalarKernel);

@@ -52,6 +52,12 @@ void randomise(std::mt19937& random, T& object) {
   }
 }
 
+template <class T, std::size_t N>
+void flip_a_bit(std::mt19937& random, std::span<T, N> objects) {
+  const auto bytes = std::as_writable_bytes(objects);
+  bytes[random() % bytes.size()] ^= static_cast<std::byte>(1U << random() % 8);
+}
+
 // Runs `body` in a child, and returns the child's wait status: zero if `body` returned true.
 template <class Body>
 int in_child(Body body, pid_t (*make_child)() = &::fork) {

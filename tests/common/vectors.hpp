@@ -18,6 +18,8 @@ namespace gbp::test {
 struct Vector {
   std::map<std::string, std::string> fields;
 
+  [[nodiscard]] bool is_valid() const { return fields.at("result") == "valid"; }
+
   [[nodiscard]] std::vector<std::uint8_t> bytes(const std::string& name) const {
     const std::string& digits = fields.at(name);
     std::vector<std::uint8_t> found(digits.size() / 2);

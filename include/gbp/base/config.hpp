@@ -3,10 +3,14 @@
 
 #include <bit>
 
-// GBP_HD marks a function that runs on the host and on a GPU.
+// GBP_HD marks a function that runs on the host and on a GPU. GBP_HD_CALLED marks a long one
+// outside any inner loop, of which a GPU keeps one copy. Pass it values: a reference would put them
+// in memory.
 #if defined(__CUDACC__) || defined(__HIP__)
+#define GBP_HD_CALLED __attribute__((host)) __attribute__((device)) __attribute__((noinline)) inline
 #define GBP_HD __attribute__((host)) __attribute__((device)) __attribute__((always_inline)) inline
 #else
+#define GBP_HD_CALLED inline
 #define GBP_HD inline
 #endif
 

@@ -26,7 +26,7 @@ GBP_HD Fe thrice(const Fe& a) { return a + a + a; }
 GBP_HD Fe negate_if(ct::Mask mask, const Fe& a) { return select(mask, Fe{} - a, a); }
 
 GBP_HD ct::Mask satisfies_equation(const Affine& p) {
-  return are_equal(square(p.y), (square(p.x) - thrice(Fe::one())) * p.x + coefficient_b());
+  return are_equal(p.y * p.y, (p.x * p.x - thrice(Fe::one())) * p.x + coefficient_b());
 }
 
 // Infinity gives zeros.
@@ -34,6 +34,9 @@ GBP_HD Affine to_affine(const Point& p) {
   const Fe scale = invert(p.z);
   return {p.x * scale, p.y * scale};
 }
+
+// As a plain number.
+GBP_HD U256 affine_x(const Point& p) { return (p.x * invert(p.z)).to_plain(); }
 
 // The complete addition law (Renes, Costello and Batina, 2016, section 3): it also doubles, and
 // takes and gives infinity.
@@ -59,14 +62,15 @@ struct Jacobian {
 
 // Requires that p is neither q, nor -q, nor infinity.
 GBP_HD Jacobian add_distinct(const Jacobian& p, const Affine& q) {
-  const Fe zz = square(p.z);
-  const Fe run = q.x * zz - p.x;
-  const Fe rise = q.y * (p.z * zz) - p.y;
-  const Fe run_squared = square(run);
-  const Fe run_cubed = run * run_squared;
-  const Fe scaled_x = p.x * run_squared;
-  const Fe x = square(rise) - run_cubed - scaled_x - scaled_x;
-  return {x, rise * (scaled_x - x) - p.y * run_cubed, p.z * run};
+  const Fe zz = inline_square(p.z);
+  const Fe run = inline_product(q.x, zz) - p.x;
+  const Fe rise = inline_product(q.y, inline_product(p.z, zz)) - p.y;
+  const Fe run_squared = inline_square(run);
+  const Fe run_cubed = inline_product(run, run_squared);
+  const Fe scaled_x = inline_product(p.x, run_squared);
+  const Fe x = inline_square(rise) - run_cubed - scaled_x - scaled_x;
+  return {x, inline_product(rise, scaled_x - x) - inline_product(p.y, run_cubed),
+          inline_product(p.z, run)};
 }
 
 // A scalar below n as a sign and a magnitude below 2^255.
@@ -117,7 +121,7 @@ GBP_HD Point multiply_base(Group group, const BaseMultiples<Window>& table, cons
               select(is_zero(sum.z), {term.x, term.y, Fe::one()}, add_distinct(sum, term));
           sum = select(ct::Mask::is_zero(digit.magnitude), sum, added);
         });
-    return Point{sum.x * sum.z, negate_if(scalar.negative, sum.y), square(sum.z) * sum.z};
+    return Point{sum.x * sum.z, negate_if(scalar.negative, sum.y), sum.z * sum.z * sum.z};
   };
   return sum_over_lanes(group, sum_windows,
                         [](const Point& p, const Point& q) { return add(p, q); });

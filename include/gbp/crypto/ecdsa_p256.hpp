@@ -28,9 +28,13 @@ struct alignas(16) Nonce {
 };
 
 // Requires 0 < k < n.
-GBP_HD Nonce make_nonce(auto group, const BaseTable& table, const U256& k) {
-  const U256 x = to_affine(multiply_base(group, table, k)).x.to_plain();
-  return {reduce_once<Order>(x), Scalar::from_plain(modular_inverse<Order>(k))};
+GBP_HD Nonce to_nonce(const U256& k, const Point& k_g) {
+  return {reduce_once<Order>(affine_x(k_g)), Scalar::from_plain(modular_inverse<Order>(k))};
+}
+
+GBP_HD Nonce make_nonce(auto group, const BaseTable& table, const U512& random_bits) {
+  const U256 k = random_scalar(random_bits);
+  return to_nonce(k, multiply_base(group, table, k));
 }
 
 // s = (e + rd) / k: two multiplications. `invalid_input`, and no signature, for a key or nonce that
@@ -52,7 +56,7 @@ struct NonceStage {
   static constexpr int lanes = Lanes;
 
   GBP_HD static Status run(auto group, auto item) {
-    store(group, item.out(), make_nonce(group, item.table(), random_scalar(expand(item.in()))));
+    store(group, item.out(), make_nonce(group, item.table(), expand(item.in())));
     return Status::ok;
   }
 };
@@ -73,11 +77,10 @@ struct SignStage {
 
   GBP_HD static Status run(auto group, auto item) {
     const auto& in = item.in();
-    const U256 k =
-        random_scalar(sha512<3>({expand(in.draw).low, in.key.limbs, to_limbs(in.digest)}));
+    const U512 mixed = sha512<3>({expand(in.draw).low, in.key.limbs, to_limbs(in.digest)});
+    const Nonce nonce = make_nonce(group, item.table(), mixed);
     p256::Signature signature{};
-    const Status status =
-        finish_signature(make_nonce(group, item.table(), k), in.key, in.digest, signature);
+    const Status status = finish_signature(nonce, in.key, in.digest, signature);
     store(group, item.out(), signature);
     return status;
   }
@@ -105,25 +108,40 @@ GBP_HD ct::Mask has_abscissa(const Point& point, const U256& r) {
                                                   ~overflows & is_less(wrapped, Prime::value())));
 }
 
-// Section 6.4.2. A signer can make the two products equal or opposite, and the first one infinity;
-// the addition that joins them is complete.
+// Section 6.4.2 is in two stages, as one would not fit its registers.
+struct alignas(16) HalfVerified {
+  Point u1_g;
+  U256 u2;
+};
+
 template <int Lanes>
-struct VerifyStage {
+struct VerifyDigestStage {
   static constexpr int lanes = Lanes;
 
   GBP_HD static Status run(auto group, auto item) {
-    const p256::Claim& claim = item.in();
-    const auto [r, s] = read_pair(claim.signature);
-    const ct::Mask in_range = is_proper_scalar(r) & is_proper_scalar(s);
+    const auto [r, s] = read_pair(item.in().signature);
     const Scalar w = Scalar::from_plain(modular_inverse<Order>(reduce_once<Order>(s)));
-    const U256 u1 = w.times_plain(read_number(claim.digest));
+    store(group, item.scratch().u2, w.times_plain(r));
+    const U256 u1 = w.times_plain(read_number(item.in().digest));
+    store(group, item.scratch().u1_g, multiply_base(group, item.table(), u1, IndexVartime{}));
+    return Status::ok;
+  }
+};
 
-    const auto [key, on_curve] = decode(claim.public_key);
-    const Point of_key = multiply(group, w.times_plain(r), key);
-    const Point sum = add(of_key, multiply_base(group, item.table(), u1, IndexVartime{}));
+// A signer can make the two products equal or opposite, and the first one infinity. The addition
+// that joins them is complete.
+template <int Lanes>
+struct VerifyKeyStage {
+  static constexpr int lanes = Lanes;
 
+  GBP_HD static Status run(auto group, auto item) {
+    const auto [key, on_curve] = decode(item.in().public_key);
+    const Point u2_q = multiply(group, item.scratch().u2, key);
     if (!on_curve) return Status::invalid_input;
-    const ct::Mask valid = in_range & has_abscissa(sum, read_pair(claim.signature)[0]);
+
+    const Point sum = add(item.scratch().u1_g, u2_q);
+    const auto [r, s] = read_pair(item.in().signature);
+    const ct::Mask valid = is_proper_scalar(r) & is_proper_scalar(s) & has_abscissa(sum, r);
     return valid.declassify() ? Status::ok : Status::bad_signature;  // nothing here is secret
   }
 };
@@ -132,8 +150,9 @@ struct VerifyKernel {
   using In = p256::Claim;
   using Out = Nothing;
   using Table = BaseMultiples<public_window>;
-  using Throughput = Stages<VerifyStage<1>>;
-  using Latency = Stages<VerifyStage<4>>;
+  using Scratch = HalfVerified;
+  using Throughput = Stages<VerifyDigestStage<1>, VerifyKeyStage<1>>;
+  using Latency = Stages<VerifyDigestStage<4>, VerifyKeyStage<4>>;
 };
 
 }  // namespace gbp::detail::nistp256

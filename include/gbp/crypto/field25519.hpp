@@ -100,6 +100,10 @@ GBP_HD Fe square(const Fe& a) {
   return scale_and_add({high}, two_256, {low});
 }
 
+// The names by which side_by_side knows them.
+GBP_HD Fe inline_product(const Fe& a, const Fe& b) { return a * b; }
+GBP_HD Fe inline_square(const Fe& a) { return square(a); }
+
 // The representative in [0, p). 2^256 = 2p + 38, so p comes off at most twice.
 GBP_HD U256 canonical(Fe a) {
   GBP_UNROLL

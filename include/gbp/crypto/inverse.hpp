@@ -140,7 +140,7 @@ GBP_HD Signed lift(const Signed& a, const Signed& m, ct::Mask negate) {
 
 // 1/x mod the odd prime Modulus::value(), fully reduced; 0 for 0. Requires x below the modulus.
 template <class Modulus>
-GBP_HD U256 modular_inverse(const U256& x) {
+GBP_HD_CALLED U256 modular_inverse(U256 x) {
   using namespace divsteps;
   constexpr Signed m = to_signed(Modulus::value());
   Signed f = m;

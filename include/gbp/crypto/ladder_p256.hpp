@@ -55,12 +55,12 @@ GBP_HD Point multiply(auto group, const U256& k, Affine p) {
   for (int i = 0; i < 3; ++i) above += add_to(bits, Order::value());
 
   // The tangent at P, with z = 2y.
-  const Fe tangent = thrice(square(p.x) - Fe::one());
-  const Fe zz = square(p.y + p.y);
-  const Fe x = square(tangent) - thrice(p.x * zz);
-  const Fe y = square(zz);
+  const Fe tangent = thrice(p.x * p.x - Fe::one());
+  const Fe zz = (p.y + p.y) * (p.y + p.y);
+  const Fe x = tangent * tangent - thrice(p.x * zz);
+  const Fe y = zz * zz;
   const Fe first_slope = tangent + tangent;
-  Rung rung{{{}, y}, {x, y + first_slope * x}, square(x), first_slope};
+  Rung rung{{{}, y}, {x, y + first_slope * x}, x * x, first_slope};
 
   // A step doubles R, so Q and R have changed places while the last bit was a zero.
   u32 last = 1;
@@ -81,7 +81,9 @@ GBP_HD Point multiply(auto group, const U256& k, Affine p) {
   const Fe quartic = (rung.q.x + rung.q.x) * rung.r.x + cubic * rung.slope;
   const Fe scale = first_slope * cubic;
   const Fe denominator = scale * cubic;
-  return {p.x * denominator + zz * rung.q.x * quartic, p.y * rung.q.y * scale, denominator};
+  const Fe two_y = p.y + p.y;  // keeping `zz` through the loop would spill
+  return {p.x * denominator + two_y * rung.q.x * two_y * quartic, p.y * rung.q.y * scale,
+          denominator};
 }
 
 }  // namespace gbp::detail::nistp256

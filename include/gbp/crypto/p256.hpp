@@ -104,7 +104,7 @@ struct DeriveStage {
     const auto [theirs, on_curve] = decode(item.in().theirs);
     // Every real private key is in range, so the verdict says nothing of one.
     const bool valid = is_proper_scalar(d).declassify() && on_curve;
-    const U256 secret = to_affine(multiply(group, d, theirs)).x.to_plain();
+    const U256 secret = affine_x(multiply(group, d, theirs));
     if (!valid) return Status::invalid_input;
     store(group, item.out(), write_number<p256::SharedSecret>(secret));
     return Status::ok;

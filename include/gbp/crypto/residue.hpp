@@ -115,13 +115,7 @@ struct Residue {
   [[nodiscard]] GBP_HD U256 to_plain() const { return times_plain({1}); }
 
   // This times any plain number, as a plain number below m.
-  [[nodiscard]] GBP_HD U256 times_plain(const U256& x) const {
-    if constexpr (HasOwnReduction<M>) {
-      return reduce(merge(multiply_wide(x, limbs)));
-    } else {
-      return montgomery_by_words<M>(x, limbs);
-    }
-  }
+  [[nodiscard]] GBP_HD U256 times_plain(const U256& x) const { return called_product(x, limbs); }
 
   GBP_HD friend Residue operator+(const Residue& a, const Residue& b) {
     return {add_modulo<M>(a.limbs, b.limbs)};
@@ -137,13 +131,15 @@ struct Residue {
     return {b.times_plain(a.limbs)};
   }
 
-  GBP_HD friend Residue square(const Residue& a) {
+  // For inner loops. `*` is a call on a GPU, which keeps the rest of a kernel short.
+  GBP_HD friend Residue inline_product(const Residue& a, const Residue& b) {
     if constexpr (HasOwnReduction<M>) {
-      return {reduce(square_wide(a.limbs))};
+      return {reduce(merge(multiply_wide(a.limbs, b.limbs)))};
     } else {
-      return a * a;
+      return {montgomery_by_words<M>(a.limbs, b.limbs)};
     }
   }
+  GBP_HD friend Residue inline_square(const Residue& a) { return {reduce(square_wide(a.limbs))}; }
 
   // 0 for 0.
   GBP_HD friend Residue invert(const Residue& a) {
@@ -156,6 +152,10 @@ struct Residue {
   }
 
  private:
+  GBP_HD_CALLED static U256 called_product(U256 a, U256 b) {
+    return inline_product(Residue{a}, Residue{b}).limbs;
+  }
+
   // product / 2^256 mod m. Requires product.high < m; divide_by_radix gives at most m.
   GBP_HD static U256 reduce(const U512& product) {
     return add_modulo<M>(product.high, M::divide_by_radix(product.low));

@@ -16,13 +16,13 @@ struct Product {
   F left, right;
 
   GBP_HD Product(const F& a, const F& b) : left{a}, right{b} {}
-  [[nodiscard]] GBP_HD F value() const { return left * right; }
+  [[nodiscard]] GBP_HD F value() const { return inline_product(left, right); }
 };
 
 template <class F>
 struct Square : Product<F> {
   GBP_HD explicit Square(const F& a) : Product<F>{a, a} {}
-  [[nodiscard]] GBP_HD F value() const { return square(this->left); }
+  [[nodiscard]] GBP_HD F value() const { return inline_square(this->left); }
 };
 
 // The value of each Product or Square, for every lane.
@@ -40,7 +40,7 @@ GBP_HD auto side_by_side(Group group, const First& first, const Rest&... rest) {
       ((mine = ct::select<Product<F>>(ct::Mask::from_public(lane == ++other), rest, mine)), ...);
       constexpr bool only_squares =
           std::is_same_v<First, Square<F>> && (std::is_same_v<Rest, First> && ...);
-      return only_squares ? square(mine.left) : mine.value();
+      return only_squares ? inline_square(mine.left) : mine.value();
     });
     Values values{};
     GBP_UNROLL

@@ -144,6 +144,10 @@ GBP_HD Columns multiply_wide(const U256& a, const U256& b) {
 // Requires a sum below 2^512, as that of a product is.
 GBP_HD U512 merge(Columns sum) {
   AddChain chain;
+  // This never carries. It makes the chain wait for the last row, where the assembler would start
+  // it among unfinished rows and run out of carry flags: a sixth more instructions in a P-256
+  // ladder.
+  chain.add(sum.even[15], sum.odd[15]);
   GBP_UNROLL
   for (std::size_t i = 1; i < 16; ++i) sum.even[i] = chain.add(sum.even[i], sum.odd[i]);
   return __builtin_bit_cast(U512, sum.even);

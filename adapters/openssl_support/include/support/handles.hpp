@@ -26,6 +26,7 @@ using LibraryContext = Handle<OSSL_LIB_CTX, OSSL_LIB_CTX_free>;
 using LoadedProvider = Handle<OSSL_PROVIDER, OSSL_PROVIDER_unload>;
 using Key = Handle<EVP_PKEY, EVP_PKEY_free>;
 using KeyContext = Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free>;
+using DigestContext = Handle<EVP_MD_CTX, EVP_MD_CTX_free>;
 using WaitContext = Handle<ASYNC_WAIT_CTX, ASYNC_WAIT_CTX_free>;
 
 // Throws std::runtime_error, with the last entry of OpenSSL's error queue, unless `succeeded`.

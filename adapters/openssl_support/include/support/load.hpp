@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <functional>
 
 #include "support/library.hpp"
@@ -32,8 +33,8 @@ struct Measurement {
 // Throws std::runtime_error if a step fails.
 Measurement measure(const Load& load, const MakeStep& make_step);
 
-// X25519 in `library`. Each derived secret is compared with the default provider's.
-MakeStep x25519_keygen_steps(const Library& library);
-MakeStep x25519_derive_steps(const Library& library);
+// Calls body(library, index) for each index below `count`, on all cores, each of which has a
+// library with the default provider alone. Rethrows what a call throws.
+void on_all_cores(std::size_t count, const std::function<void(const Library&, std::size_t)>& body);
 
 }  // namespace gbp::support

@@ -1,0 +1,22 @@
+// Ed25519 through OpenSSL's EVP interface.
+#pragma once
+
+#include "gbp/ops/ed25519.hpp"
+#include "support/keys.hpp"
+
+namespace gbp::support {
+
+Key import_key(const Library& library, const ed25519::PrivateKey& bytes);
+Key import_key(const Library& library, const ed25519::PublicKey& bytes);
+// The public key that OpenSSL computes.
+ed25519::PublicKey public_key(const Library& library, const ed25519::PrivateKey& seed);
+
+// Contexts that are ready for EVP_DigestSign and EVP_DigestVerify.
+DigestContext message_signer(const Library& library, const Key& key);
+DigestContext message_verifier(const Library& library, const Key& key);
+
+ed25519::Signature sign(const Library& library, const ed25519::PrivateKey& seed, ByteView message);
+// Leaves the error queue empty.
+bool verifies(const Library& library, const ed25519::Claim& claim);
+
+}  // namespace gbp::support

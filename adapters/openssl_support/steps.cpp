@@ -1,0 +1,216 @@
+#include "support/steps.hpp"
+
+#include <openssl/rand.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "support/ed25519.hpp"
+#include "support/p256.hpp"
+#include "support/x25519.hpp"
+
+namespace gbp::support {
+namespace {
+
+using Message = std::array<std::uint8_t, 130>;
+
+template <class Array>
+Array random_bytes() {
+  Array bytes{};
+  require(RAND_bytes(bytes.data(), static_cast<int>(bytes.size())) == 1, "no randomness");
+  return bytes;
+}
+
+template <class T>
+std::shared_ptr<T> share(T owned) {
+  return std::make_shared<T>(std::move(owned));
+}
+
+// Makes 256 cases with the default provider's help, and deals them out to the loops in turn.
+template <class MakeCase, class MakeLoop>
+MakeStep deal_out(MakeCase make_case, MakeLoop make_loop) {
+  const Library stock;
+  const auto cases = std::make_shared<std::vector<decltype(make_case(stock))>>();
+  while (cases->size() < 256) cases->push_back(make_case(stock));
+  return [cases, make_loop, next = std::make_shared<std::atomic<std::size_t>>(0)]() -> Step {
+    return make_loop((*cases)[next->fetch_add(1) % cases->size()]);
+  };
+}
+
+MakeStep keygen(const Library& library, const char* type, const char* group = nullptr) {
+  return [&library, type, group]() -> Step {
+    return [generator = share(key_generator(library, type, group))] {
+      return generate(*generator) != nullptr;
+    };
+  };
+}
+
+MakeStep derivations(const Library& library, auto make_keys) {
+  struct Case {
+    Key mine, theirs;
+    std::array<std::uint8_t, 32> secret;
+  };
+  const auto make_case = [&](const Library& stock) {
+    const auto keys = make_keys(stock);
+    const auto secret = derive(stock, keys);
+    if (!secret) throw std::runtime_error{"the default provider cannot derive"};
+    return Case{import_key(library, keys.mine), import_key(library, keys.theirs), *secret};
+  };
+  return deal_out(make_case, [&library](const Case& one) {
+    const auto context = share(exchange(library, one.mine, one.theirs));
+    return [context, raw = context->get(), expected = one.secret] {
+      std::array<std::uint8_t, 32> secret{};
+      std::size_t size = secret.size();
+      return EVP_PKEY_derive(raw, secret.data(), &size) == 1 && secret == expected;
+    };
+  });
+}
+
+MakeStep x25519_derive(const Library& library) {
+  return derivations(library, [](const Library& stock) {
+    return x25519::Exchange{random_bytes<x25519::PrivateKey>(),
+                            export_key(generate(key_generator(stock))).public_key};
+  });
+}
+
+p256::KeyPair p256_pair(const Library& stock) {
+  return export_p256_key(generate(key_generator(stock, "EC", "P-256")));
+}
+
+MakeStep p256_ecdh(const Library& library) {
+  return derivations(library, [](const Library& stock) {
+    return p256::Exchange{p256_pair(stock).private_key, p256_pair(stock).public_key};
+  });
+}
+
+struct EcdsaCase {
+  p256::KeyPair pair;
+  Message message = random_bytes<Message>();
+  std::array<std::uint8_t, 72> der{};
+  std::size_t der_size = der.size();
+  Key key{};
+
+  // A thread's jobs can share one hash context, as hashing never pauses.
+  [[nodiscard]] p256::Digest digest() const {
+    static thread_local const DigestContext context{EVP_MD_CTX_new()};
+    const EVP_MD* const first_use =
+        EVP_MD_CTX_get0_md(context.get()) == nullptr ? EVP_sha256() : nullptr;
+    p256::Digest hash{};
+    const bool hashed = EVP_DigestInit_ex2(context.get(), first_use, nullptr) == 1 &&
+                        EVP_DigestUpdate(context.get(), message.data(), message.size()) == 1 &&
+                        EVP_DigestFinal_ex(context.get(), hash.data(), nullptr) == 1;
+    return hashed ? hash : p256::Digest{};
+  }
+  bool sign(EVP_PKEY_CTX* signer, std::span<std::uint8_t> to, std::size_t& size) const {
+    size = to.size();
+    return EVP_PKEY_sign(signer, to.data(), &size, digest().data(), sizeof(p256::Digest)) == 1;
+  }
+  bool verify(EVP_PKEY_CTX* verifier, ByteView signature) const {
+    return EVP_PKEY_verify(verifier, signature.data(), signature.size(), digest().data(),
+                           sizeof(p256::Digest)) == 1;
+  }
+};
+
+MakeStep p256_sign(const Library& library) {
+  const auto make_case = [&](const Library& stock) {
+    EcdsaCase one{p256_pair(stock)};
+    one.key = import_key(library, one.pair.private_key);
+    return one;
+  };
+  return deal_out(
+      make_case, [&library, stock = std::make_shared<const Library>()](const EcdsaCase& one) {
+        const auto context = share(digest_signer(library, one.key));
+        return [&one, stock, context, raw = context->get()] {
+          static thread_local unsigned count = 0;
+          decltype(one.der) der{};
+          std::size_t size = 0;
+          if (!one.sign(raw, der, size)) return false;
+          if (count++ % 16384 != 0) return true;
+          const KeyContext judge = digest_verifier(*stock, import_key(*stock, one.pair.public_key));
+          return one.verify(judge.get(), std::span{der}.first(size));
+        };
+      });
+}
+
+MakeStep p256_verify(const Library& library) {
+  const auto make_case = [&](const Library& stock) {
+    EcdsaCase one{p256_pair(stock)};
+    const KeyContext signer = digest_signer(stock, import_key(stock, one.pair.private_key));
+    require(one.sign(signer.get(), one.der, one.der_size), "the default provider cannot sign");
+    one.key = import_key(library, one.pair.public_key);
+    return one;
+  };
+  return deal_out(make_case, [&library](const EcdsaCase& one) {
+    const auto context = share(digest_verifier(library, one.key));
+    return [&one, context, raw = context->get()] {
+      return one.verify(raw, std::span{one.der}.first(one.der_size));
+    };
+  });
+}
+
+struct EddsaCase {
+  ed25519::Signature signature;
+  Message message;
+  Key key;
+};
+
+EddsaCase eddsa_case(const Library& stock, const Library& library) {
+  const auto seed = random_bytes<ed25519::PrivateKey>();
+  const auto message = random_bytes<Message>();
+  return {sign(stock, seed, message), message, import_key(library, seed)};
+}
+
+MakeStep ed25519_sign(const Library& library) {
+  const auto make_case = [&](const Library& stock) { return eddsa_case(stock, library); };
+  return deal_out(make_case, [&library](const EddsaCase& one) {
+    const auto context = share(message_signer(library, one.key));
+    return [&one, context, raw = context->get()] {
+      ed25519::Signature signature{};
+      std::size_t size = signature.size();
+      return EVP_DigestSignInit(raw, nullptr, nullptr, nullptr, nullptr) == 1 &&
+             EVP_DigestSign(raw, signature.data(), &size, one.message.data(), one.message.size()) ==
+                 1 &&
+             signature == one.signature;
+    };
+  });
+}
+
+MakeStep ed25519_verify(const Library& library) {
+  const auto make_case = [&](const Library& stock) { return eddsa_case(stock, library); };
+  return deal_out(make_case, [&library](const EddsaCase& one) {
+    const auto context = share(message_verifier(library, one.key));
+    return [&one, context, raw = context->get()] {
+      return EVP_DigestVerifyInit(raw, nullptr, nullptr, nullptr, nullptr) == 1 &&
+             EVP_DigestVerify(raw, one.signature.data(), one.signature.size(), one.message.data(),
+                              one.message.size()) == 1;
+    };
+  });
+}
+
+constexpr std::array list{
+    Steps{x25519::Keygen::name, [](const Library& library) { return keygen(library, "X25519"); }},
+    Steps{x25519::Derive::name, &x25519_derive},
+    Steps{p256::Keygen::name,
+          [](const Library& library) { return keygen(library, "EC", "P-256"); }},
+    Steps{p256::Derive::name, &p256_ecdh},
+    Steps{p256::Sign::name, &p256_sign},
+    Steps{p256::Verify::name, &p256_verify},
+    Steps{ed25519::Keygen::name, [](const Library& library) { return keygen(library, "ED25519"); }},
+    Steps{ed25519::Sign::name, &ed25519_sign},
+    Steps{ed25519::Verify::name, &ed25519_verify},
+};
+
+}  // namespace
+
+std::span<const Steps> all_steps() noexcept { return list; }
+
+MakeStep steps_of(std::string_view operation, const Library& library) {
+  const auto position = std::ranges::find(list, operation, &Steps::operation) - list.begin();
+  return list.at(static_cast<std::size_t>(position)).in(library);
+}
+
+}  // namespace gbp::support

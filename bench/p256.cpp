@@ -1,0 +1,106 @@
+#include "support/p256.hpp"
+
+#include "rows.hpp"
+
+namespace gbp::bench {
+namespace {
+
+using namespace p256;
+
+const Workload<Keygen>& keys(Machine& machine) {
+  static const auto work =
+      judged_by_sample<Keygen>(std::vector<Nothing>(machine.items()),
+                               [](const auto& stock, std::size_t, Nothing, const KeyPair& pair) {
+                                 return support::is_pair(stock, pair.private_key, pair.public_key);
+                               });
+  return work;
+}
+
+const std::vector<KeyPair>& pairs(Machine& machine) {
+  static const auto made = responses_to<Keygen>(machine, keys(machine).requests);
+  return made;
+}
+
+const Workload<Derive>& derivations(Machine& machine) {
+  static const auto work = [&] {
+    const auto& all = pairs(machine);
+    std::vector<Exchange> requests(all.size());
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      requests[i] = {all[i].private_key, all[all.size() - 1 - i].public_key};
+    }
+    return judged_by_first_run<Derive>(
+        machine, std::move(requests),
+        [](const auto& stock, std::size_t, const Exchange& pair, const auto& secret) {
+          return support::derive(stock, pair) == secret;
+        });
+  }();
+  return work;
+}
+
+// Request i is for key i modulo `signers`.
+std::vector<KeyAndDigest> digests(Machine& machine, std::size_t signers) {
+  static const auto hashed = [&] {
+    std::vector<Digest> made;
+    for (const Message& message : random_records<Message>(machine.items()))
+      made.push_back(support::sha256(message));
+    return made;
+  }();
+  std::vector<KeyAndDigest> requests(hashed.size());
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    requests[i] = {*SigningKey::prepare(pairs(machine)[i % signers].private_key), hashed[i]};
+  }
+  return requests;
+}
+
+template <class Op, std::size_t Signers>
+const Workload<Op>& signatures(Machine& machine) {
+  static const auto work = judged_by_sample<Op>(
+      digests(machine, Signers),
+      [&all = pairs(machine)](const auto& stock, std::size_t i, const KeyAndDigest& request,
+                              const Signature& signature) {
+        return support::verifies(stock, {all[i % Signers].public_key, request.digest, signature});
+      });
+  return work;
+}
+
+const Workload<Verify>& claims(Machine& machine) {
+  static const auto work = [&] {
+    const auto requests = digests(machine, machine.items());
+    const auto signed_ones = responses_to<Sign>(machine, requests);
+    std::vector<Claim> made(requests.size());
+    for (std::size_t i = 0; i < made.size(); ++i) {
+      made[i] = {pairs(machine)[i].public_key, requests[i].digest, signed_ones[i]};
+    }
+    return all_valid<Verify>(std::move(made), [](const auto& stock, const Claim& claim) {
+      return support::verifies(stock, claim);
+    });
+  }();
+  return work;
+}
+
+}  // namespace
+
+void add_p256(Machine& machine) {
+  Rows{machine, &keys}.kernel();
+
+  const Rows derive{machine, &derivations};
+  derive.kernel();
+  derive.bulk();
+  derive.latency();
+
+  const Rows many_keys{machine, &signatures<Sign, 10000>, "/keys:10000"};
+  many_keys.kernel("p256_nonce");
+  many_keys.finish();
+  many_keys.request({1, 8});
+  Rows{machine, &signatures<Sign, 1>, "/keys:1"}.request({8});
+  const Rows online{machine, &signatures<SignOnline, 10000>, "/online"};
+  online.kernel();
+  online.latency();
+
+  const Rows verify{machine, &claims};
+  verify.kernel();
+  verify.bulk();
+  verify.latency();
+}
+
+}  // namespace gbp::bench

@@ -1,0 +1,67 @@
+// The kinds of benchmark that any operation can have. A workload is made when its first row runs.
+#pragma once
+
+#include <chrono>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "dispatch_trials.hpp"
+#include "kernel_trial.hpp"
+
+namespace gbp::bench {
+
+template <class Op>
+class Rows {
+ public:
+  using Work = const Workload<Op>& (*)(Machine&);
+
+  // `variant` tells rows of one operation apart, as in "/keys:1".
+  Rows(Machine& machine, Work work, const std::string& variant = "")
+      : machine_{&machine},
+        work_{work},
+        suffix_{std::string{"/"}.append(machine.backend_name()).append(variant)} {}
+
+  void kernel([[maybe_unused]] std::string_view name = Op::name) const {
+#ifdef GBP_WITH_CUDA
+    if (!machine_->has_card) return;
+    add("kernel/" + std::string{name} + suffix_, 3,
+        [machine = machine_, work = work_] { return kernel_trial(machine->cuda, work(*machine)); });
+#endif
+  }
+
+  void bulk() const { add_row("bulk", "", 1, &bulk_trial<Op>); }
+
+  void request(std::initializer_list<unsigned> callers) const {
+    for (const unsigned threads : callers) {
+      add_row("request", "/callers:" + std::to_string(threads), 1, &request_trial<Op>, threads);
+    }
+  }
+
+  // The longer a core has slept, the slower it wakes and the colder its caches.
+  void latency() const {
+    using std::chrono::microseconds;
+    for (const microseconds idle : {microseconds{200}, microseconds{2000}}) {
+      const std::string after = "/idle_us:" + std::to_string(idle.count());
+      add_row("latency", after, 20, &latency_trial<Op>, std::size_t{256}, idle);
+      add_row("lone", after, 20, &latency_trial<Op>, std::size_t{1}, idle);
+    }
+  }
+
+  void finish() const { add_row("finish", "", 4, &finish_trial<Op>); }
+
+ private:
+  void add_row(const std::string& kind, const std::string& variant, int iterations, auto trial,
+               auto... arguments) const {
+    add(kind + "/" + std::string{Op::name} + suffix_ + variant,
+        machine_->has_card ? 5 * iterations : iterations, [=, machine = machine_, work = work_] {
+          return trial(*machine, work(*machine), arguments...);
+        });
+  }
+
+  Machine* machine_;
+  Work work_;
+  std::string suffix_;
+};
+
+}  // namespace gbp::bench
