@@ -84,17 +84,17 @@ int sign(Eddsa& self, unsigned char* out, std::size_t* size, std::size_t room,
 template <auto Entry>
 int verify(Eddsa& self, const unsigned char* claimed, std::size_t size,
            const unsigned char* message, std::size_t length) {
+  const auto inside = [&] { return self.pass(Entry, claimed, size, message, length); };
+  if (!self.key) return inside();
+  const auto& point = self.key->halves().public_key;
+  ed25519::Signature bytes{};
+  std::copy_n(claimed, std::min(size, bytes.size()), bytes.begin());
   Offload& offload = self.provider().offload();
-  Outcome<ed25519::Verify> result;
-  if (ed25519::Signature bytes{};
-      size == bytes.size() && self.offloads(length) && self.key && self.key->halves().public_key) {
-    std::copy_n(claimed, size, bytes.begin());
-    result = offload.run<ed25519::Verify>(
-        {*self.key->halves().public_key, bytes, std::span{message, length}});
-  } else {
-    offload.decline<ed25519::Verify>();
-  }
-  if (!result) return self.pass(Entry, claimed, size, message, length);
+  const auto result =
+      point && size == bytes.size() && self.offloads(length)
+          ? offload.run<ed25519::Verify>({*point, bytes, std::span{message, length}})
+          : offload.decline<ed25519::Verify>();
+  if (!result) return inside();
   if (*result) return 1;
   return is_refusal(result->status()) ? 0 : -1;
 }

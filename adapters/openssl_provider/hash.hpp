@@ -17,7 +17,9 @@ class Hash {
       throw std::bad_alloc{};
     }
   }
+  Hash(Hash&&) noexcept = default;
   Hash& operator=(const Hash&) = delete;
+  Hash& operator=(Hash&&) = delete;
   ~Hash() = default;
 
   bool begin(OSSL_LIB_CTX* library, const char* name, const OSSL_PARAM* parameters) {

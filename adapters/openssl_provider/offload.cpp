@@ -26,7 +26,7 @@ Options options_for(const Settings& settings, Dependency dependency) {
   Options options;
   options.max_batch = 4096;
   options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
-  // A signature uses up its nonce in a fraction of the time that a key takes to hand over.
+  // Half of the stock must last through a refill, and nonces go several times as fast as keys.
   if (dependency == Dependency::partial) options.stock = 32768;
   if (settings.backend == BackendChoice::host) options.stock = 64;
   if (!settings.precompute) options.stock = 0;

@@ -66,7 +66,7 @@ class PassThrough {
   template <class Create, class... Query>
   static Context* make_context(Provider& provider, Query... /*query*/) {
     auto inner = Context::make(provider, Create{}, Query{}...);
-    return inner.get() == nullptr ? nullptr : new Context{std::move(inner)};
+    return inner.get() == nullptr ? nullptr : new Context{{std::move(inner)}};
   }
 
   static Context* copy_context(const Context& context) { return new Context{context}; }

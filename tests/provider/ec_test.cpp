@@ -94,9 +94,9 @@ struct Ec : Compared, Curve {
 
   [[nodiscard]] Key key(const Library& library) const { return import(library, "P-256", q, d); }
 
-  int verdict(const Blob& point, const Blob& signature, const Blob& signed_digest) const {
+  int verdict(const Blob& signer, const Blob& claimed, const Blob& signed_digest) const {
     return same([&](const Library& library) {
-      return verify_digest(library, import(library, "P-256", point), signature, signed_digest);
+      return verify_digest(library, import(library, "P-256", signer), claimed, signed_digest);
     });
   }
 
@@ -339,6 +339,19 @@ TEST_CASE_FIXTURE(Ec, "contexts follow an EC key that changes, and outlive it") 
   CHECK(seen[0].second != seen[1].second);
   CHECK(seen[3] == seen[0]);
   CHECK(count("p256_ecdh") == Counts{.backend = 4});
+}
+
+TEST_CASE_FIXTURE(Ec, "an EC_KEY reaches gbp, and a new context sees it change") {
+  const Blob signature = sign_digest(stock, key(stock), digest).bytes;
+  EC_KEY* legacy = EVP_PKEY_get1_EC_KEY(key(stock).get());
+  const Key wrapped{EVP_PKEY_new()};
+  REQUIRE(EVP_PKEY_assign_EC_KEY(wrapped.get(), legacy) == 1);
+  const KeyContext earlier = begin(offloaded, wrapped, EVP_PKEY_verify_init);
+  const Blob other = combine(draw(32));
+  REQUIRE(EC_KEY_oct2key(legacy, other.data(), other.size(), nullptr) == 1);
+  CHECK(verify_digest(offloaded, wrapped, signature, digest) == 0);
+  CHECK(verify(earlier, signature, digest) == 1);  // OpenSSL has freed the copy that this one uses
+  CHECK(count("p256_verify") == Counts{.backend = 2});
 }
 
 TEST_CASE_FIXTURE(Ec, "a generated EC key describes itself as a stock one does") {
