@@ -15,16 +15,18 @@
 
 namespace gbp::bench {
 
-// A dispatcher with default options, and room for its responses.
+// A dispatcher with default options but for its stock, and room for its responses.
 template <class Op>
 struct Rig {
-  Rig(Machine& machine, const Workload<Op>& workload)
+  Rig(Machine& machine, const Workload<Op>& workload, std::uint32_t entries = Options{}.stock)
       : work{workload},
+        stock{entries},
         responses(workload.requests.size()),
         done(responses.size()),
-        dispatcher{machine.backend} {}
+        dispatcher{machine.backend, {.stock = stock}} {}
 
   const Workload<Op>& work;
+  const std::uint32_t stock;
   std::vector<typename Op::Response> responses;
   std::vector<std::atomic<bool>> done;
   std::atomic<bool> failed{false};
@@ -59,19 +61,14 @@ struct Rig {
     }
   }
 
-  // Leaves the stock full. Only a take that finds it half empty begins a refill, so it uses up the
-  // rest.
   void fill_stock() {
     if constexpr (Op::dependency != Dependency::full) {
-      const std::size_t full = Options{}.stock;
-      for (std::size_t level = 0; (level = dispatcher.stock_level()) != full;) {
-        verify(dispatcher.health() == Status::ok || dispatcher.health() == Status::pending,
+      while (dispatcher.stock_level() != stock) {
+        const Status health = dispatcher.health();
+        verify(dispatcher.restock() == Status::ok &&
+                   (health == Status::ok || health == Status::pending),
                "the refill failed");
-        if (level == 0 || level > full / 2) {
-          static_cast<void>(dispatcher.from_stock(work.requests.front()));
-        } else {
-          std::this_thread::yield();
-        }
+        std::this_thread::yield();
       }
     }
   }
@@ -102,8 +99,9 @@ Trial bulk_trial(Machine& machine, const Workload<Op>& workload) {
 // One submit and one callback for each item, from several threads. The time includes starting them,
 // and making up for what they took from stock.
 template <class Op>
-Trial request_trial(Machine& machine, const Workload<Op>& workload, unsigned threads) {
-  const auto rig = std::make_shared<Rig<Op>>(machine, workload);
+Trial request_trial(Machine& machine, const Workload<Op>& workload, unsigned threads,
+                    std::uint32_t stock) {
+  const auto rig = std::make_shared<Rig<Op>>(machine, workload, stock);
   return [rig, threads]() -> Measurement {
     const std::size_t share = rig->responses.size() / threads;
     rig->fill_stock();
@@ -124,8 +122,10 @@ Trial request_trial(Machine& machine, const Workload<Op>& workload, unsigned thr
 // What a hybrid operation costs its caller while there is stock.
 template <class Op>
 Trial finish_trial(Machine& machine, const Workload<Op>& workload) {
-  return [rig = std::make_shared<Rig<Op>>(machine, workload)]() -> Measurement {
-    const std::size_t count = std::min<std::size_t>(Options{}.stock / 4, rig->responses.size());
+  // So much stock that no refill begins meanwhile.
+  const std::size_t count = machine.has_card ? 4000 : 100;
+  const auto rig = std::make_shared<Rig<Op>>(machine, workload, machine.has_card ? 1U << 17 : 256);
+  return [rig, count]() -> Measurement {
     rig->fill_stock();
     const double seconds = seconds_of([&] {
       for (std::size_t i = 0; i < count; ++i)

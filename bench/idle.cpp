@@ -7,6 +7,7 @@
 #include <string>
 #include <thread>
 
+#include "gbp/options.hpp"
 #include "harness.hpp"
 #include "machine.hpp"
 #include "support/steps.hpp"
@@ -50,7 +51,7 @@ void add_idle(const Machine& machine) {
                              std::chrono::milliseconds{200}};
     for (const support::Steps& steps : support::all_steps())
       support::measure(load, steps.in(library));
-    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    std::this_thread::sleep_for(Options{}.linger + std::chrono::milliseconds{500});
 
     const std::clock_t before = std::clock();
     const double seconds = seconds_of([&] {

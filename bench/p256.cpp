@@ -92,7 +92,10 @@ void add_p256(Machine& machine) {
   many_keys.kernel("p256_nonce");
   many_keys.finish();
   many_keys.request({1, 8});
-  Rows{machine, &signatures<Sign, 1>, "/keys:1"}.request({8});
+  if (machine.has_card) {
+    many_keys.request({8, 12}, 1U << 18);
+    Rows{machine, &signatures<Sign, 1>, "/keys:1"}.request({12}, 1U << 18);
+  }
   const Rows online{machine, &signatures<SignOnline, 10000>, "/online"};
   online.kernel();
   online.latency();

@@ -44,8 +44,9 @@ void add_provider(const Machine& machine) {
     const std::string operation{steps.operation};
     if (operation.ends_with("keygen")) continue;
     for (const unsigned callers :
-         std::set{cores - cores / 4, cores}) {  // the workers need cores too
-      add_evp("evp", operation, offloaded, callers, jobs(1024));
+         std::set{cores - cores / 4, cores - cores * 3 / 8}) {  // workers need cores too
+      for (const unsigned count : {1024U, 2048U})
+        add_evp("evp", operation, offloaded, callers, jobs(count));
     }
     add_evp("openssl1", operation, {}, 1, 0);
     add_evp("openssl", operation, {}, cores, 0);

@@ -32,9 +32,12 @@ class Rows {
 
   void bulk() const { add_row("bulk", "", 1, &bulk_trial<Op>); }
 
-  void request(std::initializer_list<unsigned> callers) const {
+  void request(std::initializer_list<unsigned> callers,
+               std::uint32_t stock = Options{}.stock) const {
+    const std::string sized = stock == Options{}.stock ? "" : "/stock:" + std::to_string(stock);
     for (const unsigned threads : callers) {
-      add_row("request", "/callers:" + std::to_string(threads), 1, &request_trial<Op>, threads);
+      add_row("request", "/callers:" + std::to_string(threads) + sized, 1, &request_trial<Op>,
+              threads, stock);
     }
   }
 

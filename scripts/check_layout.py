@@ -33,7 +33,7 @@ OUTSIDE = {
     "rocm": r"hip/",
     "cli11": r"CLI/",
     "benchmark": r"benchmark/",
-    "device-safe": r"(array|bit|cstddef|cstdint|cstring|span|string_view|type_traits)$",
+    "device-safe": r"(array|bit|cstddef|cstdint|cstring|new|span|string_view|type_traits)$",
     "system": r"(sys/)?\w+(\.h)?$",
 }
 

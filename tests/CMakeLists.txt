@@ -49,6 +49,18 @@ foreach(backend IN ITEMS host host-mirrored fake cuda)
     ENVIRONMENT GBP_TEST_BACKEND=${backend})
 endforeach()
 
+set(python "${Python3_EXECUTABLE}" -B)
+set(checks "${CMAKE_CURRENT_SOURCE_DIR}/constant_time")
+find_program(GBP_CLANG NAMES clang++-19 clang++)
+gbp_test(constant_time.gcc COMMAND ${python} "${checks}/test_host.py" g++ LABELS external)
+gbp_test(constant_time.clang COMMAND ${python} "${checks}/test_host.py" "${GBP_CLANG}" LABELS external)
+if(GBP_CUDA)
+  add_executable(gbp_secret_launches constant_time/leaks.cu constant_time/on_card.cpp)
+  target_link_libraries(gbp_secret_launches PRIVATE gbp::cuda)
+  gbp_test(constant_time.cuda
+    COMMAND ${python} "${checks}/test_card.py" $<TARGET_FILE:gbp_secret_launches> LABELS external)
+endif()
+
 if(GBP_HIP)
   gbp_hip_compile(hip_kernels common/kernels.hip)
   add_executable(gbp_hip_tests backends/hip_test.cpp "${hip_kernels}")

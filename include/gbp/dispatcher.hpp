@@ -98,6 +98,13 @@ class Dispatcher {
     return desk().from_stock(request);
   }
 
+  // Starts to fill the stock, as before a server's first request, unless a refill is under way.
+  Status restock()
+    requires detail::Precomputes<Op>
+  {
+    return desk().restock();
+  }
+
   [[nodiscard]] std::size_t stock_level() const noexcept
     requires detail::Precomputes<Op>
   {

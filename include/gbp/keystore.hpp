@@ -7,6 +7,7 @@
 #include <span>
 
 #include "gbp/base/ct.hpp"
+#include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/secret_pages.hpp"
 #include "gbp/once.hpp"
 
@@ -38,6 +39,7 @@ class Keystore {
     std::size_t stored = 0;
     for (; stored < entries.size() && capacity_ != 0; ++stored, ++tail) {
       Cell& next = cell(tail);
+      detail::prefetch_for_writing(cell(tail + 8));
       // Pairs with take(): the last taker of this cell has finished wiping it.
       if (std::atomic_ref{next.occupied}.load(std::memory_order_acquire)) break;
       next.value = entries[stored];
@@ -55,6 +57,7 @@ class Keystore {
     while (head < filled().load(std::memory_order_acquire)) {
       if (!taken().compare_exchange_weak(head, head + 1, std::memory_order_acq_rel)) continue;
       Cell& mine = cell(head++);
+      detail::prefetch_for_writing(cell(head + 2));  // it lies in the filler's cache
       const bool blank = is_blank(mine.value);
       Once<T> secret{mine.value};
       std::atomic_ref{mine.occupied}.store(false, std::memory_order_release);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 #include "gbp/base/kernel.hpp"
@@ -20,8 +21,11 @@ struct Options {
   // Bytes in each of a batch's two arenas, and so the limit for one request. Only operations with
   // `pack` have arenas.
   std::uint32_t arena_bytes = 1U << 20;
-  // Entries to precompute. The refill starts when half are gone. With zero, each is made on demand.
+  // Entries to precompute. A refill starts before more than half are gone. With zero, each is made
+  // on demand.
   std::uint32_t stock = 4096;
+  // How long each channel but the first may lie unused before it is closed and its memory freed.
+  std::chrono::duration<std::uint32_t, std::milli> linger{5000};
   // `automatic` lets the back end choose by batch size.
   Shape shape = Shape::automatic;
   // What a forked child does if it cannot use its parent's device: run the kernel on the worker and

@@ -99,7 +99,8 @@ void check_residues(UnderTest& test) {
           return got.a.limbs == m.reduce(a) && got.b.limbs == m.reduce(b) &&
                  got.sum.limbs == m.add(a, b) && got.difference.limbs == m.subtract(a, b) &&
                  got.product.limbs == product && got.mixed_product == product &&
-                 got.by_words == product &&
+                 got.with_addend == m.add(product, m.multiply(b, over_radix)) &&
+                 got.portable == got.with_addend &&
                  got.square.limbs == m.multiply(m.multiply(a, a), over_radix) &&
                  got.inverse.limbs == m.multiply(m.invert(a), m.multiply(radix, radix)) &&
                  got.wide == m.add(a, m.multiply(b, radix));

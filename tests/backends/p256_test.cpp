@@ -108,7 +108,8 @@ TEST_CASE_FIXTURE(P256, "fixed-base multiplication on P-256, at the edges and wi
   const auto found = run_both<Online<ChosenScalarKernel>>(keys).responses;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     CHECK(found[i].point == combine(scalars[i]));
-    CHECK(found[i].nonce.inverse.to_plain() == n.invert(scalars[i]));
+    CHECK(n.multiply(found[i].nonce.inverse, scalars[i]) ==
+          detail::nistp256::Scalar::radix().limbs);
   }
 }
 

@@ -71,7 +71,7 @@ struct ResidueKernel {
   };
   struct Out {
     Residue a, b, sum, difference, product, square, inverse;
-    detail::U256 mixed_product, by_words, wide;
+    detail::U256 mixed_product, with_addend, portable, wide;
   };
 
   GBP_HD static Status run(const In& in, Out& out) {
@@ -85,7 +85,8 @@ struct ResidueKernel {
            a * a,
            invert(a),
            b.times_plain(in.a),
-           detail::montgomery_by_words<Modulus, detail::u32>(in.a, b.limbs),
+           detail::montgomery_product<Modulus>(in.a, b.limbs, in.b),
+           detail::montgomery_product<Modulus, detail::Column32>(in.a, b.limbs, in.b),
            detail::reduce_wide<Modulus>({in.a, in.b})};
     if constexpr (detail::HasOwnReduction<Modulus>) out.square = inline_square(a);
     return Status::ok;

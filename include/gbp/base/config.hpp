@@ -25,6 +25,13 @@
 #define GBP_NO_UNROLL
 #endif
 
+// For a short loop that the host's speed depends on too.
+#if defined(__CUDACC__) || defined(__HIP__)
+#define GBP_UNROLL_EVERYWHERE GBP_UNROLL
+#else
+#define GBP_UNROLL_EVERYWHERE _Pragma("GCC unroll 8")
+#endif
+
 #define GBP_EXPORT __attribute__((visibility("default")))
 
 static_assert(std::endian::native == std::endian::little,

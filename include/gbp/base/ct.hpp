@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <new>
 #include <type_traits>
 
 #include "gbp/base/config.hpp"
@@ -17,7 +18,8 @@
 namespace gbp::detail::ct {
 
 // Hides a value from the optimiser, which could otherwise turn a mask back into a branch.
-GBP_HD std::uint32_t barrier(std::uint32_t value) {
+template <class Word>
+GBP_HD Word barrier(Word value) {
 #if defined(__HIP_DEVICE_COMPILE__)
   asm("" : "+v"(value));
 #else
@@ -80,7 +82,7 @@ inline void wipe(void* data, std::size_t size) noexcept {
   asm volatile("" : : "r"(data) : "memory");
 }
 
-// Zeroes a plain object. Any other is reset, and its own members must wipe what they hold.
+// Zeroes a plain object. Any other is made anew, and its own members must wipe what they hold.
 template <class T>
 void wipe(T& object) noexcept {
   if constexpr (std::is_empty_v<T>) {
@@ -88,8 +90,8 @@ void wipe(T& object) noexcept {
   } else if constexpr (std::is_trivially_copyable_v<T>) {
     wipe(static_cast<void*>(&object), sizeof(T));
   } else {
-    [[maybe_unused]] const T released = static_cast<T&&>(object);
-    object = T{};
+    object.~T();
+    ::new (static_cast<void*>(&object)) T{};
   }
 }
 

@@ -24,12 +24,13 @@ namespace gbp::detail::nistp256 {
 // it gives the key away, and so do two signatures that share it.
 struct alignas(16) Nonce {
   U256 r;
-  Scalar inverse;  // 1/k
+  U256 inverse;  // 2^512 / k, as each of the two multiplications divides by 2^256
 };
 
 // Requires 0 < k < n.
 GBP_HD Nonce to_nonce(const U256& k, const Point& k_g) {
-  return {reduce_once<Order>(affine_x(k_g)), Scalar::from_plain(modular_inverse<Order>(k))};
+  constexpr Scalar scale = Scalar::constant({1}, 512);
+  return {reduce_once<Order>(affine_x(k_g)), scale.times_plain(modular_inverse<Order>(k))};
 }
 
 GBP_HD Nonce make_nonce(auto group, const BaseTable& table, const U512& random_bits) {
@@ -40,13 +41,14 @@ GBP_HD Nonce make_nonce(auto group, const BaseTable& table, const U512& random_b
 // s = (e + rd) / k: two multiplications. `invalid_input`, and no signature, for a key or nonce that
 // is zero, as an unprepared key and wiped memory are, and for the one digest in 2^256 that makes s
 // zero.
-GBP_HD Status finish_signature(const Nonce& nonce, const Scalar& key, const p256::Digest& digest,
+GBP_HD Status finish_signature(const Nonce& nonce, const U256& key, const p256::Digest& digest,
                                p256::Signature& signature) {
-  const U256 e = reduce_once<Order>(read_number(digest));
-  const U256 s = nonce.inverse.times_plain(add_modulo<Order>(e, key.times_plain(nonce.r)));
+  const U256 sum = montgomery_product<Order>(nonce.r, key, read_number(digest));
+  const U256 s = montgomery_product<Order>(sum, nonce.inverse);
   // No real key is zero, and r and s are about to be published.
-  if ((is_zero(key) | ct::all_zero(nonce.r) | ct::all_zero(s)).declassify())
+  if ((ct::all_zero(key) | ct::all_zero(nonce.r) | ct::all_zero(s)).declassify()) {
     return Status::invalid_input;
+  }
   signature = write_pair<p256::Signature>(nonce.r, s);
   return Status::ok;
 }
@@ -77,7 +79,7 @@ struct SignStage {
 
   GBP_HD static Status run(auto group, auto item) {
     const auto& in = item.in();
-    const U512 mixed = sha512<3>({expand(in.draw).low, in.key.limbs, to_limbs(in.digest)});
+    const U512 mixed = sha512<3>({expand(in.draw).low, in.key, to_limbs(in.digest)});
     const Nonce nonce = make_nonce(group, item.table(), mixed);
     p256::Signature signature{};
     const Status status = finish_signature(nonce, in.key, in.digest, signature);
@@ -89,7 +91,7 @@ struct SignStage {
 struct SignKernel {
   struct In {
     Draw draw;
-    Scalar key;
+    U256 key;
     p256::Digest digest;
   };
   using Out = p256::Signature;

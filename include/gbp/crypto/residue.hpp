@@ -4,12 +4,11 @@
 // Montgomery reduction, it also has `static U256 divide_by_radix(U256)`.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <type_traits>
 
 #include "gbp/base/ct.hpp"
 #include "gbp/crypto/inverse.hpp"
+#include "gbp/crypto/montgomery_product.hpp"
 #include "gbp/crypto/uint256.hpp"
 
 namespace gbp::detail {
@@ -30,48 +29,6 @@ template <class M>
 GBP_HD U256 add_modulo(U256 a, const U256& b) {
   const u32 carry = add_to(a, b);
   return reduce_once<M>(a, carry);
-}
-
-// A GPU multiplies 32-bit words. The host finishes each hybrid signature, and is four times as fast
-// with its own.
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || !defined(__SIZEOF_INT128__)
-using NativeWord = u32;
-using WidestWord = u64;
-#else
-using NativeWord = u64;
-using WidestWord = __uint128_t;
-#endif
-
-// a * b / 2^256 mod m, for any a and for b < m, a word of a at a time. The sum stays below 2m.
-template <class M, class Word = NativeWord>
-GBP_HD U256 montgomery_by_words(const U256& a, const U256& b) {
-  using Wide = std::conditional_t<std::is_same_v<Word, u32>, u64, WidestWord>;
-  using Words = std::array<Word, sizeof(U256) / sizeof(Word)>;
-  constexpr int bits = 8 * sizeof(Word);
-  const auto x = __builtin_bit_cast(Words, a);
-  const auto y = __builtin_bit_cast(Words, b);
-  const auto m = __builtin_bit_cast(Words, M::value());
-  constexpr auto clearing =
-      static_cast<Word>(0 - inverse_of_word(u64{M::value()[1]} << 32 | M::value()[0]));
-
-  Words sum{};
-  Word top = 0;
-  GBP_UNROLL
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    Wide product = Wide{x[i]} * y[0] + sum[0];
-    const Word q = static_cast<Word>(product) * clearing;
-    Wide cleared = Wide{q} * m[0] + static_cast<Word>(product);
-    GBP_UNROLL
-    for (std::size_t j = 1; j < x.size(); ++j) {
-      product = Wide{x[i]} * y[j] + sum[j] + (product >> bits);
-      cleared = Wide{q} * m[j] + static_cast<Word>(product) + (cleared >> bits);
-      sum[j - 1] = static_cast<Word>(cleared);
-    }
-    const Wide carries = (product >> bits) + (cleared >> bits) + top;
-    sum.back() = static_cast<Word>(carries);
-    top = static_cast<Word>(carries >> bits);
-  }
-  return reduce_once<M>(__builtin_bit_cast(U256, sum), static_cast<u32>(top));
 }
 
 template <class M>
@@ -115,7 +72,13 @@ struct Residue {
   [[nodiscard]] GBP_HD U256 to_plain() const { return times_plain({1}); }
 
   // This times any plain number, as a plain number below m.
-  [[nodiscard]] GBP_HD U256 times_plain(const U256& x) const { return called_product(x, limbs); }
+  [[nodiscard]] GBP_HD U256 times_plain(const U256& x) const {
+    if constexpr (HasOwnReduction<M>) {
+      return called_product(x, limbs);
+    } else {
+      return montgomery_product<M>(x, limbs);
+    }
+  }
 
   GBP_HD friend Residue operator+(const Residue& a, const Residue& b) {
     return {add_modulo<M>(a.limbs, b.limbs)};
@@ -131,13 +94,10 @@ struct Residue {
     return {b.times_plain(a.limbs)};
   }
 
-  // For inner loops. `*` is a call on a GPU, which keeps the rest of a kernel short.
+  // For inner loops, with a modulus that has its own reduction. `*` is a call on a GPU, which keeps
+  // the rest of a kernel short.
   GBP_HD friend Residue inline_product(const Residue& a, const Residue& b) {
-    if constexpr (HasOwnReduction<M>) {
-      return {reduce(merge(multiply_wide(a.limbs, b.limbs)))};
-    } else {
-      return {montgomery_by_words<M>(a.limbs, b.limbs)};
-    }
+    return {reduce(merge(multiply_wide(a.limbs, b.limbs)))};
   }
   GBP_HD friend Residue inline_square(const Residue& a) { return {reduce(square_wide(a.limbs))}; }
 

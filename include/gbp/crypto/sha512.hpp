@@ -49,11 +49,6 @@ GBP_HD u64 round_constant(std::size_t round) {
 
 GBP_HD u64 rotate(u64 word, int bits) { return word >> bits | word << (64 - bits); }
 
-GBP_HD u64 swap_order(u64 word) {
-  return u64{reverse_bytes(static_cast<u32>(word))} << 32 |
-         reverse_bytes(static_cast<u32>(word >> 32));
-}
-
 // Section 6.4.2. The message schedule is a window of sixteen words, kept in `w`.
 GBP_HD void compress(State& state, Block& w) {
   auto [a, b, c, d, e, f, g, h] = state;
@@ -109,7 +104,7 @@ class Words {
       std::memcpy(&word, bytes_ + 8 * index, sizeof word);
 #endif
     }
-    return swap_order(word);
+    return reverse_bytes(word);
   }
 
  private:
@@ -135,7 +130,7 @@ GBP_HD U512 sha512(const std::array<U256, N>& head, std::span<const std::uint8_t
   GBP_UNROLL
   for (std::size_t i = 0; i != head_words; ++i) {
     const U256& string = head[i / 4];
-    block[i] = sha2::swap_order(u64{string[i % 4 * 2 + 1]} << 32 | string[i % 4 * 2]);
+    block[i] = reverse_bytes(u64{string[i % 4 * 2 + 1]} << 32 | string[i % 4 * 2]);
   }
   GBP_NO_UNROLL
   for (std::size_t number = 0; number < blocks; ++number) {
@@ -148,7 +143,7 @@ GBP_HD U512 sha512(const std::array<U256, N>& head, std::span<const std::uint8_t
   }
 
   GBP_UNROLL
-  for (std::size_t i = 0; i < 8; ++i) state[i] = sha2::swap_order(state[i]);
+  for (std::size_t i = 0; i < 8; ++i) state[i] = reverse_bytes(state[i]);
   return __builtin_bit_cast(U512, state);
 }
 

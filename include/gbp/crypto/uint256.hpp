@@ -39,16 +39,20 @@ GBP_HD Bytes64 to_bytes(const U512& limbs) {
   return __builtin_bit_cast(Bytes64, limbs);
 }
 
-GBP_HD u32 reverse_bytes(u32 word) {
-  return word << 24 | (word & 0xff00) << 8 | (word >> 8 & 0xff00) | word >> 24;
+GBP_HD u64 reverse_bytes(u64 word) {
+#if defined(__CUDA_ARCH__)
+  return u64{__byte_perm(static_cast<u32>(word), 0, 0x0123)} << 32 |
+         __byte_perm(static_cast<u32>(word >> 32), 0, 0x0123);
+#else
+  return __builtin_bswap64(word);
+#endif
 }
 
 // The same 32 bytes in the opposite order, for standards that write numbers big-endian.
 GBP_HD U256 reverse_bytes(const U256& a) {
-  U256 reversed{};
-  GBP_UNROLL
-  for (std::size_t i = 0; i < 8; ++i) reversed[i] = reverse_bytes(a[7 - i]);
-  return reversed;
+  const auto [w0, w1, w2, w3] = __builtin_bit_cast(std::array<u64, 4>, a);
+  return __builtin_bit_cast(U256, (std::array{reverse_bytes(w3), reverse_bytes(w2),
+                                              reverse_bytes(w1), reverse_bytes(w0)}));
 }
 
 // a += b. Returns the carry, 0 or 1.

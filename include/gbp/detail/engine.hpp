@@ -59,7 +59,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
 
   // Call after adding to a queue. Costs a system call only for the first request of a batch.
   void announce() noexcept {
-    if (hungry_.load() && hungry_.exchange(false)) workers_.wake(lead);
+    wake_lead();
     if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
   }
 
@@ -85,10 +85,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     }
     turn_away_queued();
     while (sweeps_ != 0) std::this_thread::yield();  // a racing submitter may hold older requests
-    if constexpr (Precomputes<Op>) {
-      while (stock.take()) {
-      }
-    }
+    stock.clear();
   }
 
   Clock::time_point step(unsigned worker) noexcept override {
@@ -100,7 +97,11 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     for (Flight<Op>& flight : station.flights) {
       if (flight.airborne && try_land(flight)) due = at_once;
       if (!flight.airborne && try_launch(worker, flight)) due = at_once;
-      if (flight.airborne) due = std::min(due, flight.pacer.next_look(Clock::now()));
+      if (flight.airborne) {
+        due = std::min(due, flight.pacer.next_look(Clock::now()));
+      } else if (flight.channel && !is_first_of_all(flight)) {
+        due = std::min(due, close_if_unused(flight));
+      }
     }
     return due;
   }
@@ -114,33 +115,47 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     Manifest<Op> backlog;  // taken from the queues, but too much for the last batch's arenas
   };
 
+  void wake_lead() noexcept {
+    if (hungry_.load() && hungry_.exchange(false)) workers_.wake(lead);
+  }
+
   // This many waiting requests are worth another worker.
   [[nodiscard]] std::size_t crowd() const noexcept { return std::min(options_.max_batch, 256U); }
+
+  [[nodiscard]] bool is_first_of_all(const Flight<Op>& flight) const noexcept {
+    return &flight == stations_[lead].flights.data();
+  }
+
+  // Gives back the pinned memory that a burst called for. Says when to look again.
+  Clock::time_point close_if_unused(Flight<Op>& flight) noexcept {
+    const Clock::time_point deadline = flight.pacer.last_launch() + options_.linger;
+    if (Clock::now() < deadline) return deadline;
+    flight.channel.reset();
+    return never;
+  }
 
   bool try_launch(unsigned worker, Flight<Op>& flight) noexcept {
     if (closed_) return false;
     Station& station = stations_[worker];
     // Asks to be woken before it looks: see Producer::push.
     if (worker == lead && !hungry_.load()) hungry_ = true;
-    const std::size_t waiting = intake.waiting() + spans.waiting();
-    const std::size_t refill = worker == lead ? stock.to_order() : 0;
-    if (waiting < (worker == lead ? 1 : crowd()) && refill == 0 && station.backlog.size() == 0) {
-      return false;
-    }
+    const std::size_t requests = intake.waiting() + spans.waiting();
+    // A refill is worth another worker only while it is more than one batch.
+    const std::size_t waiting = requests + (stock.unclaimed() > options_.max_batch ? crowd() : 0);
+    const bool has_work = worker == lead ? requests + stock.unclaimed() != 0 : waiting >= crowd();
+    if (!has_work && station.backlog.size() == 0) return false;
 
     if (const Status opened = flight.channel ? Status::ok : source_.open(flight.channel);
         opened != Status::ok) {
       // Without a further channel, the work waits for the first. Without that one, it fails.
-      const bool first_of_all = worker == lead && &flight == station.flights.data();
+      const bool first_of_all = is_first_of_all(flight);
       if (first_of_all) fail_waiting(flight.manifest, opened);
       return first_of_all;
     }
 
     gather(flight.manifest, station.backlog);
+    const std::size_t refill = stock.claim(options_.max_batch - flight.manifest.size());
     leaving_no_trace([&] { flight.launch(station.backlog, refill, options_.shape); });
-    if constexpr (Precomputes<Op>) {
-      if (refill != 0) order_stock(flight);
-    }
     if (waiting >= crowd() && worker + 1 < stations_.size()) workers_.wake(worker + 1);
     return true;
   }
@@ -154,12 +169,6 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     manifest.part = spans.claim(limit - manifest.size());
   }
 
-  void order_stock(const Flight<Op>& flight) noexcept {
-    stock.ordered(flight.for_stock);
-    // An empty batch had room, so it found no randomness. Give the round up rather than spin.
-    if (flight.for_stock == 0 && flight.manifest.size() == 0) stock.landed(0, {});
-  }
-
   bool try_land(Flight<Op>& flight) noexcept {
     const Status outcome = flight.channel->poll();
     if (outcome == Status::pending) return false;
@@ -170,7 +179,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     leaving_no_trace([&] {
       flight.unpack(outcome);
       if constexpr (Precomputes<Op>) {
-        if (flight.for_stock != 0) stock.landed(flight.for_stock, flight.good_stock(outcome));
+        if (flight.claimed != 0) stock.landed(flight.claimed, flight.good_stock(outcome));
+        if (stock.unclaimed() != 0) wake_lead();  // for a round that this has just begun
       }
       flight.channel->wipe();
       flight.manifest.deliver(spans, this->shared_from_this());

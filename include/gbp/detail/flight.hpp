@@ -6,6 +6,7 @@
 
 #include "gbp/detail/manifest.hpp"
 #include "gbp/detail/pacer.hpp"
+#include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/strategy.hpp"
 #include "gbp/detail/typed_channel.hpp"
 
@@ -19,12 +20,13 @@ template <class Op>
 struct Flight {
   std::unique_ptr<TypedChannel<typename Op::Kernel>> channel;
   Manifest<Op> manifest;
-  std::size_t for_stock = 0;
+  std::size_t claimed = 0;    // entries that the stock expects
+  std::size_t for_stock = 0;  // as many, unless there was no randomness
   bool airborne = false;
   Pacer pacer;
 
-  // Launches as much of the manifest as fits and moves the rest to `backlog`. Fills what room is
-  // left with up to `refill` entries for the stock.
+  // Launches as much of the manifest as fits and moves the rest to `backlog`. Adds `refill`
+  // entries for the stock.
   void launch(Manifest<Op>& backlog, std::size_t refill, Shape shape) noexcept {
     Packer packer = channel->packer();
     const auto add = [&](const typename Op::Request& request) {
@@ -42,6 +44,7 @@ struct Flight {
         });
     manifest.keep_first(packed, backlog);
 
+    claimed = refill;
     for_stock = 0;
     while (for_stock < refill && add({}) == Status::ok) ++for_stock;
 
@@ -57,6 +60,7 @@ struct Flight {
     std::size_t record = 0;
     manifest.for_each([&](const auto& request, auto& response, Status& status, bool) {
       if (status != Status::pending) return true;
+      if (record + 12 < outs.size()) prefetch_for_reading(outs[record + 12]);
       status = outcome == Status::ok ? channel->status(record) : outcome;
       if (status == Status::ok) {
         status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
@@ -74,7 +78,9 @@ struct Flight {
     const std::size_t first = outs.size() - for_stock;
     std::size_t good = 0;
     for (std::size_t record = first; record < outs.size(); ++record) {
-      if (channel->status(record) == Status::ok) outs[first + good++] = outs[record];
+      if (channel->status(record) != Status::ok) continue;
+      if (first + good != record) outs[first + good] = outs[record];
+      ++good;
     }
     return outs.subspan(first, good);
   }

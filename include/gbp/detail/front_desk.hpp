@@ -46,6 +46,12 @@ class FrontDesk {
     return result;
   }
 
+  Status restock() noexcept {
+    const Status admitted = engine_->admit();
+    if (admitted == Status::ok && engine_->stock.begin_round()) engine_->announce();
+    return admitted;
+  }
+
   // Either refuses the request and drops the callback, or sets `ticket` before the callback can
   // run.
   template <class R, class Callback>
@@ -97,8 +103,9 @@ class FrontDesk {
   // A caller that goes on to queue its request announces it then, so that the request and the
   // refill share a batch.
   auto take_stock(bool announce_if_empty) noexcept {
-    auto part = engine_->stock.take();
-    if (engine_->stock.begin_round_if_low() && (part || announce_if_empty)) engine_->announce();
+    bool low = false;
+    auto part = engine_->stock.take(low);
+    if (low && engine_->stock.begin_round() && (part || announce_if_empty)) engine_->announce();
     return part;
   }
 

@@ -30,6 +30,14 @@ class Layout {
   };
   struct Regions {
     Region in, input_arena, out, status, output_arena, scratch;
+
+    // From the first to the last that is in use. A call to the driver costs more than the gaps do.
+    [[nodiscard]] Region span() const noexcept {
+      Region last = status;
+      if (output_arena.size != 0) last = output_arena;
+      if (scratch.size != 0) last = scratch;
+      return {in.offset, last.offset + last.size - in.offset};
+    }
   };
 
   Layout(RecordSizes sizes, Extent capacity) noexcept : sizes_{sizes} {

@@ -35,6 +35,8 @@ struct Manifest {
     const auto responses = part.call->responses.subspan(part.first);
     const auto statuses = part.call->statuses.subspan(part.first);
     for (std::size_t i = 0; i < requests.size(); ++i) {
+      if (const std::size_t soon = i + 12; soon < requests.size())
+        prefetch_for_reading(requests[soon]);
       if (!visit(requests[i], responses[i], statuses[i], false)) return slots.size() + i;
     }
     return size();

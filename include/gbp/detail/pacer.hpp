@@ -20,6 +20,8 @@ class Pacer {
     start_ = now;
   }
 
+  [[nodiscard]] Clock::time_point last_launch() const noexcept { return start_; }
+
   // Follows a drop at once and a rise slowly, since waking late is worse than waking early.
   void landed(Clock::time_point now) noexcept {
     Clock::duration& usual = usual_[size_class_];

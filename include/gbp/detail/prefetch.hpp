@@ -7,17 +7,28 @@
 
 namespace gbp::detail {
 
+inline constexpr std::size_t longest_prefetch = 8 * cache_line;
+
 // Starts moving the front of an object, last written on another core, into this one's cache.
 template <class T>
 void prefetch_for_writing(const T& object) noexcept {
-  constexpr std::size_t front = std::min(sizeof(T), 4 * cache_line);
-  for (std::size_t offset = 0; offset < front; offset += cache_line) {
+  for (std::size_t offset = 0; offset < std::min(sizeof(T), longest_prefetch);
+       offset += cache_line) {
     const char* line = reinterpret_cast<const char*>(&object) + offset;
 #if defined(__x86_64__)
     asm volatile("prefetchw %0" : : "m"(*line));  // without -mprfchw, the builtin fetches it shared
 #else
     __builtin_prefetch(line, 1);
 #endif
+  }
+}
+
+// The same for an object that will only be read.
+template <class T>
+void prefetch_for_reading(const T& object) noexcept {
+  for (std::size_t offset = 0; offset < std::min(sizeof(T), longest_prefetch);
+       offset += cache_line) {
+    __builtin_prefetch(reinterpret_cast<const char*>(&object) + offset);
   }
 }
 

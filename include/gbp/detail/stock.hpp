@@ -1,72 +1,125 @@
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <span>
+#include <vector>
 
 #include "gbp/keystore.hpp"
 
 namespace gbp::detail {
 
-// A Keystore and its refill policy. A round of refilling begins when a taker finds the store half
-// empty, and ends when the batches that top it up have landed. Nothing is made before the first
-// take.
+// Keystores and their refill policy. Cores take from different stores, as they would queue for one
+// store's index. A round of refilling begins when a taker leaves a store half empty, and ends when
+// the batches that top them all up have landed. Nothing is made before the first take.
 template <class T>
 class Stock {
  public:
-  explicit Stock(std::uint32_t capacity) : store_{capacity} {}
+  // Throws std::bad_alloc.
+  explicit Stock(std::uint32_t capacity) {
+    const std::uint32_t count = std::clamp(capacity / smallest_store, 1U, most_stores);
+    for (std::uint32_t i = 0; i < count; ++i) {
+      stores_.push_back(
+          std::make_unique<Keystore<T>>(capacity / count + (i < capacity % count ? 1 : 0)));
+      capacity_ += stores_.back()->capacity();
+    }
+  }
 
-  [[nodiscard]] Once<T> take() noexcept { return store_.take(); }
-  [[nodiscard]] std::size_t size() const noexcept { return store_.size(); }
+  // Any thread. `low` says that a round is due.
+  [[nodiscard]] Once<T> take(bool& low) noexcept {
+    const auto core = static_cast<std::size_t>(::sched_getcpu());
+    Once<T> entry;
+    low = false;
+    for (std::size_t i = 0; i < stores_.size() && !entry; ++i) {
+      Keystore<T>& store = *stores_[(core + i) % stores_.size()];
+      if (store.size() != 0) entry = store.take();
+      low = low || is_low(store);
+    }
+    return entry;
+  }
+
+  void clear() noexcept {
+    for (const auto& store : stores_) {
+      while (store->take()) {
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept {
+    std::size_t total = 0;
+    for (const auto& store : stores_) total += store->size();
+    return total;
+  }
 
   // Any thread. True for the one caller that begins a round, and must wake the lead worker.
-  [[nodiscard]] bool begin_round_if_low() noexcept {
-    return !refilling_.load() && 2 * store_.size() <= store_.capacity() && store_.capacity() != 0 &&
-           !refilling_.exchange(true);
+  [[nodiscard]] bool begin_round() noexcept {
+    std::size_t idle = 0;
+    if (capacity_ == 0 || awaited_.load() != idle) return false;
+    const std::size_t lacking = std::max<std::size_t>(capacity_ - size(), 1);
+    if (!awaited_.compare_exchange_strong(idle, lacking)) return false;
+    unclaimed_ += lacking;
+    return true;
   }
 
-  // The rest is for the lead worker.
+  // The rest is for workers. Each claims a part of the round, and reports on all of that part.
 
-  // How many entries this round has yet to order.
-  [[nodiscard]] std::size_t to_order() noexcept {
-    if (!counted_ && refilling_.load()) {
-      to_order_ = std::max<std::size_t>(store_.capacity() - store_.size(), 1);
-      counted_ = true;
+  [[nodiscard]] std::size_t unclaimed() const noexcept { return unclaimed_.load(); }
+
+  [[nodiscard]] std::size_t claim(std::size_t limit) noexcept {
+    std::size_t left = unclaimed_.load();
+    while (left != 0 && !unclaimed_.compare_exchange_weak(left, left - std::min(left, limit))) {
     }
-    return to_order_;
+    return std::min(left, limit);
   }
 
-  void ordered(std::size_t count) noexcept {
-    to_order_ -= count;
-    on_order_ += count;
-  }
-
-  // `good` is what came of an order of `count`. After a round that brought nothing, the next take
-  // begins another: a broken device is not retried in a loop.
+  // `good` is what came of a claim of `count`; the caller wipes it. If that is nothing, the round
+  // is given up and the next take begins another: a broken device is not retried in a loop.
   void landed(std::size_t count, std::span<T> good) noexcept {
-    store_.put(good);
-    on_order_ -= count;
-    if (good.empty()) to_order_ = 0;
-    if (to_order_ != 0 || on_order_ != 0) return;
-    counted_ = false;
-    refilling_ = false;
-    if (!good.empty()) static_cast<void>(begin_round_if_low());
+    if (good.empty()) count += unclaimed_.exchange(0);
+    put(good);
+    const bool round_is_over = count != 0 && awaited_.fetch_sub(count) == count;
+    if (round_is_over && !good.empty() &&
+        std::ranges::any_of(stores_, [](const auto& store) { return is_low(*store); })) {
+      static_cast<void>(begin_round());
+    }
   }
 
  private:
-  Keystore<T> store_;
-  std::atomic<bool> refilling_{false};
-  bool counted_ = false;
-  std::size_t to_order_ = 0;
-  std::size_t on_order_ = 0;
+  static constexpr std::uint32_t smallest_store = 512;  // so that a round is worth its launch
+  static constexpr std::uint32_t most_stores = 16;
+
+  static bool is_low(const Keystore<T>& store) noexcept {
+    return 2 * store.size() <= store.capacity();
+  }
+
+  void put(std::span<T> entries) noexcept {
+    const std::lock_guard lock{filler_};
+    for (const auto& store : stores_) {
+      const std::size_t share = std::min(entries.size(), store->capacity() - store->size());
+      store->put(entries.first(share));
+      entries = entries.subspan(share);
+    }
+  }
+
+  std::vector<std::unique_ptr<Keystore<T>>> stores_;
+  std::size_t capacity_ = 0;
+  alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
+  alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
+  std::mutex filler_;
 };
 
 // Stands in for the Stock of an online operation.
 struct NoStock {
   explicit NoStock(std::uint32_t /*capacity*/) noexcept {}
-  [[nodiscard]] static std::size_t to_order() noexcept { return 0; }
+  [[nodiscard]] static std::size_t unclaimed() noexcept { return 0; }
+  [[nodiscard]] static std::size_t claim(std::size_t /*limit*/) noexcept { return 0; }
+  static void clear() noexcept {}
 };
 
 }  // namespace gbp::detail

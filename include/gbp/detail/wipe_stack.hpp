@@ -15,7 +15,7 @@ __attribute__((noinline)) inline void
 wipe_stack() noexcept {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): wiped, in a way that is not optimised out
   std::array<std::byte, Depth> below;
-  ct::wipe(below);
+  ct::wipe(below.data(), ct::barrier(Depth));  // the library's memset starts sooner than `rep stos`
 }
 
 template <class Body>

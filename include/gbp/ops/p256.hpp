@@ -43,7 +43,7 @@ class SigningKey {
       const detail::U256 d = read_number(key);
       if (!is_proper_scalar(d).declassify()) return;  // every real key is in range
       prepared = SigningKey{};
-      prepared->scalar_.value = Scalar::from_plain(d);
+      prepared->scalar_.value = d;
     });
     return prepared;
   }
@@ -53,7 +53,7 @@ class SigningKey {
   friend struct SignOnline;
   static constexpr std::size_t stack_depth = 1024;  // of arithmetic modulo n, on the caller's stack
 
-  detail::Wiped<detail::nistp256::Scalar> scalar_;
+  detail::Wiped<detail::U256> scalar_;
 };
 
 struct KeyAndDigest {

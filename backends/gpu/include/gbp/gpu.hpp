@@ -15,8 +15,8 @@ namespace gbp {
 struct GpuOptions {
   // The vendor's index of the card.
   int device = 0;
-  // A batch with at most this many bytes of records, and none in its arenas, is not copied: the
-  // kernel reads and writes pinned host memory.
+  // A batch with at most this many bytes of records and input, and none in its output arena, is not
+  // copied: the kernel reads and writes pinned host memory.
   std::size_t in_place_bytes = std::size_t{512} * 1024;
 };
 

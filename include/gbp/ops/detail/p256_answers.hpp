@@ -32,10 +32,8 @@ inline constexpr auto hybrid_signature = from_hex<p256::Signature>(
     "704d1c5c5da101feb7e2da70df13830ae865bb69e2dc4514f9ef5717dd8d8e8b"
     "029b8e6842ede72a7db32b3caffb80c1cfa87bdcf0eec338e4a73ea7906637f3");
 inline constexpr auto online_signature = from_hex<p256::Signature>(
-    "4ff37ab39fc5aed17e866549ef29bbabbf7b14f4202adf1854d7cdb0909c4cf3"
-    "58845afad704401278b3b69bcb54361b895acc9ef6984aaceaa706afaa961a67");
-
-inline Scalar signer() noexcept { return Scalar::from_plain(read_number(private_key)); }
+    "ef9cf7b5fa01c890c32736cd3cad2a789cd2df1d69e5b766be61a916fb0d031a"
+    "e59438a500f8af8553c4143c5e3671bf3ad610c884716ae264d08159db8d4cc9");
 
 }  // namespace known
 
@@ -59,14 +57,15 @@ struct NonceAnswer {
   static void pack(Draw& draw, Packer& /*packer*/) noexcept { draw = {}; }
   static bool check(const Nonce& nonce, Unpacker /*unpacker*/) noexcept {
     p256::Signature signature{};
-    return finish_signature(nonce, known::signer(), known::digest, signature) == Status::ok &&
+    return finish_signature(nonce, read_number(known::private_key), known::digest, signature) ==
+               Status::ok &&
            signature == known::hybrid_signature;
   }
 };
 
 struct SignAnswer {
   static void pack(SignKernel::In& in, Packer& /*packer*/) noexcept {
-    in = {{}, known::signer(), known::digest};
+    in = {{}, read_number(known::private_key), known::digest};
   }
   static bool check(const p256::Signature& signature, Unpacker /*unpacker*/) noexcept {
     return signature == known::online_signature;

@@ -54,8 +54,8 @@ class GpuChannel final : public Channel {
     if (!check(device_.select()) || (soiled_ && !wipe_all())) return;
 
     const Layout::Regions used = layout_.used_by(extent);
-    const bool in_place = extent.input_bytes == 0 && extent.output_bytes == 0 &&
-                          used.in.size + used.out.size <= in_place_bytes_;
+    const bool in_place = extent.output_bytes == 0 &&
+                          used.in.size + used.input_arena.size + used.out.size <= in_place_bytes_;
     Batch batch = layout_.batch(card(0), extent.items, table_);
     if (in_place) {
       void* const scratch = batch.scratch;
@@ -65,13 +65,11 @@ class GpuChannel final : public Channel {
     const auto plan = device_.template plan<K>(shape, extent.items);
     occupy(plan.lanes);
 
-    // The wipes come after the mark, so that the results do not wait for them.
-    soiled_ = !(
-        (in_place || upload({used.in, used.input_arena})) &&
-        check(runtime_.template launch<K>(batch, plan.shape, device_.info(), stream_)) &&
-        (in_place || download({used.out, used.status, used.output_arena})) &&
-        check(runtime_.mark(stream_)) && wipe({used.scratch}) &&
-        (in_place || wipe({used.in, used.input_arena, used.out, used.status, used.output_arena})));
+    // The wipe comes after the mark, so that the results do not wait for it.
+    soiled_ = !((in_place || upload({used.in, used.input_arena})) &&
+                check(runtime_.template launch<K>(batch, plan.shape, device_.info(), stream_)) &&
+                (in_place || download({used.out, used.status, used.output_arena})) &&
+                check(runtime_.mark(stream_)) && wipe({in_place ? used.scratch : used.span()}));
   }
 
   [[nodiscard]] Status poll() noexcept override {

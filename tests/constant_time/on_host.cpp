@@ -1,0 +1,109 @@
+// Runs every secret path with its secrets marked undefined, so that Valgrind reports each branch
+// and address that depends on one. With the argument `branch` or `address` it runs that planted
+// leak instead.
+
+#include <valgrind/memcheck.h>
+
+#include <cstdint>
+
+namespace gbp::test {
+inline std::uint32_t declassified(std::uint32_t word) {
+  VALGRIND_MAKE_MEM_DEFINED(&word, sizeof word);
+  return word;
+}
+}  // namespace gbp::test
+#define GBP_DECLASSIFIED(word) gbp::test::declassified(word)
+
+#include <algorithm>
+#include <exception>
+#include <iostream>
+#include <string_view>
+#include <vector>
+
+#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/keystore.hpp"
+#include "leaks.hpp"
+#include "subjects.hpp"
+
+namespace gbp::test {
+namespace {
+
+struct ThisThread {
+  template <class K>
+  Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
+    return {std::make_unique<detail::InlineChannel>(detail::CpuBatch::of<K>(wanted.capacity))};
+  }
+};
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) throw std::runtime_error{otherwise};
+}
+
+// If the secrets did not reach the output, Valgrind was not watching them.
+void require_tainted(std::span<const std::byte> output) {
+  std::vector<std::uint8_t> undefined(output.size());
+  require(VALGRIND_GET_VBITS(output.data(), undefined.data(), output.size()) == 1,
+          "run this under Valgrind");
+  require(std::ranges::any_of(undefined, [](std::uint8_t bits) { return bits != 0; }),
+          "an output does not depend on a secret");
+}
+
+void sign_from_stock(const Secrets& secrets) {
+  using Nonce = p256::Sign::Kernel::Out;
+  Keystore<Nonce> stock{1};
+  std::array nonces{Nonce{secrets.p256_scalar(), secrets.p256_scalar()}};
+  require(stock.put(nonces) == 1, "the keystore took nothing");
+  const auto key = p256::SigningKey::prepare(
+      detail::nistp256::write_number<p256::PrivateKey>(secrets.p256_scalar()));
+  p256::Signature signature{};
+  require(p256::Sign::finish(stock.take(), {*key, secrets.make<p256::Digest>()}, signature) ==
+              Status::ok,
+          "no signature");
+  require_tainted(std::as_bytes(std::span{signature}));
+}
+
+void sign_long_message(const Secrets& secrets) {
+  const ed25519::KeyAndMessage request{
+      ed25519::SigningKey{secrets.make<ed25519::PrivateKey>()},
+      secrets.make<std::array<std::uint8_t, ed25519::longest_hashed_on_device + 1>>()};
+  detail::TypedChannel<ed25519::Sign::Kernel> channel{
+      std::move(*ThisThread{}.open<ed25519::Sign::Kernel>({{1}})), {1}};
+  Packer packer = channel.packer();
+  require(
+      channel.add_item(
+          packer, [&](auto& in) { return ed25519::Sign::pack(request, in, packer); }) == Status::ok,
+      "not packed");
+  channel.launch(packer.used(), Shape::throughput);
+  ed25519::Signature signature{};
+  require(ed25519::Sign::unpack(channel.outs()[0], channel.unpacker(), request, signature) ==
+              Status::ok,
+          "no signature");
+  require_tainted(std::as_bytes(std::span{signature}));
+}
+
+}  // namespace
+}  // namespace gbp::test
+
+int main(int argc, char** argv) try {
+  using namespace gbp::test;
+  const Secrets secrets{[](std::span<std::byte> bytes) {
+    std::ranges::fill(bytes, std::byte{0x5b});
+    VALGRIND_MAKE_MEM_UNDEFINED(bytes.data(), bytes.size());
+  }};
+  const std::string_view leak = argc == 2 ? argv[1] : "";
+  const auto ignore = [](std::span<const std::byte>) {};
+  ThisThread backend;
+  if (leak == "branch") {
+    run_both_shapes<LeakByBranch>(backend, 1, secrets, ignore);
+  } else if (leak == "address") {
+    run_both_shapes<LeakByAddress>(backend, 1, secrets, ignore);
+  } else {
+    BuiltinSecretKernels::run(backend, 1, secrets, &require_tainted);
+    sign_from_stock(secrets);
+    sign_long_message(secrets);
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,110 @@
+// Every built-in kernel that sees a secret, and which parts of its input those are. An operation
+// that is neither described here nor listed as public does not compile.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include "gbp/detail/typed_channel.hpp"
+#include "gbp/ops/builtin.hpp"
+
+namespace gbp::test {
+
+template <class Op>
+inline constexpr bool is_public =
+    std::is_same_v<Op, p256::Verify> || std::is_same_v<Op, ed25519::Verify>;
+
+// A checker's way of making bytes secret.
+class Secrets {
+ public:
+  explicit Secrets(std::function<void(std::span<std::byte>)> fill) : fill_{std::move(fill)} {}
+
+  template <class T>
+  [[nodiscard]] T make() const {
+    T secret{};
+    fill_(std::as_writable_bytes(std::span{&secret, 1}));
+    return secret;
+  }
+
+  // In [1, n), as whether a key is in range is public.
+  [[nodiscard]] detail::U256 p256_scalar() const {
+    auto scalar = make<detail::U256>();
+    scalar[0] |= 1;
+    scalar[7] &= ~1U;
+    return scalar;
+  }
+
+ private:
+  std::function<void(std::span<std::byte>)> fill_;
+};
+
+inline void fill(Draw& in, const Secrets& secrets, Packer& /*packer*/) {
+  in = secrets
+           .make<Draw>();  // a secret index too, so that equal seeds give equal keys in every lane
+}
+
+inline void fill(x25519::Exchange& in, const Secrets& secrets, Packer& /*packer*/) {
+  in = {secrets.make<x25519::PrivateKey>(), {{9}}};
+}
+
+inline void fill(p256::Exchange& in, const Secrets& secrets, Packer& /*packer*/) {
+  using namespace detail::nistp256;
+  in = {write_number<p256::PrivateKey>(secrets.p256_scalar()), known::public_key};
+}
+
+inline void fill(p256::SignOnline::Kernel::In& in, const Secrets& secrets, Packer& /*packer*/) {
+  in = {secrets.make<Draw>(), secrets.p256_scalar(), secrets.make<p256::Digest>()};
+}
+
+inline void fill(ed25519::Sign::Kernel::In& in, const Secrets& secrets, Packer& packer) {
+  in = {secrets.make<detail::eddsa::ExpandedKey>(),
+        packer.input(secrets.make<std::array<std::uint8_t, 130>>()), false};
+  in.key.scalar.limbs[7] >>= 4;  // below L
+}
+
+// Runs one batch in each shape, and shows look() its outputs. Throws if an item fails.
+template <class K>
+void run_both_shapes(auto& backend, std::uint32_t items, const Secrets& secrets, auto look) {
+  const Extent capacity{items, items * 256, 0};
+  detail::TypedChannel<K> channel{std::move(*backend.template open<K>({capacity})), capacity};
+  for (const Shape shape : {Shape::throughput, Shape::latency}) {
+    Packer packer = channel.packer();
+    const auto pack = [&](typename K::In& in) {
+      fill(in, secrets, packer);
+      return Status::ok;
+    };
+    while (channel.add_item(packer, pack) == Status::ok) {
+    }
+    channel.launch(packer.used(), shape);
+    Status status = Status::pending;
+    while ((status = channel.poll()) == Status::pending) std::this_thread::yield();
+    for (std::size_t i = 0; i < items; ++i) {
+      if (status != Status::ok || channel.status(i) != Status::ok)
+        throw std::runtime_error{"an item failed"};
+    }
+    look(std::as_bytes(channel.outs()));
+    channel.wipe();
+  }
+}
+
+template <class... Op>
+struct SecretKernels {
+  static void run(auto& backend, std::uint32_t items, const Secrets& secrets, auto look) {
+    const auto run_one = [&]<class One>(std::type_identity<One>) {
+      if constexpr (!is_public<One>)
+        run_both_shapes<typename One::Kernel>(backend, items, secrets, look);
+    };
+    (run_one(std::type_identity<Op>{}), ...);
+  }
+};
+using BuiltinSecretKernels = detail::BuiltinOperations::Apply<SecretKernels>;
+
+}  // namespace gbp::test
