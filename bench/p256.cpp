@@ -41,13 +41,15 @@ const Workload<Derive>& derivations(Machine& machine) {
 std::vector<KeyAndDigest> digests(Machine& machine, std::size_t signers) {
   static const auto hashed = [&] {
     std::vector<Digest> made;
-    for (const Message& message : random_records<Message>(machine.items()))
+    for (const Message& message : random_records<Message>(2 * machine.items()))
       made.push_back(support::sha256(message));
     return made;
   }();
   std::vector<KeyAndDigest> requests(hashed.size());
   for (std::size_t i = 0; i < requests.size(); ++i) {
-    requests[i] = {*SigningKey::prepare(pairs(machine)[i % signers].private_key), hashed[i]};
+    requests[i] = {
+        *SigningKey::prepare(pairs(machine)[i % std::min(signers, machine.items())].private_key),
+        hashed[i]};
   }
   return requests;
 }
@@ -58,14 +60,16 @@ const Workload<Op>& signatures(Machine& machine) {
       digests(machine, Signers),
       [&all = pairs(machine)](const auto& stock, std::size_t i, const KeyAndDigest& request,
                               const Signature& signature) {
-        return support::verifies(stock, {all[i % Signers].public_key, request.digest, signature});
+        return support::verifies(
+            stock, {all[i % std::min(Signers, all.size())].public_key, request.digest, signature});
       });
   return work;
 }
 
 const Workload<Verify>& claims(Machine& machine) {
   static const auto work = [&] {
-    const auto requests = digests(machine, machine.items());
+    auto requests = digests(machine, machine.items());
+    requests.resize(machine.items());
     const auto signed_ones = responses_to<Sign>(machine, requests);
     std::vector<Claim> made(requests.size());
     for (std::size_t i = 0; i < made.size(); ++i) {
@@ -91,10 +95,10 @@ void add_p256(Machine& machine) {
   const Rows many_keys{machine, &signatures<Sign, 10000>, "/keys:10000"};
   many_keys.kernel("p256_nonce");
   many_keys.finish();
-  many_keys.request({1, 8});
+  many_keys.request({1, 4, 8});
   if (machine.has_card) {
-    many_keys.request({8, 12}, 1U << 18);
-    Rows{machine, &signatures<Sign, 1>, "/keys:1"}.request({12}, 1U << 18);
+    many_keys.request({12}, 1U << 18);
+    Rows{machine, &signatures<Sign, 1>, "/keys:1"}.request({4});
   }
   const Rows online{machine, &signatures<SignOnline, 10000>, "/online"};
   online.kernel();

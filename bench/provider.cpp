@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <memory>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -43,11 +42,7 @@ void add_provider(const Machine& machine) {
   for (const support::Steps& steps : support::all_steps()) {
     const std::string operation{steps.operation};
     if (operation.ends_with("keygen")) continue;
-    for (const unsigned callers :
-         std::set{cores - cores / 4, cores - cores * 3 / 8}) {  // workers need cores too
-      for (const unsigned count : {1024U, 2048U})
-        add_evp("evp", operation, offloaded, callers, jobs(count));
-    }
+    add_evp("evp", operation, offloaded, cores - cores / 4, jobs(1024));  // workers need cores too
     add_evp("openssl1", operation, {}, 1, 0);
     add_evp("openssl", operation, {}, cores, 0);
   }

@@ -24,8 +24,8 @@ class Buffer {
 
   // From a span, an array or a vector. Throws std::bad_alloc.
   template <std::convertible_to<std::span<const std::uint8_t>> Source>
-  Buffer(const Source&
-             source) {  // NOLINT(google-explicit-constructor): a request is written in braces
+  // NOLINTNEXTLINE(google-explicit-constructor): a request is written in braces
+  Buffer(const Source& source) {
     const std::span<const std::uint8_t> bytes = source;
     if (bytes.size() > inline_size) {
       long_.assign(bytes.begin(), bytes.end());

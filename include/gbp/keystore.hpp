@@ -39,7 +39,6 @@ class Keystore {
     std::size_t stored = 0;
     for (; stored < entries.size() && capacity_ != 0; ++stored, ++tail) {
       Cell& next = cell(tail);
-      detail::prefetch_for_writing(cell(tail + 8));
       // Pairs with take(): the last taker of this cell has finished wiping it.
       if (std::atomic_ref{next.occupied}.load(std::memory_order_acquire)) break;
       next.value = entries[stored];
@@ -53,17 +52,10 @@ class Keystore {
   // Removes the oldest entry, or returns an empty Once. An entry of all zeros is never handed out:
   // it is what wiped memory looks like.
   [[nodiscard]] Once<T> take() noexcept {
-    std::uint64_t head = taken().load(std::memory_order_acquire);
-    while (head < filled().load(std::memory_order_acquire)) {
-      if (!taken().compare_exchange_weak(head, head + 1, std::memory_order_acq_rel)) continue;
-      Cell& mine = cell(head++);
-      detail::prefetch_for_writing(cell(head + 2));  // it lies in the filler's cache
-      const bool blank = is_blank(mine.value);
-      Once<T> secret{mine.value};
-      std::atomic_ref{mine.occupied}.store(false, std::memory_order_release);
-      if (!blank) return secret;
-    }
-    return {};
+    Cell* const mine = claim();
+    Once<T> secret = mine != nullptr ? Once<T>{mine->value} : Once<T>{};
+    if (mine != nullptr) release(*mine);
+    return secret;
   }
 
   // Exact only while no other thread is at work.
@@ -91,8 +83,30 @@ class Keystore {
   }
   [[nodiscard]] auto taken() const noexcept { return std::atomic_ref{indices().taken}; }
   [[nodiscard]] auto filled() const noexcept { return std::atomic_ref{indices().filled}; }
+  // Also fetches a later cell, which another core wrote last.
   [[nodiscard]] Cell& cell(std::uint64_t position) const noexcept {
-    return reinterpret_cast<Cell*>(pages_.data() + sizeof(Indices))[position % capacity_];
+    Cell* const cells = reinterpret_cast<Cell*>(pages_.data() + sizeof(Indices));
+    const std::uint64_t index = position % capacity_;
+    if (const std::uint64_t soon = index + detail::prefetch_distance; soon < capacity_) {
+      detail::prefetch_for_writing(cells[soon]);
+    }
+    return cells[index];
+  }
+
+  // The oldest cell that is not blank, which is then this thread's alone; or null.
+  [[nodiscard]] Cell* claim() noexcept {
+    std::uint64_t head = taken().load(std::memory_order_acquire);
+    while (head < filled().load(std::memory_order_acquire)) {
+      if (!taken().compare_exchange_weak(head, head + 1, std::memory_order_acq_rel)) continue;
+      Cell& mine = cell(head++);
+      if (!is_blank(mine.value)) return &mine;
+      release(mine);
+    }
+    return nullptr;
+  }
+
+  static void release(Cell& wiped) noexcept {
+    std::atomic_ref{wiped.occupied}.store(false, std::memory_order_release);
   }
 
   static bool is_blank(const T& value) noexcept {

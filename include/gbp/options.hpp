@@ -16,7 +16,8 @@ struct Options {
   std::uint32_t max_in_flight = 16384;
   // Batches that the first worker may have in flight. Each further worker has up to two.
   std::uint32_t streams = 8;
-  // Worker threads to use under heavy load, up to 16. Zero means half of the cores, from 1 to 8.
+  // Worker threads to use under heavy load, up to 16. Zero means three quarters of the cores, from
+  // 1 to 12.
   std::uint32_t workers = 0;
   // Bytes in each of a batch's two arenas, and so the limit for one request. Only operations with
   // `pack` have arenas.

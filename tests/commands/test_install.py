@@ -37,6 +37,7 @@ class InstallTest(CommandTest):
         self.run_command(CMAKE, "--build", "out", "--parallel", "2")
         self.assertNotIn("CMAKE_CUDA_COMPILER", Path(self.folder, "out/CMakeCache.txt").read_text())
         self.assertIn("The secrets match", self.run_command("out/key_agreement").stdout)
+        self.assertIn("Genuine: ok", self.run_command("out/signature").stdout)
         self.assertIn("100 of 100", self.run_command("out/event_loop").stdout)
         self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
 

@@ -77,6 +77,9 @@ struct ResidueKernel {
   GBP_HD static Status run(const In& in, Out& out) {
     const Residue a{detail::reduce_wide<Modulus>({in.a, {}})};
     const Residue b{detail::reduce_wide<Modulus>({in.b, {}})};
+    const auto x = detail::to_quad(in.a);
+    const auto y = detail::to_quad(b.limbs);
+    const auto z = detail::to_quad(in.b);
     out = {a,
            b,
            a + b,
@@ -85,8 +88,8 @@ struct ResidueKernel {
            a * a,
            invert(a),
            b.times_plain(in.a),
-           detail::montgomery_product<Modulus>(in.a, b.limbs, in.b),
-           detail::montgomery_product<Modulus, detail::Column32>(in.a, b.limbs, in.b),
+           detail::to_limbs(detail::montgomery_product<Modulus>(x, y, z)),
+           detail::to_limbs(detail::montgomery_product<Modulus, detail::Column32>(x, y, z)),
            detail::reduce_wide<Modulus>({in.a, in.b})};
     if constexpr (detail::HasOwnReduction<Modulus>) out.square = inline_square(a);
     return Status::ok;

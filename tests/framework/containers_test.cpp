@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "gbp/buffer.hpp"
 #include "gbp/keystore.hpp"
 #include "gbp/pool.hpp"
 #include "gbp/result.hpp"
@@ -148,6 +149,25 @@ TEST_CASE("racing threads take each entry of a keystore exactly once") {
   std::vector<std::uint64_t> expected(total);
   std::iota(expected.begin(), expected.end(), 1);
   CHECK(all == expected);
+}
+
+TEST_CASE("a buffer holds bytes of any length through copies and moves") {
+  const std::array sizes{std::size_t{0}, Buffer::inline_size, Buffer::inline_size + 1,
+                         std::size_t{1000}};
+  for (const std::size_t before : sizes) {
+    for (const std::size_t size : sizes) {
+      const std::vector<std::uint8_t> bytes(size, 7);
+      const Buffer source = bytes;
+      Buffer copied = std::vector<std::uint8_t>(before, 9);
+      Buffer moved = copied;
+      copied = source;
+      moved = Buffer{source};
+      CHECK(std::ranges::equal(copied.bytes(), bytes));
+      CHECK(std::ranges::equal(moved.bytes(), bytes));
+      detail::ct::wipe(moved);
+      CHECK(moved.bytes().empty());
+    }
+  }
 }
 
 }  // namespace

@@ -118,6 +118,36 @@ TEST_CASE("nothing of a batch stays in staging or on the card") {
   }
 }
 
+TEST_CASE_FIXTURE(FakeMachine, "channels that a burst opened close when it is over, all but one") {
+  Dispatcher<Square, FakeGpu> squarer{
+      gpu, {.max_batch = 4, .workers = 2, .linger = std::chrono::milliseconds{1}}};
+  REQUIRE(squarer.call(1U));
+  const std::size_t of_one_channel = card.live_resources();
+  for (int burst = 0; burst < 2; ++burst) {
+    card.hold(true);
+    std::jthread caller{[&] {
+      CHECK(run_all(squarer, std::vector<u32>(64, 3)).responses == std::vector<u64>(64, 10));
+    }};
+    CHECK(eventually([&] { return card.live_resources() > 4 * of_one_channel; }));
+    card.hold(false);
+    caller.join();
+    CHECK(eventually([&] { return card.live_resources() == of_one_channel; }));
+  }
+}
+
+struct Picky : Square {
+  struct SelfTest {
+    static void pack(u32& in, Packer& /*packer*/) noexcept { in = 3; }
+    static void pack_bad(u32& in, Packer& /*packer*/) noexcept { in = 4; }
+    static bool check(u64 out, Unpacker /*unpacker*/) noexcept { return out == 10; }
+  };
+};
+
+TEST_CASE_FIXTURE(FakeMachine, "a channel that accepts the self-test's bad item is not used") {
+  Dispatcher<Picky, FakeGpu> picky{gpu};
+  CHECK(picky.call(3U).status() == Status::self_test_failed);
+}
+
 TEST_CASE("whichever runtime call fails, no answer is wrong and nothing leaks") {
   std::size_t nth = 0;
   for (bool all_calls_passed = false; !all_calls_passed;) {

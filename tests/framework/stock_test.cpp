@@ -38,8 +38,25 @@ TEST_CASE_FIXTURE(FakeMachine, "stock starts with the first request, and refills
   CHECK(tokens.from_stock().status() == Status::shut_down);
 }
 
+TEST_CASE_FIXTURE(FakeMachine,
+                  "a large stock fills on demand, and one thread can empty all of it") {
+  constexpr u32 stock = 20001;  // several stores of unequal size, and several batches
+  Tokens tokens{gpu, {.workers = 3, .stock = stock}};
+  REQUIRE(tokens.restock() == Status::ok);
+  REQUIRE(eventually([&] { return tokens.stock_level() == stock; }));
+
+  card.hold(true);
+  std::set<Token::Response> seen;
+  while (const auto token = tokens.from_stock()) seen.insert(*token);
+  CHECK(seen.size() == stock);
+  card.hold(false);
+  CHECK(eventually([&] { return tokens.stock_level() > stock / 2; }));
+  tokens.close();
+  CHECK(tokens.restock() == Status::shut_down);
+}
+
 TEST_CASE_FIXTURE(FakeMachine, "no token comes twice, by any call on any thread") {
-  for (const u32 stock : {0U, 1U, 64U}) {
+  for (const u32 stock : {0U, 1U, 64U, 1024U}) {
     Tokens tokens{gpu, {.max_batch = 32, .workers = 2, .stock = stock}};
     std::mutex mutex;
     std::set<Token::Response> seen{Token::Response{}};

@@ -69,7 +69,7 @@ GBP_HD T select(Mask mask, const T& if_set, const T& if_clear) {
 template <class Word, std::size_t N>
 GBP_HD Mask all_zero(const std::array<Word, N>& words) {
   static_assert(std::is_unsigned_v<Word> && sizeof(Word) <= sizeof(std::uint32_t));
-  std::uint32_t any = 0;
+  Word any = 0;
   GBP_UNROLL
   for (std::size_t i = 0; i < N; ++i) any |= words[i];
   return Mask::is_zero(any);

@@ -1,6 +1,8 @@
 // ECDSA on P-256 (FIPS 186-5, section 6.4): its byte strings and its three kernels.
 #pragma once
 
+#include <cstddef>
+
 #include "gbp/crypto/p256.hpp"
 #include "gbp/crypto/sha512.hpp"
 
@@ -43,13 +45,18 @@ GBP_HD Nonce make_nonce(auto group, const BaseTable& table, const U512& random_b
 // zero.
 GBP_HD Status finish_signature(const Nonce& nonce, const U256& key, const p256::Digest& digest,
                                p256::Signature& signature) {
-  const U256 sum = montgomery_product<Order>(nonce.r, key, read_number(digest));
-  const U256 s = montgomery_product<Order>(sum, nonce.inverse);
+  const Quad r = to_quad(nonce.r);
+  const Quad d = to_quad(key);
+  const Quad e = reverse_bytes(to_quad(digest));
+  const Quad s =
+      montgomery_product<Order>(montgomery_product<Order>(r, d, e), to_quad(nonce.inverse));
   // No real key is zero, and r and s are about to be published.
-  if ((ct::all_zero(key) | ct::all_zero(nonce.r) | ct::all_zero(s)).declassify()) {
-    return Status::invalid_input;
+  if ((is_zero(d) | is_zero(r) | is_zero(s)).declassify()) return Status::invalid_input;
+  GBP_UNROLL_EVERYWHERE
+  for (std::size_t i = 0; i < 8; ++i) {
+    const u64 word = reverse_bytes(i < 4 ? r[3 - i] : s[7 - i]);
+    __builtin_memcpy(&signature[8 * i], &word, sizeof word);
   }
-  signature = write_pair<p256::Signature>(nonce.r, s);
   return Status::ok;
 }
 

@@ -77,13 +77,15 @@ using NativeColumn = Column32;
 // (a * b + c) / 2^256 mod m, for any a and c, and b < m. With the multiple of m that clears its low
 // half, the sum is below 2m * 2^256.
 template <class M, class Column = NativeColumn>
-GBP_HD_CALLED U256 montgomery_product(U256 a, U256 b, U256 c = {}) {
+[[gnu::always_inline]] GBP_HD Quad montgomery_product(const Quad& a, const Quad& b,
+                                                      const Quad& c = {}) {
   using Word = typename Column::Word;
   constexpr std::size_t size = sizeof(U256) / sizeof(Word);
   using Words = std::array<Word, size>;
-  const auto x = __builtin_bit_cast(Words, a);
-  const auto y = __builtin_bit_cast(Words, b);
-  const auto z = __builtin_bit_cast(Words, c);
+  constexpr std::size_t parts = size / 4;
+  const auto word = [](const Quad& whole, std::size_t i) {
+    return static_cast<Word>(whole[i / parts] >> 32 * (i % parts));
+  };
   const auto m = __builtin_bit_cast(Words, M::value());
   constexpr auto clearing =
       static_cast<Word>(0 - inverse_of_word(u64{M::value()[1]} << 32 | M::value()[0]));
@@ -92,10 +94,10 @@ GBP_HD_CALLED U256 montgomery_product(U256 a, U256 b, U256 c = {}) {
   Words multiple{};
   GBP_UNROLL_EVERYWHERE
   for (std::size_t k = 0; k < size; ++k) {
-    column.add(z[k]);
+    column.add(word(c, k));
     GBP_UNROLL_EVERYWHERE
     for (std::size_t i = 0; i <= k; ++i) {
-      column.add_product(x[i], y[k - i]);
+      column.add_product(word(a, i), word(b, k - i));
       if (i == k) multiple[k] = column.low() * clearing;
       column.add_product(multiple[i], m[k - i]);
     }
@@ -106,7 +108,7 @@ GBP_HD_CALLED U256 montgomery_product(U256 a, U256 b, U256 c = {}) {
   for (std::size_t k = 0; k < size; ++k) {
     GBP_UNROLL_EVERYWHERE
     for (std::size_t i = k + 1; i < size; ++i) {
-      column.add_product(x[i], y[size + k - i]);
+      column.add_product(word(a, i), word(b, size + k - i));
       column.add_product(multiple[i], m[size + k - i]);
     }
     sum[k] = column.shift();
@@ -122,9 +124,12 @@ GBP_HD_CALLED U256 montgomery_product(U256 a, U256 b, U256 c = {}) {
     less[k] = lifted.shift();
   }
   const Word mask = ct::barrier(Word{0} - (column.low() | lifted.low()));
+  Quad result{};
   GBP_UNROLL_EVERYWHERE
-  for (std::size_t k = 0; k < size; ++k) sum[k] ^= (sum[k] ^ less[k]) & mask;
-  return __builtin_bit_cast(U256, sum);
+  for (std::size_t k = 0; k < size; ++k) {
+    result[k / parts] |= u64{sum[k] ^ ((sum[k] ^ less[k]) & mask)} << 32 * (k % parts);
+  }
+  return result;
 }
 
 }  // namespace gbp::detail

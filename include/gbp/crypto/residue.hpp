@@ -39,8 +39,8 @@ template <class M>
 struct Residue {
   U256 limbs;
 
-  // x * 2^shift, for x < m.
-  static consteval Residue constant(U256 x, int shift = 0) {
+  // x * 2^shift, for x < m. For constants only: it branches on x.
+  static constexpr Residue constant(U256 x, int shift = 0) {
     for (int doubling = 0; doubling < 256 + shift; ++doubling) {
       U256 less{};
       u32 carry = 0;
@@ -72,13 +72,7 @@ struct Residue {
   [[nodiscard]] GBP_HD U256 to_plain() const { return times_plain({1}); }
 
   // This times any plain number, as a plain number below m.
-  [[nodiscard]] GBP_HD U256 times_plain(const U256& x) const {
-    if constexpr (HasOwnReduction<M>) {
-      return called_product(x, limbs);
-    } else {
-      return montgomery_product<M>(x, limbs);
-    }
-  }
+  [[nodiscard]] GBP_HD U256 times_plain(const U256& x) const { return called_product(x, limbs); }
 
   GBP_HD friend Residue operator+(const Residue& a, const Residue& b) {
     return {add_modulo<M>(a.limbs, b.limbs)};
@@ -113,7 +107,11 @@ struct Residue {
 
  private:
   GBP_HD_CALLED static U256 called_product(U256 a, U256 b) {
-    return inline_product(Residue{a}, Residue{b}).limbs;
+    if constexpr (HasOwnReduction<M>) {
+      return inline_product(Residue{a}, Residue{b}).limbs;
+    } else {
+      return to_limbs(montgomery_product<M>(to_quad(a), to_quad(b)));
+    }
   }
 
   // product / 2^256 mod m. Requires product.high < m; divide_by_radix gives at most m.

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 
 #include "gbp/crypto/uint256.hpp"
@@ -101,7 +100,7 @@ class Words {
       static_assert(Slice::alignment % alignof(u64) == 0);
       word = reinterpret_cast<const u64*>(bytes_)[index];
 #else
-      std::memcpy(&word, bytes_ + 8 * index, sizeof word);
+      __builtin_memcpy(&word, bytes_ + 8 * index, sizeof word);
 #endif
     }
     return reverse_bytes(word);

@@ -13,6 +13,16 @@ namespace gbp::detail {
 
 using U256 = std::array<u32, 8>;
 
+// The same in 64-bit words, in which the host keeps a value that it has just computed. Reading that
+// back in pieces of another size would wait for the stores to finish.
+using Quad = std::array<u64, 4>;
+
+template <class T>
+GBP_HD Quad to_quad(const T& thirty_two_bytes) {
+  return __builtin_bit_cast(Quad, thirty_two_bytes);
+}
+GBP_HD U256 to_limbs(const Quad& words) { return __builtin_bit_cast(U256, words); }
+
 struct U512 {
   U256 low;
   U256 high;
@@ -49,10 +59,14 @@ GBP_HD u64 reverse_bytes(u64 word) {
 }
 
 // The same 32 bytes in the opposite order, for standards that write numbers big-endian.
-GBP_HD U256 reverse_bytes(const U256& a) {
-  const auto [w0, w1, w2, w3] = __builtin_bit_cast(std::array<u64, 4>, a);
-  return __builtin_bit_cast(U256, (std::array{reverse_bytes(w3), reverse_bytes(w2),
-                                              reverse_bytes(w1), reverse_bytes(w0)}));
+GBP_HD Quad reverse_bytes(const Quad& a) {
+  return {reverse_bytes(a[3]), reverse_bytes(a[2]), reverse_bytes(a[1]), reverse_bytes(a[0])};
+}
+GBP_HD U256 reverse_bytes(const U256& a) { return to_limbs(reverse_bytes(to_quad(a))); }
+
+GBP_HD ct::Mask is_zero(const Quad& a) {
+  const u64 any = a[0] | a[1] | a[2] | a[3];
+  return ct::Mask::is_zero(static_cast<u32>(any | any >> 32));
 }
 
 // a += b. Returns the carry, 0 or 1.

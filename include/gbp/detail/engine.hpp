@@ -37,7 +37,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
         workers_{workers},
         options_{options},
         source_{backend, options},
-        stations_(options.workers != 0 ? options.workers : std::clamp(usable_cores() / 2, 1U, 8U)) {
+        stations_(options.workers != 0 ? options.workers
+                                       : std::clamp(usable_cores() * 3 / 4, 1U, 12U)) {
     for (Station& station : stations_) {
       station.backlog.slots.reserve(options.max_batch);
       // The lead's many streams keep small batches from waiting. A helper's batches are large.
@@ -108,6 +109,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
 
  private:
   static constexpr unsigned lead = 0;
+  // Entries for the stock in one batch. Workers share a larger refill, and so it lands sooner.
+  static constexpr std::size_t longest_refill = 4096;
 
   struct alignas(cache_line) Station {
     std::mutex mutex;  // held by its worker for each step, and by close()
@@ -140,8 +143,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     // Asks to be woken before it looks: see Producer::push.
     if (worker == lead && !hungry_.load()) hungry_ = true;
     const std::size_t requests = intake.waiting() + spans.waiting();
-    // A refill is worth another worker only while it is more than one batch.
-    const std::size_t waiting = requests + (stock.unclaimed() > options_.max_batch ? crowd() : 0);
+    const std::size_t waiting = requests + (stock.unclaimed() > longest_refill ? crowd() : 0);
     const bool has_work = worker == lead ? requests + stock.unclaimed() != 0 : waiting >= crowd();
     if (!has_work && station.backlog.size() == 0) return false;
 
@@ -154,9 +156,10 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     }
 
     gather(flight.manifest, station.backlog);
-    const std::size_t refill = stock.claim(options_.max_batch - flight.manifest.size());
-    leaving_no_trace([&] { flight.launch(station.backlog, refill, options_.shape); });
+    const std::size_t refill =
+        stock.claim(std::min(options_.max_batch - flight.manifest.size(), longest_refill));
     if (waiting >= crowd() && worker + 1 < stations_.size()) workers_.wake(worker + 1);
+    leaving_no_trace([&] { flight.launch(station.backlog, refill, options_.shape); });
     return true;
   }
 

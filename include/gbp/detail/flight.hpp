@@ -34,8 +34,8 @@ struct Flight {
           packer, [&](InOf<Op>& in) { return Strategy<Op>::pack(request, in, packer); });
     };
 
-    const std::size_t packed =
-        manifest.for_each([&](const auto& request, auto& response, Status& status, bool abandoned) {
+    const std::size_t packed = manifest.template for_each<false>(
+        [&](const auto& request, auto& response, Status& status, bool abandoned) {
           const Status added = abandoned ? Status::shut_down : add(request);
           if (added == Status::too_large && packer.used().items != 0) return false;
           status = added == Status::ok ? Status::pending : added;
@@ -58,17 +58,20 @@ struct Flight {
     const Unpacker unpacker = channel->unpacker();
     const auto outs = channel->outs();
     std::size_t record = 0;
-    manifest.for_each([&](const auto& request, auto& response, Status& status, bool) {
-      if (status != Status::pending) return true;
-      if (record + 12 < outs.size()) prefetch_for_reading(outs[record + 12]);
-      status = outcome == Status::ok ? channel->status(record) : outcome;
-      if (status == Status::ok) {
-        status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
-      }
-      if (status != Status::ok) ct::wipe(response);
-      ++record;
-      return true;
-    });
+    manifest.template for_each<true>(
+        [&](const auto& request, auto& response, Status& status, bool) {
+          if (status != Status::pending) return true;
+          if (const std::size_t soon = record + prefetch_distance; soon < outs.size()) {
+            prefetch_for_reading(outs[soon]);
+          }
+          status = outcome == Status::ok ? channel->status(record) : outcome;
+          if (status == Status::ok) {
+            status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
+          }
+          if (status != Status::ok) ct::wipe(response);
+          ++record;
+          return true;
+        });
   }
 
   // The stock's entries that came out well, moved together in staging.

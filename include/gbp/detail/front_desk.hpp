@@ -34,15 +34,17 @@ class FrontDesk {
 
   // Always `out_of_stock` for an online operation.
   Result<Response> from_stock(const Request& request) noexcept {
-    Result<Response> result = Status::out_of_stock;
+    Result<Response> result = Response{};  // the one object, so that it is made in its place
+    Status status = Status::out_of_stock;
     if constexpr (Precomputes<Op>) {
-      if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
-      auto part = take_stock(true);
-      if (!part) return result;
-      result = Response{};
-      const Status finished = Strategy<Op>::finish(std::move(part), request, *result);
-      if (finished != Status::ok) result = finished;
+      status = engine_->admit();
+      if (status == Status::ok) {
+        auto part = take_stock(true);
+        status =
+            part ? Strategy<Op>::finish(std::move(part), request, *result) : Status::out_of_stock;
+      }
     }
+    if (status != Status::ok) result = status;
     return result;
   }
 

@@ -22,11 +22,11 @@ struct Manifest {
   [[nodiscard]] std::size_t size() const noexcept { return slots.size() + part.count; }
 
   // Calls visit(request, response, status, abandoned) in order until it returns false. Returns how
-  // many calls returned true.
-  template <class Visit>
+  // many calls returned true. `Answering` says that it will write the responses.
+  template <bool Answering, class Visit>
   std::size_t for_each(Visit visit) const noexcept {
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      prefetch(i + 8);
+      prefetch(i + prefetch_distance);
       Slot<Op>& slot = *slots[i];
       if (!visit(slot.request, slot.response, slot.status, slot.is_abandoned())) return i;
     }
@@ -35,8 +35,10 @@ struct Manifest {
     const auto responses = part.call->responses.subspan(part.first);
     const auto statuses = part.call->statuses.subspan(part.first);
     for (std::size_t i = 0; i < requests.size(); ++i) {
-      if (const std::size_t soon = i + 12; soon < requests.size())
+      if (const std::size_t soon = i + prefetch_distance; soon < requests.size()) {
         prefetch_for_reading(requests[soon]);
+        if constexpr (Answering) prefetch_for_writing(responses[soon]);
+      }
       if (!visit(requests[i], responses[i], statuses[i], false)) return slots.size() + i;
     }
     return size();
@@ -54,7 +56,7 @@ struct Manifest {
   }
 
   void fail(Status why) const noexcept {
-    for_each([&](const auto&, auto& response, Status& status, bool) {
+    for_each<true>([&](const auto&, auto& response, Status& status, bool) {
       ct::wipe(response);
       status = why;
       return true;

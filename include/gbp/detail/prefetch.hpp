@@ -7,6 +7,8 @@
 
 namespace gbp::detail {
 
+// How many objects ahead a loop fetches.
+inline constexpr std::size_t prefetch_distance = 8;
 inline constexpr std::size_t longest_prefetch = 8 * cache_line;
 
 // Starts moving the front of an object, last written on another core, into this one's cache.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -23,10 +24,10 @@ class Stock {
  public:
   // Throws std::bad_alloc.
   explicit Stock(std::uint32_t capacity) {
-    const std::uint32_t count = std::clamp(capacity / smallest_store, 1U, most_stores);
+    const std::uint32_t count =
+        std::bit_floor(std::clamp(capacity / smallest_store, 1U, most_stores));
     for (std::uint32_t i = 0; i < count; ++i) {
-      stores_.push_back(
-          std::make_unique<Keystore<T>>(capacity / count + (i < capacity % count ? 1 : 0)));
+      stores_.push_back(std::make_unique<Store>(capacity / count + (i < capacity % count ? 1 : 0)));
       capacity_ += stores_.back()->capacity();
     }
   }
@@ -34,12 +35,10 @@ class Stock {
   // Any thread. `low` says that a round is due.
   [[nodiscard]] Once<T> take(bool& low) noexcept {
     const auto core = static_cast<std::size_t>(::sched_getcpu());
-    Once<T> entry;
-    low = false;
-    for (std::size_t i = 0; i < stores_.size() && !entry; ++i) {
-      Keystore<T>& store = *stores_[(core + i) % stores_.size()];
-      if (store.size() != 0) entry = store.take();
-      low = low || is_low(store);
+    Once<T> entry = at(core).take();
+    low = is_low(at(core));
+    for (std::size_t i = 1; !entry && i < stores_.size(); ++i) {
+      if (at(core + i).size() != 0) entry = at(core + i).take();
     }
     return entry;
   }
@@ -94,24 +93,36 @@ class Stock {
   static constexpr std::uint32_t smallest_store = 512;  // so that a round is worth its launch
   static constexpr std::uint32_t most_stores = 16;
 
+  struct Store : Keystore<T> {
+    using Keystore<T>::Keystore;
+    alignas(cache_line) std::mutex filler;
+  };
+
+  // Their number is a power of two.
+  [[nodiscard]] Store& at(std::size_t position) const noexcept {
+    return *stores_[position & (stores_.size() - 1)];
+  }
+
   static bool is_low(const Keystore<T>& store) noexcept {
     return 2 * store.size() <= store.capacity();
   }
 
   void put(std::span<T> entries) noexcept {
-    const std::lock_guard lock{filler_};
-    for (const auto& store : stores_) {
-      const std::size_t share = std::min(entries.size(), store->capacity() - store->size());
-      store->put(entries.first(share));
+    const std::size_t first = next_to_fill_.fetch_add(1, std::memory_order_relaxed);
+    for (std::size_t i = 0; i < stores_.size() && !entries.empty(); ++i) {
+      Store& store = at(first + i);
+      const std::lock_guard lock{store.filler};
+      const std::size_t share = std::min(entries.size(), store.capacity() - store.size());
+      store.put(entries.first(share));
       entries = entries.subspan(share);
     }
   }
 
-  std::vector<std::unique_ptr<Keystore<T>>> stores_;
+  std::vector<std::unique_ptr<Store>> stores_;
   std::size_t capacity_ = 0;
   alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
   alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
-  std::mutex filler_;
+  std::atomic<std::size_t> next_to_fill_{0};
 };
 
 // Stands in for the Stock of an online operation.

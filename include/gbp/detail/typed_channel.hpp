@@ -7,6 +7,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/channel.hpp"
+#include "gbp/detail/prefetch.hpp"
 #include "gbp/packer.hpp"
 
 namespace gbp::detail {
@@ -38,6 +39,9 @@ class TypedChannel {
   template <class Pack>
   Status add_item(Packer& packer, Pack pack) const noexcept {
     const std::size_t position = packer.used().items;
+    if (const std::size_t soon = position + prefetch_distance; soon < capacity_.items) {
+      prefetch_for_writing(in(soon));
+    }
     const Status added = packer.add_item([&] { return pack(in(position)); });
     if (added != Status::ok && position < capacity_.items) ct::wipe(in(position));
     return added;
