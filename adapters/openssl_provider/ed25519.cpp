@@ -22,7 +22,7 @@ struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen
   // the two signatures of one message would reveal the private key.
   static std::optional<SigningKey> prepare(const Halves& halves) {
     if (!halves.private_key || !halves.public_key) return std::nullopt;
-    const SigningKey key{*halves.private_key};
+    const SigningKey key = *SigningKey::prepare(*halves.private_key);
     return key.public_key() == *halves.public_key ? std::optional{key} : std::nullopt;
   }
 };

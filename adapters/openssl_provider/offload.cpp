@@ -24,7 +24,7 @@ constexpr unsigned uses_before_stocking = 32;
 
 Options options_for(const Settings& settings, Dependency dependency) {
   Options options;
-  options.max_batch = 4096;
+  options.max_batch = 2048;
   options.workers = std::clamp(detail::usable_cores() / 2, 1U, 8U);  // the server needs the rest
   options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
   // Half of the stock must last through a refill, and nonces go several times as fast as keys.
