@@ -26,7 +26,7 @@ std::vector<KeyAndMessage> messages(const Machine& machine, std::size_t signers)
   const auto texts = random_records<Message>(machine.items());
   std::vector<SigningKey> prepared(std::min(signers, texts.size()));
   support::on_all_cores(prepared.size(), [&, &all = seeds(machine)](const auto&, std::size_t i) {
-    prepared[i] = SigningKey{all[i]};
+    prepared[i] = *SigningKey::prepare(all[i]);
   });
   std::vector<KeyAndMessage> requests(texts.size());
   for (std::size_t i = 0; i < texts.size(); ++i) requests[i] = {prepared[i % signers], texts[i]};
@@ -53,7 +53,7 @@ const Workload<Verify>& claims(Machine& machine) {
     for (std::size_t i = 0; i < made.size(); ++i) {
       made[i] = {requests[i].key.public_key(), signed_ones[i], requests[i].message};
     }
-    return all_valid<Verify>(std::move(made), [](const auto& stock, const Claim& claim) {
+    return all_valid<Verify>(machine, std::move(made), [](const auto& stock, const Claim& claim) {
       return support::verifies(stock, claim);
     });
   }();

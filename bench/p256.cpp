@@ -75,7 +75,7 @@ const Workload<Verify>& claims(Machine& machine) {
     for (std::size_t i = 0; i < made.size(); ++i) {
       made[i] = {pairs(machine)[i].public_key, requests[i].digest, signed_ones[i]};
     }
-    return all_valid<Verify>(std::move(made), [](const auto& stock, const Claim& claim) {
+    return all_valid<Verify>(machine, std::move(made), [](const auto& stock, const Claim& claim) {
       return support::verifies(stock, claim);
     });
   }();

@@ -34,10 +34,10 @@ class Rows {
 
   void request(std::initializer_list<unsigned> callers,
                std::uint32_t stock = Options{}.stock) const {
-    const std::string sized = stock == Options{}.stock ? "" : "/stock:" + std::to_string(stock);
+    const std::string kind =
+        stock == Options{}.stock ? "request" : "stock:" + std::to_string(stock);
     for (const unsigned threads : callers) {
-      add_row("request", "/callers:" + std::to_string(threads) + sized, 1, &request_trial<Op>,
-              threads, stock);
+      add_row(kind, "/callers:" + std::to_string(threads), 1, &request_trial<Op>, threads, stock);
     }
   }
 

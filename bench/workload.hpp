@@ -90,10 +90,15 @@ Workload<Op> judged_by_first_run(Machine& machine, std::vector<typename Op::Requ
 // For a verification, whose success is its whole answer. OpenSSL must accept a sample of the
 // claims.
 template <class Op>
-Workload<Op> all_valid(std::vector<typename Op::Request> claims, auto verifies) {
+Workload<Op> all_valid(Machine& machine, std::vector<typename Op::Request> claims, auto verifies) {
   verify(sample_holds(claims.size(), [&](const support::Library& stock,
                                          std::size_t i) { return verifies(stock, claims[i]); }),
          "OpenSSL disagrees");
+  auto forged = claims.front();
+  forged.signature[0] ^= 1;
+  verify(Dispatcher<Op, Machine::Backend>{machine.backend}.call(forged).status() ==
+             Status::bad_signature,
+         "a false signature was not refused");
   return {std::move(claims)};
 }
 

@@ -14,7 +14,7 @@ int main() try {
   gbp::Dispatcher<gbp::ed25519::Keygen, gbp::Host> keygen{backend, {.stock = 0}};
 
   // Prepare a key once, and use it for any number of requests.
-  const gbp::ed25519::SigningKey key{keygen.call()->private_key};
+  const auto key = *gbp::ed25519::SigningKey::prepare(keygen.call()->private_key);
   std::vector<std::uint8_t> message{'h', 'e', 'l', 'l', 'o'};
   const auto signature = sign.call({key, message});
 

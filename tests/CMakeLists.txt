@@ -28,7 +28,7 @@ endfunction()
 add_executable(gbp_framework_tests
   framework/calls_test.cpp framework/containers_test.cpp framework/fork_test.cpp
   framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
-  framework/statistics_test.cpp framework/stock_test.cpp)
+  framework/statistics_test.cpp framework/stock_test.cpp framework/traces_test.cpp)
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)

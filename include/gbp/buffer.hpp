@@ -38,16 +38,16 @@ class Buffer {
   Buffer(const Buffer&) = default;
   Buffer(Buffer&&) noexcept = default;
   Buffer& operator=(const Buffer& other) {
-    if (this != &other) {
-      wipe_long();
-      long_ = other.long_;
-      copy_short(other);
-    }
+    if (this != &other) *this = Buffer{other};
     return *this;
   }
   Buffer& operator=(Buffer&& other) noexcept {
-    long_.swap(other.long_);  // the other one wipes ours
-    copy_short(other);
+    if (this != &other) {
+      wipe_long();
+      long_ = std::exchange(other.long_, {});
+      short_ = other.short_;
+      short_size_ = other.short_size_;
+    }
     return *this;
   }
   ~Buffer() {
@@ -60,10 +60,6 @@ class Buffer {
   }
 
  private:
-  void copy_short(const Buffer& other) noexcept {
-    short_ = other.short_;
-    short_size_ = other.short_size_;
-  }
   void wipe_long() noexcept { detail::ct::wipe(long_.data(), long_.size()); }
 
   std::vector<std::uint8_t> long_;

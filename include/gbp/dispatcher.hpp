@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <span>
@@ -39,6 +40,9 @@ class Dispatcher {
     }
     if (options.workers > detail::Workers::limit) {
       throw std::invalid_argument{"gbp: workers must be at most 16"};
+    }
+    if (options.linger.count() < 0 || options.linger > std::chrono::days{1}) {
+      throw std::invalid_argument{"gbp: linger must be from zero to a day"};
     }
   }
 

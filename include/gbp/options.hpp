@@ -19,14 +19,15 @@ struct Options {
   // Worker threads to use under heavy load, up to 16. Zero means three quarters of the cores, from
   // 1 to 12.
   std::uint32_t workers = 0;
-  // Bytes in each of a batch's two arenas, and so the limit for one request. Only operations with
-  // `pack` have arenas.
+  // Bytes in each arena that the operation has. A request that needs more is `too_large`; an
+  // Ed25519 one needs up to 4096.
   std::uint32_t arena_bytes = 1U << 20;
   // Entries to precompute. A refill starts before more than half are gone. With zero, each is made
   // on demand.
   std::uint32_t stock = 4096;
-  // How long each channel but the first may lie unused before it is closed and its memory freed.
-  std::chrono::duration<std::uint32_t, std::milli> linger{5000};
+  // How long a further worker's channel may lie unused before its memory is freed, up to a day. The
+  // first worker keeps its own, as every dispatcher waits while it opens or closes one.
+  std::chrono::milliseconds linger{5000};
   // `automatic` lets the back end choose by batch size.
   Shape shape = Shape::automatic;
   // What a forked child does if it cannot use its parent's device: run the kernel on the worker and

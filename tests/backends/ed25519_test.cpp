@@ -18,8 +18,8 @@ struct Ed25519 : UnderTest {
 
   // Request i is for seed i modulo their number.
   std::vector<KeyAndMessage> messages_of(const std::vector<std::size_t>& sizes) {
-    const auto used = std::span{seeds}.first(std::min(seeds.size(), sizes.size()));
-    const std::vector<SigningKey> keys(used.begin(), used.end());
+    std::vector<SigningKey> keys(std::min(seeds.size(), sizes.size()));
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = *SigningKey::prepare(seeds[i]);
     std::vector<KeyAndMessage> requests(sizes.size());
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       requests[i] = {keys[i % keys.size()], random_records<std::uint8_t>(sizes[i])};
@@ -136,7 +136,7 @@ TEST_SUITE("vectors") {
       for (const char* file : {"ed25519_rfc8032.txt", "ed25519_sign.txt"}) {
         for (const Vector& vector : read_vectors(file)) {
           CAPTURE(vector.fields.at("id"));
-          const SigningKey key{vector.bytes<PrivateKey>("seed")};
+          const SigningKey key = *SigningKey::prepare(vector.bytes<PrivateKey>("seed"));
           CHECK(key.public_key() == vector.bytes<PublicKey>("pk"));
           CHECK(*sign.call({key, vector.bytes("msg")}) == vector.bytes<Signature>("sig"));
           CHECK(verdict(vector) == Status::ok);

@@ -19,6 +19,17 @@ struct LeakByBranch {
   }
 };
 
+// For the host alone: a GPU has no instruction that divides.
+struct LeakByDivision {
+  using In = Draw;
+  using Out = detail::U256;
+
+  static Status run(const Draw& draw, Out& out) {
+    out = {~0U / (draw.index | 1)};
+    return Status::ok;
+  }
+};
+
 struct LeakByAddress {
   using In = Draw;
   using Out = detail::U256;

@@ -1,6 +1,6 @@
 // Runs every secret path with its secrets marked undefined, so that Valgrind reports each branch
-// and address that depends on one. With the argument `branch` or `address` it runs that planted
-// leak instead.
+// and address that depends on one. With the argument `branch`, `address` or `division` it runs that
+// planted leak instead.
 
 #include <valgrind/memcheck.h>
 
@@ -39,13 +39,15 @@ void require(bool holds, const char* otherwise) {
   if (!holds) throw std::runtime_error{otherwise};
 }
 
-// If the secrets did not reach the output, Valgrind was not watching them.
+// If the secrets did not reach each 32-byte field of the output, Valgrind was not watching them.
 void require_tainted(std::span<const std::byte> output) {
   std::vector<std::uint8_t> undefined(output.size());
   require(VALGRIND_GET_VBITS(output.data(), undefined.data(), output.size()) == 1,
           "run this under Valgrind");
-  require(std::ranges::any_of(undefined, [](std::uint8_t bits) { return bits != 0; }),
-          "an output does not depend on a secret");
+  for (auto field = undefined.begin(); field != undefined.end(); field += 32) {
+    require(std::any_of(field, field + 32, [](std::uint8_t bits) { return bits != 0; }),
+            "an output does not depend on a secret");
+  }
 }
 
 void sign_from_stock(const Secrets& secrets) {
@@ -64,7 +66,7 @@ void sign_from_stock(const Secrets& secrets) {
 
 void sign_long_message(const Secrets& secrets) {
   const ed25519::KeyAndMessage request{
-      ed25519::SigningKey{secrets.make<ed25519::PrivateKey>()},
+      *ed25519::SigningKey::prepare(secrets.make<ed25519::PrivateKey>()),
       secrets.make<std::array<std::uint8_t, ed25519::longest_hashed_on_device + 1>>()};
   detail::TypedChannel<ed25519::Sign::Kernel> channel{
       std::move(*ThisThread{}.open<ed25519::Sign::Kernel>({{1}})), {1}};
@@ -97,6 +99,8 @@ int main(int argc, char** argv) try {
     run_both_shapes<LeakByBranch>(backend, 1, secrets, ignore);
   } else if (leak == "address") {
     run_both_shapes<LeakByAddress>(backend, 1, secrets, ignore);
+  } else if (leak == "division") {
+    run_both_shapes<LeakByDivision>(backend, 1, secrets, ignore);
   } else {
     BuiltinSecretKernels::run(backend, 1, secrets, &require_tainted);
     sign_from_stock(secrets);

@@ -44,10 +44,13 @@ class Release(unittest.TestCase):
     def test_the_cryptography_has_no_division(self):
         listing = output_of("objdump", "--disassemble", "--demangle", self.program)
         functions = {text.partition("\n")[0]: text for text in listing.split("\n\n")}
-        schemes = r"curve25519|nistp256|eddsa|sha2|sha512|modular_inverse|p256::|ed25519::"
+        schemes = r"curve25519|nistp256|eddsa|sha2|sha512|modular_inverse|p256::|ed25519::|LeakBy"
         ours = [name for name in functions if re.search(schemes, name) and "Keystore" not in name]
         self.assertGreater(len(ours), 10)
-        self.assertEqual([n for n in ours if re.search(r"\t[ius]?div[a-z]?\s", functions[n])], [])
+        division = r"\t[ius]?div[a-z]?\s|<__u?(div|mod)\w+"
+        dividing = [name for name in ours if re.search(division, functions[name])]
+        self.assertTrue(dividing, "the planted division was missed")
+        self.assertEqual([name for name in dividing if "LeakByDivision" not in name], [])
 
 
 class Distribution(Release):

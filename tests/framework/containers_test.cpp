@@ -161,7 +161,10 @@ TEST_CASE("a buffer holds bytes of any length through copies and moves") {
       Buffer copied = std::vector<std::uint8_t>(before, 9);
       Buffer moved = copied;
       copied = source;
-      moved = Buffer{source};
+      Buffer donor = source;
+      moved = std::move(donor);
+      // NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move): it must not get the old bytes
+      CHECK(std::ranges::count(donor.bytes(), 9) == 0);
       CHECK(std::ranges::equal(copied.bytes(), bytes));
       CHECK(std::ranges::equal(moved.bytes(), bytes));
       detail::ct::wipe(moved);

@@ -118,9 +118,11 @@ TEST_CASE("nothing of a batch stays in staging or on the card") {
   }
 }
 
-TEST_CASE_FIXTURE(FakeMachine, "channels that a burst opened close when it is over, all but one") {
-  Dispatcher<Square, FakeGpu> squarer{
-      gpu, {.max_batch = 4, .workers = 2, .linger = std::chrono::milliseconds{1}}};
+TEST_CASE_FIXTURE(FakeMachine, "a helper's channels close when the burst is over") {
+  using namespace std::chrono_literals;
+  using Squarer = Dispatcher<Square, FakeGpu>;
+  CHECK_THROWS_AS(Squarer(gpu, {.linger = -1ms}), std::invalid_argument);
+  Squarer squarer{gpu, {.max_batch = 4, .streams = 1, .workers = 3, .linger = 1ms}};
   REQUIRE(squarer.call(1U));
   const std::size_t of_one_channel = card.live_resources();
   for (int burst = 0; burst < 2; ++burst) {
@@ -128,7 +130,7 @@ TEST_CASE_FIXTURE(FakeMachine, "channels that a burst opened close when it is ov
     std::jthread caller{[&] {
       CHECK(run_all(squarer, std::vector<u32>(64, 3)).responses == std::vector<u64>(64, 10));
     }};
-    CHECK(eventually([&] { return card.live_resources() > 4 * of_one_channel; }));
+    CHECK(eventually([&] { return card.live_resources() == 3 * of_one_channel; }));
     card.hold(false);
     caller.join();
     CHECK(eventually([&] { return card.live_resources() == of_one_channel; }));

@@ -55,6 +55,28 @@ TEST_CASE_FIXTURE(FakeMachine,
   CHECK(tokens.restock() == Status::shut_down);
 }
 
+TEST_CASE_FIXTURE(FakeMachine,
+                  "a refill that workers share survives failures, and repeats nothing") {
+  constexpr u32 stock = 16384;
+  Tokens tokens{gpu, {.max_batch = 1024, .workers = 3, .stock = stock}};
+  std::set<Token::Response> seen{Token::Response{}};
+  std::size_t taken = 0;
+  for (const std::size_t nth : {3U, 11U, 20U, 37U}) {
+    REQUIRE(eventually(
+        [&] { return tokens.restock() == Status::ok && tokens.stock_level() == stock; }));
+    card.fail_call(nth);
+    while (card.failure_is_still_due()) {
+      const auto token = tokens.from_stock();
+      if (!token) continue;
+      seen.insert(*token);
+      ++taken;
+    }
+  }
+  CHECK(
+      eventually([&] { return tokens.restock() == Status::ok && tokens.stock_level() == stock; }));
+  CHECK(seen.size() == taken + 1);
+}
+
 TEST_CASE_FIXTURE(FakeMachine, "no token comes twice, by any call on any thread") {
   for (const u32 stock : {0U, 1U, 64U, 1024U}) {
     Tokens tokens{gpu, {.max_batch = 32, .workers = 2, .stock = stock}};

@@ -17,8 +17,8 @@ struct Point {
 };
 
 GBP_HD Fe coefficient_b() {
-  constexpr Fe b = Fe::constant({0x27d2604b, 0x3bce3c3e, 0xcc53b0f6, 0x651d06b0, 0x769886bc,
-                                 0xb3ebbd55, 0xaa3a93e7, 0x5ac635d8});
+  constexpr Fe b = Fe::constant_vartime({0x27d2604b, 0x3bce3c3e, 0xcc53b0f6, 0x651d06b0, 0x769886bc,
+                                         0xb3ebbd55, 0xaa3a93e7, 0x5ac635d8});
   return b;
 }
 

@@ -31,7 +31,7 @@ struct alignas(16) Nonce {
 
 // Requires 0 < k < n.
 GBP_HD Nonce to_nonce(const U256& k, const Point& k_g) {
-  constexpr Scalar scale = Scalar::constant({1}, 512);
+  constexpr Scalar scale = Scalar::constant_vartime({1}, 512);
   return {reduce_once<Order>(affine_x(k_g)), scale.times_plain(modular_inverse<Order>(k))};
 }
 

@@ -39,8 +39,8 @@ template <class M>
 struct Residue {
   U256 limbs;
 
-  // x * 2^shift, for x < m. For constants only: it branches on x.
-  static constexpr Residue constant(U256 x, int shift = 0) {
+  // x * 2^shift, for x < m.
+  static constexpr Residue constant_vartime(U256 x, int shift = 0) {
     for (int doubling = 0; doubling < 256 + shift; ++doubling) {
       U256 less{};
       u32 carry = 0;
@@ -59,11 +59,11 @@ struct Residue {
   }
 
   GBP_HD static Residue one() {
-    constexpr Residue value = constant({1});
+    constexpr Residue value = constant_vartime({1});
     return value;
   }
   GBP_HD static Residue radix() {
-    constexpr Residue value = constant({1}, 256);
+    constexpr Residue value = constant_vartime({1}, 256);
     return value;
   }
 

@@ -100,7 +100,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
       if (!flight.airborne && try_launch(worker, flight)) due = at_once;
       if (flight.airborne) {
         due = std::min(due, flight.pacer.next_look(Clock::now()));
-      } else if (flight.channel && !is_first_of_all(flight)) {
+      } else if (flight.channel && worker != lead) {
         due = std::min(due, close_if_unused(flight));
       }
     }
@@ -125,10 +125,6 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
   // This many waiting requests are worth another worker.
   [[nodiscard]] std::size_t crowd() const noexcept { return std::min(options_.max_batch, 256U); }
 
-  [[nodiscard]] bool is_first_of_all(const Flight<Op>& flight) const noexcept {
-    return &flight == stations_[lead].flights.data();
-  }
-
   // Gives back the pinned memory that a burst called for. Says when to look again.
   Clock::time_point close_if_unused(Flight<Op>& flight) noexcept {
     const Clock::time_point deadline = flight.pacer.last_launch() + options_.linger;
@@ -150,7 +146,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     if (const Status opened = flight.channel ? Status::ok : source_.open(flight.channel);
         opened != Status::ok) {
       // Without a further channel, the work waits for the first. Without that one, it fails.
-      const bool first_of_all = is_first_of_all(flight);
+      const bool first_of_all = worker == lead && &flight == station.flights.data();
       if (first_of_all) fail_waiting(flight.manifest, opened);
       return first_of_all;
     }

@@ -30,6 +30,8 @@ class Stock {
       stores_.push_back(std::make_unique<Store>(capacity / count + (i < capacity % count ? 1 : 0)));
       capacity_ += stores_.back()->capacity();
     }
+    if (capacity_ != capacity)
+      capacity_ = 0;  // a store that cannot be filled would be low for ever
   }
 
   // Any thread. `low` says that a round is due.
@@ -60,8 +62,8 @@ class Stock {
   [[nodiscard]] bool begin_round() noexcept {
     std::size_t idle = 0;
     if (capacity_ == 0 || awaited_.load() != idle) return false;
-    const std::size_t lacking = std::max<std::size_t>(capacity_ - size(), 1);
-    if (!awaited_.compare_exchange_strong(idle, lacking)) return false;
+    const std::size_t lacking = capacity_ - size();
+    if (lacking == 0 || !awaited_.compare_exchange_strong(idle, lacking)) return false;
     unclaimed_ += lacking;
     return true;
   }

@@ -29,7 +29,11 @@ __attribute__((noinline)) void call_in_own_frame(Body& body) noexcept {
 template <std::size_t Depth = std::size_t{16} * 1024, class Body>
 void leaving_no_trace(Body body) noexcept {
   call_in_own_frame(body);
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
   wipe_stack<Depth>();
+#else
+  wipe_stack<Depth + 4096>();  // frames are larger
+#endif
 }
 
 }  // namespace gbp::detail

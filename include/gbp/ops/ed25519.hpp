@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
 #include <string_view>
 
 #include "gbp/buffer.hpp"
@@ -15,7 +16,8 @@
 namespace gbp::ed25519 {
 
 // A worker hashes a longer message, and only the curve's arithmetic goes to the back end. One lane
-// would take so long over it as to hold up its batch.
+// would take so long over it as to hold up its batch. The worker serves no dispatcher meanwhile,
+// for some milliseconds a mebibyte, so bound the length of what a peer may send.
 inline constexpr std::size_t longest_hashed_on_device = 4096;
 
 // A private key, expanded once for any number of signatures. Every copy wipes itself.
@@ -27,12 +29,17 @@ class SigningKey {
   // Holds no key: signing with it is `invalid_input`.
   SigningKey() = default;
 
-  // Costs a scalar multiplication on this thread. Throws std::bad_alloc.
-  explicit SigningKey(const PrivateKey& seed) {
+  // Costs a scalar multiplication on this thread, and the first one builds a table. Every seed is a
+  // key, so the only failure is `no_resources`.
+  static Result<SigningKey> prepare(const PrivateKey& seed) noexcept try {
     using namespace detail;
     const auto& table = built_table<eddsa::BaseTable>();
+    Result<SigningKey> prepared = SigningKey{};
     leaving_no_trace<stack_depth>(
-        [&] { key_.value = eddsa::expand_key(LoopGroup<1>{}, table, to_limbs(seed)); });
+        [&] { prepared->key_.value = eddsa::expand_key(LoopGroup<1>{}, table, to_limbs(seed)); });
+    return prepared;
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
   }
 
   [[nodiscard]] PublicKey public_key() const noexcept {
