@@ -58,6 +58,12 @@ bool are_right(const Workload<Op>& work, std::span<typename Op::Kernel::Out> out
   }
 }
 
+template <class K>
+constexpr std::size_t scratch_size() {
+  if constexpr (requires { typename K::Scratch; }) return sizeof(typename K::Scratch);
+  return 1;
+}
+
 // Times one launch over inputs that are on the card already.
 template <class Op, Runtime R>
 Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work) {
@@ -82,9 +88,7 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work) {
   const auto arena = upload(packed.arena);
   const auto out = allocate(count * sizeof(typename K::Out));
   const auto status = allocate(count * sizeof(Status));
-  std::shared_ptr<void> scratch;
-  if constexpr (requires { typename K::Scratch; })
-    scratch = allocate(count * sizeof(typename K::Scratch));
+  const auto scratch = allocate(count * scratch_size<K>());
 
   return [=, &gpu, &work]() -> Measurement {
     const Batch batch{.count = static_cast<std::uint32_t>(count),

@@ -32,7 +32,7 @@ std::shared_ptr<T> share(T owned) {
 
 // Makes 256 cases with the default provider's help, and deals them out to the loops in turn.
 template <class MakeCase, class MakeLoop>
-MakeStep deal_out(MakeCase make_case, MakeLoop make_loop) {
+MakeStep deal_out(const MakeCase& make_case, const MakeLoop& make_loop) {
   const Library stock;
   const auto cases = std::make_shared<std::vector<decltype(make_case(stock))>>();
   while (cases->size() < 256) cases->push_back(make_case(stock));
@@ -52,7 +52,7 @@ MakeStep keygen(const Library& library, const char* type, const char* group = nu
 MakeStep derivations(const Library& library, auto make_keys) {
   struct Case {
     Key mine, theirs;
-    std::array<std::uint8_t, 32> secret;
+    std::array<std::uint8_t, 32> secret{};
   };
   const auto make_case = [&](const Library& stock) {
     const auto keys = make_keys(stock);

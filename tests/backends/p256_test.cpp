@@ -198,7 +198,7 @@ TEST_CASE_FIXTURE(P256, "ECDSA signs the extreme digests, and refuses an unprepa
 }
 
 TEST_CASE_FIXTURE(P256, "a wiped nonce, or one that makes s zero, gives no signature") {
-  const PrivateKey seven = write_number<PrivateKey>({7});
+  const auto seven = write_number<PrivateKey>({7});
   auto nonce = run<Online<ChosenScalarKernel>>({seven}).responses[0].nonce;
   const KeyAndDigest request{*SigningKey::prepare(seven),
                              write_number<Digest>(n.subtract({}, n.multiply(nonce.r, {7})))};

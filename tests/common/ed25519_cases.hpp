@@ -1,6 +1,7 @@
 // Ed25519 inputs on which verifiers are known to differ.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -27,8 +28,8 @@ inline std::vector<ed25519::Claim> odd_ed25519_claims() {
   std::vector<Point> torsion{identity()};
   while (torsion.size() < 8) torsion.push_back(sum(torsion.back(), eighth));
 
-  std::vector<U256> encodings;
-  for (const Point& point : torsion) encodings.push_back(encode(point));
+  std::vector<U256> encodings(torsion.size());
+  std::ranges::transform(torsion, encodings.begin(), &encode);
   U256 p_plus_one = Prime::value();
   ++p_plus_one[0];
   for (U256 bits : {Prime::value(), p_plus_one, encodings[0], encodings[4]}) {

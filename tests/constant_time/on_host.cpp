@@ -6,13 +6,13 @@
 
 #include <cstdint>
 
-namespace gbp::test {
-inline std::uint32_t declassified(std::uint32_t word) {
+namespace {
+std::uint32_t declassified(std::uint32_t word) {
   VALGRIND_MAKE_MEM_DEFINED(&word, sizeof word);
   return word;
 }
-}  // namespace gbp::test
-#define GBP_DECLASSIFIED(word) gbp::test::declassified(word)
+}  // namespace
+#define GBP_DECLASSIFIED(word) ::declassified(word)
 
 #include <algorithm>
 #include <exception>

@@ -32,7 +32,9 @@ def counts(program, pattern):
     assert run.returncode == 0, run.stdout + run.stderr
     rows = csv.DictReader(line for line in run.stdout.splitlines() if line.startswith('"'))
     return {
-        (int(row["ID"]), stage_of(row["Kernel Name"])): [int(row[m].replace(",", "")) for m in METRICS]
+        (int(row["ID"]), stage_of(row["Kernel Name"])): [
+            int(row[m].replace(",", "")) for m in METRICS
+        ]
         for row in rows
         if row["ID"]
     }

@@ -1,4 +1,4 @@
-"""Constant time on the host: on_host.cpp under Valgrind, as the compiler in the argument makes it."""
+"""Constant time on the host: on_host.cpp under Valgrind, built by the compiler in the argument."""
 
 import re
 import shutil

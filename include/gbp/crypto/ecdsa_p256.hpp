@@ -8,8 +8,8 @@
 
 namespace gbp::p256 {
 
-using Digest = Bytes<32, struct DigestTag>;
-using Signature = Bytes<64, struct SignatureTag>;  // r, then s
+using Digest = Bytes<32, struct P256Digest>;
+using Signature = Bytes<64, struct P256Signature>;  // r, then s
 
 // That the key's owner signed the digest.
 struct Claim {

@@ -14,9 +14,9 @@
 
 namespace gbp::ed25519 {
 
-using PrivateKey = Bytes<32, struct PrivateKeyTag>;  // the seed
-using PublicKey = Bytes<32, struct PublicKeyTag>;
-using Signature = Bytes<64, struct SignatureTag>;
+using PrivateKey = Bytes<32, struct Ed25519PrivateKey>;  // the seed
+using PublicKey = Bytes<32, struct Ed25519PublicKey>;
+using Signature = Bytes<64, struct Ed25519Signature>;
 
 struct KeyPair {
   PrivateKey private_key;

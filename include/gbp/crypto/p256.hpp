@@ -11,10 +11,10 @@
 namespace gbp::p256 {
 
 // Every number is 32 bytes, big-endian.
-using PrivateKey = Bytes<32, struct PrivateKeyTag>;
+using PrivateKey = Bytes<32, struct P256PrivateKey>;
 using PublicKey =
-    Bytes<64, struct PublicKeyTag>;  // x, then y: SEC 1's uncompressed form less its 04
-using SharedSecret = Bytes<32, struct SharedSecretTag>;
+    Bytes<64, struct P256PublicKey>;  // x, then y: SEC 1's uncompressed form less its 04
+using SharedSecret = Bytes<32, struct P256SharedSecret>;
 
 struct KeyPair {
   PrivateKey private_key;

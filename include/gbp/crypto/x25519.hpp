@@ -8,9 +8,9 @@
 
 namespace gbp::x25519 {
 
-using PrivateKey = Bytes<32, struct PrivateKeyTag>;
-using PublicKey = Bytes<32, struct PublicKeyTag>;
-using SharedSecret = Bytes<32, struct SharedSecretTag>;
+using PrivateKey = Bytes<32, struct X25519PrivateKey>;
+using PublicKey = Bytes<32, struct X25519PublicKey>;
+using SharedSecret = Bytes<32, struct X25519SharedSecret>;
 
 struct KeyPair {
   PrivateKey private_key;

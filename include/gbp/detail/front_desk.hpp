@@ -35,16 +35,8 @@ class FrontDesk {
   // Always `out_of_stock` for an online operation.
   Result<Response> from_stock(const Request& request) noexcept {
     Result<Response> result = Response{};  // the one object, so that it is made in its place
-    Status status = Status::out_of_stock;
-    if constexpr (Precomputes<Op>) {
-      status = engine_->admit();
-      if (status == Status::ok) {
-        auto part = take_stock(true);
-        status =
-            part ? Strategy<Op>::finish(std::move(part), request, *result) : Status::out_of_stock;
-      }
-    }
-    if (status != Status::ok) result = status;
+    if (const Status status = finish_from_stock(request, *result); status != Status::ok)
+      result = status;
     return result;
   }
 
@@ -109,6 +101,16 @@ class FrontDesk {
     auto part = engine_->stock.take(low);
     if (low && engine_->stock.begin_round() && (part || announce_if_empty)) engine_->announce();
     return part;
+  }
+
+  Status finish_from_stock([[maybe_unused]] const Request& request,
+                           [[maybe_unused]] Response& response) noexcept {
+    if constexpr (Precomputes<Op>) {
+      if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
+      if (auto part = take_stock(true))
+        return Strategy<Op>::finish(std::move(part), request, response);
+    }
+    return Status::out_of_stock;
   }
 
   bool serve_from_stock([[maybe_unused]] Slot<Op>& slot) noexcept {
