@@ -45,7 +45,8 @@ class CommandTest(unittest.TestCase):
             timeout=120,
             check=False,
         )
-        self.assertEqual(result.returncode == 0, succeeds, result.stdout + result.stderr)
+        if succeeds is not None:
+            self.assertEqual(result.returncode == 0, succeeds, result.stdout + result.stderr)
         return result
 
     def openssl(self, arguments, **options):

@@ -178,7 +178,26 @@ class KeyFileTest(CommandTest):
         ):
             self.with_gbp(f"{make} -out key", **STRICT)
             for show in "pkey -in key -text -check", "ec -in key -pubout -conv_form compressed":
-                self.assertEqual(self.with_gbp(show).stdout, self.openssl(show).stdout)
+                # Some releases' ec command refuses an SM2 key.
+                succeeds = None if "SM2" in make and show.startswith("ec") else True
+                stock = self.openssl(show, succeeds=succeeds)
+                seen = self.with_gbp(show, succeeds=succeeds)
+                self.assertEqual((seen.returncode, seen.stdout), (stock.returncode, stock.stdout))
+
+    def test_generated_keys_differ_from_stock_as_documented(self):
+        ecparam = "ecparam -genkey -noout -name prime256v1"
+        compressed = r"pub:\s+0[23]:"
+        for make, mark in (
+            (f"{ecparam} -param_enc explicit -no_seed", "Seed:"),
+            (f"{ecparam} -conv_form compressed", compressed),
+            (f"genpkey -algorithm {P256.algorithm} -pkeyopt point-format:compressed", compressed),
+        ):
+            for run, check in (
+                (self.openssl, self.assertNotRegex),
+                (self.with_gbp, self.assertRegex),
+            ):
+                run(f"{make} -out key")
+                check(self.openssl("pkey -in key -text -noout -check").stdout, mark)
 
 
 class SpeedTest(CommandTest):
