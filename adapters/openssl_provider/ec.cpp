@@ -10,6 +10,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -90,14 +91,49 @@ int get_params(const EcKey& key, OSSL_PARAM* questions) {
 }
 
 int set_params(const EcKey& key, const OSSL_PARAM* parameters) {
-  if (key->is_plain() && each_of(parameters).size() == 1 &&
-      is_named(*parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) &&
-      parameters->data_type == OSSL_PARAM_OCTET_STRING && parameters->data != nullptr) {
-    const auto point =
-        decode({static_cast<const std::uint8_t*>(parameters->data), parameters->data_size});
+  if (key->is_plain() && each_of(parameters).size() == 1) {
+    const auto point = decode(bytes_of(*parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY));
     if (point && key->try_set(*point)) return 1;
   }
   return key->change(keymgmt::set_params, parameters);
+}
+
+// What OpenSSL exports of a key on which no option is set.
+bool is_ordinary(const OSSL_PARAM& option) noexcept {
+  return EcKeyType::leaves_key_plain(option) ||
+         says(option, OSSL_PKEY_PARAM_EC_GROUP_CHECK_TYPE, OSSL_PKEY_EC_GROUP_CHECK_DEFAULT) ||
+         is_zero(option, OSSL_PKEY_PARAM_EC_DECODED_FROM_EXPLICIT_PARAMS) ||
+         is_zero(option, OSSL_PKEY_PARAM_USE_COFACTOR_ECDH);
+}
+
+// False unless the parameter is a half that is selected, well formed, and the first of its kind.
+// Selecting either half selects the public one.
+bool take_half(EcKeyType::Halves& halves, int selection, const OSSL_PARAM& half) noexcept {
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0 && !halves.public_key) {
+    halves.public_key = decode(bytes_of(half, OSSL_PKEY_PARAM_PUB_KEY));
+    if (halves.public_key) return true;
+  }
+  const auto number = bytes_of(half, OSSL_PKEY_PARAM_PRIV_KEY, OSSL_PARAM_UNSIGNED_INTEGER);
+  if ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || halves.private_key ||
+      number.size() != sizeof(p256::PrivateKey)) {
+    return false;
+  }
+  std::ranges::copy(number, halves.private_key.emplace().begin());
+  swap_if_little_endian(*halves.private_key);
+  return true;
+}
+
+int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
+  const auto list = each_of(parameters);
+  EcKeyType::Halves halves;
+  const auto takes = [&](const OSSL_PARAM& each) {
+    return EcKeyType::is_own_group(each) || is_ordinary(each) || take_half(halves, selection, each);
+  };
+  const bool plain = (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) != 0 &&
+                     std::ranges::any_of(list, EcKeyType::is_own_group) &&
+                     std::ranges::all_of(list, takes);
+  if (plain && key->try_fill(halves)) return 1;
+  return key->change(keymgmt::import_key, selection, parameters);
 }
 
 // With cofactor 1, every point on the curve has the right order. OpenSSL 3.0 multiplies to see.
@@ -117,6 +153,11 @@ bool EcKeyType::leaves_key_plain(const OSSL_PARAM& option) noexcept {
   return says(option, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP) ||
          says(option, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT,
               OSSL_PKEY_EC_POINT_CONVERSION_FORMAT_UNCOMPRESSED);
+}
+
+const EcKeyType::Inner& EcKeyType::bare_group(Provider& provider) {
+  const auto make = [&] { return std::make_shared<Key<EcKeyType>>(provider, Halves{}); };
+  return provider.p256_group().get(make)->inner();
 }
 
 EcKeyType::Halves EcKeyType::read(const Inner& key) noexcept {
@@ -140,14 +181,21 @@ EcKeyType::Halves EcKeyType::read(const Inner& key) noexcept {
   return halves;
 }
 
-bool EcKeyType::write(const Inner& key, Halves halves) noexcept {
+EcKeyType::Inner EcKeyType::write(Provider& provider, Halves halves) {
+  Uncompressed point = halves.public_key ? encode(*halves.public_key) : Uncompressed{};
+  // Only an import can set a private half, and that always builds the group.
+  if (halves.public_key && !halves.private_key) {
+    const std::array list{OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY,
+                                                            point.data(), point.size()),
+                          OSSL_PARAM_construct_end()};
+    return Inner{provider, bare_group(provider).pass(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)}.after(
+        keymgmt::set_params, list.data());
+  }
   auto group = std::to_array(SN_X9_62_prime256v1);
-  Uncompressed point{};
   std::array<OSSL_PARAM, 4> list{
       OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
   std::size_t count = 1;
   if (halves.public_key) {
-    point = encode(*halves.public_key);
     list[count++] =
         OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
   }
@@ -155,7 +203,8 @@ bool EcKeyType::write(const Inner& key, Halves halves) noexcept {
     swap_if_little_endian(*halves.private_key);
     list[count++] = private_parameter(*halves.private_key);
   }
-  return key.pass(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data()) == 1;
+  return Inner::make(provider, keymgmt::create)
+      .after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data());
 }
 
 std::optional<p256::SigningKey> EcKeyType::prepare(const Halves& halves) {
@@ -168,6 +217,7 @@ DispatchTable ec_keymgmt_table(const DispatchTable& inner) {
   KeyManagement<EcKeyType> pass{inner};
   pass.replace<&get_params>(keymgmt::get_params);
   pass.replace<&set_params>(keymgmt::set_params);
+  pass.replace<&import_key>(keymgmt::import_key);
   pass.replace<&validate>(keymgmt::validate);
   return pass.table;
 }

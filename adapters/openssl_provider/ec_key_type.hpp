@@ -20,8 +20,11 @@ struct EcKeyType {
   static bool is_own_group(const OSSL_PARAM& name) noexcept;
   static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
 
+  // A key that has only the group. Copying that is far cheaper than building it from its name.
+  static const Inner& bare_group(Provider& provider);
+
   static Halves read(const Inner& key) noexcept;
-  static bool write(const Inner& key, Halves halves) noexcept;
+  static Inner write(Provider& provider, Halves halves);
   static std::optional<SigningKey> prepare(const Halves& halves);
 };
 

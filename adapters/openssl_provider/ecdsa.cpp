@@ -1,7 +1,8 @@
 // ECDSA: the default provider's, except that gbp may do the arithmetic on P-256.
 //
 // The default provider never gives out the digest of a message. So its context judges every option,
-// but gbp hashes the message, and hands it only digests.
+// but gbp hashes the message, and hands it only digests. It needs no more of a key than the group
+// until it has to compute.
 
 #include <openssl/core_names.h>
 #include <openssl/params.h>
@@ -9,6 +10,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "ec_key_type.hpp"
@@ -27,6 +29,19 @@ struct Ecdsa : Signer<AlgorithmId::ecdsa, EcKeyType> {
   std::size_t digest_size = 0;  // the only one that the inner context accepts, or zero for any
   Hash hash{};
 
+  // As use(), but the bare group stands in for a plain key.
+  void* use_group(void* handle) {
+    if (handle == nullptr || !Key<EcKeyType>::from(handle)->is_plain()) return use(handle);
+    key = Key<EcKeyType>::from(handle);
+    return EcKeyType::bare_group(provider()).get();
+  }
+
+  // Initialising again gives the inner context the key itself, makes it take a digest, and changes
+  // no option.
+  int compute(auto init, auto entry, auto... arguments) const {
+    return key && pass(init, key->inner().get(), nullptr) == 1 ? pass(entry, arguments...) : 0;
+  }
+
   // Call after the inner context has seen the parameters. Deterministic nonces are one such option.
   void note(const OSSL_PARAM* parameters) {
     std::array size{OSSL_PARAM_construct_size_t(OSSL_SIGNATURE_PARAM_DIGEST_SIZE, &digest_size),
@@ -42,28 +57,28 @@ struct Ecdsa : Signer<AlgorithmId::ecdsa, EcKeyType> {
     return plain && (digest_size == 0 || digest_size == digest.size());
   }
 
-  // Empty on failure.
-  Input finish_hash(DigestBytes& digest) const noexcept {
+  std::optional<Input> finish_hash(DigestBytes& digest) const noexcept {
     unsigned size = 0;
-    if (hash.get() == nullptr || EVP_DigestFinal_ex(hash.get(), digest.data(), &size) != 1)
-      return {};
+    if (hash.get() == nullptr || EVP_DigestFinal_ex(hash.get(), digest.data(), &size) != 1) {
+      return std::nullopt;
+    }
     // Only after a final call, such as this query for the size, may a context change its hash.
     std::size_t unused = 0;
     pass(signature::digest_sign_final, nullptr, &unused, 0U);
-    return {digest.data(), size};
+    return Input{digest.data(), size};
   }
 };
 
 template <auto Entry>
 int init(Ecdsa& self, void* key, const OSSL_PARAM* parameters) {
-  const int accepted = self.pass(Entry, self.use(key), parameters);
+  const int accepted = self.pass(Entry, self.use_group(key), parameters);
   self.note(parameters);
   return accepted;
 }
 
 template <auto Entry>
 bool digest_init(Ecdsa& self, const char* hash, void* key, const OSSL_PARAM* parameters) {
-  const int accepted = self.pass(Entry, hash, self.use(key), parameters);
+  const int accepted = self.pass(Entry, hash, self.use_group(key), parameters);
   self.note(parameters);
   std::array<char, 64> name{};
   std::array chosen{
@@ -92,10 +107,14 @@ Outcome<p256::Sign> run(Offload& offload, const p256::SigningKey& key, Input dig
   return offload.run<p256::SignOnline>({key, p256::to_digest(digest)});
 }
 
-// `inside` has the default provider sign the digest.
-int sign_digest(const Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
-                Input digest, auto inside) {
-  if (out == nullptr || !self.is_p256()) return inside();
+int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
+         const unsigned char* bytes, std::size_t length) {
+  if (out == nullptr) return self.pass(signature::sign, out, size, room, bytes, length);
+  const auto inside = [&] {
+    return self.compute(signature::sign_init, signature::sign, out, size, room, bytes, length);
+  };
+  if (!self.is_p256()) return inside();
+  const Input digest{bytes, length};
   const bool offloads = room >= der::longest_signature && self.offloads(digest);
   const p256::SigningKey* key = offloads ? self.key->signing_key() : nullptr;
   Offload& offload = self.provider().offload();
@@ -106,12 +125,17 @@ int sign_digest(const Ecdsa& self, unsigned char* out, std::size_t* size, std::s
   return 1;
 }
 
-// `inside` has the default provider verify the digest. It also has the last word on a refusal,
-// because it tells a sum at infinity, a number out of range and a mere mismatch apart.
-int verify_digest(const Ecdsa& self, Input claimed, Input digest, auto inside) {
+// The default provider has the last word on a refusal, because it tells a sum at infinity, a number
+// out of range and a mere mismatch apart.
+int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const unsigned char* bytes,
+           std::size_t length) {
+  const auto inside = [&] {
+    return self.compute(signature::verify_init, signature::verify, claimed, size, bytes, length);
+  };
   if (!self.is_p256()) return inside();
+  const Input digest{bytes, length};
   const auto& point = self.key->halves().public_key;
-  const auto numbers = der::decode(claimed);
+  const auto numbers = der::decode({claimed, size});
   Offload& offload = self.provider().offload();
   const auto result = point && numbers && self.offloads(digest)
                           ? offload.run<p256::Verify>({*point, p256::to_digest(digest), *numbers})
@@ -120,39 +144,18 @@ int verify_digest(const Ecdsa& self, Input claimed, Input digest, auto inside) {
   return *result ? 1 : -1;
 }
 
-int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
-         const unsigned char* digest, std::size_t length) {
-  return sign_digest(self, out, size, room, {digest, length},
-                     [&] { return self.pass(signature::sign, out, size, room, digest, length); });
-}
-
-int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const unsigned char* digest,
-           std::size_t length) {
-  return verify_digest(self, {claimed, size}, {digest, length},
-                       [&] { return self.pass(signature::verify, claimed, size, digest, length); });
-}
-
-// Initialising again without a key makes the inner context take a digest, and changes no option.
 int sign_final(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room) {
   if (out == nullptr) return self.pass(signature::digest_sign_final, out, size, room);
   DigestBytes bytes{};
-  const Input digest = self.finish_hash(bytes);
-  if (digest.empty()) return 0;
-  return sign_digest(self, out, size, room, digest, [&] {
-    if (self.pass(signature::sign_init, nullptr, nullptr) != 1) return 0;
-    return self.pass(signature::sign, out, size, room, digest.data(), digest.size());
-  });
+  const auto digest = self.finish_hash(bytes);
+  return digest ? sign(self, out, size, room, digest->data(), digest->size()) : 0;
 }
 
 int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
   if (claimed == nullptr) return self.pass(signature::digest_verify_final, claimed, size);
   DigestBytes bytes{};
-  const Input digest = self.finish_hash(bytes);
-  if (digest.empty()) return 0;
-  return verify_digest(self, {claimed, size}, digest, [&] {
-    if (self.pass(signature::verify_init, nullptr, nullptr) != 1) return 0;
-    return self.pass(signature::verify, claimed, size, digest.data(), digest.size());
-  });
+  const auto digest = self.finish_hash(bytes);
+  return digest ? verify(self, claimed, size, digest->data(), digest->size()) : 0;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -22,8 +23,8 @@ struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen
   // the two signatures of one message would reveal the private key.
   static std::optional<SigningKey> prepare(const Halves& halves) {
     if (!halves.private_key || !halves.public_key) return std::nullopt;
-    const SigningKey key = *SigningKey::prepare(*halves.private_key);
-    return key.public_key() == *halves.public_key ? std::optional{key} : std::nullopt;
+    const auto key = SigningKey::prepare(*halves.private_key);
+    return key && key->public_key() == *halves.public_key ? std::optional{*key} : std::nullopt;
   }
 };
 
@@ -63,17 +64,24 @@ int set_params(Eddsa& self, const OSSL_PARAM* parameters) {
   return self.pass(signature::set_ctx_params, parameters);
 }
 
+Outcome<ed25519::Sign> run(Offload& offload, const Key<Ed25519KeyType>& key,
+                           std::span<const std::uint8_t> message) {
+  // An empty request meets the same failure, and needs no prepared key.
+  if (offload.has_given_up<ed25519::Sign>()) return offload.run<ed25519::Sign>({});
+  const ed25519::SigningKey* prepared = key.signing_key();
+  if (prepared == nullptr) return offload.decline<ed25519::Sign>();
+  return offload.run<ed25519::Sign>({*prepared, message});
+}
+
 template <auto Entry>
 int sign(Eddsa& self, unsigned char* out, std::size_t* size, std::size_t room,
          const unsigned char* message, std::size_t length) {
   const auto inside = [&] { return self.pass(Entry, out, size, room, message, length); };
   if (out == nullptr || !self.key) return inside();
   const bool offloads = room >= sizeof(ed25519::Signature) && self.offloads(length);
-  const ed25519::SigningKey* key = offloads ? self.key->signing_key() : nullptr;
   Offload& offload = self.provider().offload();
-  const auto result = key != nullptr
-                          ? offload.run<ed25519::Sign>({*key, std::span{message, length}})
-                          : offload.decline<ed25519::Sign>();
+  const auto result =
+      offloads ? run(offload, *self.key, {message, length}) : offload.decline<ed25519::Sign>();
   if (!result) return inside();
   if (!*result) return 0;
   std::ranges::copy(**result, out);

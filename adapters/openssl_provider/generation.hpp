@@ -4,6 +4,7 @@
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 
+#include <memory>
 #include <utility>
 
 #include "key.hpp"
@@ -19,6 +20,7 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   bool makes_key = false;  // and not just parameters, as for a peer's share
   bool own_group = Type::has_one_group;
   bool plain = true;             // no option, such as DHKEM's keying material, has a say in the key
+  bool used = false;             // the default provider keeps the group of its first key
   typename Key::Shared model{};  // its group comes before a named one
 
   static Generation* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
@@ -30,6 +32,10 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   }
 
   static int set_params(Generation& self, const OSSL_PARAM* parameters) {
+    // The inner context may not have seen that key, and must not take up a new name.
+    if (!Type::has_one_group && self.used && self.own_group && !self.model) {
+      self.model = std::make_shared<Key>(self.provider(), typename Key::Halves{});
+    }
     self.note(parameters);
     return self.pass(keymgmt::gen_set_params, parameters);
   }
@@ -42,28 +48,34 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   }
 
   static typename Key::Shared* generate(Generation& self, OSSL_CALLBACK* progress, void* argument) {
-    Provider& provider = self.provider();
-    if (!self.plain || !(self.model ? self.model->is_plain() : self.own_group)) {
-      auto* key = self.generate_inside(progress, argument);
-      if (self.makes_key && key != nullptr && !(*key)->halves().foreign) {
-        provider.offload().template decline<Keygen>();
-      }
-      return key;
-    }
-    if (!self.makes_key) return Key::make(provider, {});
-    const auto pair = provider.offload().template run<Keygen>({});
-    if (!pair) return self.generate_inside(progress, argument);
-    return *pair ? Key::make(provider, typename Key::Halves{**pair}) : nullptr;
+    auto* key = self.make_key(progress, argument);
+    self.used = self.used || key != nullptr;
+    return key;
   }
 
  private:
   void note(const OSSL_PARAM* parameters) noexcept {
     // Of two with the same name, OpenSSL reads the first.
     const OSSL_PARAM* group = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
-    if (group != nullptr) own_group = Type::is_own_group(*group);
+    if (group != nullptr && !used) own_group = Type::is_own_group(*group);
     for (const OSSL_PARAM& option : each_of(parameters)) {
       plain = plain && (&option == group || Type::leaves_key_plain(option));
     }
+  }
+
+  typename Key::Shared* make_key(OSSL_CALLBACK* progress, void* argument) const {
+    Provider& provider = this->provider();
+    if (!plain || !(model ? model->is_plain() : own_group)) {
+      auto* key = generate_inside(progress, argument);
+      if (makes_key && key != nullptr && !(*key)->halves().foreign) {
+        provider.offload().template decline<Keygen>();
+      }
+      return key;
+    }
+    if (!makes_key) return Key::make(provider, {});
+    const auto pair = provider.offload().template run<Keygen>({});
+    if (!pair) return generate_inside(progress, argument);
+    return *pair ? Key::make(provider, typename Key::Halves{**pair}) : nullptr;
   }
 
   typename Key::Shared* generate_inside(OSSL_CALLBACK* progress, void* argument) const {

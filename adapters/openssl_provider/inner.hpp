@@ -30,6 +30,12 @@ class Inner {
     return {provider, provider.inner(Id)[entry](provider.inner_context(), arguments...)};
   }
 
+  // Keeps the object if the entry succeeds on it, and else owns nothing.
+  Inner after(auto entry, auto... arguments) && noexcept {
+    if (object_ == nullptr || pass(entry, arguments...) != 1) return {provider_, nullptr};
+    return std::move(*this);
+  }
+
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }
   [[nodiscard]] void* get() const noexcept { return object_; }
 

@@ -45,6 +45,8 @@ class Key {
   // What OpenSSL holds is the address of one of these. A context may outlive that.
   using Shared = std::shared_ptr<Key>;
 
+  // Blank, for an import to fill.
+  explicit Key(Provider& provider) noexcept : provider_{provider} {}
   explicit Key(Inner&& inner) : provider_{inner.provider()} {
     inner_.get([&] { return std::move(inner); });
   }
@@ -70,8 +72,9 @@ class Key {
 
   [[nodiscard]] const Inner& inner() const {
     return inner_.get([&] {
-      Inner made = Inner::make(provider_, keymgmt::create);
-      if (made.get() == nullptr || !Type::write(made, *halves_.find())) {
+      Inner made = plain_ ? Type::write(provider_, *halves_.find())
+                          : Inner::make(provider_, keymgmt::create);
+      if (made.get() == nullptr) {
         throw std::runtime_error{"cannot hand a key to the default provider"};
       }
       return made;
@@ -97,6 +100,14 @@ class Key {
     return changed.pass(entry, arguments...);
   }
 
+  // False unless the key is blank.
+  bool try_fill(const Halves& halves) {
+    if (plain_ || inner_.find() != nullptr) return false;
+    halves_.get([&] { return halves; });
+    plain_ = true;
+    return true;
+  }
+
   // False if the key has another form, which would go stale.
   bool try_set(const typename decltype(Halves::public_key)::value_type& public_key) {
     if (inner_.find() != nullptr) return false;
@@ -108,7 +119,7 @@ class Key {
  private:
   Provider& provider_;
   bool plain_ = false;
-  // At least one of these two is always made.
+  // A plain key always has its halves. Any other has its inner form, or else is blank.
   Lazy<Inner> inner_;
   Lazy<Halves> halves_;
   Lazy<std::optional<typename Type::SigningKey>> signing_key_;

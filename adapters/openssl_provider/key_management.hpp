@@ -38,9 +38,7 @@ class KeyManagement : public PassThrough<Generation<Type>> {
   using Key = provider::Key<Type>;
   using Shared = typename Key::Shared;
 
-  static Shared* create(Provider& provider) {
-    return Key::wrap(Key::Inner::make(provider, keymgmt::create));
-  }
+  static Shared* create(Provider& provider) { return new Shared{std::make_shared<Key>(provider)}; }
 
   static Shared* copy(const Shared& key, int selection) {
     const int parts =

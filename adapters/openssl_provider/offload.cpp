@@ -122,6 +122,14 @@ template Outcome<p256::SignOnline> Offload::run<p256::SignOnline>(p256::SignOnli
 template Outcome<p256::Verify> Offload::run<p256::Verify>(p256::Verify::Request&&);
 template Outcome<p256::Derive> Offload::run<p256::Derive>(p256::Derive::Request&&);
 
+template <class Op>
+bool Offload::has_given_up() const noexcept {
+  const Dispatcher<Op, Backends>& dispatcher = machinery_->dispatchers;
+  return is_lasting(dispatcher.health());
+}
+
+template bool Offload::has_given_up<ed25519::Sign>() const noexcept;
+
 bool Offload::is_off() const noexcept {
   return settings_.backend == BackendChoice::none || settings_.offload == OffloadChoice::never;
 }

@@ -45,6 +45,9 @@ class Offload {
 
   // Whether run(), called from here, might send an online request to the back end.
   [[nodiscard]] bool takes_requests() const noexcept;
+  // Whether the back end has failed for good, so that run() would not look at the request.
+  template <class Op>
+  [[nodiscard]] bool has_given_up() const noexcept;
   [[nodiscard]] bool precomputes() const noexcept { return settings_.precompute; }
 
   [[nodiscard]] std::string statistics() { return Statistics::format(statistics_.totals()); }

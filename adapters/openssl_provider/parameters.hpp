@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -33,6 +34,21 @@ inline bool says(const OSSL_PARAM& parameter, std::string_view name,
                  std::string_view text) noexcept {
   return is_named(parameter, name) && parameter.data_type == OSSL_PARAM_UTF8_STRING &&
          parameter.data != nullptr && static_cast<const char*>(parameter.data) == text;
+}
+
+inline bool is_zero(const OSSL_PARAM& parameter, std::string_view name) noexcept {
+  return is_named(parameter, name) && parameter.data_type == OSSL_PARAM_INTEGER &&
+         parameter.data != nullptr && parameter.data_size == sizeof(int) &&
+         *static_cast<const int*>(parameter.data) == 0;
+}
+
+// Empty if it has another name or type.
+inline std::span<const std::uint8_t> bytes_of(const OSSL_PARAM& parameter, std::string_view name,
+                                              unsigned type = OSSL_PARAM_OCTET_STRING) noexcept {
+  if (!is_named(parameter, name) || parameter.data_type != type || parameter.data == nullptr) {
+    return {};
+  }
+  return {static_cast<const std::uint8_t*>(parameter.data), parameter.data_size};
 }
 
 }  // namespace gbp::provider

@@ -34,8 +34,8 @@ class Waiter {
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter();
 
-  // Submits the request, and pauses the current job until the answer is there. Inlined, because
-  // every return that follows a change of stack is mispredicted.
+  // Submits and wipes the request, and pauses the current job until the answer is there. Inlined,
+  // because every return that follows a change of stack is mispredicted.
   template <class Dispatcher>
   [[gnu::always_inline]] Result<typename Dispatcher::Response> await(
       Dispatcher& dispatcher, typename Dispatcher::Request&& request) {
@@ -46,6 +46,7 @@ class Waiter {
       if (result) std::memcpy(response_.data(), &*result, sizeof(Response));
       finish(result.status());
     });
+    detail::ct::wipe(request);  // the job may never be resumed, and its stack never freed
     const Status status = ticket ? pause(*ticket) : ticket.status();
     Result<Response> result = status == Status::ok ? Result{Response{}} : Result<Response>{status};
     if (result) std::memcpy(static_cast<void*>(&*result), response_.data(), sizeof(Response));

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -13,9 +14,14 @@
 
 #include "algorithms.hpp"
 #include "default_provider.hpp"
+#include "lazy.hpp"
 #include "offload.hpp"
 
 namespace gbp::provider {
+
+template <class Type>
+class Key;
+struct EcKeyType;
 
 // The provider context: one for each library context that loads gbp.
 class Provider {
@@ -33,6 +39,7 @@ class Provider {
   [[nodiscard]] OSSL_LIB_CTX* inner_library() const noexcept { return default_.library(); }
 
   [[nodiscard]] Offload& offload() noexcept { return offload_; }
+  [[nodiscard]] const auto& p256_group() const noexcept { return p256_group_; }
 
   // A copy of the text that stays until this thread next lends one under that name.
   [[nodiscard]] const char* lend(const char* name, const std::string& text);
@@ -58,6 +65,7 @@ class Provider {
   std::array<DispatchTable, algorithms.size()> inner_tables_;
   std::array<std::vector<OSSL_DISPATCH>, algorithms.size()> own_tables_;
   std::map<int, std::vector<OSSL_ALGORITHM>> offered_;
+  Lazy<std::shared_ptr<Key<EcKeyType>>> p256_group_;  // see EcKeyType::bare_group
   Offload offload_;
 };
 

@@ -35,12 +35,13 @@ struct RawKeyType {
   }
 
   // Requires both halves or neither. Given both, the import computes nothing.
-  static bool write(const Inner& key, Halves halves) noexcept {
-    if (!halves.private_key || !halves.public_key) return true;
+  static Inner write(Provider& provider, Halves halves) noexcept {
+    Inner key = Inner::make(provider, keymgmt::create);
+    if (!halves.private_key || !halves.public_key) return key;
     const std::array both{parameter(OSSL_PKEY_PARAM_PRIV_KEY, *halves.private_key),
                           parameter(OSSL_PKEY_PARAM_PUB_KEY, *halves.public_key),
                           OSSL_PARAM_construct_end()};
-    return key.pass(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data()) == 1;
+    return std::move(key).after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data());
   }
 
  private:

@@ -316,6 +316,21 @@ TEST_CASE_FIXTURE(Ec, "a message may come in parts, and its context be copied an
   CHECK(counts(on_cpu, "p256_verify") == Counts{.cpu = 8});
 }
 
+TEST_CASE_FIXTURE(Ec, "ECDSA takes the NULL hash where OpenSSL does") {
+  const Blob signature = sign_digest(stock, key(stock), {}).bytes;
+  same([&](const Library& library) {
+    const Key mine = key(library);
+    const HashContext probe{EVP_MD_CTX_new()};
+    if (EVP_DigestSignInit_ex(probe.get(), nullptr, "NULL", library.get(), nullptr, mine.get(),
+                              nullptr) != 1) {
+      return false;
+    }
+    CHECK(verify_digest(stock, key(stock), Scheme::sign(probe, digest).bytes, {}) == 1);
+    CHECK(Scheme{mine, "NULL"}.verify(library, signature, digest) == 1);
+    return true;
+  });
+}
+
 TEST_CASE_FIXTURE(Ec, "contexts follow an EC key that changes, and outlive it") {
   const Blob other = combine(draw(32));
   const Blob signature = sign_digest(stock, key(stock), digest).bytes;
@@ -369,20 +384,84 @@ TEST_CASE_FIXTURE(Ec, "a generated EC key describes itself as a stock one does")
     const support::Handle<EC_KEY, EC_KEY_free> legacy{EVP_PKEY_get1_EC_KEY(made.get())};
     CHECK(EC_KEY_check_key(legacy.get()) == 1);
 
-    OSSL_PARAM* exported = nullptr;
-    EVP_PKEY_todata(made.get(), EVP_PKEY_KEYPAIR, &exported);
-    const support::Handle<OSSL_PARAM, OSSL_PARAM_free> owned{exported};
+    std::vector<std::string> names;
+    for (const auto& each : exported(made)) names.push_back(each.first);
     const auto settable = [&](auto init) {
       return names_in(EVP_PKEY_CTX_settable_params(begin(library, made, init).get()));
     };
     return std::tuple{sizes,
-                      names_in(exported),
+                      names,
                       names_in(EVP_PKEY_gettable_params(made.get())),
                       settable(EVP_PKEY_sign_init),
                       settable(EVP_PKEY_derive_init),
                       settable(EVP_PKEY_keygen_init)};
   });
   CHECK(count("p256_keygen") == Counts{.stock = 1});
+}
+
+TEST_CASE_FIXTURE(Ec, "an import is OpenSSL's, whatever is selected, added or repeated") {
+  const auto text = [](const char* name, const char* value) {
+    return OSSL_PARAM_construct_utf8_string(name, const_cast<char*>(value), 0);
+  };
+  Blob mine = q;
+  Blob other = combine({2});
+  Blob scalar = d;
+  int one = 1;
+  const OSSL_PARAM group = text("group", "P-256");
+  const OSSL_PARAM point = OSSL_PARAM_construct_octet_string("pub", mine.data(), mine.size());
+  for (const OSSL_PARAM& extra :
+       {OSSL_PARAM_construct_end(), text("group", "P-384"), text("encoding", "explicit"),
+        text("encoding", "none"), text("point-format", "compressed"), text("group-check", "named"),
+        text("group-check", "default"), text("pub", "text"), text("priv", "text"),
+        OSSL_PARAM_construct_int("use-cofactor-flag", &one),
+        OSSL_PARAM_construct_int("decoded-from-explicit", &one),
+        OSSL_PARAM_construct_octet_string("pub", other.data(), other.size()),
+        OSSL_PARAM_construct_BN("priv", scalar.data(), scalar.size())}) {
+    for (const int selection :
+         {EVP_PKEY_KEY_PARAMETERS, EVP_PKEY_PUBLIC_KEY, EVP_PKEY_KEYPAIR,
+          OSSL_KEYMGMT_SELECT_KEYPAIR, EVP_PKEY_KEY_PARAMETERS | OSSL_KEYMGMT_SELECT_PRIVATE_KEY}) {
+      for (auto list : {std::array{group, point, extra, OSSL_PARAM_construct_end()},
+                        std::array{point, extra, group, OSSL_PARAM_construct_end()}}) {
+        same([&](const Library& library) {
+          const KeyContext context{EVP_PKEY_CTX_new_from_name(library.get(), "EC", nullptr)};
+          EVP_PKEY* made = nullptr;
+          EVP_PKEY_fromdata_init(context.get());
+          const int result = EVP_PKEY_fromdata(context.get(), &made, selection, list.data());
+          return std::pair{result, exported(Key{made})};
+        });
+      }
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Ec, "a key is generated from stock after an imported model") {
+  for (const Key& model :
+       {import(offloaded, "P-256", q), key(offloaded), import(offloaded, "P-256", {})}) {
+    const Key made = support::generate(begin(offloaded, model, EVP_PKEY_keygen_init));
+    CHECK(EVP_PKEY_check(context_for(offloaded, made).get()) == 1);
+  }
+  CHECK(count("p256_keygen") == Counts{.stock = 3});
+}
+
+TEST_CASE_FIXTURE(Ec, "a context keeps the group of its first key") {
+  for (const auto& groups :
+       {std::array{"P-256", "P-384", "P-256"}, std::array{"P-384", "P-256", "P-521"},
+        std::array{"none", "P-256", "none"}}) {
+    for (const Options& later : {Options{}, Options{{"encoding", "explicit"}}}) {
+      same([&](const Library& library) {
+        const KeyContext context{EVP_PKEY_CTX_new_from_name(library.get(), "EC", nullptr)};
+        EVP_PKEY_keygen_init(context.get());
+        std::vector<int> bits;
+        for (const char* group : groups) {
+          apply(context.get(), {{"group", group}});
+          const Key made = support::generate(context);
+          bits.push_back(made ? EVP_PKEY_get_bits(made.get()) : 0);
+          evp::apply(context.get(), later);
+        }
+        return bits;
+      });
+    }
+  }
 }
 
 TEST_CASE_FIXTURE(Ec, "other curves and explicit parameters pass through, uncounted") {

@@ -84,14 +84,13 @@ inline Key import(const Library& library, const char* curve, const Blob& public_
     if (bytes.empty()) return;
     OSSL_PARAM_BLD_push_octet_string(builder.get(), name, bytes.data(), bytes.size());
   };
-  const Number scalar = number(private_key);
+  const Number scalar = private_key.empty() ? nullptr : number(private_key);
   push(OSSL_PKEY_PARAM_PUB_KEY, public_key);
   if (curve == nullptr) {
     push(OSSL_PKEY_PARAM_PRIV_KEY, private_key);
   } else {
     OSSL_PARAM_BLD_push_utf8_string(builder.get(), OSSL_PKEY_PARAM_GROUP_NAME, curve, 0);
-    if (!private_key.empty())
-      OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_PRIV_KEY, scalar.get());
+    if (scalar) OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_PRIV_KEY, scalar.get());
   }
   const support::Handle<OSSL_PARAM, OSSL_PARAM_free> list{OSSL_PARAM_BLD_to_param(builder.get())};
   const KeyContext context{
@@ -108,6 +107,19 @@ inline Blob octets(const Key& key, const char* name = OSSL_PKEY_PARAM_PUB_KEY) {
                   return EVP_PKEY_get_octet_string_param(key.get(), name, out, *size, size);
                 })
       .bytes;
+}
+
+// The name and the value of all that the key holds. Empty if it is null.
+inline std::vector<std::pair<std::string, Blob>> exported(const Key& key) {
+  OSSL_PARAM* list = nullptr;
+  if (key) EVP_PKEY_todata(key.get(), EVP_PKEY_KEYPAIR, &list);
+  const support::Handle<OSSL_PARAM, OSSL_PARAM_free> owned{list};
+  std::vector<std::pair<std::string, Blob>> values;
+  for (; list != nullptr && list->key != nullptr; ++list) {
+    const auto* bytes = static_cast<const std::uint8_t*>(list->data);
+    values.emplace_back(list->key, Blob{bytes, bytes + list->data_size});
+  }
+  return values;
 }
 
 inline KeyContext context_for(const Library& library, const Key& key) {

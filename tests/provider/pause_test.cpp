@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <numeric>
 #include <set>
+#include <tuple>
 #include <vector>
 
-#include "fixture.hpp"
+#include "evp.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -82,25 +84,88 @@ TEST_CASE_FIXTURE(Pausing, "a job that may not pause waits") {
   CHECK(right == 3);
 }
 
-// OpenSSL has no way to free such a job.
-TEST_CASE_FIXTURE(Pausing, "a paused job may be abandoned") {
-  std::vector<std::atomic<bool>> woken(50);
-  std::vector<bool> when_abandoned;
-  std::thread{[&] {  // whose jobs are all made here, and none taken from an earlier test's pool
+// OpenSSL has no way to free such a job. A new thread takes none from an earlier test's pool.
+void leaking_jobs(const std::function<void()>& body) {
+  std::thread{[&] {
 #ifdef __SANITIZE_ADDRESS__
     const __lsan::ScopedDisabler leaks_are_expected;
 #endif
+    body();
+  }}.join();
+}
+
+TEST_CASE_FIXTURE(Pausing, "a paused job may be abandoned") {
+  std::vector<std::atomic<bool>> woken(50);
+  std::vector<bool> when_abandoned;
+  leaking_jobs([&] {
     for (auto& flag : woken) {
       CHECK(Job{derive_times(1)}.run());
       CHECK(Job{derive_times(1), &flag}.run());
       when_abandoned.push_back(flag);
     }
-  }}
-      .join();
+  });
   Job survivor{derive_times(5)};
   finish(survivor);
   CHECK(right == 5);
   CHECK(std::ranges::equal(woken, when_abandoned, std::equal_to<bool>{}));
+}
+
+// Runs the body until it pauses, abandons it, and returns what that leaves on the job's stack.
+[[gnu::no_sanitize_address]] evp::Blob stack_left_by(const std::function<void()>& body) {
+  const volatile std::uint8_t* top = nullptr;
+  CHECK(Job{[&] {
+          top = static_cast<std::uint8_t*>(__builtin_frame_address(0));
+          body();
+        }}.run());
+  evp::Blob stack(24U << 10);  // of 32 KiB
+  for (std::size_t i = 0; i < stack.size(); ++i) stack[i] = (top - stack.size())[i];
+  return stack;
+}
+
+// In either byte order.
+bool holds(const evp::Blob& memory, evp::Blob secret) {
+  if (!std::ranges::search(memory, secret).empty()) return true;
+  std::ranges::reverse(secret);
+  return !std::ranges::search(memory, secret).empty();
+}
+
+TEST_CASE_FIXTURE(WithProvider, "an abandoned signature leaves no key on the job's stack") {
+  const Library library = load({{"GBP_FALLBACK", "no"}, {"GBP_PRECOMPUTE", "no"}});
+  evp::Blob seed(32);
+  std::iota(seed.begin(), seed.end(), 101);
+  evp::Blob expanded(64);
+  REQUIRE(EVP_Q_digest(stock.get(), "SHA512", nullptr, seed.data(), seed.size(), expanded.data(),
+                       nullptr) == 1);
+  const evp::Blob prefix{expanded.begin() + 32, expanded.end()};
+  const evp::Blob message(130);
+  const auto abandon = [&](const char* curve, const evp::Blob& secret_part) {
+    const support::Key key = evp::import(library, curve, {}, seed);
+    const evp::Scheme scheme{key};
+    leaking_jobs([&] {
+      const evp::Blob stack = stack_left_by([&] { std::ignore = scheme.sign(library, message); });
+      CHECK_FALSE(holds(stack, secret_part));
+    });
+  };
+  abandon(nullptr, prefix);
+  abandon("P-256", seed);
+}
+
+TEST_CASE_FIXTURE(Pausing, "Ed25519 jobs may be abandoned, and their messages freed") {
+  const support::Key key = evp::generate(library, "ED25519");
+  const evp::Scheme scheme{key};
+  const evp::Blob message(1000, 7);
+  const evp::Blob signature = scheme.sign(stock, message).bytes;
+  leaking_jobs([&] {
+    for (int i = 0; i < 20; ++i) {
+      const evp::Blob brief(message.size(), 7);
+      CHECK(Job{[&] { std::ignore = scheme.sign(library, brief); }}.run());
+      CHECK(Job{[&] { std::ignore = scheme.verify(library, signature, brief); }}.run());
+    }
+  });
+  Job survivor{
+      [&] { right = scheme.verify(library, scheme.sign(library, message).bytes, message); }};
+  CHECK(finish(survivor) == 2);
+  CHECK(right == 1);
 }
 
 TEST_CASE_FIXTURE(Pausing, "a second job on a wait context that is in use computes on the CPU") {

@@ -1,8 +1,11 @@
 // What the settings do, as the counters show it.
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <array>
+#include <cstdlib>
+#include <cstring>
 #include <future>
 #include <set>
 #include <string>
@@ -124,6 +127,56 @@ TEST_CASE_FIXTURE(WithProvider,
     CHECK(scheme.sign(strict, {1}).result == 0);
   }
   ERR_clear_error();
+}
+
+TEST_CASE_FIXTURE(WithProvider, "no Ed25519 key is prepared for a back end that has failed") {
+  const Library library = load({{"GBP_BACKEND", "daemon"}, {"GBP_OFFLOAD", "always"}});
+  std::array<support::Key, 500> signers;
+  for (auto& key : signers) key = evp::generate(library, "ED25519");
+  const auto signs = [&](const auto& key) { return evp::Scheme{key}.sign(library, {1}).result; };
+  REQUIRE(signs(signers[0]) == 1);
+  const std::size_t before = ::mallinfo2().uordblks;
+  CHECK(std::ranges::all_of(signers, signs));
+  CHECK(::mallinfo2().uordblks < before + 32 * signers.size());  // a prepared key takes 96 bytes
+}
+
+// This thread's allocations in OpenSSL's code for curves and big numbers.
+thread_local unsigned curve_allocations = 0;
+
+// OpenSSL takes these only before its first allocation.
+const bool counts_allocations =
+    CRYPTO_set_mem_functions(
+        [](std::size_t size, const char* file, int) {
+          const auto is_in = [&](const char* folder) {
+            return std::strstr(file, folder) != nullptr;
+          };
+          if (file != nullptr && (is_in("crypto/ec/") || is_in("crypto/bn/"))) ++curve_allocations;
+          return std::malloc(size);
+        },
+        [](void* old, std::size_t size, const char*, int) { return std::realloc(old, size); },
+        [](void* old, const char*, int) { std::free(old); }) == 1;
+
+TEST_CASE_FIXTURE(Compared, "a P-256 handshake builds no group, point or number in OpenSSL") {
+  REQUIRE(counts_allocations);
+  const support::Key certificate = evp::generate_p256(stock);
+  const evp::Blob share = evp::octets(certificate);
+  const evp::Blob message(130);
+  const auto allocations = [&](const Library& library) {
+    curve_allocations = 0;
+    const support::Key mine = evp::generate_p256(library);
+    const support::Key theirs{EVP_PKEY_new()};
+    CHECK(EVP_PKEY_copy_parameters(theirs.get(), mine.get()) == 1);
+    CHECK(EVP_PKEY_set1_encoded_public_key(theirs.get(), share.data(), share.size()) == 1);
+    CHECK(evp::octets(mine, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY).size() == share.size());
+    CHECK(evp::agree(library, mine, theirs).result == 1);
+    const evp::Blob signature = evp::Scheme{certificate, "SHA256"}.sign(library, message).bytes;
+    const support::Key signer = evp::import(library, "P-256", share);
+    CHECK(evp::Scheme{signer, "SHA256"}.verify(library, signature, message) == 1);
+    return curve_allocations;
+  };
+  allocations(offloaded);  // which also imports the certificate's key
+  CHECK(allocations(offloaded) == 0);
+  CHECK(allocations(stock) > 50);
 }
 
 TEST_CASE_FIXTURE(WithProvider, "a bad value keeps the provider from loading") {

@@ -22,6 +22,7 @@ struct Terms {
   bool by_callback = false;
   bool ed25519 = false;  // the certificates' kind, or else P-256
   bool mutual = false;
+  const char* server_groups = nullptr;
 };
 
 // The key comes from OpenSSL, as one from a file does. Any certificate is trusted.
@@ -67,6 +68,9 @@ Handshake shake_hands(const Library& client_library, const Library& server_libra
   const Connection server{SSL_new(context_for(server_library, stock, terms).get())};
   SSL_set_mode(server.get(), SSL_MODE_ASYNC);
   if (terms.groups != nullptr) REQUIRE(SSL_set1_groups_list(client.get(), terms.groups) == 1);
+  if (terms.server_groups != nullptr) {
+    REQUIRE(SSL_set1_groups_list(server.get(), terms.server_groups) == 1);
+  }
   if (terms.by_callback) {
     SSL_set_async_callback_arg(server.get(), &woken);
     SSL_set_async_callback(server.get(), [](SSL*, void* flag) {
@@ -141,6 +145,16 @@ TEST_CASE_FIXTURE(WithProvider, "mutual TLS has all its public-key work on gbp, 
             (ed25519 ? Counts{.backend = 2} : Counts{.stock = 2}));
     }
   }
+}
+
+TEST_CASE_FIXTURE(WithProvider, "a hybrid group's P-256 half is on gbp, on either side") {
+  if (!evp::is_at_least(5)) return;
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+  const Terms terms{.groups = "SecP256r1MLKEM768", .server_groups = "SecP256r1MLKEM768"};
+  shake_hands(stock, library, stock, terms);
+  shake_hands(library, stock, stock, terms);
+  CHECK(counts(library, "p256_keygen") == Counts{.stock = 2});
+  CHECK(counts(library, "p256_ecdh") == Counts{.backend = 2});
 }
 
 TEST_CASE_FIXTURE(WithProvider,
