@@ -30,6 +30,10 @@ add_executable(gbp_framework_tests
   framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
   framework/statistics_test.cpp framework/stock_test.cpp framework/traces_test.cpp)
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # Its files instantiate the same dispatchers. As one they compile in half the time.
+  set_target_properties(gbp_framework_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
 

@@ -4,10 +4,10 @@
 #include <openssl/core_names.h>
 #include <openssl/ec.h>
 #include <openssl/params.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 #include <string>
 
 namespace gbp::support {
@@ -97,9 +97,17 @@ std::vector<std::uint8_t> to_der(const p256::Signature& signature) {
   return der;
 }
 
+// A context is slow to set up. A thread's jobs can share one, as hashing never pauses.
 p256::Digest sha256(ByteView message) {
+  static thread_local const DigestContext context{EVP_MD_CTX_new()};
+  const EVP_MD* const first_use =
+      EVP_MD_CTX_get0_md(context.get()) == nullptr ? EVP_sha256() : nullptr;
   p256::Digest digest{};
-  require(SHA256(message.data(), message.size(), digest.data()) != nullptr, "cannot hash");
+  if (!context || EVP_DigestInit_ex2(context.get(), first_use, nullptr) != 1 ||
+      EVP_DigestUpdate(context.get(), message.data(), message.size()) != 1 ||
+      EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
+    throw std::runtime_error{"cannot hash"};
+  }
   return digest;
 }
 

@@ -94,23 +94,13 @@ struct EcdsaCase {
   std::size_t der_size = der.size();
   Key key{};
 
-  // A thread's jobs can share one hash context, as hashing never pauses.
-  [[nodiscard]] p256::Digest digest() const {
-    static thread_local const DigestContext context{EVP_MD_CTX_new()};
-    const EVP_MD* const first_use =
-        EVP_MD_CTX_get0_md(context.get()) == nullptr ? EVP_sha256() : nullptr;
-    p256::Digest hash{};
-    const bool hashed = EVP_DigestInit_ex2(context.get(), first_use, nullptr) == 1 &&
-                        EVP_DigestUpdate(context.get(), message.data(), message.size()) == 1 &&
-                        EVP_DigestFinal_ex(context.get(), hash.data(), nullptr) == 1;
-    return hashed ? hash : p256::Digest{};
-  }
   bool sign(EVP_PKEY_CTX* signer, std::span<std::uint8_t> to, std::size_t& size) const {
     size = to.size();
-    return EVP_PKEY_sign(signer, to.data(), &size, digest().data(), sizeof(p256::Digest)) == 1;
+    return EVP_PKEY_sign(signer, to.data(), &size, sha256(message).data(), sizeof(p256::Digest)) ==
+           1;
   }
   bool verify(EVP_PKEY_CTX* verifier, ByteView signature) const {
-    return EVP_PKEY_verify(verifier, signature.data(), signature.size(), digest().data(),
+    return EVP_PKEY_verify(verifier, signature.data(), signature.size(), sha256(message).data(),
                            sizeof(p256::Digest)) == 1;
   }
 };
