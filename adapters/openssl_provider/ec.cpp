@@ -142,6 +142,25 @@ int validate(const EcKey& key, int selection, int thoroughness) {
   return key->inner().pass(keymgmt::validate, selection, thoroughness);
 }
 
+EcKeyType::Inner import_inside(Provider& provider, EcKeyType::Halves halves) noexcept {
+  auto group = std::to_array(SN_X9_62_prime256v1);
+  Uncompressed point{};
+  std::array<OSSL_PARAM, 4> list{
+      OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
+  std::size_t count = 1;
+  if (halves.public_key) {
+    point = encode(*halves.public_key);
+    list[count++] =
+        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
+  }
+  if (halves.private_key) {
+    swap_if_little_endian(*halves.private_key);
+    list[count++] = private_parameter(*halves.private_key);
+  }
+  return EcKeyType::Inner::make(provider, keymgmt::create)
+      .after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data());
+}
+
 }  // namespace
 
 bool EcKeyType::is_own_group(const OSSL_PARAM& name) noexcept {
@@ -156,8 +175,11 @@ bool EcKeyType::leaves_key_plain(const OSSL_PARAM& option) noexcept {
 }
 
 const EcKeyType::Inner& EcKeyType::bare_group(Provider& provider) {
-  const auto make = [&] { return std::make_shared<Key<EcKeyType>>(provider, Halves{}); };
-  return provider.p256_group().get(make)->inner();
+  return *provider.p256_group().get([&] {
+    auto key = std::make_shared<const Inner>(import_inside(provider, {}));
+    support::require(key->get() != nullptr, "cannot build the P-256 group");
+    return key;
+  });
 }
 
 EcKeyType::Halves EcKeyType::read(const Inner& key) noexcept {
@@ -181,30 +203,15 @@ EcKeyType::Halves EcKeyType::read(const Inner& key) noexcept {
   return halves;
 }
 
-EcKeyType::Inner EcKeyType::write(Provider& provider, Halves halves) {
-  Uncompressed point = halves.public_key ? encode(*halves.public_key) : Uncompressed{};
+EcKeyType::Inner EcKeyType::write(Provider& provider, const Halves& halves) {
   // Only an import can set a private half, and that always builds the group.
-  if (halves.public_key && !halves.private_key) {
-    const std::array list{OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY,
-                                                            point.data(), point.size()),
-                          OSSL_PARAM_construct_end()};
-    return Inner{provider, bare_group(provider).pass(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)}.after(
-        keymgmt::set_params, list.data());
-  }
-  auto group = std::to_array(SN_X9_62_prime256v1);
-  std::array<OSSL_PARAM, 4> list{
-      OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
-  std::size_t count = 1;
-  if (halves.public_key) {
-    list[count++] =
-        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
-  }
-  if (halves.private_key) {
-    swap_if_little_endian(*halves.private_key);
-    list[count++] = private_parameter(*halves.private_key);
-  }
-  return Inner::make(provider, keymgmt::create)
-      .after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data());
+  if (halves.private_key || !halves.public_key) return import_inside(provider, halves);
+  Uncompressed point = encode(*halves.public_key);
+  const std::array list{OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY,
+                                                          point.data(), point.size()),
+                        OSSL_PARAM_construct_end()};
+  Inner copy{provider, bare_group(provider).pass(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)};
+  return std::move(copy).after(keymgmt::set_params, list.data());
 }
 
 std::optional<p256::SigningKey> EcKeyType::prepare(const Halves& halves) {

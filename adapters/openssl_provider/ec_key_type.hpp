@@ -24,7 +24,7 @@ struct EcKeyType {
   static const Inner& bare_group(Provider& provider);
 
   static Halves read(const Inner& key) noexcept;
-  static Inner write(Provider& provider, Halves halves);
+  static Inner write(Provider& provider, const Halves& halves);
   static std::optional<SigningKey> prepare(const Halves& halves);
 };
 

@@ -14,14 +14,14 @@
 
 #include "algorithms.hpp"
 #include "default_provider.hpp"
+#include "entries.hpp"
 #include "lazy.hpp"
 #include "offload.hpp"
 
 namespace gbp::provider {
 
-template <class Type>
-class Key;
-struct EcKeyType;
+template <AlgorithmId Id, auto Free, auto Copy>
+class Inner;
 
 // The provider context: one for each library context that loads gbp.
 class Provider {
@@ -55,6 +55,8 @@ class Provider {
   [[nodiscard]] Settings read_settings(const Settings::Lookup& configured) const;
   [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
 
+  using EcKey = Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy, nullptr>;
+
   struct LentTexts {
     std::mutex mutex{};
     std::map<std::pair<std::thread::id, std::string>, std::string> texts{};
@@ -65,7 +67,7 @@ class Provider {
   std::array<DispatchTable, algorithms.size()> inner_tables_;
   std::array<std::vector<OSSL_DISPATCH>, algorithms.size()> own_tables_;
   std::map<int, std::vector<OSSL_ALGORITHM>> offered_;
-  Lazy<std::shared_ptr<Key<EcKeyType>>> p256_group_;  // see EcKeyType::bare_group
+  Lazy<std::shared_ptr<const EcKey>> p256_group_;  // see EcKeyType::bare_group
   Offload offload_;
 };
 

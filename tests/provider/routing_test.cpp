@@ -144,6 +144,7 @@ TEST_CASE_FIXTURE(WithProvider, "no Ed25519 key is prepared for a back end that 
 thread_local unsigned curve_allocations = 0;
 
 // OpenSSL takes these only before its first allocation.
+// NOLINTNEXTLINE(cert-err58-cpp): a C function does not throw
 const bool counts_allocations =
     CRYPTO_set_mem_functions(
         [](std::size_t size, const char* file, int) {
