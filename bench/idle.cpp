@@ -63,7 +63,8 @@ void add_idle(const Machine& machine) {
     state.counters["core_percent"] = percent;
     state.counters["own_MiB"] = footprint.own;
     state.counters["driver_MiB"] = footprint.driver;
-    verify(percent < 1 && footprint.own < 64, "an idle process costs more than it may");
+    verify(percent < 1, "an idle process uses 1% of a core or more");
+    verify(footprint.own < 64, "an idle process holds 64 MiB or more");
   };
   benchmark::RegisterBenchmark(("idle/provider/" + machine.backend_name()).c_str(),
                                reporting_failure(repetition))

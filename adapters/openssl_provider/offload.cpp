@@ -24,7 +24,9 @@ constexpr unsigned uses_before_stocking = 32;
 
 Options options_for(const Settings& settings, Dependency dependency) {
   Options options;
+  // An idle process keeps the first worker's channels. With these sizes they pin up to 15 MiB.
   options.max_batch = 2048;
+  options.streams = 6;
   options.workers = std::clamp(detail::usable_cores() / 2, 1U, 8U);  // the server needs the rest
   options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
   // Half of the stock must last through a refill, and nonces go several times as fast as keys.
