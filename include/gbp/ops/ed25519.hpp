@@ -93,7 +93,7 @@ struct Sign {
     if (message.size() <= longest_hashed_on_device) {
       in = {key, packer.input(message), false};
     } else {
-      in = {{.prefix = eddsa::nonce_for(key.prefix, message)}, {}, true};
+      in = {{{}, eddsa::nonce_for(key.prefix, message), {}}, {}, true};
     }
     return Status::ok;
   }
