@@ -7,11 +7,12 @@
 
 namespace gbp::detail {
 
+// AddressSanitizer's guard zones would leave gaps in the wipe.
 template <std::size_t Depth>
 #if __has_attribute(zero_call_used_regs) && defined(__x86_64__)
 __attribute__((zero_call_used_regs("all")))
 #endif
-__attribute__((noinline)) inline void
+__attribute__((noinline, no_sanitize_address)) inline void
 wipe_stack() noexcept {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): wiped, in a way that is not optimised out
   std::array<std::byte, Depth> below;
