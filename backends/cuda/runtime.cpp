@@ -30,12 +30,18 @@ Outcome CudaRuntime::start(int device, DeviceInfo& info) {
     }
     cudaDeviceProp card{};
     cudaError_t error = cudaGetDeviceProperties(&card, device);
+    int fp32_to_fp64 = 0;
+    if (error == cudaSuccess) {
+      error = cudaDeviceGetAttribute(&fp32_to_fp64, cudaDevAttrSingleToDoublePrecisionPerfRatio,
+                                     device);
+    }
     if (error == cudaSuccess) error = cudaSetDevice(device);
     if (error != cudaSuccess) {
       const bool busy = error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable;
       return {busy ? Status::no_resources : Status::no_device, cudaGetErrorString(error)};
     }
-    info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize};
+    info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize,
+            fp32_to_fp64 <= 2};
     return {};
   });
 }

@@ -53,10 +53,13 @@ inline constexpr bool are_stages_of = false;
 template <class K, class... S>
 inline constexpr bool are_stages_of<Stages<S...>, K> = sizeof...(S) > 0 && (StageOf<S, K> && ...);
 
+template <class Form, class K>
+concept FormOf = (!HasStages<Form> || are_stages_of<typename Form::Throughput, K>) &&
+                 (!HasLatencyShape<Form> || are_stages_of<typename Form::Latency, K>);
+
 template <class K>
-concept Runs = (HasStages<K> ? true : HasPlainRun<K>) &&
-               (!HasStages<K> || are_stages_of<typename K::Throughput, K>) &&
-               (!HasLatencyShape<K> || are_stages_of<typename K::Latency, K>);
+concept Runs = (HasStages<K> ? true : HasPlainRun<K>) && FormOf<K, K> &&
+               (!HasFp64Form<K> || (HasStages<typename K::Fp64> && FormOf<typename K::Fp64, K>));
 
 template <class K>
 concept HasValidExtras = (!HasScratch<K> || Record<typename K::Scratch>) &&

@@ -6,11 +6,13 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "gbp/base/ct.hpp"
 #include "gbp/base/record.hpp"
 #include "gbp/channel.hpp"
+#include "gbp/detail/shared_inputs.hpp"
 
 namespace gbp {
 
@@ -31,6 +33,16 @@ class Packer {
     const Slice slice = claim(used_.input_bytes, capacity_.input_bytes, bytes.size());
     std::copy_n(bytes.data(), slice.size, input_ + slice.offset);
     return slice;
+  }
+
+  // The same for bytes that many requests share, such as a prepared key. They are known by their
+  // address, so they must stay unchanged for as long as the request lives.
+  Slice shared_input(std::span<const std::uint8_t> bytes) noexcept {
+    if (!shared_) shared_.emplace();
+    Slice* const copy = shared_->place_of(bytes.data());
+    if (copy == nullptr) return input(bytes);
+    if (copy->size != bytes.size()) *copy = input(bytes);
+    return *copy;
   }
 
   // Reserves bytes of the output arena, which start as zeros.
@@ -62,6 +74,7 @@ class Packer {
       return Status::ok;
     }
     detail::ct::wipe(input_ + before.input_bytes, used_.input_bytes - before.input_bytes);
+    if (used_.input_bytes != before.input_bytes) shared_.reset();
     used_ = before;
     return trouble_ == Status::ok ? packed : trouble_;
   }
@@ -90,6 +103,7 @@ class Packer {
   std::uint8_t* input_;
   Extent capacity_;
   Extent used_;
+  std::optional<detail::SharedInputs> shared_;
   Draw next_draw_{};
   Status trouble_ = Status::ok;
 };

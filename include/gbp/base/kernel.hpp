@@ -71,6 +71,8 @@ concept HasStages = requires { typename K::Throughput; };
 template <class K>
 concept HasLatencyShape = requires { typename K::Latency; };
 template <class K>
+concept HasFp64Form = requires { typename K::Fp64; };
+template <class K>
 concept HasScratch = requires { typename K::Scratch; };
 template <class K>
 concept HasTable = requires { typename K::Table; };
@@ -102,6 +104,15 @@ constexpr void for_each_stage(Shape shape, Visit visit) {
     if (shape == Shape::latency) return walk(typename K::Latency{});
   }
   walk(throughput_stages<K>());
+}
+
+// The same for a device that may prefer the kernel's FP64 form.
+template <class K, class Visit>
+constexpr void for_each_stage(Shape shape, bool fp64, Visit visit) {
+  if constexpr (HasFp64Form<K>) {
+    if (fp64) return for_each_stage<typename K::Fp64>(shape, visit);
+  }
+  for_each_stage<K>(shape, visit);
 }
 
 template <class Stage>

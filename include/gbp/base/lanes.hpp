@@ -5,13 +5,16 @@
 //   group.broadcast(values, lane)   one lane's value, for all
 //   group.ballot(f)                 a word whose bit `lane` is f(lane)
 //   group.sync()                    orders the lanes' memory accesses
+//   split<Parts>(group, f)          runs f(smaller_group, part) on each of so many equal parts
+//   group.any_in_wave(vote)         true if this item votes so, and perhaps if another does
 //
 // and runs as a WaveGroup on a GPU and as a LoopGroup on the host. The rules:
 //
 // - Inside f, index a PerLane with f's own `lane` only, and call nothing of the group.
 // - Code outside f is run by every lane, so it computes the same for all and writes no memory.
-// - Items that share a wave make the same shuffles, broadcasts and ballots in the same order.
-//   Only a `whole_wave` stage may branch on its item around them.
+// - Items and parts that share a wave make the same shuffles, broadcasts and ballots in the same
+//   order. Only a `whole_wave` stage may branch on its item around them. Any other branches on
+//   any_in_wave, and discards the work that it did for a neighbour's sake.
 // - Lane numbers are public: never derive a source lane from a secret.
 #pragma once
 
@@ -80,6 +83,15 @@ class LoopGroup {
 
   GBP_HD void sync() const {}
 
+  [[nodiscard]] GBP_HD bool any_in_wave(bool vote) const { return vote; }
+
+  template <int Parts, class F>
+  GBP_HD void for_each_part(F f) const {
+    for (int turn = 0; turn < Parts; ++turn) {
+      f(LoopGroup<Width / Parts>{backwards_}, backwards_ ? Parts - 1 - turn : turn);
+    }
+  }
+
  private:
   [[nodiscard]] GBP_HD int lane_at(int turn) const { return backwards_ ? Width - 1 - turn : turn; }
 
@@ -143,6 +155,16 @@ class WaveGroup {
     if constexpr (Width > 1) Wave::sync(every_lane << first_);
   }
 
+  [[nodiscard]] GBP_HD bool any_in_wave(bool vote) const {
+    return Width == 1 ? vote : Wave::ballot(vote) != 0;
+  }
+
+  template <int Parts, class F>
+  GBP_HD void for_each_part(F f) const {
+    f(WaveGroup<Width / Parts, Wave>{first_ + static_cast<unsigned>(lane_)},
+      lane_ / (Width / Parts));
+  }
+
  private:
   static constexpr std::uint64_t every_lane = ~std::uint64_t{0} >> (64 - Width);
 
@@ -159,4 +181,11 @@ GBP_HD void store(auto group, T& place, const std::type_identity_t<T>& value) {
 }
 
 }  // namespace detail
+
+template <int Parts, class Group, class F>
+GBP_HD void split(Group group, F f) {
+  static_assert(Group::width % Parts == 0);
+  group.template for_each_part<Parts>(f);
+}
+
 }  // namespace gbp

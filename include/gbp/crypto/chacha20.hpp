@@ -9,13 +9,14 @@
 
 namespace gbp::detail {
 
-// The block whose key is the seed, whose counter is the index and whose nonce is zero.
-GBP_HD U512 expand(const Draw& draw) {
+// The block whose key is the seed, whose counter is the index and whose nonce is `block`.
+GBP_HD U512 expand(const Draw& draw, u32 block = 0) {
   const U256 key = to_limbs(draw.seed);
   std::array<u32, 16> start{0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
   GBP_UNROLL
   for (std::size_t i = 0; i < 8; ++i) start[4 + i] = key[i];
   start[12] = draw.index;
+  start[13] = block;
 
   auto x = start;
   const auto mix = [&](std::size_t sum, std::size_t addend, std::size_t rotated, int bits) {

@@ -27,6 +27,7 @@ const void* host_table() {
 struct LaneEmulation {
   bool wide_wave = false;  // 64 lanes, not 32
   bool backwards = false;
+  bool fp64 = true;
 };
 
 template <class K, class Stage, int Wave>
@@ -43,7 +44,7 @@ void run_stage_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t las
 template <class K>
 void run_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape shape,
                 LaneEmulation lanes) noexcept {
-  for_each_stage<K>(shape, [&]<class Stage>(Stage, bool is_first) {
+  for_each_stage<K>(shape, lanes.fp64, [&]<class Stage>(Stage, bool is_first) {
     if constexpr (Stage::lanes == whole_wave) {
       if (lanes.wide_wave) {
         return run_stage_on_cpu<K, Stage, 64>(batch, first, last, is_first, lanes.backwards);

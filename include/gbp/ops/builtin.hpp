@@ -10,6 +10,7 @@
 
 #include "gbp/ops/ed25519.hpp"
 #include "gbp/ops/p256.hpp"
+#include "gbp/ops/rsa.hpp"
 #include "gbp/ops/x25519.hpp"
 
 namespace gbp::detail {
@@ -32,9 +33,12 @@ struct OperationList {
   using Apply = Container<Op...>;
 };
 
-// Operations of one name are counted together.
+// Operations of one name are counted together. RSA's Sign and Verify only pad around Private
+// and Public.
 using BuiltinOperations =
     OperationList<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::Sign,
-                  p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify>;
+                  p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
+                  rsa::Private<2048>, rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>,
+                  rsa::Public<3072>, rsa::Public<4096>>;
 
 }  // namespace gbp::detail

@@ -22,6 +22,7 @@ namespace detail {
 // Naming the whole warp in a shuffle, and not just the group, keeps it a single instruction.
 struct CudaWave {
   static constexpr int width = 32;
+  static constexpr bool has_fp64_forms = true;
 
   __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
     return __shfl_sync(~0U, word, lane, group_width);
@@ -37,7 +38,7 @@ Outcome CudaRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& i
                             Stream stream) noexcept {
   static_cast<void>(cudaGetLastError());  // forgets this thread's earlier failures
   return detail::launch_stages<detail::CudaWave, K>(
-      batch, shape, info.wave, static_cast<cudaStream_t>(stream.queue), [] {
+      batch, shape, info, static_cast<cudaStream_t>(stream.queue), [] {
         const cudaError_t error = cudaGetLastError();
         return error == cudaSuccess ? Outcome{}
                                     : Outcome{Status::device_error, cudaGetErrorString(error)};

@@ -18,6 +18,8 @@ struct GpuOptions {
   // A batch with at most this many bytes of records and input, and none in its output arena, is not
   // copied: the kernel reads and writes pinned host memory.
   std::size_t in_place_bytes = std::size_t{512} * 1024;
+  // Whether a card with a fast FP64 unit runs a kernel's FP64 form, if it has one.
+  bool fp64 = true;
 };
 
 // One card, through a vendor's runtime. Constructing it touches no driver: the card is opened by
@@ -72,7 +74,7 @@ class Gpu {
   }
 
  private:
-  detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device); }
+  detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device, options_.fp64); }
 
   GpuOptions options_;
   R runtime_;

@@ -22,6 +22,7 @@ struct DeviceInfo {
   std::string name;
   unsigned multiprocessors = 0;
   int wave = 0;
+  bool fp64 = false;  // it runs a kernel's FP64 form, as that unit is fast
 };
 
 // The vendor's handles for an in-order queue of work, and for a point in it that the host can poll.

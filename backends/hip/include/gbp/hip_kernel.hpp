@@ -21,6 +21,7 @@ namespace detail {
 
 struct HipWave {
   static constexpr int width = __AMDGCN_WAVEFRONT_SIZE;
+  static constexpr bool has_fp64_forms = false;  // no instruction has a rounding mode of its own
 
   __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
     return __shfl(word, lane & (group_width - 1), group_width);
@@ -40,7 +41,7 @@ template <class K>
 Outcome HipRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
                            Stream stream) noexcept {
   return detail::launch_stages<detail::HipWave, K>(
-      batch, shape, info.wave, static_cast<hipStream_t>(stream.queue), [] {
+      batch, shape, info, static_cast<hipStream_t>(stream.queue), [] {
         const hipError_t error = hipGetLastError();
         return error == hipSuccess ? Outcome{}
                                    : Outcome{Status::device_error, hipGetErrorString(error)};

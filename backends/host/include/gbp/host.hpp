@@ -24,6 +24,7 @@ struct HostOptions {
   // For testing lane groups: a correct kernel gives the same bytes with any of these.
   bool wide_wave = false;  // `whole_wave` is 64 lanes, not 32
   bool lanes_backwards = false;
+  bool fp64 = true;  // runs a kernel's FP64 form, if it has one
 };
 
 namespace detail {
@@ -42,7 +43,7 @@ class HostThreads {
 
   explicit HostThreads(const HostOptions& options)
       : count_{options.threads != 0 ? options.threads : usable_cores()},
-        lanes_{options.wide_wave, options.lanes_backwards} {}
+        lanes_{options.wide_wave, options.lanes_backwards, options.fp64} {}
   HostThreads(const HostThreads&) = delete;
   HostThreads& operator=(const HostThreads&) = delete;
   ~HostThreads() {

@@ -16,7 +16,8 @@ namespace gbp::detail {
 template <Runtime R>
 class GpuDevice {
  public:
-  GpuDevice(R& vendor, int index) noexcept : runtime{vendor}, index_{index} {}
+  GpuDevice(R& vendor, int index, bool fp64) noexcept
+      : runtime{vendor}, index_{index}, fp64_{fp64} {}
   GpuDevice(const GpuDevice&) = delete;
   GpuDevice& operator=(const GpuDevice&) = delete;
   ~GpuDevice() {
@@ -30,7 +31,10 @@ class GpuDevice {
   // Also selects the card for this thread.
   bool start(Status& why) {
     const std::lock_guard lock{mutex_};
-    started_ = started_ || check(runtime.start(index_, info_), why);
+    if (!started_) {
+      started_ = check(runtime.start(index_, info_), why);
+      info_.fp64 = info_.fp64 && fp64_;
+    }
     return started_ && check(select(), why);
   }
 
@@ -82,7 +86,7 @@ class GpuDevice {
   [[nodiscard]] Plan plan(Shape shape, std::uint32_t items) const noexcept {
     const auto plan_for = [&](Shape chosen) {
       int widest = 1;
-      for_each_stage<K>(chosen, [&]<class Stage>(Stage, bool) {
+      for_each_stage<K>(chosen, info_.fp64, [&]<class Stage>(Stage, bool) {
         widest = std::max(widest, lanes_of<Stage>(info_.wave));
       });
       return Plan{chosen, std::uint64_t{items} * static_cast<unsigned>(widest)};
@@ -101,6 +105,7 @@ class GpuDevice {
   static constexpr unsigned spare_lanes = 256;
 
   const int index_;
+  const bool fp64_;
   std::mutex mutex_;
   bool started_ = false;
   DeviceInfo info_;

@@ -26,17 +26,22 @@ __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor<S
 
 // Queues each stage of the shape, until last_launch() reports a failure.
 template <class Wave, class K, class Queue, class LastLaunch>
-Outcome launch_stages(const Batch& batch, Shape shape, int wave_width, Queue queue,
+Outcome launch_stages(const Batch& batch, Shape shape, const DeviceInfo& info, Queue queue,
                       LastLaunch last_launch) {
   Outcome outcome;
-  for_each_stage<K>(shape, [&]<class Stage>(Stage, bool is_first) {
+  const auto launch = [&]<class Stage>(Stage, bool is_first) {
     if (!outcome) return;
     const auto items_per_block =
-        threads_per_block / static_cast<unsigned>(lanes_of<Stage>(wave_width));
+        threads_per_block / static_cast<unsigned>(lanes_of<Stage>(info.wave));
     const unsigned blocks = (batch.count - 1) / items_per_block + 1;
     stage_entry<Wave, K, Stage><<<blocks, threads_per_block, 0, queue>>>(batch, is_first);
     outcome = last_launch();
-  });
+  };
+  if constexpr (Wave::has_fp64_forms) {
+    for_each_stage<K>(shape, info.fp64, launch);
+  } else {
+    for_each_stage<K>(shape, launch);
+  }
   return outcome;
 }
 

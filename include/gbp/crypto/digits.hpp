@@ -1,0 +1,69 @@
+// The two units that can multiply the digits of a long number.
+//
+// Digits are signed, within 2^(bits - 1) of zero, and their products are summed in 64-bit columns
+// that leave carries for later. A loose digit may be out of range by up to 2.
+#pragma once
+
+#include <cstdint>
+
+#include "gbp/base/config.hpp"
+#include "gbp/crypto/carry.hpp"
+
+namespace gbp::detail {
+
+using i64 = std::int64_t;
+
+struct IntegerUnit {
+  using Digit = std::int32_t;
+  using Word = u32;
+  static constexpr int bits = 30;
+  static constexpr int products_in_column = 30;  // of up to 2^58 each, beside a carry
+  static constexpr bool doubles_loose_digit = true;
+
+  GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 2) >> 2; }
+
+  GBP_HD static void add_product(i64& low, i64& /*high*/, Digit a, Digit b) { low += i64{a} * b; }
+};
+
+// Two fused multiply-adds split a product exactly (Emmart, Zheng and Weems, "Faster modular
+// exponentiation using double precision floating point arithmetic on the GPU", 2018). Only CUDA
+// rounds one instruction toward zero, so elsewhere a twin makes the same halves from integers.
+struct FloatUnit {
+  using Word = u64;
+  static constexpr int bits = 52;
+  static constexpr int products_in_column = 512;
+  static constexpr bool doubles_loose_digit = false;  // the product could pass 2^103
+
+#if defined(__CUDA_ARCH__)
+  using Digit = double;
+
+  GBP_HD static Digit low_digit(Word word) {
+    const u64 raised = ((word ^ u64{1} << 51) & ((u64{1} << 52) - 1)) | bits_of(0x1p52);
+    return __builtin_bit_cast(double, raised) - 0x1.8p52;
+  }
+
+  // Each sum stays between two powers of two, where its bits count in steps of 2^52, or of 1.
+  GBP_HD static void add_product(i64& low, i64& high, Digit a, Digit b) {
+    const double upper = __fma_rz(a, b, 0x1.8p104);
+    const double lower = __fma_rz(a, b, (0x1.8p104 + 0x1p52) - upper);
+    high += static_cast<i64>(bits_of(upper) - bits_of(0x1.8p104));
+    low += static_cast<i64>(bits_of(lower) - bits_of(0x1p52));
+  }
+
+ private:
+  GBP_HD static u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
+#else
+  using Digit = i64;
+
+  GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 12) >> 12; }
+
+  // Adds the product's low 52 bits to `low`, and the rest to `high`. Requires |a * b| <= 2^103.
+  GBP_HD static void add_product(i64& low, i64& high, Digit a, Digit b) {
+    const __int128_t product = __int128_t{a} * b;
+    high += static_cast<i64>(product >> bits);
+    low += static_cast<i64>(product) & ((i64{1} << bits) - 1);
+  }
+#endif
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,84 @@
+// The two signature encodings with the library's own hashes.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <variant>
+
+#include "gbp/crypto/chacha20.hpp"
+#include "gbp/ops/detail/rsa_padding.hpp"
+#include "gbp/ops/rsa_schemes.hpp"
+#include "gbp/packer.hpp"
+
+namespace gbp::detail::pkcs1 {
+
+struct LibraryHasher {
+  sha::Hash hash;
+
+  [[nodiscard]] std::size_t size() const noexcept { return sha::size_of(hash); }
+  void operator()(Octets message, std::span<std::uint8_t> digest) const noexcept {
+    const auto made = sha::Digest::of(hash, message);
+    std::ranges::copy(made.bytes(), digest.begin());
+  }
+};
+
+// The DigestInfo's DER is SEQUENCE { SEQUENCE { OBJECT IDENTIFIER, NULL }, OCTET STRING }.
+inline bool pad_v1_5(std::span<std::uint8_t> block, const sha::Digest& digest) noexcept {
+  using Byte = std::uint8_t;
+  const auto size = static_cast<Byte>(digest.bytes().size());
+  if (digest.hash() == sha::Hash::sha1) {  // 1.3.14.3.2.26
+    const std::array<Byte, 15> prefix{0x30, 33, 0x30, 9, 6, 5, 43, 14, 3, 2, 26, 5, 0, 4, size};
+    return pad_v1_5(block, prefix, digest.bytes());
+  }
+  // 2.16.840.1.101.3.4.2, and one more for each Hash
+  const Byte arc =
+      std::array<Byte, 7>{0, 4, 1, 2, 3, 5, 6}[static_cast<std::size_t>(digest.hash())];
+  const auto all = static_cast<Byte>(17 + size);
+  const std::array<Byte, 19> prefix{0x30, all, 0x30, 13, 6,   9, 96, 0x86, 0x48, 1,
+                                    101,  3,   4,    2,  arc, 5, 0,  4,    size};
+  return pad_v1_5(block, prefix, digest.bytes());
+}
+
+inline bool names_hashes(const sha::Digest& digest, const rsa::Padding& padding) noexcept {
+  const auto* pss = std::get_if<rsa::Pss>(&padding);
+  return !digest.bytes().empty() &&
+         (pss == nullptr || sha::size_of(pss->mask_hash.value_or(digest.hash())) != 0);
+}
+
+inline bool encode(std::span<std::uint8_t> block, const sha::Digest& digest,
+                   const rsa::Padding& padding, Packer& packer) noexcept {
+  if (!names_hashes(digest, padding)) return false;
+  const auto* pss = std::get_if<rsa::Pss>(&padding);
+  if (pss == nullptr) return pad_v1_5(block, digest);
+
+  const std::size_t size = pss->salt_size.value_or(digest.bytes().size());
+  std::array<U512, longest_block / sizeof(U512)> salt{};
+  if (size > sizeof salt) return false;
+  Draw draw{};
+  packer.draw(draw);
+  for (u32 i = 0; i * sizeof(U512) < size; ++i) salt[i] = expand(draw, i);
+  return pad_pss(block, digest.bytes(), {reinterpret_cast<const std::uint8_t*>(&salt), size},
+                 LibraryHasher{digest.hash()},
+                 LibraryHasher{pss->mask_hash.value_or(digest.hash())});
+}
+
+// Requires names_hashes(). A PKCS #1 v1.5 block is never parsed: only the one encoding is accepted.
+inline bool encodes(std::span<std::uint8_t> block, const sha::Digest& digest,
+                    const rsa::Padding& padding) noexcept {
+  const auto* pss = std::get_if<rsa::Pss>(&padding);
+  if (pss == nullptr) {
+    std::array<std::uint8_t, longest_block> buffer{};
+    const auto expected = std::span{buffer}.first(block.size());
+    return pad_v1_5(expected, digest) && std::ranges::equal(expected, block);
+  }
+  const std::size_t size = pss->salt_size.value_or(digest.bytes().size());
+  return is_pss_of(
+      block, digest.bytes(), size == rsa::Pss::any_salt ? std::nullopt : std::optional{size},
+      LibraryHasher{digest.hash()}, LibraryHasher{pss->mask_hash.value_or(digest.hash())});
+}
+
+}  // namespace gbp::detail::pkcs1

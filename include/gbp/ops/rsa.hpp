@@ -1,0 +1,171 @@
+// RSA (RFC 8017) with a modulus of 2048, 3072 or 4096 bits: the two primitives, and signatures.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "gbp/concepts.hpp"
+#include "gbp/crypto/rsa_kernels.hpp"
+#include "gbp/ops/detail/rsa_answers.hpp"
+#include "gbp/ops/detail/rsa_encoding.hpp"
+#include "gbp/ops/rsa_keys.hpp"
+
+namespace gbp::rsa {
+
+// A number as long as the modulus, big-endian: a signature, or a primitive's input or output.
+template <int Bits>
+using Block = Bytes<std::size_t{Bits} / 8, struct BlockTag>;
+
+template <class Key, int Bits>
+struct KeyAndBlock {
+  Key key;
+  Block<Bits> block{};
+};
+
+template <int Bits>
+struct KeyAndDigest {
+  SigningKey<Bits> key;
+  sha::Digest digest;
+  Padding padding;
+};
+
+// That the key's owner signed the digest.
+template <int Bits>
+struct Claim {
+  VerifyingKey<Bits> key;
+  sha::Digest digest;
+  Padding padding;
+  Block<Bits> signature{};
+};
+
+}  // namespace gbp::rsa
+
+namespace gbp::detail::pkcs1 {
+
+template <int Bits>
+struct PrivateOperation {
+  static constexpr std::string_view name =
+      std::array{"rsa2048_private", "rsa3072_private", "rsa4096_private"}[Bits / 1024 - 2];
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::input;
+  // Each item has tables of 8 to 16 KiB on the card.
+  static constexpr std::uint32_t largest_batch = std::array{4096U, 2048U, 1024U}[Bits / 1024 - 2];
+  static constexpr bool slow = true;
+  using Kernel = PrivateKernel<Bits>;
+  using Response = rsa::Block<Bits>;
+  using SelfTest = PrivateAnswer<Bits>;
+
+  static Status unpack(const Power<Bits>& out, Unpacker /*unpacker*/, const auto& /*request*/,
+                       Response& response) noexcept {
+    response = reversed<Response>(out);
+    return Status::ok;
+  }
+
+ protected:
+  static Status pack_block(const rsa::SigningKey<Bits>& key, const rsa::Block<Bits>& block,
+                           PrivateInput<Bits>& in, Packer& packer) noexcept {
+    const PrivateKey<Bits>* prepared = KeyAccess::prepared(key);
+    in.x = reversed<Natural<Bits>>(block);
+    if (prepared == nullptr || !is_below_vartime(in.x, prepared->public_key.n.value)) {
+      return Status::invalid_input;
+    }
+    in.key = packer.shared_input(bytes_of(*prepared));
+    packer.draw(in.blinding);
+    return Status::ok;
+  }
+};
+
+template <int Bits>
+struct PublicOperation {
+  static constexpr std::string_view name =
+      std::array{"rsa2048_public", "rsa3072_public", "rsa4096_public"}[Bits / 1024 - 2];
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::input;
+  static constexpr std::uint32_t largest_batch = 4096;
+  using Kernel = PublicKernel<Bits>;
+  using SelfTest = PublicAnswer<Bits>;
+
+ protected:
+  static Status pack_block(const rsa::VerifyingKey<Bits>& key, const rsa::Block<Bits>& block,
+                           PublicInput<Bits>& in, Packer& packer, Status if_too_high) noexcept {
+    const PublicKey<Bits>* prepared = KeyAccess::prepared(key);
+    if (prepared == nullptr) return Status::invalid_input;
+    in.x = reversed<Natural<Bits>>(block);
+    if (!is_below_vartime(in.x, prepared->n.value)) return if_too_high;
+    in.key = packer.shared_input(bytes_of(*prepared));
+    return Status::ok;
+  }
+};
+
+}  // namespace gbp::detail::pkcs1
+
+namespace gbp::rsa {
+
+// block^d modulo n, with no padding. A block that is not below n is `invalid_input`. Every result
+// is checked with e before it leaves the device, and one that fails is `device_error`.
+template <int Bits>
+struct Private : detail::pkcs1::PrivateOperation<Bits> {
+  using Request = KeyAndBlock<SigningKey<Bits>, Bits>;
+
+  static Status pack(const Request& request, detail::pkcs1::PrivateInput<Bits>& in,
+                     Packer& packer) noexcept {
+    return Private::pack_block(request.key, request.block, in, packer);
+  }
+};
+
+// block^e modulo n, with no padding. A block that is not below n is `invalid_input`.
+template <int Bits>
+struct Public : detail::pkcs1::PublicOperation<Bits> {
+  using Request = KeyAndBlock<VerifyingKey<Bits>, Bits>;
+  using Response = Block<Bits>;
+
+  static Status pack(const Request& request, detail::pkcs1::PublicInput<Bits>& in,
+                     Packer& packer) noexcept {
+    return Public::pack_block(request.key, request.block, in, packer, Status::invalid_input);
+  }
+
+  static Status unpack(const detail::pkcs1::Power<Bits>& out, Unpacker /*unpacker*/,
+                       const Request& /*request*/, Response& response) noexcept {
+    response = detail::pkcs1::reversed<Response>(out);
+    return Status::ok;
+  }
+};
+
+// Pads the digest on a worker, and applies Private. A salt that does not fit is `invalid_input`.
+template <int Bits>
+struct Sign : detail::pkcs1::PrivateOperation<Bits> {
+  using Request = KeyAndDigest<Bits>;
+
+  static Status pack(const Request& request, detail::pkcs1::PrivateInput<Bits>& in,
+                     Packer& packer) noexcept {
+    Block<Bits> block{};
+    if (!detail::pkcs1::encode(block, request.digest, request.padding, packer)) {
+      return Status::invalid_input;
+    }
+    return Sign::pack_block(request.key, block, in, packer);
+  }
+};
+
+// Succeeds if the signature is valid, and is otherwise `bad_signature`.
+template <int Bits>
+struct Verify : detail::pkcs1::PublicOperation<Bits> {
+  using Request = Claim<Bits>;
+  using Response = Nothing;
+
+  static Status pack(const Request& claim, detail::pkcs1::PublicInput<Bits>& in,
+                     Packer& packer) noexcept {
+    if (!detail::pkcs1::names_hashes(claim.digest, claim.padding)) return Status::invalid_input;
+    return Verify::pack_block(claim.key, claim.signature, in, packer, Status::bad_signature);
+  }
+
+  static Status unpack(const detail::pkcs1::Power<Bits>& out, Unpacker /*unpacker*/,
+                       const Request& claim, Nothing& /*verified*/) noexcept {
+    auto block = detail::pkcs1::reversed<Block<Bits>>(out);
+    return detail::pkcs1::encodes(block, claim.digest, claim.padding) ? Status::ok
+                                                                      : Status::bad_signature;
+  }
+};
+
+}  // namespace gbp::rsa
