@@ -1,5 +1,6 @@
 #include <cuda_runtime_api.h>
 
+#include "confinement.hpp"
 #include "gbp/cuda_runtime.hpp"
 #include "gbp/detail/driver_claim.hpp"
 
@@ -64,15 +65,18 @@ Outcome CudaRuntime::pin(void* host, std::size_t size, void*& mapped) noexcept {
 
 void CudaRuntime::unpin(void* host) noexcept { cudaHostUnregister(host); }
 
-Outcome CudaRuntime::create(Stream& stream, bool background) noexcept {
+Outcome CudaRuntime::create(Stream& stream, Priority priority) noexcept {
   int lowest = 0;
   int highest = 0;
   cudaStream_t new_queue = nullptr;
   cudaEvent_t new_marker = nullptr;
   cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
-  if (error == cudaSuccess) {
+  if (error == cudaSuccess && priority == Priority::confined) {
+    new_queue = detail::create_confined_stream(lowest);
+  }
+  if (error == cudaSuccess && new_queue == nullptr) {
     error = cudaStreamCreateWithPriority(&new_queue, cudaStreamNonBlocking,
-                                         background ? lowest : highest);
+                                         priority == Priority::foreground ? highest : lowest);
   }
   if (error == cudaSuccess) error = cudaEventCreateWithFlags(&new_marker, cudaEventDisableTiming);
   stream = {new_queue, new_marker};

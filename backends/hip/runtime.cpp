@@ -58,7 +58,7 @@ Outcome HipRuntime::pin(void* host, std::size_t size, void*& mapped) noexcept {
 
 void HipRuntime::unpin(void* host) noexcept { static_cast<void>(hipHostUnregister(host)); }
 
-Outcome HipRuntime::create(Stream& stream, bool background) noexcept {
+Outcome HipRuntime::create(Stream& stream, Priority priority) noexcept {
   int lowest = 0;
   int highest = 0;
   hipStream_t new_queue = nullptr;
@@ -66,7 +66,7 @@ Outcome HipRuntime::create(Stream& stream, bool background) noexcept {
   hipError_t error = hipDeviceGetStreamPriorityRange(&lowest, &highest);
   if (error == hipSuccess) {
     error = hipStreamCreateWithPriority(&new_queue, hipStreamNonBlocking,
-                                        background ? lowest : highest);
+                                        priority == Priority::foreground ? highest : lowest);
   }
   if (error == hipSuccess) error = hipEventCreateWithFlags(&new_marker, hipEventDisableTiming);
   stream = {new_queue, new_marker};

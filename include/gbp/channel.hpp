@@ -25,9 +25,15 @@ struct Staging {
   std::uint8_t* output_arena = nullptr;
 };
 
+enum class Priority : std::uint8_t {
+  foreground,
+  background,  // nobody is waiting for most of this work, so other work goes first
+  confined,    // the same for work that takes milliseconds, which also stays off part of the device
+};
+
 struct ChannelOptions {
   Extent capacity;
-  bool background = false;  // nobody is waiting for most of this work, so other work goes first
+  Priority priority = Priority::foreground;
 };
 
 // Runs one batch of one kernel at a time. One thread at a time calls it. Its user wipes the

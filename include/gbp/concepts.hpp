@@ -123,6 +123,15 @@ template <class Op>
 concept Precomputes = Op::dependency != Dependency::full;
 
 template <class Op>
+constexpr Priority priority_of() {
+  if constexpr (requires { Op::priority; }) {
+    return Op::priority;
+  } else {
+    return Precomputes<Op> ? Priority::background : Priority::foreground;
+  }
+}
+
+template <class Op>
 concept FeedsItsKernel =
     (Precomputes<Op> && std::same_as<InOf<Op>, Draw>) ||
     (!Precomputes<Op> && (HasPack<Op> || std::same_as<InOf<Op>, typename Op::Request>));

@@ -34,7 +34,7 @@ class Dispatcher {
 
   // Throws std::invalid_argument for options that cannot work.
   explicit Dispatcher(B& backend, const Options& options = {})
-      : backend_{backend}, options_{options} {
+      : backend_{backend}, options_{within_limits(options)} {
     if (options.max_batch == 0 || options.max_in_flight == 0 || options.streams == 0) {
       throw std::invalid_argument{"gbp: max_batch, max_in_flight and streams must be at least 1"};
     }
@@ -132,6 +132,13 @@ class Dispatcher {
   }
 
  private:
+  static Options within_limits(Options options) noexcept {
+    if constexpr (requires { Op::largest_batch; }) {
+      options.max_batch = std::min(options.max_batch, Op::largest_batch);
+    }
+    return options;
+  }
+
   detail::FrontDesk<Op>& desk() {
     auto& desk = desk_.get(backend_, options_);
     // If close() found no desk, everyone who finds one sees its flag, so there is nothing to drain.

@@ -9,7 +9,7 @@ namespace gbp {
 
 // A dispatcher's limits. Memory for them is taken as load calls for it.
 struct Options {
-  // Items in one batch.
+  // Items in one batch, or the operation's `largest_batch` if it has a smaller one.
   std::uint32_t max_batch = 16384;
   // Requests that one thread may have in flight. One more gets `queue_full`. A request counts until
   // shortly after its callback has returned.
@@ -20,7 +20,7 @@ struct Options {
   // 1 to 12.
   std::uint32_t workers = 0;
   // Bytes in each arena that the operation has. A request that needs more is `too_large`; an
-  // Ed25519 one needs up to 4096.
+  // Ed25519 or RSA one needs up to 4096.
   std::uint32_t arena_bytes = 1U << 20;
   // Entries to precompute. A refill starts before more than half are gone. With zero, each is made
   // on demand.

@@ -95,7 +95,7 @@ struct FakeRuntime {
     return pinned;
   }
   void unpin(void* host) const { card->unpin(host); }
-  Outcome create(Stream& stream, bool /*background*/) const { return card->create(stream); }
+  Outcome create(Stream& stream, Priority /*priority*/) const { return card->create(stream); }
   void destroy(Stream stream) const { card->destroy(stream); }
   Outcome upload(void* to, const void* from, std::size_t size, Stream stream) const {
     return card->copy(to, from, size, to, stream);

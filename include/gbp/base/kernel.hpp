@@ -75,6 +75,8 @@ concept HasFp64Form = requires { typename K::Fp64; };
 template <class K>
 concept HasScratch = requires { typename K::Scratch; };
 template <class K>
+concept WipesScratch = K::wipes_scratch;
+template <class K>
 concept HasTable = requires { typename K::Table; };
 
 // The one stage of a kernel that is just `run(in, out)`.

@@ -22,7 +22,17 @@ struct IntegerUnit {
 
   GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 2) >> 2; }
 
-  GBP_HD static void add_product(i64& low, i64& /*high*/, Digit a, Digit b) { low += i64{a} * b; }
+  GBP_HD static void add_product(i64& low, i64& /*high*/, Digit a, Digit b) {
+#if defined(__CUDA_ARCH__)
+    // One IMAD.WIDE. From any plainer spelling, the assembler makes the addition separately.
+    asm("{.reg .s32 l, h; mov.b64 {l, h}, %0; mad.lo.cc.s32 l, %1, %2, l; madc.hi.s32 h, %1, %2, h;"
+        " mov.b64 %0, {l, h};}"
+        : "+l"(low)
+        : "r"(a), "r"(b));
+#else
+    low += i64{a} * b;
+#endif
+  }
 };
 
 // Two fused multiply-adds split a product exactly (Emmart, Zheng and Weems, "Faster modular

@@ -1,4 +1,4 @@
-// The RSA primitives (RFC 8017, section 5) as kernels.
+// The RSA primitives (RFC 8017, section 5) as stages.
 //
 // The private one is blinded by a fresh r for every item. As e * d = 1,
 //
@@ -36,11 +36,6 @@ struct PrivateKey {
 };
 
 template <int Bits>
-struct alignas(Chunk) Power {
-  Natural<Bits> value;
-};
-
-template <int Bits>
 struct PublicInput {
   Natural<Bits> x;  // below n
   Slice key;
@@ -53,19 +48,9 @@ struct PrivateInput {
   Slice key;
 };
 
-template <int Bits, std::size_t TableRoom>
-struct PrivateScratch {
-  struct Half {
-    std::array<Chunk, TableRoom> table;
-    Natural<Bits / 2> exponent;
-    Natural<Bits / 2> power;
-  };
-
-  std::array<Half, 2> halves;
-  Natural<Bits> blinded;    // x * r^e
-  Natural<Bits> unblinder;  // x * r^(e - 1)
-  Natural<Bits> result;
-  Natural<Bits> undone;
+template <int Bits>
+struct alignas(Chunk) Power {
+  Natural<Bits> value;
 };
 
 template <class Key>
@@ -74,142 +59,182 @@ GBP_HD const Key& key_of(auto item) {
   return *reinterpret_cast<const Key*>(item.input(item.in().key).data());
 }
 
-// Copies in whole chunks, as either end may be across the bus.
-template <std::size_t N>
-GBP_HD void copy_words(auto group, const std::array<u32, N>& from, std::array<u32, N>& to) {
+// A kernel's scratch is plain chunks, as each of its stages lays numbers out in its own way.
+template <class Workspace>
+GBP_HD Workspace& workspace_of(auto item) {
+  static_assert(sizeof(Workspace) <= sizeof item.scratch());
+  return *reinterpret_cast<Workspace*>(item.scratch().data());
+}
+
+// Shares the indices below `count` out among the lanes.
+template <class Group>
+GBP_HD void for_each_index(Group group, std::size_t count, auto visit) {
   group.each([&](int lane) {
     GBP_NO_UNROLL
-    for (auto first = 4 * static_cast<std::size_t>(lane); first < N; first += 4 * group.width) {
-      const std::array words{from[first], from[first + 1], from[first + 2], from[first + 3]};
-      __builtin_memcpy(&to[first], &words, sizeof words);
-    }
+    for (auto i = static_cast<std::size_t>(lane); i < count; i += Group::width) visit(i);
+  });
+  group.sync();
+}
+
+// In whole chunks, as either end may be across the bus.
+template <std::size_t N>
+GBP_HD void copy_words(auto group, std::array<u32, N>& to, const std::array<u32, N>& from) {
+  for_each_index(group, N / 4, [&](std::size_t i) {
+    const std::array words{from[4 * i], from[4 * i + 1], from[4 * i + 2], from[4 * i + 3]};
+    __builtin_memcpy(&to[4 * i], &words, sizeof words);
   });
 }
 
-// Stores x^e modulo n.
-template <class S, class Group>
-GBP_HD void raise_to_e(Group group, const SpreadModulus<S, Group>& n,
-                       const SpreadNumber<S, Group>& r_squared, const PublicExponent<S::bits>& e,
-                       const Natural<S::bits>& x, Natural<S::bits>& power) {
-  const auto plain = SpreadNumber<S, Group>::load(group, x);
-  n.store(times_power_below(group, n, plain, n.multiply(plain, r_squared), e), power);
-  group.sync();
-}
+// Numbers modulo n.
+template <class S>
+struct PublicWorkspace {
+  SpreadNumber<S> n, r_squared, a, b, spare;
+  Natural<S::bits> power;
+
+  // Leaves x^e in `power`.
+  GBP_HD void raise(const auto& modulus, const Natural<S::bits>& x,
+                    const PublicExponent<S::bits>& e) {
+    modulus.load(a, x);
+    modulus.multiply(b, a, r_squared);
+    multiply_by_power_below(modulus, a, b, e, spare);
+    modulus.store(power, a);
+  }
+};
 
 template <class S>
 struct PublicStage {
   static constexpr int lanes = S::lanes;
+  using Workspace = PublicWorkspace<S>;
 
   template <class Group>
   GBP_HD static Status run(Group group, auto item) {
     const auto& key = key_of<PublicKey<S::bits>>(item);
-    const SpreadModulus<S, Group> n{group, key.n};
-    raise_to_e(group, n, n.r_squared(key.n), key.e, item.in().x, item.scratch().value);
-    copy_words(group, item.scratch().value, item.out().value);
+    auto& work = workspace_of<Workspace>(item);
+    const SpreadModulus<S, Group> n{group, key.n, work.n};
+    n.load_r_squared(work.r_squared, key.n, work.spare);
+    work.raise(n, item.in().x, key.e);
+    copy_words(group, item.out().value, work.power);
     return Status::ok;
   }
 };
 
-template <class S>
-struct BlindStage {
-  static constexpr int lanes = S::lanes;
+// The whole private operation, and the wipe of its scratch, are one stage. Anything that is queued
+// behind a long kernel holds up other streams that share its hardware queue.
+//
+// `S` spreads numbers modulo n. Half of the lanes run `Method` modulo each prime.
+template <class S, class Method>
+class PrivateStage {
+  static constexpr int bits = S::bits;
+  using Key = PrivateKey<bits>;
+  using HalfSpread = typename Method::Spread;
+
+  struct HalfWorkspace {
+    typename Method::Table table;
+    SpreadNumber<HalfSpread> prime, r_squared, spare;
+    Natural<bits / 2> exponent, power;
+  };
+
+ public:
+  static constexpr int lanes = 2 * Method::lanes;
+
+  struct Workspace : PublicWorkspace<S> {
+    SpreadNumber<S> unblinder;  // x * r^(e - 1)
+    Natural<bits> blinded;      // x * r^e
+    Natural<bits> result;
+    std::array<HalfWorkspace, 2> halves;
+  };
 
   template <class Group>
   GBP_HD static Status run(Group group, auto item) {
-    using Number = SpreadNumber<S, Group>;
-    const auto& key = key_of<PrivateKey<S::bits>>(item).public_key;
-    auto& scratch = item.scratch();
+    const Key& key = key_of<Key>(item);
+    auto& work = workspace_of<Workspace>(item);
+    const SpreadModulus<S, Group> n{group, key.public_key.n, work.n};
+    n.load_r_squared(work.r_squared, key.public_key.n, work.spare);
 
-    group.each([&](int lane) {
-      GBP_NO_UNROLL
-      for (auto block = static_cast<u32>(lane); block < S::bits / 512; block += lanes) {
-        const U512 random = expand(item.in().blinding, block);
-        __builtin_memcpy(&scratch.blinded[16 * block], &random, sizeof random);
-      }
-    });
-    group.sync();
-
-    const SpreadModulus<S, Group> n{group, key.n};
-    const auto r = Number::load(group, scratch.blinded);  // as random in Montgomery form as out
-    const auto unblinder = times_power_below(group, n, Number::load(group, item.in().x), r, key.e);
-    group.sync();
-    n.store(unblinder, scratch.unblinder);
-    n.store(n.multiply(unblinder, r), scratch.blinded);
-    return Status::ok;
-  }
-};
-
-// Half of the lanes work modulo each prime.
-template <class S, int Window>
-struct HalvesStage {
-  static constexpr int lanes = 2 * S::lanes;
-  static constexpr std::size_t table_room = PowerTable<S, LoopGroup<S::lanes>, Window>::room;
-
-  GBP_HD static Status run(auto both, auto item) {
-    split<2>(both, [&](auto group, int part) {
+    blind(n, item.in(), key.public_key.e, work);
+    split<2>(group, [&](auto half_group, int part) {
       const auto half = static_cast<std::size_t>(part);
-      exponentiate(group, key_of<PrivateKey<2 * S::bits>>(item).halves[half],
-                   item.scratch().blinded, item.scratch().halves[half]);
+      exponentiate(half_group, key.halves[half], work.blinded, work.halves[half]);
     });
-    return Status::ok;
+    group.sync();
+    join_and_unblind(n, key, work);
+
+    // A result that is wrong modulo just one prime would reveal the other.
+    work.raise(n, work.result, key.public_key.e);
+    const bool faulty = differ(group, work.power, item.in().x);
+    if (!faulty) copy_words(group, item.out().value, work.result);
+
+    group.sync();
+    for_each_index(group, sizeof work / sizeof(Chunk),
+                   [&](std::size_t i) { item.scratch()[i] = {}; });
+    return faulty ? Status::device_error : Status::ok;
   }
 
  private:
-  template <class Group>
-  GBP_HD static void exponentiate(Group group, const auto& key, const Natural<2 * S::bits>& y,
-                                  auto& scratch) {
-    using Number = SpreadNumber<S, Group>;
-    constexpr u32 words = S::bits / 32;
-    copy_words(group, key.exponent, scratch.exponent);  // the key may be across the bus
-    group.sync();
-
-    const SpreadModulus<S, Group> prime{group, key.prime};
-    const auto r_squared = prime.r_squared(key.prime);
-    const auto upper =
-        prime.multiply(prime.multiply(Number::load(group, &y[words], words), r_squared),
-                       Number::power_of_two(group, S::bits));
-    const auto base =
-        prime.multiply(upper.plus(group, Number::load(group, y.data(), words)), r_squared);
-    const auto one = prime.multiply(Number::power_of_two(group, 0), r_squared);
-    const auto power =
-        secret_power<Window>(group, prime, one, base, scratch.exponent, scratch.table.data());
-    prime.store(prime.multiply(power, Number::power_of_two(group, 0)), scratch.power);
+  GBP_HD static void blind(const auto& n, const PrivateInput<bits>& in,
+                           const PublicExponent<bits>& e, Workspace& work) {
+    for_each_index(n.group(), bits / 512, [&](std::size_t block) {
+      const U512 random = expand(in.blinding, static_cast<u32>(block));
+      __builtin_memcpy(&work.result[16 * block], &random, sizeof random);
+    });
+    n.load(work.a, work.result);  // r, which is as random in Montgomery form as out of it
+    n.load(work.b, work.result);
+    n.load(work.unblinder, in.x);
+    multiply_by_power_below(n, work.unblinder, work.b, e, work.spare);
+    n.multiply(work.a, work.a, work.unblinder);
+    n.store(work.blinded, work.a);
   }
-};
-
-// Joins the halves, unblinds, and releases the result if the public operation undoes it. A result
-// that is wrong modulo just one prime would reveal the other.
-template <class S>
-struct JoinStage {
-  static constexpr int lanes = S::lanes;
 
   template <class Group>
-  GBP_HD static Status run(Group group, auto item) {
-    const auto load = [&](const auto& words) { return SpreadNumber<S, Group>::load(group, words); };
-    const auto& key = key_of<PrivateKey<S::bits>>(item);
-    auto& scratch = item.scratch();
-    const SpreadModulus<S, Group> n{group, key.public_key.n};
-    const auto r_squared = n.r_squared(key.public_key.n);
-    const auto times = [&](const SpreadNumber<S, Group>& a, const Natural<S::bits>& b) {
-      return n.multiply(n.multiply(a, r_squared), load(b));
+  GBP_HD static void exponentiate(Group group, const typename Key::Half& key,
+                                  const Natural<bits>& y, HalfWorkspace& work) {
+    constexpr u32 half_words = bits / 64;
+    auto& one = work.table[0];
+    auto& base = work.table[1];
+    const SpreadModulus<HalfSpread, Group> prime{group, key.prime, work.prime};
+    prime.load_r_squared(work.r_squared, key.prime, work.spare);
+
+    prime.load(base, &y[half_words], half_words);
+    prime.multiply(base, base, work.r_squared);
+    prime.load_power_of_two(work.spare, bits / 2);
+    prime.multiply(base, base, work.spare);
+    prime.load(work.spare, y.data(), half_words);
+    prime.add(base, base, work.spare);
+    prime.multiply(base, base, work.r_squared);
+
+    prime.load_power_of_two(work.spare, 0);
+    prime.multiply(one, work.spare, work.r_squared);
+    copy_words(group, work.exponent, key.exponent);
+    Method::raise(prime, work.table, work.exponent);
+    prime.multiply(base, work.table[0], work.spare);
+    prime.store(work.power, base);
+  }
+
+  // (z_q + (z_p - z_q) * only_p) * unblinder, whichever prime is the larger.
+  GBP_HD static void join_and_unblind(const auto& n, const Key& key, Workspace& work) {
+    const auto scale_by = [&](const SpreadNumber<S>& factor) {
+      n.multiply(work.a, work.a, work.r_squared);
+      n.multiply(work.a, work.a, factor);
     };
+    n.load(work.a, work.halves[0].power);
+    n.load(work.b, work.halves[1].power);
+    n.subtract(work.a, work.a, work.b);
+    n.load(work.spare, key.only_p);
+    scale_by(work.spare);
+    n.add(work.a, work.a, work.b);
+    scale_by(work.unblinder);
+    n.store(work.result, work.a);
+  }
 
-    const auto of_q = load(scratch.halves[1].power);
-    const auto gap = load(scratch.halves[0].power).plus(group, of_q, -1);
-    n.store(times(times(gap, key.only_p).plus(group, of_q), scratch.unblinder), scratch.result);
-    group.sync();
-
-    raise_to_e(group, n, r_squared, key.public_key.e, scratch.result, scratch.undone);
-    const bool faulty = group.ballot([&](int lane) {
+  GBP_HD static bool differ(auto group, const Natural<bits>& a, const Natural<bits>& b) {
+    const auto lane_differs = [&](int lane) {
       u32 difference = 0;
-      for (auto i = static_cast<std::size_t>(lane); i < scratch.undone.size(); i += lanes) {
-        difference |= scratch.undone[i] ^ item.in().x[i];
+      for (auto i = static_cast<std::size_t>(lane); i < a.size(); i += lanes) {
+        difference |= a[i] ^ b[i];
       }
-      return !ct::Mask::is_zero(difference).declassify();  // only a fault makes it anything else
-    }) != 0;
-    if (faulty) return Status::device_error;
-    copy_words(group, scratch.result, item.out().value);
-    return Status::ok;
+      return !ct::Mask::is_zero(difference).declassify();  // it is zero but for a fault
+    };
+    return group.ballot(lane_differs) != 0;
   }
 };
 

@@ -1,66 +1,57 @@
-// How the RSA stages are laid out over lanes, for each size and unit.
+// How the RSA stages are laid out over lanes, for each size, unit and shape.
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "gbp/crypto/rsa.hpp"
 
 namespace gbp::detail::pkcs1 {
 
-struct Tuning {
-  int modulus_lanes;
-  int prime_lanes;
-  int wide_prime_lanes;  // in the latency shape
-  int window;
-};
+// The fewest lanes whose registers hold a prime are the fastest, as each row of a product has a
+// fixed cost. docs/performance.md has the measurements.
+template <int Bits, class Unit>
+inline constexpr int prime_lanes = (Bits == 4096 ? 4 : 2) * (Unit::bits > 32 ? 1 : 2);
 
 template <int Bits, class Unit>
-inline constexpr Tuning tuning{};
-template <>
-inline constexpr Tuning tuning<2048, FloatUnit>{4, 2, 4, 4};
-template <>
-inline constexpr Tuning tuning<3072, FloatUnit>{8, 2, 8, 4};
-template <>
-inline constexpr Tuning tuning<4096, FloatUnit>{8, 4, 8, 4};
-template <>
-inline constexpr Tuning tuning<2048, IntegerUnit>{8, 4, 8, 4};
-template <>
-inline constexpr Tuning tuning<3072, IntegerUnit>{8, 4, 8, 4};
-template <>
-inline constexpr Tuning tuning<4096, IntegerUnit>{16, 8, 16, 4};
+using Whole = Spread<Unit, Bits, 2 * prime_lanes<Bits, Unit>>;
 
 template <int Bits, class Unit>
-struct PrivateForm {
-  static constexpr Tuning chosen = tuning<Bits, Unit>;
-  using Whole = Spread<Unit, Bits, chosen.modulus_lanes>;
-  using Narrow = HalvesStage<Spread<Unit, Bits / 2, chosen.prime_lanes>, chosen.window>;
-  using Wide = HalvesStage<Spread<Unit, Bits / 2, chosen.wide_prime_lanes>, chosen.window>;
-  static constexpr std::size_t table_room = std::max(Narrow::table_room, Wide::table_room);
+using NarrowStage = PrivateStage<Whole<Bits, Unit>,
+                                 FixedWindows<Spread<Unit, Bits / 2, prime_lanes<Bits, Unit>>, 4>>;
 
-  using Throughput = Stages<BlindStage<Whole>, Narrow, JoinStage<Whole>>;
-  using Latency = Stages<BlindStage<Whole>, Wide, JoinStage<Whole>>;
-};
+// A lone item waits on a chain of quotient digits, which is as short on either unit.
+template <int Bits>
+using WideStage = PrivateStage<Spread<IntegerUnit, Bits, 16>,
+                               SquaresBesideProducts<Spread<IntegerUnit, Bits / 2, 8>>>;
+
+template <class... Stage>
+using ScratchFor =
+    std::array<Chunk, std::max({sizeof(typename Stage::Workspace)...}) / sizeof(Chunk)>;
 
 template <int Bits>
-struct PrivateKernel : PrivateForm<Bits, IntegerUnit> {
-  using Fp64 = PrivateForm<Bits, FloatUnit>;
+struct PrivateKernel {
   using In = PrivateInput<Bits>;
   using Out = Power<Bits>;
   using Scratch =
-      PrivateScratch<Bits, std::max(PrivateForm<Bits, IntegerUnit>::table_room, Fp64::table_room)>;
-};
+      ScratchFor<NarrowStage<Bits, IntegerUnit>, NarrowStage<Bits, FloatUnit>, WideStage<Bits>>;
+  static constexpr bool wipes_scratch = true;
 
-template <int Bits, class Unit>
-struct PublicForm {
-  using Throughput = Stages<PublicStage<Spread<Unit, Bits, tuning<Bits, Unit>.modulus_lanes>>>;
+  using Throughput = Stages<NarrowStage<Bits, IntegerUnit>>;
+  using Latency = Stages<WideStage<Bits>>;
+  struct Fp64 {
+    using Throughput = Stages<NarrowStage<Bits, FloatUnit>>;
+    using Latency = Stages<WideStage<Bits>>;
+  };
 };
 
 template <int Bits>
-struct PublicKernel : PublicForm<Bits, IntegerUnit> {
-  using Fp64 = PublicForm<Bits, FloatUnit>;
+struct PublicKernel {
+  using Stage = PublicStage<Whole<Bits, IntegerUnit>>;
   using In = PublicInput<Bits>;
   using Out = Power<Bits>;
-  using Scratch = Power<Bits>;
+  using Scratch = ScratchFor<Stage>;
+  using Throughput = Stages<Stage>;
 };
 
 }  // namespace gbp::detail::pkcs1

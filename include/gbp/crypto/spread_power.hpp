@@ -1,4 +1,7 @@
-// Powers of spread numbers: by a secret exponent, and by a public one.
+// Powers of spread numbers: two methods for a secret exponent, and one for a public one.
+//
+// A secret method works on `lanes` lanes, in constant time. It finds 1 and the base, in Montgomery
+// form, at the start of its table, and leaves the power there in the same form.
 #pragma once
 
 #include <array>
@@ -9,95 +12,83 @@
 
 namespace gbp::detail {
 
-// The most that a lane moves to or from memory at once.
-struct alignas(16) Chunk {
-  std::array<u32, 4> words;
-};
-
-// A base's first powers, in memory that only this group uses. A lane reads only what it wrote, and
-// the lanes' chunks lie side by side.
-template <class S, class Group, int Window>
-class PowerTable {
-  using Number = SpreadNumber<S, Group>;
-  static constexpr std::size_t chunks = (sizeof(typename Number::Digits) + 15) / 16;
-  using Share = std::array<Chunk, chunks>;
-
- public:
+// The least work: a multiplication for each window of bits, by an entry that a scan picks out.
+template <class S, int Window>
+struct FixedWindows {
+  using Spread = S;
+  static constexpr int lanes = S::lanes;
   static constexpr u32 entries = 1U << Window;
-  static constexpr std::size_t room = entries * chunks * S::lanes;
+  using Table = std::array<SpreadNumber<S>, entries>;
+  static_assert(32 % Window == 0);
 
-  GBP_HD PowerTable(Group group, Chunk* memory) : group_{group}, memory_{memory} {}
+  template <class Group>
+  GBP_HD_CALLED static void raise(SpreadModulus<S, Group> modulus, Table& table,
+                                  const Natural<S::bits>& exponent) {
+    GBP_NO_UNROLL
+    for (u32 entry = 2; entry < entries; ++entry) {
+      modulus.multiply(table[entry], table[entry - 1], table[1]);
+    }
 
-  GBP_HD void put(u32 entry, const Number& number) const {
-    group_.each([&](int lane) {
-      Share share{};
-      __builtin_memcpy(&share, &number.digits[lane], sizeof number.digits[lane]);
-      GBP_UNROLL
-      for (std::size_t i = 0; i < chunks; ++i) at(entry, i, lane) = share[i];
-    });
-  }
-
-  // Reads every entry.
-  [[nodiscard]] GBP_HD Number pick(u32 secret) const {
-    return {group_.each([&](int lane) {
-      Share share{};
-      GBP_UNROLL_TWICE
-      for (u32 entry = 0; entry < entries; ++entry) {
-        const auto wanted = ct::Mask::is_zero(entry ^ secret);
-        GBP_UNROLL
-        for (std::size_t i = 0; i < chunks; ++i) {
-          const Chunk chunk = at(entry, i, lane);
-          share[i] = ct::select(wanted, chunk, share[i]);
-        }
-      }
-      typename Number::Digits digits{};
-      __builtin_memcpy(&digits, &share, sizeof digits);
-      return digits;
-    })};
+    const Group group = modulus.group();
+    const auto m = modulus.in_registers();
+    const auto entry_at = [&](u32 bit) {
+      return pick(group, table, (exponent[bit / 32] >> bit % 32) % entries);
+    };
+    u32 bit = S::bits - Window;
+    auto power = entry_at(bit);
+    GBP_NO_UNROLL
+    while (bit != 0) {
+      bit -= Window;
+      GBP_NO_UNROLL
+      for (int step = 0; step < Window; ++step) power = m.square(power);
+      power = m.multiply(power, entry_at(bit));
+    }
+    table[0].write(group, power);
   }
 
  private:
-  [[nodiscard]] GBP_HD Chunk& at(u32 entry, std::size_t chunk, int lane) const {
-    return memory_[(entry * chunks + chunk) * S::lanes + static_cast<std::size_t>(lane)];
+  template <class Group>
+  GBP_HD static SpreadDigits<S, Group> pick(Group group, const Table& table, u32 secret) {
+    return group.each([&](int lane) {
+      typename SpreadNumber<S>::Share picked{};
+      GBP_UNROLL_TWICE
+      for (u32 entry = 0; entry < entries; ++entry) {
+        picked = ct::select(ct::Mask::is_zero(entry ^ secret), table[entry].share_of(lane), picked);
+      }
+      return SpreadNumber<S>::digits_of(picked);
+    });
   }
-
-  Group group_;
-  Chunk* memory_;
 };
 
-// base^exponent by fixed windows, in constant time. `one`, `base` and the result are in Montgomery
-// form.
-template <int Window, class S, class Group>
-GBP_HD SpreadNumber<S, Group> secret_power(Group group, const SpreadModulus<S, Group>& m,
-                                           SpreadNumber<S, Group> one, SpreadNumber<S, Group> base,
-                                           const Natural<S::bits>& exponent, Chunk* memory) {
-  using Table = PowerTable<S, Group, Window>;
-  const Table table{group, memory};
-  auto power = one;
-  table.put(0, power);
-  GBP_NO_UNROLL
-  for (u32 entry = 1; entry < Table::entries; ++entry) {
-    power = m.multiply(power, base);
-    table.put(entry, power);
-  }
+// The least time: one product for each bit, from the lowest. Half of the lanes square the base,
+// while the others multiply the power by it or by 1.
+template <class S>
+struct SquaresBesideProducts {
+  using Spread = S;
+  static constexpr int lanes = 2 * S::lanes;
+  using Table = std::array<SpreadNumber<S>, 2>;
 
-  const auto window_at = [&](u32 bit) {
-    u64 pair = exponent[bit / 32];
-    if (32 % Window != 0 && bit / 32 + 1 < exponent.size())
-      pair |= u64{exponent[bit / 32 + 1]} << 32;
-    return static_cast<u32>(pair >> bit % 32) % Table::entries;
-  };
-  u32 bit = (S::bits - 1) / Window * Window;
-  power = table.pick(window_at(bit));
-  GBP_NO_UNROLL
-  while (bit != 0) {
-    bit -= Window;
+  template <class Group>
+  GBP_HD_CALLED static void raise(SpreadModulus<S, Group> modulus, Table& table,
+                                  const Natural<S::bits>& exponent) {
+    const Group group = modulus.group();
+    const auto m = modulus.in_registers();
+    const auto squares = [](int lane) { return ct::Mask::from_public(lane >= S::lanes); };
+    const auto one = table[0].read(group);
+    const auto base = table[1].read(group);
+    auto own =
+        group.each([&](int lane) { return ct::select(squares(lane), base[lane], one[lane]); });
     GBP_NO_UNROLL
-    for (int step = 0; step < Window; ++step) power = m.square_inline(power);
-    power = m.multiply_inline(power, table.pick(window_at(bit)));
+    for (u32 bit = 0; bit < S::bits; ++bit) {
+      const auto set = ct::Mask::from_low_bit(exponent[bit / 32] >> bit % 32);
+      const auto square = group.shuffle(own, [](int lane) { return lane | S::lanes; });
+      own = m.multiply(own, group.each([&](int lane) {
+        return ct::select(set | squares(lane), square[lane], one[lane]);
+      }));
+    }
+    table[0].write(group, group.shuffle(own, [](int lane) { return S::place(lane); }));
   }
-  return power;
-}
+};
 
 template <int Bits>
 struct PublicExponent {
@@ -105,25 +96,21 @@ struct PublicExponent {
   u32 bits;
 };
 
-// factor * base^(e - 1), for a base in Montgomery form. The time depends on the e of the items in
-// the wave, and on nothing else.
+// Multiplies x by base^(e - 1), for a base in Montgomery form, which it uses up. The time depends
+// on the e of the items in the wave, and on nothing else.
 template <class S, class Group>
-GBP_HD SpreadNumber<S, Group> times_power_below(Group group, const SpreadModulus<S, Group>& m,
-                                                SpreadNumber<S, Group> factor,
-                                                SpreadNumber<S, Group> base,
-                                                const PublicExponent<S::bits>& e) {
+GBP_HD void multiply_by_power_below(const SpreadModulus<S, Group>& m, SpreadNumber<S>& x,
+                                    SpreadNumber<S>& base, const PublicExponent<S::bits>& e,
+                                    SpreadNumber<S>& spare) {
   const u32 bits = e.bits;
   u32 word = e.value[0];
   GBP_NO_UNROLL
-  for (u32 bit = 1; group.any_in_wave(bit < bits); ++bit) {
+  for (u32 bit = 1; m.group().any_in_wave(bit < bits); ++bit) {
     word = bit % 32 == 0 ? e.value[bit / 32] : word >> 1;
-    base = m.square(base);
-    if (group.any_in_wave((word & 1) != 0)) {
-      const auto product = m.multiply(factor, base);
-      if ((word & 1) != 0) factor = product;
-    }
+    const bool set = (word & 1) != 0;
+    m.square(base, base);
+    if (m.group().any_in_wave(set)) m.multiply(set ? x : spare, x, base);
   }
-  return factor;
 }
 
 }  // namespace gbp::detail

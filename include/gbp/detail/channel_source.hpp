@@ -37,7 +37,7 @@ class ChannelSource {
         }},
         wanted_{{options.max_batch, arenas_of<Op>() != Arenas::none ? options.arena_bytes : 0,
                  arenas_of<Op>() == Arenas::both ? options.arena_bytes : 0},
-                Precomputes<Op>},
+                priority_of<Op>()},
         cpu_after_fork_{options.cpu_after_fork} {}
 
   // Any worker. A failure stands for a second, so that a missing device is cheap to ask for.

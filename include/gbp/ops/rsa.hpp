@@ -52,7 +52,7 @@ struct PrivateOperation {
   static constexpr Arenas arenas = Arenas::input;
   // Each item has tables of 8 to 16 KiB on the card.
   static constexpr std::uint32_t largest_batch = std::array{4096U, 2048U, 1024U}[Bits / 1024 - 2];
-  static constexpr bool slow = true;
+  static constexpr Priority priority = Priority::confined;
   using Kernel = PrivateKernel<Bits>;
   using Response = rsa::Block<Bits>;
   using SelfTest = PrivateAnswer<Bits>;

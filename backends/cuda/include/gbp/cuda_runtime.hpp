@@ -17,7 +17,7 @@ struct GBP_EXPORT CudaRuntime {
   static void release(void* address) noexcept;
   static Outcome pin(void* host, std::size_t size, void*& mapped) noexcept;
   static void unpin(void* host) noexcept;
-  static Outcome create(Stream& stream, bool background) noexcept;
+  static Outcome create(Stream& stream, Priority priority) noexcept;
   static void destroy(Stream stream) noexcept;
 
   static Outcome upload(void* to, const void* from, std::size_t size, Stream stream) noexcept;

@@ -53,7 +53,7 @@ class Gpu {
     if (!device().start(why)) return why;
     auto channel = std::make_unique<detail::GpuChannel<R, K>>(device(), wanted.capacity,
                                                               options_.in_place_bytes);
-    why = channel->open(wanted.background);
+    why = channel->open(wanted.priority);
     if (why != Status::ok) return why;
     return {std::move(channel)};
   }
@@ -67,7 +67,7 @@ class Gpu {
     Status why = Status::ok;
     auto& card = device();
     if (batch.count != 0 && card.start(why) && card.template table<K>(batch.table, {stream}, why)) {
-      shape = card.template plan<K>(shape, batch.count).shape;
+      shape = card.template plan<K>(shape, batch.count, Priority::foreground).shape;
       card.check(runtime_.template launch<K>(batch, shape, card.info(), {stream}), why);
     }
     return why;

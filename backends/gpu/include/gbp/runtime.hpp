@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "gbp/base/kernel.hpp"
+#include "gbp/channel.hpp"
 
 namespace gbp {
 
@@ -35,7 +36,7 @@ struct Stream {
 // stream only queue their work, `synchronize` apart.
 template <class R>
 concept Runtime = requires(R& runtime, int device, DeviceInfo& info, void*& address, void* to,
-                           const void* from, std::size_t size, Stream& stream, bool background) {
+                           const void* from, std::size_t size, Stream& stream, Priority priority) {
   { R::name } -> std::convertible_to<std::string_view>;
   { runtime.start(device, info) } -> std::same_as<Outcome>;  // `forked` if an ancestor had started
   { runtime.select(device) } -> std::same_as<Outcome>;
@@ -44,7 +45,7 @@ concept Runtime = requires(R& runtime, int device, DeviceInfo& info, void*& addr
   runtime.release(to);
   { runtime.pin(to, size, address) } -> std::same_as<Outcome>;  // gives the device's address for it
   runtime.unpin(to);
-  { runtime.create(stream, background) } -> std::same_as<Outcome>;
+  { runtime.create(stream, priority) } -> std::same_as<Outcome>;
   runtime.destroy(stream);  // also one that create() left half made
 
   { runtime.upload(to, from, size, stream) } -> std::same_as<Outcome>;

@@ -29,12 +29,12 @@ struct HostOptions {
 
 namespace detail {
 
-// Threads that share out each batch in short runs, foreground batches first.
+// Threads that share out each batch in short runs, in order of priority.
 class HostThreads {
  public:
   struct Job {
     const CpuBatch* batch = nullptr;
-    bool background = false;
+    Priority priority = Priority::foreground;
     Shape shape = Shape::automatic;
     std::uint32_t count = 0;
     std::uint32_t claimed = 0;
@@ -80,7 +80,7 @@ class HostThreads {
     for (;;) {
       work_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
       if (jobs_.empty()) return;
-      const auto next = std::ranges::min_element(jobs_, {}, &Job::background);
+      const auto next = std::ranges::min_element(jobs_, {}, &Job::priority);
       Job& job = **next;
       const std::uint32_t first = job.claimed;
       const std::uint32_t run = std::clamp((job.count - first) / count_, 1U, longest_run);
@@ -106,8 +106,8 @@ class HostThreads {
 
 class HostChannel final : public Channel {
  public:
-  HostChannel(HostThreads& threads, CpuBatch batch, bool background)
-      : threads_{threads}, batch_{std::move(batch)}, job_{&batch_, background} {
+  HostChannel(HostThreads& threads, CpuBatch batch, Priority priority)
+      : threads_{threads}, batch_{std::move(batch)}, job_{&batch_, priority} {
     threads.prepare();
   }
   HostChannel(const HostChannel&) = delete;
@@ -149,7 +149,7 @@ class Host {
   template <Kernel K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
     return {std::make_unique<detail::HostChannel>(
-        threads_.get(options_), detail::CpuBatch::of<K>(wanted.capacity), wanted.background)};
+        threads_.get(options_), detail::CpuBatch::of<K>(wanted.capacity), wanted.priority)};
   }
 
  private:

@@ -17,7 +17,8 @@ namespace gbp::detail {
 //
 // A large batch is copied up, run and copied down, while other channels' batches overlap it. A
 // small one is run in place, over the bus: one launch instead of five calls, and nothing to wipe on
-// the card.
+// the card. So is a confined one, as a copy that waited for it would block a hardware queue which
+// other streams share.
 template <Runtime R, class K>
 class GpuChannel final : public Channel {
  public:
@@ -39,8 +40,9 @@ class GpuChannel final : public Channel {
     if (mapped_ != nullptr) runtime_.unpin(host_.data());
   }
 
-  Status open(bool background) {
-    const bool opened = check(runtime_.create(stream_, background)) &&
+  Status open(Priority priority) {
+    priority_ = priority;
+    const bool opened = check(runtime_.create(stream_, priority)) &&
                         check(runtime_.pin(host_.data(), host_.size(), mapped_)) &&
                         check(runtime_.allocate(layout_.size(), card_)) && wipe_all() &&
                         device_.template table<K>(table_, stream_, failure_);
@@ -54,22 +56,23 @@ class GpuChannel final : public Channel {
     if (!check(device_.select()) || (soiled_ && !wipe_all())) return;
 
     const Layout::Regions used = layout_.used_by(extent);
-    const bool in_place = extent.output_bytes == 0 &&
-                          used.in.size + used.input_arena.size + used.out.size <= in_place_bytes_;
+    const bool small = used.in.size + used.input_arena.size + used.out.size <= in_place_bytes_;
+    const bool in_place = extent.output_bytes == 0 && (small || priority_ == Priority::confined);
+    const Layout::Region left_in_place = WipesScratch<K> ? Layout::Region{} : used.scratch;
     Batch batch = layout_.batch(card(0), extent.items, table_);
     if (in_place) {
       void* const scratch = batch.scratch;
       batch = layout_.batch(static_cast<std::byte*>(mapped_), extent.items, table_);
       batch.scratch = scratch;
     }
-    const auto plan = device_.template plan<K>(shape, extent.items);
+    const auto plan = device_.template plan<K>(shape, extent.items, priority_);
     occupy(plan.lanes);
 
     // The wipe comes after the mark, so that the results do not wait for it.
     soiled_ = !((in_place || upload({used.in, used.input_arena})) &&
                 check(runtime_.template launch<K>(batch, plan.shape, device_.info(), stream_)) &&
                 (in_place || download({used.out, used.status, used.output_arena})) &&
-                check(runtime_.mark(stream_)) && wipe({in_place ? used.scratch : used.span()}));
+                check(runtime_.mark(stream_)) && wipe({in_place ? left_in_place : used.span()}));
   }
 
   [[nodiscard]] Status poll() noexcept override {
@@ -95,7 +98,8 @@ class GpuChannel final : public Channel {
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
 
   void occupy(std::uint64_t lanes) noexcept {
-    device_.busy_lanes.fetch_add(lanes - std::exchange(lanes_, lanes), std::memory_order_relaxed);
+    device_.busy_lanes(priority_).fetch_add(lanes - std::exchange(lanes_, lanes),
+                                            std::memory_order_relaxed);
   }
 
   [[nodiscard]] std::byte* card(std::size_t offset) const noexcept {
@@ -131,6 +135,7 @@ class GpuChannel final : public Channel {
   const SecretPages host_;
   const std::size_t in_place_bytes_;
 
+  Priority priority_ = Priority::foreground;
   Stream stream_;
   void* mapped_ = nullptr;  // the card's address for host_
   void* card_ = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +27,12 @@ class GpuDevice {
   }
 
   R& runtime;
-  std::atomic<std::uint64_t> busy_lanes{0};  // of the batches that are in flight
+
+  // Of the batches that are in flight. Confined ones are counted apart, as they must not push the
+  // others out of the latency shape.
+  std::atomic<std::uint64_t>& busy_lanes(Priority priority) noexcept {
+    return busy_lanes_[priority == Priority::confined ? 1 : 0];
+  }
 
   // Also selects the card for this thread.
   bool start(Status& why) {
@@ -83,7 +89,7 @@ class GpuDevice {
   // The latency shape spends more lanes on an item, which is free while schedulers would stand
   // idle.
   template <class K>
-  [[nodiscard]] Plan plan(Shape shape, std::uint32_t items) const noexcept {
+  [[nodiscard]] Plan plan(Shape shape, std::uint32_t items, Priority priority) noexcept {
     const auto plan_for = [&](Shape chosen) {
       int widest = 1;
       for_each_stage<K>(chosen, info_.fp64, [&]<class Stage>(Stage, bool) {
@@ -94,7 +100,7 @@ class GpuDevice {
     if (shape != Shape::automatic) return plan_for(shape);
     const Plan wide = plan_for(Shape::latency);
     const std::uint64_t room = std::uint64_t{info_.multiprocessors} * spare_lanes;
-    return busy_lanes.load(std::memory_order_relaxed) + wide.lanes <= room
+    return busy_lanes(priority).load(std::memory_order_relaxed) + wide.lanes <= room
                ? wide
                : plan_for(Shape::throughput);
   }
@@ -106,6 +112,7 @@ class GpuDevice {
 
   const int index_;
   const bool fp64_;
+  std::array<std::atomic<std::uint64_t>, 2> busy_lanes_{};
   std::mutex mutex_;
   bool started_ = false;
   DeviceInfo info_;

@@ -1,0 +1,82 @@
+// Confines streams with a green context, which only the driver's API offers. Its functions are
+// looked up through the runtime, so that nothing links to the driver.
+
+#include "confinement.hpp"
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <new>
+
+namespace gbp::detail {
+
+#if CUDA_VERSION >= 12050
+
+namespace {
+
+template <class Function>
+bool call_driver(const char* name, auto... arguments) noexcept {
+  void* address = nullptr;
+  return cudaGetDriverEntryPointByVersion(name, &address, 12050, cudaEnableDefault) ==
+             cudaSuccess &&
+         address != nullptr && reinterpret_cast<Function*>(address)(arguments...) == CUDA_SUCCESS;
+}
+#define GBP_DRIVER(function, ...) call_driver<decltype(function)>(#function, __VA_ARGS__)
+
+// All of the card but about one multiprocessor in 32, or null.
+CUgreenCtx make_partition(int index) noexcept {
+  CUdevice device = 0;
+  CUdevResource all{};
+  if (!GBP_DRIVER(cuDeviceGet, &device, index) ||
+      !GBP_DRIVER(cuDeviceGetDevResource, device, &all, CU_DEV_RESOURCE_TYPE_SM)) {
+    return nullptr;
+  }
+  unsigned groups = 1;
+  CUdevResource spared{};
+  CUdevResource rest{};
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx partition = nullptr;
+  unsigned spare = std::max(all.sm.smCount / 32, 1U);
+  if (getenv("SPARE")) spare = atoi(getenv("SPARE"));
+  if (spare == 0) return nullptr;
+  const bool made =
+      GBP_DRIVER(cuDevSmResourceSplitByCount, &spared, &groups, &all, &rest,
+                 CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, spare) &&
+      GBP_DRIVER(cuDevResourceGenerateDesc, &description, &rest, 1U) &&
+      GBP_DRIVER(cuGreenCtxCreate, &partition, description, device, CU_GREEN_CTX_DEFAULT_STREAM);
+  if (getenv("SPARE")) printf("made %d rest %u\n", made, rest.sm.smCount);
+  return made ? partition : nullptr;
+}
+
+}  // namespace
+
+// No forked child comes here if its parent has, as it cannot start the driver.
+cudaStream_t create_confined_stream(int priority) noexcept try {
+  static std::mutex mutex;
+  static auto& partitions = *new std::map<int, CUgreenCtx>;  // they last as long as the process
+  int index = 0;
+  if (cudaGetDevice(&index) != cudaSuccess) return nullptr;
+
+  const std::lock_guard lock{mutex};
+  const auto [place, is_new] = partitions.try_emplace(index);
+  if (is_new) place->second = make_partition(index);
+  CUstream stream = nullptr;
+  const bool made =
+      place->second != nullptr &&
+      GBP_DRIVER(cuGreenCtxStreamCreate, &stream, place->second, CU_STREAM_NON_BLOCKING, priority);
+  return made ? stream : nullptr;
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
+#else
+
+cudaStream_t create_confined_stream(int /*priority*/) noexcept { return nullptr; }
+
+#endif
+
+}  // namespace gbp::detail
