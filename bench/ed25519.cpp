@@ -4,6 +4,7 @@
 
 namespace gbp::bench {
 namespace {
+namespace of_ed25519 {
 
 using namespace ed25519;
 
@@ -60,9 +61,11 @@ const Workload<Verify>& claims(Machine& machine) {
   return work;
 }
 
+}  // namespace of_ed25519
 }  // namespace
 
 void add_ed25519(Machine& machine) {
+  using namespace of_ed25519;
   Rows{machine, &keys}.kernel();
 
   const Rows many_keys{machine, &signatures<10000>, "/keys:10000"};

@@ -4,6 +4,7 @@
 
 namespace gbp::bench {
 namespace {
+namespace of_p256 {
 
 using namespace p256;
 
@@ -82,9 +83,11 @@ const Workload<Verify>& claims(Machine& machine) {
   return work;
 }
 
+}  // namespace of_p256
 }  // namespace
 
 void add_p256(Machine& machine) {
+  using namespace of_p256;
   Rows{machine, &keys}.kernel();
 
   const Rows derive{machine, &derivations};

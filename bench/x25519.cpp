@@ -4,6 +4,7 @@
 
 namespace gbp::bench {
 namespace {
+namespace of_x25519 {
 
 using x25519::Derive;
 using x25519::Keygen;
@@ -26,9 +27,11 @@ const Workload<Derive>& derivations(Machine& machine) {
   return work;
 }
 
+}  // namespace of_x25519
 }  // namespace
 
 void add_x25519(Machine& machine) {
+  using namespace of_x25519;
   Rows{machine, &keys}.kernel();
   const Rows derive{machine, &derivations};
   derive.kernel();

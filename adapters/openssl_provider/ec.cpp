@@ -90,7 +90,7 @@ int get_params(const EcKey& key, OSSL_PARAM* questions) {
   return key->inner().pass(keymgmt::get_params, questions);
 }
 
-int set_params(const EcKey& key, const OSSL_PARAM* parameters) {
+int set_key_params(const EcKey& key, const OSSL_PARAM* parameters) {
   if (key->is_plain() && each_of(parameters).size() == 1) {
     const auto point = decode(bytes_of(*parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY));
     if (point && key->try_set(*point)) return 1;
@@ -223,7 +223,7 @@ std::optional<p256::SigningKey> EcKeyType::prepare(const Halves& halves) {
 DispatchTable ec_keymgmt_table(const DispatchTable& inner) {
   KeyManagement<EcKeyType> pass{inner};
   pass.replace<&get_params>(keymgmt::get_params);
-  pass.replace<&set_params>(keymgmt::set_params);
+  pass.replace<&set_key_params>(keymgmt::set_params);
   pass.replace<&import_key>(keymgmt::import_key);
   pass.replace<&validate>(keymgmt::validate);
   return pass.table;

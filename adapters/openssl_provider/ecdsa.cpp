@@ -21,6 +21,7 @@
 
 namespace gbp::provider {
 namespace {
+namespace of_ecdsa {
 
 using Input = std::span<const std::uint8_t>;
 using DigestBytes = std::array<std::uint8_t, EVP_MAX_MD_SIZE>;
@@ -158,9 +159,11 @@ int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
   return digest ? verify(self, claimed, size, digest->data(), digest->size()) : 0;
 }
 
+}  // namespace of_ecdsa
 }  // namespace
 
 DispatchTable ecdsa_table(const DispatchTable& inner) {
+  using namespace of_ecdsa;
   namespace entry = signature;
   constexpr auto update = &on_hash<EVP_DigestUpdate, const unsigned char*, std::size_t>;
   auto pass = Ecdsa::common_table<Ecdsa>(inner);

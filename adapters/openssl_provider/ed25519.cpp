@@ -28,6 +28,8 @@ struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen
   }
 };
 
+namespace of_eddsa {
+
 struct Eddsa : Signer<AlgorithmId::ed25519_signature, Ed25519KeyType> {
   // The options are an instance, such as Ed25519ph, and a context string.
   void note(const OSSL_PARAM* parameters) noexcept { plain = plain && each_of(parameters).empty(); }
@@ -107,6 +109,7 @@ int verify(Eddsa& self, const unsigned char* claimed, std::size_t size,
   return is_refusal(result->status()) ? 0 : -1;
 }
 
+}  // namespace of_eddsa
 }  // namespace
 
 DispatchTable ed25519_keymgmt_table(const DispatchTable& inner) {
@@ -114,6 +117,7 @@ DispatchTable ed25519_keymgmt_table(const DispatchTable& inner) {
 }
 
 DispatchTable ed25519_signature_table(const DispatchTable& inner) {
+  using namespace of_eddsa;
   namespace entry = signature;
   auto pass = Eddsa::common_table<Eddsa>(inner);
   pass.replace<&set_params>(entry::set_ctx_params);

@@ -7,7 +7,7 @@
 #include "under_test.hpp"
 #include "vectors.hpp"
 
-namespace gbp::test {
+namespace gbp::test::of_ed25519 {
 namespace {
 
 using namespace ed25519;
@@ -166,4 +166,4 @@ TEST_SUITE("vectors") {
 }
 
 }  // namespace
-}  // namespace gbp::test
+}  // namespace gbp::test::of_ed25519

@@ -9,7 +9,7 @@
 #include "under_test.hpp"
 #include "vectors.hpp"
 
-namespace gbp::test {
+namespace gbp::test::of_p256 {
 namespace {
 
 using namespace p256;
@@ -282,4 +282,4 @@ TEST_SUITE("vectors") {
 }
 
 }  // namespace
-}  // namespace gbp::test
+}  // namespace gbp::test::of_p256

@@ -9,7 +9,7 @@
 #include "vectors.hpp"
 #include "weak_points.hpp"
 
-namespace gbp::test {
+namespace gbp::test::of_x25519 {
 namespace {
 
 using namespace x25519;
@@ -152,4 +152,4 @@ TEST_SUITE("vectors") {
 }
 
 }  // namespace
-}  // namespace gbp::test
+}  // namespace gbp::test::of_x25519

@@ -120,9 +120,9 @@ TEST_CASE("nothing of a batch stays in staging or on the card") {
 
 TEST_CASE_FIXTURE(FakeMachine, "a helper's channels close when the burst is over") {
   using namespace std::chrono_literals;
-  using Squarer = Dispatcher<Square, FakeGpu>;
-  CHECK_THROWS_AS(Squarer(gpu, {.linger = -1ms}), std::invalid_argument);
-  Squarer squarer{gpu, {.max_batch = 4, .streams = 1, .workers = 3, .linger = 1ms}};
+  using OnFake = Dispatcher<Square, FakeGpu>;
+  CHECK_THROWS_AS(OnFake(gpu, {.linger = -1ms}), std::invalid_argument);
+  OnFake squarer{gpu, {.max_batch = 4, .streams = 1, .workers = 3, .linger = 1ms}};
   REQUIRE(squarer.call(1U));
   const std::size_t of_one_channel = card.live_resources();
   for (int burst = 0; burst < 2; ++burst) {
