@@ -24,9 +24,13 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # For gbp's own targets. Nothing here reaches a user's.
 set(gbp_warnings -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND gbp_warnings -Wno-subobject-linkage)  # it takes an included source file for a header
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${gbp_warnings}>")
 
 include(cmake/dependencies.cmake)

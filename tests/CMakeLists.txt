@@ -2,6 +2,11 @@ set(GBP_OPENSSL35 "$ENV{GBP_OPENSSL35}" CACHE PATH "Prefix of an OpenSSL 3.5 to 
 set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)  # that is for the source; tests have the linters
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH beside_the_checkout)
 
+# A program's files instantiate the same dispatchers, so they compile faster as one.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 add_library(gbp_testing STATIC common/fake_runtime.cpp common/main.cpp)
 target_include_directories(gbp_testing PUBLIC common)
 target_link_libraries(gbp_testing PUBLIC gbp_support doctest::doctest)
@@ -30,10 +35,6 @@ add_executable(gbp_framework_tests
   framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
   framework/statistics_test.cpp framework/stock_test.cpp framework/traces_test.cpp)
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  # Its files instantiate the same dispatchers. As one they compile in half the time.
-  set_target_properties(gbp_framework_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endif()
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
 
