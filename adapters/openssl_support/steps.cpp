@@ -1,16 +1,22 @@
 #include "support/steps.hpp"
 
 #include <openssl/rand.h>
+#include <openssl/rsa.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
+#include "gbp/ops/rsa.hpp"
 #include "support/ed25519.hpp"
 #include "support/p256.hpp"
+#include "support/rsa.hpp"
 #include "support/x25519.hpp"
 
 namespace gbp::support {
@@ -181,6 +187,57 @@ MakeStep ed25519_verify(const Library& library) {
   });
 }
 
+KeyContext with_pss(KeyContext context) {
+  require(EVP_PKEY_CTX_set_rsa_padding(context.get(), RSA_PKCS1_PSS_PADDING) == 1 &&
+              EVP_PKEY_CTX_set_signature_md(context.get(), EVP_sha256()) == 1 &&
+              EVP_PKEY_CTX_set_rsa_pss_saltlen(context.get(), RSA_PSS_SALTLEN_DIGEST) == 1,
+          "cannot choose PSS");
+  return context;
+}
+
+// One key, as a server has. Each thread gets a copy, since OpenSSL's threads would otherwise queue
+// for its blinding.
+class RsaCase {
+ public:
+  explicit RsaCase(int bits) : numbers_{seeded_rsa_numbers(bits)} {}
+
+  const Message message = random_bytes<Message>();
+
+  KeyContext signer(const Library& library) {
+    const std::lock_guard lock{mutex_};
+    Key& key = copies_[std::this_thread::get_id()];
+    if (!key) key = import_key(library, numbers_);
+    return with_pss(digest_signer(library, key));
+  }
+
+  [[nodiscard]] bool verifies(ByteView signature) const {
+    const KeyContext judge = with_pss(digest_verifier(stock_, import_key(stock_, numbers_)));
+    return EVP_PKEY_verify(judge.get(), signature.data(), signature.size(), sha256(message).data(),
+                           sizeof(p256::Digest)) == 1;
+  }
+
+ private:
+  const Library stock_;
+  const RsaNumbers numbers_;
+  std::mutex mutex_;
+  std::map<std::thread::id, Key> copies_;
+};
+
+template <int Bits>
+MakeStep rsa_private(const Library& library) {
+  return [&library, one = std::make_shared<RsaCase>(Bits)]() -> Step {
+    const auto context = share(one->signer(library));
+    return [one, context, raw = context->get()] {
+      static thread_local unsigned count = 0;
+      rsa::Block<Bits> signature{};
+      std::size_t size = signature.size();
+      return EVP_PKEY_sign(raw, signature.data(), &size, sha256(one->message).data(),
+                           sizeof(p256::Digest)) == 1 &&
+             (count++ % 16384 != 0 || one->verifies(signature));
+    };
+  };
+}
+
 constexpr std::array list{
     Steps{x25519::Keygen::name, [](const Library& library) { return keygen(library, "X25519"); }},
     Steps{x25519::Derive::name, &x25519_derive},
@@ -192,6 +249,9 @@ constexpr std::array list{
     Steps{ed25519::Keygen::name, [](const Library& library) { return keygen(library, "ED25519"); }},
     Steps{ed25519::Sign::name, &ed25519_sign},
     Steps{ed25519::Verify::name, &ed25519_verify},
+    Steps{rsa::Private<2048>::name, &rsa_private<2048>, true},
+    Steps{rsa::Private<3072>::name, &rsa_private<3072>, true},
+    Steps{rsa::Private<4096>::name, &rsa_private<4096>, true},
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
@@ -57,11 +58,13 @@ int speed(const SpeedOptions& options) {
               << std::flush;
   };
   row("operation", "stock/s", "gbp/s", "ratio");
-  for (const auto& [name, make_steps] : support::all_steps()) {
+  const bool on_host = offloaded->parameter("backend").starts_with("host");
+  for (const auto& [name, make_steps, slow] : support::all_steps()) {
+    const unsigned jobs = slow && on_host ? std::min(options.jobs, 2U) : options.jobs;
     const double without = support::measure({threads, 0, duration}, make_steps(stock)).rate();
     const support::MakeStep steps = make_steps(*offloaded);
-    support::measure({threads, options.jobs, duration / 5}, steps);  // opens the channels
-    const double with = support::measure({threads, options.jobs, duration}, steps).rate();
+    support::measure({threads, jobs, duration / 5}, steps);  // opens the channels
+    const double with = support::measure({threads, jobs, duration}, steps).rate();
     if (offloaded->count(name, "cpu") != 0) {
       throw std::runtime_error{"the back end failed during the measurement"};
     }

@@ -224,7 +224,8 @@ class SpeedTest(CommandTest):
         self.assertEqual(
             " ".join(rows),
             "x25519_keygen x25519_derive p256_keygen p256_ecdh p256_sign p256_verify"
-            " ed25519_keygen ed25519_sign ed25519_verify",
+            " ed25519_keygen ed25519_sign ed25519_verify"
+            " rsa2048_private rsa3072_private rsa4096_private",
         )
 
 

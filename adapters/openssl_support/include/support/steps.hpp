@@ -1,7 +1,7 @@
 // Each operation as a step of a load, on contexts that are reused. Signatures cover 130 bytes, as a
-// TLS 1.3 server's do, and ECDSA steps hash them. Results are compared with the default provider's,
-// except that it verifies just one ECDSA signature in 16,384 and that a generated key need only
-// exist.
+// TLS 1.3 server's do, and ECDSA and RSA steps hash them. RSA's are PSS with SHA-256. Results are
+// compared with the default provider's, except that it verifies just one ECDSA or RSA signature in
+// 16,384 and that a generated key need only exist.
 #pragma once
 
 #include <span>
@@ -14,6 +14,7 @@ namespace gbp::support {
 struct Steps {
   std::string_view operation;  // as the counters name it
   MakeStep (*in)(const Library& library);
+  bool slow = false;  // takes milliseconds on the host back end, where many jobs would take minutes
 };
 
 std::span<const Steps> all_steps() noexcept;
