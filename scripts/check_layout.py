@@ -58,6 +58,7 @@ ALLOWED = {
 # Outside the library, only the provider sees into `detail`, and only this plumbing.
 USERS = {"support", "provider", "apps", "bench", "examples"}
 PLUMBING = {f"gbp/detail/{name}.hpp" for name in ("descriptor", "log", "prefetch", "process")}
+PLUMBING.add("gbp/ops/detail/rsa_padding.hpp")
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')

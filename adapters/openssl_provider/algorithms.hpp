@@ -19,6 +19,9 @@ DispatchTable ed25519_signature_table(const DispatchTable& inner);
 DispatchTable ec_keymgmt_table(const DispatchTable& inner);
 DispatchTable ecdh_table(const DispatchTable& inner);
 DispatchTable ecdsa_table(const DispatchTable& inner);
+DispatchTable rsa_keymgmt_table(const DispatchTable& inner);
+DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner);
+DispatchTable rsa_signature_table(const DispatchTable& inner);
 
 // Indexes `algorithms`.
 enum class AlgorithmId : std::uint8_t {
@@ -29,6 +32,9 @@ enum class AlgorithmId : std::uint8_t {
   ec_keymgmt,
   ecdh,
   ecdsa,
+  rsa_keymgmt,
+  rsa_pss_keymgmt,
+  rsa_signature,
 };
 
 struct Algorithm {
@@ -45,6 +51,9 @@ inline constexpr std::array algorithms{
     Algorithm{OSSL_OP_KEYMGMT, "EC", &ec_keymgmt_table},
     Algorithm{OSSL_OP_KEYEXCH, "ECDH", &ecdh_table},
     Algorithm{OSSL_OP_SIGNATURE, "ECDSA", &ecdsa_table},
+    Algorithm{OSSL_OP_KEYMGMT, "RSA", &rsa_keymgmt_table},
+    Algorithm{OSSL_OP_KEYMGMT, "RSA-PSS", &rsa_pss_keymgmt_table},
+    Algorithm{OSSL_OP_SIGNATURE, "RSA", &rsa_signature_table},
 };
 
 }  // namespace gbp::provider

@@ -2,13 +2,11 @@
 
 #include <openssl/core_names.h>
 #include <openssl/ec.h>
-#include <openssl/err.h>
 #include <openssl/obj_mac.h>
 #include <openssl/params.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -42,22 +40,8 @@ std::optional<p256::PublicKey> decode(std::span<const std::uint8_t> encoded) noe
   return p256::is_on_curve(point) ? std::optional{point} : std::nullopt;
 }
 
-// Parameters hold integers in the machine's byte order.
-void swap_if_little_endian(p256::PrivateKey& number) noexcept {
-  if constexpr (std::endian::native == std::endian::little) std::ranges::reverse(number);
-}
-
 OSSL_PARAM private_parameter(p256::PrivateKey& number) noexcept {
   return OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, number.data(), number.size());
-}
-
-// A key that has no answer, or too long a one, is not an error to the application.
-bool ask(const EcKeyType::Inner& key, OSSL_PARAM question) noexcept {
-  std::array list{question, OSSL_PARAM_construct_end()};
-  ERR_set_mark();
-  const bool answered = key.pass(keymgmt::get_params, list.data()) == 1;
-  ERR_pop_to_mark();
-  return answered && OSSL_PARAM_modified(list.data()) == 1;
 }
 
 bool has_text(const EcKeyType::Inner& key, const char* name, std::string_view text) noexcept {

@@ -1,8 +1,5 @@
 // ECDSA: the default provider's, except that gbp may do the arithmetic on P-256.
-//
-// The default provider never gives out the digest of a message. So its context judges every option,
-// but gbp hashes the message, and hands it only digests. It needs no more of a key than the group
-// until it has to compute.
+// The inner context needs no more of a key than the group until it has to compute.
 
 #include <openssl/core_names.h>
 #include <openssl/params.h>
@@ -15,20 +12,17 @@
 
 #include "ec_key_type.hpp"
 #include "ecdsa_der.hpp"
-#include "hash.hpp"
+#include "hashing_signer.hpp"
 #include "parameters.hpp"
-#include "signer.hpp"
 
 namespace gbp::provider {
 namespace {
 namespace of_ecdsa {
 
 using Input = std::span<const std::uint8_t>;
-using DigestBytes = std::array<std::uint8_t, EVP_MAX_MD_SIZE>;
 
-struct Ecdsa : Signer<AlgorithmId::ecdsa, EcKeyType> {
+struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
   std::size_t digest_size = 0;  // the only one that the inner context accepts, or zero for any
-  Hash hash{};
 
   // As use(), but the bare group stands in for a plain key.
   void* use_group(void* handle) {
@@ -57,17 +51,6 @@ struct Ecdsa : Signer<AlgorithmId::ecdsa, EcKeyType> {
   [[nodiscard]] bool offloads(Input digest) const noexcept {
     return plain && (digest_size == 0 || digest_size == digest.size());
   }
-
-  std::optional<Input> finish_hash(DigestBytes& digest) const noexcept {
-    unsigned size = 0;
-    if (hash.get() == nullptr || EVP_DigestFinal_ex(hash.get(), digest.data(), &size) != 1) {
-      return std::nullopt;
-    }
-    // Only after a final call, such as this query for the size, may a context change its hash.
-    std::size_t unused = 0;
-    pass(signature::digest_sign_final, nullptr, &unused, 0U);
-    return Input{digest.data(), size};
-  }
 };
 
 template <auto Entry>
@@ -81,19 +64,13 @@ template <auto Entry>
 bool digest_init(Ecdsa& self, const char* hash, void* key, const OSSL_PARAM* parameters) {
   const int accepted = self.pass(Entry, hash, self.use_group(key), parameters);
   self.note(parameters);
-  std::array<char, 64> name{};
-  std::array chosen{
-      OSSL_PARAM_construct_utf8_string(OSSL_SIGNATURE_PARAM_DIGEST, name.data(), name.size() - 1),
-      OSSL_PARAM_construct_end()};
-  return accepted == 1 && self.pass(signature::get_ctx_params, chosen.data()) == 1 &&
-         self.hash.begin(self.provider().inner_library(), name.data(), parameters);
+  return accepted == 1 && self.begin_hash(parameters);
 }
 
 int set_params(Ecdsa& self, const OSSL_PARAM* parameters) {
   const int accepted = self.pass(signature::set_ctx_params, parameters);
   self.note(parameters);
-  // A change of hash ends the one in progress.
-  if (self.pass(signature::digest_sign_update, nullptr, 0U) != 1) self.hash.drop();
+  self.follow_hash();
   return accepted;
 }
 

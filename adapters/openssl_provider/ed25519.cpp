@@ -30,7 +30,7 @@ struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen
 
 namespace of_eddsa {
 
-struct Eddsa : Signer<AlgorithmId::ed25519_signature, Ed25519KeyType> {
+struct Eddsa : Signer<AlgorithmId::ed25519_signature, Key<Ed25519KeyType>> {
   // The options are an instance, such as Ed25519ph, and a context string.
   void note(const OSSL_PARAM* parameters) noexcept { plain = plain && each_of(parameters).empty(); }
 

@@ -23,6 +23,10 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   bool used = false;             // the default provider keeps the group of its first key
   typename Key::Shared model{};  // its group comes before a named one
 
+  static typename Key::Shared* blank(Provider& provider) {
+    return new typename Key::Shared{std::make_shared<Key>(provider)};
+  }
+
   static Generation* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
     auto inner = Generation::make(provider, keymgmt::gen_init, selection, parameters);
     if (inner.get() == nullptr) return nullptr;

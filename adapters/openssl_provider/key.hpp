@@ -1,4 +1,4 @@
-// gbp's key object.
+// gbp's key object for the curves.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "inner.hpp"
+#include "key_handle.hpp"
 #include "lazy.hpp"
 
 namespace gbp::provider {
@@ -38,11 +39,10 @@ struct Halves {
 // `Type` says how to convert: see RawKeyType and EcKeyType. As in OpenSSL, threads may share a key,
 // but only while none of them changes it.
 template <class Type>
-class Key {
+class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
  public:
   using Inner = typename Type::Inner;
   using Halves = provider::Halves<typename Type::Keygen::Response>;
-  // What OpenSSL holds is the address of one of these. A context may outlive that.
   using Shared = std::shared_ptr<Key>;
 
   // Blank, for an import to fill.
@@ -54,15 +54,9 @@ class Key {
     halves_.get([&] { return halves; });
   }
 
-  // For OpenSSL to own. Null if `inner` is.
-  static Shared* wrap(Inner&& inner) {
-    return inner.get() == nullptr ? nullptr : new Shared{std::make_shared<Key>(std::move(inner))};
-  }
+  // For OpenSSL to own.
   static Shared* make(Provider& provider, const Halves& halves) {
     return new Shared{std::make_shared<Key>(provider, halves)};
-  }
-  static const Shared& from(const void* handle) noexcept {
-    return *static_cast<const Shared*>(handle);
   }
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }

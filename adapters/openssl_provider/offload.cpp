@@ -22,15 +22,20 @@ using Operations = detail::BuiltinOperations;
 // the card for them.
 constexpr unsigned uses_before_stocking = 32;
 
-Options options_for(const Settings& settings, Dependency dependency) {
+template <class Op>
+Options options_for(const Settings& settings) {
   Options options;
   // An idle process keeps the first worker's channels. With these sizes they pin up to 15 MiB.
   options.max_batch = 2048;
   options.streams = 6;
   options.workers = std::clamp(detail::usable_cores() / 2, 1U, 8U);  // the server needs the rest
   options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
+  if constexpr (requires { Op::largest_batch; }) {  // its items are large, and share their keys
+    options.max_batch = Op::largest_batch / 4;
+    options.arena_bytes = 64U << 10;
+  }
   // Half of the stock must last through a refill, and nonces go several times as fast as keys.
-  if (dependency == Dependency::partial) options.stock = 32768;
+  if (Op::dependency == Dependency::partial) options.stock = 32768;
   if (settings.backend == BackendChoice::host) options.stock = 64;
   if (!settings.precompute) options.stock = 0;
   options.cpu_after_fork = false;  // OpenSSL's own code is the faster CPU path
@@ -40,7 +45,7 @@ Options options_for(const Settings& settings, Dependency dependency) {
 template <class... Op>
 struct Dispatchers : Dispatcher<Op, Backends>... {
   Dispatchers(Backends& backends, const Settings& settings)
-      : Dispatcher<Op, Backends>{backends, options_for(settings, Op::dependency)}... {}
+      : Dispatcher<Op, Backends>{backends, options_for<Op>(settings)}... {}
 
   // Ends all work on the back end. Later operations find it failed.
   void close() { (Dispatcher<Op, Backends>::close(), ...); }
@@ -123,6 +128,12 @@ template Outcome<p256::Sign> Offload::run<p256::Sign>(p256::Sign::Request&&);
 template Outcome<p256::SignOnline> Offload::run<p256::SignOnline>(p256::SignOnline::Request&&);
 template Outcome<p256::Verify> Offload::run<p256::Verify>(p256::Verify::Request&&);
 template Outcome<p256::Derive> Offload::run<p256::Derive>(p256::Derive::Request&&);
+template Outcome<rsa::Private<2048>> Offload::run<rsa::Private<2048>>(
+    rsa::Private<2048>::Request&&);
+template Outcome<rsa::Private<3072>> Offload::run<rsa::Private<3072>>(
+    rsa::Private<3072>::Request&&);
+template Outcome<rsa::Private<4096>> Offload::run<rsa::Private<4096>>(
+    rsa::Private<4096>::Request&&);
 
 template <class Op>
 bool Offload::has_given_up() const noexcept {

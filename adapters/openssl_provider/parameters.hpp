@@ -2,13 +2,19 @@
 #pragma once
 
 #include <openssl/core.h>
+#include <openssl/err.h>
+#include <openssl/params.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string_view>
+
+#include "entries.hpp"
 
 namespace gbp::provider {
 
@@ -49,6 +55,21 @@ inline std::span<const std::uint8_t> bytes_of(const OSSL_PARAM& parameter, std::
     return {};
   }
   return {static_cast<const std::uint8_t*>(parameter.data), parameter.data_size};
+}
+
+// Parameters hold integers in the machine's byte order.
+inline void swap_if_little_endian(std::span<std::uint8_t> number) noexcept {
+  if constexpr (std::endian::native == std::endian::little) std::ranges::reverse(number);
+}
+
+// Asks a key of the default provider. One that has no answer, or too long a one, is not an error to
+// the application.
+bool ask(const auto& key, OSSL_PARAM question) noexcept {
+  std::array list{question, OSSL_PARAM_construct_end()};
+  ERR_set_mark();
+  const bool answered = key.pass(keymgmt::get_params, list.data()) == 1;
+  ERR_pop_to_mark();
+  return answered && OSSL_PARAM_modified(list.data()) == 1;
 }
 
 }  // namespace gbp::provider

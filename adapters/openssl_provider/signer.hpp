@@ -1,21 +1,21 @@
 #pragma once
 
-#include "key.hpp"
+#include "inner.hpp"
 #include "pass_through.hpp"
 
 namespace gbp::provider {
 
 // What the contexts of all signature algorithms have in common.
-template <AlgorithmId Id, class Type>
+template <AlgorithmId Id, class Key>
 struct Signer : Inner<Id, signature::freectx, signature::dupctx> {
-  typename Key<Type>::Shared key{};
+  typename Key::Shared key{};
   bool plain = true;  // no option has ever had a say in the signature
 
   // Notes the key that an `init` entry is given, and returns what to give the default provider's.
   // Null means the last key.
   void* use(void* handle) {
     if (handle == nullptr) return nullptr;
-    key = Key<Type>::from(handle);
+    key = Key::from(handle);
     return key->inner().get();
   }
 

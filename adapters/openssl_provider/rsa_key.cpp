@@ -1,0 +1,90 @@
+// RSA and RSA-PSS keys. gbp has no cipher or KEM for them: to encrypt or decrypt, OpenSSL copies
+// the key to the default provider.
+
+#include "rsa_key.hpp"
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "gbp/base/ct.hpp"
+#include "inner_key_management.hpp"
+#include "parameters.hpp"
+
+namespace gbp::provider {
+namespace {
+
+// One number of a key, big-endian, or zero if the key lacks it or it is longer than `size`. It is
+// kept off the stack, which is small in a job.
+class RsaNumber {
+ public:
+  RsaNumber(const InnerRsaKey& key, const char* name, std::size_t size) : bytes_(size) {
+    if (ask(key, OSSL_PARAM_construct_BN(name, bytes_.data(), size))) swap_if_little_endian(bytes_);
+  }
+  RsaNumber(const RsaNumber&) = delete;
+  RsaNumber& operator=(const RsaNumber&) = delete;
+  ~RsaNumber() { detail::ct::wipe(bytes_.data(), bytes_.size()); }
+
+  [[nodiscard]] std::span<const std::uint8_t> bytes() const noexcept { return bytes_; }
+
+ private:
+  std::vector<std::uint8_t> bytes_;
+};
+
+template <AlgorithmId Id>
+struct RsaGeneration : Inner<Id, keymgmt::gen_cleanup> {
+  static RsaKey::Shared* blank(Provider& provider) {
+    return RsaKey::wrap({provider, provider.inner(Id)[keymgmt::create](provider.inner_context())});
+  }
+
+  static RsaGeneration* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
+    auto inner = RsaGeneration::make(provider, keymgmt::gen_init, selection, parameters);
+    return inner.get() == nullptr ? nullptr : new RsaGeneration{std::move(inner)};
+  }
+
+  static RsaKey::Shared* generate(RsaGeneration& self, OSSL_CALLBACK* progress, void* argument) {
+    return RsaKey::wrap({self.provider(), self.pass(keymgmt::gen, progress, argument)});
+  }
+};
+
+}  // namespace
+
+int RsaKey::read_bits() const noexcept {
+  int bits = 0;
+  return ask(inner_, OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_BITS, &bits)) ? bits : 0;
+}
+
+// A third prime shows in that the first two do not make n.
+template <int Bits>
+std::optional<rsa::SigningKey<Bits>> RsaKey::prepare() const {
+  const auto read = [&](const char* name) { return RsaNumber{inner_, name, Bits / 8}; };
+  const auto key = rsa::SigningKey<Bits>::prepare({
+      .n = read(OSSL_PKEY_PARAM_RSA_N).bytes(),
+      .e = read(OSSL_PKEY_PARAM_RSA_E).bytes(),
+      .p = read(OSSL_PKEY_PARAM_RSA_FACTOR1).bytes(),
+      .q = read(OSSL_PKEY_PARAM_RSA_FACTOR2).bytes(),
+      .dp = read(OSSL_PKEY_PARAM_RSA_EXPONENT1).bytes(),
+      .dq = read(OSSL_PKEY_PARAM_RSA_EXPONENT2).bytes(),
+      .qinv = read(OSSL_PKEY_PARAM_RSA_COEFFICIENT1).bytes(),
+  });
+  return key ? std::optional{*key} : std::nullopt;
+}
+
+template std::optional<rsa::SigningKey<2048>> RsaKey::prepare<2048>() const;
+template std::optional<rsa::SigningKey<3072>> RsaKey::prepare<3072>() const;
+template std::optional<rsa::SigningKey<4096>> RsaKey::prepare<4096>() const;
+
+DispatchTable rsa_keymgmt_table(const DispatchTable& inner) {
+  return InnerKeyManagement<RsaKey, RsaGeneration<AlgorithmId::rsa_keymgmt>>{inner}.table;
+}
+
+DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner) {
+  return InnerKeyManagement<RsaKey, RsaGeneration<AlgorithmId::rsa_pss_keymgmt>>{inner}.table;
+}
+
+}  // namespace gbp::provider
