@@ -29,6 +29,8 @@ ED25519 = Kind(
     ("ed25519_sign", "backend"),
     ("ed25519_verify", "backend"),
 )
+RSA_SIGN = ("rsa2048_private", "backend")
+RSA_VERIFY = ("rsa2048_public", "cpu")
 
 
 class HandshakeTest(CommandTest):
@@ -73,6 +75,13 @@ class HandshakeTest(CommandTest):
                     self.used(server.pid),
                     {P256.keygen: 2, ("p256_ecdh", "backend"): 2, kind.sign: 2, kind.verify: 2},
                 )
+
+    def test_an_rsa_certificate_signs_on_the_back_end_and_still_decrypts(self):
+        with self.server("RSA", "-cipher ALL", **STRICT) as server:
+            self.assertIn("TLSv1.3", self.connect())
+            self.assertIn("ECDHE-RSA", self.connect("-tls1_2 -groups X25519"))
+            self.assertIn("is AES128-SHA", self.connect("-tls1_2 -cipher AES128-SHA"))
+            self.assertEqual(self.counters(server.pid)[RSA_SIGN], 2)
 
     def test_the_defaults_offload_once_the_stock_has_arrived(self):
         with self.server() as server:
@@ -170,6 +179,33 @@ class KeyFileTest(CommandTest):
         self.assertEqual(self.openssl(decrypt).stdout, "hello")
         self.assertEqual(self.counted(decrypt, ("p256_ecdh", "cpu")), b"hello")
 
+    def test_rsa_keys_are_made_certified_and_used(self):
+        self.save("message", b"hello")
+        self.with_gbp("genrsa -traditional -out rsa.key", **STRICT)
+        self.with_gbp(
+            "genpkey -algorithm RSA-PSS -pkeyopt rsa_pss_keygen_md:sha384"
+            " -pkeyopt rsa_pss_keygen_saltlen:40 -out pss.key"
+        )
+        self.assertIn("Salt Length: 40", self.openssl("pkey -in pss.key -text -noout").stdout)
+        self.assertIn("is valid", self.with_gbp("pkey -in rsa.key -check -noout").stdout)
+        request = "req -config /dev/null -new"
+        authority = "-x509 -subj /CN=ca -addext basicConstraints=CA:true"
+        self.save("ca", self.counted(f"{request} -key pss.key {authority}", RSA_SIGN))
+        self.save("request", self.counted(f"{request} -key rsa.key -subj /CN=leaf", RSA_SIGN))
+        issue = "x509 -req -in request -CA ca -CAkey pss.key -set_serial 2"
+        self.save("leaf", self.counted(issue, RSA_VERIFY, RSA_SIGN))
+        self.openssl("verify -check_ss_sig -CAfile ca leaf")
+
+        for padding in "pkcs1", "pss":
+            sign = "cms -sign -nodetach -outform DER -in message -signer leaf -inkey rsa.key"
+            self.save("cms", self.counted(f"{sign} -keyopt rsa_padding_mode:{padding}", RSA_SIGN))
+            self.openssl("cms -verify -inform DER -in cms -CAfile ca")
+        self.with_gbp("cms -encrypt -aes128 -in message -out sealed leaf", **STRICT)
+        self.assertEqual(self.with_gbp("cms -decrypt -in sealed -inkey rsa.key").stdout, "hello")
+        self.save("signature", self.counted("pkeyutl -sign -inkey rsa.key -in message", RSA_SIGN))
+        recover = "pkeyutl -verifyrecover -inkey rsa.key -in signature"
+        self.assertEqual(self.counted(recover, RSA_VERIFY), b"hello")
+
     def test_other_ec_keys_are_made_and_written_as_without_gbp(self):
         for make in (
             "genpkey -algorithm SM2",
@@ -216,6 +252,19 @@ class SpeedTest(CommandTest):
         self.assertGreater(offloaded, 1000)
         self.assertNotIn("gbp:", output)
         self.assertIn("ecdh (X25519)", output)
+
+    def test_openssl_speed_signs_with_rsa_on_the_back_end(self):
+        jobs = 1000 if BACKEND == "cuda" else 8
+        arguments = f"speed -seconds 20 -elapsed -async_jobs {jobs} rsa2048"
+        with self.background(GBP, "run", "--", OPENSSL, *arguments.split()) as speed:
+            offloaded = 0
+            while speed.poll() is None and offloaded <= 2 * jobs:
+                time.sleep(0.05)
+                offloaded = self.used(speed.pid).get(RSA_SIGN, 0)
+            speed.terminate()  # the rest of its run is OpenSSL's own work
+            output = speed.communicate()[0]
+        self.assertGreater(offloaded, 2 * jobs, output)
+        self.assertNotRegex(output, "gbp:|fail")
 
     def test_gbp_speed_names_its_back_end_and_gives_rates(self):
         output = self.run_command(GBP, "speed", "--seconds", "0.05", "--jobs", "8").stdout

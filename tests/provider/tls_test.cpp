@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "evp.hpp"
+#include "support/rsa.hpp"
 
 namespace gbp::test {
 namespace {
@@ -23,13 +24,20 @@ struct Terms {
   bool ed25519 = false;  // the certificates' kind, or else P-256
   bool mutual = false;
   const char* server_groups = nullptr;
+  const char* rsa = nullptr;  // the certificates' type of RSA key, if they have one
+  const char* schemes = nullptr;
+  const char* ciphers = nullptr;
 };
+
+support::Key certificate_key(const Library& stock, const Terms& terms) {
+  if (terms.rsa != nullptr) return import_key(stock, support::seeded_rsa_numbers(2048), terms.rsa);
+  return terms.ed25519 ? evp::generate(stock, "ED25519") : evp::generate_p256(stock);
+}
 
 // The key comes from OpenSSL, as one from a file does. Any certificate is trusted.
 Context context_for(const Library& library, const Library& stock, const Terms& terms) {
   Context context{SSL_CTX_new_ex(library.get(), nullptr, TLS_method())};
-  const support::Key key =
-      terms.ed25519 ? evp::generate(stock, "ED25519") : evp::generate_p256(stock);
+  const support::Key key = certificate_key(stock, terms);
   const support::Handle<X509, X509_free> certificate{X509_new_ex(stock.get(), nullptr)};
   X509_gmtime_adj(X509_getm_notBefore(certificate.get()), 0);
   X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 3600);
@@ -41,6 +49,11 @@ Context context_for(const Library& library, const Library& stock, const Terms& t
   if (terms.mutual)
     SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   SSL_CTX_set_max_proto_version(context.get(), terms.version);
+  if (terms.version < TLS1_2_VERSION) SSL_CTX_set_min_proto_version(context.get(), terms.version);
+  if (terms.schemes != nullptr) {
+    REQUIRE(SSL_CTX_set1_sigalgs_list(context.get(), terms.schemes) == 1);
+  }
+  if (terms.ciphers != nullptr) REQUIRE(SSL_CTX_set_cipher_list(context.get(), terms.ciphers) == 1);
   return context;
 }
 
@@ -145,6 +158,18 @@ TEST_CASE_FIXTURE(WithProvider, "mutual TLS has all its public-key work on gbp, 
             (ed25519 ? Counts{.backend = 2} : Counts{.stock = 2}));
     }
   }
+}
+
+TEST_CASE_FIXTURE(WithProvider, "a server with an RSA certificate pauses to sign") {
+  const Library library = load({{"GBP_FALLBACK", "no"}});
+  const std::array all{
+      Terms{.rsa = "RSA", .schemes = "rsa_pss_rsae_sha256"},
+      Terms{.by_callback = true, .rsa = "RSA-PSS", .schemes = "rsa_pss_pss_sha384"},
+      Terms{.version = TLS1_2_VERSION, .rsa = "RSA", .schemes = "rsa_pss_rsae_sha512"},
+      Terms{.version = TLS1_2_VERSION, .rsa = "RSA", .schemes = "rsa_pkcs1_sha256"},
+      Terms{.version = TLS1_1_VERSION, .rsa = "RSA", .ciphers = "ECDHE:@SECLEVEL=0"}};
+  for (const Terms& terms : all) CHECK(shake_hands(stock, library, stock, terms).pauses >= 1);
+  CHECK(counts(library, "rsa2048_private") == Counts{.backend = all.size()});
 }
 
 TEST_CASE_FIXTURE(WithProvider, "a hybrid group's P-256 half is on gbp, on either side") {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "evp.hpp"
+#include "support/rsa.hpp"
 
 namespace gbp::test::evp {
 namespace {
@@ -125,6 +126,66 @@ TEST_CASE_FIXTURE(Compared, "Ed25519 vectors") {
           context_for(library, import(library, nullptr, vector.bytes("pk"))).get());
     });
     if (is_valid(vector)) CHECK(verdict == 1);
+  }
+}
+
+Key rsa_key(const Library& library, const Vector& vector) {
+  const auto field = [&](const char* name) {
+    return vector.fields.contains(name) ? vector.bytes(name) : Blob{};
+  };
+  return import_key(library,
+                    support::RsaNumbers{field("n"), field("e"), field("d"), field("p"), field("q"),
+                                        field("dp"), field("dq"), field("qinv")});
+}
+
+// Runs `check` on each record, which must count once, on that path.
+void for_each_rsa(const char* file, const Library& library, const std::string& operation,
+                  const char* path, auto check) {
+  for (const Vector& vector : read_vectors(file)) {
+    CAPTURE(vector.fields.at("id"));
+    const std::string name = "rsa" + vector.fields.at("bits") + "_" + operation;
+    const std::uint64_t before = library.count(name, path);
+    check(vector, rsa_key(library, vector));
+    CHECK(library.count(name, path) == before + 1);
+  }
+}
+
+// OpenSSL's interface takes no salt, so a PSS signature can only be verified.
+TEST_CASE_FIXTURE(Compared, "RSA signing vectors") {
+  const auto for_each = [&](const char* file, auto check) {
+    for_each_rsa(file, offloaded, "private", "backend", check);
+  };
+  for_each("rsa_private_raw.txt", [&](const Vector& vector, const Key& key) {
+    const auto raw = begin(offloaded, key, EVP_PKEY_sign_init, {{"rsa_padding_mode", "none"}});
+    CHECK(sign(raw, vector.bytes("in"), 512).bytes == vector.bytes("out"));
+    ERR_clear_error();
+  });
+  for_each("rsa_pkcs1_sign.txt", [&](const Vector& vector, const Key& key) {
+    const Scheme scheme{key, vector.fields.at("hash").c_str()};
+    CHECK(scheme.sign(offloaded, vector.bytes("msg"), 512).bytes == vector.bytes("sig"));
+  });
+  for_each("rsa_pss_sign.txt", [&](const Vector& vector, const Key& key) {
+    const std::string salt = std::to_string(vector.bytes("salt").size());
+    const Scheme scheme{key,
+                        vector.fields.at("hash").c_str(),
+                        {{"rsa_padding_mode", "pss"}, {"rsa_pss_saltlen", salt.c_str()}}};
+    const Blob message = vector.bytes("msg");
+    CHECK(scheme.verify(stock, scheme.sign(offloaded, message, 512).bytes, message) == 1);
+  });
+}
+
+TEST_CASE_FIXTURE(Compared, "RSA verification vectors") {
+  for (const char* file : {"rsa_pkcs1_verify.txt", "rsa_pss_verify.txt"}) {
+    for_each_rsa(file, offloaded, "public", "cpu", [&](const Vector& vector, const Key& key) {
+      Scheme scheme{key, vector.fields.at("hash").c_str()};
+      if (vector.fields.contains("salt_len")) {
+        scheme.options = {{"rsa_padding_mode", "pss"},
+                          {"rsa_pss_saltlen", vector.fields.at("salt_len").c_str()}};
+      }
+      CHECK(scheme.verify(offloaded, vector.bytes("sig"), vector.bytes("msg")) ==
+            (is_valid(vector) ? 1 : 0));
+      ERR_clear_error();
+    });
   }
 }
 
