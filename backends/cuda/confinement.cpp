@@ -6,8 +6,6 @@
 #include <cuda.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <new>
@@ -40,15 +38,12 @@ CUgreenCtx make_partition(int index) noexcept {
   CUdevResource rest{};
   CUdevResourceDesc description = nullptr;
   CUgreenCtx partition = nullptr;
-  unsigned spare = std::max(all.sm.smCount / 32, 1U);
-  if (getenv("SPARE")) spare = atoi(getenv("SPARE"));
-  if (spare == 0) return nullptr;
+  const unsigned spare = std::max(all.sm.smCount / 32, 1U);
   const bool made =
       GBP_DRIVER(cuDevSmResourceSplitByCount, &spared, &groups, &all, &rest,
                  CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, spare) &&
       GBP_DRIVER(cuDevResourceGenerateDesc, &description, &rest, 1U) &&
       GBP_DRIVER(cuGreenCtxCreate, &partition, description, device, CU_GREEN_CTX_DEFAULT_STREAM);
-  if (getenv("SPARE")) printf("made %d rest %u\n", made, rest.sm.smCount);
   return made ? partition : nullptr;
 }
 

@@ -18,10 +18,12 @@
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define GBP_UNROLL _Pragma("unroll")
 #define GBP_UNROLL_TWICE _Pragma("unroll 2")
+#define GBP_UNROLL_FOUR_TIMES _Pragma("unroll 4")
 #define GBP_NO_UNROLL _Pragma("unroll 1")
 #else
 #define GBP_UNROLL
 #define GBP_UNROLL_TWICE
+#define GBP_UNROLL_FOUR_TIMES
 #define GBP_NO_UNROLL
 #endif
 

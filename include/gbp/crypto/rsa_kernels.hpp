@@ -1,8 +1,8 @@
 // How the RSA stages are laid out over lanes, for each size, unit and shape.
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <cstddef>
 
 #include "gbp/crypto/rsa.hpp"
 
@@ -26,8 +26,16 @@ using WideStage = PrivateStage<Spread<IntegerUnit, Bits, 16>,
                                SquaresBesideProducts<Spread<IntegerUnit, Bits / 2, 8>>>;
 
 template <class... Stage>
-using ScratchFor =
-    std::array<Chunk, std::max({sizeof(typename Stage::Workspace)...}) / sizeof(Chunk)>;
+constexpr std::size_t chunks_for() {
+  std::size_t most = 0;
+  for (const std::size_t size : {sizeof(typename Stage::Workspace)...}) {
+    if (size > most) most = size;
+  }
+  return most / sizeof(Chunk);
+}
+
+template <class... Stage>
+using ScratchFor = std::array<Chunk, chunks_for<Stage...>()>;
 
 template <int Bits>
 struct PrivateKernel {

@@ -50,36 +50,41 @@ GBP_HD Word rotate(Word word, int bits) {
   return word >> bits | word << (static_cast<int>(8 * sizeof(Word)) - bits);
 }
 
+using Turns = std::array<int, 3>;
+
+template <class Word>
+GBP_HD Word big_sigma(Word x, Turns of_32, Turns of_64) {
+  const Turns by = sizeof(Word) == 8 ? of_64 : of_32;
+  return rotate(x, by[0]) ^ rotate(x, by[1]) ^ rotate(x, by[2]);
+}
+
+template <class Word>
+GBP_HD Word small_sigma(Word x, Turns of_32, Turns of_64) {
+  const Turns by = sizeof(Word) == 8 ? of_64 : of_32;
+  return rotate(x, by[0]) ^ rotate(x, by[1]) ^ x >> by[2];
+}
+
 // Sections 6.2.2 and 6.4.2: SHA-256 on 32-bit words, and SHA-512 on 64-bit ones. The message
 // schedule is a window of sixteen words, kept in `w`.
 template <class Word>
 GBP_HD void compress(State<Word>& state, Block<Word>& w) {
   constexpr bool wide = sizeof(Word) == 8;
-  using Turns = std::array<int, 3>;
-  const auto sum = [](Word x, Turns by) {
-    return rotate(x, by[0]) ^ rotate(x, by[1]) ^ rotate(x, by[2]);
-  };
-  const auto sigma = [](Word x, Turns by) {
-    return rotate(x, by[0]) ^ rotate(x, by[1]) ^ x >> by[2];
-  };
-
   auto [a, b, c, d, e, f, g, h] = state;
   GBP_NO_UNROLL
   for (std::size_t first = 0; first < (wide ? 80 : 64); first += 16) {
     if (first != 0) {
       GBP_UNROLL
       for (std::size_t i = 0; i < 16; ++i) {
-        w[i] += sigma(w[(i + 1) % 16], wide ? Turns{1, 8, 7} : Turns{7, 18, 3}) + w[(i + 9) % 16] +
-                sigma(w[(i + 14) % 16], wide ? Turns{19, 61, 6} : Turns{17, 19, 10});
+        w[i] += small_sigma(w[(i + 1) % 16], {7, 18, 3}, {1, 8, 7}) + w[(i + 9) % 16] +
+                small_sigma(w[(i + 14) % 16], {17, 19, 10}, {19, 61, 6});
       }
     }
     GBP_UNROLL
     for (std::size_t i = 0; i < 16; ++i) {
       const auto constant = static_cast<Word>(round_constant(first + i) >> (wide ? 0 : 32));
-      const Word t1 = h + sum(e, wide ? Turns{14, 18, 41} : Turns{6, 11, 25}) +
-                      ((e & f) ^ (~e & g)) + constant + w[i];
-      const Word t2 =
-          sum(a, wide ? Turns{28, 34, 39} : Turns{2, 13, 22}) + ((a & b) ^ (a & c) ^ (b & c));
+      const Word t1 =
+          h + big_sigma(e, {6, 11, 25}, {14, 18, 41}) + ((e & f) ^ (~e & g)) + constant + w[i];
+      const Word t2 = big_sigma(a, {2, 13, 22}, {28, 34, 39}) + ((a & b) ^ (a & c) ^ (b & c));
       h = g;
       g = f;
       f = e;

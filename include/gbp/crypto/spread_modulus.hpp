@@ -78,11 +78,10 @@ class SpreadModulus {
     call_add(group_, x, a, b, -1);
   }
 
-  // a * b / R and a * a / R.
+  // a * b / R.
   GBP_HD void multiply(Number& x, const Number& a, const Number& b) const {
     call_multiply(*this, x, a, b);
   }
-  GBP_HD void square(Number& x, const Number& a) const { call_square(*this, x, a); }
 
  private:
   GBP_HD_CALLED static void call_add(Group group, Number& x, const Number& a, const Number& b,
@@ -97,9 +96,6 @@ class SpreadModulus {
   GBP_HD_CALLED static void call_multiply(SpreadModulus m, Number& x, const Number& a,
                                           const Number& b) {
     x.write(m.group_, m.in_registers().multiply(a.read(m.group_), b.read(m.group_)));
-  }
-  GBP_HD_CALLED static void call_square(SpreadModulus m, Number& x, const Number& a) {
-    x.write(m.group_, m.in_registers().square(a.read(m.group_)));
   }
 
   Group group_;

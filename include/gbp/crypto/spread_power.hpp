@@ -22,8 +22,8 @@ struct FixedWindows {
   static_assert(32 % Window == 0);
 
   template <class Group>
-  GBP_HD_CALLED static void raise(SpreadModulus<S, Group> modulus, Table& table,
-                                  const Natural<S::bits>& exponent) {
+  GBP_HD static void raise(SpreadModulus<S, Group> modulus, Table& table,
+                           const Natural<S::bits>& exponent) {
     GBP_NO_UNROLL
     for (u32 entry = 2; entry < entries; ++entry) {
       modulus.multiply(table[entry], table[entry - 1], table[1]);
@@ -51,7 +51,7 @@ struct FixedWindows {
   GBP_HD static SpreadDigits<S, Group> pick(Group group, const Table& table, u32 secret) {
     return group.each([&](int lane) {
       typename SpreadNumber<S>::Share picked{};
-      GBP_UNROLL_TWICE
+      GBP_UNROLL_FOUR_TIMES
       for (u32 entry = 0; entry < entries; ++entry) {
         picked = ct::select(ct::Mask::is_zero(entry ^ secret), table[entry].share_of(lane), picked);
       }
@@ -69,8 +69,8 @@ struct SquaresBesideProducts {
   using Table = std::array<SpreadNumber<S>, 2>;
 
   template <class Group>
-  GBP_HD_CALLED static void raise(SpreadModulus<S, Group> modulus, Table& table,
-                                  const Natural<S::bits>& exponent) {
+  GBP_HD static void raise(SpreadModulus<S, Group> modulus, Table& table,
+                           const Natural<S::bits>& exponent) {
     const Group group = modulus.group();
     const auto m = modulus.in_registers();
     const auto squares = [](int lane) { return ct::Mask::from_public(lane >= S::lanes); };
@@ -108,7 +108,7 @@ GBP_HD void multiply_by_power_below(const SpreadModulus<S, Group>& m, SpreadNumb
   for (u32 bit = 1; m.group().any_in_wave(bit < bits); ++bit) {
     word = bit % 32 == 0 ? e.value[bit / 32] : word >> 1;
     const bool set = (word & 1) != 0;
-    m.square(base, base);
+    m.multiply(base, base, base);
     if (m.group().any_in_wave(set)) m.multiply(set ? x : spare, x, base);
   }
 }

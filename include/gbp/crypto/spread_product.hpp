@@ -20,6 +20,11 @@ class SpreadProduct {
   using Number = SpreadDigits<S, Group>;
   using Sums = std::array<i64, 2 * S::size>;
 
+  // Rows in straight code. A square saves more the more it has, and both must fit the instruction
+  // cache: on an H200, FP64 multiplications as long as the squares cost RSA-2048 a seventh.
+  static constexpr std::size_t square_rows = S::size;
+  static constexpr std::size_t multiply_rows = Unit::bits > 32 ? 2 - S::size % 2 : S::size;
+
  public:
   // `clearing` is -1/m modulo the word's size.
   GBP_HD SpreadProduct(Group group, const Number& m, Word clearing)
@@ -27,50 +32,66 @@ class SpreadProduct {
 
   // a * b / R and a * a / R.
   [[nodiscard]] GBP_HD Number multiply(const Number& a, const Number& b) const {
-    return product<false>(a, b);
+    return product<false, multiply_rows>(a, b);
   }
-  [[nodiscard]] GBP_HD Number square(const Number& a) const { return product<true>(a, a); }
+  [[nodiscard]] GBP_HD Number square(const Number& a) const {
+    return product<true, square_rows>(a, a);
+  }
 
  private:
-  // Each lane of b takes a turn, and each of its digits makes a row: all lanes add that multiple of
-  // a, and the multiple of m that clears the first lane's lowest column.
-  template <bool Square>
-  [[nodiscard]] GBP_HD Number product(const Number& a, const Number& b) const {
+  // Each digit of b makes a row: all lanes add that multiple of a, and the multiple of m that
+  // clears the first lane's lowest column. A step is so many rows in straight code.
+  template <bool Square, std::size_t Rows>
+  [[nodiscard]] GBP_HD Number product(const Number& a, Number b) const {
+    static_assert(S::size % Rows == 0);
+    constexpr u32 steps_in_lane = S::size / Rows;
     PerLane<Group, typename S::Columns> columns{};
     GBP_NO_UNROLL
-    for (int turn = 0; turn < S::used_lanes; ++turn) {
+    for (u32 step = 0; step < S::used_lanes * steps_in_lane; ++step) {
       auto sums = group_.each([&](int lane) {
         Sums start{};
         GBP_UNROLL
         for (std::size_t i = 0; i < S::size; ++i) start[i] = columns[lane][i];
         return start;
       });
+      const auto source = static_cast<int>(step / steps_in_lane);
       GBP_UNROLL
-      for (std::size_t row = 0; row < S::size; ++row) {
-        const auto factor = from_place(turn, [&](int lane) { return b[lane][row]; });
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const auto factor = from_place(source, [&](int lane) { return b[lane][row]; });
         group_.each([&](int lane) {
           if constexpr (Square) {
             add_half_row(sums[lane], row, a[lane], factor[lane]);
           } else {
-            add_row(sums[lane], row, 0, a[lane], factor[lane]);
+            add_row(sums[lane], row, a[lane], factor[lane]);
           }
         });
         clear_column(sums, row);
       }
       columns =
-          S::columns_of(group_, [&](int lane, std::size_t i) { return sums[lane][S::size + i]; });
+          S::columns_of(group_, [&](int lane, std::size_t i) { return sums[lane][Rows + i]; });
+      if constexpr (Rows != S::size) b = rotated<Rows>(b);
     }
     return S::carry(group_, columns);
   }
 
-  // Every lane hands the digit of its lowest column down, where it is not needed before the next
-  // turn. The first lane's is zero, and goes to the last.
+  template <std::size_t By>
+  [[nodiscard]] GBP_HD Number rotated(const Number& b) const {
+    return group_.each([&](int lane) {
+      typename S::Digits digits{};
+      GBP_UNROLL
+      for (std::size_t i = 0; i < S::size; ++i) digits[i] = b[lane][(i + By) % S::size];
+      return digits;
+    });
+  }
+
+  // Every lane hands the digit of its lowest column down, where it is not needed for some
+  // rows. The first lane's is zero, and goes to the last.
   GBP_HD void clear_column(PerLane<Group, Sums>& sums, std::size_t row) const {
     const auto quotient = from_place(0, [&](int lane) {
       return Unit::low_digit(static_cast<Word>(sums[lane][row]) * clearing_);
     });
     const auto lowest = group_.each([&](int lane) {
-      add_row(sums[lane], row, 0, m_[lane], quotient[lane]);
+      add_row(sums[lane], row, m_[lane], quotient[lane]);
       sums[lane][row + 1] += sums[lane][row] >> Unit::bits;
       return static_cast<Word>(sums[lane][row]) & ((Word{1} << Unit::bits) - 1);
     });
@@ -82,25 +103,32 @@ class SpreadProduct {
     return group_.shuffle(group_.each(digit), [&](int lane) { return S::lane_at(lane, place); });
   }
 
-  // Adds `factor` times the digits from `first` on.
-  GBP_HD static void add_row(Sums& sums, std::size_t row, std::size_t first,
-                             const typename S::Digits& digits, Digit factor) {
+  GBP_HD static void add_row(Sums& sums, std::size_t row, const typename S::Digits& digits,
+                             Digit factor) {
     GBP_UNROLL
     for (std::size_t i = 0; i < S::size; ++i) {
-      if (i >= first) Unit::add_product(sums[row + i], sums[row + i + 1], digits[i], factor);
+      Unit::add_product(sums[row + i], sums[row + i + 1], digits[i], factor);
     }
   }
 
-  // In a square, one lane's digit i times another's digit `row` also occurs with the two exchanged.
-  // So every lane alike leaves out i < row, and doubles i > row.
+  // In a square, each product of two digits also occurs with the two exchanged. Going by their
+  // places within a step, every lane alike leaves out one of them and doubles the other.
   GBP_HD static void add_half_row(Sums& sums, std::size_t row, const typename S::Digits& digits,
                                   Digit factor) {
-    if (row == 0 && !Unit::doubles_loose_digit) {
-      add_row(sums, row, 0, digits, factor);
-      add_row(sums, row, 1, digits, factor);
-    } else {
-      Unit::add_product(sums[2 * row], sums[2 * row + 1], digits[row], factor);
-      add_row(sums, row, row + 1, digits, factor + factor);
+    const bool adds_twice = row == 0 && !Unit::doubles_loose_digit;
+    GBP_UNROLL
+    for (std::size_t i = 0; i < S::size; ++i) {
+      const auto add = [&](Digit by) {
+        Unit::add_product(sums[row + i], sums[row + i + 1], digits[i], by);
+      };
+      if (i % square_rows == row) {
+        add(factor);
+      } else if (adds_twice) {
+        add(factor);
+        add(factor);
+      } else if (i % square_rows > row) {
+        add(factor + factor);
+      }
     }
   }
 
