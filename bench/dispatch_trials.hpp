@@ -142,6 +142,7 @@ template <class Op>
 Trial latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t count,
                     std::chrono::microseconds idle) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
+  count = std::min(count, rig->responses.size());
   for (std::size_t first = 0; first + count <= rig->responses.size() && first < 64 * count;
        first += count) {
     rig->submit_each(first, count, false);  // opens the channels that the trials will use

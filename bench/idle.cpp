@@ -1,8 +1,11 @@
 // What a process that has used the provider heavily costs once the load is gone.
 
+#include <unistd.h>
+
 #include <chrono>
 #include <ctime>
 #include <fstream>
+#include <span>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -12,32 +15,58 @@
 #include "machine.hpp"
 #include "support/steps.hpp"
 
+#ifdef GBP_WITH_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
 namespace gbp::bench {
 namespace {
 
-// Upper bounds on pinned memory, in MiB.
+// In MiB.
 struct Footprint {
-  double own = 0;     // all wipe-on-fork mappings: staging, which is pinned, and slots and stock
+  double own = 0;     // all wipe-on-fork mappings: staging, slots and stock
+  double pinned = 0;  // of those, what the driver says it has pinned
   double driver = 0;  // the resident part of the driver's shared mappings
 };
+
+constexpr double mebibyte = 1 << 20;
+
+std::size_t pinned_bytes([[maybe_unused]] std::span<const char> mapping) {
+  std::size_t pinned = 0;
+#ifdef GBP_WITH_CUDA
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  for (std::size_t offset = 0; offset < mapping.size(); offset += page) {
+    cudaPointerAttributes found{};
+    if (cudaPointerGetAttributes(&found, &mapping[offset]) != cudaSuccess) break;
+    if (found.type == cudaMemoryTypeHost) pinned += page;
+  }
+#endif
+  return pinned;
+}
 
 Footprint read_footprint() {
   Footprint total;
   std::ifstream maps{"/proc/self/smaps"};
   bool drivers = false;
-  double size = 0;
+  void* first = nullptr;
+  void* last = nullptr;
   for (std::string line; std::getline(maps, line);) {
     std::istringstream fields{line};
     std::string key;
     double kibibytes = 0;
     fields >> key >> kibibytes;
     if (!key.ends_with(':')) {
+      char dash = 0;
+      std::istringstream{key} >> first >> dash >> last;
       drivers = line.find("/dev/nvidia") != std::string::npos ||
                 line.find("/dev/zero") != std::string::npos;
     }
-    if (key == "Size:") size = kibibytes / 1024;
     if (key == "Rss:" && drivers) total.driver += kibibytes / 1024;
-    if (key == "VmFlags:" && line.find(" wf") != std::string::npos) total.own += size;
+    if (key == "VmFlags:" && line.find(" wf") != std::string::npos) {
+      const std::span mapping{static_cast<const char*>(first), static_cast<const char*>(last)};
+      total.own += static_cast<double>(mapping.size()) / mebibyte;
+      total.pinned += static_cast<double>(pinned_bytes(mapping)) / mebibyte;
+    }
   }
   return total;
 }
@@ -47,10 +76,12 @@ Footprint read_footprint() {
 void add_idle(const Machine& machine) {
   const auto repetition = [&machine](benchmark::State& state) {
     const support::Library library{{{"GBP_BACKEND", machine.backend_name()}}};
-    const support::Load load{support::all_cores(), machine.has_card ? 1024U : 16U,
-                             std::chrono::milliseconds{200}};
-    for (const support::Steps& steps : support::all_steps())
-      support::measure(load, steps.in(library));
+    for (const support::Steps& steps : support::all_steps()) {
+      const unsigned on_host = steps.slow ? 2 : 16;
+      support::measure(
+          {support::all_cores(), machine.has_card ? 1024 : on_host, std::chrono::milliseconds{200}},
+          steps.in(library));
+    }
     std::this_thread::sleep_for(Options{}.linger + std::chrono::milliseconds{500});
 
     const std::clock_t before = std::clock();
@@ -62,9 +93,11 @@ void add_idle(const Machine& machine) {
     const Footprint footprint = read_footprint();
     state.counters["core_percent"] = percent;
     state.counters["own_MiB"] = footprint.own;
+    state.counters["pinned_MiB"] = footprint.pinned;
     state.counters["driver_MiB"] = footprint.driver;
     verify(percent < 1, "an idle process uses 1% of a core or more");
-    verify(footprint.own < 64, "an idle process holds 64 MiB or more");
+    verify(footprint.pinned > 0 || !machine.has_card, "the pinned staging was not found");
+    verify(footprint.pinned < 64, "an idle process pins 64 MiB or more");
   };
   benchmark::RegisterBenchmark(("idle/provider/" + machine.backend_name()).c_str(),
                                reporting_failure(repetition))

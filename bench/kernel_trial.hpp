@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "gbp/gpu.hpp"
@@ -21,8 +22,9 @@ struct Packed {
 
   explicit Packed(const std::vector<typename Op::Request>& requests) : records(requests.size()) {
     constexpr std::size_t room_for_message = sizeof(Message) + Slice::alignment;
-    arena.resize(
-        requires(typename Op::Request r) { r.message; } ? requests.size() * room_for_message : 1);
+    constexpr std::size_t room_for_keys = 1U << 20;
+    constexpr bool has_message = requires(typename Op::Request r) { r.message; };
+    arena.resize(has_message ? requests.size() * room_for_message : room_for_keys);
     Packer packer{
         {.input_arena = arena.data()},
         {static_cast<std::uint32_t>(records.size()), static_cast<std::uint32_t>(arena.size())}};
@@ -44,18 +46,22 @@ struct Packed {
   }
 };
 
-// A hybrid operation's outputs are judged by the responses that they make.
+// Outputs are judged by the responses that they make.
 template <class Op>
 bool are_right(const Workload<Op>& work, std::span<typename Op::Kernel::Out> outputs) {
-  if constexpr (Op::dependency == Dependency::partial) {
-    std::vector<typename Op::Response> responses(outputs.size());
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (Op::finish(Once{outputs[i]}, work.requests[i], responses[i]) != Status::ok) return false;
+  std::vector<typename Op::Response> responses(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    Status status = Status::ok;
+    if constexpr (Op::dependency == Dependency::partial) {
+      status = Op::finish(Once{outputs[i]}, work.requests[i], responses[i]);
+    } else if constexpr (std::is_same_v<typename Op::Kernel::Out, typename Op::Response>) {
+      responses[i] = outputs[i];
+    } else {
+      status = Op::unpack(outputs[i], Unpacker{{}}, work.requests[i], responses[i]);
     }
-    return work.are_right(0, responses);
-  } else {
-    return work.are_right(0, outputs);
+    if (status != Status::ok) return false;
   }
+  return work.are_right(0, responses);
 }
 
 template <class K>

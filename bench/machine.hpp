@@ -19,6 +19,7 @@ class Machine {
  public:
 #ifdef GBP_WITH_CUDA
   Cuda cuda;
+  Cuda cuda_without_fp64{{.fp64 = false}};
   const bool has_card = static_cast<bool>(cuda.start());
   using Backend = AnyBackend<Cuda, Host>;
   Backend backend{has_card ? &cuda : nullptr, has_card ? nullptr : &host_};
@@ -42,6 +43,7 @@ void add_ed25519(Machine& machine);
 void add_idle(const Machine& machine);
 void add_p256(Machine& machine);
 void add_provider(const Machine& machine);
+void add_rsa(Machine& machine);
 void add_x25519(Machine& machine);
 
 }  // namespace gbp::bench

@@ -42,7 +42,8 @@ void add_provider(const Machine& machine) {
   for (const support::Steps& steps : support::all_steps()) {
     const std::string operation{steps.operation};
     if (operation.ends_with("keygen")) continue;
-    add_evp("evp", operation, offloaded, cores - cores / 4, jobs(1024));  // workers need cores too
+    const unsigned callers = cores - cores / 4;  // workers need cores too
+    add_evp("evp", operation, offloaded, callers, steps.slow && !machine.has_card ? 2 : jobs(1024));
     add_evp("openssl1", operation, {}, 1, 0);
     add_evp("openssl", operation, {}, cores, 0);
   }

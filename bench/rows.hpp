@@ -30,6 +30,16 @@ class Rows {
 #endif
   }
 
+  // As on a card whose FP64 unit is slow.
+  void integer_kernel() const {
+#ifdef GBP_WITH_CUDA
+    if (!machine_->has_card) return;
+    add("integer/" + std::string{Op::name} + suffix_, 1, [machine = machine_, work = work_] {
+      return kernel_trial(machine->cuda_without_fp64, work(*machine));
+    });
+#endif
+  }
+
   void bulk() const { add_row("bulk", "", 1, &bulk_trial<Op>); }
 
   void request(std::initializer_list<unsigned> callers,

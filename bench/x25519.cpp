@@ -1,12 +1,12 @@
 #include "support/x25519.hpp"
 
 #include "rows.hpp"
+#include "x25519.hpp"
 
 namespace gbp::bench {
 namespace {
 namespace of_x25519 {
 
-using x25519::Derive;
 using x25519::Keygen;
 
 const Workload<Keygen>& keys(Machine& machine) {
@@ -18,17 +18,17 @@ const Workload<Keygen>& keys(Machine& machine) {
   return work;
 }
 
-const Workload<Derive>& derivations(Machine& machine) {
-  static const auto work = judged_by_first_run<Derive>(
+}  // namespace of_x25519
+}  // namespace
+
+const Workload<x25519::Derive>& derivations(Machine& machine) {
+  static const auto work = judged_by_first_run<x25519::Derive>(
       machine, random_records<x25519::Exchange>(2 * machine.items()),
       [](const auto& stock, std::size_t, const auto& pair, const auto& secret) {
         return support::derive(stock, pair) == secret;
       });
   return work;
 }
-
-}  // namespace of_x25519
-}  // namespace
 
 void add_x25519(Machine& machine) {
   using namespace of_x25519;

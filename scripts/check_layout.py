@@ -51,7 +51,7 @@ ALLOWED = {
     "support": PUBLIC | {"openssl"},
     "provider": PUBLIC | {"support", "openssl"},
     "apps": PUBLIC | {"support", "openssl", "cli11"},
-    "bench": PUBLIC | {"support", "openssl", "benchmark"},
+    "bench": PUBLIC | {"support", "openssl", "benchmark", "cuda toolkit"},
     "examples": PUBLIC,
 }
 

@@ -40,7 +40,8 @@ gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS for
 
 add_executable(gbp_backend_tests
   backends/ed25519_test.cpp backends/features_test.cpp backends/field_test.cpp
-  backends/p256_test.cpp backends/x25519_test.cpp)
+  backends/p256_test.cpp backends/rsa_private_test.cpp backends/rsa_signature_test.cpp
+  backends/sha_test.cpp backends/spread_test.cpp backends/x25519_test.cpp)
 target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
 if(GBP_CUDA)
   target_sources(gbp_backend_tests PRIVATE common/kernels.cu)
@@ -53,6 +54,8 @@ foreach(backend IN ITEMS host host-mirrored fake cuda)
   gbp_test(vectors.${backend} COMMAND gbp_backend_tests --test-suite=vectors
     ENVIRONMENT GBP_TEST_BACKEND=${backend})
 endforeach()
+gbp_test(rsa.cuda-integer COMMAND gbp_backend_tests --test-case=RSA*
+  ENVIRONMENT GBP_TEST_BACKEND=cuda-integer)
 
 set(python "${Python3_EXECUTABLE}" -B)
 set(checks "${CMAKE_CURRENT_SOURCE_DIR}/constant_time")

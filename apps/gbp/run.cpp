@@ -80,9 +80,14 @@ int run(const std::vector<std::string>& command) {
       save(overlay_on(support::ConfigFile::default_path(), support::provider_module()));
   ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
   check_provider_is_chosen(configuration);
-  // NVIDIA's driver pins 6 MiB for each hardware queue, and makes eight unless it is told
-  // otherwise.
-  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);  // NOLINT(concurrency-mt-unsafe): one thread
+  // NVIDIA's driver pins 4 MiB for each hardware queue of kernels and 6 for each of copies, and
+  // makes eight of each unless it is told otherwise.
+  // NOLINTBEGIN(concurrency-mt-unsafe): one thread
+  if (std::getenv("CUDA_DEVICE_MAX_CONNECTIONS") == nullptr) {
+    ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+    ::setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1", 0);
+  }
+  // NOLINTEND(concurrency-mt-unsafe)
 
   std::vector<std::string> words = command;
   std::vector<char*> arguments;

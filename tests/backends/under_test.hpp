@@ -1,5 +1,6 @@
-// The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards),
-// fake or cuda. Without a card, cuda skips the program.
+// The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards,
+// no FP64 forms), fake, cuda or cuda-integer (no FP64 forms). Without a card, cuda skips the
+// program.
 #pragma once
 
 #include <algorithm>
@@ -24,14 +25,14 @@ namespace gbp::test {
 class UnderTest {
   const std::string name_ = environment("GBP_TEST_BACKEND", "host");
   const bool mirrored_ = name_ == "host-mirrored";
-  Host host_{{.wide_wave = mirrored_, .lanes_backwards = mirrored_}};
+  Host host_{{.wide_wave = mirrored_, .lanes_backwards = mirrored_, .fp64 = !mirrored_}};
   FakeMachine fake_{{.in_place_bytes = 1024}};
 #ifdef GBP_WITH_CUDA
-  Cuda cuda_;
+  Cuda cuda_{{.fp64 = name_ == "cuda"}};
 #endif
 
  public:
-  const bool on_card = name_ == "cuda";
+  const bool on_card = name_.starts_with("cuda");
 
 #ifdef GBP_WITH_CUDA
   AnyBackend<Host, FakeGpu, Cuda> backend{name_.starts_with("host") ? &host_ : nullptr,

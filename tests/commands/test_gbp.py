@@ -65,6 +65,8 @@ class RunTest(CommandTest):
         self.env.pop(name, None)
         command = (GBP, "run", "--", "printenv", name)
         self.assertEqual(self.run_command(*command).stdout, "2\n")
+        copies = self.run_command(GBP, "run", "--", "printenv", "CUDA_DEVICE_MAX_COPY_CONNECTIONS")
+        self.assertEqual(copies.stdout, "1\n")
         self.assertEqual(self.run_command(*command, **{name: "8"}).stdout, "8\n")
 
     def test_it_nests(self):

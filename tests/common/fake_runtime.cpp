@@ -66,7 +66,7 @@ Outcome FakeCard::start(DeviceInfo& info) {
   return driver_.start([&]() -> Outcome {
     const std::lock_guard lock{mutex_};
     if (fault_ == Fault::absent) return {Status::no_device, "the fake card is absent"};
-    info = {"fake card", 1, 32};
+    info = {"fake card", 1, 32, true};
     return {};
   });
 }

@@ -112,9 +112,9 @@ struct FakeRuntime {
 
   // Unlike the host back end, it leaves scratch for the gpu back end to wipe.
   template <class K>
-  Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& /*info*/, Stream stream) const {
-    const auto kernel = [batch, shape] {
-      detail::for_each_stage<K>(shape, [&]<class Stage>(Stage, bool is_first) {
+  Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) const {
+    const auto kernel = [batch, shape, fp64 = info.fp64] {
+      detail::for_each_stage<K>(shape, fp64, [&]<class Stage>(Stage, bool is_first) {
         detail::run_stage_on_cpu<K, Stage, 32>(batch, 0, batch.count, is_first, false);
       });
     };

@@ -12,6 +12,26 @@
 #include "leaks.hpp"
 #include "subjects.hpp"
 
+namespace gbp::test {
+namespace {
+
+// No real key has primes and exponents of zeros or ones. Such a one takes the same steps, and then
+// fails its check.
+template <int Bits>
+void run_false_rsa_keys(Cuda& gpu, std::uint32_t items, const Secrets& secrets) {
+  using namespace detail::pkcs1;
+  const KnownCase<Bits> known;
+  const auto fill_in = [&](PrivateInput<Bits>& in, Packer& packer) {
+    auto key = secrets.make<PrivateKey<Bits>>();
+    key.public_key = known.key.public_key;
+    in = {known.power, secrets.make<Draw>(), packer.input(bytes_of(key))};
+  };
+  run_batches<PrivateKernel<Bits>>(gpu, items, fill_in, [](auto) {}, Status::device_error);
+}
+
+}  // namespace
+}  // namespace gbp::test
+
 int main(int argc, char** argv) try {
   using namespace gbp::test;
   gbp::Cuda gpu{{.in_place_bytes = 0}};
@@ -22,14 +42,21 @@ int main(int argc, char** argv) try {
 
   const std::string_view pattern = argc == 2 ? argv[1] : "random";
   std::mt19937 random{std::random_device{}()};
-  const Secrets secrets{[&](std::span<std::byte> bytes) {
+  const auto fill = [&](std::span<std::byte> bytes) {
     std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random()); });
     if (pattern != "random")
       std::ranges::fill(bytes, pattern == "ones" ? ~std::byte{} : std::byte{});
-  }};
+  };
+  const Secrets secrets{fill, [](std::span<std::byte>) {}};
+  gbp::Cuda without_fp64{{.in_place_bytes = 0, .fp64 = false}};
   constexpr std::uint32_t items = 256;
   const auto ignore = [](std::span<const std::byte>) {};
-  BuiltinSecretKernels::run(gpu, items, secrets, ignore);
+  BuiltinSecretKernels::run(gpu, without_fp64, items, secrets, ignore);
+  for (gbp::Cuda* card : {&gpu, &without_fp64}) {
+    run_false_rsa_keys<2048>(*card, items, secrets);
+    run_false_rsa_keys<3072>(*card, items, secrets);
+    run_false_rsa_keys<4096>(*card, items, secrets);
+  }
   run_both_shapes<LeakByBranch>(gpu, items, secrets, ignore);
   run_both_shapes<LeakByAddress>(gpu, items, secrets, ignore);
   return 0;

@@ -29,9 +29,12 @@ namespace gbp::test {
 namespace {
 
 struct ThisThread {
+  detail::LaneEmulation lanes;
+
   template <class K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
-    return {std::make_unique<detail::InlineChannel>(detail::CpuBatch::of<K>(wanted.capacity))};
+    return {
+        std::make_unique<detail::InlineChannel>(detail::CpuBatch::of<K>(wanted.capacity), lanes)};
   }
 };
 
@@ -83,15 +86,34 @@ void sign_long_message(const Secrets& secrets) {
   require_tainted(std::as_bytes(std::span{signature}));
 }
 
+template <int Bits>
+void prepare_rsa_key(const Secrets& secrets) {
+  using namespace detail::pkcs1;
+  const auto n = reversed<rsa::Block<Bits>>(KnownCase<Bits>{}.key.public_key.n.value);
+  const std::array<std::uint8_t, 3> e{1, 0, 1};
+  auto numbers = known_key<Bits>;
+  secrets.mark(numbers);
+  const auto part = [&](std::size_t i) {
+    return std::span{numbers}.subspan(i * Bits / 16, Bits / 16);
+  };
+  const auto key =
+      rsa::SigningKey<Bits>::prepare({n, e, part(0), part(1), part(2), part(3), part(4)});
+  require_tainted(std::as_bytes(std::span{KeyAccess::prepared(*key)->halves}));
+}
+
 }  // namespace
 }  // namespace gbp::test
 
 int main(int argc, char** argv) try {
   using namespace gbp::test;
-  const Secrets secrets{[](std::span<std::byte> bytes) {
-    std::ranges::fill(bytes, std::byte{0x5b});
+  const auto mark = [](std::span<std::byte> bytes) {
     VALGRIND_MAKE_MEM_UNDEFINED(bytes.data(), bytes.size());
-  }};
+  };
+  const auto fill = [&](std::span<std::byte> bytes) {
+    std::ranges::fill(bytes, std::byte{0x5b});
+    mark(bytes);
+  };
+  const Secrets secrets{fill, mark};
   const std::string_view leak = argc == 2 ? argv[1] : "";
   const auto ignore = [](std::span<const std::byte>) {};
   ThisThread backend;
@@ -102,9 +124,13 @@ int main(int argc, char** argv) try {
   } else if (leak == "division") {
     run_both_shapes<LeakByDivision>(backend, 1, secrets, ignore);
   } else {
-    BuiltinSecretKernels::run(backend, 1, secrets, &require_tainted);
+    ThisThread without_fp64{{.fp64 = false}};
+    BuiltinSecretKernels::run(backend, without_fp64, 1, secrets, &require_tainted);
     sign_from_stock(secrets);
     sign_long_message(secrets);
+    prepare_rsa_key<2048>(secrets);
+    prepare_rsa_key<3072>(secrets);
+    prepare_rsa_key<4096>(secrets);
   }
   return 0;
 } catch (const std::exception& error) {

@@ -21,11 +21,18 @@ namespace gbp::test {
 template <class Op>
 inline constexpr bool is_public =
     std::is_same_v<Op, p256::Verify> || std::is_same_v<Op, ed25519::Verify>;
+template <int Bits>
+inline constexpr bool is_public<rsa::Public<Bits>> = true;
 
 // A checker's way of making bytes secret.
 class Secrets {
  public:
-  explicit Secrets(std::function<void(std::span<std::byte>)> fill) : fill_{std::move(fill)} {}
+  using Treatment = std::function<void(std::span<std::byte>)>;
+
+  // `mark` is for bytes that must keep their value.
+  Secrets(Treatment fill, Treatment mark) : fill_{std::move(fill)}, mark_{std::move(mark)} {}
+
+  void mark(auto& object) const { mark_(std::as_writable_bytes(std::span{&object, 1})); }
 
   template <class T>
   [[nodiscard]] T make() const {
@@ -43,7 +50,8 @@ class Secrets {
   }
 
  private:
-  std::function<void(std::span<std::byte>)> fill_;
+  Treatment fill_;
+  Treatment mark_;
 };
 
 inline void fill(Draw& in, const Secrets& secrets, Packer& /*packer*/) {
@@ -70,15 +78,27 @@ inline void fill(ed25519::Sign::Kernel::In& in, const Secrets& secrets, Packer& 
   in.key.scalar.limbs[7] >>= 4;  // below L
 }
 
-// Runs one batch in each shape, and shows look() its outputs. Throws if an item fails.
+template <int Bits>
+void fill(detail::pkcs1::PrivateInput<Bits>& in, const Secrets& secrets, Packer& packer) {
+  static const detail::pkcs1::KnownCase<Bits> known;
+  auto key = known.key;
+  secrets.mark(key.halves);
+  secrets.mark(key.only_p);
+  in = {known.power, secrets.make<Draw>(), packer.input(bytes_of(key))};
+  secrets.mark(in.x);
+}
+
+// Runs one batch in each shape, and shows look() its outputs. Throws unless each item ends as
+// expected.
 template <class K>
-void run_both_shapes(auto& backend, std::uint32_t items, const Secrets& secrets, auto look) {
-  const Extent capacity{items, items * 256, 0};
+void run_batches(auto& backend, std::uint32_t items, auto fill_in, auto look,
+                 Status expected = Status::ok) {
+  const Extent capacity{items, items * 4096, 0};
   detail::TypedChannel<K> channel{std::move(*backend.template open<K>({capacity})), capacity};
   for (const Shape shape : {Shape::throughput, Shape::latency}) {
     Packer packer = channel.packer();
     const auto pack = [&](typename K::In& in) {
-      fill(in, secrets, packer);
+      fill_in(in, packer);
       return Status::ok;
     };
     while (channel.add_item(packer, pack) == Status::ok) {
@@ -87,7 +107,7 @@ void run_both_shapes(auto& backend, std::uint32_t items, const Secrets& secrets,
     Status status = Status::pending;
     while ((status = channel.poll()) == Status::pending) std::this_thread::yield();
     for (std::size_t i = 0; i < items; ++i) {
-      if (status != Status::ok || channel.status(i) != Status::ok)
+      if (status != Status::ok || channel.status(i) != expected)
         throw std::runtime_error{"an item failed"};
     }
     look(std::as_bytes(channel.outs()));
@@ -95,12 +115,24 @@ void run_both_shapes(auto& backend, std::uint32_t items, const Secrets& secrets,
   }
 }
 
+template <class K>
+void run_both_shapes(auto& backend, std::uint32_t items, const Secrets& secrets, auto look) {
+  const auto fill_in = [&](auto& in, Packer& packer) { fill(in, secrets, packer); };
+  run_batches<K>(backend, items, fill_in, look);
+}
+
 template <class... Op>
 struct SecretKernels {
-  static void run(auto& backend, std::uint32_t items, const Secrets& secrets, auto look) {
+  // The second back end runs no FP64 form.
+  static void run(auto& backend, auto& without_fp64, std::uint32_t items, const Secrets& secrets,
+                  auto look) {
     const auto run_one = [&]<class One>(std::type_identity<One>) {
-      if constexpr (!is_public<One>)
-        run_both_shapes<typename One::Kernel>(backend, items, secrets, look);
+      using K = typename One::Kernel;
+      if constexpr (!is_public<One>) {
+        run_both_shapes<K>(backend, items, secrets, look);
+        if constexpr (detail::HasFp64Form<K>)
+          run_both_shapes<K>(without_fp64, items, secrets, look);
+      }
     };
     (run_one(std::type_identity<Op>{}), ...);
   }

@@ -9,6 +9,7 @@
 
 #include "gbp/buffer.hpp"
 #include "gbp/keystore.hpp"
+#include "gbp/packer.hpp"
 #include "gbp/pool.hpp"
 #include "gbp/result.hpp"
 #include "gbp/spsc_ring.hpp"
@@ -171,6 +172,27 @@ TEST_CASE("a buffer holds bytes of any length through copies and moves") {
       CHECK(moved.bytes().empty());
     }
   }
+}
+
+TEST_CASE("a batch carries shared bytes once, and right, however many there are") {
+  std::vector<std::uint64_t> keys(400);
+  std::iota(keys.begin(), keys.end(), 1);
+  std::vector<std::uint64_t> arena(1000);
+  Packer packer{{.input_arena = reinterpret_cast<std::uint8_t*>(arena.data())}, {2000, 8000}};
+  const auto add = [&](std::size_t i, Status verdict = Status::ok) {
+    Slice slice{};
+    const Status added = packer.add_item([&] {
+      slice = packer.shared_input({reinterpret_cast<const std::uint8_t*>(&keys[i]), 8});
+      return verdict;
+    });
+    REQUIRE(added == verdict);
+    if (added == Status::ok) REQUIRE(arena.at(slice.offset / 8) == keys[i]);
+  };
+
+  add(7, Status::invalid_input);  // its copy is taken back, and so must be forgotten
+  for (std::size_t i = 0; i < 300; ++i) add(i % 100);
+  CHECK(packer.used().input_bytes == 100 * 8);
+  for (std::size_t i = 0; i < 800; ++i) add(i % 400);
 }
 
 }  // namespace

@@ -58,6 +58,53 @@ TEST_CASE_FIXTURE(FakeMachine, "batches overlap, and on a busy card run narrow")
   card.hold(false);
 }
 
+struct Confined : Online<TwoShapes> {
+  static constexpr Priority priority = Priority::confined;
+  static constexpr std::uint32_t largest_batch = 500;
+};
+
+TEST_CASE("confined batches run in place, within their limit, and leave others the latency shape") {
+  FakeMachine machine{{.in_place_bytes = 100}};
+  Dispatcher<Confined, FakeGpu> slow{machine.gpu, {.streams = 1, .workers = 1}};
+  Dispatcher<Online<TwoShapes>, FakeGpu> quick{machine.gpu};
+  REQUIRE((slow.call(1U) && quick.call(1U)));
+  machine.card.hold(true);
+  const std::jthread caller{
+      [&] { CHECK(run_all(slow, std::vector<u32>(600)).responses == std::vector<u64>(600, 1)); }};
+  CHECK(eventually([&] { return machine.card.launches().size() == 3; }));
+  CHECK(quick.submit(1U, [](auto) {}));
+  CHECK(eventually([&] { return machine.card.launches().size() == 4; }));
+  const auto launches = machine.card.launches();
+  machine.card.hold(false);
+  CHECK(launches.at(2).items == 500);
+  CHECK(launches.at(2).in_place);
+  CHECK(launches.at(3).shape == Shape::latency);
+}
+
+// Unlike a real kernel's, its forms disagree, to show which ran.
+struct TwoForms : SquareKernel {
+  struct Fp64 {
+    using Throughput = Stages<Fp64>;
+    static constexpr int lanes = 1;
+    static Status run(auto /*group*/, auto item) {
+      item.out() = 64;
+      return Status::ok;
+    }
+  };
+};
+
+TEST_CASE("the FP64 form runs unless it is turned off") {
+  for (const bool fp64 : {true, false}) {
+    FakeMachine machine{{.fp64 = fp64}};
+    Host host{{.threads = 1, .fp64 = fp64}};
+    using Either = AnyBackend<FakeGpu, Host>;
+    for (Either either : {Either{&machine.gpu, nullptr}, Either{nullptr, &host}}) {
+      CHECK(*Dispatcher<Online<TwoForms>, Either>{either}.call(3U) == (fp64 ? 64 : 10));
+    }
+    CHECK(machine.gpu.start()->fp64 == fp64);
+  }
+}
+
 TEST_CASE_FIXTURE(FakeMachine, "a back end that fails its self-test serves nothing") {
   card.set_fault(FakeCard::Fault::wrong_output);
   Dispatcher<Tested, FakeGpu> squarer{gpu};

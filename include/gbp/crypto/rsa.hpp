@@ -80,7 +80,7 @@ GBP_HD void for_each_index(Group group, std::size_t count, auto visit) {
 template <std::size_t N>
 GBP_HD void copy_words(auto group, std::array<u32, N>& to, const std::array<u32, N>& from) {
   for_each_index(group, N / 4, [&](std::size_t i) {
-    const std::array words{from[4 * i], from[4 * i + 1], from[4 * i + 2], from[4 * i + 3]};
+    const std::array<u32, 4> words{from[4 * i], from[4 * i + 1], from[4 * i + 2], from[4 * i + 3]};
     __builtin_memcpy(&to[4 * i], &words, sizeof words);
   });
 }

@@ -89,8 +89,8 @@ class SpreadWords {
 
   // A lane writes the words that begin in its digits. They end within two more.
   GBP_HD static void write_words(Group group, Natural<S::bits>& words, const Columns& columns) {
-    const auto firsts =
-        group.each([&](int lane) { return std::array{columns[lane][0], columns[lane][1]}; });
+    const auto firsts = group.each(
+        [&](int lane) { return std::array<i64, 2>{columns[lane][0], columns[lane][1]}; });
     const auto beyond = group.shuffle(firsts, [](int lane) { return lane + 1; });
     group.each([&](int lane) {
       const auto at = [&](std::size_t i) {

@@ -71,11 +71,13 @@ class CpuBatch {
 
   void run(std::uint32_t first, std::uint32_t last, Shape shape,
            LaneEmulation lanes) const noexcept {
-    leaving_no_trace(
+    leaving_no_trace<stack_depth>(
         [&] { run_(layout_.batch(pages_.data(), last, table_), first, last, shape, lanes); });
   }
 
  private:
+  static constexpr std::size_t stack_depth = 48U << 10;  // a frame holds the registers of all lanes
+
   using Run = void (*)(const Batch&, std::uint32_t, std::uint32_t, Shape, LaneEmulation) noexcept;
 
   CpuBatch(const Layout& layout, const void* table, Run runner)
@@ -90,16 +92,18 @@ class CpuBatch {
 // Runs each batch on the thread that launches it: the last resort of a forked child.
 class InlineChannel final : public Channel {
  public:
-  explicit InlineChannel(CpuBatch batch) noexcept : batch_{std::move(batch)} {}
+  explicit InlineChannel(CpuBatch batch, LaneEmulation lanes = {}) noexcept
+      : batch_{std::move(batch)}, lanes_{lanes} {}
 
   [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }
   void launch(Extent extent, Shape shape) noexcept override {
-    batch_.run(0, extent.items, shape, {});
+    batch_.run(0, extent.items, shape, lanes_);
   }
   [[nodiscard]] Status poll() noexcept override { return Status::ok; }
 
  private:
   CpuBatch batch_;
+  LaneEmulation lanes_;
 };
 
 }  // namespace gbp::detail

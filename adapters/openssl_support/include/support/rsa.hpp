@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gbp/ops/rsa_keys.hpp"
+#include "gbp/ops/rsa_schemes.hpp"
 #include "support/keys.hpp"
 
 namespace gbp::support {
@@ -36,5 +37,16 @@ RsaNumbers seeded_rsa_numbers(int bits);
 // Null if OpenSSL refuses the key.
 Key import_key(const Library& library, const RsaNumbers& numbers, const char* type = "RSA",
                const OSSL_PARAM* options = nullptr);
+
+// x^e modulo n, as long as n, for any e. Empty unless x is below n.
+std::vector<std::uint8_t> raise_to_e(const RsaNumbers& numbers, ByteView x);
+
+std::vector<std::uint8_t> sign(const Library& library, const Key& key, const sha::Digest& digest,
+                               const rsa::Padding& padding);
+bool verifies(const Library& library, const Key& key, const sha::Digest& digest,
+              const rsa::Padding& padding, ByteView signature);
+
+// OpenSSL's name for it.
+const char* name_of(sha::Hash hash);
 
 }  // namespace gbp::support

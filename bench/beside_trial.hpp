@@ -1,0 +1,62 @@
+// How long one request takes while another operation keeps the back end busy.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <stop_token>
+#include <thread>
+
+#include "dispatch_trials.hpp"
+
+namespace gbp::bench {
+
+// Keeps so many requests in flight, by replacing each as it ends.
+template <class Op>
+class SteadyLoad {
+ public:
+  SteadyLoad(Machine& machine, const Workload<Op>& work, std::size_t in_flight)
+      : dispatcher_{machine.backend,
+                    {.max_in_flight = 2 * static_cast<std::uint32_t>(in_flight) + 1}},
+        submitter_{[this, &work, in_flight](const std::stop_token& stop) {
+          for (std::size_t sent = 0; !stop.stop_requested();) {
+            for (; sent - ended_ < in_flight; ++sent) submit(work, sent % work.requests.size());
+            std::this_thread::sleep_for(std::chrono::microseconds{20});
+          }
+        }} {}
+
+  [[nodiscard]] bool is_well() const { return !failed_; }
+
+ private:
+  void submit(const Workload<Op>& work, std::size_t i) {
+    const auto on_done = [this, &work, i](const auto& result) {
+      if (!result || !work.are_right(i, {&*result, 1})) failed_ = true;
+      ++ended_;
+    };
+    while (dispatcher_.submit(work.requests[i], on_done).status() == Status::queue_full) {
+      std::this_thread::yield();
+    }
+  }
+
+  std::atomic<std::size_t> ended_{0};
+  std::atomic<bool> failed_{false};
+  Dispatcher<Op, Machine::Backend> dispatcher_;
+  std::jthread submitter_;
+};
+
+template <class Quick, class Slow>
+Trial beside_trial(Machine& machine, const Workload<Quick>& quick, const Workload<Slow>& slow,
+                   std::size_t in_flight) {
+  const Trial lone = latency_trial(machine, quick, 1, std::chrono::microseconds{200});
+  const auto load =
+      std::make_shared<SteadyLoad<Slow>>(machine, slow, std::min(in_flight, slow.requests.size()));
+  if (in_flight != 0) std::this_thread::sleep_for(std::chrono::seconds{1});  // opens its channels
+  return [lone, load] {
+    verify(load->is_well(), "the load failed");
+    return lone();
+  };
+}
+
+}  // namespace gbp::bench

@@ -1,0 +1,52 @@
+// Montgomery products of chosen numbers, which blinding keeps an RSA test from reaching.
+#pragma once
+
+#include <array>
+
+#include "gbp/base/kernel.hpp"
+#include "gbp/crypto/spread_modulus.hpp"
+
+namespace gbp::test {
+
+using EvenFloatSpread = detail::Spread<detail::FloatUnit, 2048, 4>;
+using OddFloatSpread = detail::Spread<detail::FloatUnit, 1536, 2>;
+using FullIntegerSpread = detail::Spread<detail::IntegerUnit, 1536, 4>;  // the fullest columns
+using WideIntegerSpread = detail::Spread<detail::IntegerUnit, 1024, 8>;  // one lane is unused
+
+template <class S>
+struct SpreadKernel {
+  using Natural = detail::Natural<S::bits>;
+  struct In {
+    detail::PreparedModulus<S::bits> m;
+    Natural a, b;
+  };
+  // Each divided by R.
+  struct Out {
+    Natural product, square, square_of_difference;
+  };
+  using Scratch = std::array<detail::SpreadNumber<S>, 4>;
+
+  struct Stage {
+    static constexpr int lanes = S::lanes;
+
+    template <class Group>
+    GBP_HD static Status run(Group group, auto item) {
+      auto& [room, a, b, x] = item.scratch();
+      const detail::SpreadModulus<S, Group> m{group, item.in().m, room};
+      m.load(a, item.in().a);
+      m.load(b, item.in().b);
+      m.multiply(x, a, b);
+      m.store(item.out().product, x);
+      m.subtract(b, a, b);
+      GBP_NO_UNROLL
+      for (int turn = 0; turn < 2; ++turn) {
+        x.write(group, m.in_registers().square((turn == 0 ? a : b).read(group)));
+        m.store(turn == 0 ? item.out().square : item.out().square_of_difference, x);
+      }
+      return Status::ok;
+    }
+  };
+  using Throughput = Stages<Stage>;
+};
+
+}  // namespace gbp::test
