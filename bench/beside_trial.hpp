@@ -31,8 +31,8 @@ class SteadyLoad {
 
  private:
   void submit(const Workload<Op>& work, std::size_t i) {
-    const auto on_done = [this, &work, i](const auto& result) {
-      if (!result || !work.are_right(i, {&*result, 1})) failed_ = true;
+    const auto on_done = [this](const auto& result) {
+      if (!result) failed_ = true;
       ++ended_;
     };
     while (dispatcher_.submit(work.requests[i], on_done).status() == Status::queue_full) {

@@ -54,6 +54,16 @@ const Workload<Sign<Bits>>& signatures(Machine& machine) {
   return work;
 }
 
+// PSS costs a worker the most. The card's own check stands in for a comparison, as salts differ.
+const Workload<Sign<2048>>& salted(Machine& machine) {
+  static const auto work = [&] {
+    Workload<Sign<2048>> made{digests<2048>(machine)};
+    for (auto& request : made.requests) request.padding = Pss{};
+    return made;
+  }();
+  return work;
+}
+
 const Workload<Verify<2048>>& claims(Machine& machine) {
   static const auto work = [&] {
     const auto& requests = signatures<2048>(machine).requests;
@@ -100,7 +110,7 @@ void add_rsa(Machine& machine) {
   for (const std::size_t in_flight : {0U, 256U, 16384U}) {
     add("beside/x25519_derive/" + machine.backend_name() + "/rsa2048:" + std::to_string(in_flight),
         machine.has_card ? 500 : 2, [&machine, in_flight] {
-          return beside_trial(machine, derivations(machine), signatures<2048>(machine), in_flight);
+          return beside_trial(machine, derivations(machine), salted(machine), in_flight);
         });
   }
 }

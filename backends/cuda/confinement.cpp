@@ -57,12 +57,11 @@ cudaStream_t create_confined_stream(int priority) noexcept try {
   if (cudaGetDevice(&index) != cudaSuccess) return nullptr;
 
   const std::lock_guard lock{mutex};
-  const auto [place, is_new] = partitions.try_emplace(index);
-  if (is_new) place->second = make_partition(index);
+  CUgreenCtx& partition = partitions[index];
+  if (partition == nullptr) partition = make_partition(index);
   CUstream stream = nullptr;
-  const bool made =
-      place->second != nullptr &&
-      GBP_DRIVER(cuGreenCtxStreamCreate, &stream, place->second, CU_STREAM_NON_BLOCKING, priority);
+  const bool made = partition != nullptr && GBP_DRIVER(cuGreenCtxStreamCreate, &stream, partition,
+                                                       CU_STREAM_NON_BLOCKING, priority);
   return made ? stream : nullptr;
 } catch (const std::bad_alloc&) {
   return nullptr;

@@ -28,7 +28,7 @@ struct Staging {
 enum class Priority : std::uint8_t {
   foreground,
   background,  // nobody is waiting for most of this work, so other work goes first
-  confined,    // the same for work that takes milliseconds, which also stays off part of the device
+  confined,    // for slow work, which also keeps to its own workers and to part of the device
 };
 
 struct ChannelOptions {

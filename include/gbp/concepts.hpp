@@ -48,10 +48,12 @@ concept StageOf =
       { S::run(group, item) } -> std::same_as<Status>;
     };
 
+// A kernel that wipes its own scratch has one stage, as a failed item would skip a later one.
 template <class List, class K>
 inline constexpr bool are_stages_of = false;
 template <class K, class... S>
-inline constexpr bool are_stages_of<Stages<S...>, K> = sizeof...(S) > 0 && (StageOf<S, K> && ...);
+inline constexpr bool are_stages_of<Stages<S...>, K> =
+    (WipesScratch<K> ? sizeof...(S) == 1 : sizeof...(S) > 0) && (StageOf<S, K> && ...);
 
 template <class Form, class K>
 concept FormOf = (!HasStages<Form> || are_stages_of<typename Form::Throughput, K>) &&

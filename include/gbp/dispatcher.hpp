@@ -134,6 +134,7 @@ class Dispatcher {
  private:
   static Options within_limits(Options options) noexcept {
     if constexpr (requires { Op::largest_batch; }) {
+      static_assert(Op::largest_batch > 0);
       options.max_batch = std::min(options.max_batch, Op::largest_batch);
     }
     return options;

@@ -6,8 +6,10 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
+#include <type_traits>
 
 #include "gbp/base/ct.hpp"
 #include "gbp/base/record.hpp"
@@ -35,11 +37,14 @@ class Packer {
     return slice;
   }
 
-  // The same for bytes that many requests share, such as a prepared key. They are known by their
-  // address, so they must stay unchanged for as long as the request lives.
-  Slice shared_input(std::span<const std::uint8_t> bytes) noexcept {
+  // The same for an object that the request keeps alive and others share, such as a prepared key.
+  // The batch carries it once, unless it has hundreds of such objects already.
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  Slice shared_input(const std::shared_ptr<const T>& object) noexcept {
+    const std::span bytes{reinterpret_cast<const std::uint8_t*>(object.get()), sizeof(T)};
     if (!shared_) shared_.emplace();
-    Slice* const copy = shared_->place_of(bytes.data());
+    Slice* const copy = shared_->place_of(object.get());
     if (copy == nullptr) return input(bytes);
     if (copy->size != bytes.size()) *copy = input(bytes);
     return *copy;

@@ -187,6 +187,30 @@ TEST_CASE("RSA: the primes meet another number at each use, in a batch, a later 
   CHECK(distinct.size() == 7);
 }
 
+// As on a card, where another item in the wave has a longer exponent with other bits set.
+struct WithNeighbour : detail::LoopGroup<8> {
+  int* votes = nullptr;
+  [[nodiscard]] bool any_in_wave(bool vote) const { return (*votes)-- > 0 || vote; }
+};
+
+TEST_CASE("RSA: the work that is done for a neighbour's exponent changes nothing") {
+  using K = Public<2048>::Kernel;
+  const detail::pkcs1::KnownCase<2048> known;
+  const K::In in{known.root, {0, sizeof known.key.public_key}};
+  K::Out out{};
+  K::Scratch scratch{};
+  const Batch batch{.in = &in,
+                    .out = &out,
+                    .scratch = &scratch,
+                    .input_arena = detail::pkcs1::bytes_of(known.key.public_key).data()};
+  int votes = 140;  // two for each bit
+  WithNeighbour group;
+  group.votes = &votes;
+  CHECK(K::Stage::run(group, Item<K>{batch, 0}) == Status::ok);
+  CHECK(votes < 0);
+  CHECK(out.value == known.power);
+}
+
 TEST_CASE("RSA: keys that gbp cannot use are refused") {
   const Numbers sound = support::seeded_rsa_numbers(2048);
   const auto status_of = [](const Numbers& numbers) {

@@ -175,18 +175,18 @@ TEST_CASE("a buffer holds bytes of any length through copies and moves") {
 }
 
 TEST_CASE("a batch carries shared bytes once, and right, however many there are") {
-  std::vector<std::uint64_t> keys(400);
-  std::iota(keys.begin(), keys.end(), 1);
+  std::vector<std::shared_ptr<const std::uint64_t>> keys;
+  while (keys.size() < 400) keys.push_back(std::make_shared<std::uint64_t>(keys.size() + 1));
   std::vector<std::uint64_t> arena(1000);
   Packer packer{{.input_arena = reinterpret_cast<std::uint8_t*>(arena.data())}, {2000, 8000}};
   const auto add = [&](std::size_t i, Status verdict = Status::ok) {
     Slice slice{};
     const Status added = packer.add_item([&] {
-      slice = packer.shared_input({reinterpret_cast<const std::uint8_t*>(&keys[i]), 8});
+      slice = packer.shared_input(keys[i]);
       return verdict;
     });
     REQUIRE(added == verdict);
-    if (added == Status::ok) REQUIRE(arena.at(slice.offset / 8) == keys[i]);
+    if (added == Status::ok) REQUIRE(arena.at(slice.offset / 8) == *keys[i]);
   };
 
   add(7, Status::invalid_input);  // its copy is taken back, and so must be forgotten

@@ -81,6 +81,20 @@ TEST_CASE("confined batches run in place, within their limit, and leave others t
   CHECK(launches.at(3).shape == Shape::latency);
 }
 
+TEST_CASE_FIXTURE(FakeMachine, "a busy worker of a confined operation holds up no other") {
+  Dispatcher<Confined, FakeGpu> slow{gpu};
+  Dispatcher<Online<TwoShapes>, FakeGpu> quick{gpu};
+  std::atomic<int> progress{0};
+  REQUIRE(slow.submit(1U, [&](auto) {
+    progress = 1;
+    CHECK(eventually([&] { return progress == 2; }));
+  }));
+  CHECK(eventually([&] { return progress == 1; }));
+  CHECK(*quick.call(3U) == 10);
+  progress = 2;
+  slow.close();
+}
+
 // Unlike a real kernel's, its forms disagree, to show which ran.
 struct TwoForms : SquareKernel {
   struct Fp64 {

@@ -17,13 +17,12 @@
 // GPU code keeps an array in registers only if every loop over it is unrolled.
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define GBP_UNROLL _Pragma("unroll")
-#define GBP_UNROLL_TWICE _Pragma("unroll 2")
-#define GBP_UNROLL_FOUR_TIMES _Pragma("unroll 4")
+#define GBP_PRAGMA(text) _Pragma(#text)
+#define GBP_UNROLL_BY(count) GBP_PRAGMA(unroll count)
 #define GBP_NO_UNROLL _Pragma("unroll 1")
 #else
 #define GBP_UNROLL
-#define GBP_UNROLL_TWICE
-#define GBP_UNROLL_FOUR_TIMES
+#define GBP_UNROLL_BY(count)
 #define GBP_NO_UNROLL
 #endif
 
@@ -32,6 +31,14 @@
 #define GBP_UNROLL_EVERYWHERE GBP_UNROLL
 #else
 #define GBP_UNROLL_EVERYWHERE _Pragma("GCC unroll 8")
+#endif
+
+// A bound that the host's arithmetic would survive but a GPU's would not. Only gbp's tests check
+// it, as that branches on secrets.
+#ifdef GBP_CHECK_BOUNDS
+#define GBP_BOUND(...) ((__VA_ARGS__) ? void() : __builtin_trap())
+#else
+#define GBP_BOUND(...) void()
 #endif
 
 #define GBP_EXPORT __attribute__((visibility("default")))

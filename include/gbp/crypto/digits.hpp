@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "gbp/base/config.hpp"
+#include "gbp/base/ct.hpp"
 #include "gbp/crypto/carry.hpp"
 
 namespace gbp::detail {
@@ -21,6 +21,11 @@ struct IntegerUnit {
   static constexpr bool doubles_loose_digit = true;
 
   GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 2) >> 2; }
+
+  // The low digit of a product whose second factor is known early.
+  GBP_HD static Digit low_digit(Word word, Word factor) {
+    return static_cast<Digit>(word * ct::barrier(factor << 2)) >> 2;
+  }
 
   GBP_HD static void add_product(i64& low, i64& /*high*/, Digit a, Digit b) {
 #if defined(__CUDA_ARCH__)
@@ -47,6 +52,8 @@ struct FloatUnit {
 #if defined(__CUDA_ARCH__)
   using Digit = double;
 
+  GBP_HD static u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
+
   GBP_HD static Digit low_digit(Word word) {
     const u64 raised = ((word ^ u64{1} << 51) & ((u64{1} << 52) - 1)) | bits_of(0x1p52);
     return __builtin_bit_cast(double, raised) - 0x1.8p52;
@@ -59,9 +66,6 @@ struct FloatUnit {
     high += static_cast<i64>(bits_of(upper) - bits_of(0x1.8p104));
     low += static_cast<i64>(bits_of(lower) - bits_of(0x1p52));
   }
-
- private:
-  GBP_HD static u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
 #else
   using Digit = i64;
 
@@ -70,10 +74,13 @@ struct FloatUnit {
   // Adds the product's low 52 bits to `low`, and the rest to `high`. Requires |a * b| <= 2^103.
   GBP_HD static void add_product(i64& low, i64& high, Digit a, Digit b) {
     const __int128_t product = __int128_t{a} * b;
+    GBP_BOUND(-(__int128_t{1} << 103) <= product && product <= __int128_t{1} << 103);
     high += static_cast<i64>(product >> bits);
     low += static_cast<i64>(product) & ((i64{1} << bits) - 1);
   }
 #endif
+
+  GBP_HD static Digit low_digit(Word word, Word factor) { return low_digit(word * factor); }
 };
 
 }  // namespace gbp::detail

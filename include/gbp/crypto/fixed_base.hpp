@@ -69,7 +69,7 @@ inline constexpr int public_window = 8;
 struct Scan {
   template <class Entry, std::size_t N>
   GBP_HD Entry operator()(const std::array<Entry, N>& row, u32 multiple, Entry found) const {
-    GBP_UNROLL_TWICE  // any further, and the loads in flight spill registers
+    GBP_UNROLL_BY(2)  // any further, and the loads in flight spill registers
     for (u32 i = 0; i < N; ++i) {
       const Entry entry = row[i];
       found = ct::select(ct::Mask::is_zero(multiple ^ (i + 1)), entry, found);

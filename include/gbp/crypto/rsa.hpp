@@ -85,6 +85,13 @@ GBP_HD void copy_words(auto group, std::array<u32, N>& to, const std::array<u32,
   });
 }
 
+template <class Workspace>
+GBP_HD void wipe_workspace(auto group, auto item) {
+  group.sync();
+  for_each_index(group, sizeof(Workspace) / sizeof(Chunk),
+                 [&](std::size_t i) { item.scratch()[i] = {}; });
+}
+
 // Numbers modulo n.
 template <class S>
 struct PublicWorkspace {
@@ -114,6 +121,7 @@ struct PublicStage {
     n.load_r_squared(work.r_squared, key.n, work.spare);
     work.raise(n, item.in().x, key.e);
     copy_words(group, item.out().value, work.power);
+    wipe_workspace<Workspace>(group, item);
     return Status::ok;
   }
 };
@@ -164,9 +172,7 @@ class PrivateStage {
     const bool faulty = differ(group, work.power, item.in().x);
     if (!faulty) copy_words(group, item.out().value, work.result);
 
-    group.sync();
-    for_each_index(group, sizeof work / sizeof(Chunk),
-                   [&](std::size_t i) { item.scratch()[i] = {}; });
+    wipe_workspace<Workspace>(group, item);
     return faulty ? Status::device_error : Status::ok;
   }
 

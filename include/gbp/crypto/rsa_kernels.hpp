@@ -29,7 +29,7 @@ template <class... Stage>
 constexpr std::size_t chunks_for() {
   std::size_t most = 0;
   for (const std::size_t size : {sizeof(typename Stage::Workspace)...}) {
-    if (size > most) most = size;
+    most = size > most ? size : most;
   }
   return most / sizeof(Chunk);
 }
@@ -59,6 +59,7 @@ struct PublicKernel {
   using In = PublicInput<Bits>;
   using Out = Power<Bits>;
   using Scratch = ScratchFor<Stage>;
+  static constexpr bool wipes_scratch = true;
   using Throughput = Stages<Stage>;
 };
 

@@ -51,7 +51,7 @@ struct FixedWindows {
   GBP_HD static SpreadDigits<S, Group> pick(Group group, const Table& table, u32 secret) {
     return group.each([&](int lane) {
       typename SpreadNumber<S>::Share picked{};
-      GBP_UNROLL_FOUR_TIMES
+      GBP_UNROLL_BY(4)
       for (u32 entry = 0; entry < entries; ++entry) {
         picked = ct::select(ct::Mask::is_zero(entry ^ secret), table[entry].share_of(lane), picked);
       }
@@ -82,7 +82,7 @@ struct SquaresBesideProducts {
     for (u32 bit = 0; bit < S::bits; ++bit) {
       const auto set = ct::Mask::from_low_bit(exponent[bit / 32] >> bit % 32);
       const auto square = group.shuffle(own, [](int lane) { return lane | S::lanes; });
-      own = m.multiply(own, group.each([&](int lane) {
+      own = m.template multiply<true>(own, group.each([&](int lane) {
         return ct::select(set | squares(lane), square[lane], one[lane]);
       }));
     }

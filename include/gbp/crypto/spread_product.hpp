@@ -20,33 +20,37 @@ class SpreadProduct {
   using Number = SpreadDigits<S, Group>;
   using Sums = std::array<i64, 2 * S::size>;
 
-  // Rows in straight code. A square saves more the more it has, and both must fit the instruction
-  // cache: on an H200, FP64 multiplications as long as the squares cost RSA-2048 a seventh.
-  static constexpr std::size_t square_rows = S::size;
-  static constexpr std::size_t multiply_rows = Unit::bits > 32 ? 2 - S::size % 2 : S::size;
+  // Rows in straight code. A square saves more the more it has, but both loops must fit the
+  // instruction cache, which FP64 rows soon fill. On an H100 or H200, RSA-2048 gets 1.34 M/s from
+  // 10 and 2 rows and 1.17 from 10 and 10; RSA-3072 gets 0.43 from 5 and 3, and 0.35 from 15
+  // and 15.
+  static constexpr bool long_rows = Unit::bits > 32;
+  static constexpr std::size_t square_rows = long_rows && S::size == 15 ? 5 : S::size;
+  static constexpr std::size_t multiply_rows = long_rows ? 2 + S::size % 2 : S::size;
 
  public:
   // `clearing` is -1/m modulo the word's size.
   GBP_HD SpreadProduct(Group group, const Number& m, Word clearing)
       : group_{group}, m_{m}, clearing_{clearing} {}
 
-  // a * b / R and a * a / R.
+  // a * b / R and a * a / R. `Unrolled` spends code on it, so that a lone wave waits a sixth less.
+  template <bool Unrolled = false>
   [[nodiscard]] GBP_HD Number multiply(const Number& a, const Number& b) const {
-    return product<false, multiply_rows>(a, b);
+    return product<false, multiply_rows, Unrolled ? S::used_lanes : 1>(a, b);
   }
   [[nodiscard]] GBP_HD Number square(const Number& a) const {
-    return product<true, square_rows>(a, a);
+    return product<true, square_rows, 1>(a, a);
   }
 
  private:
   // Each digit of b makes a row: all lanes add that multiple of a, and the multiple of m that
   // clears the first lane's lowest column. A step is so many rows in straight code.
-  template <bool Square, std::size_t Rows>
+  template <bool Square, std::size_t Rows, int Copies>
   [[nodiscard]] GBP_HD Number product(const Number& a, Number b) const {
     static_assert(S::size % Rows == 0);
     constexpr u32 steps_in_lane = S::size / Rows;
     PerLane<Group, typename S::Columns> columns{};
-    GBP_NO_UNROLL
+    GBP_UNROLL_BY(Copies)
     for (u32 step = 0; step < S::used_lanes * steps_in_lane; ++step) {
       auto sums = group_.each([&](int lane) {
         Sums start{};
@@ -88,7 +92,7 @@ class SpreadProduct {
   // rows. The first lane's is zero, and goes to the last.
   GBP_HD void clear_column(PerLane<Group, Sums>& sums, std::size_t row) const {
     const auto quotient = from_place(0, [&](int lane) {
-      return Unit::low_digit(static_cast<Word>(sums[lane][row]) * clearing_);
+      return Unit::low_digit(static_cast<Word>(sums[lane][row]), clearing_);
     });
     const auto lowest = group_.each([&](int lane) {
       add_row(sums[lane], row, m_[lane], quotient[lane]);

@@ -18,7 +18,7 @@ class FrontDesk {
  public:
   template <class B>
   FrontDesk(B& backend, const Options& options)
-      : workers_{Workers::shared()},
+      : workers_{Workers::shared(priority_of<Op>() == Priority::confined)},
         engine_{std::make_shared<Engine<Op>>(*workers_, backend, options)} {
     workers_->attach(engine_);
   }

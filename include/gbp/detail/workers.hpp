@@ -55,15 +55,18 @@ class Workers {
     }
   }
 
-  static std::shared_ptr<Workers> shared() {
+  // Slow operations have a pool of their own, so that no other waits while they pack a batch or
+  // test a channel.
+  static std::shared_ptr<Workers> shared(bool slow) {
     struct Registry {
       std::mutex mutex{};
-      std::weak_ptr<Workers> pool{};
+      std::array<std::weak_ptr<Workers>, 2> pools{};
     };
     Registry& registry = process_wide<Registry>().get();
     const std::lock_guard lock{registry.mutex};
-    auto pool = registry.pool.lock();
-    if (!pool) registry.pool = pool = std::make_shared<Workers>();
+    std::weak_ptr<Workers>& known = registry.pools[slow ? 1 : 0];
+    auto pool = known.lock();
+    if (!pool) known = pool = std::make_shared<Workers>();
     return pool;
   }
 

@@ -66,12 +66,12 @@ struct PrivateOperation {
  protected:
   static Status pack_block(const rsa::SigningKey<Bits>& key, const rsa::Block<Bits>& block,
                            PrivateInput<Bits>& in, Packer& packer) noexcept {
-    const PrivateKey<Bits>* prepared = KeyAccess::prepared(key);
+    const auto& prepared = KeyAccess::prepared(key);
     in.x = reversed<Natural<Bits>>(block);
     if (prepared == nullptr || !is_below_vartime(in.x, prepared->public_key.n.value)) {
       return Status::invalid_input;
     }
-    in.key = packer.shared_input(bytes_of(*prepared));
+    in.key = packer.shared_input(prepared);
     packer.draw(in.blinding);
     return Status::ok;
   }
@@ -84,17 +84,18 @@ struct PublicOperation {
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::input;
   static constexpr std::uint32_t largest_batch = 4096;
+  static constexpr Priority priority = Priority::confined;  // for a long e, and for PSS's hashing
   using Kernel = PublicKernel<Bits>;
   using SelfTest = PublicAnswer<Bits>;
 
  protected:
   static Status pack_block(const rsa::VerifyingKey<Bits>& key, const rsa::Block<Bits>& block,
                            PublicInput<Bits>& in, Packer& packer, Status if_too_high) noexcept {
-    const PublicKey<Bits>* prepared = KeyAccess::prepared(key);
+    const auto& prepared = KeyAccess::prepared(key);
     if (prepared == nullptr) return Status::invalid_input;
     in.x = reversed<Natural<Bits>>(block);
     if (!is_below_vartime(in.x, prepared->n.value)) return if_too_high;
-    in.key = packer.shared_input(bytes_of(*prepared));
+    in.key = packer.shared_input(prepared);
     return Status::ok;
   }
 };
@@ -115,7 +116,8 @@ struct Private : detail::pkcs1::PrivateOperation<Bits> {
   }
 };
 
-// block^e modulo n, with no padding. A block that is not below n is `invalid_input`.
+// block^e modulo n, with no padding. A block that is not below n is `invalid_input`. The block is
+// taken to be public, so this is not for encryption.
 template <int Bits>
 struct Public : detail::pkcs1::PublicOperation<Bits> {
   using Request = KeyAndBlock<VerifyingKey<Bits>, Bits>;

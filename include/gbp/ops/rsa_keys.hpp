@@ -15,7 +15,7 @@ namespace gbp::detail::pkcs1 {
 
 struct KeyAccess {
   // Null if there is no key.
-  static const auto* prepared(const auto& key) noexcept { return key.key_.get(); }
+  static const auto& prepared(const auto& key) noexcept { return key.key_; }
 };
 
 }  // namespace gbp::detail::pkcs1
@@ -30,7 +30,7 @@ template <int Bits>
   requires Size<Bits>
 class SigningKey;
 
-// Copies are cheap, and a batch carries the key once for all the requests that hold one.
+// Copies are cheap, and their requests share one copy of the numbers in a batch.
 template <int Bits>
   requires Size<Bits>
 class VerifyingKey {
@@ -38,7 +38,8 @@ class VerifyingKey {
   // Holds no key: a request with it is `invalid_input`.
   VerifyingKey() = default;
 
-  // `invalid_input` unless n is odd and has `Bits` bits, and e is odd and 3 <= e < n.
+  // `invalid_input` unless n is odd and has `Bits` bits, and e is odd and 3 <= e < n. A batch takes
+  // as long as its longest e needs, so bound the length of one that a peer chose.
   static Result<VerifyingKey> prepare(const PublicNumbers& numbers) noexcept try {
     auto key = std::make_shared<Prepared>();
     if (!detail::pkcs1::prepare(numbers, *key)) return Status::invalid_input;
@@ -89,7 +90,7 @@ class SigningKey {
  private:
   friend struct detail::pkcs1::KeyAccess;
   using Prepared = detail::pkcs1::PrivateKey<Bits>;
-  static constexpr std::size_t stack_depth = 10240;  // an asynchronous job has 32 KiB in all
+  static constexpr std::size_t stack_depth = 5120;  // an asynchronous job has 32 KiB in all
 
   explicit SigningKey(std::shared_ptr<const Prepared> key) noexcept : key_{std::move(key)} {}
 

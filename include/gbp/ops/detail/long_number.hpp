@@ -1,4 +1,5 @@
-// Unsigned arithmetic on the host, in constant time: as much as preparing an RSA key takes.
+// Unsigned arithmetic on the host, in constant time: as much as preparing an RSA key takes. It
+// works in place where it can, as its caller may have little stack.
 #pragma once
 
 #include <array>
@@ -31,26 +32,29 @@ struct LongNumber {
     return number;
   }
 
-  [[nodiscard]] std::array<u32, 2 * Size> words() const {
-    return __builtin_bit_cast(std::array<u32, 2 * Size>, limbs);
+  void write(std::array<u32, 2 * Size>& words) const {
+    __builtin_memcpy(&words, &limbs, sizeof words);
   }
 
   [[nodiscard]] bool bit_vartime(std::size_t i) const { return (limbs[i / 64] >> i % 64 & 1) != 0; }
 
   [[nodiscard]] ct::Mask equals(const LongNumber& other) const {
-    return ct::all_zero(LongNumber{*this}.subtract(other).words());
+    return ~(is_below(other) | other.is_below(*this));
   }
 
   [[nodiscard]] ct::Mask is_below(const LongNumber& other) const {
     u64 borrow = 0;
-    LongNumber{*this}.subtract(other, borrow);
+    for (std::size_t i = 0; i < Size; ++i) difference(limbs[i], other.limbs[i], borrow);
     return ct::Mask::from_low_bit(static_cast<u32>(borrow));
   }
 
   // Modulo 2^(64 * Size).
-  LongNumber& subtract(const LongNumber& other) {
+  void subtract(const LongNumber& other, ct::Mask only_if = ct::Mask::from_public(true)) {
+    const u64 mask = u64{only_if.bits()} << 32 | only_if.bits();
     u64 borrow = 0;
-    return subtract(other, borrow);
+    for (std::size_t i = 0; i < Size; ++i) {
+      limbs[i] = difference(limbs[i], other.limbs[i] & mask, borrow);
+    }
   }
 
   [[nodiscard]] LongNumber<2 * Size> times(const LongNumber& other) const {
@@ -61,41 +65,33 @@ struct LongNumber {
     return product;
   }
 
-  // The rest take this number as the modulus m, and give a result below it.
-
-  // For a and b below m.
-  [[nodiscard]] LongNumber modular_sum(LongNumber a, const LongNumber& b) const {
-    const u64 carry = b.add_multiple_to(a.limbs.data(), 1);
-    return reduced(a, carry);
+  // Modulo m, for both below it.
+  void add(const LongNumber& other, const LongNumber& m) {
+    reduce(other.add_multiple_to(limbs.data(), 1), m);
   }
 
-  // a * b / 2^(64 * Size), for an odd m, and a or b below it.
-  [[nodiscard]] LongNumber montgomery_product(const LongNumber& a, const LongNumber& b) const {
-    auto sum = a.times(b).limbs;
-    const u64 clearing = 0 - inverse_of_word(limbs[0]);
-    LongNumber upper;
+  // Montgomery's: also divides by 2^(64 * Size), modulo an odd m. Either factor must be below m.
+  [[gnu::noinline]] void multiply(const LongNumber& other, const LongNumber& m) {
+    auto sum = times(other);
+    const u64 clearing = 0 - inverse_of_word(m.limbs[0]);
     Wide carry = 0;
     for (std::size_t i = 0; i < Size; ++i) {
-      carry += add_multiple_to(&sum[i], sum[i] * clearing);
-      carry += sum[Size + i];
-      sum[Size + i] = static_cast<u64>(carry);
+      carry += m.add_multiple_to(&sum.limbs[i], sum.limbs[i] * clearing);
+      carry += sum.limbs[Size + i];
+      sum.limbs[Size + i] = static_cast<u64>(carry);
       carry >>= 64;
     }
-    for (std::size_t i = 0; i < Size; ++i) upper.limbs[i] = sum[Size + i];
-    return reduced(upper, static_cast<u64>(carry));
+    for (std::size_t i = 0; i < Size; ++i) limbs[i] = sum.limbs[Size + i];
+    reduce(static_cast<u64>(carry), m);
   }
 
  private:
   using Wide = __uint128_t;
 
-  LongNumber& subtract(const LongNumber& other, u64& borrow) {
-    for (std::size_t i = 0; i < Size; ++i) {
-      const u64 a = limbs[i];
-      const u64 b = other.limbs[i];
-      limbs[i] = a - b - borrow;
-      borrow = ((~a & b) | (~(a ^ b) & limbs[i])) >> 63;
-    }
-    return *this;
+  static u64 difference(u64 a, u64 b, u64& borrow) {
+    const u64 result = a - b - borrow;
+    borrow = ((~a & b) | (~(a ^ b) & result)) >> 63;
+    return result;
   }
 
   // Returns the limb that is carried out.
@@ -109,11 +105,9 @@ struct LongNumber {
     return carry;
   }
 
-  // For x and its carry below 2m.
-  [[nodiscard]] LongNumber reduced(const LongNumber& x, u64 carry) const {
-    u64 borrow = 0;
-    const LongNumber less = LongNumber{x}.subtract(*this, borrow);
-    return ct::select(ct::Mask::from_low_bit(static_cast<u32>(borrow ^ carry)), x, less);
+  // From below 2m, with the carry as a further limb.
+  void reduce(u64 carry, const LongNumber& m) {
+    subtract(m, ct::Mask::from_low_bit(static_cast<u32>(carry)) | ~is_below(m));
   }
 };
 

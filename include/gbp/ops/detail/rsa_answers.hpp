@@ -12,6 +12,11 @@
 
 namespace gbp::detail::pkcs1 {
 
+template <class Key>
+std::span<const std::uint8_t> bytes_of(const Key& key) {
+  return {reinterpret_cast<const std::uint8_t*>(&key), sizeof key};
+}
+
 // A key, a number, and its e-th power by the host's arithmetic, which no kernel uses.
 template <int Bits>
 struct KnownCase {
@@ -30,12 +35,13 @@ struct KnownCase {
     const std::array<std::uint8_t, 3> e{1, 0, 1};
     prepare(rsa::PrivateNumbers{modulus, e, part(0), part(1), part(2), part(3), part(4)}, key);
 
-    const auto scaled = read(2).times(read(3));  // any number below n, as root * R
-    auto raised = scaled;
-    for (int i = 0; i < 16; ++i) raised = n.montgomery_product(raised, raised);
-    const auto plain = n.montgomery_product(scaled, {{1}});
-    root = plain.words();
-    power = n.montgomery_product(raised, plain).words();
+    auto plain = read(2).times(read(3));  // any number below n, taken as root * R
+    auto raised = plain;
+    plain.multiply(one<Bits>, n);
+    for (int i = 0; i < 16; ++i) raised.multiply(raised, n);
+    raised.multiply(plain, n);
+    plain.write(root);
+    raised.write(power);
   }
 };
 

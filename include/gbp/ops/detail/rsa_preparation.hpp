@@ -30,49 +30,78 @@ namespace gbp::detail::pkcs1 {
 template <int Bits>
 using Number = LongNumber<std::size_t{Bits} / 64>;
 
+template <int Bits>
+inline constexpr Number<Bits> one{{1}};
+
+// The steps below are kept out of line, so that their frames do not add up.
+
 // For an odd m whose top bit is set. A Montgomery square doubles the exponent's excess over Bits.
 template <int Bits>
-void prepare_modulus(const Number<Bits>& m, PreparedModulus<Bits>& prepared) {
+[[gnu::noinline]] void prepare_modulus(const Number<Bits>& m, PreparedModulus<Bits>& prepared) {
   constexpr int squares = 6;
   constexpr int excess = PreparedModulus<Bits>::exponent - Bits;
   static_assert(excess % (1 << squares) == 0);
-  auto power = Number<Bits>{}.subtract(m);
-  for (int i = 0; i < excess >> squares; ++i) power = m.modular_sum(power, power);
-  for (int i = 0; i < squares; ++i) power = m.montgomery_product(power, power);
-  prepared = {m.words(), power.words()};
+  Number<Bits> power;
+  power.subtract(m);
+  for (int i = 0; i < excess >> squares; ++i) power.add(power, m);
+  for (int i = 0; i < squares; ++i) power.multiply(power, m);
+  m.write(prepared.value);
+  power.write(prepared.power);
 }
 
 template <int Bits>
-bool prepare(const rsa::PublicNumbers& numbers, PublicKey<Bits>& key) {
+[[gnu::noinline]] bool prepare(const rsa::PublicNumbers& numbers, PublicKey<Bits>& key) {
   auto valid = ct::Mask::from_public(true);
   const auto n = Number<Bits>::read(numbers.n, valid);
   const auto e = Number<Bits>::read(numbers.e, valid);
-  valid = valid & e.is_below(n) & Number<Bits>{{1}}.is_below(e);
+  valid = valid & e.is_below(n) & one<Bits>.is_below(e);
   if (!valid.declassify()) return false;  // n and e are public
   if (!n.bit_vartime(Bits - 1) || !n.bit_vartime(0) || !e.bit_vartime(0)) return false;
 
   prepare_modulus<Bits>(n, key.n);
-  key.e = {e.words(), Bits};
+  e.write(key.e.value);
+  key.e.bits = Bits;
   while (!e.bit_vartime(key.e.bits - 1)) --key.e.bits;
   return true;
 }
 
 // Whether d * e = 1 modulo the prime less 1.
 template <int Bits>
-ct::Mask prepare_half(const Number<Bits / 2>& prime, Number<Bits / 2> d,
-                      const PublicExponent<Bits>& e, typename PrivateKey<Bits>::Half& half) {
-  const Number<Bits / 2> one{{1}};
-  const auto order = Number<Bits / 2>{prime}.subtract(one);
+[[gnu::noinline]] ct::Mask prepare_half(const Number<Bits / 2>& prime,
+                                        std::span<const std::uint8_t> exponent,
+                                        const PublicExponent<Bits>& e,
+                                        typename PrivateKey<Bits>::Half& half) {
+  auto valid = ct::Mask::from_public(true);
+  auto d = Number<Bits / 2>::read(exponent, valid);
+  auto order = prime;
+  order.subtract(one<Bits / 2>);
   Number<Bits / 2> product;
   for (u32 bit = e.bits; bit-- != 0;) {
-    product = order.modular_sum(product, product);
-    if ((e.value[bit / 32] >> bit % 32 & 1) != 0) product = order.modular_sum(product, d);
+    product.add(product, order);
+    if ((e.value[bit / 32] >> bit % 32 & 1) != 0) product.add(d, order);
   }
-  const auto valid = d.is_below(order) & product.equals(one);
+  valid = valid & d.is_below(order) & product.equals(one<Bits / 2>);
 
   prepare_modulus<Bits / 2>(prime, half.prime);
-  half.exponent = d.subtract(one).words();
+  d.subtract(one<Bits / 2>);
+  d.write(half.exponent);
   return valid;
+}
+
+// Whether p * q = n, which makes both odd with their top bits set, and qinv * q = 1 modulo p.
+template <int Bits>
+[[gnu::noinline]] ct::Mask prepare_join(const Number<Bits / 2>& p, const Number<Bits / 2>& q,
+                                        const rsa::PrivateNumbers& numbers, Natural<Bits>& only_p) {
+  auto valid = ct::Mask::from_public(true);
+  const auto n = Number<Bits>::read(numbers.n, valid);
+  auto qinv = Number<Bits / 2>::read(numbers.qinv, valid);
+  valid = valid & p.times(q).equals(n) & qinv.is_below(p);
+  q.times(qinv).write(only_p);
+
+  auto expected = one<Bits / 2>;
+  expected.multiply(expected, p);
+  qinv.multiply(q, p);
+  return valid & qinv.equals(expected);
 }
 
 // Everything but that p and q are prime is checked, so a result that fails its own check is the
@@ -81,21 +110,11 @@ template <int Bits>
 bool prepare(const rsa::PrivateNumbers& numbers, PrivateKey<Bits>& key) {
   if (!prepare(rsa::PublicNumbers{numbers.n, numbers.e}, key.public_key)) return false;
   auto valid = ct::Mask::from_public(true);
-  const auto read = [&](auto bytes) { return Number<Bits / 2>::read(bytes, valid); };
-  const auto n = Number<Bits>::read(numbers.n, valid);
-  const auto p = read(numbers.p);
-  const auto q = read(numbers.q);
-  const auto dp = read(numbers.dp);
-  const auto dq = read(numbers.dq);
-  const auto qinv = read(numbers.qinv);
-  const Number<Bits / 2> one{{1}};
-
-  // If their product is n, both primes are odd and have their top bits set.
-  valid = valid & p.times(q).equals(n) & qinv.is_below(p) &
-          p.montgomery_product(qinv, q).equals(p.montgomery_product(one, one)) &
-          prepare_half<Bits>(p, dp, key.public_key.e, key.halves[0]) &
-          prepare_half<Bits>(q, dq, key.public_key.e, key.halves[1]);
-  key.only_p = q.times(qinv).words();
+  const auto p = Number<Bits / 2>::read(numbers.p, valid);
+  const auto q = Number<Bits / 2>::read(numbers.q, valid);
+  valid = valid & prepare_half<Bits>(p, numbers.dp, key.public_key.e, key.halves[0]) &
+          prepare_half<Bits>(q, numbers.dq, key.public_key.e, key.halves[1]) &
+          prepare_join<Bits>(p, q, numbers, key.only_p);
   return valid.declassify();  // every real key is valid
 }
 
@@ -111,11 +130,6 @@ To reversed(const From& from) {
 template <std::size_t N>
 bool is_below_vartime(const std::array<u32, N>& x, const std::array<u32, N>& n) {
   return std::lexicographical_compare(x.rbegin(), x.rend(), n.rbegin(), n.rend());
-}
-
-template <class Key>
-std::span<const std::uint8_t> bytes_of(const Key& key) {
-  return {reinterpret_cast<const std::uint8_t*>(&key), sizeof key};
 }
 
 }  // namespace gbp::detail::pkcs1
