@@ -30,15 +30,13 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
 
   template <auto Entry>
   static int init(RsaSigner& self, void* key, const OSSL_PARAM* parameters) {
-    self.restart(parameters);
-    return self.pass(Entry, self.use(key), parameters);
+    return self.after_init(self.pass(Entry, self.use(key), parameters), parameters);
   }
 
   template <auto Entry>
   static int digest_init(RsaSigner& self, const char* hash, void* key,
                          const OSSL_PARAM* parameters) {
-    self.restart(parameters);
-    return self.pass(Entry, hash, self.use(key), parameters);
+    return self.after_init(self.pass(Entry, hash, self.use(key), parameters), parameters);
   }
 
   static bool digest_sign_init(RsaSigner& self, const char* hash, void* key,
@@ -108,9 +106,12 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
                            OSSL_SIGNATURE_PARAM_MGF1_DIGEST, OSSL_SIGNATURE_PARAM_MGF1_PROPERTIES});
   }
 
-  void restart(const OSSL_PARAM* parameters) {
-    hash.drop();
+  // After a refusal the message in progress goes on, and the inner context has seen none of it.
+  int after_init(int accepted, const OSSL_PARAM* parameters) {
     note(parameters);
+    if (accepted == 1) hash.drop();
+    follow_hash();
+    return accepted;
   }
 
   [[nodiscard]] RsaOptions options() const {

@@ -256,6 +256,21 @@ TEST_CASE_FIXTURE(Rsa, "an RSA context follows its options, and may be copied an
   CHECK(privates() == Counts{.backend = expected.size()});
 }
 
+TEST_CASE_FIXTURE(Rsa, "an RSA context that refuses to begin again still signs the whole message") {
+  const auto observe = [&](const Library& library) {
+    const HashContext context =
+        Scheme{key(library), "SHA256"}.begin(library, EVP_DigestSignInit_ex);
+    REQUIRE(EVP_DigestSignUpdate(context.get(), message.data(), message.size()) == 1);
+    REQUIRE(EVP_DigestSignInit(context.get(), nullptr, EVP_sha384(), nullptr, nullptr) <= 0);
+    ERR_clear_error();
+    return Scheme::sign(context, {1});
+  };
+  const Output whole = Scheme{key(stock), "SHA256"}.sign(stock, join(message, Blob{1}));
+  CHECK(same(observe) == whole);
+  CHECK(observe(on_cpu) == whole);
+  CHECK(privates() == Counts{.backend = 1});
+}
+
 TEST_CASE_FIXTURE(Rsa, "RSA verification and recovery are the default provider's") {
   const Blob signature = Scheme{key(stock), "SHA256"}.sign(stock, message).bytes;
   const Options options{{"digest", "SHA256"}};
