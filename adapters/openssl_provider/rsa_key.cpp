@@ -52,6 +52,21 @@ struct RsaGeneration : Inner<Id, keymgmt::gen_cleanup> {
   }
 };
 
+// OpenSSL prints a key's parameters by importing them alone into the default provider, whose text
+// encoder then crashes for want of a modulus.
+int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* callback,
+                   void* argument) {
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0) return 0;
+  return key->inner().pass(keymgmt::export_key, selection, callback, argument);
+}
+
+template <AlgorithmId Id>
+DispatchTable rsa_key_table(const DispatchTable& inner) {
+  InnerKeyManagement<RsaKey, RsaGeneration<Id>> management{inner};
+  management.template replace<&export_rsa_key>(keymgmt::export_key);
+  return management.table;
+}
+
 }  // namespace
 
 int RsaKey::read_bits() const noexcept {
@@ -80,11 +95,11 @@ template std::optional<rsa::SigningKey<3072>> RsaKey::prepare<3072>() const;
 template std::optional<rsa::SigningKey<4096>> RsaKey::prepare<4096>() const;
 
 DispatchTable rsa_keymgmt_table(const DispatchTable& inner) {
-  return InnerKeyManagement<RsaKey, RsaGeneration<AlgorithmId::rsa_keymgmt>>{inner}.table;
+  return rsa_key_table<AlgorithmId::rsa_keymgmt>(inner);
 }
 
 DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner) {
-  return InnerKeyManagement<RsaKey, RsaGeneration<AlgorithmId::rsa_pss_keymgmt>>{inner}.table;
+  return rsa_key_table<AlgorithmId::rsa_pss_keymgmt>(inner);
 }
 
 }  // namespace gbp::provider

@@ -354,6 +354,16 @@ TEST_CASE_FIXTURE(Rsa, "RSA keys are gbp's, and are described, copied and writte
   });
 }
 
+TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's prints its public half, and not its parameters alone") {
+  for (const Key& mine : {key(offloaded), key(offloaded, "RSA-PSS"), restricted(offloaded)}) {
+    const support::Handle<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
+    CHECK(EVP_PKEY_print_params(text.get(), mine.get(), 0, nullptr) <= 0);
+    CHECK(BIO_ctrl_pending(text.get()) == 0);
+    ERR_clear_error();
+    CHECK(EVP_PKEY_print_public(text.get(), mine.get(), 0, nullptr) == 1);
+  }
+}
+
 TEST_CASE_FIXTURE(Rsa, "offload = auto pauses a job for an RSA signature, and no other caller") {
   const Library library = load({{"GBP_FALLBACK", "no"}});
   const Key mine = import_key(stock, support::seeded_rsa_numbers(4096));
