@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "evp.hpp"
+#include "support/rsa.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -148,6 +149,21 @@ TEST_CASE_FIXTURE(WithProvider, "an abandoned signature leaves no key on the job
   };
   abandon(nullptr, prefix);
   abandon("P-256", seed);
+}
+
+TEST_CASE_FIXTURE(WithProvider, "an RSA key that a job prepares is not left on its stack") {
+  const Library library = load({{"GBP_FALLBACK", "no"}});
+  const support::RsaNumbers numbers = support::seeded_rsa_numbers(2048);
+  const support::Key key = import_key(library, numbers);
+  const evp::Scheme scheme{key, "SHA256"};
+  const evp::Blob message(130);
+  leaking_jobs([&] {
+    const evp::Blob stack = stack_left_by([&] { std::ignore = scheme.sign(library, message); });
+    for (const evp::Blob& secret_part :
+         {numbers.p, numbers.q, numbers.dp, numbers.dq, numbers.qinv}) {
+      CHECK_FALSE(holds(stack, {secret_part.begin() + 32, secret_part.begin() + 48}));
+    }
+  });
 }
 
 TEST_CASE_FIXTURE(Pausing, "Ed25519 jobs may be abandoned, and their messages freed") {

@@ -395,6 +395,58 @@ TEST_CASE_FIXTURE(Rsa, "without a back end RSA signs on the CPU, or with fallbac
   }
 }
 
+// Its p is the product of two primes, and its d is right for all three.
+support::RsaNumbers numbers_with_false_prime() {
+  const support::Handle<BN_CTX, BN_CTX_free> scratch{BN_CTX_new()};
+  const auto bytes = [](const Number& value) {
+    Blob made(static_cast<std::size_t>(BN_num_bytes(value.get())));
+    BN_bn2bin(value.get(), made.data());
+    return made;
+  };
+  const auto times = [&](const Blob& a, const Blob& b) {
+    const Number product{BN_new()};
+    REQUIRE(BN_mul(product.get(), number(a).get(), number(b).get(), scratch.get()) == 1);
+    return bytes(product);
+  };
+  const auto less_one = [](Blob odd) {
+    --odd.back();
+    return odd;
+  };
+  const Blob& a = support::seeded_prime(512, 0);
+  const Blob& q = support::seeded_prime(1024, 0);
+  for (unsigned index = 1;; ++index) {
+    const Blob& b = support::seeded_prime(512, index);
+    auto made = support::rsa_numbers(times(a, b), q);
+    if (!made || made->n.front() < 0x80) continue;
+    const Number order = number(times(times(less_one(a), less_one(b)), less_one(q)));
+    const Number d{BN_mod_inverse(nullptr, number(made->e).get(), order.get(), scratch.get())};
+    if (!d) continue;
+    made->d = bytes(d);
+    return *made;
+  }
+}
+
+TEST_CASE_FIXTURE(Rsa, "a false prime fails the back end's check, and other RSA keys go on") {
+  const support::RsaNumbers flawed = numbers_with_false_prime();
+  const Output right = Scheme{import_key(stock, flawed), "SHA256"}.sign(stock, message);
+  REQUIRE(Scheme{import_key(stock, flawed), "SHA256"}.verify(stock, right.bytes, message) == 1);
+
+  const Library lenient = load({{"GBP_OFFLOAD", "always"}});
+  CHECK(Scheme{import_key(lenient, flawed), "SHA256"}.sign(lenient, message) == right);
+  CHECK(ERR_peek_error() == 0);
+  CHECK(counts(lenient, "rsa2048_private") == Counts{.cpu = 1});
+
+  const KeyContext strict = begin(offloaded, import_key(offloaded, flawed), EVP_PKEY_sign_init);
+  Blob untouched(256, 5);
+  std::size_t size = untouched.size();
+  CHECK(EVP_PKEY_sign(strict.get(), untouched.data(), &size, message.data(), 32) <= 0);
+  CHECK(ERR_GET_REASON(ERR_peek_error()) == ERR_R_OPERATION_FAIL);
+  CHECK(untouched == Blob(256, 5));
+
+  CHECK(sign_directly({}, Blob(32)).result == 1);
+  CHECK(privates() == Counts{.backend = 1});
+}
+
 TEST_CASE_FIXTURE(Rsa, "threads share an RSA key, and never draw the same salt") {
   const Key mine = key(offloaded);
   const Scheme scheme{mine, "SHA256", {pss, {"rsa_pss_saltlen", "max"}}};

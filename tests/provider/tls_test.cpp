@@ -172,6 +172,14 @@ TEST_CASE_FIXTURE(WithProvider, "a server with an RSA certificate pauses to sign
   CHECK(counts(library, "rsa2048_private") == Counts{.backend = all.size()});
 }
 
+TEST_CASE_FIXTURE(WithProvider, "a client with an RSA certificate signs on the back end") {
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+  for (const int version : {TLS1_2_VERSION, TLS1_3_VERSION}) {
+    shake_hands(library, stock, stock, {.version = version, .mutual = true, .rsa = "RSA"});
+  }
+  CHECK(counts(library, "rsa2048_private") == Counts{.backend = 2});
+}
+
 TEST_CASE_FIXTURE(WithProvider, "a hybrid group's P-256 half is on gbp, on either side") {
   if (!evp::is_at_least(5)) return;
   const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
