@@ -206,6 +206,13 @@ class KeyFileTest(CommandTest):
         recover = "pkeyutl -verifyrecover -inkey rsa.key -in signature"
         self.assertEqual(self.counted(recover, RSA_VERIFY), b"hello")
 
+    def test_a_property_query_leaves_a_legacy_hash_to_openssl(self):
+        self.save("message", b"hello")
+        self.openssl("genrsa -out rsa.key")
+        digest = "dgst -provider legacy -provider default -propquery provider!=gbp -md4"
+        self.with_gbp(f"{digest} -sign rsa.key -out signature message", **STRICT)
+        self.openssl(f"{digest} -prverify rsa.key -signature signature message")
+
     def test_other_ec_keys_are_made_and_written_as_without_gbp(self):
         for make in (
             "genpkey -algorithm SM2",
