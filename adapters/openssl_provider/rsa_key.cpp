@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "gbp/base/ct.hpp"
@@ -60,10 +61,23 @@ int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* call
   return key->inner().pass(keymgmt::export_key, selection, callback, argument);
 }
 
+// The default provider's export omits a key's required hash both when that is SHA-1 and when it is
+// one that it cannot name, such as SHA-3. Refused here, such a key stays with its own provider.
+int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* parameters) {
+  const auto has = [&](const char* name) {
+    return OSSL_PARAM_locate_const(parameters, name) != nullptr;
+  };
+  if (has(OSSL_PKEY_PARAM_RSA_PSS_SALTLEN) && !has(OSSL_PKEY_PARAM_RSA_DIGEST)) {
+    throw std::invalid_argument{"the restrictions of an RSA-PSS key must name its hash"};
+  }
+  return key->change(keymgmt::import_key, selection, parameters);
+}
+
 template <AlgorithmId Id>
 DispatchTable rsa_key_table(const DispatchTable& inner) {
   InnerKeyManagement<RsaKey, RsaGeneration<Id>> management{inner};
   management.template replace<&export_rsa_key>(keymgmt::export_key);
+  management.template replace<&import_rsa_key>(keymgmt::import_key);
   return management.table;
 }
 

@@ -34,9 +34,8 @@ struct Rsa : Compared {
     return import_key(library, numbers, type);
   }
 
-  // It takes only SHA-384, MGF1 with SHA-1, and salts of at least 24 bytes.
-  [[nodiscard]] Key restricted(const Library& library) const {
-    std::string hash = "SHA384";
+  // It takes only that hash, MGF1 with SHA-1, and salts of at least 24 bytes.
+  [[nodiscard]] Key restricted(const Library& library, std::string hash = "SHA384") const {
     std::string mask = "SHA1";
     int salt = 24;
     const std::array options{
@@ -143,6 +142,26 @@ TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key keeps to its restrictions") {
           return EVP_DigestSignInit_ex(context.get(), nullptr, "SHA256", library.get(), nullptr,
                                        make(library).get(), nullptr);
         }) <= 0);
+}
+
+TEST_CASE_FIXTURE(Rsa, "a restriction that OpenSSL cannot export does not turn into SHA-1") {
+  const Key unnamed = restricted(stock, "SHA3-256");
+  REQUIRE(unnamed);
+  for (const auto init : {EVP_DigestSignInit_ex, EVP_DigestVerifyInit_ex}) {
+    CHECK(same([&](const Library& library) {
+            const HashContext context{EVP_MD_CTX_new()};
+            return init(context.get(), nullptr, "SHA1", library.get(), nullptr, unnamed.get(),
+                        nullptr);
+          }) <= 0);
+  }
+
+  const Key old = restricted(stock, "SHA1");
+  check_salt([&](const Library&) { return Key{EVP_PKEY_dup(old.get())}; }, "SHA1", {}, 24);
+  CHECK(sign_digest(offloaded, old, digest("SHA1")).result == 1);
+  CHECK(ERR_peek_error() == 0);
+  CHECK(privates() == Counts{});
+  CHECK(sign_digest(offloaded, restricted(offloaded, "SHA1"), digest("SHA1")).result == 1);
+  CHECK(privates() == Counts{.backend = 1});
 }
 
 TEST_CASE_FIXTURE(Rsa, "an RSA signature names its algorithm as OpenSSL's does") {
