@@ -46,20 +46,25 @@ struct Packed {
   }
 };
 
+template <class Op>
+Status respond(typename Op::Kernel::Out& output, const typename Op::Request& request,
+               typename Op::Response& response) {
+  if constexpr (Op::dependency == Dependency::partial) {
+    return Op::finish(Once{output}, request, response);
+  } else if constexpr (std::is_same_v<typename Op::Kernel::Out, typename Op::Response>) {
+    response = output;
+    return Status::ok;
+  } else {
+    return Op::unpack(output, Unpacker{{}}, request, response);
+  }
+}
+
 // Outputs are judged by the responses that they make.
 template <class Op>
 bool are_right(const Workload<Op>& work, std::span<typename Op::Kernel::Out> outputs) {
   std::vector<typename Op::Response> responses(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    Status status = Status::ok;
-    if constexpr (Op::dependency == Dependency::partial) {
-      status = Op::finish(Once{outputs[i]}, work.requests[i], responses[i]);
-    } else if constexpr (std::is_same_v<typename Op::Kernel::Out, typename Op::Response>) {
-      responses[i] = outputs[i];
-    } else {
-      status = Op::unpack(outputs[i], Unpacker{{}}, work.requests[i], responses[i]);
-    }
-    if (status != Status::ok) return false;
+    if (respond<Op>(outputs[i], work.requests[i], responses[i]) != Status::ok) return false;
   }
   return work.are_right(0, responses);
 }

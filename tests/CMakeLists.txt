@@ -79,7 +79,8 @@ endif()
 add_executable(gbp_provider_tests
   provider/ec_test.cpp provider/ecdsa_test.cpp provider/ed25519_test.cpp
   provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
-  provider/rsa_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
+  provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
+  provider/tls_test.cpp provider/vectors_test.cpp)
 target_link_libraries(gbp_provider_tests PRIVATE gbp_testing OpenSSL::SSL)
 add_dependencies(gbp_provider_tests gbp_provider)
 foreach(backend IN ITEMS host cuda)

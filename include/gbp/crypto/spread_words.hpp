@@ -28,9 +28,9 @@ class SpreadWords {
       const auto word = [&](u32 ahead) -> u64 {
         return first / 32 + ahead < count ? words[first / 32 + ahead] : 0;
       };
-      u64 bits = (word(1) << 32 | word(0)) >> first % 32;
-      if constexpr (digit_bits > 32) bits |= word(2) << 32 << (32 - first % 32);
-      return static_cast<i64>(bits) & mask;
+      const u64 lower = (word(1) << 32 | word(0)) >> first % 32;
+      const u64 upper = digit_bits > 32 ? word(2) << 32 << (32 - first % 32) : 0;
+      return static_cast<i64>(lower | upper) & mask;
     };
     x.write(group, S::carry(group, S::columns_of(group, field)));
   }

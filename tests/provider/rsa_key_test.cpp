@@ -1,0 +1,91 @@
+// RSA keys, and their uses other than signing.
+
+#include <openssl/pem.h>
+#include <openssl/rsa.h>
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "rsa_fixture.hpp"
+
+namespace gbp::test::evp {
+namespace {
+
+TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's encrypts, decrypts and encapsulates") {
+  const Key mine = key(offloaded);
+  const auto run = [&](auto init, auto call, const Options& options, const Blob& input) {
+    const KeyContext context = begin(offloaded, mine, init, options);
+    return output(256, [&](unsigned char* out, std::size_t* size) {
+      return call(context.get(), out, size, input.data(), input.size());
+    });
+  };
+  for (const Options& options : {Options{}, Options{{"rsa_padding_mode", "oaep"}}}) {
+    const Blob sealed = run(EVP_PKEY_encrypt_init, EVP_PKEY_encrypt, options, message).bytes;
+    CHECK(run(EVP_PKEY_decrypt_init, EVP_PKEY_decrypt, options, sealed).bytes == message);
+  }
+
+  const KeyContext kem = context_for(offloaded, mine);
+  Blob sealed(256);
+  std::size_t sealed_size = sealed.size();
+  REQUIRE(EVP_PKEY_encapsulate_init(kem.get(), nullptr) == 1);
+  REQUIRE(EVP_PKEY_CTX_set_kem_op(kem.get(), "RSASVE") == 1);
+  const Output sent = output(256, [&](unsigned char* out, std::size_t* size) {
+    return EVP_PKEY_encapsulate(kem.get(), sealed.data(), &sealed_size, out, size);
+  });
+  CHECK(sent.result == 1);
+  CHECK(run(EVP_PKEY_decrypt_init, EVP_PKEY_decrypt, {unpadded}, sealed) == sent);
+  REQUIRE(EVP_PKEY_decapsulate_init(kem.get(), nullptr) == 1);
+  REQUIRE(EVP_PKEY_CTX_set_kem_op(kem.get(), "RSASVE") == 1);
+  CHECK(output(256, [&](unsigned char* out, std::size_t* size) {
+          return EVP_PKEY_decapsulate(kem.get(), out, size, sealed.data(), sealed.size());
+        }) == sent);
+  CHECK(privates() == Counts{});
+}
+
+TEST_CASE_FIXTURE(Rsa, "RSA keys are gbp's, and are described, copied and written as stock ones") {
+  CHECK(std::string{OSSL_PROVIDER_get0_name(EVP_PKEY_get0_provider(key(offloaded).get()))} ==
+        "gbp");
+  CHECK(EVP_PKEY_eq(key(offloaded).get(), key(stock).get()) == 1);
+  CHECK(EVP_PKEY_eq(restricted(stock).get(), restricted(offloaded).get()) == 1);
+  same([&](const Library& library) {
+    const support::Handle<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
+    std::vector<std::vector<std::pair<std::string, Blob>>> values;
+    std::vector<std::vector<std::string>> names;
+    for (const Key& original : {key(library), key(library, "RSA-PSS"), restricted(library)}) {
+      const Key copy{EVP_PKEY_dup(original.get())};
+      CHECK(EVP_PKEY_eq(copy.get(), original.get()) == 1);
+      CHECK(PEM_write_bio_PrivateKey(text.get(), copy.get(), nullptr, nullptr, 0, nullptr,
+                                     nullptr) == 1);
+      CHECK(PEM_write_bio_PUBKEY(text.get(), copy.get()) == 1);
+      CHECK(EVP_PKEY_print_private(text.get(), copy.get(), 0, nullptr) == 1);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+      RSA* legacy = EVP_PKEY_get1_RSA(copy.get());
+      CHECK(RSA_print(text.get(), legacy, 0) == 1);
+      RSA_free(legacy);
+#pragma GCC diagnostic pop
+      values.push_back(exported(copy));
+      names.push_back(names_in(EVP_PKEY_gettable_params(copy.get())));
+      for (const auto init : {EVP_PKEY_keygen_init, EVP_PKEY_sign_init}) {
+        names.push_back(names_in(EVP_PKEY_CTX_settable_params(begin(library, copy, init).get())));
+      }
+    }
+    char* written = nullptr;
+    const auto size = static_cast<std::size_t>(BIO_get_mem_data(text.get(), &written));
+    return std::tuple{values, names, std::string(written, size)};
+  });
+}
+
+TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's prints its public half, and not its parameters alone") {
+  for (const Key& mine : {key(offloaded), key(offloaded, "RSA-PSS"), restricted(offloaded)}) {
+    const support::Handle<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
+    CHECK(EVP_PKEY_print_params(text.get(), mine.get(), 0, nullptr) <= 0);
+    CHECK(BIO_ctrl_pending(text.get()) == 0);
+    ERR_clear_error();
+    CHECK(EVP_PKEY_print_public(text.get(), mine.get(), 0, nullptr) == 1);
+  }
+}
+
+}  // namespace
+}  // namespace gbp::test::evp
