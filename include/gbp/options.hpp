@@ -17,7 +17,7 @@ struct Options {
   // Batches that the first worker may have in flight. Each further worker has up to two.
   std::uint32_t streams = 8;
   // Worker threads to use under heavy load, up to 16. Zero means three quarters of the cores, from
-  // 1 to 12.
+  // 1 to 12. Dispatchers share these threads, and those of confined operations a second set.
   std::uint32_t workers = 0;
   // Bytes in each arena that the operation has. A request that needs more is `too_large`; an
   // Ed25519 or RSA one needs up to 4096.
@@ -26,7 +26,7 @@ struct Options {
   // on demand.
   std::uint32_t stock = 4096;
   // How long a further worker's channel may lie unused before its memory is freed, up to a day. The
-  // first worker keeps its own, as every dispatcher waits while it opens or closes one.
+  // first worker keeps its own, as other dispatchers wait while it opens or closes one.
   std::chrono::milliseconds linger{5000};
   // `automatic` lets the back end choose by batch size.
   Shape shape = Shape::automatic;

@@ -38,7 +38,7 @@ class Packer {
   }
 
   // The same for an object that the request keeps alive and others share, such as a prepared key.
-  // The batch carries it once, unless it has hundreds of such objects already.
+  // The batch carries it once, unless it has hundreds of such objects already. Requires an object.
   template <class T>
     requires std::is_trivially_copyable_v<T>
   Slice shared_input(const std::shared_ptr<const T>& object) noexcept {
@@ -49,6 +49,9 @@ class Packer {
     if (copy->size != bytes.size()) *copy = input(bytes);
     return *copy;
   }
+  template <class T>
+  Slice shared_input(std::shared_ptr<const T>&&) =
+      delete;  // another might come to have its address
 
   // Reserves bytes of the output arena, which start as zeros.
   Slice output(std::size_t size) noexcept {

@@ -11,8 +11,9 @@ namespace gbp::detail {
 
 inline constexpr std::size_t cache_line = 64;
 
+// To a unit that is a power of two.
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
-  return (size + unit - 1) / unit * unit;
+  return (size + unit - 1) & ~(unit - 1);
 }
 
 // Zero-filled private memory that core dumps leave out and that a forked child sees as zeros.

@@ -1,4 +1,4 @@
-// The threads that all of a process's dispatchers share.
+// The threads that dispatchers share.
 #pragma once
 
 #include <sys/prctl.h>
