@@ -5,7 +5,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
+#include <list>
 #include <mutex>
 #include <span>
 
@@ -60,7 +60,7 @@ class SpanQueue {
     if (call.claimed == call.requests.size()) {
       calls_.pop_front();
     } else {
-      std::rotate(calls_.begin(), calls_.begin() + 1, calls_.end());
+      calls_.splice(calls_.end(), calls_, calls_.begin());
     }
     return part;
   }
@@ -76,7 +76,7 @@ class SpanQueue {
  private:
   std::mutex mutex_;
   std::condition_variable progress_;
-  std::deque<SpanCall<Op>*> calls_;  // those with unclaimed items
+  std::list<SpanCall<Op>*> calls_;  // those with unclaimed items
   std::atomic<std::size_t> waiting_{0};
 };
 
