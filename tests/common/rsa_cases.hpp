@@ -15,7 +15,8 @@
 namespace gbp::test {
 
 // A sanitizer makes a private operation take up to a second, so its builds run a part of the cases.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(GBP_ADDRESS_SANITIZER) || defined(__SANITIZE_THREAD__) || \
+    GBP_HAS_FEATURE(thread_sanitizer)
 inline constexpr std::size_t rsa_thinning = 8;
 #else
 inline constexpr std::size_t rsa_thinning = 1;

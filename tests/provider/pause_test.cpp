@@ -14,7 +14,7 @@
 #include "evp.hpp"
 #include "support/rsa.hpp"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef GBP_ADDRESS_SANITIZER
 #include <sanitizer/lsan_interface.h>
 #endif
 
@@ -88,7 +88,7 @@ TEST_CASE_FIXTURE(Pausing, "a job that may not pause waits") {
 // OpenSSL has no way to free such a job. A new thread takes none from an earlier test's pool.
 void leaking_jobs(const std::function<void()>& body) {
   std::thread{[&] {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef GBP_ADDRESS_SANITIZER
     const __lsan::ScopedDisabler leaks_are_expected;
 #endif
     body();

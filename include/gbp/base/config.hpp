@@ -41,6 +41,16 @@
 #define GBP_BOUND(...) void()
 #endif
 
+// GCC announces a sanitizer with a macro, and Clang as a feature.
+#ifdef __has_feature
+#define GBP_HAS_FEATURE(name) __has_feature(name)
+#else
+#define GBP_HAS_FEATURE(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || GBP_HAS_FEATURE(address_sanitizer)
+#define GBP_ADDRESS_SANITIZER
+#endif
+
 #define GBP_EXPORT __attribute__((visibility("default")))
 
 static_assert(std::endian::native == std::endian::little,

@@ -30,7 +30,7 @@ __attribute__((noinline)) void call_in_own_frame(Body& body) noexcept {
 template <std::size_t Depth = std::size_t{16} * 1024, class Body>
 void leaving_no_trace(Body body) noexcept {
   call_in_own_frame(body);
-#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__OPTIMIZE__) && !defined(GBP_ADDRESS_SANITIZER)
   wipe_stack<Depth>();
 #else
   wipe_stack<Depth + 4096>();  // frames are larger
