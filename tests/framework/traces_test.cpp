@@ -20,7 +20,8 @@
 namespace gbp::test {
 namespace {
 
-// Runs `body` on a new thread, and returns what is then on its stack.
+// Runs `body` on a new thread, and returns what is then on its stack. AddressSanitizer may keep
+// locals elsewhere, so the other builds see more.
 std::vector<std::uint64_t> stack_after(auto body) {
   std::vector<std::uint64_t> stack(16384);
   const detail::Descriptor memory{::open("/proc/self/mem", O_RDONLY)};

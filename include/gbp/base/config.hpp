@@ -41,7 +41,7 @@
 #define GBP_BOUND(...) void()
 #endif
 
-// GCC announces a sanitizer with a macro, and Clang as a feature.
+// A compiler announces a sanitizer with a macro, or as a feature.
 #ifdef __has_feature
 #define GBP_HAS_FEATURE(name) __has_feature(name)
 #else
