@@ -87,7 +87,7 @@ void sign_long_message(const Secrets& secrets) {
 }
 
 template <int Bits>
-void prepare_rsa_key(const Secrets& secrets) {
+void prepare_rsa_request(const Secrets& secrets) {
   using namespace detail::pkcs1;
   const auto n = reversed<rsa::Block<Bits>>(KnownCase<Bits>{}.key.public_key.n.value);
   const std::array<std::uint8_t, 3> e{1, 0, 1};
@@ -99,6 +99,15 @@ void prepare_rsa_key(const Secrets& secrets) {
   const auto key =
       rsa::SigningKey<Bits>::prepare({n, e, part(0), part(1), part(2), part(3), part(4)});
   require_tainted(std::as_bytes(std::span{KeyAccess::prepared(*key)->halves}));
+
+  typename rsa::Private<Bits>::Request request{*key, {}};
+  secrets.mark(request.block);
+  const Extent capacity{1, 4096, 0};
+  detail::TypedChannel<PrivateKernel<Bits>> channel{
+      std::move(*ThisThread{}.open<PrivateKernel<Bits>>({capacity})), capacity};
+  Packer packer = channel.packer();
+  const auto pack = [&](auto& in) { return rsa::Private<Bits>::pack(request, in, packer); };
+  require(channel.add_item(packer, pack) == Status::ok, "not packed");
 }
 
 }  // namespace
@@ -128,9 +137,9 @@ int main(int argc, char** argv) try {
     BuiltinSecretKernels::run(backend, without_fp64, 1, secrets, &require_tainted);
     sign_from_stock(secrets);
     sign_long_message(secrets);
-    prepare_rsa_key<2048>(secrets);
-    prepare_rsa_key<3072>(secrets);
-    prepare_rsa_key<4096>(secrets);
+    prepare_rsa_request<2048>(secrets);
+    prepare_rsa_request<3072>(secrets);
+    prepare_rsa_request<4096>(secrets);
   }
   return 0;
 } catch (const std::exception& error) {

@@ -67,10 +67,10 @@ struct PrivateOperation {
   static Status pack_block(const rsa::SigningKey<Bits>& key, const rsa::Block<Bits>& block,
                            PrivateInput<Bits>& in, Packer& packer) noexcept {
     const auto& prepared = KeyAccess::prepared(key);
+    if (prepared == nullptr) return Status::invalid_input;
     in.x = reversed<Natural<Bits>>(block);
-    if (prepared == nullptr || !is_below_vartime(in.x, prepared->public_key.n.value)) {
-      return Status::invalid_input;
-    }
+    // Whether a request is valid is not secret.
+    if (!is_below(in.x, prepared->public_key.n.value).declassify()) return Status::invalid_input;
     in.key = packer.shared_input(prepared);
     packer.draw(in.blinding);
     return Status::ok;
