@@ -103,7 +103,7 @@ struct PublicWorkspace {
                     const PublicExponent<S::bits>& e) {
     modulus.load(a, x);
     modulus.multiply(b, a, r_squared);
-    multiply_by_power_below(modulus, a, b, e, spare);
+    multiply_by_power_below_vartime(modulus, a, b, e, spare);
     modulus.store(power, a);
   }
 };
@@ -186,7 +186,7 @@ class PrivateStage {
     n.load(work.a, work.result);  // r, which is as random in Montgomery form as out of it
     n.load(work.b, work.result);
     n.load(work.unblinder, in.x);
-    multiply_by_power_below(n, work.unblinder, work.b, e, work.spare);
+    multiply_by_power_below_vartime(n, work.unblinder, work.b, e, work.spare);
     n.multiply(work.a, work.a, work.unblinder);
     n.store(work.blinded, work.a);
   }

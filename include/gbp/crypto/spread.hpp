@@ -73,7 +73,8 @@ template <class S, class Group>
 using SpreadDigits = PerLane<Group, typename S::Digits>;
 
 // In memory, with the lanes' chunks side by side. A lane reads only what it wrote, so it needs no
-// sync. A group that holds several numbers reads copies, and must write equal ones.
+// sync. A group that holds several numbers reads copies, and must write equal ones: all its lanes
+// finish with the old value before any writes the new.
 template <class S>
 class SpreadNumber {
   static constexpr std::size_t chunks = (sizeof(typename S::Digits) - 1) / sizeof(Chunk) + 1;
@@ -101,6 +102,7 @@ class SpreadNumber {
 
   template <class Group>
   GBP_HD void write(Group group, const SpreadDigits<S, Group>& digits) {
+    if constexpr (Group::width > S::lanes) group.sync();
     group.each([&](int lane) {
       Share share{};
       __builtin_memcpy(&share, &digits[lane], sizeof digits[lane]);

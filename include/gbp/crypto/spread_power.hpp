@@ -99,9 +99,9 @@ struct PublicExponent {
 // Multiplies x by base^(e - 1), for a base in Montgomery form, which it uses up. The time depends
 // on the e of the items in the wave, and on nothing else.
 template <class S, class Group>
-GBP_HD void multiply_by_power_below(const SpreadModulus<S, Group>& m, SpreadNumber<S>& x,
-                                    SpreadNumber<S>& base, const PublicExponent<S::bits>& e,
-                                    SpreadNumber<S>& spare) {
+GBP_HD void multiply_by_power_below_vartime(const SpreadModulus<S, Group>& m, SpreadNumber<S>& x,
+                                            SpreadNumber<S>& base, const PublicExponent<S::bits>& e,
+                                            SpreadNumber<S>& spare) {
   const u32 bits = e.bits;
   u32 word = e.value[0];
   GBP_NO_UNROLL
