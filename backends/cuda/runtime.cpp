@@ -1,8 +1,11 @@
 #include <cuda_runtime_api.h>
 
+#include <atomic>
+
 #include "confinement.hpp"
 #include "gbp/cuda_runtime.hpp"
 #include "gbp/detail/driver_claim.hpp"
+#include "gbp/detail/log.hpp"
 
 namespace gbp {
 namespace {
@@ -16,6 +19,12 @@ Outcome translate(cudaError_t error) noexcept {
     case cudaErrorMemoryAllocation: return {Status::no_resources, cudaGetErrorString(error)};
     default: return {Status::device_error, cudaGetErrorString(error)};
   }
+}
+
+void report_unconfined() noexcept {
+  static constinit std::atomic_flag reported;
+  if (reported.test_and_set()) return;
+  detail::log_line("cannot partition the card, so RSA batches may delay other operations");
 }
 
 cudaStream_t queue(Stream stream) noexcept { return static_cast<cudaStream_t>(stream.queue); }
@@ -73,6 +82,7 @@ Outcome CudaRuntime::create(Stream& stream, Priority priority) noexcept {
   cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
   if (error == cudaSuccess && priority == Priority::confined) {
     new_queue = detail::create_confined_stream(lowest);
+    if (new_queue == nullptr) report_unconfined();
   }
   if (error == cudaSuccess && new_queue == nullptr) {
     error = cudaStreamCreateWithPriority(&new_queue, cudaStreamNonBlocking,
