@@ -29,6 +29,16 @@ class SteadyLoad {
 
   [[nodiscard]] bool is_well() const { return !failed_; }
 
+  // Whether so many more requests end within the limit.
+  [[nodiscard]] bool advances_by(std::size_t count, std::chrono::seconds limit) const {
+    const std::size_t goal = ended_ + count;
+    const auto deadline = std::chrono::steady_clock::now() + limit;
+    while (ended_ < goal && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
+    return ended_ >= goal;
+  }
+
  private:
   void submit(const Workload<Op>& work, std::size_t i) {
     const auto on_done = [this](const auto& result) {
@@ -50,9 +60,10 @@ template <class Quick, class Slow>
 Trial beside_trial(Machine& machine, const Workload<Quick>& quick, const Workload<Slow>& slow,
                    std::size_t in_flight) {
   const Trial lone = latency_trial(machine, quick, 1, std::chrono::microseconds{200});
-  const auto load =
-      std::make_shared<SteadyLoad<Slow>>(machine, slow, std::min(in_flight, slow.requests.size()));
+  in_flight = std::min(in_flight, slow.requests.size());
+  const auto load = std::make_shared<SteadyLoad<Slow>>(machine, slow, in_flight);
   if (in_flight != 0) std::this_thread::sleep_for(std::chrono::seconds{1});  // opens its channels
+  verify(load->advances_by(2 * in_flight, std::chrono::seconds{60}), "the load stalled");
   return [lone, load] {
     verify(load->is_well(), "the load failed");
     return lone();
