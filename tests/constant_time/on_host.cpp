@@ -103,7 +103,7 @@ void prepare_rsa_request(const Secrets& secrets) {
   typename rsa::Private<Bits>::Request request{*key, {}};
   secrets.mark(request.block);
   const Extent capacity{1, 4096, 0};
-  detail::TypedChannel<PrivateKernel<Bits>> channel{
+  const detail::TypedChannel<PrivateKernel<Bits>> channel{
       std::move(*ThisThread{}.open<PrivateKernel<Bits>>({capacity})), capacity};
   Packer packer = channel.packer();
   const auto pack = [&](auto& in) { return rsa::Private<Bits>::pack(request, in, packer); };
