@@ -12,6 +12,20 @@
 
 namespace gbp::detail {
 
+inline u64 limb_difference(u64 a, u64 b, u64& borrow) {
+  const u64 result = a - b - borrow;
+  borrow = ((~a & b) | (~(a ^ b) & result)) >> 63;
+  return result;
+}
+
+// For unsigned limbs of 32 or 64 bits, the lowest first.
+template <class Limb, std::size_t Size>
+ct::Mask is_below(const std::array<Limb, Size>& a, const std::array<Limb, Size>& b) {
+  u64 borrow = 0;
+  for (std::size_t i = 0; i < Size; ++i) limb_difference(a[i], b[i], borrow);
+  return ct::Mask::from_low_bit(static_cast<u32>(borrow));
+}
+
 template <std::size_t Size>
 struct LongNumber {
   std::array<u64, Size> limbs{};  // the lowest first
@@ -43,9 +57,7 @@ struct LongNumber {
   }
 
   [[nodiscard]] ct::Mask is_below(const LongNumber& other) const {
-    u64 borrow = 0;
-    for (std::size_t i = 0; i < Size; ++i) difference(limbs[i], other.limbs[i], borrow);
-    return ct::Mask::from_low_bit(static_cast<u32>(borrow));
+    return detail::is_below(limbs, other.limbs);
   }
 
   // Modulo 2^(64 * Size).
@@ -53,7 +65,7 @@ struct LongNumber {
     const u64 mask = u64{only_if.bits()} << 32 | only_if.bits();
     u64 borrow = 0;
     for (std::size_t i = 0; i < Size; ++i) {
-      limbs[i] = difference(limbs[i], other.limbs[i] & mask, borrow);
+      limbs[i] = limb_difference(limbs[i], other.limbs[i] & mask, borrow);
     }
   }
 
@@ -87,12 +99,6 @@ struct LongNumber {
 
  private:
   using Wide = __uint128_t;
-
-  static u64 difference(u64 a, u64 b, u64& borrow) {
-    const u64 result = a - b - borrow;
-    borrow = ((~a & b) | (~(a ^ b) & result)) >> 63;
-    return result;
-  }
 
   // Returns the limb that is carried out.
   u64 add_multiple_to(u64* sum, u64 factor) const {

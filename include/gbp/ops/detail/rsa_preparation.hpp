@@ -132,11 +132,4 @@ bool is_below_vartime(const std::array<u32, N>& x, const std::array<u32, N>& n) 
   return std::lexicographical_compare(x.rbegin(), x.rend(), n.rbegin(), n.rend());
 }
 
-template <std::size_t N>
-ct::Mask is_below(const std::array<u32, N>& x, const std::array<u32, N>& n) {
-  u64 borrow = 0;
-  for (std::size_t i = 0; i < N; ++i) borrow = (u64{x[i]} - n[i] - borrow) >> 63;
-  return ct::Mask::from_low_bit(static_cast<u32>(borrow));
-}
-
 }  // namespace gbp::detail::pkcs1
