@@ -41,19 +41,41 @@ concept HasPlainRun = requires(const typename K::In& in, typename K::Out& out) {
   { K::run(in, out) } -> std::same_as<Status>;
 };
 
+template <class S>
+concept HasLanes =
+    S::lanes == whole_wave || (S::lanes <= 32 && std::has_single_bit(unsigned{S::lanes}));
+
+template <class S, class K>
+concept PartOf =
+    HasLanes<S> && tasks_of<S>() > 0 && requires(LoopGroup<lanes_of<S>(32)> group, Item<K> item) {
+      { S::run(group, item, 0) } -> std::same_as<void>;
+    };
+
+template <class S, class K>
+inline constexpr bool are_parts_of = false;
+template <class K, class... Part>
+inline constexpr bool are_parts_of<SideBySide<Part...>, K> = sizeof...(Part) > 0 &&
+                                                             (PartOf<Part, K> && ...);
+
 template <class S, class K>
 concept StageOf =
-    (S::lanes == whole_wave || (S::lanes <= 32 && std::has_single_bit(unsigned{S::lanes}))) &&
-    requires(LoopGroup<lanes_of<S>(32)> group, Item<K> item) {
+    are_parts_of<S, K> || (HasLanes<S> && requires(LoopGroup<lanes_of<S>(32)> group, Item<K> item) {
       { S::run(group, item) } -> std::same_as<Status>;
-    };
+    });
+
+template <class... S>
+consteval bool last_gives_status() {
+  bool gives = false;
+  ((gives = !has_parts<S>), ...);
+  return gives;
+}
 
 // A kernel that wipes its own scratch has one stage, as a failed item would skip a later one.
 template <class List, class K>
 inline constexpr bool are_stages_of = false;
 template <class K, class... S>
 inline constexpr bool are_stages_of<Stages<S...>, K> =
-    (WipesScratch<K> ? sizeof...(S) == 1 : sizeof...(S) > 0) && (StageOf<S, K> && ...);
+    (!WipesScratch<K> || sizeof...(S) == 1) && last_gives_status<S...>() && (StageOf<S, K> && ...);
 
 template <class Form, class K>
 concept FormOf = (!HasStages<Form> || are_stages_of<typename Form::Throughput, K>) &&

@@ -114,8 +114,8 @@ struct FakeRuntime {
   template <class K>
   Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) const {
     const auto kernel = [batch, shape, fp64 = info.fp64] {
-      detail::for_each_stage<K>(shape, fp64, [&]<class Stage>(Stage, bool is_first) {
-        detail::run_stage_on_cpu<K, Stage, 32>(batch, 0, batch.count, is_first, false);
+      detail::for_each_stage<K>(shape, fp64, [&](auto stage, bool is_first) {
+        detail::run_stage_on_cpu<K>(stage, batch, 0, batch.count, is_first, {});
       });
     };
     return card->launch(batch, shape, kernel, stream);

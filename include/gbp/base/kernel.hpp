@@ -18,6 +18,13 @@ namespace gbp {
 template <class... Stage>
 struct Stages {};
 
+// A stage whose parts work on one item at once, each on lanes of its own; list the longest first. A
+// part has `lanes` and `GBP_HD static void run(auto group, auto item, int task)`, and is run once,
+// or `static constexpr int tasks` times. No task may touch what another writes. Parts cannot fail:
+// they leave their findings in scratch for an ordinary stage, which must follow.
+template <class... Part>
+struct SideBySide {};
+
 // Which of a kernel's two lists of stages runs. Both give the same bytes.
 enum class Shape : std::uint8_t { automatic, throughput, latency };
 
@@ -95,12 +102,18 @@ constexpr auto throughput_stages() {
   }
 }
 
-// Calls visit(Stage{}, is_first) for each stage of the shape.
+template <class Stage>
+inline constexpr bool has_parts = false;
+template <class... Part>
+inline constexpr bool has_parts<SideBySide<Part...>> = true;
+
+// Calls visit(Stage{}, is_first) for each stage of the shape. `is_first` holds until a stage has
+// given the items a status.
 template <class K, class Visit>
 constexpr void for_each_stage(Shape shape, Visit visit) {
   const auto walk = [&]<class... Stage>(Stages<Stage...>) {
-    int position = 0;
-    (visit(Stage{}, position++ == 0), ...);
+    bool is_first = true;
+    ((visit(Stage{}, is_first), is_first = is_first && has_parts<Stage>), ...);
   };
   if constexpr (HasLatencyShape<K>) {
     if (shape == Shape::latency) return walk(typename K::Latency{});
@@ -120,6 +133,31 @@ constexpr void for_each_stage(Shape shape, bool fp64, Visit visit) {
 template <class Stage>
 constexpr int lanes_of(int wave) {
   return Stage::lanes == whole_wave ? wave : Stage::lanes;
+}
+
+template <class Part>
+constexpr int tasks_of() {
+  if constexpr (requires { Part::tasks; }) {
+    return Part::tasks;
+  } else {
+    return 1;
+  }
+}
+
+// All that one item occupies during a stage.
+template <class Stage>
+constexpr int lanes_for_item(Stage /*stage*/, int wave) {
+  return lanes_of<Stage>(wave);
+}
+template <class... Part>
+constexpr int lanes_for_item(SideBySide<Part...> /*stage*/, int wave) {
+  return ((lanes_of<Part>(wave) * tasks_of<Part>()) + ...);
+}
+
+template <class K, class Part, class Group>
+GBP_HD void run_part(Group group, const Batch& batch, std::uint32_t index, int task,
+                     bool is_first) {
+  if (is_first || batch.status[index] == Status::ok) Part::run(group, Item<K>{batch, index}, task);
 }
 
 template <class K, class Stage, class Group>

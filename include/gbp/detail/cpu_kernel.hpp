@@ -30,12 +30,42 @@ struct LaneEmulation {
   bool fp64 = true;
 };
 
-template <class K, class Stage, int Wave>
-void run_stage_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, bool is_first,
-                      bool backwards) {
-  const LoopGroup<lanes_of<Stage>(Wave)> group{backwards};
+// Calls run(group) with the lanes that a stage or a part asks for.
+template <class Stage>
+void with_group(LaneEmulation lanes, auto run) {
+  if constexpr (Stage::lanes == whole_wave) {
+    if (lanes.wide_wave) return run(LoopGroup<64>{lanes.backwards});
+  }
+  run(LoopGroup<lanes_of<Stage>(32)>{lanes.backwards});
+}
+
+template <class K, class Stage>
+void run_stage_on_cpu(Stage /*stage*/, const Batch& batch, std::uint32_t first, std::uint32_t last,
+                      bool is_first, LaneEmulation lanes) {
+  with_group<Stage>(lanes, [&](auto group) {
+    for (std::uint32_t item = first; item < last; ++item) {
+      run_stage<K, Stage>(group, batch, item, is_first);
+    }
+  });
+}
+
+// An item's tasks take turns in the direction of its lanes, as no order may matter.
+template <class K, class... Part>
+void run_stage_on_cpu(SideBySide<Part...> /*stage*/, const Batch& batch, std::uint32_t first,
+                      std::uint32_t last, bool is_first, LaneEmulation lanes) {
+  constexpr int all = (tasks_of<Part>() + ...);
   for (std::uint32_t item = first; item < last; ++item) {
-    run_stage<K, Stage>(group, batch, item, is_first);
+    for (int turn = 0; turn < all; ++turn) {
+      int task = lanes.backwards ? all - 1 - turn : turn;
+      const auto offer = [&]<class One>(One) {
+        if (task >= 0 && task < tasks_of<One>()) {
+          with_group<One>(
+              lanes, [&](auto group) { run_part<K, One>(group, batch, item, task, is_first); });
+        }
+        task -= tasks_of<One>();
+      };
+      (offer(Part{}), ...);
+    }
   }
 }
 
@@ -44,13 +74,8 @@ void run_stage_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t las
 template <class K>
 void run_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape shape,
                 LaneEmulation lanes) noexcept {
-  for_each_stage<K>(shape, lanes.fp64, [&]<class Stage>(Stage, bool is_first) {
-    if constexpr (Stage::lanes == whole_wave) {
-      if (lanes.wide_wave) {
-        return run_stage_on_cpu<K, Stage, 64>(batch, first, last, is_first, lanes.backwards);
-      }
-    }
-    run_stage_on_cpu<K, Stage, 32>(batch, first, last, is_first, lanes.backwards);
+  for_each_stage<K>(shape, lanes.fp64, [&](auto stage, bool is_first) {
+    run_stage_on_cpu<K>(stage, batch, first, last, is_first, lanes);
   });
   if constexpr (HasScratch<K>) {
     ct::wipe(static_cast<typename K::Scratch*>(batch.scratch) + first,

@@ -92,8 +92,8 @@ class GpuDevice {
   [[nodiscard]] Plan plan(Shape shape, std::uint32_t items, Priority priority) noexcept {
     const auto plan_for = [&](Shape chosen) {
       int widest = 1;
-      for_each_stage<K>(chosen, info_.fp64, [&]<class Stage>(Stage, bool) {
-        widest = std::max(widest, lanes_of<Stage>(info_.wave));
+      for_each_stage<K>(chosen, info_.fp64, [&](auto stage, bool) {
+        widest = std::max(widest, lanes_for_item(stage, info_.wave));
       });
       return Plan{chosen, std::uint64_t{items} * static_cast<unsigned>(widest)};
     };
