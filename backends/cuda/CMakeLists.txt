@@ -4,7 +4,8 @@ set(nvcc_flags "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>"
 
 # Linked into both the library and the provider, which then needs no other file of gbp's.
 add_library(gbp_cuda_objects OBJECT confinement.cpp runtime.cpp
-  ecdsa_p256.cu ed25519.cu p256.cu rsa2048.cu rsa3072.cu rsa4096.cu x25519.cu)
+  ecdsa_p256.cu ed25519.cu kyber768.cu mlkem512.cu mlkem768.cu mlkem1024.cu p256.cu
+  rsa2048.cu rsa3072.cu rsa4096.cu x25519.cu x25519mlkem768.cu)
 target_include_directories(gbp_cuda_objects PUBLIC include)
 target_include_directories(gbp_cuda_objects SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_link_libraries(gbp_cuda_objects PUBLIC gbp)

@@ -28,6 +28,9 @@ GBP_HD Word barrier(Word value) {
   return value;
 }
 
+// Makes a word public. Every caller says why it may be seen.
+GBP_HD std::uint32_t declassify(std::uint32_t word) { return GBP_DECLASSIFIED(word); }
+
 // A truth value that may be secret: all ones or all zeros.
 class Mask {
  public:
@@ -48,7 +51,7 @@ class Mask {
   }
 
   // Makes the value public. Every caller says why it may be seen.
-  [[nodiscard]] GBP_HD bool declassify() const { return GBP_DECLASSIFIED(bits_) != 0; }
+  [[nodiscard]] GBP_HD bool declassify() const { return ct::declassify(bits_) != 0; }
 
  private:
   GBP_HD explicit Mask(std::uint32_t bits) : bits_{bits} {}

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "gbp/crypto/memory.hpp"
 #include "gbp/crypto/sha2.hpp"
 #include "gbp/crypto/uint256.hpp"
 
@@ -23,15 +24,9 @@ class Words {
   }
 
   GBP_HD u64 operator[](std::size_t index) const {
+    static_assert(Slice::alignment % alignof(u64) == 0);
     u64 word = index == whole_ ? last_ : 0;
-    if (index < whole_) {
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-      static_assert(Slice::alignment % alignof(u64) == 0);
-      word = reinterpret_cast<const u64*>(bytes_)[index];
-#else
-      __builtin_memcpy(&word, bytes_ + 8 * index, sizeof word);
-#endif
-    }
+    if (index < whole_) word = load_word<u64>(bytes_ + 8 * index);
     return reverse_bytes(word);
   }
 

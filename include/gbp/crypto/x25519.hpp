@@ -53,23 +53,28 @@ struct KeygenKernel {
   using Latency = Stages<KeygenStage<4>>;
 };
 
+// The function X25519, on one lane or on eight. The result is zero exactly when `point` has small
+// order, whatever the scalar.
+template <class Group>
+GBP_HD U256 multiply_u(Group group, const U256& any_scalar, const U256& point) {
+  const U256 scalar = clamp(any_scalar);
+  Fe u{point};
+  u.limbs[7] &= low_31_bits;
+  if constexpr (Group::width == 1) {
+    return to_affine(ladder(scalar, u));
+  } else {
+    return to_affine(ladder(group, scalar, u));
+  }
+}
+
 template <int Lanes>
 struct DeriveStage {
   static constexpr int lanes = Lanes;
 
   GBP_HD static Status run(auto group, auto item) {
-    const U256 scalar = clamp(to_limbs(item.in().mine));
-    Fe u{to_limbs(item.in().theirs)};
-    u.limbs[7] &= low_31_bits;
-
-    U256 secret{};
-    if constexpr (Lanes == 1) {
-      secret = to_affine(ladder(scalar, u));
-    } else {
-      secret = to_affine(ladder(group, scalar, u));
-    }
+    const U256 secret = multiply_u(group, to_limbs(item.in().mine), to_limbs(item.in().theirs));
     store(group, item.out(), to_bytes<x25519::SharedSecret>(secret));
-    // The secret is zero exactly when the peer's point has small order, whatever the private key.
+    // This says only that the peer's point has small order.
     return ct::all_zero(secret).declassify() ? Status::invalid_input : Status::ok;
   }
 };

@@ -9,9 +9,11 @@
 #include <type_traits>
 
 #include "gbp/ops/ed25519.hpp"
+#include "gbp/ops/mlkem.hpp"
 #include "gbp/ops/p256.hpp"
 #include "gbp/ops/rsa.hpp"
 #include "gbp/ops/x25519.hpp"
+#include "gbp/ops/x25519mlkem768.hpp"
 
 namespace gbp::detail {
 
@@ -34,11 +36,16 @@ struct OperationList {
 };
 
 // Operations of one name are counted together. RSA's Sign and Verify only pad around Private
-// and Public.
+// and Public. Kyber has no place in TLS.
 using BuiltinOperations =
     OperationList<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::Sign,
                   p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
                   rsa::Private<2048>, rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>,
-                  rsa::Public<3072>, rsa::Public<4096>>;
+                  rsa::Public<3072>, rsa::Public<4096>, mlkem::Keygen<512>,
+                  mlkem::KeygenFromSeed<512>, mlkem::Encaps<512>, mlkem::Decaps<512>,
+                  mlkem::DecapsExpanded<512>, mlkem::Keygen<768>, mlkem::KeygenFromSeed<768>,
+                  mlkem::Encaps<768>, mlkem::Decaps<768>, mlkem::DecapsExpanded<768>,
+                  mlkem::Keygen<1024>, mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>,
+                  mlkem::Decaps<1024>, mlkem::DecapsExpanded<1024>, x25519mlkem768::Encaps>;
 
 }  // namespace gbp::detail

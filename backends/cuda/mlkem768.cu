@@ -1,0 +1,10 @@
+#include "gbp/crypto/mlkem_kernels.hpp"
+#include "gbp/cuda_kernel.cuh"
+
+using namespace gbp::detail::fips203;
+
+GBP_CUDA_KERNEL(KeygenKernel<MlKem<768>>);
+GBP_CUDA_KERNEL(KeygenFromSeedKernel<MlKem<768>>);
+GBP_CUDA_KERNEL(EncapsKernel<MlKem<768>>);
+GBP_CUDA_KERNEL(DecapsKernel<MlKem<768>>);
+GBP_CUDA_KERNEL(DecapsExpandedKernel<MlKem<768>>);

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+
+#include "gbp/crypto/mlkem.hpp"
+#include "gbp/detail/wipe_stack.hpp"
+
+namespace gbp::detail::fips203 {
+
+// ML-KEM on the calling thread: the kernels' steps on one lane, with a key's matrix and hash kept
+// for its next use. It takes up to 12 KiB, so it belongs on the heap. Only its const members may be
+// called from several threads at once.
+template <class P>
+class CpuKey {
+ public:
+  // Each call uses this much stack at most, and wipes it.
+  static constexpr std::size_t stack_depth = (6 + 2 * P::k) << 10;
+
+  CpuKey() = default;
+  CpuKey(const CpuKey&) = default;
+  CpuKey& operator=(const CpuKey&) = default;
+  ~CpuKey() { ct::wipe(key_.parts); }
+
+  void generate(const PrivateKey& seed) noexcept {
+    in_session([&](Session<P>& session) {
+      expand_seed(Lane{}, seed, key_, session);
+      sample_matrix();
+      make_key(Lane{}, key_, session);
+      hash_key(Lane{}, key_);
+    });
+  }
+
+  // False, with nothing changed, if the key fails the modulus check.
+  [[nodiscard]] bool import(const PublicKey<P>& key) noexcept {
+    if (!is_reduced_vartime<P>(Lane{}, key)) return false;
+    key_.parts = {};
+    key_.parts.public_key = key;
+    hash_key(Lane{}, key_);
+    sample_matrix();
+    return true;
+  }
+
+  // The same for the hash check.
+  [[nodiscard]] bool import(const ExpandedKey<P>& key) noexcept {
+    Digest hash{};
+    sha3::hash<H>(Lane{}, hash, {key.data() + vector_size<P>, sizeof(PublicKey<P>)});
+    if (!claims_hash<P>(Lane{}, key, hash)) return false;
+    leaving_no_trace<256>([&] { copy_bytes<sizeof key>(Lane{}, &key_.parts, key.data()); });
+    sample_matrix();
+    return true;
+  }
+
+  [[nodiscard]] const PublicKey<P>& public_key() const noexcept { return key_.parts.public_key; }
+  // The caller wipes it.
+  [[nodiscard]] ExpandedKey<P> expanded_key() const noexcept {
+    return __builtin_bit_cast(ExpandedKey<P>, key_.parts);
+  }
+
+  void encapsulate(const Message& message, Encapsulation<P>& out) const noexcept {
+    in_session([&](Session<P>& session) {
+      set_message(Lane{}, message, session);
+      expand_message(Lane{}, key_, session);
+      encrypt(Lane{}, key_, session);
+      out.ciphertext = session.ciphertext;
+      release_secret(Lane{}, session.ciphertext, session, out.secret.data());
+    });
+  }
+
+  // Requires a private key.
+  void decapsulate(const Ciphertext<P>& received, SharedSecret& secret) const noexcept {
+    in_session([&](Session<P>& session) {
+      decrypt(Lane{}, key_, received, session);
+      expand_message(Lane{}, key_, session);
+      make_rejection(Lane{}, key_.parts.z.data(), received, session);
+      encrypt(Lane{}, key_, session);
+      reject_if_false(Lane{}, received, session);
+      release_secret(Lane{}, received, session, secret.data());
+    });
+  }
+
+ private:
+  using Lane = LoopGroup<1>;
+
+  static void in_session(auto steps) noexcept {
+    leaving_no_trace<stack_depth>([&] {
+      Session<P> session;  // NOLINT(cppcoreguidelines-pro-type-member-init): steps write, then read
+      steps(session);
+    });
+  }
+
+  void sample_matrix() noexcept {
+    for (unsigned entry = 0; entry < key_.matrix.size(); ++entry) {
+      sample_matrix_vartime(rho_of<P>(key_.parts.public_key), entry, key_);
+    }
+  }
+
+  Key<P> key_{};
+};
+
+}  // namespace gbp::detail::fips203

@@ -1,0 +1,84 @@
+// The operations that ML-KEM and Kyber share. ops/mlkem.hpp describes them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "gbp/concepts.hpp"
+#include "gbp/crypto/mlkem_kernels.hpp"
+#include "gbp/ops/detail/mlkem_answers.hpp"
+
+namespace gbp::detail::fips203 {
+
+template <class P>
+constexpr std::string_view name_among(std::array<std::string_view, 4> names) {
+  return names[P::is_round_3 ? 3 : P::k - 2];
+}
+
+template <class K, class Test, Dependency Kind = Dependency::full>
+struct Basics {
+  static constexpr Dependency dependency = Kind;
+  static constexpr Arenas arenas = Arenas::none;
+  // Each item has 5 to 16 KiB of scratch on the card.
+  static constexpr std::uint32_t largest_batch = 4096;
+  using Kernel = K;
+  using Response = typename K::Out;
+  using SelfTest = Test;
+};
+
+template <class P>
+struct Keygen : Basics<KeygenKernel<P>, KeygenAnswer<P>, Dependency::zero> {
+  static constexpr std::string_view name =
+      name_among<P>({"mlkem512_keygen", "mlkem768_keygen", "mlkem1024_keygen", "kyber768_keygen"});
+  using Request = Nothing;
+};
+
+template <class P>
+struct KeygenFromSeed : Basics<KeygenFromSeedKernel<P>, KeygenFromSeedAnswer<P>> {
+  static constexpr std::string_view name = Keygen<P>::name;
+  using Request = PrivateKey;
+};
+
+template <class P>
+struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
+  static constexpr std::string_view name =
+      name_among<P>({"mlkem512_encaps", "mlkem768_encaps", "mlkem1024_encaps", "kyber768_encaps"});
+  struct Request {
+    PublicKey<P> key;
+    std::optional<Message> message{};
+  };
+
+  static Status pack(const Request& request, EncapsInput<P>& in, Packer& packer) noexcept {
+    in.key = request.key;
+    in.is_drawn = !request.message;
+    if (request.message) {
+      std::ranges::copy(*request.message, in.draw.seed.begin());
+    } else {
+      packer.draw(in.draw);
+    }
+    return Status::ok;
+  }
+};
+
+template <class P>
+struct Decaps : Basics<DecapsKernel<P>, DecapsAnswer<P>> {
+  static constexpr std::string_view name =
+      name_among<P>({"mlkem512_decaps", "mlkem768_decaps", "mlkem1024_decaps", "kyber768_decaps"});
+  using Request = KeyAndCiphertext<P, PrivateKey>;
+};
+
+template <class P>
+struct DecapsExpanded : Basics<DecapsExpandedKernel<P>, DecapsExpandedAnswer<P>> {
+  static constexpr std::string_view name = Decaps<P>::name;
+  using Request = KeyAndCiphertext<P, ExpandedKey<P>>;
+};
+
+template <class P>
+PublicKey<P> public_key_of(const ExpandedKey<P>& key) noexcept {
+  return load_word<PublicKey<P>>(key.data() + vector_size<P>);
+}
+
+}  // namespace gbp::detail::fips203

@@ -1,0 +1,62 @@
+// ML-KEM (FIPS 203). `Set` is 512, 768 or 1024, and every byte string has the standard's encoding.
+#pragma once
+
+#include "gbp/ops/detail/mlkem_operations.hpp"
+
+namespace gbp::mlkem {
+
+// The seed d || z, from which the whole key follows. Prefer it to the expanded form.
+using PrivateKey = detail::fips203::PrivateKey;
+using Message = detail::fips203::Message;
+using SharedSecret = detail::fips203::SharedSecret;
+
+// The standard's encapsulation key and decapsulation key.
+template <int Set>
+using PublicKey = detail::fips203::PublicKey<detail::fips203::MlKem<Set>>;
+template <int Set>
+using ExpandedKey = detail::fips203::ExpandedKey<detail::fips203::MlKem<Set>>;
+template <int Set>
+using Ciphertext = detail::fips203::Ciphertext<detail::fips203::MlKem<Set>>;
+
+// {private_key, public_key}
+template <int Set>
+using KeyPair = detail::fips203::KeyPair<detail::fips203::MlKem<Set>>;
+// {ciphertext, secret}
+template <int Set>
+using Encapsulation = detail::fips203::Encapsulation<detail::fips203::MlKem<Set>>;
+
+// A fresh KeyPair, from stock.
+template <int Set>
+using Keygen = detail::fips203::Keygen<detail::fips203::MlKem<Set>>;
+
+// From a PrivateKey to its ExpandedKey.
+template <int Set>
+using KeygenFromSeed = detail::fips203::KeygenFromSeed<detail::fips203::MlKem<Set>>;
+
+// From {key} to a fresh Encapsulation; `invalid_input` unless the PublicKey is_valid(). For tests,
+// {key, message} takes the place of fresh randomness: whoever knows the Message knows the secret.
+template <int Set>
+using Encaps = detail::fips203::Encaps<detail::fips203::MlKem<Set>>;
+
+// From {key, ciphertext}, with a PrivateKey, to the SharedSecret. A false ciphertext does not fail:
+// it gives a secret that its sender cannot know.
+template <int Set>
+using Decaps = detail::fips203::Decaps<detail::fips203::MlKem<Set>>;
+
+// The same with an ExpandedKey; `invalid_input` if the hash in it is not its public key's.
+template <int Set>
+using DecapsExpanded = detail::fips203::DecapsExpanded<detail::fips203::MlKem<Set>>;
+
+// The modulus check of section 7.2, on this thread.
+template <int Set>
+bool is_valid(const PublicKey<Set>& key) noexcept {
+  return detail::fips203::is_reduced_vartime<detail::fips203::MlKem<Set>>(detail::LoopGroup<1>{},
+                                                                          key);
+}
+
+template <int Set>
+PublicKey<Set> public_key_of(const ExpandedKey<Set>& key) noexcept {
+  return detail::fips203::public_key_of(key);
+}
+
+}  // namespace gbp::mlkem
