@@ -11,8 +11,6 @@
 
 namespace gbp::detail {
 
-using i64 = std::int64_t;
-
 struct IntegerUnit {
   using Digit = std::int32_t;
   using Word = u32;

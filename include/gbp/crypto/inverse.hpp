@@ -25,9 +25,6 @@ GBP_HD constexpr Word inverse_of_word(Word m) {
 
 namespace divsteps {
 
-using i32 = std::int32_t;
-using i64 = std::int64_t;
-
 inline constexpr int radix = 30;
 inline constexpr u32 limb_mask = (1U << radix) - 1;
 inline constexpr int rounds = 20;

@@ -62,20 +62,37 @@ GBP_HD u64 rotate_left(u64 word, u32 bits) {
 #endif
 }
 
+// One instruction for each half on NVIDIA's cards, if the compiler is kept from sharing b ^ c.
+GBP_HD u64 xor3(u64 a, u64 b, u64 c) {
+#if defined(__CUDA_ARCH__)
+  const auto half = [&](unsigned shift) {
+    u32 sum = 0;
+    asm("lop3.b32 %0, %1, %2, %3, 0x96;"
+        : "=r"(sum)
+        : "r"(static_cast<u32>(a >> shift)), "r"(static_cast<u32>(b >> shift)),
+          "r"(static_cast<u32>(c >> shift)));
+    return u64{sum} << shift;
+  };
+  return half(0) | half(32);
+#else
+  return a ^ (b ^ c);
+#endif
+}
+
 // All of the state, for a lane that works alone.
 using Whole = std::array<u64, words>;
 
 GBP_HD void one_round(const Whole& from, Whole& to, u64 constant) {
   constexpr auto offsets = make_rho_offsets();
   std::array<u64, 5> parity{};
-  std::array<u64, 5> theta{};
+  std::array<u64, 5> turned{};
   GBP_UNROLL_EVERYWHERE
   for (unsigned x = 0; x < 5; ++x) {
     parity[x] = from[x] ^ from[x + 5] ^ from[x + 10] ^ from[x + 15] ^ from[x + 20];
   }
   GBP_UNROLL_EVERYWHERE
   for (unsigned x = 0; x < 5; ++x) {
-    theta[x] = parity[(x + 4) % 5] ^ rotate_left(parity[(x + 1) % 5], 1);
+    turned[x] = rotate_left(parity[x], 1);
   }
   GBP_UNROLL_EVERYWHERE
   for (unsigned y = 0; y < 5; ++y) {
@@ -83,7 +100,8 @@ GBP_HD void one_round(const Whole& from, Whole& to, u64 constant) {
     GBP_UNROLL_EVERYWHERE
     for (unsigned x = 0; x < 5; ++x) {
       const unsigned source = pi_source(x, y);
-      row[x] = rotate_left(from[source] ^ theta[source % 5], offsets[source]);
+      row[x] = rotate_left(xor3(from[source], parity[(source + 4) % 5], turned[(source + 1) % 5]),
+                           offsets[source]);
     }
     GBP_UNROLL_EVERYWHERE
     for (unsigned x = 0; x < 5; ++x)

@@ -12,8 +12,6 @@
 
 namespace gbp::detail {
 
-using u8 = std::uint8_t;
-
 template <class Word>
 struct __attribute__((may_alias)) AnyBytes {
   Word word;
@@ -39,7 +37,7 @@ GBP_HD void store_word(void* to, const Word& word) {
 #endif
 }
 
-// The most that a lane moves at once.
+// The most that a lane moves to or from memory at once.
 struct alignas(16) Chunk {
   std::array<u32, 4> words;
 };

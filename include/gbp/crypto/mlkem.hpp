@@ -38,11 +38,18 @@ struct Key {
 // What one operation hands from step to step.
 template <class P>
 struct Session {
+  PrivateKey seed;
   Message message;
   Bytes<64, struct MlKemDerived> derived;  // by G: rho or the shared secret, then the noise's seed
   SharedSecret rejection;
   std::array<Bytes<std::size_t{64} * P::eta1, struct MlKemNoise>, 2 * P::k + 1> noise;
   Ciphertext<P> ciphertext;
+};
+
+template <class P>
+struct Workspace {
+  Key<P> key;
+  Session<P> session;
 };
 
 template <class P>
@@ -75,10 +82,12 @@ GBP_HD void make_noise(Group group, Session<P>& session) {
 // Gives the key its rho and z, and the session the noise for make_key().
 template <class P>
 GBP_HD void expand_seed(auto group, const PrivateKey& seed, Key<P>& key, Session<P>& session) {
+  store(group, session.seed, seed);
+  group.sync();
   const sha3::Tail domain = P::is_round_3 ? sha3::Tail{} : sha3::Tail{P::k, 1};
-  sha3::hash<G>(group, session.derived, {seed.data(), 32}, {}, domain);
+  sha3::hash<G>(group, session.derived, {session.seed.data(), 32}, {}, domain);
   copy_bytes<32>(group, key.parts.public_key.data() + vector_size<P>, session.derived.data());
-  copy_bytes<32>(group, key.parts.z.data(), seed.data() + 32);
+  copy_bytes<32>(group, key.parts.z.data(), session.seed.data() + 32);
   make_noise<2 * P::k, 2 * P::k>(group, session);
 }
 
@@ -136,31 +145,46 @@ GBP_HD bool is_reduced_vartime(Group group, const PublicKey<P>& key) {
     const Poly<Group> t = decode<12>(group, element<12>(key, i));
     group.each([&](int lane) {
       GBP_UNROLL
-      for (const i32 x : t[lane]) margins[lane] |= q - 1 - x;
+      for (std::size_t j = 0; j < held_by<Group>; ++j) margins[lane] |= q - 1 - t[lane][j];
     });
   }
   return P::is_round_3 || group.ballot([&](int lane) { return margins[lane] < 0; }) == 0;
 }
 
+// The transforms of get(j), each of which is also shown to look(j, transform).
 template <class P, class Group>
-GBP_HD Multiplier<Group, P::k> transform_noise(Group group, const Session<P>& session) {
-  return {group, [&](unsigned j) { return read_noise<P::eta1>(group, session.noise[j].data()); }};
+GBP_HD Multiplier<Group, P::k> transform_vector(Group group, auto get, auto look) {
+  Multiplier<Group, P::k> vector{group};
+  GBP_UNROLL
+  for (unsigned j = 0; j < P::k; ++j) {
+    Poly<Group> f = get(j);
+    ntt(group, f);
+    vector.set(j, f);
+    look(j, f);
+  }
+  return vector;
+}
+
+template <class P, class Group>
+GBP_HD Multiplier<Group, P::k> transform_vector(Group group, auto get) {
+  return transform_vector<P>(group, get, [](unsigned /*j*/, const Poly<Group>& /*f*/) {});
 }
 
 // The rest of Algorithm 13, once there are the noise and the matrix.
 template <class P, class Group>
 GBP_HD void make_key(Group group, Key<P>& key, const Session<P>& session) {
-  const auto reduced = [](i32 x) { return canonical(x); };
-  const auto s = transform_noise(group, session);
-  GBP_UNROLL
-  for (unsigned i = 0; i < P::k; ++i) encode<12>(group, element<12>(key.parts.s, i), s[i], reduced);
+  const auto noise = [&](unsigned n) {
+    return read_noise<P::eta1>(group, session.noise[n].data());
+  };
+  const auto s = transform_vector<P>(group, noise, [&](unsigned j, const Poly<Group>& f) {
+    write_reduced(group, element<12>(key.parts.s, j), f);
+  });
   GBP_NO_UNROLL
   for (unsigned i = 0; i < P::k; ++i) {
-    auto t = read_noise<P::eta1>(group, session.noise[P::k + i].data());
+    auto t = noise(P::k + i);
     ntt(group, t);
-    const auto row = [&](unsigned j) { return read_uniform(group, key.matrix[P::k * i + j]); };
-    combine(group, t, s.dot(row), [](i32 x, i32 y) { return x + y; });
-    encode<12>(group, element<12>(key.parts.public_key, i), t, reduced);
+    add(group, t, s.dot([&](unsigned j) { return read_uniform(group, key.matrix[P::k * i + j]); }));
+    write_reduced(group, element<12>(key.parts.public_key, i), t);
   }
   group.sync();
 }
@@ -168,24 +192,24 @@ GBP_HD void make_key(Group group, Key<P>& key, const Session<P>& session) {
 // The rest of Algorithm 14, likewise.
 template <class P, class Group>
 GBP_HD void encrypt(Group group, const Key<P>& key, Session<P>& session) {
-  const auto y = transform_noise(group, session);
+  const auto y = transform_vector<P>(
+      group, [&](unsigned j) { return read_noise<P::eta1>(group, session.noise[j].data()); });
   const auto error = [&](unsigned i) {
     return read_noise<P::eta2>(group, session.noise[P::k + i].data());
   };
-  const auto add_after_gain = [](i32 x, i32 addend) { return remove_gain(x, addend); };
   GBP_NO_UNROLL
   for (unsigned i = 0; i < P::k; ++i) {
     auto u = y.dot([&](unsigned j) { return read_uniform(group, key.matrix[P::k * j + i]); });
     inverse_ntt(group, u);
-    combine(group, u, error(i), add_after_gain);
+    remove_gain(group, u, error(i));
     write_compressed<P::du>(group, element<P::du>(session.ciphertext, i), u);
   }
   auto v =
       y.dot([&](unsigned j) { return decode<12>(group, element<12>(key.parts.public_key, j)); });
   inverse_ntt(group, v);
   auto payload = read_compressed<1>(group, session.message.data());
-  combine(group, payload, error(P::k), [](i32 x, i32 e) { return x + e; });
-  combine(group, v, payload, add_after_gain);
+  add(group, payload, error(P::k));
+  remove_gain(group, v, payload);
   write_compressed<P::dv>(group, element<P::du>(session.ciphertext, P::k), v);
   group.sync();
 }
@@ -194,13 +218,12 @@ GBP_HD void encrypt(Group group, const Key<P>& key, Session<P>& session) {
 template <class P, class Group>
 GBP_HD void decrypt(Group group, const Key<P>& key, const Ciphertext<P>& received,
                     Session<P>& session) {
-  const Multiplier<Group, P::k> u{
-      group,
-      [&](unsigned j) { return read_compressed<P::du>(group, element<P::du>(received, j)); }};
+  const auto u = transform_vector<P>(group, [&](unsigned j) {
+    return read_compressed<P::du>(group, element<P::du>(received, j));
+  });
   auto w = u.dot([&](unsigned j) { return decode<12>(group, element<12>(key.parts.s, j)); });
   inverse_ntt(group, w);
-  combine(group, w, read_compressed<P::dv>(group, element<P::du>(received, P::k)),
-          [](i32 x, i32 v) { return remove_gain(-x, v); });
+  remove_gain<-1>(group, w, read_compressed<P::dv>(group, element<P::du>(received, P::k)));
   write_compressed<1>(group, session.message.data(), w);
   group.sync();
 }

@@ -104,6 +104,11 @@ GBP_HD void encode(Group group, u8* bytes, const Poly<Group>& f, auto convert) {
   });
 }
 
+template <class Group>
+GBP_HD void write_reduced(Group group, u8* bytes, const Poly<Group>& f) {
+  encode<12>(group, bytes, f, [](i32 x) { return canonical(x); });
+}
+
 // round(2^Bits * x / q) mod 2^Bits, for x in [0, q). The reciprocal is too large by less than
 // 2^-35 and the numerator is below 2^23, so the quotient is too large by less than 1/q.
 template <unsigned Bits>

@@ -6,13 +6,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "gbp/base/lanes.hpp"
 #include "gbp/crypto/carry.hpp"
 
 namespace gbp::detail::fips203 {
-
-using i32 = std::int32_t;
 
 inline constexpr i32 q = 3329;
 inline constexpr unsigned degree = 256;
@@ -29,19 +28,14 @@ struct Factor {
 
 inline constexpr u32 one_step = Factor::of(1).fraction;
 
-// The fraction of a product is off by up to |x|/2, and loses its low 16 bits. Both together must
-// stay below half a step.
-inline constexpr i32 largest_multiplicand = one_step - 2 * (1 << 16) - 2;
+// The fraction of a product is off by up to |x|/2, which must stay below half a step.
+inline constexpr i32 largest_multiplicand = one_step - 2;
 
 // x * w, in [0, q).
 GBP_HD i32 multiply(i32 x, Factor w) {
   GBP_BOUND(x >= -largest_multiplicand && x <= largest_multiplicand);
   const u32 fraction = static_cast<u32>(x) * w.fraction + one_step / 2;
-#ifdef MULHI
   return static_cast<i32>(u64{fraction} * q >> 32);
-#else
-  return static_cast<i32>((fraction >> 16) * q >> 16);
-#endif
 }
 
 GBP_HD i32 canonical(i32 x) { return multiply(x, Factor{one_step}); }
@@ -49,7 +43,7 @@ GBP_HD i32 canonical(i32 x) { return multiply(x, Factor{one_step}); }
 // Barrett's reduction, from |x| < 2^30 to (-q/8, 9q/8).
 GBP_HD i32 reduce(i32 x) {
   GBP_BOUND(x > -(1 << 30) && x < 1 << 30);
-  return x - q * static_cast<i32>(std::int64_t{x} * i32{one_step} >> 32);
+  return x - q * static_cast<i32>(i64{x} * i32{one_step} >> 32);
 }
 
 // The powers of 17, in the order of their bit-reversed exponents.
@@ -80,6 +74,20 @@ template <class Group>
 using Share = std::array<i32, held_by<Group>>;
 template <class Group>
 using Poly = PerLane<Group, Share<Group>>;
+
+// Replaces each coefficient x of f with change(x, y), where y is that of g.
+template <class Group>
+GBP_HD void combine(Group group, Poly<Group>& f, const Poly<Group>& g, auto change) {
+  group.each([&](int lane) {
+    GBP_UNROLL
+    for (std::size_t i = 0; i < held_by<Group>; ++i) f[lane][i] = change(f[lane][i], g[lane][i]);
+  });
+}
+
+template <class Group>
+GBP_HD void add(Group group, Poly<Group>& f, const Poly<Group>& g) {
+  combine(group, f, g, [](i32 x, i32 y) { return x + y; });
+}
 
 // One layer of Algorithm 9, or of Algorithm 10, whose butterflies join coefficients `Half` apart.
 template <unsigned Half, bool Inverse>
@@ -122,7 +130,7 @@ struct Layer {
     const auto scale = [&](int lane) {
       const Factor w = zeta((lane & distance) != 0 ? twiddle(first_held<Group>(lane)) : 0);
       GBP_UNROLL
-      for (i32& x : f[lane]) x = multiply(x, w);
+      for (unsigned i = 0; i < held_by<Group>; ++i) f[lane][i] = multiply(f[lane][i], w);
     };
     if constexpr (!Inverse) group.each(scale);
     const auto other = group.shuffle(f, [](int lane) { return lane ^ distance; });
@@ -138,55 +146,63 @@ struct Layer {
   }
 };
 
+template <unsigned Half, bool Inverse, class Group>
+GBP_HD void run_layers(Group group, Poly<Group>& f) {
+  if constexpr (Half >= 2 && Half < degree) {
+    Layer<Half, Inverse>::run(group, f);
+    run_layers<Inverse ? 2 * Half : Half / 2, Inverse>(group, f);
+  }
+}
+
 // From |x| < q to |x| < 8q.
-template <unsigned Half = degree / 2, class Group>
+template <class Group>
 GBP_HD void ntt(Group group, Poly<Group>& f) {
-  Layer<Half, false>::run(group, f);
-  if constexpr (Half > 2) ntt<Half / 2>(group, f);
+  run_layers<degree / 2, false>(group, f);
 }
 
 // The inverse transform leaves this factor in, for its caller to remove after its last addition.
 inline constexpr i32 ntt_gain = degree / 2;
 
 // From what reduce() gives to |x| < ntt_gain * 9q/8.
-template <unsigned Half = 2, class Group>
+template <class Group>
 GBP_HD void inverse_ntt(Group group, Poly<Group>& f) {
-  Layer<Half, true>::run(group, f);
-  if constexpr (Half < degree / 2) inverse_ntt<2 * Half>(group, f);
+  run_layers<2, true>(group, f);
 }
 
-// x / ntt_gain + addend, in [0, q), for such an x and |addend| < q.
-GBP_HD i32 remove_gain(i32 x, i32 addend) {
+// Makes such an f into Sign * f / ntt_gain + addend, in [0, q). Requires |addend| < q.
+template <int Sign = 1, class Group>
+GBP_HD void remove_gain(Group group, Poly<Group>& f, const Poly<Group>& addend) {
   constexpr u32 inverse = q - (q - 1) / ntt_gain;
   static_assert(inverse * ntt_gain % q == 1 && ntt_gain * (9 * q / 8 + q) <= largest_multiplicand);
-  constexpr Factor w = Factor::of(inverse);
-  return multiply(x + ntt_gain * addend, w);
+  combine(group, f, addend, [](i32 x, i32 y) {
+    constexpr Factor w = Factor::of(inverse);
+    return multiply(Sign * x + ntt_gain * y, w);
+  });
 }
 
-// Transforms that several others will be multiplied by, with the part of Algorithm 12 that is the
-// same each time.
+// A vector of transforms that several others will be multiplied by, with the part of Algorithm 12
+// that is the same each time.
 template <class Group, unsigned Rank>
 class Multiplier {
  public:
-  // Transforms get(j) for each j, and shows it to look(j, transform).
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the loop fills both
-  GBP_HD Multiplier(Group group, auto get) : group_{group} {
-    GBP_UNROLL
-    for (unsigned j = 0; j < Rank; ++j) {
-      transforms_[j] = get(j);
-      ntt(group, transforms_[j]);
-      group.each([&](int lane) {
-        GBP_UNROLL
-        for (unsigned i = 0; i < held_by<Group>; i += 4) {
-          const Factor gamma = zeta(Layer<2, false>::twiddle(first_held<Group>(lane) + i));
-          twisted_[j][lane][i / 2] = multiply(transforms_[j][lane][i + 1], gamma);
-          twisted_[j][lane][i / 2 + 1] = multiply(transforms_[j][lane][i + 3], -gamma);
-        }
-      });
-    }
-  }
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): set() fills the rest
+  GBP_HD explicit Multiplier(Group group) : group_{group} {}
 
-  GBP_HD const Poly<Group>& operator[](unsigned j) const { return transforms_[j]; }
+  // Requires |x| < 8q.
+  GBP_HD void set(unsigned j, const Poly<Group>& transform) {
+    group_.each([&](int lane) {
+      const Share<Group>& f = transform[lane];
+      GBP_UNROLL
+      for (std::size_t i = 0; i < held_by<Group>; i += 2) {
+        const Factor w =
+            zeta(Layer<2, false>::twiddle(first_held<Group>(lane) + static_cast<unsigned>(i)));
+        Pair& pair = pairs_[j][lane][i / 2];
+        pair.even = static_cast<Stored>(f[i]);
+        pair.odd = static_cast<Stored>(f[i + 1]);
+        pair.twisted = static_cast<Stored>(multiply(f[i + 1], i % 4 == 0 ? w : -w));
+      }
+    });
+  }
 
   // The sum over j of get(j) times transform j, reduced once. Requires coefficients in [0, 2^12).
   GBP_HD Poly<Group> dot(auto get) const {
@@ -197,34 +213,32 @@ class Multiplier {
       const Poly<Group> other = get(j);
       group_.each([&](int lane) {
         const Share<Group>& a = other[lane];
-        const Share<Group>& b = transforms_[j][lane];
         GBP_UNROLL
         for (std::size_t i = 0; i < held_by<Group>; i += 2) {
-          sum[lane][i] += a[i] * b[i] + a[i + 1] * twisted_[j][lane][i / 2];
-          sum[lane][i + 1] += a[i] * b[i + 1] + a[i + 1] * b[i];
+          const Pair& b = pairs_[j][lane][i / 2];
+          sum[lane][i] += a[i] * b.even + a[i + 1] * b.twisted;
+          sum[lane][i + 1] += a[i] * b.odd + a[i + 1] * b.even;
         }
       });
     }
     group_.each([&](int lane) {
       GBP_UNROLL
-      for (i32& x : sum[lane]) x = reduce(x);
+      for (std::size_t i = 0; i < held_by<Group>; ++i) sum[lane][i] = reduce(sum[lane][i]);
     });
     return sum;
   }
 
  private:
-  Group group_;
-  std::array<Poly<Group>, Rank> transforms_;
-  std::array<PerLane<Group, std::array<i32, held_by<Group> / 2>>, Rank> twisted_;
-};
+  // A lone lane is a CPU's, whose stack may be small. Any other holds these in registers.
+  using Stored = std::conditional_t<Group::width == 1, std::int16_t, i32>;
+  static_assert(8 * q < 1 << 15);
 
-// Replaces each coefficient x of f with change(x, y), where y is that of g.
-template <class Group>
-GBP_HD void combine(Group group, Poly<Group>& f, const Poly<Group>& g, auto change) {
-  group.each([&](int lane) {
-    GBP_UNROLL
-    for (std::size_t i = 0; i < held_by<Group>; ++i) f[lane][i] = change(f[lane][i], g[lane][i]);
-  });
-}
+  struct Pair {
+    Stored even, odd, twisted;
+  };
+
+  Group group_;
+  std::array<PerLane<Group, std::array<Pair, held_by<Group> / 2>>, Rank> pairs_;
+};
 
 }  // namespace gbp::detail::fips203

@@ -10,42 +10,44 @@
 
 namespace gbp::detail::fips203 {
 
-// An entry of the matrix, in 16-bit fields. The sampler may run a little past the last.
+// An entry of the matrix, in 16-bit fields.
 struct alignas(32) Uniform {
-  std::array<u8, encoded_size<16> + 32> bytes;
+  std::array<u8, encoded_size<16>> bytes;
 };
 
-// Keeps the candidates that are below q, and writes four at a time.
+// Keeps the candidates that are below q. It gathers a whole chunk before it writes, as a GPU's
+// lanes each write to a line of their own, and so pay for each store in full.
 class Sieve {
  public:
   GBP_HD explicit Sieve(Uniform& entry) : bytes_{entry.bytes.data()} {}
 
-  [[nodiscard]] GBP_HD bool is_full() const { return size_ >= encoded_size<16>; }
+  [[nodiscard]] GBP_HD bool is_full() const { return bits_ >= 8 * encoded_size<16>; }
 
-#if SIEVE == 8
-  GBP_HD void offer_vartime(u32 candidate) {
-    const bool fits = candidate < q;
-    low_ = fits ? low_ >> 16 | recent_ << 48 : low_;
-    recent_ = fits ? recent_ >> 16 | u64{candidate} << 48 : recent_;
-    size_ += fits ? 2 : 0;
-    if (fits && size_ % 16 == 0)
-      store_word(bytes_ + size_ - 16,
-                 __builtin_bit_cast(Chunk, (std::array<u64, 2>{low_, recent_})));
+  // Four of the octet's fields. After it is full, one more offer writes nothing.
+  GBP_HD void offer_vartime(const Octet<12>& octet, unsigned first) {
+    const u32 before = bits_;
+    u64 kept = 0;
+    GBP_UNROLL_EVERYWHERE
+    for (unsigned i = 4; i-- > 0;) {
+      const u32 candidate = octet.get(first + i);
+      kept = candidate < q ? kept << 16 | candidate : kept;
+      bits_ += candidate < q ? 16 : 0;
+    }
+    const u64 word = begun_ | kept << before % 64;
+    const u32 carries = bits_ ^ before;
+    if ((carries & 128) != 0) {
+      const std::array<u64, 2> chunk{finished_, word};
+      store_word(bytes_ + before / 128 * sizeof(Chunk), __builtin_bit_cast(Chunk, chunk));
+    }
+    finished_ = (carries & 64) != 0 ? word : finished_;
+    begun_ = (carries & 64) != 0 ? kept >> 1 >> (63 - before % 64) : word;
   }
-  u64 low_ = 0;
-#else
-  GBP_HD void offer_vartime(u32 candidate) {
-    const bool fits = candidate < q;
-    recent_ = fits ? recent_ >> 16 | u64{candidate} << 48 : recent_;
-    size_ += fits ? 2 : 0;
-    if (fits && size_ % 8 == 0) store_word(bytes_ + size_ - 8, recent_);
-  }
-#endif
 
  private:
   u8* bytes_;
-  u32 size_ = 0;
-  u64 recent_ = 0;
+  u32 bits_ = 0;
+  u64 finished_ = 0;  // the last whole word of fields
+  u64 begun_ = 0;
 };
 
 // SampleNTT (Algorithm 7) for A[row, column], on one lane. It makes `rho` public, as that is a part
@@ -71,8 +73,8 @@ GBP_HD_CALLED void sample_uniform_vartime(Uniform* entry, const u8* rho, u32 row
     for (unsigned at = 0; at < 2 * Xof::rate; at += 3) {
       if (sieve.is_full()) return;
       const Octet<12> octet{{half(at), half(at + 1), half(at + 2)}};
-      GBP_UNROLL_EVERYWHERE
-      for (unsigned i = 0; i < 8; ++i) sieve.offer_vartime(octet.get(i));
+      sieve.offer_vartime(octet, 0);
+      sieve.offer_vartime(octet, 4);
     }
   }
 }

@@ -7,13 +7,9 @@
 
 #include "gbp/base/lanes.hpp"
 #include "gbp/crypto/digits.hpp"
+#include "gbp/crypto/memory.hpp"
 
 namespace gbp::detail {
-
-// The most that a lane moves to or from memory at once.
-struct alignas(16) Chunk {
-  std::array<u32, 4> words;
-};
 
 // How a number within 4 * 2^Bits of zero is shared out, from its lowest digits up. Each lane's
 // first digit is loose. A group with more lanes holds several numbers side by side.

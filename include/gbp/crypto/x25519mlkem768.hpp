@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "gbp/crypto/mlkem_kernels.hpp"
+#include "gbp/crypto/mlkem_encaps.hpp"
 #include "gbp/crypto/x25519.hpp"
 
 namespace gbp::x25519mlkem768 {
@@ -30,7 +30,8 @@ struct Input {
 };
 
 struct Workspace {
-  fips203::Workspace<Lattice> lattice;
+  fips203::Key<Lattice> key;
+  fips203::Session<Lattice> session;
   std::array<U256, 2> points;  // the public key, and the shared secret
 };
 
@@ -56,28 +57,18 @@ struct Hashes {
   GBP_HD static void run(auto group, auto item, int /*task*/) {
     fips203::begin_encapsulation(group, item.in().key.data(),
                                  to_bytes<fips203::Message>(expand(item.in().draw).low),
-                                 item.scratch().lattice);
-  }
-};
-
-struct Matrix {
-  static constexpr int lanes = 1;
-  static constexpr int tasks = Lattice::k * Lattice::k;
-
-  GBP_HD static void run(auto /*group*/, auto item, int entry) {
-    sample_matrix_vartime(item.in().key.data() + fips203::vector_size<Lattice>,
-                          static_cast<unsigned>(entry), item.scratch().lattice.key);
+                                 item.scratch().key, item.scratch().session);
   }
 };
 
 struct Join {
-  static constexpr int lanes = fips203::arithmetic_lanes;
+  static constexpr int lanes = 32;
 
   GBP_HD static Status run(auto group, auto item) {
-    auto& [lattice, points] = item.scratch();
+    auto& [key, session, points] = item.scratch();
     auto& [share, secret] = item.out();
     const bool is_valid =
-        fips203::finish_encapsulation(group, lattice, share.data(), secret.data());
+        fips203::finish_encapsulation(group, key, session, share.data(), secret.data());
     copy_bytes<32>(group, share.data() + sizeof(fips203::Ciphertext<Lattice>), points[0].data());
     copy_bytes<32>(group, secret.data() + sizeof(fips203::SharedSecret), points[1].data());
     // This says only that the client's point has small order.
@@ -89,8 +80,10 @@ struct EncapsKernel {
   using In = Input;
   using Out = x25519mlkem768::Encapsulation;
   using Scratch = Workspace;
-  using Throughput = Stages<SideBySide<Ladders<1>, Hashes<1>, Matrix>, Join>;
-  using Latency = Stages<SideBySide<Ladders<8>, Hashes<32>, Matrix>, Join>;
+  using Throughput =
+      Stages<SideBySide<Ladders<1>, Hashes<1>, fips203::SampleGivenMatrix<Lattice>>, Join>;
+  using Latency =
+      Stages<SideBySide<Ladders<8>, Hashes<32>, fips203::SampleGivenMatrix<Lattice>>, Join>;
 };
 
 }  // namespace gbp::detail::hybrid

@@ -21,7 +21,8 @@ consteval bool can_dispatch() {
     static_assert(Runs<KernelOf<Op>>,
                   "gbp: a Kernel needs `static gbp::Status run(const In&, Out&)`, or `Throughput = "
                   "gbp::Stages<...>` whose stages have `lanes` (a power of two up to 32, or "
-                  "gbp::whole_wave) and `static gbp::Status run(auto group, auto item)`");
+                  "gbp::whole_wave) and `static gbp::Status run(auto group, auto item)`; a stage "
+                  "may be gbp::SideBySide parts, but not the last");
   } else if constexpr (!HasValidExtras<KernelOf<Op>>) {
     static_assert(HasValidExtras<KernelOf<Op>>,
                   "gbp: a Kernel's Scratch and Table must be plain records, and Table needs `void "

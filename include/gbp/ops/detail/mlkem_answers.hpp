@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <memory>
 
 #include "gbp/crypto/mlkem_kernels.hpp"
 #include "gbp/detail/hex.hpp"

@@ -14,11 +14,13 @@ template <class P>
 class CpuKey {
  public:
   // Each call uses this much stack at most, and wipes it.
-  static constexpr std::size_t stack_depth = (6 + 2 * P::k) << 10;
+  static constexpr std::size_t stack_depth = std::size_t{14} << 10;
 
   CpuKey() = default;
   CpuKey(const CpuKey&) = default;
   CpuKey& operator=(const CpuKey&) = default;
+  CpuKey(CpuKey&&) noexcept = default;
+  CpuKey& operator=(CpuKey&&) noexcept = default;
   ~CpuKey() { ct::wipe(key_.parts); }
 
   void generate(const PrivateKey& seed) noexcept {
