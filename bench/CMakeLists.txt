@@ -1,8 +1,10 @@
-add_executable(gbp_bench ed25519.cpp idle.cpp main.cpp p256.cpp provider.cpp rsa.cpp x25519.cpp)
+add_executable(gbp_bench
+  ed25519.cpp idle.cpp main.cpp mlkem.cpp p256.cpp provider.cpp rsa.cpp x25519.cpp)
 target_link_libraries(gbp_bench PRIVATE gbp_support benchmark::benchmark)
 add_dependencies(gbp_bench gbp_provider)
 if(GBP_CUDA)
   find_package(CUDAToolkit REQUIRED)
+  target_sources(gbp_bench PRIVATE tensor_encaps.cu)
   target_link_libraries(gbp_bench PRIVATE gbp::cuda CUDA::cudart_static)
   target_compile_definitions(gbp_bench PRIVATE GBP_WITH_CUDA)
 endif()

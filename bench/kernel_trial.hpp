@@ -23,7 +23,7 @@ struct Packed {
   explicit Packed(const std::vector<typename Op::Request>& requests) : records(requests.size()) {
     constexpr std::size_t room_for_message = sizeof(Message) + Slice::alignment;
     constexpr std::size_t room_for_keys = 1U << 20;
-    constexpr bool has_message = requires(typename Op::Request r) { r.message; };
+    constexpr bool has_message = requires(typename Op::Request r) { r.message.size(); };
     arena.resize(has_message ? requests.size() * room_for_message : room_for_keys);
     Packer packer{
         {.input_arena = arena.data()},
@@ -75,9 +75,17 @@ constexpr std::size_t scratch_size() {
   return 1;
 }
 
-// Times one launch over inputs that are on the card already.
+template <class K, Runtime R>
+Status enqueue_kernel(Gpu<R>& gpu, const Batch& batch, void* stream) {
+  return gpu.template enqueue<K>(batch, stream);
+}
+
+// Times one launch over inputs that are on the card already. `enqueue` may queue another kernel
+// with the same records.
 template <class Op, Runtime R>
-Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work) {
+Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
+                   Status (*enqueue)(Gpu<R>&, const Batch&,
+                                     void*) = &enqueue_kernel<typename Op::Kernel, R>) {
   using K = typename Op::Kernel;
   const Stream stream;  // the default one
   const auto ok = [](Outcome outcome) { verify(static_cast<bool>(outcome), outcome.message); };
@@ -114,7 +122,7 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work) {
     ok(R::zero(batch.status, count, stream));
     ok(R::synchronize(stream));
     const double seconds = seconds_of([&] {
-      verify(gpu.template enqueue<K>(batch, stream.queue) == Status::ok, "the launch failed");
+      verify(enqueue(gpu, batch, stream.queue) == Status::ok, "the launch failed");
       ok(R::synchronize(stream));
     });
     ok(R::download(outputs.data(), batch.out, std::span{outputs}.size_bytes(), stream));

@@ -41,6 +41,7 @@ class Machine {
 // Each registers the benchmarks of one file.
 void add_ed25519(Machine& machine);
 void add_idle(const Machine& machine);
+void add_mlkem(Machine& machine);
 void add_p256(Machine& machine);
 void add_provider(const Machine& machine);
 void add_rsa(Machine& machine);

@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
     gbp::bench::add_p256(machine);
     gbp::bench::add_ed25519(machine);
     gbp::bench::add_rsa(machine);
+    gbp::bench::add_mlkem(machine);
     gbp::bench::add_provider(machine);
     gbp::bench::add_idle(machine);
     benchmark::RunSpecifiedBenchmarks();

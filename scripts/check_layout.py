@@ -60,6 +60,9 @@ USERS = {"support", "provider", "apps", "bench", "examples"}
 PLUMBING = {f"gbp/detail/{name}.hpp" for name in ("descriptor", "log", "prefetch", "process")}
 PLUMBING.add("gbp/ops/detail/rsa_padding.hpp")
 
+# A rival of a built-in kernel is made of the same parts.
+SEE_INSIDE = set(ROOT.glob("bench/tensor_*.cu*"))
+
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
 
@@ -84,6 +87,8 @@ def complaints(path: Path) -> Iterator[str]:
         header = found[1]
         place = f"{path.relative_to(ROOT)}:{number}"
         other = layer_of_header(header, path)
+        if path in SEE_INSIDE:
+            continue
         if other != own and other not in ALLOWED.get(own, set()):
             yield f"{place}: {own} may not include {header} ({other})"
         elif (

@@ -48,7 +48,29 @@ if(GBP_CUDA)
   target_link_libraries(gbp_backend_tests PRIVATE gbp::cuda)
   target_compile_definitions(gbp_backend_tests PRIVATE GBP_WITH_CUDA)
 endif()
+
+add_executable(gbp_lattice_tests
+  lattice/hybrid_test.cpp lattice/mlkem_openssl_test.cpp lattice/mlkem_test.cpp
+  lattice/mlkem_vectors_test.cpp lattice/ring_test.cpp lattice/sha3_test.cpp)
+target_link_libraries(gbp_lattice_tests PRIVATE gbp_testing)
+if(GBP_CUDA)
+  target_sources(gbp_lattice_tests PRIVATE lattice/sha3_kernel.cu)
+  target_link_libraries(gbp_lattice_tests PRIVATE gbp::cuda)
+  target_compile_definitions(gbp_lattice_tests PRIVATE GBP_WITH_CUDA)
+  add_executable(gbp_tensor_test lattice/tensor_test.cu)
+  target_link_libraries(gbp_tensor_test PRIVATE gbp::cuda)
+  gbp_test(tensor.cuda COMMAND gbp_tensor_test)
+endif()
+foreach(backend IN ITEMS host cuda)
+  gbp_test(lattice.${backend}.3.5 COMMAND gbp_lattice_tests --test-suite=openssl LABELS external
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
+endforeach()
+
 foreach(backend IN ITEMS host host-mirrored fake cuda)
+  gbp_test(lattice.${backend} COMMAND gbp_lattice_tests --test-suite-exclude=vectors,openssl
+    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+  gbp_test(lattice.${backend}.vectors COMMAND gbp_lattice_tests --test-suite=vectors
+    ENVIRONMENT GBP_TEST_BACKEND=${backend})
   gbp_test(backend.${backend} COMMAND gbp_backend_tests --test-suite-exclude=vectors
     ENVIRONMENT GBP_TEST_BACKEND=${backend})
   gbp_test(vectors.${backend} COMMAND gbp_backend_tests --test-suite=vectors

@@ -56,6 +56,18 @@ TEST_CASE_FIXTURE(UnderTest, "several stages, where a failed item skips the rest
   }
 }
 
+TEST_CASE_FIXTURE(UnderTest, "parts side by side, which a failed item skips too") {
+  for (const std::size_t count : batch_sizes) {
+    auto requests = random_records<u32>(count);
+    for (std::size_t i = 1; i < count; i += 3) requests[i] = 0;
+    const auto answers = run<Online<PartsKernel>>(requests);
+    for (std::size_t i = 0; i < count; ++i) {
+      REQUIRE(answers.statuses[i] == (requests[i] == 0 ? Status::invalid_input : Status::ok));
+      REQUIRE(answers.responses[i] == (requests[i] == 0 ? 0 : 8 * requests[i] + 10));
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(UnderTest, "variable-length records, over several arenas' worth") {
   constexpr u32 arena = 2000;
   std::vector<Reverse::Request> requests;

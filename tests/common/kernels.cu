@@ -6,6 +6,7 @@
 GBP_CUDA_KERNEL(gbp::test::SquareKernel);
 GBP_CUDA_KERNEL(gbp::test::LanesKernel);
 GBP_CUDA_KERNEL(gbp::test::StagedKernel);
+GBP_CUDA_KERNEL(gbp::test::PartsKernel);
 GBP_CUDA_KERNEL(gbp::test::ReverseKernel);
 GBP_CUDA_KERNEL(gbp::test::TokenKernel);
 GBP_CUDA_KERNEL(gbp::test::FieldKernel);

@@ -4,4 +4,5 @@
 
 GBP_HIP_KERNEL(gbp::test::LanesKernel);
 GBP_HIP_KERNEL(gbp::test::StagedKernel);
+GBP_HIP_KERNEL(gbp::test::PartsKernel);
 GBP_HIP_KERNEL(gbp::test::ReverseKernel);

@@ -103,6 +103,54 @@ struct StagedKernel {
   using Throughput = Stages<Split, Cube, Sum>;
 };
 
+// Parts of three widths, before and after a stage that turns away a zero: the sum of x, of the
+// numbers from x to x + 4, and of twice x.
+struct PartsKernel {
+  using In = u32;
+  using Out = u32;
+  using Scratch = std::array<u32, 7>;
+
+  struct Count {
+    static constexpr int lanes = 2;
+    static constexpr int tasks = 5;
+    GBP_HD static void run(auto group, auto item, int task) {
+      const auto number = static_cast<u32>(task);
+      detail::store(group, item.scratch()[number], item.in() + number);
+    }
+  };
+  struct Echo {
+    static constexpr int lanes = whole_wave;
+    template <class Group>
+    GBP_HD static void run(Group group, auto item, int /*task*/) {
+      const auto values =
+          group.each([&](int lane) { return lane == Group::width - 1 ? item.in() : 0; });
+      detail::store(group, item.scratch()[5], group.broadcast(values, Group::width - 1));
+    }
+  };
+  struct Refuse {
+    static constexpr int lanes = 1;
+    GBP_HD static Status run(auto /*group*/, auto item) {
+      return item.in() == 0 ? Status::invalid_input : Status::ok;
+    }
+  };
+  struct Double {
+    static constexpr int lanes = 1;
+    GBP_HD static void run(auto /*group*/, auto item, int /*task*/) {
+      item.scratch()[6] = 2 * item.in();
+      item.out() = 1;  // which a failed item must not get
+    }
+  };
+  struct Sum {
+    static constexpr int lanes = 1;
+    GBP_HD static Status run(auto /*group*/, auto item) {
+      item.out() = 0;
+      for (const u32 term : item.scratch()) item.out() += term;
+      return Status::ok;
+    }
+  };
+  using Throughput = Stages<SideBySide<Count, Echo>, Refuse, SideBySide<Double>, Sum>;
+};
+
 // A whole wave reverses a message of any length, and counts its zero bytes.
 struct ReverseKernel {
   struct In {

@@ -110,6 +110,16 @@ void prepare_rsa_request(const Secrets& secrets) {
   require(channel.add_item(packer, pack) == Status::ok, "not packed");
 }
 
+template <int Set>
+void decapsulate_on_this_thread(const Secrets& secrets) {
+  detail::fips203::CpuKey<detail::fips203::MlKem<Set>> key;
+  key.generate(secrets.make<mlkem::PrivateKey>());
+  require(key.import(key.expanded_key()), "a key fails its check");
+  mlkem::SharedSecret secret{};
+  key.decapsulate(secrets.make<mlkem::Ciphertext<Set>>(), secret);
+  require_tainted(std::as_bytes(std::span{secret}));
+}
+
 }  // namespace
 }  // namespace gbp::test
 
@@ -140,6 +150,9 @@ int main(int argc, char** argv) try {
     prepare_rsa_request<2048>(secrets);
     prepare_rsa_request<3072>(secrets);
     prepare_rsa_request<4096>(secrets);
+    decapsulate_on_this_thread<512>(secrets);
+    decapsulate_on_this_thread<768>(secrets);
+    decapsulate_on_this_thread<1024>(secrets);
   }
   return 0;
 } catch (const std::exception& error) {

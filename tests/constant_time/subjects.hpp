@@ -15,6 +15,7 @@
 
 #include "gbp/detail/typed_channel.hpp"
 #include "gbp/ops/builtin.hpp"
+#include "gbp/ops/kyber768.hpp"
 
 namespace gbp::test {
 
@@ -88,6 +89,45 @@ void fill(detail::pkcs1::PrivateInput<Bits>& in, const Secrets& secrets, Packer&
   secrets.mark(in.x);
 }
 
+inline void fill(mlkem::PrivateKey& in, const Secrets& secrets, Packer& /*packer*/) {
+  in = secrets.make<mlkem::PrivateKey>();
+}
+
+template <class P>
+void fill(detail::fips203::EncapsInput<P>& in, const Secrets& secrets, Packer& /*packer*/) {
+  in = {detail::fips203::KnownCase<P>::get().public_key, secrets.make<Draw>(), true};
+}
+
+inline void fill(detail::hybrid::Input& in, const Secrets& secrets, Packer& packer) {
+  x25519mlkem768::Encaps::SelfTest::pack(in, packer);
+  in.draw = secrets.make<Draw>();
+}
+
+// The ciphertext is true if the secrets are zeros, and else is rejected.
+template <class P>
+void fill(detail::fips203::KeyAndCiphertext<P, mlkem::PrivateKey>& in, const Secrets& secrets,
+          Packer& /*packer*/) {
+  in.key = secrets.make<mlkem::PrivateKey>();
+  detail::fips203::CpuKey<P> key;
+  detail::fips203::Encapsulation<P> sent{};
+  key.generate(in.key);
+  key.encapsulate(secrets.make<mlkem::Message>(), sent);
+  in.ciphertext = sent.ciphertext;
+  in.ciphertext[0] ^= secrets.make<std::uint8_t>();
+}
+
+// Likewise.
+template <class P>
+void fill(detail::fips203::KeyAndCiphertext<P, detail::fips203::ExpandedKey<P>>& in,
+          const Secrets& secrets, Packer& /*packer*/) {
+  using namespace detail::fips203;
+  in = {KnownCase<P>::get().key, KnownCase<P>::get().sent.ciphertext};
+  const auto mask = secrets.make<ExpandedKey<P>>();
+  for (std::size_t i = 0; i < mask.size(); ++i) {
+    if (i < vector_size<P> || i >= offsetof(KeyParts<P>, z)) in.key[i] ^= mask[i];
+  }
+}
+
 // Runs one batch in each shape, and shows look() its outputs. Throws unless each item ends as
 // expected.
 template <class K>
@@ -137,6 +177,10 @@ struct SecretKernels {
     (run_one(std::type_identity<Op>{}), ...);
   }
 };
-using BuiltinSecretKernels = detail::BuiltinOperations::Apply<SecretKernels>;
+
+template <class... Op>
+using WithKyber = SecretKernels<Op..., kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,
+                                kyber768::Decaps, kyber768::DecapsExpanded>;
+using BuiltinSecretKernels = detail::BuiltinOperations::Apply<WithKyber>;
 
 }  // namespace gbp::test

@@ -16,6 +16,9 @@ METRICS = (
     "l1tex__t_sectors.sum",  # the 32-byte pieces of memory that they touch
 )
 
+# A launch that reads nothing but the seed of ML-KEM's matrix, a part of the public key.
+PUBLIC = re.compile(r"SideBySide<fips203::SampleMatrixVartime<fips203::\w+(<\d+>)?\s*>\s*>\s*")
+
 
 def skip(why):
     print("skipped:", why)
@@ -57,7 +60,7 @@ def main(program):
     for launch, first in runs[0].items():
         equal = all(run[launch] == first for run in runs)
         print(launch[1], *first, "equal" if equal else [run[launch] for run in runs[1:]], sep="\t")
-        if not equal:
+        if not equal and not PUBLIC.fullmatch(launch[1]):
             differing.add(launch)
 
     planted = {launch for launch in runs[0] if "LeakBy" in launch[1]}

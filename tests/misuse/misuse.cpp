@@ -16,6 +16,13 @@ struct Double {
     return gbp::Status::ok;
   }
 #endif
+#ifdef GBP_MISUSE_PARTS
+  struct Part {
+    static constexpr int lanes = 1;
+    static void run(auto /*group*/, auto /*item*/, int /*task*/) {}
+  };
+  using Throughput = gbp::Stages<gbp::SideBySide<Part>>;
+#endif
 };
 
 struct Doubling {

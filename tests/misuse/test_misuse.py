@@ -12,6 +12,7 @@ EXPECTED = {
     "DEPENDENCY": "an Operation needs the types Request and Response",
     "RECORDS": "a Kernel needs the types In and Out",
     "RUN": "a Kernel needs `static gbp::Status run",
+    "PARTS": "but not the last",
     "STRATEGY": "Kernel::In must be gbp::Draw",
     "RESPONSE": "Response must be Kernel::Out",
     "BACKEND": "a Backend needs",
