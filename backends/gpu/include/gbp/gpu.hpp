@@ -49,13 +49,7 @@ class Gpu {
   template <Kernel K>
     requires Launches<R, K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
-    Status why = Status::ok;
-    if (!device().start(why)) return why;
-    auto channel = std::make_unique<detail::GpuChannel<R, K>>(device(), wanted.capacity,
-                                                              options_.in_place_bytes);
-    why = channel->open(wanted.priority);
-    if (why != Status::ok) return why;
-    return {std::move(channel)};
+    return open_channel(detail::gpu_kernel<R, K>, wanted);
   }
 
   // Queues a kernel on the caller's stream (a cudaStream_t or hipStream_t), for arrays that are on
@@ -75,6 +69,17 @@ class Gpu {
 
  private:
   detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device, options_.fp64); }
+
+  Result<std::unique_ptr<Channel>> open_channel(const detail::GpuKernel<R>& kernel,
+                                                const ChannelOptions& wanted) {
+    Status why = Status::ok;
+    if (!device().start(why)) return why;
+    auto channel = std::make_unique<detail::GpuChannel<R>>(device(), kernel, wanted.capacity,
+                                                           options_.in_place_bytes);
+    why = channel->open(wanted.priority);
+    if (why != Status::ok) return why;
+    return {std::move(channel)};
+  }
 
   GpuOptions options_;
   R runtime_;

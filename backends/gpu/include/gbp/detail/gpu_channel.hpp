@@ -13,20 +13,42 @@
 
 namespace gbp::detail {
 
+// All that a channel knows of its kernel, so that it is compiled once for all of them.
+template <Runtime R>
+struct GpuKernel {
+  using Device = GpuDevice<R>;
+
+  RecordSizes sizes;
+  bool wipes_scratch = false;
+  bool (Device::*table)(const void*& on_device, Stream, Status& why) = nullptr;
+  typename Device::Plan (Device::*plan)(Shape, std::uint32_t items, Priority) noexcept = nullptr;
+  Outcome (*launch)(R&, const Batch&, Shape, const DeviceInfo&, Stream) = nullptr;
+};
+
+template <Runtime R, class K>
+inline constexpr GpuKernel<R> gpu_kernel{
+    RecordSizes::of<K>(), WipesScratch<K>, &GpuDevice<R>::template table<K>,
+    &GpuDevice<R>::template plan<K>,
+    [](R& runtime, const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) {
+      return runtime.template launch<K>(batch, shape, info, stream);
+    }};
+
 // A stream, a block of pinned staging, and a block on the card with the same layout.
 //
 // A large batch is copied up, run and copied down, while other channels' batches overlap it. A
 // small one is run in place, over the bus: one launch instead of five calls, and nothing to wipe on
 // the card. So is a confined one, as a copy that waited for it would block a hardware queue which
 // other streams share.
-template <Runtime R, class K>
+template <Runtime R>
 class GpuChannel final : public Channel {
  public:
   // Throws std::bad_alloc. Nothing but open() may follow.
-  GpuChannel(GpuDevice<R>& device, Extent capacity, std::size_t in_place_bytes)
+  GpuChannel(GpuDevice<R>& device, const GpuKernel<R>& kernel, Extent capacity,
+             std::size_t in_place_bytes)
       : device_{device},
         runtime_{device.runtime},
-        layout_{RecordSizes::of<K>(), capacity},
+        kernel_{kernel},
+        layout_{kernel.sizes, capacity},
         host_{layout_.staging_size()},
         in_place_bytes_{in_place_bytes} {}
   GpuChannel(const GpuChannel&) = delete;
@@ -45,7 +67,7 @@ class GpuChannel final : public Channel {
     const bool opened = check(runtime_.create(stream_, priority)) &&
                         check(runtime_.pin(host_.data(), host_.size(), mapped_)) &&
                         check(runtime_.allocate(layout_.size(), card_)) && wipe_all() &&
-                        device_.template table<K>(table_, stream_, failure_);
+                        (device_.*kernel_.table)(table_, stream_, failure_);
     return opened ? Status::ok : failure_;
   }
 
@@ -58,19 +80,19 @@ class GpuChannel final : public Channel {
     const Layout::Regions used = layout_.used_by(extent);
     const bool small = used.in.size + used.input_arena.size + used.out.size <= in_place_bytes_;
     const bool in_place = extent.output_bytes == 0 && (small || priority_ == Priority::confined);
-    const Layout::Region left_in_place = WipesScratch<K> ? Layout::Region{} : used.scratch;
+    const Layout::Region left_in_place = kernel_.wipes_scratch ? Layout::Region{} : used.scratch;
     Batch batch = layout_.batch(card(0), extent.items, table_);
     if (in_place) {
       void* const scratch = batch.scratch;
       batch = layout_.batch(static_cast<std::byte*>(mapped_), extent.items, table_);
       batch.scratch = scratch;
     }
-    const auto plan = device_.template plan<K>(shape, extent.items, priority_);
+    const auto plan = (device_.*kernel_.plan)(shape, extent.items, priority_);
     occupy(plan.lanes);
 
     // The wipe comes after the mark, so that the results do not wait for it.
     soiled_ = !((in_place || upload({used.in, used.input_arena})) &&
-                check(runtime_.template launch<K>(batch, plan.shape, device_.info(), stream_)) &&
+                check(kernel_.launch(runtime_, batch, plan.shape, device_.info(), stream_)) &&
                 (in_place || download({used.out, used.status, used.output_arena})) &&
                 check(runtime_.mark(stream_)) && wipe({in_place ? left_in_place : used.span()}));
   }
@@ -131,6 +153,7 @@ class GpuChannel final : public Channel {
 
   GpuDevice<R>& device_;
   R& runtime_;
+  const GpuKernel<R>& kernel_;
   const Layout layout_;
   const SecretPages host_;
   const std::size_t in_place_bytes_;
