@@ -49,7 +49,7 @@ class Dispatcher {
   // Waits for the response.
   template <class R = Request>
   Result<Response> call(R&& request = {}) {
-    return desk().call(std::forward<R>(request));
+    return desk().template call<Op>(std::forward<R>(request));
   }
 
   // Returns at once. Unless the request is refused or abandoned, `on_done` runs exactly once: on a
@@ -85,7 +85,8 @@ class Dispatcher {
   Status run(std::span<const Request> requests, std::span<Response> responses,
              std::span<Status> statuses) {
     const bool equal = requests.size() == responses.size() && requests.size() == statuses.size();
-    const Status ran = equal ? desk().run({requests, responses, statuses}) : Status::invalid_input;
+    const Status ran =
+        equal ? desk().run({requests.data(), responses.data(), statuses}) : Status::invalid_input;
     if (ran != Status::ok) {
       std::ranges::fill(statuses, ran);
       for (Response& response : responses) detail::ct::wipe(response);
@@ -99,7 +100,7 @@ class Dispatcher {
   Result<Response> from_stock(const Request& request = {})
     requires detail::Precomputes<Op>
   {
-    return desk().from_stock(request);
+    return desk().template from_stock<Op>(request);
   }
 
   // Starts to fill the stock, as before a server's first request, unless a refill is under way.
@@ -113,7 +114,7 @@ class Dispatcher {
     requires detail::Precomputes<Op>
   {
     const auto* used = desk_.find();
-    return used == nullptr ? 0 : used->engine().stock.size();
+    return used == nullptr ? 0 : used->engine().stock().size();
   }
 
   // How the last batch, or attempt to open the back end, ended; `pending` before the first.
@@ -140,8 +141,8 @@ class Dispatcher {
     return options;
   }
 
-  detail::FrontDesk<Op>& desk() {
-    auto& desk = desk_.get(backend_, options_);
+  detail::FrontDesk& desk() {
+    auto& desk = desk_.get(detail::recipe_for<Op, B>, static_cast<void*>(&backend_), options_);
     // If close() found no desk, everyone who finds one sees its flag, so there is nothing to drain.
     if (closed_) desk.engine().refuse_more();
     return desk;
@@ -150,8 +151,8 @@ class Dispatcher {
   template <class R, class Callback>
   Result<Ticket> submit_to(detail::Mailbox* mailbox, R&& request, Callback&& on_done) {
     Ticket ticket;
-    const Status submitted =
-        desk().submit(std::forward<R>(request), mailbox, std::forward<Callback>(on_done), ticket);
+    const Status submitted = desk().template submit<Op>(std::forward<R>(request), mailbox,
+                                                        std::forward<Callback>(on_done), ticket);
     if (submitted != Status::ok) return submitted;
     return ticket;
   }
@@ -159,7 +160,7 @@ class Dispatcher {
   B& backend_;
   const Options options_;
   std::atomic<bool> closed_{false};
-  detail::PerProcess<detail::FrontDesk<Op>> desk_;
+  detail::PerProcess<detail::FrontDesk> desk_;
 };
 
 }  // namespace gbp

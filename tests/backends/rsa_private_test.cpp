@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/typed_channel.hpp"
 #include "rsa_cases.hpp"
 #include "under_test.hpp"
 

@@ -14,7 +14,7 @@ class [[nodiscard]] Awaitable {
 
  public:
   template <class R>
-  Awaitable(FrontDesk<Op>& desk, Mailbox* mailbox, R&& request)
+  Awaitable(FrontDesk& desk, Mailbox* mailbox, R&& request)
       : desk_{&desk}, mailbox_{mailbox}, request_{std::forward<R>(request)} {}
   Awaitable(Awaitable&&) noexcept = default;
   Awaitable& operator=(Awaitable&&) = delete;
@@ -26,7 +26,7 @@ class [[nodiscard]] Awaitable {
   }
 
   bool await_ready() noexcept {
-    auto stocked = desk_->from_stock(request_);
+    auto stocked = desk_->from_stock<Op>(request_);
     if (stocked.status() == Status::out_of_stock) return false;
     result_ = std::move(stocked);
     return true;
@@ -38,7 +38,7 @@ class [[nodiscard]] Awaitable {
       result_ = std::move(result);
       coroutine.resume();
     };
-    const Status submitted = desk_->submit(std::move(request_), mailbox_, resume, ticket_);
+    const Status submitted = desk_->submit<Op>(std::move(request_), mailbox_, resume, ticket_);
     if (submitted == Status::ok) return true;
     result_ = submitted;
     return false;
@@ -47,7 +47,7 @@ class [[nodiscard]] Awaitable {
   Result<Response> await_resume() noexcept { return std::move(result_); }
 
  private:
-  FrontDesk<Op>* desk_;
+  FrontDesk* desk_;
   Mailbox* mailbox_;
   typename Op::Request request_;
   Result<Response> result_ = Status::pending;

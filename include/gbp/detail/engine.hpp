@@ -7,7 +7,6 @@
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -15,6 +14,7 @@
 #include "gbp/detail/flight.hpp"
 #include "gbp/detail/intake.hpp"
 #include "gbp/detail/log.hpp"
+#include "gbp/detail/recipe.hpp"
 #include "gbp/detail/span_queue.hpp"
 #include "gbp/detail/stock.hpp"
 #include "gbp/detail/wipe_stack.hpp"
@@ -26,17 +26,16 @@ namespace gbp::detail {
 // Each worker has a station of its own channels, and all draw on the same queues. The lead launches
 // whatever is waiting as soon as it has a free channel. A helper joins in only while much is
 // waiting, so light load makes few batches and keeps one thread awake.
-template <class Op>
-class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>> {
+class Engine final : public Task, public std::enable_shared_from_this<Engine> {
  public:
-  // Throws std::bad_alloc.
-  template <class B>
-  Engine(Workers& workers, B& backend, const Options& options)
-      : intake{options.max_in_flight},
-        stock{options.stock},
+  // `backend` is of the recipe's type. Throws std::bad_alloc.
+  Engine(Workers& workers, const Recipe& recipe, void* backend, const Options& options)
+      : intake{recipe.slot, options.max_in_flight},
+        stock_{recipe.make_stock ? recipe.make_stock(options.stock) : std::make_unique<Stock>()},
         workers_{workers},
+        recipe_{recipe},
         options_{options},
-        source_{backend, options},
+        source_{recipe, backend, options},
         stations_(options.workers != 0 ? options.workers
                                        : std::clamp(usable_cores() * 3 / 4, 1U, 12U)) {
     for (Station& station : stations_) {
@@ -44,13 +43,14 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
       // The lead's many streams keep small batches from waiting. A helper's batches are large.
       const bool leads = &station == stations_.data();
       station.flights.resize(leads ? options.streams : std::min(options.streams, 2U));
-      for (Flight<Op>& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
+      for (Flight& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
     }
   }
 
-  Intake<Op> intake;
-  SpanQueue<Op> spans;
-  std::conditional_t<Precomputes<Op>, Stock<OutOf<Op>>, NoStock> stock;
+  Intake intake;
+  SpanQueue spans;
+
+  [[nodiscard]] Stock& stock() const noexcept { return *stock_; }
 
   // `ok`, or why no request can be taken.
   [[nodiscard]] Status admit() noexcept {
@@ -76,7 +76,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     for (Station& station : stations_) {
       const std::lock_guard lock{station.mutex};
       const Reentry inside{this};
-      for (Flight<Op>& flight : station.flights) {
+      for (Flight& flight : station.flights) {
         while (flight.airborne && !try_land(flight)) {
           std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
         }
@@ -86,7 +86,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     }
     turn_away_queued();
     while (sweeps_ != 0) std::this_thread::yield();  // a racing submitter may hold older requests
-    stock.clear();
+    stock_->clear();
   }
 
   Clock::time_point step(unsigned worker) noexcept override {
@@ -95,7 +95,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     const std::lock_guard lock{station.mutex};
     const Reentry inside{this};
     Clock::time_point due = never;
-    for (Flight<Op>& flight : station.flights) {
+    for (Flight& flight : station.flights) {
       if (flight.airborne && try_land(flight)) due = at_once;
       if (!flight.airborne && try_launch(worker, flight)) due = at_once;
       if (flight.airborne) {
@@ -114,8 +114,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
 
   struct alignas(cache_line) Station {
     std::mutex mutex;  // held by its worker for each step, and by close()
-    std::vector<Flight<Op>> flights;
-    Manifest<Op> backlog;  // taken from the queues, but too much for the last batch's arenas
+    std::vector<Flight> flights;
+    Manifest backlog;  // taken from the queues, but too much for the last batch's arenas
   };
 
   void wake_lead() noexcept {
@@ -126,21 +126,21 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
   [[nodiscard]] std::size_t crowd() const noexcept { return std::min(options_.max_batch, 256U); }
 
   // Gives back the pinned memory that a burst called for. Says when to look again.
-  Clock::time_point close_if_unused(Flight<Op>& flight) noexcept {
+  Clock::time_point close_if_unused(Flight& flight) noexcept {
     const Clock::time_point deadline = flight.pacer.last_launch() + options_.linger;
     if (Clock::now() < deadline) return deadline;
     flight.channel.reset();
     return never;
   }
 
-  bool try_launch(unsigned worker, Flight<Op>& flight) noexcept {
+  bool try_launch(unsigned worker, Flight& flight) noexcept {
     if (closed_) return false;
     Station& station = stations_[worker];
     // Asks to be woken before it looks: see Producer::push.
     if (worker == lead && !hungry_.load()) hungry_ = true;
     const std::size_t requests = intake.waiting() + spans.waiting();
-    const std::size_t waiting = requests + (stock.unclaimed() > longest_refill ? crowd() : 0);
-    const bool has_work = worker == lead ? requests + stock.unclaimed() != 0 : waiting >= crowd();
+    const std::size_t waiting = requests + (stock_->unclaimed() > longest_refill ? crowd() : 0);
+    const bool has_work = worker == lead ? requests + stock_->unclaimed() != 0 : waiting >= crowd();
     if (!has_work && station.backlog.size() == 0) return false;
 
     if (const Status opened = flight.channel ? Status::ok : source_.open(flight.channel);
@@ -153,13 +153,14 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
 
     gather(flight.manifest, station.backlog);
     const std::size_t refill =
-        stock.claim(std::min(options_.max_batch - flight.manifest.size(), longest_refill));
+        stock_->claim(std::min(options_.max_batch - flight.manifest.size(), longest_refill));
     if (waiting >= crowd() && worker + 1 < stations_.size()) workers_.wake(worker + 1);
-    leaving_no_trace([&] { flight.launch(station.backlog, refill, options_.shape); });
+    leaving_no_trace(
+        [&] { flight.launch(recipe_.loops, station.backlog, refill, options_.shape); });
     return true;
   }
 
-  void gather(Manifest<Op>& manifest, Manifest<Op>& backlog) noexcept {
+  void gather(Manifest& manifest, Manifest& backlog) noexcept {
     std::swap(manifest, backlog);
     if (manifest.size() != 0) return;
     // Single requests go first, but leave half of a batch to a whole-span call that wants it.
@@ -168,7 +169,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     manifest.part = spans.claim(limit - manifest.size());
   }
 
-  bool try_land(Flight<Op>& flight) noexcept {
+  bool try_land(Flight& flight) noexcept {
     const Status outcome = flight.channel->poll();
     if (outcome == Status::pending) return false;
     flight.pacer.landed(Clock::now());
@@ -176,20 +177,18 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
     if (health() != outcome) health_.store(outcome, std::memory_order_relaxed);
 
     leaving_no_trace([&] {
-      flight.unpack(outcome);
-      if constexpr (Precomputes<Op>) {
-        if (flight.claimed != 0) stock.landed(flight.claimed, flight.good_stock(outcome));
-        if (stock.unclaimed() != 0) wake_lead();  // for a round that this has just begun
-      }
+      recipe_.loops.unpack(flight.manifest, *flight.channel, outcome);
+      if (flight.claimed != 0) stock_->landed(flight.claimed, flight.good_stock(outcome));
+      if (stock_->unclaimed() != 0) wake_lead();  // for a round that this has just begun
       flight.channel->wipe();
-      flight.manifest.deliver(spans, this->shared_from_this());
+      deliver(flight.manifest);
     });
     return true;
   }
 
-  void fail_waiting(Manifest<Op>& manifest, Status why) noexcept {
+  void fail_waiting(Manifest& manifest, Status why) noexcept {
     health_.store(why, std::memory_order_relaxed);
-    if constexpr (Precomputes<Op>) stock.landed(0, {});
+    stock_->landed(0, {});
     gather(manifest, stations_[lead].backlog);
     end_all(manifest, why);
   }
@@ -197,22 +196,29 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine<Op>
   void turn_away_queued() noexcept {
     const Reentry inside{this};
     ++sweeps_;
-    Manifest<Op> queued;
-    Manifest<Op> none;
+    Manifest queued;
+    Manifest none;
     for (gather(queued, none); queued.size() != 0; gather(queued, none)) {
       end_all(queued, Status::shut_down);
     }
     --sweeps_;
   }
 
-  void end_all(Manifest<Op>& manifest, Status why) noexcept {
-    manifest.fail(why);
-    manifest.deliver(spans, this->shared_from_this());
+  void end_all(Manifest& manifest, Status why) noexcept {
+    recipe_.loops.fail(manifest, why);
+    deliver(manifest);
   }
 
+  void deliver(Manifest& manifest) noexcept {
+    manifest.deliver(spans, recipe_.slot.size, shared_from_this());
+  }
+
+  // Submitters read the first two, and nobody writes this line.
+  alignas(cache_line) const std::unique_ptr<Stock> stock_;
   Workers& workers_;  // outlives close(), after which no worker touches it through us
+  const Recipe& recipe_;
   const Options options_;
-  ChannelSource<Op> source_;
+  ChannelSource source_;
   std::vector<Station> stations_;
   std::atomic<Status> health_{Status::pending};
   std::atomic<unsigned> sweeps_{0};  // threads inside turn_away_queued()

@@ -10,16 +10,12 @@
 
 namespace gbp::detail {
 
-template <class Op>
+// Each `Op` below must be the operation of the recipe.
 class FrontDesk {
-  using Request = typename Op::Request;
-  using Response = typename Op::Response;
-
  public:
-  template <class B>
-  FrontDesk(B& backend, const Options& options)
-      : workers_{Workers::shared(priority_of<Op>() == Priority::confined)},
-        engine_{std::make_shared<Engine<Op>>(*workers_, backend, options)} {
+  FrontDesk(const Recipe& recipe, void* backend, const Options& options)
+      : workers_{Workers::shared(recipe.priority == Priority::confined)},
+        engine_{std::make_shared<Engine>(*workers_, recipe, backend, options)} {
     workers_->attach(engine_);
   }
   FrontDesk(const FrontDesk&) = delete;
@@ -30,36 +26,38 @@ class FrontDesk {
     workers_->detach(*engine_);
   }
 
-  [[nodiscard]] Engine<Op>& engine() const noexcept { return *engine_; }
+  [[nodiscard]] Engine& engine() const noexcept { return *engine_; }
 
   // Always `out_of_stock` for an online operation.
-  Result<Response> from_stock(const Request& request) noexcept {
-    Result<Response> result = Response{};  // the one object, so that it is made in its place
-    if (const Status status = finish_from_stock(request, *result); status != Status::ok)
+  template <class Op>
+  Result<typename Op::Response> from_stock(const typename Op::Request& request) noexcept {
+    // The one object, so that it is made in its place.
+    Result<typename Op::Response> result = typename Op::Response{};
+    if (const Status status = finish_from_stock<Op>(request, *result); status != Status::ok)
       result = status;
     return result;
   }
 
   Status restock() noexcept {
     const Status admitted = engine_->admit();
-    if (admitted == Status::ok && engine_->stock.begin_round()) engine_->announce();
+    if (admitted == Status::ok && engine_->stock().begin_round()) engine_->announce();
     return admitted;
   }
 
   // Either refuses the request and drops the callback, or sets `ticket` before the callback can
   // run.
-  template <class R, class Callback>
+  template <class Op, class R, class Callback>
   Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
-    Producer<Op>& producer = engine_->intake.producer();
-    const typename Producer<Op>::Submitting inside{producer};
-    const auto give_back = [](Slot<Op>* unused) { unused->give_back(); };
-    std::unique_ptr<Slot<Op>, decltype(give_back)> held{producer.acquire(), give_back};
+    Producer& producer = engine_->intake.producer();
+    const Producer::Submitting inside{producer};
+    const auto give_back = [](SlotFor<Op>* unused) { unused->give_back(); };
+    std::unique_ptr<SlotFor<Op>, decltype(give_back)> held{producer.acquire<Op>(), give_back};
     if (!held) return Status::queue_full;
     held->request = std::forward<R>(request);
     const Completion::End end = held->hold(std::forward<Callback>(callback));
 
-    Slot<Op>& slot = *held.release();
+    SlotFor<Op>& slot = *held.release();
     ticket = {slot, slot.begin(end, mailbox), process_};
     if (mailbox != nullptr) mailbox->expect();
     if (!serve_from_stock(slot)) {
@@ -69,22 +67,23 @@ class FrontDesk {
     return Status::ok;
   }
 
-  template <class R>
-  Result<Response> call(R&& request) {
+  template <class Op, class R>
+  Result<typename Op::Response> call(R&& request) {
     if (would_deadlock()) {
-      auto stocked = from_stock(request);
+      auto stocked = from_stock<Op>(request);
       return stocked.status() == Status::out_of_stock ? Status::would_deadlock : std::move(stocked);
     }
-    Rendezvous<Response> answer;
+    Rendezvous<typename Op::Response> answer;
     Ticket unused;
-    const Status submitted = submit(std::forward<R>(request), nullptr, answer.callback(), unused);
+    const Status submitted =
+        submit<Op>(std::forward<R>(request), nullptr, answer.callback(), unused);
     return submitted == Status::ok ? answer.wait() : submitted;
   }
 
   // `ok` once every item has its own status, or why none was tried.
-  Status run(SpanCall<Op> call) {
+  Status run(SpanCall call) {
     const Status admitted = would_deadlock() ? Status::would_deadlock : engine_->admit();
-    if (admitted != Status::ok || call.requests.empty()) return admitted;
+    if (admitted != Status::ok || call.statuses.empty()) return admitted;
     engine_->spans.add(call);
     engine_->announce();
     engine_->spans.wait_for(call);
@@ -96,28 +95,32 @@ class FrontDesk {
 
   // A caller that goes on to queue its request announces it then, so that the request and the
   // refill share a batch.
-  auto take_stock(bool announce_if_empty) noexcept {
+  template <class Op>
+  Once<OutOf<Op>> take_stock(bool announce_if_empty) noexcept {
     bool low = false;
-    auto part = engine_->stock.take(low);
-    if (low && engine_->stock.begin_round() && (part || announce_if_empty)) engine_->announce();
+    auto& stock = static_cast<StockOf<OutOf<Op>>&>(engine_->stock());
+    auto part = stock.take(low);
+    if (low && stock.begin_round() && (part || announce_if_empty)) engine_->announce();
     return part;
   }
 
-  Status finish_from_stock([[maybe_unused]] const Request& request,
-                           [[maybe_unused]] Response& response) noexcept {
+  template <class Op>
+  Status finish_from_stock([[maybe_unused]] const typename Op::Request& request,
+                           [[maybe_unused]] typename Op::Response& response) noexcept {
     if constexpr (Precomputes<Op>) {
       if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
-      if (auto part = take_stock(true))
+      if (auto part = take_stock<Op>(true))
         return Strategy<Op>::finish(std::move(part), request, response);
     }
     return Status::out_of_stock;
   }
 
-  bool serve_from_stock([[maybe_unused]] Slot<Op>& slot) noexcept {
+  template <class Op>
+  bool serve_from_stock([[maybe_unused]] SlotFor<Op>& slot) noexcept {
     if constexpr (Precomputes<Op>) {
       // A callback that submits again would recurse for as long as the stock lasts.
       if (slot.mailbox == nullptr && Reentry::any()) return false;
-      auto part = take_stock(false);
+      auto part = take_stock<Op>(false);
       if (!part) return false;
       slot.status = Strategy<Op>::finish(std::move(part), slot.request, slot.response);
       if (slot.mailbox == nullptr) {
@@ -135,7 +138,7 @@ class FrontDesk {
 
   const ProcessTag process_ = ProcessTag::current();
   const std::shared_ptr<Workers> workers_;
-  const std::shared_ptr<Engine<Op>> engine_;
+  const std::shared_ptr<Engine> engine_;
 };
 
 }  // namespace gbp::detail

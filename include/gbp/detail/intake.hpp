@@ -9,32 +9,32 @@
 #include <mutex>
 #include <span>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "gbp/detail/slot.hpp"
 #include "gbp/detail/thread_leases.hpp"
-#include "gbp/pool.hpp"
+#include "gbp/detail/untyped_pool.hpp"
 #include "gbp/spsc_ring.hpp"
 
 namespace gbp::detail {
 
-template <class Op>
 class Producer {
  public:
-  Producer(std::uint32_t max_in_flight, const void* owner, Producer* older)
+  Producer(const PooledType& slot, std::uint32_t max_in_flight, const void* owner, Producer* older)
       : next{older},
         lease{std::make_shared<Lease>(owner, this)},
-        slots_{max_in_flight},
+        slots_{slot, max_in_flight},
         ring_{max_in_flight} {}
 
   // Lease holder only. Null if it has too many in flight. Throws std::bad_alloc.
-  Slot<Op>* acquire() {
+  template <class Op>
+  SlotFor<Op>* acquire() {
     const auto id = slots_.acquire();
     if (!id) return nullptr;
-    Slot<Op>* slot = slots_.find(*id);
+    auto* slot = static_cast<SlotFor<Op>*>(slots_.address_of(*id));
     slot->pool = &slots_;
-    slot->index = id->index;
-    slot->generation = id->generation;
+    slot->id = *id;
     return slot;
   }
 
@@ -59,7 +59,7 @@ class Producer {
   }
 
   // Lease holder only.
-  void push(Slot<Op>& slot) noexcept {
+  void push(Slot& slot) noexcept {
     static_cast<void>(ring_.push(&slot));  // the ring has a cell for every slot
     // Sequentially consistent: either a worker sees this count, or we see that it asked to be
     // woken.
@@ -74,7 +74,7 @@ class Producer {
 
   // Any thread; they take turns as the ring's consumer. Appends at most `room` requests, within the
   // vector's capacity.
-  void pop_into(std::vector<Slot<Op>*>& slots, std::size_t room) noexcept {
+  void pop_into(std::vector<Slot*>& slots, std::size_t room) noexcept {
     if (waiting() == 0) return;
     const std::lock_guard lock{consumer_};
     const std::size_t before = slots.size();
@@ -88,8 +88,8 @@ class Producer {
   const std::shared_ptr<Lease> lease;
 
  private:
-  Pool<Slot<Op>> slots_;
-  SpscRing<Slot<Op>*> ring_;
+  UntypedPool slots_;
+  SpscRing<Slot*> ring_;
   alignas(cache_line) std::atomic<unsigned> submitting_{0};
   alignas(cache_line) std::atomic<std::int64_t> pushed_{0};
   alignas(cache_line) std::atomic<std::int64_t> popped_{0};
@@ -97,35 +97,35 @@ class Producer {
 };
 
 // A list of producers that only grows. One whose thread has ended goes to the next new thread.
-template <class Op>
 class Intake {
  public:
-  explicit Intake(std::uint32_t max_in_flight) noexcept : max_in_flight_{max_in_flight} {}
+  Intake(const PooledType& slot, std::uint32_t max_in_flight) noexcept
+      : slot_{slot}, max_in_flight_{max_in_flight} {}
   Intake(const Intake&) = delete;
   Intake& operator=(const Intake&) = delete;
   ~Intake() {
-    for (Producer<Op>* producer = newest_; producer != nullptr;) {
+    for (Producer* producer = newest_; producer != nullptr;) {
       producer->lease->owner = nullptr;
       delete std::exchange(producer, producer->next);
     }
   }
 
   // The calling thread's. Throws std::bad_alloc.
-  Producer<Op>& producer() {
-    if (void* held = ThreadLeases::find(this)) return *static_cast<Producer<Op>*>(held);
+  Producer& producer() {
+    if (void* held = ThreadLeases::find(this)) return *static_cast<Producer*>(held);
     const std::lock_guard lock{mutex_};
-    Producer<Op>* vacant = newest_;
+    Producer* vacant = newest_;
     while (vacant != nullptr && vacant->lease->held.load(std::memory_order_acquire)) {
       vacant = vacant->next;
     }
-    if (vacant == nullptr) newest_ = vacant = new Producer<Op>{max_in_flight_, this, newest_};
+    if (vacant == nullptr) newest_ = vacant = new Producer{slot_, max_in_flight_, this, newest_};
     ThreadLeases::take(vacant->lease);
     return *vacant;
   }
 
   [[nodiscard]] std::size_t waiting() const noexcept {
     std::size_t count = 0;
-    for (const Producer<Op>* producer = newest_; producer != nullptr; producer = producer->next) {
+    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
       count += producer->waiting();
     }
     return count;
@@ -134,19 +134,19 @@ class Intake {
   // A coroutine can finish, and its owner move on, before the thread that suspended it has left
   // submit.
   void wait_for_submitters() const noexcept {
-    for (const Producer<Op>* producer = newest_; producer != nullptr; producer = producer->next) {
+    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
       while (producer->is_submitting()) std::this_thread::yield();
     }
   }
 
   // Tops `slots` up to `limit`, which its capacity covers. Each call starts with another producer,
   // so that one busy thread cannot fill every batch.
-  void collect(std::vector<Slot<Op>*>& slots, std::size_t limit) noexcept {
-    Producer<Op>* const newest = newest_;
+  void collect(std::vector<Slot*>& slots, std::size_t limit) noexcept {
+    Producer* const newest = newest_;
     if (newest == nullptr) return;
-    const auto after = [&](const Producer<Op>* one) { return one->next ? one->next : newest; };
-    const Producer<Op>* const last_first = first_served_.load(std::memory_order_acquire);
-    Producer<Op>* const first = last_first == nullptr ? newest : after(last_first);
+    const auto after = [&](const Producer* one) { return one->next ? one->next : newest; };
+    const Producer* const last_first = first_served_.load(std::memory_order_acquire);
+    Producer* const first = last_first == nullptr ? newest : after(last_first);
     first_served_.store(first, std::memory_order_release);
 
     // Another worker may have seen a longer list than ours, so walk to its end and then from our
@@ -160,10 +160,11 @@ class Intake {
   }
 
  private:
+  const PooledType slot_;
   const std::uint32_t max_in_flight_;
   std::mutex mutex_;  // orders threads that need a producer
-  std::atomic<Producer<Op>*> newest_{nullptr};
-  std::atomic<const Producer<Op>*> first_served_{nullptr};
+  std::atomic<Producer*> newest_{nullptr};
+  std::atomic<const Producer*> first_served_{nullptr};
 };
 
 }  // namespace gbp::detail

@@ -14,28 +14,30 @@
 namespace gbp::detail {
 
 // The requests that a worker holds: single ones, then a part of a whole-span call.
-template <class Op>
 struct Manifest {
-  std::vector<Slot<Op>*> slots;
-  SpanPart<Op> part;
+  std::vector<Slot*> slots;
+  SpanPart part;
 
   [[nodiscard]] std::size_t size() const noexcept { return slots.size() + part.count; }
 
   // Calls visit(request, response, status, abandoned) in order until it returns false. Returns how
   // many calls returned true. `Answering` says that it will write the responses.
-  template <bool Answering, class Visit>
+  template <class Op, bool Answering, class Visit>
   std::size_t for_each(Visit visit) const noexcept {
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      prefetch(i + prefetch_distance);
-      Slot<Op>& slot = *slots[i];
+      if (const std::size_t soon = i + prefetch_distance; soon < slots.size()) {
+        prefetch_for_writing(static_cast<SlotFor<Op>&>(*slots[soon]));
+      }
+      auto& slot = static_cast<SlotFor<Op>&>(*slots[i]);
       if (!visit(slot.request, slot.response, slot.status, slot.is_abandoned())) return i;
     }
     if (part.count == 0) return slots.size();
-    const auto requests = part.call->requests.subspan(part.first, part.count);
-    const auto responses = part.call->responses.subspan(part.first);
-    const auto statuses = part.call->statuses.subspan(part.first);
-    for (std::size_t i = 0; i < requests.size(); ++i) {
-      if (const std::size_t soon = i + prefetch_distance; soon < requests.size()) {
+    const auto* requests =
+        static_cast<const typename Op::Request*>(part.call->requests) + part.first;
+    auto* responses = static_cast<typename Op::Response*>(part.call->responses) + part.first;
+    const auto statuses = part.call->statuses.subspan(part.first, part.count);
+    for (std::size_t i = 0; i < statuses.size(); ++i) {
+      if (const std::size_t soon = i + prefetch_distance; soon < statuses.size()) {
         prefetch_for_reading(requests[soon]);
         if constexpr (Answering) prefetch_for_writing(responses[soon]);
       }
@@ -55,16 +57,9 @@ struct Manifest {
     part.count = kept;
   }
 
-  void fail(Status why) const noexcept {
-    for_each<true>([&](const auto&, auto& response, Status& status, bool) {
-      ct::wipe(response);
-      status = why;
-      return true;
-    });
-  }
-
   // Hands every request, with its outcome, to whoever waits for it. `memory` owns the slots.
-  void deliver(SpanQueue<Op>& spans, const std::shared_ptr<const void>& memory) noexcept {
+  void deliver(SpanQueue& spans, std::size_t slot_size,
+               const std::shared_ptr<const void>& memory) noexcept {
     spans.finish(part);
     part = {};
     const ProcessTag process = ProcessTag::current();
@@ -72,7 +67,7 @@ struct Manifest {
     for (std::size_t i = 0; i < slots.size();) {
       Mailbox* const mailbox = slots[i]->mailbox;
       if (mailbox == nullptr) {
-        prefetch(i + 4);
+        if (i + 4 < slots.size()) prefetch_for_writing(slots[i + 4], slot_size);
         slots[i++]->end(released);
         if (!process.is_current()) die("a forked child returned from a callback into a dispatcher");
         continue;
@@ -82,11 +77,6 @@ struct Manifest {
       mailbox->post(run, memory);
     }
     slots.clear();
-  }
-
- private:
-  void prefetch(std::size_t i) const noexcept {
-    if (i < slots.size()) prefetch_for_writing(*slots[i]);
   }
 };
 

@@ -12,17 +12,20 @@ inline constexpr std::size_t prefetch_distance = 8;
 inline constexpr std::size_t longest_prefetch = 8 * cache_line;
 
 // Starts moving the front of an object, last written on another core, into this one's cache.
-template <class T>
-void prefetch_for_writing(const T& object) noexcept {
-  for (std::size_t offset = 0; offset < std::min(sizeof(T), longest_prefetch);
-       offset += cache_line) {
-    const char* line = reinterpret_cast<const char*>(&object) + offset;
+inline void prefetch_for_writing(const void* object, std::size_t size) noexcept {
+  for (std::size_t offset = 0; offset < std::min(size, longest_prefetch); offset += cache_line) {
+    const char* line = static_cast<const char*>(object) + offset;
 #if defined(__x86_64__)
     asm volatile("prefetchw %0" : : "m"(*line));  // without -mprfchw, the builtin fetches it shared
 #else
     __builtin_prefetch(line, 1);
 #endif
   }
+}
+
+template <class T>
+void prefetch_for_writing(const T& object) noexcept {
+  prefetch_for_writing(&object, sizeof(T));
 }
 
 // The same for an object that will only be read.

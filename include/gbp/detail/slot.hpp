@@ -9,22 +9,24 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/detail/completion.hpp"
-#include "gbp/pool.hpp"
+#include "gbp/detail/untyped_pool.hpp"
 #include "gbp/result.hpp"
 
 namespace gbp::detail {
 
-// One request in flight. It owns its input, its output and its callback, so its submitter may go
-// away.
+// One request in flight, as the queues see it.
+struct Slot : Completion {
+  UntypedPool* pool = nullptr;
+  UntypedPool::Id id;
+  Status status = Status::pending;
+};
+
+// The whole of it. It owns its input, its output and its callback, so its submitter may go away.
 template <class Op>
-struct alignas(cache_line) Slot : Completion {
+struct alignas(cache_line) SlotFor : Slot {
   using Request = typename Op::Request;
   using Response = typename Op::Response;
 
-  Pool<Slot>* pool = nullptr;
-  std::uint32_t index = 0;  // with `generation`, its id in the pool
-  std::uint32_t generation = 0;
-  Status status = Status::pending;
   [[no_unique_address]] Request request{};
   Response response{};
 
@@ -47,7 +49,7 @@ struct alignas(cache_line) Slot : Completion {
     ct::wipe(request);
     ct::wipe(response);
     status = Status::pending;
-    pool->release({index, generation}, released);
+    pool->release(id, released);
   }
 
   void give_back() noexcept {
@@ -58,7 +60,7 @@ struct alignas(cache_line) Slot : Completion {
  private:
   template <class F>
   static void end_with(Completion& completion, bool wanted, Tally& released) noexcept {
-    auto& slot = static_cast<Slot&>(completion);
+    auto& slot = static_cast<SlotFor&>(completion);
     F* callback = std::launder(reinterpret_cast<F*>(slot.callback_.data()));
     if constexpr (requires { F::runs_after_release; }) {
       const F copy = *callback;

@@ -16,47 +16,19 @@
 
 namespace gbp::detail {
 
-// Keystores and their refill policy. Cores take from different stores, as they would queue for one
-// store's index. A round of refilling begins when a taker leaves a store half empty, and ends when
-// the batches that top them all up have landed. Nothing is made before the first take.
-template <class T>
+// The refill policy. A round of refilling begins when a taker leaves a store half empty, and ends
+// when the batches that top them all up have landed. Nothing is made before the first take.
+//
+// By itself it has no stores and never begins a round, which suits an online operation.
 class Stock {
  public:
-  // Throws std::bad_alloc.
-  explicit Stock(std::uint32_t capacity) {
-    const std::uint32_t count =
-        std::bit_floor(std::clamp(capacity / smallest_store, 1U, most_stores));
-    for (std::uint32_t i = 0; i < count; ++i) {
-      stores_.push_back(std::make_unique<Store>(capacity / count + (i < capacity % count ? 1 : 0)));
-      capacity_ += stores_.back()->capacity();
-    }
-    if (capacity_ != capacity)
-      capacity_ = 0;  // a store that cannot be filled would be low for ever
-  }
+  Stock() = default;
+  Stock(const Stock&) = delete;
+  Stock& operator=(const Stock&) = delete;
+  virtual ~Stock() = default;
 
-  // Any thread. `low` says that a round is due.
-  [[nodiscard]] Once<T> take(bool& low) noexcept {
-    const auto core = static_cast<std::size_t>(::sched_getcpu());
-    Once<T> entry = at(core).take();
-    low = is_low(at(core));
-    for (std::size_t i = 1; !entry && i < stores_.size(); ++i) {
-      if (at(core + i).size() != 0) entry = at(core + i).take();
-    }
-    return entry;
-  }
-
-  void clear() noexcept {
-    for (const auto& store : stores_) {
-      while (store->take()) {
-      }
-    }
-  }
-
-  [[nodiscard]] std::size_t size() const noexcept {
-    std::size_t total = 0;
-    for (const auto& store : stores_) total += store->size();
-    return total;
-  }
+  [[nodiscard]] virtual std::size_t size() const noexcept { return 0; }
+  virtual void clear() noexcept {}
 
   // Any thread. True for the one caller that begins a round, and must wake the lead worker.
   [[nodiscard]] bool begin_round() noexcept {
@@ -79,15 +51,57 @@ class Stock {
     return std::min(left, limit);
   }
 
-  // `good` is what came of a claim of `count`; the caller wipes it. If that is nothing, the round
-  // is given up and the next take begins another: a broken device is not retried in a loop.
-  void landed(std::size_t count, std::span<T> good) noexcept {
+  // `good` holds the entries that came of a claim of `count`; the caller wipes it. If it is empty,
+  // the round is given up and the next take begins another: a broken device is not retried in a
+  // loop.
+  void landed(std::size_t count, std::span<std::byte> good) noexcept {
     if (good.empty()) count += unclaimed_.exchange(0);
     put(good);
     const bool round_is_over = count != 0 && awaited_.fetch_sub(count) == count;
-    if (round_is_over && !good.empty() &&
-        std::ranges::any_of(stores_, [](const auto& store) { return is_low(*store); })) {
-      static_cast<void>(begin_round());
+    if (round_is_over && !good.empty() && has_low_store()) static_cast<void>(begin_round());
+  }
+
+ protected:
+  std::size_t capacity_ = 0;
+
+ private:
+  virtual void put(std::span<std::byte> /*entries*/) noexcept {}
+  [[nodiscard]] virtual bool has_low_store() const noexcept { return false; }
+
+  alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
+  alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
+};
+
+// A stock's keystores. Cores take from different ones, as they would queue for one store's index.
+template <class T>
+class StockOf final : public Stock {
+ public:
+  // Throws std::bad_alloc.
+  static std::unique_ptr<Stock> make(std::uint32_t capacity) {
+    return std::unique_ptr<Stock>{new StockOf{capacity}};
+  }
+
+  // Any thread. `low` says that a round is due.
+  [[nodiscard]] Once<T> take(bool& low) noexcept {
+    const auto core = static_cast<std::size_t>(::sched_getcpu());
+    Once<T> entry = at(core).take();
+    low = is_low(at(core));
+    for (std::size_t i = 1; !entry && i < stores_.size(); ++i) {
+      if (at(core + i).size() != 0) entry = at(core + i).take();
+    }
+    return entry;
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept override {
+    std::size_t total = 0;
+    for (const auto& store : stores_) total += store->size();
+    return total;
+  }
+
+  void clear() noexcept override {
+    for (const auto& store : stores_) {
+      while (store->take()) {
+      }
     }
   }
 
@@ -100,6 +114,17 @@ class Stock {
     alignas(cache_line) std::mutex filler;
   };
 
+  explicit StockOf(std::uint32_t capacity)
+      : stores_(std::bit_floor(std::clamp(capacity / smallest_store, 1U, most_stores))) {
+    const auto count = static_cast<std::uint32_t>(stores_.size());
+    for (std::uint32_t i = 0; i < count; ++i) {
+      stores_[i] = std::make_unique<Store>(capacity / count + (i < capacity % count ? 1 : 0));
+      capacity_ += stores_[i]->capacity();
+    }
+    if (capacity_ != capacity)
+      capacity_ = 0;  // a store that cannot be filled would be low for ever
+  }
+
   // Their number is a power of two.
   [[nodiscard]] Store& at(std::size_t position) const noexcept {
     return *stores_[position & (stores_.size() - 1)];
@@ -109,7 +134,12 @@ class Stock {
     return 2 * store.size() <= store.capacity();
   }
 
-  void put(std::span<T> entries) noexcept {
+  [[nodiscard]] bool has_low_store() const noexcept override {
+    return std::ranges::any_of(stores_, [](const auto& store) { return is_low(*store); });
+  }
+
+  void put(std::span<std::byte> bytes) noexcept override {
+    std::span<T> entries{reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
     const std::size_t first = next_to_fill_.fetch_add(1, std::memory_order_relaxed);
     for (std::size_t i = 0; i < stores_.size() && !entries.empty(); ++i) {
       Store& store = at(first + i);
@@ -120,19 +150,8 @@ class Stock {
     }
   }
 
-  std::vector<std::unique_ptr<Store>> stores_;
-  std::size_t capacity_ = 0;
-  alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
-  alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
-  std::atomic<std::size_t> next_to_fill_{0};
-};
-
-// Stands in for the Stock of an online operation.
-struct NoStock {
-  explicit NoStock(std::uint32_t /*capacity*/) noexcept {}
-  [[nodiscard]] static std::size_t unclaimed() noexcept { return 0; }
-  [[nodiscard]] static std::size_t claim(std::size_t /*limit*/) noexcept { return 0; }
-  static void clear() noexcept {}
+  alignas(cache_line) std::vector<std::unique_ptr<Store>> stores_;  // takers only read this line
+  alignas(cache_line) std::atomic<std::size_t> next_to_fill_{0};
 };
 
 }  // namespace gbp::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <thread>
+#include <utility>
+
+#include "gbp/concepts.hpp"
+#include "gbp/detail/staged_channel.hpp"
+
+namespace gbp::detail {
+
+template <class Op>
+concept HasSelfTest = requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out) {
+  Op::SelfTest::pack(in, packer);
+  { Op::SelfTest::check(out, std::declval<Unpacker>()) } -> std::same_as<bool>;
+};
+
+// An operation's SelfTest, if it has one.
+class KnownAnswers {
+ public:
+  template <class Op>
+  static constexpr KnownAnswers of() {
+    KnownAnswers answers;
+    if constexpr (HasSelfTest<Op>) {
+      using Test = typename Op::SelfTest;
+      answers.good_ = {&add<InOf<Op>, &Test::pack>, [](const StagedChannel& channel) {
+                         return channel.status(0) == Status::ok &&
+                                Test::check(channel.outs<OutOf<Op>>()[0], channel.unpacker());
+                       }};
+      if constexpr (requires { &Test::pack_bad; }) {
+        answers.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
+      }
+    }
+    return answers;
+  }
+
+  // Tries each item in both shapes, and waits.
+  [[nodiscard]] Status test(StagedChannel& channel) const noexcept {
+    for (const Shape shape : {Shape::throughput, Shape::latency}) {
+      for (const Trial& trial : {good_, bad_}) {
+        const Status tested = trial.add == nullptr ? Status::ok : run(trial, channel, shape);
+        if (tested != Status::ok) return tested;
+      }
+    }
+    return Status::ok;
+  }
+
+ private:
+  struct Trial {
+    Status (*add)(const StagedChannel&, Packer&);
+    bool (*is_right)(const StagedChannel&);
+  };
+
+  template <class Input, auto Pack>
+  static Status add(const StagedChannel& channel, Packer& packer) {
+    return channel.add_item<Input>(packer, [&](Input& in) {
+      Pack(in, packer);
+      return Status::ok;
+    });
+  }
+
+  static bool has_failed(const StagedChannel& channel) { return channel.status(0) != Status::ok; }
+
+  static Status run(Trial trial, StagedChannel& channel, Shape shape) noexcept {
+    Packer packer = channel.packer();
+    Status status = trial.add(channel, packer);
+    if (status != Status::ok) return status;
+
+    channel.launch(packer.used(), shape);
+    while ((status = channel.poll()) == Status::pending) {
+      std::this_thread::sleep_for(std::chrono::microseconds{100});
+    }
+    if (status == Status::ok && !trial.is_right(channel)) status = Status::self_test_failed;
+    channel.wipe();
+    return status;
+  }
+
+  Trial good_{};
+  Trial bad_{};  // a verifier that accepts everything would pass on a good item alone
+};
+
+}  // namespace gbp::detail
