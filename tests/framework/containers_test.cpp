@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <memory>
 #include <numeric>
 #include <set>
 #include <thread>
@@ -39,6 +40,25 @@ TEST_CASE("a pool grows in chunks up to its cap, and keeps addresses") {
   CHECK(pool.release(ids[123]));
   CHECK(pool.acquire().value().index == ids[123].index);
   CHECK_FALSE(pool.acquire());
+}
+
+TEST_CASE("a pool constructs, aligns and destroys its objects") {
+  struct alignas(2048) Page {
+    int seven = 7;
+    std::shared_ptr<int> held;
+  };
+  const auto shared = std::make_shared<int>();
+  {
+    Pool<Page> pool{300};
+    while (const auto id = pool.acquire()) {
+      Page* const page = pool.find(*id);
+      CHECK(reinterpret_cast<std::uintptr_t>(page) % alignof(Page) == 0);
+      CHECK(page->seven == 7);
+      page->held = shared;
+    }
+    CHECK(shared.use_count() == 301);
+  }
+  CHECK(shared.use_count() == 1);
 }
 
 TEST_CASE("a pool refuses stale and invented ids") {
