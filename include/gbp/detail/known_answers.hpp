@@ -28,7 +28,7 @@ class KnownAnswers {
                          return channel.status(0) == Status::ok &&
                                 Test::check(channel.outs<OutOf<Op>>()[0], channel.unpacker());
                        }};
-      if constexpr (requires { &Test::pack_bad; }) {
+      if constexpr (requires(InOf<Op>& in, Packer& packer) { Test::pack_bad(in, packer); }) {
         answers.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
       }
     }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "gbp/base/ct.hpp"
 
@@ -16,7 +17,8 @@ __attribute__((noinline, no_sanitize_address)) inline void
 wipe_stack() noexcept {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): wiped, in a way that is not optimised out
   std::array<std::byte, Depth> below;
-  ct::wipe(below.data(), ct::barrier(Depth));  // the library's memset starts sooner than `rep stos`
+  // The library's memset starts sooner than `rep stos`.
+  ct::wipe(below.data(), ct::barrier(std::uint32_t{Depth}));
 }
 
 template <class Body>
