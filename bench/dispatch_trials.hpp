@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <thread>
@@ -22,12 +23,14 @@ struct Rig {
       : work{workload},
         stock{entries},
         responses(workload.requests.size()),
+        statuses(responses.size()),
         done(responses.size()),
         dispatcher{machine.backend, {.stock = stock}} {}
 
   const Workload<Op>& work;
   const std::uint32_t stock;
   std::vector<typename Op::Response> responses;
+  std::vector<Status> statuses;
   std::vector<std::atomic<bool>> done;
   std::atomic<bool> failed{false};
   Dispatcher<Op, Machine::Backend> dispatcher;
@@ -61,6 +64,15 @@ struct Rig {
     }
   }
 
+  // The same in one whole-span call.
+  void run_together(std::size_t first, std::size_t count) {
+    if (dispatcher.run(std::span{work.requests}.subspan(first, count),
+                       std::span{responses}.subspan(first, count),
+                       std::span{statuses}.first(count)) != Status::ok) {
+      failed = true;
+    }
+  }
+
   void fill_stock() {
     if constexpr (Op::dependency != Dependency::full) {
       while (dispatcher.stock_level() != stock) {
@@ -85,14 +97,10 @@ struct Rig {
 template <class Op>
 Trial bulk_trial(Machine& machine, const Workload<Op>& workload) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
-  const auto statuses = std::make_shared<std::vector<Status>>(workload.requests.size());
-  return [rig, statuses]() -> Measurement {
-    const double seconds = seconds_of([&] {
-      rig->failed =
-          rig->dispatcher.run(rig->work.requests, rig->responses, *statuses) != Status::ok;
-    });
-    rig->verify_and_clear(0, statuses->size());
-    return {static_cast<double>(statuses->size()), seconds};
+  return [rig, count = workload.requests.size()]() -> Measurement {
+    const double seconds = seconds_of([&] { rig->run_together(0, count); });
+    rig->verify_and_clear(0, count);
+    return {static_cast<double>(count), seconds};
   };
 }
 
@@ -136,25 +144,29 @@ Trial finish_trial(Machine& machine, const Workload<Op>& workload) {
   };
 }
 
-// From the first of `count` submits to the last callback, on a dispatcher whose workers have been
-// asleep for `idle`.
+enum class Calls : std::uint8_t { one_each, one_for_all };
+
+// From the first of `count` submits to the last callback, or the whole of one whole-span call, on a
+// dispatcher whose workers have been asleep for `idle`.
 template <class Op>
 Trial latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t count,
-                    std::chrono::microseconds idle) {
+                    std::chrono::microseconds idle, Calls calls) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
   count = std::min(count, rig->responses.size());
-  for (std::size_t first = 0; first + count <= rig->responses.size() && first < 64 * count;
-       first += count) {
-    rig->submit_each(first, count, false);  // opens the channels that the trials will use
-    rig->verify_and_clear(first, count);
-  }
-  return [rig, count, idle, next = std::make_shared<std::size_t>()]() -> Measurement {
+  const Trial trial = [rig, count, idle, calls,
+                       next = std::make_shared<std::size_t>()]() -> Measurement {
     const std::size_t first = (*next)++ % (rig->responses.size() / count) * count;
     std::this_thread::sleep_for(idle);
-    const double seconds = seconds_of([&] { rig->submit_each(first, count, false); });
+    const double seconds = seconds_of([&] {
+      if (calls == Calls::one_each) return rig->submit_each(first, count, false);
+      rig->run_together(first, count);
+    });
     rig->verify_and_clear(first, count);
     return {static_cast<double>(count), seconds};
   };
+  // Opens the channels that the trials will use.
+  for (int round = 0; round < (machine.has_card ? 64 : 1); ++round) trial();
+  return trial;
 }
 
 }  // namespace gbp::bench

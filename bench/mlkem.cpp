@@ -145,6 +145,7 @@ void add_mlkem(Machine& machine) {
   const Rows encaps{machine, &encapsulations<768>};
   encaps.bulk();
   encaps.latency();
+  encaps.span_latency();
   const Rows from_seed{machine, &decapsulations<768>, "/key:seed"};
   from_seed.bulk();
   from_seed.latency();
@@ -155,6 +156,7 @@ void add_mlkem(Machine& machine) {
   hybrid.kernel();
   hybrid.bulk();
   hybrid.latency();
+  hybrid.span_latency();
 }
 
 }  // namespace gbp::bench

@@ -56,9 +56,14 @@ class Rows {
     using std::chrono::microseconds;
     for (const microseconds idle : {microseconds{200}, microseconds{2000}}) {
       const std::string after = "/idle_us:" + std::to_string(idle.count());
-      add_row("latency", after, 20, &latency_trial<Op>, std::size_t{256}, idle);
-      add_row("lone", after, 20, &latency_trial<Op>, std::size_t{1}, idle);
+      add_row("latency", after, 20, &latency_trial<Op>, std::size_t{256}, idle, Calls::one_each);
+      add_row("lone", after, 20, &latency_trial<Op>, std::size_t{1}, idle, Calls::one_each);
     }
+  }
+
+  void span_latency() const {
+    add_row("latency", "/span/idle_us:200", 20, &latency_trial<Op>, std::size_t{256},
+            std::chrono::microseconds{200}, Calls::one_for_all);
   }
 
   void finish() const { add_row("finish", "", 4, &finish_trial<Op>); }

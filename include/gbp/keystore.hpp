@@ -87,7 +87,7 @@ class Keystore {
   [[nodiscard]] Cell& cell(std::uint64_t position) const noexcept {
     Cell* const cells = reinterpret_cast<Cell*>(pages_.data() + sizeof(Indices));
     const std::uint64_t index = position % capacity_;
-    if (const std::uint64_t soon = index + detail::prefetch_distance; soon < capacity_) {
+    if (const std::uint64_t soon = index + detail::prefetch_distance<Cell>; soon < capacity_) {
       detail::prefetch_for_writing(cells[soon]);
     }
     return cells[index];

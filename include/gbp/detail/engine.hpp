@@ -15,6 +15,7 @@
 #include "gbp/detail/intake.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/recipe.hpp"
+#include "gbp/detail/sharing.hpp"
 #include "gbp/detail/span_queue.hpp"
 #include "gbp/detail/stock.hpp"
 #include "gbp/detail/wipe_stack.hpp"
@@ -37,7 +38,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         options_{options},
         source_{recipe, backend, options},
         stations_(options.workers != 0 ? options.workers
-                                       : std::clamp(usable_cores() * 3 / 4, 1U, 12U)) {
+                                       : std::clamp(usable_cores() * 3 / 4, 1U, 12U)),
+        sharing_{recipe.sizes, recipe.priority, options.max_batch, stations_.size()} {
     for (Station& station : stations_) {
       station.backlog.slots.reserve(options.max_batch);
       // The lead's many streams keep small batches from waiting. A helper's batches are large.
@@ -62,6 +64,13 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   void announce() noexcept {
     wake_lead();
     if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
+  }
+
+  // Call after announcing a whole-span call. Workers would otherwise wake each other, in turn.
+  void wake_helpers_for(std::size_t requests) noexcept {
+    for (unsigned helper = lead + 1; helper < sharing_.workers_for(requests); ++helper) {
+      workers_.wake(helper);
+    }
   }
 
   [[nodiscard]] Status health() const noexcept { return health_.load(std::memory_order_relaxed); }
@@ -122,9 +131,6 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     if (hungry_.load() && hungry_.exchange(false)) workers_.wake(lead);
   }
 
-  // This many waiting requests are worth another worker.
-  [[nodiscard]] std::size_t crowd() const noexcept { return std::min(options_.max_batch, 256U); }
-
   // Gives back the pinned memory that a burst called for. Says when to look again.
   Clock::time_point close_if_unused(Flight& flight) noexcept {
     const Clock::time_point deadline = flight.pacer.last_launch() + options_.linger;
@@ -139,8 +145,10 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     // Asks to be woken before it looks: see Producer::push.
     if (worker == lead && !hungry_.load()) hungry_ = true;
     const std::size_t requests = intake.waiting() + spans.waiting();
-    const std::size_t waiting = requests + (stock_->unclaimed() > longest_refill ? crowd() : 0);
-    const bool has_work = worker == lead ? requests + stock_->unclaimed() != 0 : waiting >= crowd();
+    const std::size_t waiting =
+        requests + (stock_->unclaimed() > longest_refill ? sharing_.crowd() : 0);
+    const bool has_work =
+        worker == lead ? requests + stock_->unclaimed() != 0 : waiting >= sharing_.crowd();
     if (!has_work && station.backlog.size() == 0) return false;
 
     if (const Status opened = flight.channel ? Status::ok : source_.open(flight.channel);
@@ -154,7 +162,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     gather(flight.manifest, station.backlog);
     const std::size_t refill =
         stock_->claim(std::min(options_.max_batch - flight.manifest.size(), longest_refill));
-    if (waiting >= crowd() && worker + 1 < stations_.size()) workers_.wake(worker + 1);
+    if (waiting >= sharing_.crowd() && worker + 1 < stations_.size()) workers_.wake(worker + 1);
     leaving_no_trace(
         [&] { flight.launch(recipe_.loops, station.backlog, refill, options_.shape); });
     return true;
@@ -164,7 +172,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     std::swap(manifest, backlog);
     if (manifest.size() != 0) return;
     // Single requests go first, but leave half of a batch to a whole-span call that wants it.
-    const std::size_t limit = options_.max_batch;
+    const std::size_t limit = sharing_.take(intake.waiting() + spans.waiting());
     intake.collect(manifest.slots, limit - std::min(limit / 2, spans.waiting()));
     manifest.part = spans.claim(limit - manifest.size());
   }
@@ -220,6 +228,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   const Options options_;
   ChannelSource source_;
   std::vector<Station> stations_;
+  const Sharing sharing_;
   std::atomic<Status> health_{Status::pending};
   std::atomic<unsigned> sweeps_{0};  // threads inside turn_away_queued()
 

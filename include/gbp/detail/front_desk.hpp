@@ -81,11 +81,12 @@ class FrontDesk {
   }
 
   // `ok` once every item has its own status, or why none was tried.
-  Status run(SpanCall call) {
+  Status run(SpanCall&& call) {
     const Status admitted = would_deadlock() ? Status::would_deadlock : engine_->admit();
     if (admitted != Status::ok || call.statuses.empty()) return admitted;
     engine_->spans.add(call);
     engine_->announce();
+    engine_->wake_helpers_for(call.statuses.size());
     engine_->spans.wait_for(call);
     return Status::ok;
   }

@@ -35,7 +35,7 @@ void unpack_all(const Manifest& manifest, const StagedChannel& channel, Status o
   std::size_t record = 0;
   manifest.for_each<Op, true>([&](const auto& request, auto& response, Status& status, bool) {
     if (status != Status::pending) return true;
-    if (const std::size_t soon = record + prefetch_distance; soon < outs.size()) {
+    if (const std::size_t soon = record + prefetch_distance<OutOf<Op>>; soon < outs.size()) {
       prefetch_for_reading(outs[soon]);
     }
     status = outcome == Status::ok ? channel.status(record) : outcome;

@@ -25,7 +25,7 @@ struct Manifest {
   template <class Op, bool Answering, class Visit>
   std::size_t for_each(Visit visit) const noexcept {
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (const std::size_t soon = i + prefetch_distance; soon < slots.size()) {
+      if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < slots.size()) {
         prefetch_for_writing(static_cast<SlotFor<Op>&>(*slots[soon]));
       }
       auto& slot = static_cast<SlotFor<Op>&>(*slots[i]);
@@ -37,7 +37,7 @@ struct Manifest {
     auto* responses = static_cast<typename Op::Response*>(part.call->responses) + part.first;
     const auto statuses = part.call->statuses.subspan(part.first, part.count);
     for (std::size_t i = 0; i < statuses.size(); ++i) {
-      if (const std::size_t soon = i + prefetch_distance; soon < statuses.size()) {
+      if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < statuses.size()) {
         prefetch_for_reading(requests[soon]);
         if constexpr (Answering) prefetch_for_writing(responses[soon]);
       }

@@ -27,6 +27,8 @@ struct alignas(cache_line) SlotFor : Slot {
   using Request = typename Op::Request;
   using Response = typename Op::Response;
 
+  // What a submitter writes comes first, where it is prefetched.
+  alignas(void*) std::array<std::byte, 4 * sizeof(void*)> held_callback{};
   [[no_unique_address]] Request request{};
   Response response{};
 
@@ -35,9 +37,9 @@ struct alignas(cache_line) SlotFor : Slot {
   template <class Callback>
   End hold(Callback&& callback) {
     using F = std::decay_t<Callback>;
-    if constexpr (sizeof(F) <= sizeof(callback_) && alignof(F) <= alignof(void*) &&
+    if constexpr (sizeof(F) <= sizeof(held_callback) && alignof(F) <= alignof(void*) &&
                   std::is_nothrow_move_constructible_v<F>) {
-      ::new (callback_.data()) F(std::forward<Callback>(callback));
+      ::new (held_callback.data()) F(std::forward<Callback>(callback));
       return &end_with<F>;
     } else {
       return hold([boxed = std::make_unique<F>(std::forward<Callback>(callback))](
@@ -61,7 +63,7 @@ struct alignas(cache_line) SlotFor : Slot {
   template <class F>
   static void end_with(Completion& completion, bool wanted, Tally& released) noexcept {
     auto& slot = static_cast<SlotFor&>(completion);
-    F* callback = std::launder(reinterpret_cast<F*>(slot.callback_.data()));
+    F* callback = std::launder(reinterpret_cast<F*>(slot.held_callback.data()));
     if constexpr (requires { F::runs_after_release; }) {
       const F copy = *callback;
       Result<Response> result = slot.take_result();
@@ -84,8 +86,6 @@ struct alignas(cache_line) SlotFor : Slot {
   Result<Response> take_result() noexcept {
     return status == Status::ok ? Result<Response>{std::move(response)} : Result<Response>{status};
   }
-
-  alignas(void*) std::array<std::byte, 4 * sizeof(void*)> callback_{};
 };
 
 }  // namespace gbp::detail

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <list>
 #include <mutex>
 #include <span>
+#include <thread>
 
 #include "gbp/base/status.hpp"
 
@@ -18,8 +20,8 @@ struct SpanCall {
   const void* requests;  // the operation's, one for each status
   void* responses;       // likewise
   std::span<Status> statuses;
-  std::size_t claimed = 0;  // both counts are guarded by the queue's mutex
-  std::size_t finished = 0;
+  std::size_t claimed = 0;  // both counts change under the queue's mutex
+  std::atomic<std::size_t> finished{0};
 };
 
 struct SpanPart {
@@ -38,8 +40,11 @@ class SpanQueue {
   }
 
   void wait_for(const SpanCall& call) {
-    std::unique_lock lock{mutex_};
-    progress_.wait(lock, [&] { return call.finished == call.statuses.size(); });
+    const auto is_over = [&] { return call.finished == call.statuses.size(); };
+    const auto patience = std::chrono::steady_clock::now() + spin_time;
+    while (!is_over() && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
+    std::unique_lock lock{mutex_};  // also waits for the last worker to let go of the call
+    progress_.wait(lock, is_over);
   }
 
   [[nodiscard]] std::size_t waiting() const noexcept { return waiting_; }
@@ -70,6 +75,9 @@ class SpanQueue {
   }
 
  private:
+  // Waking a thread that has slept this long takes 65 us in a virtual machine.
+  static constexpr std::chrono::microseconds spin_time{250};
+
   std::mutex mutex_;
   std::condition_variable progress_;
   std::list<SpanCall*> calls_;  // those with unclaimed items

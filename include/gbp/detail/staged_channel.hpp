@@ -31,7 +31,7 @@ class StagedChannel {
   Status add_item(Packer& packer, Pack pack) const noexcept {
     auto* const records = static_cast<Input*>(staging_.in);
     const std::size_t position = packer.used().items;
-    if (const std::size_t soon = position + prefetch_distance; soon < capacity_.items) {
+    if (const std::size_t soon = position + prefetch_distance<Input>; soon < capacity_.items) {
       prefetch_for_writing(records[soon]);
     }
     const Status added = packer.add_item([&] { return pack(records[position]); });

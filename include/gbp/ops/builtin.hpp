@@ -2,7 +2,6 @@
 // counters.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string_view>
@@ -20,8 +19,6 @@ namespace gbp::detail {
 template <class... Op>
 struct OperationList {
   static constexpr std::array<std::string_view, sizeof...(Op)> names{Op::name...};
-
-  static constexpr std::size_t largest_response = std::max({sizeof(typename Op::Response)...});
 
   template <class Wanted>
   static consteval std::size_t index_of() {

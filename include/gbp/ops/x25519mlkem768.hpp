@@ -7,7 +7,7 @@
 
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/x25519mlkem768.hpp"
-#include "gbp/ops/detail/mlkem_answers.hpp"
+#include "gbp/ops/detail/mlkem_operations.hpp"
 
 namespace gbp::x25519mlkem768 {
 
@@ -17,7 +17,7 @@ struct Encaps {
   static constexpr std::string_view name = "x25519mlkem768_encaps";
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::none;
-  static constexpr std::uint32_t largest_batch = 4096;  // each item has 9 KiB of scratch
+  static constexpr std::uint32_t largest_batch = detail::fips203::cached_batch;
   using Kernel = detail::hybrid::EncapsKernel;
   using Request = ClientShare;
   using Response = Encapsulation;

@@ -26,7 +26,7 @@ struct KnownCase {
   }
 
  private:
-  KnownCase() noexcept {
+  KnownCase() {
     CpuKey<P> cpu;
     cpu.generate(seed);
     cpu.encapsulate(to_bytes<Message>(expand({}).low), sent);
