@@ -30,10 +30,12 @@ Options options_for(const Settings& settings) {
   options.streams = 6;
   options.workers = std::clamp(detail::usable_cores() / 2, 1U, 8U);  // the server needs the rest
   options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
-  if constexpr (requires { Op::largest_batch; }) {  // its items are large, and share their keys
+  if constexpr (Op::name.starts_with("rsa")) {  // its items are large, and share their keys
     options.max_batch = Op::largest_batch / 4;
     options.arena_bytes = 64U << 10;
   }
+  // Each item pins 1 to 5 KiB.
+  if (Op::name.find("mlkem") != std::string_view::npos) options.max_batch = 256;
   // Half of the stock must last through a refill, and nonces go several times as fast as keys.
   if (Op::dependency == Dependency::partial) options.stock = 32768;
   if (settings.backend == BackendChoice::host) options.stock = 64;
@@ -82,7 +84,7 @@ Outcome<Op> Offload::run(typename Op::Request&& request) {
   const bool stocked = Op::dependency != Dependency::full && settings_.precompute;
   auto result = attempt<Op>(request, stocked);
   // Any other kind of request wipes itself.
-  if constexpr (std::is_trivially_copyable_v<typename Op::Request>) detail::ct::wipe(request);
+  if constexpr (std::is_trivially_copyable_v<typename Op::Request>) wipe_secrets(request, Op{});
   if (result && (*result || is_refusal(result->status()))) {
     statistics_.count(Operations::index_of<Op>(), stocked ? Path::stock : Path::backend);
   } else if (!result || falls_back(result->status())) {
@@ -110,7 +112,7 @@ template <class Op>
     }
   }
   if (Waiter* waiter = Waiter::of(ASYNC_get_current_job())) {
-    return waiter->await(dispatcher, std::move(request));
+    return waiter->await<Op>(dispatcher, std::move(request));
   }
   if (always) return dispatcher.call(std::move(request));
   return std::nullopt;
@@ -118,22 +120,38 @@ template <class Op>
   return Status::no_resources;
 }
 
-template Outcome<x25519::Keygen> Offload::run<x25519::Keygen>(x25519::Keygen::Request&&);
-template Outcome<x25519::Derive> Offload::run<x25519::Derive>(x25519::Derive::Request&&);
-template Outcome<ed25519::Keygen> Offload::run<ed25519::Keygen>(ed25519::Keygen::Request&&);
-template Outcome<ed25519::Sign> Offload::run<ed25519::Sign>(ed25519::Sign::Request&&);
-template Outcome<ed25519::Verify> Offload::run<ed25519::Verify>(ed25519::Verify::Request&&);
-template Outcome<p256::Keygen> Offload::run<p256::Keygen>(p256::Keygen::Request&&);
-template Outcome<p256::Sign> Offload::run<p256::Sign>(p256::Sign::Request&&);
-template Outcome<p256::SignOnline> Offload::run<p256::SignOnline>(p256::SignOnline::Request&&);
-template Outcome<p256::Verify> Offload::run<p256::Verify>(p256::Verify::Request&&);
-template Outcome<p256::Derive> Offload::run<p256::Derive>(p256::Derive::Request&&);
-template Outcome<rsa::Private<2048>> Offload::run<rsa::Private<2048>>(
-    rsa::Private<2048>::Request&&);
-template Outcome<rsa::Private<3072>> Offload::run<rsa::Private<3072>>(
-    rsa::Private<3072>::Request&&);
-template Outcome<rsa::Private<4096>> Offload::run<rsa::Private<4096>>(
-    rsa::Private<4096>::Request&&);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a type
+#define GBP_OFFLOADS(Op) template Outcome<Op> Offload::run<Op>(Op::Request&&)
+GBP_OFFLOADS(x25519::Keygen);
+GBP_OFFLOADS(x25519::Derive);
+GBP_OFFLOADS(ed25519::Keygen);
+GBP_OFFLOADS(ed25519::Sign);
+GBP_OFFLOADS(ed25519::Verify);
+GBP_OFFLOADS(p256::Keygen);
+GBP_OFFLOADS(p256::Sign);
+GBP_OFFLOADS(p256::SignOnline);
+GBP_OFFLOADS(p256::Verify);
+GBP_OFFLOADS(p256::Derive);
+GBP_OFFLOADS(rsa::Private<2048>);
+GBP_OFFLOADS(rsa::Private<3072>);
+GBP_OFFLOADS(rsa::Private<4096>);
+GBP_OFFLOADS(mlkem::Keygen<512>);
+GBP_OFFLOADS(mlkem::KeygenFromSeed<512>);
+GBP_OFFLOADS(mlkem::Encaps<512>);
+GBP_OFFLOADS(mlkem::Decaps<512>);
+GBP_OFFLOADS(mlkem::DecapsExpanded<512>);
+GBP_OFFLOADS(mlkem::Keygen<768>);
+GBP_OFFLOADS(mlkem::KeygenFromSeed<768>);
+GBP_OFFLOADS(mlkem::Encaps<768>);
+GBP_OFFLOADS(mlkem::Decaps<768>);
+GBP_OFFLOADS(mlkem::DecapsExpanded<768>);
+GBP_OFFLOADS(mlkem::Keygen<1024>);
+GBP_OFFLOADS(mlkem::KeygenFromSeed<1024>);
+GBP_OFFLOADS(mlkem::Encaps<1024>);
+GBP_OFFLOADS(mlkem::Decaps<1024>);
+GBP_OFFLOADS(mlkem::DecapsExpanded<1024>);
+GBP_OFFLOADS(x25519mlkem768::Encaps);
+#undef GBP_OFFLOADS
 
 template <class Op>
 bool Offload::has_given_up() const noexcept {

@@ -32,7 +32,8 @@ class Offload {
   Offload& operator=(const Offload&) = delete;
   ~Offload();
 
-  // Wipes the request. The dispatchers are slow to compile, so offload.cpp instantiates this.
+  // Wipes the request's secrets. The dispatchers are slow to compile, so offload.cpp instantiates
+  // this.
   template <class Op>
   Outcome<Op> run(typename Op::Request&& request);
 

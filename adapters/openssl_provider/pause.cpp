@@ -60,7 +60,9 @@ Waiter::~Waiter() {
     while (pending()) std::this_thread::yield();
   }
   wait_until_woken();
-  detail::ct::wipe(response_);
+  if (!busy_) return;  // await() has wiped each response
+  detail::ct::wipe(small_response_);
+  detail::ct::wipe(large_response_.data(), large_response_.size());
 }
 
 void Waiter::prepare() noexcept {

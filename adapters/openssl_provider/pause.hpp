@@ -10,12 +10,14 @@
 #include <memory>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/process.hpp"
-#include "gbp/ops/builtin.hpp"
 #include "gbp/result.hpp"
 #include "gbp/ticket.hpp"
+#include "offload.hpp"
+#include "request_secrets.hpp"
 
 namespace gbp::provider {
 
@@ -36,26 +38,40 @@ class Waiter {
 
   // Submits and wipes the request, and pauses the current job until the answer is there. Inlined,
   // because every return that follows a change of stack is mispredicted.
-  template <class Dispatcher>
-  [[gnu::always_inline]] Result<typename Dispatcher::Response> await(
-      Dispatcher& dispatcher, typename Dispatcher::Request&& request) {
-    using Response = typename Dispatcher::Response;
-    static_assert(std::is_trivially_copyable_v<Response> && sizeof(Response) <= sizeof(response_));
+  template <class Op>
+  [[gnu::always_inline]] Outcome<Op> await(auto& dispatcher, typename Op::Request&& request) {
+    using Response = typename Op::Response;
+    static_assert(std::is_trivially_copyable_v<Response>);
+    std::byte* const response = room_for<sizeof(Response)>();
     prepare();
-    const auto ticket = dispatcher.submit(std::move(request), [this](Result<Response>&& result) {
-      if (result) std::memcpy(response_.data(), &*result, sizeof(Response));
-      finish(result.status());
-    });
-    detail::ct::wipe(request);  // the job may never be resumed, and its stack never freed
-    const Status status = ticket ? pause(*ticket) : ticket.status();
-    Result<Response> result = status == Status::ok ? Result{Response{}} : Result<Response>{status};
-    if (result) std::memcpy(static_cast<void*>(&*result), response_.data(), sizeof(Response));
-    detail::ct::wipe(response_.data(), sizeof(Response));
-    return result;
+    const auto ticket =
+        dispatcher.submit(std::move(request), [this, response](Result<Response>&& result) {
+          if (result) std::memcpy(response, &*result, sizeof(Response));
+          finish(result.status());
+        });
+    wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
+    // Made in its place, with a value of zeros if the status is `ok`.
+    Outcome<Op> outcome{std::in_place, ticket ? pause(*ticket) : ticket.status()};
+    if (*outcome) std::memcpy(static_cast<void*>(&**outcome), response, sizeof(Response));
+    detail::ct::wipe(response, sizeof(Response));
+    return outcome;
   }
 
  private:
+  // RSA-4096's. Only a context that meets a KEM pays for more.
+  static constexpr std::size_t small_size = 512;
+
   Waiter(ASYNC_WAIT_CTX* context, std::shared_ptr<const detail::Descriptor> event);
+
+  template <std::size_t Size>
+  std::byte* room_for() {
+    if constexpr (Size <= small_size) {
+      return small_response_.data();
+    } else {
+      if (large_response_.size() < Size) large_response_.resize(Size);
+      return large_response_.data();
+    }
+  }
 
   void prepare() noexcept;
   void finish(Status status) noexcept;
@@ -67,6 +83,7 @@ class Waiter {
   const std::shared_ptr<const detail::Descriptor> event_;  // null if it began with a callback
   Ticket ticket_;
   bool busy_ = false;  // a job is paused here, perhaps for good, so no other may use the context
+  std::vector<std::byte> large_response_;  // all zeros between requests
 
   // What a worker touches lies together, so that it crosses between cores once each way.
   alignas(detail::cache_line) ASYNC_callback_fn callback_ = nullptr;
@@ -74,7 +91,7 @@ class Waiter {
   std::atomic<Status> status_{Status::pending};
   // Workers that have set the status, and are still waking the job.
   std::atomic<unsigned> waking_{0};
-  std::array<std::byte, detail::BuiltinOperations::largest_response> response_{};
+  std::array<std::byte, small_size> small_response_{};
 };
 
 }  // namespace gbp::provider
