@@ -57,8 +57,11 @@ ALLOWED = {
 
 # Outside the library, only the provider sees into `detail`, and only this plumbing.
 USERS = {"support", "provider", "apps", "bench", "examples"}
-PLUMBING = {f"gbp/detail/{name}.hpp" for name in ("descriptor", "log", "prefetch", "process")}
-PLUMBING.add("gbp/ops/detail/rsa_padding.hpp")
+PLUMBING = {
+    f"gbp/detail/{name}.hpp"
+    for name in ("descriptor", "hex", "log", "prefetch", "process", "wiped")
+}
+PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("mlkem_cpu", "rsa_padding")}
 
 # A rival of a built-in kernel is made of the same parts.
 SEE_INSIDE = set(ROOT.glob("bench/tensor_*.cu*"))

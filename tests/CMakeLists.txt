@@ -100,6 +100,7 @@ endif()
 
 add_executable(gbp_provider_tests
   provider/ec_test.cpp provider/ecdsa_test.cpp provider/ed25519_test.cpp
+  provider/kem_test.cpp provider/kem_tls_test.cpp provider/key_share_test.cpp
   provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
   provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
   provider/tls_test.cpp provider/vectors_test.cpp)
@@ -125,6 +126,13 @@ foreach(backend IN ITEMS host cuda)
   gbp_test(provider.${backend}.vectors.3.5 COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
   gbp_script_test(openssl.${backend}.3.5 commands/test_openssl.py ${chosen} ${newer})
+
+  set(peer "GBP_TEST_PEER=${GBP_OPENSSL35}/bin/openssl")
+  if(NOT GBP_OPENSSL35)
+    set(peer GBP_TEST_PEER=/nonexistent)
+  endif()
+  gbp_script_test(mlkem.${backend} commands/test_mlkem.py ${chosen} ${peer})
+  gbp_script_test(mlkem.${backend}.3.5 commands/test_mlkem.py ${chosen} ${peer} ${newer})
 endforeach()
 
 gbp_script_test(command commands/test_gbp.py)

@@ -1,7 +1,8 @@
 add_library(gbp_provider MODULE
-  backends.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp exit_list.cpp module.cpp
-  offload.cpp pause.cpp provider.cpp rsa_encoding.cpp rsa_key.cpp rsa_signature.cpp settings.cpp
-  wake_event.cpp x25519.cpp)
+  backends.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp exit_list.cpp hybrid_key.cpp
+  inner_mlkem.cpp kem.cpp kem_key_management.cpp mlkem_key.cpp module.cpp offload.cpp own_mlkem.cpp
+  pause.cpp provider.cpp rsa_encoding.cpp rsa_key.cpp rsa_signature.cpp settings.cpp wake_event.cpp
+  x25519.cpp)
 set_target_properties(gbp_provider PROPERTIES
   OUTPUT_NAME gbp PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"

@@ -1,4 +1,5 @@
-// The algorithms that the provider offers.
+// The algorithms that the provider offers in place of the default provider's. kem_schemes.hpp has
+// those that it offers on any OpenSSL.
 #pragma once
 
 #include <openssl/core_dispatch.h>

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <type_traits>
 #include <vector>
 
@@ -51,5 +52,8 @@ class DispatchTable {
  private:
   std::array<void (*)(), 64> functions_{};
 };
+
+// A key or a context that one function of a table made, with the function that frees it.
+using Owned = std::unique_ptr<void, void (*)(void*)>;
 
 }  // namespace gbp::provider

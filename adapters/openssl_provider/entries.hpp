@@ -47,6 +47,17 @@ inline constexpr Entry<OSSL_FUNC_KEYEXCH_SET_CTX_PARAMS, OSSL_FUNC_keyexch_set_c
 inline constexpr Entry<OSSL_FUNC_KEYEXCH_SETTABLE_CTX_PARAMS, OSSL_FUNC_keyexch_settable_ctx_params_fn> settable_ctx_params;
 }  // namespace keyexch
 
+namespace kem {
+inline constexpr Entry<OSSL_FUNC_KEM_NEWCTX, OSSL_FUNC_kem_newctx_fn> newctx;
+inline constexpr Entry<OSSL_FUNC_KEM_FREECTX, OSSL_FUNC_kem_freectx_fn> freectx;
+inline constexpr Entry<OSSL_FUNC_KEM_ENCAPSULATE_INIT, OSSL_FUNC_kem_encapsulate_init_fn> encapsulate_init;
+inline constexpr Entry<OSSL_FUNC_KEM_ENCAPSULATE, OSSL_FUNC_kem_encapsulate_fn> encapsulate;
+inline constexpr Entry<OSSL_FUNC_KEM_DECAPSULATE_INIT, OSSL_FUNC_kem_decapsulate_init_fn> decapsulate_init;
+inline constexpr Entry<OSSL_FUNC_KEM_DECAPSULATE, OSSL_FUNC_kem_decapsulate_fn> decapsulate;
+inline constexpr Entry<OSSL_FUNC_KEM_SET_CTX_PARAMS, OSSL_FUNC_kem_set_ctx_params_fn> set_ctx_params;
+inline constexpr Entry<OSSL_FUNC_KEM_SETTABLE_CTX_PARAMS, OSSL_FUNC_kem_settable_ctx_params_fn> settable_ctx_params;
+}  // namespace kem
+
 namespace signature {
 inline constexpr Entry<OSSL_FUNC_SIGNATURE_NEWCTX, OSSL_FUNC_signature_newctx_fn> newctx;
 inline constexpr Entry<OSSL_FUNC_SIGNATURE_FREECTX, OSSL_FUNC_signature_freectx_fn> freectx;

@@ -4,6 +4,8 @@
 
 #include <exception>
 
+#include "dispatch_table.hpp"
+
 namespace gbp::provider {
 
 // No exception may reach OpenSSL's C frames. Turns one into an error and a zero or null result.
@@ -15,6 +17,26 @@ auto guard(Body body) noexcept -> decltype(body()) {
     ERR_raise_data(ERR_LIB_PROV, ERR_R_INTERNAL_ERROR, "gbp: %s", error.what());
     return {};
   }
+}
+
+template <class R, class First, class... Rest>
+First* first_parameter(R (*)(First&, Rest...));
+
+// Makes an entry of a function of gbp's own, which may throw. It takes its first argument by
+// reference.
+template <auto Function, int Id, class R, class Void, class... Args>
+void set_guarded(DispatchTable& table, Entry<Id, R(Void*, Args...)> entry) noexcept {
+  using First = decltype(first_parameter(Function));
+  table.set(
+      entry, +[](Void* first, Args... args) noexcept -> R {
+        if (first == nullptr) return {};
+        return guard([&]() -> R { return Function(*static_cast<First>(first), args...); });
+      });
+}
+
+template <class T>
+void delete_erased(void* object) noexcept {
+  delete static_cast<T*>(object);
 }
 
 }  // namespace gbp::provider

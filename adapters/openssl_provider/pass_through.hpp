@@ -21,15 +21,10 @@ class PassThrough {
   // Functions that take neither a key nor a context.
   void keep(auto... entry) noexcept { table.copy(inner_, entry...); }
 
-  // A function of gbp's own, which may throw. It takes its first argument by reference.
-  template <auto Function, int Id, class R, class Void, class... Args>
-  void replace(Entry<Id, R(Void*, Args...)> entry) noexcept {
-    using First = decltype(first_parameter(Function));
-    set(
-        entry, +[](Void* first, Args... args) noexcept -> R {
-          if (first == nullptr) return {};
-          return guard([&]() -> R { return Function(*static_cast<First>(first), args...); });
-        });
+  // A function of gbp's own, as for set_guarded.
+  template <auto Function>
+  void replace(auto entry) noexcept {
+    if (inner_[entry] != nullptr) set_guarded<Function>(table, entry);
   }
 
   // Making, copying and freeing a context. A property query is dropped: it may name gbp, and the
@@ -43,7 +38,7 @@ class PassThrough {
 
   template <class T>
   void deletes(auto entry) noexcept {
-    set(entry, +[](void* object) noexcept { delete static_cast<T*>(object); });
+    set(entry, &delete_erased<T>);
   }
 
   // Functions whose first argument is the provider context.
@@ -59,9 +54,6 @@ class PassThrough {
   void set(auto entry, auto function) noexcept {
     if (inner_[entry] != nullptr) table.set(entry, function);
   }
-
-  template <class R, class First, class... Rest>
-  static First* first_parameter(R (*)(First&, Rest...));
 
   template <class Create, class... Query>
   static Context* make_context(Provider& provider, Query... /*query*/) {

@@ -2,10 +2,40 @@
 
 #include <openssl/core_names.h>
 #include <openssl/params.h>
+#include <openssl/prov_ssl.h>
 
+#include <array>
 #include <stdexcept>
 
+#include "kem_parameters.hpp"
+
 namespace gbp::provider {
+namespace {
+
+// A group for TLS 1.3 and later, and not for DTLS, as OpenSSL 3.5 describes it.
+int describe_group(const KemScheme& scheme, OSSL_CALLBACK* callback, void* argument) noexcept {
+  unsigned id = scheme.group_id;
+  auto security_bits = static_cast<unsigned>(scheme.security_bits());
+  unsigned is_kem = 1;
+  int oldest = TLS1_3_VERSION;
+  int no_limit = 0;
+  int never = -1;
+  const std::array group{
+      text(OSSL_CAPABILITY_TLS_GROUP_NAME, scheme.group),
+      text(OSSL_CAPABILITY_TLS_GROUP_NAME_INTERNAL, ""),
+      text(OSSL_CAPABILITY_TLS_GROUP_ALG, scheme.name),
+      OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_ID, &id),
+      OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_SECURITY_BITS, &security_bits),
+      OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_IS_KEM, &is_kem),
+      OSSL_PARAM_construct_int(OSSL_CAPABILITY_TLS_GROUP_MIN_TLS, &oldest),
+      OSSL_PARAM_construct_int(OSSL_CAPABILITY_TLS_GROUP_MAX_TLS, &no_limit),
+      OSSL_PARAM_construct_int(OSSL_CAPABILITY_TLS_GROUP_MIN_DTLS, &never),
+      OSSL_PARAM_construct_int(OSSL_CAPABILITY_TLS_GROUP_MAX_DTLS, &never),
+      OSSL_PARAM_construct_end()};
+  return callback(group.data(), argument);
+}
+
+}  // namespace
 
 Provider::Provider(const Settings::Lookup& configured) : offload_{read_settings(configured)} {
   for (std::size_t i = 0; i < algorithms.size(); ++i) {
@@ -13,12 +43,41 @@ Provider::Provider(const Settings::Lookup& configured) : offload_{read_settings(
     const OSSL_ALGORITHM* inner = default_.find(algorithm.operation, algorithm.name);
     if (inner == nullptr) continue;  // this OpenSSL was built without it
     inner_tables_.at(i) = DispatchTable{inner->implementation};
-    own_tables_.at(i) = algorithm.make_table(inner_tables_.at(i)).entries();
-    offered_[algorithm.operation].push_back({inner->algorithm_names, "provider=gbp",
-                                             own_tables_.at(i).data(),
-                                             inner->algorithm_description});
+    own_tables_.at(i) = algorithm.make_table(inner_tables_.at(i));
+    offer(algorithm.operation, *inner, own_tables_.at(i));
   }
+  for (std::size_t i = 0; i < kem_schemes.size(); ++i) offer_kem(i);
   for (auto& [operation, list] : offered_) list.push_back({});
+}
+
+void Provider::offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table) {
+  offered_[operation].push_back({as.algorithm_names, "provider=gbp",
+                                 offered_tables_.emplace_back(table.entries()).data(),
+                                 as.algorithm_description});
+}
+
+void Provider::offer_kem(std::size_t index) {
+  const KemScheme& scheme = kem_schemes.at(index);
+  if (scheme.is_hybrid() && own(scheme.curve->exchange)[keyexch::derive] == nullptr) return;
+
+  const OSSL_ALGORITHM* keys = default_.find(OSSL_OP_KEYMGMT, scheme.name);
+  const OSSL_ALGORITHM* kem = default_.find(OSSL_OP_KEM, scheme.name);
+  // No aliases: for each new key, libcrypto looks up every name of its type under a global lock.
+  const OSSL_ALGORITHM added{scheme.name, nullptr, nullptr, scheme.name};
+  if (keys == nullptr || kem == nullptr) {
+    keys = kem = &added;
+    added_groups_.push_back(&scheme);
+  } else if (!scheme.is_hybrid()) {
+    inner_mlkem_[scheme.set] = {DispatchTable{keys->implementation},
+                                DispatchTable{kem->implementation}};
+  }
+  offer(OSSL_OP_KEYMGMT, *keys, kem_keymgmt_table(index));
+  offer(OSSL_OP_KEM, *kem, kem_table(scheme));
+}
+
+const KemTables* Provider::inner_mlkem(int set) const noexcept {
+  const auto found = inner_mlkem_.find(set);
+  return found == inner_mlkem_.end() ? nullptr : &found->second;
 }
 
 // The core hands over only the names that a provider asks for. To notice a misspelt one, gbp reads
@@ -66,6 +125,9 @@ int Provider::for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const 
     const bool ours = OSSL_PARAM_get_utf8_string_ptr(entry, &key_type) == 1 && manages(key_type);
     return ours ? callback(group, argument) : 1;
   };
+  for (const KemScheme* scheme : added_groups_) {
+    if (describe_group(*scheme, callback, argument) != 1) return 0;
+  }
   return default_.for_each_tls_group(
       [](const OSSL_PARAM* group, void* erased) {
         return (*static_cast<decltype(filter)*>(erased))(group);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -15,6 +16,7 @@
 #include "algorithms.hpp"
 #include "default_provider.hpp"
 #include "entries.hpp"
+#include "kem_schemes.hpp"
 #include "lazy.hpp"
 #include "offload.hpp"
 
@@ -35,8 +37,15 @@ class Provider {
   [[nodiscard]] const DispatchTable& inner(AlgorithmId id) const noexcept {
     return inner_tables_[static_cast<std::size_t>(id)];
   }
+  // Null if this OpenSSL has no ML-KEM.
+  [[nodiscard]] const KemTables* inner_mlkem(int set) const noexcept;
   [[nodiscard]] void* inner_context() const noexcept { return default_.context(); }
   [[nodiscard]] OSSL_LIB_CTX* inner_library() const noexcept { return default_.library(); }
+
+  // gbp's functions for one of its algorithms, which take this object as their context.
+  [[nodiscard]] const DispatchTable& own(AlgorithmId id) const noexcept {
+    return own_tables_[static_cast<std::size_t>(id)];
+  }
 
   [[nodiscard]] Offload& offload() noexcept { return offload_; }
   [[nodiscard]] const auto& p256_group() const noexcept { return p256_group_; }
@@ -48,11 +57,13 @@ class Provider {
   [[nodiscard]] const OSSL_ALGORITHM* offered(int operation) const noexcept;
 
   // OpenSSL 3.0 drops a TLS group unless the provider that manages its keys also advertises it. So
-  // gbp repeats the default provider's entries for its own key types.
+  // gbp repeats the default provider's entries for its own key types, and adds those it lacks.
   int for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept;
 
  private:
   [[nodiscard]] Settings read_settings(const Settings::Lookup& configured) const;
+  void offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table);
+  void offer_kem(std::size_t index);
   [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
 
   using EcKey = Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy, nullptr>;
@@ -65,7 +76,10 @@ class Provider {
   DefaultProvider default_;
   detail::PerProcess<LentTexts> lent_;
   std::array<DispatchTable, algorithms.size()> inner_tables_;
-  std::array<std::vector<OSSL_DISPATCH>, algorithms.size()> own_tables_;
+  std::array<DispatchTable, algorithms.size()> own_tables_;
+  std::map<int, KemTables> inner_mlkem_;  // by parameter set
+  std::vector<const KemScheme*> added_groups_;
+  std::list<std::vector<OSSL_DISPATCH>> offered_tables_;
   std::map<int, std::vector<OSSL_ALGORITHM>> offered_;
   Lazy<std::shared_ptr<const EcKey>> p256_group_;  // see EcKeyType::bare_group
   Offload offload_;

@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(Compared, "parameters that shape or forbid a key are obeyed") 
 
 TEST_CASE_FIXTURE(Compared, "the counters can be copied into a caller's buffer") {
   const support::LoadedProvider provider{OSSL_PROVIDER_load(offloaded.get(), "gbp")};
-  std::array<char, 4096> text{};
+  std::array<char, 16384> text{};
   std::array request{OSSL_PARAM_construct_utf8_string("stats", text.data(), text.size()),
                      OSSL_PARAM_construct_end()};
   CHECK(OSSL_PROVIDER_get_params(provider.get(), request.data()) == 1);

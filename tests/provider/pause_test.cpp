@@ -11,7 +11,7 @@
 #include <tuple>
 #include <vector>
 
-#include "evp.hpp"
+#include "kem.hpp"
 #include "support/rsa.hpp"
 
 #ifdef GBP_ADDRESS_SANITIZER
@@ -164,6 +164,38 @@ TEST_CASE_FIXTURE(WithProvider, "an RSA key that a job prepares is not left on i
       CHECK_FALSE(holds(stack, {secret_part.begin() + 32, secret_part.begin() + 48}));
     }
   });
+}
+
+TEST_CASE_FIXTURE(Pausing, "an abandoned KEM leaves no key or message on the job's stack") {
+  const support::Key key = evp::generate(library, "ML-KEM-768");
+  const evp::Blob seed = evp::octets(key, "seed");
+  const evp::Blob expanded = evp::octets(key, "priv");
+  const evp::Blob message{seed.begin() + 16, seed.begin() + 48};
+  const evp::Blob ciphertext(1088);
+  const auto abandon = [&](const evp::Blob& secret_bytes, const std::function<void()>& body) {
+    leaking_jobs([&] {
+      CHECK_FALSE(holds(stack_left_by(body), {secret_bytes.begin(), secret_bytes.begin() + 16}));
+    });
+  };
+  const support::Key bare = evp::from_octets(library, "ML-KEM-768", {{"priv", expanded}});
+  abandon(seed, [&] { evp::decapsulate(library, key, ciphertext); });
+  abandon(expanded, [&] { evp::decapsulate(library, bare, ciphertext); });
+  abandon(message, [&] { evp::encapsulate(library, key, message); });
+  abandon(seed, [&] { evp::generate_from(library, "ML-KEM-768", seed); });
+}
+
+TEST_CASE_FIXTURE(Pausing, "one wait context takes responses of any size, in any order") {
+  const support::Key small = evp::generate(library, "ML-KEM-512");
+  const support::Key large = evp::generate(library, "ML-KEM-1024");
+  Job job{[&] {
+    for (const support::Key* key : {&small, &large, &small}) {
+      const evp::Encapsulated sent = evp::encapsulate(library, *key);
+      derive_times(1)();
+      right += evp::decapsulate(library, *key, sent.ciphertext).bytes == sent.secret ? 1 : 0;
+    }
+  }};
+  CHECK(finish(job) == 9);
+  CHECK(right == 6);
 }
 
 TEST_CASE_FIXTURE(Pausing, "Ed25519 jobs may be abandoned, and their messages freed") {

@@ -206,10 +206,10 @@ TEST_CASE_FIXTURE(WithProvider,
         }) == 0);
 }
 
-// Notes nonces and public keys, in memory that children share.
+// Notes nonces, public keys and seeds, in memory that children share.
 struct Drawing : WithProvider {
   static constexpr std::size_t rounds = 20;
-  static constexpr std::size_t each_draw = 4 * rounds;
+  static constexpr std::size_t each_draw = 5 * rounds;
   struct Record {
     std::atomic<std::size_t> count;
     std::array<std::array<std::uint8_t, 24>, 8 * each_draw> values;
@@ -224,7 +224,8 @@ struct Drawing : WithProvider {
       for (const evp::Blob& value : {evp::sign_digest(library, key, evp::Blob(32)).bytes,
                                      evp::octets(evp::generate_p256(library)),
                                      evp::octets(evp::generate(library, "ED25519")),
-                                     evp::octets(evp::generate(library, "X25519"))}) {
+                                     evp::octets(evp::generate(library, "X25519")),
+                                     evp::octets(evp::generate(library, "ML-KEM-512"), "seed")}) {
         if (value.size() < 32) return false;
         std::copy_n(value.begin() + 5, 24, record->values.at(record->count++).begin());
       }

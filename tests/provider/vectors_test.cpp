@@ -2,9 +2,10 @@
 
 #include "vectors.hpp"
 
+#include <map>
 #include <string>
 
-#include "evp.hpp"
+#include "kem.hpp"
 #include "support/rsa.hpp"
 
 namespace gbp::test::evp {
@@ -187,6 +188,66 @@ TEST_CASE_FIXTURE(Compared, "RSA verification vectors") {
       ERR_clear_error();
     });
   }
+}
+
+// Runs `check` on each record with its type of key, on the back end and on the CPU path.
+struct MlKemVectors : Compared {
+  const Library on_cpu = load({{"GBP_OFFLOAD", "never"}});
+
+  // The records that `check` counts must be all that was counted.
+  void for_each(const char* file, std::string_view operation, auto check) const {
+    std::map<std::string, std::uint64_t> runs;
+    for (const Vector& vector : read_vectors(file)) {
+      CAPTURE(vector.fields.at("id"));
+      const std::string set = vector.fields.at("param").substr(sizeof "ml-kem");
+      const std::string type = "ML-KEM-" + set;
+      check(on_cpu, type.c_str(), vector);
+      runs["mlkem" + set + "_" + std::string{operation}] += check(offloaded, type.c_str(), vector);
+    }
+    CHECK(runs.size() == 3);
+    for (const auto& [name, count] : runs) {
+      CHECK(counts(offloaded, name) == Counts{.backend = count});
+      CHECK(counts(on_cpu, name) == Counts{.cpu = count});
+    }
+  }
+};
+
+TEST_CASE_FIXTURE(MlKemVectors, "ML-KEM key generation") {
+  for_each("mlkem_keygen.txt", "keygen", [](const Library& library, auto type, const Vector& v) {
+    const Blob seed = join(v.bytes("d"), v.bytes("z"));
+    const decltype(exported(nullptr)) expected{
+        {"seed", seed}, {"priv", v.bytes("dk")}, {"pub", v.bytes("ek")}};
+    CHECK(exported(generate_from(library, type, seed)) == expected);
+    CHECK(exported(from_octets(library, type, {{"seed", seed}})) == expected);
+    return 1U;
+  });
+}
+
+TEST_CASE_FIXTURE(MlKemVectors, "ML-KEM encapsulation") {
+  for_each("mlkem_encaps.txt", "encaps", [](const Library& library, auto type, const Vector& v) {
+    CHECK(encapsulate(library, from_octets(library, type, {{"pub", v.bytes("ek")}}),
+                      v.bytes("m")) == Encapsulated{1, v.bytes("ct"), v.bytes("ss")});
+    return 1U;
+  });
+}
+
+TEST_CASE_FIXTURE(MlKemVectors, "ML-KEM decapsulation, with implicit rejection") {
+  for_each("mlkem_decaps.txt", "decaps", [](const Library& library, auto type, const Vector& v) {
+    const Key key = from_octets(library, type, {{"priv", v.bytes("dk")}});
+    CHECK(decapsulate(library, key, v.bytes("ct")) == Output{1, v.bytes("ss")});
+    return 1U;
+  });
+}
+
+TEST_CASE_FIXTURE(MlKemVectors, "ML-KEM key checks") {
+  for_each("mlkem_ek_check.txt", "encaps", [](const Library& library, auto type, const Vector& v) {
+    CHECK(bool{from_octets(library, type, {{"pub", v.bytes("ek")}})} == is_valid(v));
+    return 0U;
+  });
+  for_each("mlkem_dk_check.txt", "decaps", [](const Library& library, auto type, const Vector& v) {
+    CHECK(bool{from_octets(library, type, {{"priv", v.bytes("dk")}})} == is_valid(v));
+    return 0U;
+  });
 }
 
 TEST_SUITE_END();

@@ -1,0 +1,215 @@
+// ML-KEM keys, and the choice between the back end and the CPU for each of their operations.
+
+#include <openssl/crypto.h>
+#include <openssl/proverr.h>
+#include <openssl/rand.h>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "cpu_mlkem.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "kem_key.hpp"
+#include "lazy.hpp"
+#include "provider.hpp"
+
+namespace gbp::provider {
+namespace {
+
+using detail::Wiped;
+
+template <class Secret>
+void randomise(const Provider& provider, Secret& secret) {
+  if (RAND_priv_bytes_ex(provider.inner_library(), secret.data(), secret.size(), 0) != 1) {
+    support::require(false, "no randomness");
+  }
+}
+
+// It holds the encodings that a back end takes. The CPU's form costs as much as an operation to
+// make, so that waits until it is needed.
+//
+// A request and its response take kilobytes of a job's small stack, and so does the CPU path. The
+// members that talk to the back end are not inlined, so that the two never add up.
+template <int Set>
+class MlKemKey final : public KemKey {
+ public:
+  explicit MlKemKey(Provider& provider) noexcept : provider_{provider} {}
+
+  // One of the next three fills a new key.
+  [[nodiscard]] bool generate() {
+    if (const auto done = generate_on_backend()) return *done;
+    randomise(provider_, seed_.emplace().value);
+    cpu().write_public(public_key_);
+    return true;
+  }
+
+  [[nodiscard]] bool generate(const mlkem::PrivateKey& seed) {
+    seed_.emplace().value = seed;
+    if (const auto done = expand_on_backend(seed)) return *done;
+    cpu().write_public(public_key_);
+    return true;
+  }
+
+  [[nodiscard]] bool import(const KemEncodings& given) {
+    // Beside a seed alone, the default provider ignores a public key.
+    const bool compares = !given.private_key.empty() && !given.public_key.empty();
+    return (import_fullest(given) &&
+            (!compares || std::ranges::equal(given.public_key, public_key_))) ||
+           refuse(PROV_R_INVALID_KEY);
+  }
+
+  ByteView public_key() const noexcept override { return public_key_; }
+  bool is_private() const noexcept override { return seed_ || expanded_; }
+  ByteView seed() const noexcept override { return seed_ ? seed_->value : ByteView{}; }
+
+  void write_private(MutableBytes expanded) const override {
+    if (expanded_) {
+      std::ranges::copy(expanded_->value, expanded.begin());
+    } else {
+      cpu().write_expanded(expanded);
+    }
+  }
+
+  // An expanded key was tested when it was imported, so this tests what a back end made of a seed.
+  bool is_consistent() const override {
+    mlkem::PublicKey<Set> derived{};
+    cpu().write_public(derived);
+    return derived == public_key_ || refuse(PROV_R_INVALID_KEY);
+  }
+
+  bool encapsulate(const mlkem::Message* message, MutableBytes ciphertext,
+                   MutableBytes secret) const override {
+    if (const auto done = encapsulate_on_backend(message, ciphertext, secret)) return *done;
+    Wiped<mlkem::Message> fresh;
+    if (message == nullptr) randomise(provider_, fresh.value);
+    cpu().encapsulate(message == nullptr ? fresh.value : *message, ciphertext, secret);
+    return true;
+  }
+
+  bool decapsulate(ByteView ciphertext, MutableBytes secret) const override {
+    const auto done =
+        seed_ ? decapsulate_on_backend<mlkem::Decaps<Set>>(seed_->value, ciphertext, secret)
+              : decapsulate_on_backend<mlkem::DecapsExpanded<Set>>(expanded_->value, ciphertext,
+                                                                   secret);
+    if (done) return *done;
+    cpu().decapsulate(ciphertext, secret);
+    return true;
+  }
+
+ private:
+  using Expanded = Wiped<mlkem::ExpandedKey<Set>>;
+
+  bool import_fullest(const KemEncodings& given) {
+    if (!given.seed.empty()) return import_seed(given);
+    if (!given.private_key.empty()) return import_expanded(given.private_key);
+    return import_public(given.public_key);
+  }
+
+  bool import_public(ByteView encoded) {
+    std::ranges::copy(encoded, public_key_.begin());
+    return mlkem::is_valid(public_key_);
+  }
+
+  bool import_expanded(ByteView encoded) {
+    expanded_ = std::make_unique<Expanded>();
+    std::ranges::copy(encoded, expanded_->value.begin());
+    public_key_ = mlkem::public_key_of(expanded_->value);
+    return cpu_.get([&] { return blank_cpu(); })->import_expanded(encoded);
+  }
+
+  bool import_seed(const KemEncodings& given) {
+    std::ranges::copy(given.seed, seed_.emplace().value.begin());
+    cpu().write_public(public_key_);
+    if (given.private_key.empty()) return true;
+    Expanded derived;
+    cpu().write_expanded(derived.value);
+    return CRYPTO_memcmp(derived.value.data(), given.private_key.data(), derived.value.size()) == 0;
+  }
+
+  [[nodiscard]] std::unique_ptr<CpuMlKem> blank_cpu() const {
+    const KemTables* inner = provider_.inner_mlkem(Set);
+    return inner == nullptr ? make_own_mlkem(Set)
+                            : make_inner_mlkem(*inner, provider_.inner_context());
+  }
+
+  // A private key without a seed has had this since its import.
+  [[nodiscard]] const CpuMlKem& cpu() const {
+    return *cpu_.get([&] {
+      auto made = blank_cpu();
+      if (seed_) {
+        made->generate(seed_->value);
+      } else {
+        support::require(made->import_public(public_key_), "the CPU path refuses an ML-KEM key");
+      }
+      return made;
+    });
+  }
+
+  [[gnu::noinline]] std::optional<bool> generate_on_backend() {
+    return deliver(provider_.offload().run<mlkem::Keygen<Set>>({}), [&](const auto& pair) {
+      seed_.emplace().value = pair.private_key;
+      public_key_ = pair.public_key;
+    });
+  }
+
+  [[gnu::noinline]] std::optional<bool> expand_on_backend(const mlkem::PrivateKey& seed) {
+    auto& offload = provider_.offload();
+    return deliver(offload.run<mlkem::KeygenFromSeed<Set>>(mlkem::PrivateKey{seed}),
+                   [&](const auto& expanded) {
+                     expanded_ = std::make_unique<Expanded>();
+                     expanded_->value = expanded;
+                     public_key_ = mlkem::public_key_of(expanded);
+                   });
+  }
+
+  [[gnu::noinline]] std::optional<bool> encapsulate_on_backend(const mlkem::Message* message,
+                                                               MutableBytes ciphertext,
+                                                               MutableBytes secret) const {
+    typename mlkem::Encaps<Set>::Request request{public_key_};
+    if (message != nullptr) request.message = *message;
+    return deliver(provider_.offload().run<mlkem::Encaps<Set>>(std::move(request)),
+                   [&](const auto& made) {
+                     std::ranges::copy(made.ciphertext, ciphertext.begin());
+                     std::ranges::copy(made.secret, secret.begin());
+                   });
+  }
+
+  template <class Decaps>
+  [[gnu::noinline]] std::optional<bool> decapsulate_on_backend(const auto& key, ByteView ciphertext,
+                                                               MutableBytes secret) const {
+    return deliver(
+        provider_.offload().run<Decaps>({key, record_of<mlkem::Ciphertext<Set>>(ciphertext)}),
+        [&](const auto& found) { std::ranges::copy(found, secret.begin()); });
+  }
+
+  Provider& provider_;
+  std::optional<Wiped<mlkem::PrivateKey>> seed_;
+  std::unique_ptr<Expanded> expanded_;  // if it was imported in that form, or a back end made it
+  Lazy<std::unique_ptr<CpuMlKem>> cpu_;
+  mlkem::PublicKey<Set> public_key_{};
+};
+
+// Null unless `fill` succeeds on the new key.
+SharedKemKey make_mlkem(Provider& provider, int set, auto fill) {
+  return with_set(set, [&]<int Set>() -> SharedKemKey {
+    auto key = std::make_shared<MlKemKey<Set>>(provider);
+    if (!fill(*key)) return nullptr;
+    return key;
+  });
+}
+
+}  // namespace
+
+SharedKemKey generate_mlkem(Provider& provider, int set, const mlkem::PrivateKey* seed) {
+  return make_mlkem(provider, set, [&](auto& key) {
+    return seed == nullptr ? key.generate() : key.generate(*seed);
+  });
+}
+
+SharedKemKey import_mlkem(Provider& provider, int set, const KemEncodings& given) {
+  return make_mlkem(provider, set, [&](auto& key) { return key.import(given); });
+}
+
+}  // namespace gbp::provider

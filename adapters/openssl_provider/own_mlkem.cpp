@@ -1,0 +1,77 @@
+// ML-KEM on the CPU by gbp's own code.
+
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "cpu_mlkem.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "gbp/ops/detail/mlkem_cpu.hpp"
+
+namespace gbp::provider {
+namespace {
+
+template <int Set>
+class OwnMlKem final : public CpuMlKem {
+ public:
+  void generate(const mlkem::PrivateKey& seed) override { key_.generate(seed); }
+
+  bool import_public(ByteView key) override {
+    return key_.import(record_of<mlkem::PublicKey<Set>>(key));
+  }
+
+  bool import_expanded(ByteView key) override { return load(key) && passes_pairwise_test(); }
+
+  void write_public(MutableBytes key) const override {
+    std::ranges::copy(key_.public_key(), key.begin());
+  }
+
+  void write_expanded(MutableBytes key) const override {
+    auto expanded = key_.expanded_key();
+    std::ranges::copy(expanded, key.begin());
+    detail::ct::wipe(expanded);
+  }
+
+  void encapsulate(const mlkem::Message& message, MutableBytes ciphertext,
+                   MutableBytes secret) const override {
+    detail::Wiped<mlkem::Encapsulation<Set>> made;
+    key_.encapsulate(message, made.value);
+    std::ranges::copy(made.value.ciphertext, ciphertext.begin());
+    std::ranges::copy(made.value.secret, secret.begin());
+  }
+
+  void decapsulate(ByteView ciphertext, MutableBytes secret) const override {
+    detail::Wiped<mlkem::SharedSecret> found;
+    key_.decapsulate(record_of<mlkem::Ciphertext<Set>>(ciphertext), found.value);
+    std::ranges::copy(found.value, secret.begin());
+  }
+
+ private:
+  [[nodiscard]] bool load(ByteView key) {
+    detail::Wiped<mlkem::ExpandedKey<Set>> expanded;
+    std::ranges::copy(key, expanded.value.begin());
+    return key_.import(expanded.value);
+  }
+
+  // FIPS 203, section 7.1. The hash check alone would pass a key whose secret vector is damaged.
+  [[nodiscard]] bool passes_pairwise_test() const {
+    mlkem::Encapsulation<Set> sent{};
+    detail::Wiped<mlkem::SharedSecret> received;
+    key_.encapsulate(mlkem::Message{}, sent);
+    key_.decapsulate(sent.ciphertext, received.value);
+    return CRYPTO_memcmp(sent.secret.data(), received.value.data(), sent.secret.size()) == 0;
+  }
+
+  detail::fips203::CpuKey<detail::fips203::MlKem<Set>> key_;
+};
+
+}  // namespace
+
+std::unique_ptr<CpuMlKem> make_own_mlkem(int set) {
+  return with_set(set, []<int Set>() -> std::unique_ptr<CpuMlKem> {
+    return std::make_unique<OwnMlKem<Set>>();
+  });
+}
+
+}  // namespace gbp::provider

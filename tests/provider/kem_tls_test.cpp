@@ -1,0 +1,143 @@
+// Handshakes in memory with the post-quantum groups.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "kem.hpp"
+#include "tls.hpp"
+
+namespace gbp::test {
+namespace {
+
+using evp::kem_types;
+using evp::KemType;
+using evp::WithKems;
+
+Terms only(const char* group) { return {.groups = group, .server_groups = group}; }
+
+TEST_CASE_FIXTURE(WithKems, "a server answers X25519MLKEM768 with one trip and one pause") {
+  for (const bool by_callback : {false, true}) {
+    Terms terms = only("X25519MLKEM768");
+    terms.by_callback = by_callback;
+    terms.ed25519 = true;  // whose signature always pauses, once
+    const Library library = load({{"GBP_FALLBACK", "no"}});
+    const Handshake seen = shake_hands(reference, library, stock, terms);
+    CHECK(seen.group == "X25519MLKEM768");
+    CHECK(seen.pauses == 2);
+    CHECK(counts(library, "ed25519_sign") == Counts{.backend = 1});
+    CHECK(counts(library, "x25519mlkem768_encaps") == Counts{.backend = 1});
+    for (const char* part : {"mlkem768_encaps", "x25519_keygen", "x25519_derive"}) {
+      CHECK(counts(library, part) == Counts{});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(WithKems, "each post-quantum group is on the back end, on either side") {
+  for (const KemType& type : kem_types) {
+    INFO(std::string{type.group});
+    const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+    CHECK(shake_hands(reference, library, stock, only(type.group)).group == type.group);
+    CHECK(shake_hands(library, reference, stock, only(type.group)).group == type.group);
+    const std::string lattice = type.lattice;
+    const std::string curve = type.curve == nullptr ? "" : type.curve;
+    CHECK(counts(library, lattice + "_keygen") == Counts{.stock = 1});
+    CHECK(counts(library, lattice + "_decaps") == Counts{.backend = 1});
+    CHECK(counts(library, curve == "x25519" ? "x25519mlkem768_encaps" : lattice + "_encaps") ==
+          Counts{.backend = 1});
+    CHECK(derives(library) == Counts{.backend = curve == "x25519" ? 1U : 0U});
+    CHECK(counts(library, "p256_ecdh") == Counts{.backend = curve == "p256" ? 2U : 0U});
+  }
+}
+
+TEST_CASE_FIXTURE(WithKems, "a server that names the hybrid still serves older clients") {
+  const char* groups = "X25519MLKEM768:X25519:P-256";
+  const auto chosen = [&](const Library& client, const char* offer, int version = TLS1_3_VERSION) {
+    const Terms terms{.groups = offer, .version = version, .server_groups = groups};
+    return shake_hands(client, offloaded, stock, terms).group;
+  };
+  CHECK(chosen(stock, "X25519:P-256") == "x25519");
+  CHECK(chosen(reference, groups, TLS1_2_VERSION) == "x25519");
+  CHECK(chosen(reference, "P-384:X25519MLKEM768") == "X25519MLKEM768");  // on a second hello
+}
+
+TEST_CASE_FIXTURE(WithKems, "a hybrid that gbp leaves to OpenSSL has its ML-KEM on the back end") {
+  if (!evp::is_at_least(5)) return;
+  shake_hands(stock, offloaded, stock, only("SecP384r1MLKEM1024"));
+  shake_hands(offloaded, stock, stock, only("SecP384r1MLKEM1024"));
+  CHECK(counts(offloaded, "mlkem1024_encaps") == Counts{.backend = 1});
+  CHECK(counts(offloaded, "mlkem1024_decaps") == Counts{.backend = 1});
+}
+
+// Measures on the thread's own stack, where an overflow does no harm, by painting it first.
+class StackGauge {
+ public:
+  [[nodiscard, gnu::noinline]] static std::size_t depth_of(auto body) {
+    sweep(true);
+    [&]() __attribute__((noinline)) { body(); }();
+    return sweep(false);
+  }
+
+ private:
+  [[gnu::noinline, gnu::no_sanitize_address]] static std::size_t sweep(bool paint) {
+    constexpr std::uint8_t colour = 0xa5;
+    constexpr std::size_t size = 128U << 10;
+    auto* const below = static_cast<volatile std::uint8_t*>(__builtin_alloca(size));
+    std::size_t untouched = 0;
+    for (std::size_t i = 0; paint && i < size; ++i) below[i] = colour;
+    while (untouched < size && below[untouched] == colour) ++untouched;
+    return size - untouched;
+  }
+};
+
+// The deepest that the client and the server go in a whole handshake.
+std::pair<std::size_t, std::size_t> stack_depths(const Library& library, const Library& stock,
+                                                 const char* group) {
+  const Connection client{SSL_new(context_for(library, stock, {}).get())};
+  const Connection server{SSL_new(context_for(library, stock, {}).get())};
+  BIO* near = nullptr;
+  BIO* far = nullptr;
+  BIO_new_bio_pair(&near, 0, &far, 0);
+  SSL_set_bio(client.get(), near, near);
+  SSL_set_bio(server.get(), far, far);
+  for (SSL* end : {client.get(), server.get()}) REQUIRE(SSL_set1_groups_list(end, group) == 1);
+
+  std::pair<std::size_t, std::size_t> deepest;
+  for (int flight = 0; flight < 3; ++flight) {
+    deepest.first =
+        std::max(deepest.first, StackGauge::depth_of([&] { SSL_connect(client.get()); }));
+    deepest.second =
+        std::max(deepest.second, StackGauge::depth_of([&] { SSL_accept(server.get()); }));
+  }
+  CHECK(SSL_is_init_finished(server.get()) == 1);
+  return deepest;
+}
+
+TEST_CASE_FIXTURE(WithKems, "a whole handshake leaves a quarter of a job's stack unused") {
+#ifdef GBP_ADDRESS_SANITIZER
+  constexpr std::size_t limit = 32U << 10;  // its frames are larger
+#else
+  constexpr std::size_t limit = 24U << 10;
+#endif
+  for (const KemType& type : kem_types) {
+    for (const Library* library : {&on_cpu, &offloaded}) {
+      const auto [client, server] = stack_depths(*library, stock, type.group);
+      const std::string where = library == &on_cpu ? " on the CPU" : " offloaded";
+      INFO(std::string{type.group}, where, ": client ", client, " bytes, server ", server);
+      CHECK(std::min(client, server) > 2048);
+      CHECK(std::max(client, server) < limit);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(WithKems, "the CPU path serves each group inside a job") {
+  for (const KemType& type : kem_types) {
+    CHECK(shake_hands(offloaded, on_cpu, stock, only(type.group)).pauses == 0);
+    CHECK(counts(on_cpu, type.lattice + std::string{"_encaps"}).cpu != 0);
+  }
+}
+
+}  // namespace
+}  // namespace gbp::test
