@@ -1,32 +1,44 @@
 // The provider through EVP, and stock OpenSSL beside it.
 
 #include <chrono>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "harness.hpp"
 #include "machine.hpp"
+#include "support/mlkem.hpp"
 #include "support/steps.hpp"
 
 namespace gbp::bench {
 namespace {
 
 // With no settings, OpenSSL on its own.
-void add_evp(const std::string& kind, const std::string& operation,
+void add_evp(const std::string& kind, const support::Steps& steps,
              const support::Library::Settings& settings, unsigned threads, unsigned jobs) {
   const std::string backend = settings.empty() ? "" : "/" + settings.at("GBP_BACKEND");
   const std::string load = "/callers:" + std::to_string(threads) + "/jobs:" + std::to_string(jobs);
-  add(kind + "/" + operation + backend + load, 1, [=]() -> Trial {
+  add(kind + "/" + std::string{steps.operation} + backend + load, 1, [=]() -> Trial {
     const auto library = settings.empty() ? std::make_shared<support::Library>()
                                           : std::make_shared<support::Library>(settings);
     // The steps hold keys of the library, so they must end first.
     const auto both = std::make_shared<std::pair<decltype(library), support::MakeStep>>(
-        library, support::steps_of(operation, *library));
+        library, steps.in(*library));
     return [=] {
       return support::measure({threads, jobs, std::chrono::milliseconds{300}}, both->second);
     };
   });
+}
+
+void add_stock(const support::Steps& steps) {
+  add_evp("openssl1", steps, {}, 1, 0);
+  add_evp("openssl", steps, {}, support::all_cores(), 0);
+}
+
+// That is gbp's own ML-KEM under OpenSSL 3.0, and OpenSSL's under 3.5.
+void add_cpu_path(const support::Steps& steps) {
+  add_evp("cpu1", steps, {{"GBP_BACKEND", "none"}}, 1, 0);
 }
 
 }  // namespace
@@ -35,18 +47,31 @@ void add_provider(const Machine& machine) {
   const support::Library::Settings offloaded{
       {"GBP_BACKEND", machine.backend_name()}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}};
   const unsigned cores = support::all_cores();
-  const auto jobs = [&](unsigned on_card) { return machine.has_card ? on_card : on_card / 32; };
+  const unsigned callers = cores - cores / 4;  // workers need cores too
+  const auto add_offloaded = [&](const char* kind, const support::Steps& steps, unsigned threads,
+                                 std::initializer_list<unsigned> jobs_on_card) {
+    for (const unsigned jobs : jobs_on_card) {
+      const unsigned on_host = steps.slow ? 2 : jobs / 32;
+      add_evp(kind, steps, offloaded, threads, machine.has_card ? jobs : on_host);
+    }
+  };
 
-  for (const unsigned count : {640U, 768U, 1024U})
-    add_evp("evp1", "x25519_derive", offloaded, 1, jobs(count));
   for (const support::Steps& steps : support::all_steps()) {
-    const std::string operation{steps.operation};
-    if (operation.ends_with("keygen")) continue;
-    const unsigned callers = cores - cores / 4;  // workers need cores too
-    add_evp("evp", operation, offloaded, callers, steps.slow && !machine.has_card ? 2 : jobs(1024));
-    add_evp("openssl1", operation, {}, 1, 0);
-    add_evp("openssl", operation, {}, cores, 0);
+    const bool is_keygen = steps.operation.ends_with("keygen");
+    if (steps.operation == "x25519_derive") add_offloaded("evp1", steps, 1, {640, 768, 1024});
+    if (steps.is_kem) {
+      // Each job touches kilobytes, so fewer may be faster. So may fewer threads, as libcrypto
+      // takes a global lock for each new key.
+      add_offloaded("evp", steps, callers, {128, 256, 1024});
+      if (is_keygen && callers > 2) add_offloaded("evp", steps, callers / 2, {128, 256});
+      add_cpu_path(steps);
+      if (support::has_mlkem(support::Library{})) add_stock(steps);
+    } else if (!is_keygen) {
+      add_offloaded("evp", steps, callers, {1024});
+      add_stock(steps);
+    }
   }
+  for (const support::Steps& steps : support::other_mlkem_steps()) add_cpu_path(steps);
 }
 
 }  // namespace gbp::bench

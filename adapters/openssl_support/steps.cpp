@@ -3,18 +3,17 @@
 #include <openssl/rand.h>
 #include <openssl/rsa.h>
 
-#include <algorithm>
 #include <array>
-#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
 #include <thread>
-#include <vector>
 
 #include "gbp/ops/rsa.hpp"
+#include "support/deal_out.hpp"
 #include "support/ed25519.hpp"
+#include "support/kem_steps.hpp"
 #include "support/p256.hpp"
 #include "support/rsa.hpp"
 #include "support/x25519.hpp"
@@ -29,22 +28,6 @@ Array random_bytes() {
   Array bytes{};
   require(RAND_bytes(bytes.data(), static_cast<int>(bytes.size())) == 1, "no randomness");
   return bytes;
-}
-
-template <class T>
-std::shared_ptr<T> share(T owned) {
-  return std::make_shared<T>(std::move(owned));
-}
-
-// Makes 256 cases with the default provider's help, and deals them out to the loops in turn.
-template <class MakeCase, class MakeLoop>
-MakeStep deal_out(const MakeCase& make_case, const MakeLoop& make_loop) {
-  const Library stock;
-  const auto cases = std::make_shared<std::vector<decltype(make_case(stock))>>();
-  while (cases->size() < 256) cases->push_back(make_case(stock));
-  return [cases, make_loop, next = std::make_shared<std::atomic<std::size_t>>(0)]() -> Step {
-    return make_loop((*cases)[next->fetch_add(1) % cases->size()]);
-  };
 }
 
 MakeStep keygen(const Library& library, const char* type, const char* group = nullptr) {
@@ -238,6 +221,18 @@ MakeStep rsa_private(const Library& library) {
   };
 }
 
+template <MakeStep (*Make)(const Library&, const char*), const char* const& Type>
+constexpr Steps kem(std::string_view operation) {
+  return {.operation = operation,
+          .in = [](const Library& library) { return Make(library, Type); },
+          .is_kem = true};
+}
+
+constexpr const char* ml_kem_512 = "ML-KEM-512";
+constexpr const char* ml_kem_768 = "ML-KEM-768";
+constexpr const char* ml_kem_1024 = "ML-KEM-1024";
+constexpr const char* hybrid_kem = "X25519MLKEM768";
+
 constexpr std::array list{
     Steps{x25519::Keygen::name, [](const Library& library) { return keygen(library, "X25519"); }},
     Steps{x25519::Derive::name, &x25519_derive},
@@ -252,15 +247,24 @@ constexpr std::array list{
     Steps{rsa::Private<2048>::name, &rsa_private<2048>, true},
     Steps{rsa::Private<3072>::name, &rsa_private<3072>, true},
     Steps{rsa::Private<4096>::name, &rsa_private<4096>, true},
+    kem<kem_keygen, ml_kem_768>("mlkem768_keygen"),
+    kem<kem_encaps, ml_kem_768>("mlkem768_encaps"),
+    kem<kem_decaps, ml_kem_768>("mlkem768_decaps"),
+    kem<kem_encaps, hybrid_kem>("x25519mlkem768_encaps"),
+};
+
+constexpr std::array other_sets{
+    kem<kem_keygen, ml_kem_512>("mlkem512_keygen"),
+    kem<kem_encaps, ml_kem_512>("mlkem512_encaps"),
+    kem<kem_decaps, ml_kem_512>("mlkem512_decaps"),
+    kem<kem_keygen, ml_kem_1024>("mlkem1024_keygen"),
+    kem<kem_encaps, ml_kem_1024>("mlkem1024_encaps"),
+    kem<kem_decaps, ml_kem_1024>("mlkem1024_decaps"),
 };
 
 }  // namespace
 
 std::span<const Steps> all_steps() noexcept { return list; }
-
-MakeStep steps_of(std::string_view operation, const Library& library) {
-  const auto position = std::ranges::find(list, operation, &Steps::operation) - list.begin();
-  return list.at(static_cast<std::size_t>(position)).in(library);
-}
+std::span<const Steps> other_mlkem_steps() noexcept { return other_sets; }
 
 }  // namespace gbp::support

@@ -6,7 +6,9 @@
 #include <stdexcept>
 
 #include "commands.hpp"
+#include "support/kem_steps.hpp"
 #include "support/keys.hpp"
+#include "support/mlkem.hpp"
 #include "support/steps.hpp"
 
 namespace gbp::cli {
@@ -42,6 +44,7 @@ std::unique_ptr<Library> start_best(std::string backend) {
 
 int speed(const SpeedOptions& options) {
   const Library stock;
+  const auto kem_on_cpu = support::cpu_library();
   const auto offloaded = start_best(options.backend);
   const unsigned threads = options.threads != 0 ? options.threads : support::all_cores();
   const std::chrono::duration<double> duration{options.seconds};
@@ -52,16 +55,17 @@ int speed(const SpeedOptions& options) {
             << " through EVP; with gbp, " << options.jobs << " asynchronous jobs on each\n\n";
 
   const auto row = [](std::string_view name, auto without, auto with, auto ratio) {
-    std::cout << std::left << std::setw(16) << name << std::right << std::fixed
+    std::cout << std::left << std::setw(22) << name << std::right << std::fixed
               << std::setprecision(0) << std::setw(14) << without << std::setw(14) << with
               << std::setprecision(2) << std::setw(10) << ratio << '\n'
               << std::flush;
   };
   row("operation", "stock/s", "gbp/s", "ratio");
   const bool on_host = offloaded->parameter("backend").starts_with("host");
-  for (const auto& [name, make_steps, slow] : support::all_steps()) {
+  for (const auto& [name, make_steps, slow, is_kem] : support::all_steps()) {
     const unsigned jobs = slow && on_host ? std::min(options.jobs, 2U) : options.jobs;
-    const double without = support::measure({threads, 0, duration}, make_steps(stock)).rate();
+    const Library& baseline = is_kem ? *kem_on_cpu : stock;
+    const double without = support::measure({threads, 0, duration}, make_steps(baseline)).rate();
     const support::MakeStep steps = make_steps(*offloaded);
     support::measure({threads, jobs, duration / 5}, steps);  // opens the channels
     const double with = support::measure({threads, jobs, duration}, steps).rate();
@@ -69,6 +73,9 @@ int speed(const SpeedOptions& options) {
       throw std::runtime_error{"the back end failed during the measurement"};
     }
     row(name, without, with, with / without);
+  }
+  if (!support::has_mlkem(stock)) {
+    std::cout << "\nThis OpenSSL has no ML-KEM, so for that the stock column is gbp's CPU path.\n";
   }
   return 0;
 }

@@ -1,7 +1,7 @@
 // Each operation as a step of a load, on contexts that are reused. Signatures cover 130 bytes, as a
 // TLS 1.3 server's do, and ECDSA and RSA steps hash them. RSA's are PSS with SHA-256. Results are
 // compared with the default provider's, except that it verifies just one ECDSA or RSA signature in
-// 16,384 and that a generated key need only exist.
+// 16,384 and that a generated key need only exist. kem_steps.hpp has the KEMs' checks.
 #pragma once
 
 #include <span>
@@ -15,11 +15,11 @@ struct Steps {
   std::string_view operation;  // as the counters name it
   MakeStep (*in)(const Library& library);
   bool slow = false;  // takes milliseconds on the host back end, where many jobs would take minutes
+  bool is_kem = false;  // which OpenSSL 3.0 lacks
 };
 
+// Of ML-KEM, these have only the set that browsers use.
 std::span<const Steps> all_steps() noexcept;
-
-// Throws std::out_of_range for an unknown operation.
-MakeStep steps_of(std::string_view operation, const Library& library);
+std::span<const Steps> other_mlkem_steps() noexcept;
 
 }  // namespace gbp::support

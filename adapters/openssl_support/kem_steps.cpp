@@ -1,0 +1,119 @@
+#include "support/kem_steps.hpp"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "support/deal_out.hpp"
+#include "support/keys.hpp"
+#include "support/mlkem.hpp"
+
+namespace gbp::support {
+namespace {
+
+// A secret of any scheme, with zeros after it.
+using KemSecret = std::array<std::uint8_t, 64>;
+
+struct KemOutput {
+  std::array<std::uint8_t, 1568> ciphertext{};
+  std::size_t size = 0;
+  KemSecret secret{};
+
+  bool encapsulate(EVP_PKEY_CTX* context) noexcept {
+    size = ciphertext.size();
+    std::size_t room = secret.size();
+    return EVP_PKEY_encapsulate(context, ciphertext.data(), &size, secret.data(), &room) == 1;
+  }
+
+  [[nodiscard]] bool decapsulates(EVP_PKEY_CTX* context) const noexcept {
+    KemSecret found{};
+    std::size_t room = found.size();
+    return EVP_PKEY_decapsulate(context, found.data(), &room, ciphertext.data(), size) == 1 &&
+           found == secret;
+  }
+};
+
+bool is_sampled() noexcept {
+  static thread_local unsigned count = 0;
+  return count++ % 4096 == 0;
+}
+
+// Null on failure, as is the key's copy below.
+KeyContext begin_kem(const Library& library, const Key& key,
+                     int (*init)(EVP_PKEY_CTX*, const OSSL_PARAM*)) noexcept {
+  KeyContext context{EVP_PKEY_CTX_new_from_pkey(library.get(), key.get(), nullptr)};
+  if (context && init(context.get(), nullptr) != 1) context.reset();
+  return context;
+}
+
+Key copy_kem_key(const Library& to, const Key& key, int selection) noexcept {
+  OSSL_PARAM* list = nullptr;
+  if (EVP_PKEY_todata(key.get(), selection, &list) != 1) return nullptr;
+  const Handle<OSSL_PARAM, OSSL_PARAM_free> owned{list};
+  const KeyContext context{
+      EVP_PKEY_CTX_new_from_name(to.get(), EVP_PKEY_get0_type_name(key.get()), nullptr)};
+  EVP_PKEY* copy = nullptr;
+  if (EVP_PKEY_fromdata_init(context.get()) == 1) {
+    EVP_PKEY_fromdata(context.get(), &copy, selection, list);
+  }
+  return Key{copy};
+}
+
+struct KemCase {
+  std::shared_ptr<const Library> judge;
+  Key pair{};  // the judge's
+  Key key{};   // what the library under test has of it
+  KemOutput output{};
+};
+
+// The loops use a copy of the `selection` of each key.
+MakeStep deal_out_kem(const Library& library, const char* type, int selection, auto make_loop) {
+  const auto judge = cpu_library();
+  const KeyContext generator = key_generator(*judge, type);
+  const auto make_case = [&](const Library& /*stock*/) {
+    KemCase one{judge, generate(generator)};
+    one.key = copy_kem_key(library, one.pair, selection);
+    const KeyContext sender = begin_kem(*judge, one.pair, EVP_PKEY_encapsulate_init);
+    require(one.key && one.output.encapsulate(sender.get()), "cannot make a KEM's case");
+    return one;
+  };
+  return deal_out(make_case, make_loop);
+}
+
+}  // namespace
+
+std::shared_ptr<const Library> cpu_library() {
+  if (auto stock = std::make_shared<const Library>(); has_mlkem(*stock)) return stock;
+  return std::make_shared<const Library>(Library::Settings{{"GBP_BACKEND", "none"}});
+}
+
+// The judge checks that the seed, the expanded key and the public key agree when it imports them.
+MakeStep kem_keygen(const Library& library, const char* type) {
+  return [&library, type, judge = cpu_library()]() -> Step {
+    return [judge, generator = share(key_generator(library, type))] {
+      const Key key = generate(*generator);
+      return key && (!is_sampled() || copy_kem_key(*judge, key, EVP_PKEY_KEYPAIR));
+    };
+  };
+}
+
+MakeStep kem_encaps(const Library& library, const char* type) {
+  return deal_out_kem(library, type, EVP_PKEY_PUBLIC_KEY, [&library](const KemCase& one) {
+    const auto context = share(begin_kem(library, one.key, EVP_PKEY_encapsulate_init));
+    return [&one, context, raw = context->get(), output = KemOutput{}]() mutable {
+      return output.encapsulate(raw) &&
+             (!is_sampled() ||
+              output.decapsulates(
+                  begin_kem(*one.judge, one.pair, EVP_PKEY_decapsulate_init).get()));
+    };
+  });
+}
+
+MakeStep kem_decaps(const Library& library, const char* type) {
+  return deal_out_kem(library, type, EVP_PKEY_KEYPAIR, [&library](const KemCase& one) {
+    const auto context = share(begin_kem(library, one.key, EVP_PKEY_decapsulate_init));
+    return [&one, context, raw = context->get()] { return one.output.decapsulates(raw); };
+  });
+}
+
+}  // namespace gbp::support
