@@ -59,7 +59,8 @@ class SteadyLoad {
 template <class Quick, class Slow>
 Trial beside_trial(Machine& machine, const Workload<Quick>& quick, const Workload<Slow>& slow,
                    std::size_t in_flight) {
-  const Trial lone = latency_trial(machine, quick, 1, std::chrono::microseconds{200});
+  const Trial lone =
+      latency_trial(machine, quick, 1, std::chrono::microseconds{200}, Calls::one_each);
   in_flight = std::min(in_flight, slow.requests.size());
   const auto load = std::make_shared<SteadyLoad<Slow>>(machine, slow, in_flight);
   if (in_flight != 0) std::this_thread::sleep_for(std::chrono::seconds{1});  // opens its channels

@@ -198,6 +198,31 @@ TEST_CASE_FIXTURE(FakeMachine, "a helper's channels close when the burst is over
   }
 }
 
+struct Bulky {
+  using In = std::array<u32, 512>;
+  using Out = u32;
+  static Status run(const In& in, Out& out) {
+    out = in.back() + 1;
+    return Status::ok;
+  }
+};
+
+TEST_CASE_FIXTURE(FakeMachine, "a burst of large records is cut up, and one of small ones is not") {
+  Dispatcher<Square, FakeGpu> squarer{gpu, {.workers = 4}};
+  CHECK(run_all(squarer, std::vector<u32>(256, 3)).overall == Status::ok);
+  CHECK(card.launches().size() == 1);
+
+  std::vector<Bulky::In> requests(256);
+  for (u32 i = 0; i < requests.size(); ++i) requests[i].back() = i;
+  for (const u32 workers : {1U, 4U}) {
+    const std::size_t before = card.launches().size();
+    Dispatcher<Online<Bulky>, FakeGpu> bulky{gpu, {.max_batch = 256, .workers = workers}};
+    const auto answers = run_all(bulky, requests);
+    for (u32 i = 0; i < requests.size(); ++i) REQUIRE(answers.responses[i] == i + 1);
+    CHECK(card.launches().size() - before == workers);
+  }
+}
+
 struct Picky : Square {
   struct SelfTest {
     static void pack(u32& in, Packer& /*packer*/) noexcept { in = 3; }
