@@ -93,15 +93,24 @@ struct Rig {
   }
 };
 
+// A worker opens its channels when it is first needed, which takes milliseconds for each. The rows
+// measure a dispatcher that is past that.
+inline Trial warmed_up(const Machine& machine, Trial trial) {
+  using std::chrono::steady_clock;
+  const auto end = steady_clock::now() + std::chrono::milliseconds{machine.has_card ? 250 : 0};
+  while (steady_clock::now() < end) trial();
+  return trial;
+}
+
 // Dispatcher::run, from ordinary host memory and back.
 template <class Op>
 Trial bulk_trial(Machine& machine, const Workload<Op>& workload) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
-  return [rig, count = workload.requests.size()]() -> Measurement {
+  return warmed_up(machine, [rig, count = workload.requests.size()]() -> Measurement {
     const double seconds = seconds_of([&] { rig->run_together(0, count); });
     rig->verify_and_clear(0, count);
     return {static_cast<double>(count), seconds};
-  };
+  });
 }
 
 // One submit and one callback for each item, from several threads. The time includes starting them,
@@ -164,9 +173,7 @@ Trial latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t 
     rig->verify_and_clear(first, count);
     return {static_cast<double>(count), seconds};
   };
-  // Opens the channels that the trials will use.
-  for (int round = 0; round < (machine.has_card ? 64 : 1); ++round) trial();
-  return trial;
+  return warmed_up(machine, trial);
 }
 
 }  // namespace gbp::bench

@@ -21,13 +21,15 @@ using namespace mlkem;
 using support::ByteView;
 using support::Library;
 
-const std::vector<PrivateKey>& seeds(const Machine& machine) {
-  static const auto all = random_records<PrivateKey>(machine.items() / 4);
+template <int Set>
+const std::vector<PrivateKey<Set>>& seeds(const Machine& machine) {
+  static const auto all = random_records<PrivateKey<Set>>(machine.items() / 4);
   return all;
 }
 
 template <int Set>
-bool opens_to(const Library& stock, const PrivateKey& seed, ByteView ciphertext, ByteView secret) {
+bool opens_to(const Library& stock, const PrivateKey<Set>& seed, ByteView ciphertext,
+              ByteView secret) {
   return !support::has_mlkem(stock) ||
          std::ranges::equal(
              secret, support::decapsulation_of(stock, support::mlkem_from_seed(stock, Set, seed),
@@ -37,7 +39,7 @@ bool opens_to(const Library& stock, const PrivateKey& seed, ByteView ciphertext,
 template <int Set>
 const Workload<KeygenFromSeed<Set>>& expansions(Machine& machine) {
   static const auto work = judged_by_first_run<KeygenFromSeed<Set>>(
-      machine, seeds(machine),
+      machine, seeds<Set>(machine),
       [](const Library& stock, std::size_t, const auto& seed, const auto& key) {
         return !support::has_mlkem(stock) ||
                std::ranges::equal(
@@ -48,13 +50,13 @@ const Workload<KeygenFromSeed<Set>>& expansions(Machine& machine) {
 
 template <int Set>
 std::vector<ExpandedKey<Set>> keys(Machine& machine) {
-  return responses_to<KeygenFromSeed<Set>>(machine, seeds(machine));
+  return responses_to<KeygenFromSeed<Set>>(machine, seeds<Set>(machine));
 }
 
 template <int Set>
 const Workload<Encaps<Set>>& encapsulations(Machine& machine) {
   static const auto work = [&] {
-    const auto messages = random_records<mlkem::Message>(seeds(machine).size());
+    const auto messages = random_records<mlkem::Message>(seeds<Set>(machine).size());
     std::vector<typename Encaps<Set>::Request> requests;
     for (const auto& key : keys<Set>(machine)) {
       requests.push_back({mlkem::public_key_of(key), messages[requests.size()]});
@@ -62,7 +64,7 @@ const Workload<Encaps<Set>>& encapsulations(Machine& machine) {
     return judged_by_first_run<Encaps<Set>>(
         machine, std::move(requests),
         [&](const Library& stock, std::size_t i, const auto&, const auto& sent) {
-          return opens_to<Set>(stock, seeds(machine)[i], sent.ciphertext, sent.secret);
+          return opens_to<Set>(stock, seeds<Set>(machine)[i], sent.ciphertext, sent.secret);
         });
   }();
   return work;
@@ -85,7 +87,7 @@ Workload<Op> decapsulations_with(Machine& machine, const auto& private_keys) {
 
 template <int Set>
 const Workload<Decaps<Set>>& decapsulations(Machine& machine) {
-  static const auto work = decapsulations_with<Decaps<Set>, Set>(machine, seeds(machine));
+  static const auto work = decapsulations_with<Decaps<Set>, Set>(machine, seeds<Set>(machine));
   return work;
 }
 
@@ -98,7 +100,7 @@ const Workload<DecapsExpanded<768>>& expanded_decapsulations(Machine& machine) {
 const Workload<x25519mlkem768::Encaps>& handshakes(Machine& machine) {
   static const auto work = [&] {
     const auto curve =
-        responses_to<x25519::Keygen>(machine, std::vector<Nothing>(seeds(machine).size()));
+        responses_to<x25519::Keygen>(machine, std::vector<Nothing>(seeds<768>(machine).size()));
     std::vector<x25519mlkem768::ClientShare> shares;
     for (const auto& request : encapsulations<768>(machine).requests) {
       const auto& point = curve[shares.size()].public_key;
@@ -113,7 +115,7 @@ const Workload<x25519mlkem768::Encaps>& handshakes(Machine& machine) {
           std::ranges::copy(share.last(32), exchange.theirs.begin());
           const auto derived = support::derive(stock, exchange);
           return derived && std::ranges::equal(*derived, secret.last(32)) &&
-                 opens_to<768>(stock, seeds(machine)[i], share.first(1088), secret.first(32));
+                 opens_to<768>(stock, seeds<768>(machine)[i], share.first(1088), secret.first(32));
         });
   }();
   return work;

@@ -42,7 +42,7 @@ struct Encrypt {
 
     detail::copy_record(warp, item.out().ciphertext, session.ciphertext);
     release_secret(warp, session.ciphertext, session, item.out().secret.data());
-    return is_reduced_vartime<P>(warp, key.parts.public_key) ? Status::ok : Status::invalid_input;
+    return is_reduced<P>(warp, key.parts.public_key) ? Status::ok : Status::invalid_input;
   }
 };
 

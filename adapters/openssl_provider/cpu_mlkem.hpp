@@ -18,7 +18,7 @@ class CpuMlKem {
   CpuMlKem& operator=(const CpuMlKem&) = delete;
   virtual ~CpuMlKem() = default;
 
-  virtual void generate(const mlkem::PrivateKey& seed) = 0;
+  virtual void generate(ByteView seed) = 0;
   // False if the key fails its check in FIPS 203, section 7.
   [[nodiscard]] virtual bool import_public(ByteView key) = 0;
   // The same, or if it cannot decapsulate what its own public key encapsulates.

@@ -61,6 +61,7 @@ class HybridKey final : public KemKey {
     if (&curve_ == &with_x25519) {
       if (const auto done = encapsulate_in_one_trip(ciphertext, secret)) return *done;
     }
+    // Each part finds its own path, so a caller that cannot pause still has a curve key from stock.
     const Parts share{curve_, ciphertext, curve_.share_size};
     const Parts secrets{curve_, secret, HybridCurve::secret_size};
     return answer_on_curve(share.curve, secrets.curve) &&

@@ -16,7 +16,7 @@ class InnerMlKem final : public CpuMlKem {
   InnerMlKem(const KemTables& inner, void* context) noexcept
       : keys_{inner.keymgmt}, kem_{inner.kem}, context_{context} {}
 
-  void generate(const mlkem::PrivateKey& seed) override {
+  void generate(ByteView seed) override {
     const std::array list{octets(seed_parameter, seed), OSSL_PARAM_construct_end()};
     const Owned generator{
         keys_[keymgmt::gen_init](context_, OSSL_KEYMGMT_SELECT_KEYPAIR, list.data()),

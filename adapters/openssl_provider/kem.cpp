@@ -2,7 +2,10 @@
 
 #include <openssl/proverr.h>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 #include "gbp/detail/wiped.hpp"
@@ -15,6 +18,7 @@ namespace {
 
 // Since OpenSSL 3.5, so 3.0's headers lack them.
 constexpr int null_length_pointer = 247;
+constexpr int null_output_buffer = 248;
 constexpr int wrong_ciphertext_size = 251;
 
 constexpr OSSL_PARAM message_option = octets_named(message_parameter);
@@ -48,7 +52,8 @@ class Kem {
       return self.key_->encapsulate(self.message_ ? &self.message_->value : nullptr,
                                     {ciphertext, scheme.ciphertext_size}, out);
     };
-    const bool done = secret != nullptr && claim(ciphertext_size, scheme.ciphertext_size) &&
+    const bool done = (secret != nullptr || refuse(null_output_buffer)) &&
+                      claim(ciphertext_size, scheme.ciphertext_size) &&
                       claim(secret_size, scheme.secret_size) &&
                       all_or_nothing({secret, scheme.secret_size}, compute);
     self.message_.reset();  // it serves for one call
@@ -90,10 +95,14 @@ class Kem {
     return true;
   }
 
-  // A hybrid may fail after one of its parts has written its half.
+  // After one part of a hybrid has made its half, the other may fail, or read a ciphertext that
+  // `secret` overlaps. A failure leaves zeros.
   static bool all_or_nothing(MutableBytes secret, auto compute) noexcept {
-    const bool computed = guard([&] { return compute(secret); });
-    if (!computed) detail::ct::wipe(secret.data(), secret.size());
+    detail::Wiped<std::array<std::uint8_t, 64>> room;
+    const MutableBytes made = MutableBytes{room.value}.first(secret.size());
+    const bool computed = guard([&] { return compute(made); });
+    if (!computed) detail::ct::wipe(room.value);
+    std::ranges::copy(made, secret.begin());
     return computed;
   }
 

@@ -48,7 +48,7 @@ struct KemEncodings {
 };
 
 // Each gives null on failure, with the reason in OpenSSL's error queue. Generating may pause.
-SharedKemKey generate_mlkem(Provider& provider, int set, const mlkem::PrivateKey* seed = nullptr);
+SharedKemKey generate_mlkem(Provider& provider, int set, const MlKemSeed* seed = nullptr);
 SharedKemKey import_mlkem(Provider& provider, int set, const KemEncodings& given);
 SharedKemKey generate_hybrid(Provider& provider, const KemScheme& scheme);
 SharedKemKey import_hybrid(Provider& provider, const KemScheme& scheme, const KemEncodings& given);

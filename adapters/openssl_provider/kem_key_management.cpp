@@ -76,7 +76,7 @@ bool import_key(Handle& self, int selection, const OSSL_PARAM* parameters) {
   KemEncodings given;
   if ((selection & private_half) != 0) {
     if (!scheme.is_hybrid() &&
-        !read(seed_parameter, sizeof(mlkem::PrivateKey), PROV_R_INVALID_SEED_LENGTH, given.seed)) {
+        !read(seed_parameter, sizeof(MlKemSeed), PROV_R_INVALID_SEED_LENGTH, given.seed)) {
       return false;
     }
     if (!read(OSSL_PKEY_PARAM_PRIV_KEY, scheme.private_size, PROV_R_INVALID_KEY_LENGTH,
@@ -185,7 +185,7 @@ struct Generator {
   Provider& provider;
   const KemScheme& scheme;
   bool makes_key;  // and not just a blank one, as for a peer's share
-  std::optional<detail::Wiped<mlkem::PrivateKey>> seed{};
+  std::optional<detail::Wiped<MlKemSeed>> seed{};
 };
 
 // libssl sets a group's name, which means nothing here.
@@ -196,7 +196,7 @@ bool set_options(Generator& self, const OSSL_PARAM* parameters) {
 Handle* generate(Generator& self, OSSL_CALLBACK* /*progress*/, void* /*argument*/) {
   Handle made{self.provider, self.scheme};
   if (self.makes_key) {
-    const mlkem::PrivateKey* seed = self.seed ? &self.seed->value : nullptr;
+    const MlKemSeed* seed = self.seed ? &self.seed->value : nullptr;
     made.key = self.scheme.is_hybrid() ? generate_hybrid(self.provider, self.scheme)
                                        : generate_mlkem(self.provider, self.scheme.set, seed);
     self.seed.reset();  // it serves for one key

@@ -12,6 +12,9 @@
 
 namespace gbp::provider {
 
+// A private key of any parameter set.
+using MlKemSeed = Bytes<sizeof(mlkem::PrivateKey<768>), struct MlKemSeedTag>;
+
 // The classical part of a hybrid (draft-ietf-tls-ecdhe-mlkem).
 struct HybridCurve {
   static constexpr std::size_t secret_size = 32;

@@ -45,9 +45,9 @@ class MlKemKey final : public KemKey {
     return true;
   }
 
-  [[nodiscard]] bool generate(const mlkem::PrivateKey& seed) {
-    seed_.emplace().value = seed;
-    if (const auto done = expand_on_backend(seed)) return *done;
+  [[nodiscard]] bool generate(const MlKemSeed& seed) {
+    std::ranges::copy(seed, seed_.emplace().value.begin());
+    if (const auto done = expand_on_backend()) return *done;
     cpu().write_public(public_key_);
     return true;
   }
@@ -76,7 +76,8 @@ class MlKemKey final : public KemKey {
   bool is_consistent() const override {
     mlkem::PublicKey<Set> derived{};
     cpu().write_public(derived);
-    return derived == public_key_ || refuse(PROV_R_INVALID_KEY);
+    return (derived == public_key_ && (!expanded_ || expands_to(expanded_->value))) ||
+           refuse(PROV_R_INVALID_KEY);
   }
 
   bool encapsulate(const mlkem::Message* message, MutableBytes ciphertext,
@@ -122,10 +123,13 @@ class MlKemKey final : public KemKey {
   bool import_seed(const KemEncodings& given) {
     std::ranges::copy(given.seed, seed_.emplace().value.begin());
     cpu().write_public(public_key_);
-    if (given.private_key.empty()) return true;
+    return given.private_key.empty() || expands_to(given.private_key);
+  }
+
+  [[nodiscard]] bool expands_to(ByteView expanded) const {
     Expanded derived;
     cpu().write_expanded(derived.value);
-    return CRYPTO_memcmp(derived.value.data(), given.private_key.data(), derived.value.size()) == 0;
+    return CRYPTO_memcmp(derived.value.data(), expanded.data(), derived.value.size()) == 0;
   }
 
   [[nodiscard]] std::unique_ptr<CpuMlKem> blank_cpu() const {
@@ -154,9 +158,9 @@ class MlKemKey final : public KemKey {
     });
   }
 
-  [[gnu::noinline]] std::optional<bool> expand_on_backend(const mlkem::PrivateKey& seed) {
+  [[gnu::noinline]] std::optional<bool> expand_on_backend() {
     auto& offload = provider_.offload();
-    return deliver(offload.run<mlkem::KeygenFromSeed<Set>>(mlkem::PrivateKey{seed}),
+    return deliver(offload.run<mlkem::KeygenFromSeed<Set>>(mlkem::PrivateKey<Set>{seed_->value}),
                    [&](const auto& expanded) {
                      expanded_ = std::make_unique<Expanded>();
                      expanded_->value = expanded;
@@ -185,7 +189,7 @@ class MlKemKey final : public KemKey {
   }
 
   Provider& provider_;
-  std::optional<Wiped<mlkem::PrivateKey>> seed_;
+  std::optional<Wiped<mlkem::PrivateKey<Set>>> seed_;
   std::unique_ptr<Expanded> expanded_;  // if it was imported in that form, or a back end made it
   Lazy<std::unique_ptr<CpuMlKem>> cpu_;
   mlkem::PublicKey<Set> public_key_{};
@@ -202,7 +206,7 @@ SharedKemKey make_mlkem(Provider& provider, int set, auto fill) {
 
 }  // namespace
 
-SharedKemKey generate_mlkem(Provider& provider, int set, const mlkem::PrivateKey* seed) {
+SharedKemKey generate_mlkem(Provider& provider, int set, const MlKemSeed* seed) {
   return make_mlkem(provider, set, [&](auto& key) {
     return seed == nullptr ? key.generate() : key.generate(*seed);
   });

@@ -15,13 +15,19 @@ namespace {
 template <int Set>
 class OwnMlKem final : public CpuMlKem {
  public:
-  void generate(const mlkem::PrivateKey& seed) override { key_.generate(seed); }
+  void generate(ByteView seed) override {
+    detail::Wiped<mlkem::PrivateKey<Set>> typed;
+    std::ranges::copy(seed, typed.value.begin());
+    key_.generate(typed.value);
+  }
 
   bool import_public(ByteView key) override {
     return key_.import(record_of<mlkem::PublicKey<Set>>(key));
   }
 
-  bool import_expanded(ByteView key) override { return load(key) && passes_pairwise_test(); }
+  bool import_expanded(ByteView key) override {
+    return load(key) && key_.is_canonical() && passes_pairwise_test();
+  }
 
   void write_public(MutableBytes key) const override {
     std::ranges::copy(key_.public_key(), key.begin());

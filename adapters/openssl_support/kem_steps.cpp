@@ -83,8 +83,14 @@ MakeStep deal_out_kem(const Library& library, const char* type, int selection, a
 }  // namespace
 
 std::shared_ptr<const Library> cpu_library() {
-  if (auto stock = std::make_shared<const Library>(); has_mlkem(*stock)) return stock;
-  return std::make_shared<const Library>(Library::Settings{{"GBP_BACKEND", "none"}});
+  static std::weak_ptr<const Library> in_use;
+  if (auto library = in_use.lock()) return library;
+  auto library = std::make_shared<const Library>();
+  if (!has_mlkem(*library)) {
+    library = std::make_shared<const Library>(Library::Settings{{"GBP_BACKEND", "none"}});
+  }
+  in_use = library;
+  return library;
 }
 
 // The judge checks that the seed, the expanded key and the public key agree when it imports them.

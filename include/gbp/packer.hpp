@@ -72,7 +72,7 @@ class Packer {
   // it wrote to the arenas, and returns why. `too_large` is for an item that did not fit what is
   // left.
   template <class Pack>
-  Status add_item(Pack pack) noexcept {
+  Status add_item(Pack pack) {
     if (used_.items == capacity_.items) return Status::too_large;
     const Extent before = used_;
     trouble_ = Status::ok;

@@ -153,6 +153,8 @@ class KeyFileTest(CommandTest):
                 "pkeyutl -decap -inkey key -in sent", ("mlkem768_decaps", "backend")
             )
             self.assertEqual(found, self.read("secret"))
+            self.openssl("pkeyutl -decap -inkey key -in sent -secret stock")
+            self.assertEqual(found, self.read("stock"))
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ void prepare_rsa_request(const Secrets& secrets) {
 template <int Set>
 void decapsulate_on_this_thread(const Secrets& secrets) {
   detail::fips203::CpuKey<detail::fips203::MlKem<Set>> key;
-  key.generate(secrets.make<mlkem::PrivateKey>());
+  key.generate(secrets.make<mlkem::PrivateKey<Set>>());
   require(key.import(key.expanded_key()), "a key fails its check");
   mlkem::SharedSecret secret{};
   key.decapsulate(secrets.make<mlkem::Ciphertext<Set>>(), secret);

@@ -89,8 +89,9 @@ void fill(detail::pkcs1::PrivateInput<Bits>& in, const Secrets& secrets, Packer&
   secrets.mark(in.x);
 }
 
-inline void fill(mlkem::PrivateKey& in, const Secrets& secrets, Packer& /*packer*/) {
-  in = secrets.make<mlkem::PrivateKey>();
+template <class P>
+void fill(detail::fips203::PrivateKey<P>& in, const Secrets& secrets, Packer& /*packer*/) {
+  in = secrets.make<detail::fips203::PrivateKey<P>>();
 }
 
 template <class P>
@@ -105,9 +106,9 @@ inline void fill(detail::hybrid::Input& in, const Secrets& secrets, Packer& pack
 
 // The ciphertext is true if the secrets are zeros, and else is rejected.
 template <class P>
-void fill(detail::fips203::KeyAndCiphertext<P, mlkem::PrivateKey>& in, const Secrets& secrets,
-          Packer& /*packer*/) {
-  in.key = secrets.make<mlkem::PrivateKey>();
+void fill(detail::fips203::KeyAndCiphertext<P, detail::fips203::PrivateKey<P>>& in,
+          const Secrets& secrets, Packer& /*packer*/) {
+  in.key = secrets.make<detail::fips203::PrivateKey<P>>();
   detail::fips203::CpuKey<P> key;
   detail::fips203::Encapsulation<P> sent{};
   key.generate(in.key);

@@ -236,6 +236,23 @@ TEST_CASE_FIXTURE(FakeMachine, "a channel that accepts the self-test's bad item 
   CHECK(picky.call(3U).status() == Status::self_test_failed);
 }
 
+template <u64 Answer>
+struct Thorough : Square {
+  struct SelfTest {
+    static void pack(u32& in, Packer& /*packer*/) noexcept { in = 3; }
+    static bool check(u64 out, Unpacker /*unpacker*/) noexcept { return out == 10; }
+    struct Also {
+      static void pack(u32& in, Packer& /*packer*/) noexcept { in = 4; }
+      static bool check(u64 out, Unpacker /*unpacker*/) noexcept { return out == Answer; }
+    };
+  };
+};
+
+TEST_CASE_FIXTURE(FakeMachine, "a channel must also pass the self-test's second item") {
+  CHECK(Dispatcher<Thorough<17>, FakeGpu>{gpu}.call(3U).status() == Status::ok);
+  CHECK(Dispatcher<Thorough<18>, FakeGpu>{gpu}.call(3U).status() == Status::self_test_failed);
+}
+
 TEST_CASE("whichever runtime call fails, no answer is wrong and nothing leaks") {
   std::size_t nth = 0;
   for (bool all_calls_passed = false; !all_calls_passed;) {

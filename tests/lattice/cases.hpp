@@ -43,13 +43,13 @@ inline void set_coefficient(std::span<std::uint8_t> vector, std::size_t i, unsig
 // Whole exchanges, from random seeds and messages. Every step has run in both shapes.
 template <class P>
 struct Exchanges {
-  std::vector<PrivateKey> seeds;
+  std::vector<PrivateKey<P>> seeds;
   std::vector<Message> messages;
   std::vector<fips203::ExpandedKey<P>> keys;
   std::vector<fips203::Encapsulation<P>> sent;
 
   Exchanges(UnderTest& test, std::size_t count)
-      : seeds{test.random_records<PrivateKey>(count)},
+      : seeds{test.random_records<PrivateKey<P>>(count)},
         messages{test.random_records<Message>(count)},
         keys{test.run_both<fips203::KeygenFromSeed<P>>(seeds).responses} {
     std::vector<typename fips203::Encaps<P>::Request> requests;

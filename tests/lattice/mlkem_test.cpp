@@ -12,8 +12,14 @@ namespace {
 
 using namespace fips203;
 
-// Algorithm 18's J(z || c), by OpenSSL.
-SharedSecret rejection_of(const PrivateKey& seed, std::span<const std::uint8_t> ciphertext) {
+// Algorithm 18's J(z || c), or round 3's KDF(z || H(c)), by OpenSSL.
+template <class P>
+SharedSecret rejection_of(const PrivateKey<P>& seed, std::span<const std::uint8_t> ciphertext) {
+  Digest hash{};
+  if constexpr (P::is_round_3) {
+    EVP_Digest(ciphertext.data(), ciphertext.size(), hash.data(), nullptr, EVP_sha3_256(), nullptr);
+    ciphertext = hash;
+  }
   const support::DigestContext context{EVP_MD_CTX_new()};
   SharedSecret secret{};
   EVP_DigestInit(context.get(), EVP_shake256());
@@ -50,7 +56,7 @@ TEST_CASE_TEMPLATE("both sides agree, and with the code for one thread", P, Set5
 }
 
 TEST_CASE_TEMPLATE("a change in any word of a ciphertext is rejected implicitly", P, Set512, Set768,
-                   Set1024) {
+                   Set1024, Kyber768) {
   UnderTest test;
   const Exchanges<P> one{test, 1};
   std::vector<typename DecapsExpanded<P>::Request> requests;
@@ -58,7 +64,7 @@ TEST_CASE_TEMPLATE("a change in any word of a ciphertext is rejected implicitly"
     requests.push_back({one.keys[0], one.sent[0].ciphertext});
     flip_a_bit(test.random, std::span{requests.back().ciphertext}.subspan(at, 4));
   }
-  const auto answers = test.run<DecapsExpanded<P>>(requests, {.shape = Shape::throughput});
+  const auto answers = test.run_both<DecapsExpanded<P>>(requests);
   for (std::size_t i = 0; i < requests.size(); ++i) {
     REQUIRE(answers.responses[i] == rejection_of(one.seeds[0], requests[i].ciphertext));
   }
@@ -134,7 +140,7 @@ TEST_CASE_TEMPLATE("fresh keys and secrets are distinct, and work", P, Set512, S
   const auto cpu = std::make_unique<CpuKey<P>>();
   std::set<std::vector<std::uint8_t>> seen;
   for (std::size_t i = 0; i < sent.size(); ++i) {
-    const PrivateKey& seed = pairs[i / 2].private_key;
+    const PrivateKey<P>& seed = pairs[i / 2].private_key;
     cpu->generate(seed);
     CHECK(cpu->public_key() == requests[i].key);
     SharedSecret secret{};
@@ -148,7 +154,7 @@ TEST_CASE_TEMPLATE("fresh keys and secrets are distinct, and work", P, Set512, S
 
 #ifndef GBP_ADDRESS_SANITIZER
 TEST_CASE_TEMPLATE("the code for one thread wipes all the stack that it uses", P, Set512, Set768,
-                   Set1024) {
+                   Set1024, Kyber768) {
   static constexpr std::uint8_t paint = 0xa5;
   std::vector<std::uint8_t> stack(1U << 21, paint);
   const auto work = [](void* /*unused*/) -> void* {
@@ -157,6 +163,10 @@ TEST_CASE_TEMPLATE("the code for one thread wipes all the stack that it uses", P
     cpu->generate({});
     cpu->encapsulate({}, *sent);
     cpu->decapsulate(sent->ciphertext, sent->secret);
+    const auto expanded = std::make_unique<ExpandedKey<P>>(cpu->expanded_key());
+    CHECK(cpu->import(*expanded));
+    CHECK(cpu->import(cpu->public_key()));
+    CHECK(cpu->public_key() == public_key_of(*expanded));
     return nullptr;
   };
   work(nullptr);  // the dynamic linker uses stack too, the first time

@@ -36,7 +36,7 @@ TEST_SUITE("vectors") {
   TEST_CASE_TEMPLATE("published keys", P, Set512, Set768, Set1024, Kyber768) {
     run_vectors<KeygenFromSeed<P>>(
         vectors_for<P>("mlkem_keygen.txt"),
-        [](const Vector& v) { return v.bytes<PrivateKey>("d", "z"); },
+        [](const Vector& v) { return v.bytes<PrivateKey<P>>("d", "z"); },
         [](const Vector& v, Status, const ExpandedKey<P>& key) {
           CHECK(key == v.bytes<ExpandedKey<P>>("dk"));
           CHECK(public_key_of(key) == v.bytes<PublicKey<P>>("ek"));

@@ -7,7 +7,8 @@
 
 namespace gbp::test {
 
-// Any function of FIPS 202, of a message of any length.
+// Any function of FIPS 202, of a message of any length. It branches on its item, so its latency
+// shape is right only where a wave has 32 lanes.
 struct Sha3Kernel {
   struct In {
     Slice message;

@@ -5,6 +5,7 @@
 #include <openssl/proverr.h>
 
 #include <array>
+#include <future>
 #include <numeric>
 #include <span>
 #include <string>
@@ -177,11 +178,69 @@ TEST_CASE_FIXTURE(WithKems,
       const KeyContext context{
           EVP_PKEY_CTX_new_from_pkey(offloaded.get(), key.get(), preferred.c_str())};
       REQUIRE(EVP_PKEY_decapsulate_init(context.get(), nullptr) == 1);
+      const auto decapsulations = [&] {
+        return counts(offloaded, type.lattice + std::string{"_decaps"}).backend;
+      };
+      const auto before = decapsulations();
       CHECK(output(64, [&](unsigned char* out, std::size_t* size) {
               return EVP_PKEY_decapsulate(context.get(), out, size, sent.ciphertext.data(),
                                           sent.ciphertext.size());
             }) == Output{1, sent.secret});
+      // A private key that cannot be exported stays with its maker.
+      const bool moves = type.curve == nullptr || std::string{type.curve} == "x25519";
+      const bool is_gbps = std::string{moves ? user : maker} == "provider=gbp";
+      CHECK(decapsulations() - before == (is_gbps ? 1 : 0));
     }
+  }
+}
+
+TEST_CASE_FIXTURE(WithKems, "a secret may overwrite its ciphertext") {
+  for (const KemType& type : kem_types) {
+    INFO(std::string{type.name});
+    for (const Library* library : {&on_cpu, &offloaded}) {
+      const Key key = generate(*library, type.name);
+      auto [result, bytes, secret] = encapsulate(*library, key);
+      const KeyContext context = context_for(*library, key);
+      REQUIRE(EVP_PKEY_decapsulate_init(context.get(), nullptr) == 1);
+      std::size_t size = bytes.size();
+      CHECK(EVP_PKEY_decapsulate(context.get(), bytes.data(), &size, bytes.data(), size) == 1);
+      bytes.resize(size);
+      CHECK(bytes == secret);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(WithKems, "threads may share a KEM key from its first use") {
+  const Key key = generate(reference, mlkem768);
+  for (const Library* library : {&on_cpu, &offloaded}) {
+    const Key peer = from_share(*library, mlkem768, share_of(key));
+    std::array<std::future<Encapsulated>, 4> threads;
+    for (auto& thread : threads) {
+      thread = std::async(std::launch::async, [&] { return encapsulate(*library, peer); });
+    }
+    for (auto& thread : threads) {
+      const Encapsulated sent = thread.get();
+      CHECK(decapsulate(reference, key, sent.ciphertext) == Output{1, sent.secret});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(WithKems, "an expanded key is refused if a coefficient is q too large") {
+  constexpr unsigned q = 3329;
+  constexpr std::size_t vector = 1152;
+  constexpr std::size_t public_key = vector + 32;
+  for (const std::size_t start : {std::size_t{0}, vector}) {  // in s and in t
+    Blob key = octets(generate_from(reference, mlkem768, counting(64)), "priv");
+    const auto low_coefficient = [&](std::size_t at) { return key[at] | (key[at + 1] & 15U) << 8; };
+    std::size_t at = start;
+    while (low_coefficient(at) + q > 4095) at += 3;
+    const unsigned raised = low_coefficient(at) + q;
+    key[at] = static_cast<std::uint8_t>(raised);
+    key[at + 1] = static_cast<std::uint8_t>((key[at + 1] & 0xf0U) | raised >> 8);
+    REQUIRE(EVP_Q_digest(stock.get(), "SHA3-256", nullptr, &key[vector], public_key,
+                         &key[vector + public_key], nullptr) == 1);
+    CHECK(refusal([&](const Library& in) { return from_octets(in, mlkem768, {{"priv", key}}); }) ==
+          PROV_R_INVALID_KEY);
   }
 }
 
@@ -227,6 +286,16 @@ TEST_CASE_FIXTURE(WithKems, "a KEM refuses short buffers, missing keys and chang
     };
     CHECK(encapsulating(sent.ciphertext.size() - 1, 64) == PROV_R_OUTPUT_BUFFER_TOO_SMALL);
     CHECK(encapsulating(2048, sent.secret.size() - 1) == PROV_R_OUTPUT_BUFFER_TOO_SMALL);
+    constexpr int null_output_buffer = 248;  // since OpenSSL 3.5
+    CHECK(refusal([&](const Library& in) {
+            const KeyContext context = context_for(in, from_share(in, type.name, share));
+            EVP_PKEY_encapsulate_init(context.get(), nullptr);
+            return output(2048,
+                          [&](unsigned char* out, std::size_t* size) {
+                            return EVP_PKEY_encapsulate(context.get(), out, size, nullptr, size);
+                          })
+                .result;
+          }) == null_output_buffer);
     CHECK(refusal([&](const Library& in) {
             return decapsulate(in, generate(in, type.name), sent.ciphertext, 31).result;
           }) == PROV_R_OUTPUT_BUFFER_TOO_SMALL);

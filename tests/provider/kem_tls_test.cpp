@@ -115,27 +115,45 @@ std::pair<std::size_t, std::size_t> stack_depths(const Library& library, const L
   return deepest;
 }
 
-TEST_CASE_FIXTURE(WithKems, "a whole handshake leaves a quarter of a job's stack unused") {
 #ifdef GBP_ADDRESS_SANITIZER
-  constexpr std::size_t limit = 32U << 10;  // its frames are larger
+constexpr std::size_t stack_limit = 32U << 10;  // its frames are larger
 #else
-  constexpr std::size_t limit = 24U << 10;
+constexpr std::size_t stack_limit = 24U << 10;
 #endif
+
+TEST_CASE_FIXTURE(WithKems, "a whole handshake leaves a quarter of a job's stack unused") {
   for (const KemType& type : kem_types) {
     for (const Library* library : {&on_cpu, &offloaded}) {
       const auto [client, server] = stack_depths(*library, stock, type.group);
       const std::string where = library == &on_cpu ? " on the CPU" : " offloaded";
       INFO(std::string{type.group}, where, ": client ", client, " bytes, server ", server);
       CHECK(std::min(client, server) > 2048);
-      CHECK(std::max(client, server) < limit);
+      CHECK(std::max(client, server) < stack_limit);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(WithKems, "so do the import, the export and the check of the largest key") {
+  const char* type = "ML-KEM-1024";
+  const support::Key model = evp::generate(reference, type);
+  for (const Library* library : {&on_cpu, &offloaded}) {
+    for (const char* form : {"seed", "priv"}) {
+      const std::size_t depth = StackGauge::depth_of([&] {
+        const auto key = evp::from_octets(*library, type, {{form, evp::octets(model, form)}});
+        CHECK(EVP_PKEY_check(evp::context_for(*library, key).get()) == 1);
+        CHECK_FALSE(evp::exported(key).empty());
+      });
+      INFO(std::string{form}, ": ", depth, " bytes");
+      CHECK(depth < stack_limit);
     }
   }
 }
 
 TEST_CASE_FIXTURE(WithKems, "the CPU path serves each group inside a job") {
   for (const KemType& type : kem_types) {
-    CHECK(shake_hands(offloaded, on_cpu, stock, only(type.group)).pauses == 0);
-    CHECK(counts(on_cpu, type.lattice + std::string{"_encaps"}).cpu != 0);
+    const Library server = load({{"GBP_BACKEND", "none"}});
+    CHECK(shake_hands(offloaded, server, stock, only(type.group)).pauses == 0);
+    CHECK(counts(server, type.lattice + std::string{"_encaps"}) == Counts{.cpu = 1});
   }
 }
 

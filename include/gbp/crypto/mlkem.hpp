@@ -38,7 +38,7 @@ struct Key {
 // What one operation hands from step to step.
 template <class P>
 struct Session {
-  PrivateKey seed;
+  PrivateKey<P> seed;
   Message message;
   Bytes<64, struct MlKemDerived> derived;  // by G: rho or the shared secret, then the noise's seed
   SharedSecret rejection;
@@ -81,7 +81,7 @@ GBP_HD void make_noise(Group group, Session<P>& session) {
 
 // Gives the key its rho and z, and the session the noise for make_key().
 template <class P>
-GBP_HD void expand_seed(auto group, const PrivateKey& seed, Key<P>& key, Session<P>& session) {
+GBP_HD void expand_seed(auto group, const PrivateKey<P>& seed, Key<P>& key, Session<P>& session) {
   store(group, session.seed, seed);
   group.sync();
   const sha3::Tail domain = P::is_round_3 ? sha3::Tail{} : sha3::Tail{P::k, 1};
@@ -136,9 +136,10 @@ GBP_HD void make_rejection(auto group, const u8* z, const Ciphertext<P>& receive
 
 // ---- Arithmetic
 
-// Section 7.2's modulus check. Round 3 has none.
+// Section 7.2's modulus check, of the vector that `key` begins with. Only the verdict may leak.
+// Round 3 has none.
 template <class P, class Group>
-GBP_HD bool is_reduced_vartime(Group group, const PublicKey<P>& key) {
+GBP_HD bool is_reduced(Group group, const auto& key) {
   auto margins = group.each([](int /*lane*/) { return i32{0}; });
   GBP_UNROLL
   for (unsigned i = 0; i < P::k; ++i) {

@@ -1,6 +1,8 @@
 // The kernels of ML-KEM's decapsulation, from a seed and from an expanded key.
 #pragma once
 
+#include <type_traits>
+
 #include "gbp/crypto/mlkem_keygen.hpp"
 
 namespace gbp::detail::fips203 {
@@ -41,7 +43,7 @@ struct Reencrypt {
     encrypt(group, key, session);
     reject_if_false(group, received, session);
     release_secret(group, received, session, item.out().data());
-    if constexpr (sizeof item.in().key == sizeof(ExpandedKey<P>)) {
+    if constexpr (std::is_same_v<decltype(item.in().key), ExpandedKey<P>>) {
       if (!claims_hash<P>(group, item.in().key, key.parts.hash)) return Status::invalid_input;
     }
     return Status::ok;
@@ -65,7 +67,7 @@ struct MakeKeyAndDecrypt {
 // a third as much crosses the bus.
 template <class P>
 struct DecapsKernel {
-  using In = KeyAndCiphertext<P, PrivateKey>;
+  using In = KeyAndCiphertext<P, PrivateKey<P>>;
   using Out = SharedSecret;
   using Scratch = DecapsWorkspace<P>;
   template <int Sponge>

@@ -24,7 +24,7 @@ GBP_HD bool finish_encapsulation(auto group, Key<P>& key, Session<P>& session, u
   encrypt(group, key, session);
   copy_bytes<sizeof(Ciphertext<P>)>(group, ciphertext, session.ciphertext.data());
   release_secret(group, session.ciphertext, session, secret);
-  return is_reduced_vartime<P>(group, key.parts.public_key);
+  return is_reduced<P>(group, key.parts.public_key);
 }
 
 // Samples the matrix of the key at the start of the input.

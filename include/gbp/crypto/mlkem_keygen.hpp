@@ -31,9 +31,13 @@ struct ExpandSeed {
     return Status::ok;
   }
 
-  GBP_HD static PrivateKey seed_of(const Draw& draw) { return to_bytes<PrivateKey>(expand(draw)); }
-  GBP_HD static PrivateKey seed_of(const PrivateKey& seed) { return seed; }
-  GBP_HD static PrivateKey seed_of(const KeyAndCiphertext<P, PrivateKey>& in) { return in.key; }
+  GBP_HD static PrivateKey<P> seed_of(const Draw& draw) {
+    return to_bytes<PrivateKey<P>>(expand(draw));
+  }
+  GBP_HD static PrivateKey<P> seed_of(const PrivateKey<P>& seed) { return seed; }
+  GBP_HD static PrivateKey<P> seed_of(const KeyAndCiphertext<P, PrivateKey<P>>& in) {
+    return in.key;
+  }
 };
 
 template <class P>
@@ -85,7 +89,7 @@ struct FinishExpandedKey {
 
 template <class P>
 struct KeygenFromSeedKernel {
-  using In = PrivateKey;
+  using In = PrivateKey<P>;
   using Out = ExpandedKey<P>;
   using Scratch = Workspace<P>;
   template <int Sponge>

@@ -17,13 +17,17 @@ struct MlKem {
   static constexpr unsigned du = Set == 1024 ? 11 : 10;
   static constexpr unsigned dv = Set == 1024 ? 5 : 4;
   static constexpr bool is_round_3 = false;
+  static constexpr unsigned index = k - 2;  // in a table with an entry for each set and Kyber
 };
 
 // CRYSTALS-Kyber 3.02, which differs in what it hashes (FIPS 203, appendix C).
 struct Kyber768 : MlKem<768> {
   static constexpr bool is_round_3 = true;
+  static constexpr unsigned index = 3;
 };
 
+template <class P>
+struct PrivateKeyTag;
 template <class P>
 struct PublicKeyTag;
 template <class P>
@@ -31,13 +35,14 @@ struct ExpandedKeyTag;
 template <class P>
 struct CiphertextTag;
 
-using PrivateKey = Bytes<64, struct MlKemPrivateKey>;
 using Message = Bytes<32, struct MlKemMessage>;
 using SharedSecret = Bytes<32, struct MlKemSharedSecret>;
 
 template <class P>
 inline constexpr std::size_t vector_size = std::size_t{384} * P::k;
 
+template <class P>
+using PrivateKey = Bytes<64, PrivateKeyTag<P>>;
 template <class P>
 using PublicKey = Bytes<vector_size<P> + 32, PublicKeyTag<P>>;
 template <class P>
@@ -47,7 +52,7 @@ using Ciphertext = Bytes<std::size_t{32} * (P::k * P::du + P::dv), CiphertextTag
 
 template <class P>
 struct KeyPair {
-  PrivateKey private_key;
+  PrivateKey<P> private_key;
   PublicKey<P> public_key;
 };
 

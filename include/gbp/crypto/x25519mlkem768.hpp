@@ -32,7 +32,7 @@ struct Input {
 struct Workspace {
   fips203::Key<Lattice> key;
   fips203::Session<Lattice> session;
-  std::array<U256, 2> points;  // the public key, and the shared secret
+  alignas(Chunk) std::array<U256, 2> points;  // the public key, and the shared secret
 };
 
 // A second ladder makes the public key: it needs no table, and ends no later than the first.

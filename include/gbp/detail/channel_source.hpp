@@ -31,6 +31,17 @@ class ChannelSource {
   // Any worker. A failure stands for a second, so that a missing device is cheap to ask for.
   Status open(std::unique_ptr<StagedChannel>& channel) noexcept {
     const std::lock_guard lock{mutex_};
+    return open_in_turn(channel);
+  }
+
+  // The same, but `pending` if another worker is opening one, which takes milliseconds.
+  Status open_unless_busy(std::unique_ptr<StagedChannel>& channel) noexcept {
+    const std::unique_lock lock{mutex_, std::try_to_lock};
+    return lock ? open_in_turn(channel) : Status::pending;
+  }
+
+ private:
+  Status open_in_turn(std::unique_ptr<StagedChannel>& channel) noexcept {
     if (Clock::now() < retry_at_) return failure_;
     try {
       failure_ = try_open(channel);
@@ -47,7 +58,6 @@ class ChannelSource {
     return failure_;
   }
 
- private:
   Status try_open(std::unique_ptr<StagedChannel>& channel) {
     auto opened = recipe_.open(backend_, wanted_);
     if (opened.status() == Status::forked && cpu_after_fork_) {

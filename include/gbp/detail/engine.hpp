@@ -151,12 +151,16 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         worker == lead ? requests + stock_->unclaimed() != 0 : waiting >= sharing_.crowd();
     if (!has_work && station.backlog.size() == 0) return false;
 
-    if (const Status opened = flight.channel ? Status::ok : source_.open(flight.channel);
-        opened != Status::ok) {
+    if (!flight.channel) {
       // Without a further channel, the work waits for the first. Without that one, it fails.
-      const bool first_of_all = worker == lead && &flight == station.flights.data();
-      if (first_of_all) fail_waiting(flight.manifest, opened);
-      return first_of_all;
+      const bool is_first = &flight == station.flights.data();
+      const Status opened =
+          is_first ? source_.open(flight.channel) : source_.open_unless_busy(flight.channel);
+      if (opened != Status::ok) {
+        const bool first_of_all = worker == lead && is_first;
+        if (first_of_all) fail_waiting(flight.manifest, opened);
+        return first_of_all;
+      }
     }
 
     gather(flight.manifest, station.backlog);

@@ -24,10 +24,10 @@ class KnownAnswers {
     KnownAnswers answers;
     if constexpr (HasSelfTest<Op>) {
       using Test = typename Op::SelfTest;
-      answers.good_ = {&add<InOf<Op>, &Test::pack>, [](const StagedChannel& channel) {
-                         return channel.status(0) == Status::ok &&
-                                Test::check(channel.outs<OutOf<Op>>()[0], channel.unpacker());
-                       }};
+      answers.good_ = must_pass<Op, Test>();
+      if constexpr (requires { typename Test::Also; }) {
+        answers.also_ = must_pass<Op, typename Test::Also>();
+      }
       if constexpr (requires(InOf<Op>& in, Packer& packer) { Test::pack_bad(in, packer); }) {
         answers.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
       }
@@ -35,10 +35,10 @@ class KnownAnswers {
     return answers;
   }
 
-  // Tries each item in both shapes, and waits.
-  [[nodiscard]] Status test(StagedChannel& channel) const noexcept {
+  // Tries each item in both shapes, and waits. Throws what the test throws.
+  [[nodiscard]] Status test(StagedChannel& channel) const {
     for (const Shape shape : {Shape::throughput, Shape::latency}) {
-      for (const Trial& trial : {good_, bad_}) {
+      for (const Trial& trial : {good_, also_, bad_}) {
         const Status tested = trial.add == nullptr ? Status::ok : run(trial, channel, shape);
         if (tested != Status::ok) return tested;
       }
@@ -60,9 +60,18 @@ class KnownAnswers {
     });
   }
 
+  template <class Op, class Test>
+  static constexpr Trial must_pass() {
+    constexpr void (*pack)(InOf<Op>&, Packer&) = &Test::pack;
+    return {&add<InOf<Op>, pack>, [](const StagedChannel& channel) {
+              return channel.status(0) == Status::ok &&
+                     Test::check(channel.outs<OutOf<Op>>()[0], channel.unpacker());
+            }};
+  }
+
   static bool has_failed(const StagedChannel& channel) { return channel.status(0) != Status::ok; }
 
-  static Status run(Trial trial, StagedChannel& channel, Shape shape) noexcept {
+  static Status run(Trial trial, StagedChannel& channel, Shape shape) {
     Packer packer = channel.packer();
     Status status = trial.add(channel, packer);
     if (status != Status::ok) return status;
@@ -77,6 +86,7 @@ class KnownAnswers {
   }
 
   Trial good_{};
+  Trial also_{};
   Trial bad_{};  // a verifier that accepts everything would pass on a good item alone
 };
 

@@ -75,7 +75,7 @@ class SpanQueue {
   }
 
  private:
-  // Waking a thread that has slept this long takes 65 us in a virtual machine.
+  // Waking a thread that has slept this long takes 65 us on a Xeon in a virtual machine.
   static constexpr std::chrono::microseconds spin_time{250};
 
   std::mutex mutex_;

@@ -28,7 +28,7 @@ class StagedChannel {
 
   // Adds the item that pack(record) fills in. See Packer::add_item.
   template <class Input, class Pack>
-  Status add_item(Packer& packer, Pack pack) const noexcept {
+  Status add_item(Packer& packer, Pack pack) const {
     auto* const records = static_cast<Input*>(staging_.in);
     const std::size_t position = packer.used().items;
     if (const std::size_t soon = position + prefetch_distance<Input>; soon < capacity_.items) {

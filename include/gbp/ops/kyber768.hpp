@@ -6,9 +6,9 @@
 
 namespace gbp::kyber768 {
 
-using PrivateKey = detail::fips203::PrivateKey;
 using Message = detail::fips203::Message;
 using SharedSecret = detail::fips203::SharedSecret;
+using PrivateKey = detail::fips203::PrivateKey<detail::fips203::Kyber768>;
 using PublicKey = detail::fips203::PublicKey<detail::fips203::Kyber768>;
 using ExpandedKey = detail::fips203::ExpandedKey<detail::fips203::Kyber768>;
 using Ciphertext = detail::fips203::Ciphertext<detail::fips203::Kyber768>;

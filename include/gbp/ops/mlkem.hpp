@@ -5,11 +5,12 @@
 
 namespace gbp::mlkem {
 
-// The seed d || z, from which the whole key follows. Prefer it to the expanded form.
-using PrivateKey = detail::fips203::PrivateKey;
 using Message = detail::fips203::Message;
 using SharedSecret = detail::fips203::SharedSecret;
 
+// The seed d || z, from which the whole key follows. Prefer it to the expanded form.
+template <int Set>
+using PrivateKey = detail::fips203::PrivateKey<detail::fips203::MlKem<Set>>;
 // The standard's encapsulation key and decapsulation key.
 template <int Set>
 using PublicKey = detail::fips203::PublicKey<detail::fips203::MlKem<Set>>;
@@ -50,8 +51,7 @@ using DecapsExpanded = detail::fips203::DecapsExpanded<detail::fips203::MlKem<Se
 // The modulus check of section 7.2, on this thread.
 template <int Set>
 bool is_valid(const PublicKey<Set>& key) noexcept {
-  return detail::fips203::is_reduced_vartime<detail::fips203::MlKem<Set>>(detail::LoopGroup<1>{},
-                                                                          key);
+  return detail::fips203::is_reduced<detail::fips203::MlKem<Set>>(detail::LoopGroup<1>{}, key);
 }
 
 template <int Set>

@@ -32,17 +32,17 @@ struct Encaps {
   struct SelfTest {
     using Known = detail::fips203::KnownCase<detail::hybrid::Lattice>;
 
-    static void pack(Kernel::In& in, Packer& /*packer*/) noexcept {
+    static void pack(Kernel::In& in, Packer& /*packer*/) {
       in.key = join<ClientShare>(
           Known::get().public_key,
           detail::from_hex<x25519::PublicKey>(
               "e6db6867583030db3594c1a424b15f7c726624ec26b3353b10a903a6d0ab1c4c"));
       in.draw = {};
     }
-    static void pack_bad(Kernel::In& in, Packer& /*packer*/) noexcept {
+    static void pack_bad(Kernel::In& in, Packer& /*packer*/) {
       in = {join<ClientShare>(Known::get().public_key, x25519::PublicKey{}), {}};
     }
-    static bool check(const Encapsulation& out, Unpacker /*unpacker*/) noexcept {
+    static bool check(const Encapsulation& out, Unpacker /*unpacker*/) {
       const Known& known = Known::get();
       return known.is_right &&
              out.share ==

@@ -8,8 +8,8 @@
 
 namespace gbp::support {
 
-// The default provider alone if it has ML-KEM, and otherwise with gbp's CPU path. Library's
-// condition on the environment holds.
+// The default provider alone if it has ML-KEM, and otherwise with gbp's CPU path. Loading that
+// changes the environment, so hold one from before any back end starts: later calls share it.
 std::shared_ptr<const Library> cpu_library();
 
 MakeStep kem_keygen(const Library& library, const char* type);

@@ -23,7 +23,7 @@ class CpuKey {
   CpuKey& operator=(CpuKey&&) noexcept = default;
   ~CpuKey() { ct::wipe(key_.parts); }
 
-  void generate(const PrivateKey& seed) noexcept {
+  void generate(const PrivateKey<P>& seed) noexcept {
     in_session([&](Session<P>& session) {
       expand_seed(Lane{}, seed, key_, session);
       sample_matrix();
@@ -34,9 +34,10 @@ class CpuKey {
 
   // False, with nothing changed, if the key fails the modulus check.
   [[nodiscard]] bool import(const PublicKey<P>& key) noexcept {
-    if (!is_reduced_vartime<P>(Lane{}, key)) return false;
-    key_.parts = {};
+    if (!is_reduced<P>(Lane{}, key)) return false;
     key_.parts.public_key = key;
+    ct::wipe(key_.parts.s);
+    ct::wipe(key_.parts.z);
     hash_key(Lane{}, key_);
     sample_matrix();
     return true;
@@ -50,6 +51,13 @@ class CpuKey {
     leaving_no_trace<256>([&] { copy_bytes<sizeof key>(Lane{}, &key_.parts, key.data()); });
     sample_matrix();
     return true;
+  }
+
+  // Whether both vectors pass the modulus check, which the standard does not ask of a private key.
+  [[nodiscard]] bool is_canonical() const noexcept {
+    bool reduced = false;
+    leaving_no_trace<stack_depth>([&] { reduced = is_reduced<P>(Lane{}, key_.parts.s); });
+    return reduced && is_reduced<P>(Lane{}, key_.parts.public_key);
   }
 
   [[nodiscard]] const PublicKey<P>& public_key() const noexcept { return key_.parts.public_key; }

@@ -15,7 +15,7 @@ namespace gbp::detail::fips203 {
 
 template <class P>
 constexpr std::string_view name_among(std::array<std::string_view, 4> names) {
-  return names[P::is_round_3 ? 3 : P::k - 2];
+  return names[P::index];
 }
 
 // Few enough records to stay in a worker's cache from packing to wiping. On a Xeon, whole-span
@@ -42,7 +42,7 @@ struct Keygen : Basics<KeygenKernel<P>, KeygenAnswer<P>, Dependency::zero> {
 template <class P>
 struct KeygenFromSeed : Basics<KeygenFromSeedKernel<P>, KeygenFromSeedAnswer<P>> {
   static constexpr std::string_view name = Keygen<P>::name;
-  using Request = PrivateKey;
+  using Request = PrivateKey<P>;
 };
 
 template <class P>
@@ -70,7 +70,7 @@ template <class P>
 struct Decaps : Basics<DecapsKernel<P>, DecapsAnswer<P>> {
   static constexpr std::string_view name =
       name_among<P>({"mlkem512_decaps", "mlkem768_decaps", "mlkem1024_decaps", "kyber768_decaps"});
-  using Request = KeyAndCiphertext<P, PrivateKey>;
+  using Request = KeyAndCiphertext<P, PrivateKey<P>>;
 };
 
 template <class P>

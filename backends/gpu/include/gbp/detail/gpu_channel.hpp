@@ -36,9 +36,9 @@ inline constexpr GpuKernel<R> gpu_kernel{
 // A stream, a block of pinned staging, and a block on the card with the same layout.
 //
 // A large batch is copied up, run and copied down, while other channels' batches overlap it. A
-// small one is run in place, over the bus: one launch instead of five calls, and nothing to wipe on
-// the card. So is a confined one, as a copy that waited for it would block a hardware queue which
-// other streams share.
+// small one is run in place, over the bus: one launch instead of five calls, and at most its
+// scratch to wipe on the card. So is a confined one, as a copy that waited for it would block a
+// hardware queue which other streams share.
 template <Runtime R>
 class GpuChannel final : public Channel {
  public:

@@ -28,10 +28,10 @@ class GpuDevice {
 
   R& runtime;
 
-  // Of the batches that are in flight. Confined ones are counted apart, as they must not push the
-  // others out of the latency shape.
+  // Of the batches that are in flight. Each priority is counted apart, as neither slow work nor a
+  // refill may push requests out of the latency shape.
   std::atomic<std::uint64_t>& busy_lanes(Priority priority) noexcept {
-    return busy_lanes_[priority == Priority::confined ? 1 : 0];
+    return busy_lanes_[static_cast<std::size_t>(priority)];
   }
 
   // Also selects the card for this thread.
@@ -112,7 +112,7 @@ class GpuDevice {
 
   const int index_;
   const bool fp64_;
-  std::array<std::atomic<std::uint64_t>, 2> busy_lanes_{};
+  std::array<std::atomic<std::uint64_t>, 3> busy_lanes_{};
   std::mutex mutex_;
   bool started_ = false;
   DeviceInfo info_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/runtime.hpp"
@@ -24,6 +25,13 @@ template <class... Part>
 constexpr std::uint32_t blocks_for(SideBySide<Part...> /*stage*/, std::uint32_t items, int wave) {
   return (blocks_for(Part{}, items * tasks_of<Part>(), wave) + ...);
 }
+
+// Groups are numbered in 32 bits, and blocks in 31.
+template <class Stage>
+inline constexpr std::uint32_t most_items = std::numeric_limits<std::uint32_t>::max();
+template <class... Part>
+inline constexpr std::uint32_t most_items<SideBySide<Part...>> =
+    std::numeric_limits<std::int32_t>::max() / (tasks_of<Part>() + ...);
 
 // Whole groups leave early, and a shuffle waits for none of them.
 template <class Wave, class K, class Stage>
@@ -64,6 +72,7 @@ Outcome launch_stages(const Batch& batch, Shape shape, const DeviceInfo& info, Q
                       LastLaunch last_launch) {
   Outcome outcome;
   const auto launch = [&]<class Stage>(Stage stage, bool is_first) {
+    if (batch.count > most_items<Stage>) outcome = {Status::too_large, "too many items"};
     if (!outcome) return;
     const std::uint32_t blocks = blocks_for(stage, batch.count, info.wave);
     stage_entry<Wave, K, Stage><<<blocks, threads_per_block, 0, queue>>>(batch, is_first);
