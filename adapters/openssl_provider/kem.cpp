@@ -18,12 +18,12 @@ namespace {
 
 // Since OpenSSL 3.5, so 3.0's headers lack them.
 constexpr int null_length_pointer = 247;
-constexpr int null_output_buffer = 248;
 constexpr int wrong_ciphertext_size = 251;
 
 constexpr OSSL_PARAM message_option = octets_named(message_parameter);
 
-// OpenSSL calls nothing but `create`, an `init` and the lists until an `init` has succeeded.
+// OpenSSL calls nothing but `create`, an `init` and the lists until an `init` has succeeded, and
+// never asks for a ciphertext without its secret.
 class Kem {
  public:
   static Kem* create(Provider& /*provider*/) { return new Kem; }
@@ -52,8 +52,7 @@ class Kem {
       return self.key_->encapsulate(self.message_ ? &self.message_->value : nullptr,
                                     {ciphertext, scheme.ciphertext_size}, out);
     };
-    const bool done = (secret != nullptr || refuse(null_output_buffer)) &&
-                      claim(ciphertext_size, scheme.ciphertext_size) &&
+    const bool done = claim(ciphertext_size, scheme.ciphertext_size) &&
                       claim(secret_size, scheme.secret_size) &&
                       all_or_nothing({secret, scheme.secret_size}, compute);
     self.message_.reset();  // it serves for one call

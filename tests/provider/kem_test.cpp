@@ -186,9 +186,8 @@ TEST_CASE_FIXTURE(WithKems,
               return EVP_PKEY_decapsulate(context.get(), out, size, sent.ciphertext.data(),
                                           sent.ciphertext.size());
             }) == Output{1, sent.secret});
-      // A private key that cannot be exported stays with its maker.
-      const bool moves = type.curve == nullptr || std::string{type.curve} == "x25519";
-      const bool is_gbps = std::string{moves ? user : maker} == "provider=gbp";
+      // The default provider's hybrids fetch their parts anew, and find gbp's.
+      const bool is_gbps = type.curve != nullptr || std::string{user} == "provider=gbp";
       CHECK(decapsulations() - before == (is_gbps ? 1 : 0));
     }
   }
@@ -286,7 +285,7 @@ TEST_CASE_FIXTURE(WithKems, "a KEM refuses short buffers, missing keys and chang
     };
     CHECK(encapsulating(sent.ciphertext.size() - 1, 64) == PROV_R_OUTPUT_BUFFER_TOO_SMALL);
     CHECK(encapsulating(2048, sent.secret.size() - 1) == PROV_R_OUTPUT_BUFFER_TOO_SMALL);
-    constexpr int null_output_buffer = 248;  // since OpenSSL 3.5
+    // libcrypto refuses this itself, and gives no reason.
     CHECK(refusal([&](const Library& in) {
             const KeyContext context = context_for(in, from_share(in, type.name, share));
             EVP_PKEY_encapsulate_init(context.get(), nullptr);
@@ -295,7 +294,7 @@ TEST_CASE_FIXTURE(WithKems, "a KEM refuses short buffers, missing keys and chang
                             return EVP_PKEY_encapsulate(context.get(), out, size, nullptr, size);
                           })
                 .result;
-          }) == null_output_buffer);
+          }) == 0);
     CHECK(refusal([&](const Library& in) {
             return decapsulate(in, generate(in, type.name), sent.ciphertext, 31).result;
           }) == PROV_R_OUTPUT_BUFFER_TOO_SMALL);
