@@ -60,10 +60,10 @@ void add_provider(const Machine& machine) {
     const bool is_keygen = steps.operation.ends_with("keygen");
     if (steps.operation == "x25519_derive") add_offloaded("evp1", steps, 1, {640, 768, 1024});
     if (steps.is_kem) {
-      // Each job touches kilobytes, so fewer may be faster. So may fewer threads, as libcrypto
-      // takes a global lock for each new key.
-      add_offloaded("evp", steps, callers, {128, 256, 1024});
-      if (is_keygen && callers > 2) add_offloaded("evp", steps, callers / 2, {128, 256});
+      // A worker copies kilobytes for each request, so the workers need half of the cores. Keys
+      // come from stock, and their jobs seldom pause.
+      if (is_keygen) add_offloaded("evp", steps, callers, {32});
+      if (!is_keygen) add_offloaded("evp", steps, cores - cores / 2, {128, 256});
       add_cpu_path(steps);
       if (support::has_mlkem(support::Library{})) add_stock(steps);
     } else if (!is_keygen) {

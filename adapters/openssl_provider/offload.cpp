@@ -25,7 +25,7 @@ constexpr unsigned uses_before_stocking = 32;
 template <class Op>
 Options options_for(const Settings& settings) {
   Options options;
-  // An idle process keeps the first worker's channels. With these sizes they pin up to 15 MiB.
+  // An idle process keeps the first worker's channels, so these sizes set what it pins.
   options.max_batch = 2048;
   options.streams = 6;
   options.workers = std::clamp(detail::usable_cores() / 2, 1U, 8U);  // the server needs the rest

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/result.hpp"
 #include "gbp/ticket.hpp"
@@ -45,10 +46,7 @@ class Waiter {
     std::byte* const response = room_for<sizeof(Response)>();
     prepare();
     const auto ticket =
-        dispatcher.submit(std::move(request), [this, response](Result<Response>&& result) {
-          if (result) std::memcpy(response, &*result, sizeof(Response));
-          finish(result.status());
-        });
+        dispatcher.submit(std::move(request), Ending<Response>{this, &callback_, response});
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
     // Made in its place, with a value of zeros if the status is `ok`.
     Outcome<Op> outcome{std::in_place, ticket ? pause(*ticket) : ticket.status()};
@@ -60,6 +58,25 @@ class Waiter {
  private:
   // RSA-4096's. Only a context that meets a KEM pays for more.
   static constexpr std::size_t small_size = 512;
+
+  // A request's callback. What it writes was last used on the job's core.
+  template <class Response>
+  struct Ending {
+    static constexpr bool prefetches = true;
+
+    Waiter* waiter;
+    const void* shared_line;
+    std::byte* response;
+
+    void prefetch() const noexcept {
+      detail::prefetch_for_writing(shared_line, 1);
+      detail::prefetch_for_writing(response, sizeof(Response));
+    }
+    void operator()(Result<Response>&& result) const {
+      if (result) std::memcpy(response, &*result, sizeof(Response));
+      waiter->finish(result.status());
+    }
+  };
 
   Waiter(ASYNC_WAIT_CTX* context, std::shared_ptr<const detail::Descriptor> event);
 

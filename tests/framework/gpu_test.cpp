@@ -223,6 +223,39 @@ TEST_CASE_FIXTURE(FakeMachine, "a burst of large records is cut up, and one of s
   }
 }
 
+TEST_CASE("a backlog of large records makes larger batches than a whole-span call of them") {
+  const detail::Sharing large{detail::RecordSizes::of<Bulky>(), Priority::foreground, 1024, 4};
+  CHECK(large.take(0, 256) < 128);
+  CHECK(large.take(256, 0) == 256);
+  CHECK(large.take(2048, 0) == 512);
+  CHECK(large.take(8192, 0) == 1024);
+  CHECK(large.calls_for_help(64, 0));
+  CHECK_FALSE(large.calls_for_help(0, 256));
+  CHECK_FALSE(large.is_saturated(3));
+  CHECK(large.is_saturated(4));
+
+  const detail::Sharing small{detail::RecordSizes::of<SquareKernel>(), Priority::foreground, 16, 4};
+  CHECK(small.take(256, 0) == 16);
+  CHECK(small.calls_for_help(0, 256));
+  CHECK_FALSE(small.is_saturated(6));
+}
+
+TEST_CASE_FIXTURE(FakeMachine,
+                  "a backlog of large records that saturates the workers is all answered") {
+  std::atomic<u32> right{0};
+  Dispatcher<Online<Bulky>, FakeGpu> bulky{gpu, {.max_batch = 8, .workers = 2}};
+  card.hold(true);
+  for (u32 i = 0; i < 500; ++i) {
+    Bulky::In request{};
+    request.back() = i;
+    REQUIRE(
+        bulky.submit(request, [&right, i](Result<u32> got) { right += *got == i + 1 ? 1 : 0; }));
+  }
+  CHECK(eventually([&] { return card.launches().size() >= 4; }));
+  card.hold(false);
+  CHECK(eventually([&] { return right == 500; }));
+}
+
 struct Picky : Square {
   struct SelfTest {
     static void pack(u32& in, Packer& /*packer*/) noexcept { in = 3; }

@@ -42,9 +42,9 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         sharing_{recipe.sizes, recipe.priority, options.max_batch, stations_.size()} {
     for (Station& station : stations_) {
       station.backlog.slots.reserve(options.max_batch);
-      // The lead's many streams keep small batches from waiting. A helper's batches are large.
       const bool leads = &station == stations_.data();
-      station.flights.resize(leads ? options.streams : std::min(options.streams, 2U));
+      station.flights.resize(leads ? options.streams
+                                   : std::min(options.streams, Sharing::helper_streams));
       for (Flight& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
     }
   }
@@ -66,11 +66,11 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
   }
 
-  // Call after announcing a whole-span call. Workers would otherwise wake each other, in turn.
-  void wake_helpers_for(std::size_t requests) noexcept {
-    for (unsigned helper = lead + 1; helper < sharing_.workers_for(requests); ++helper) {
-      workers_.wake(helper);
-    }
+  // Call after adding a whole-span call. Workers would otherwise wake each other, in turn.
+  void announce_span() noexcept {
+    const std::size_t wanted = sharing_.workers_for(spans.waiting());
+    announce();
+    for (unsigned helper = lead + 1; helper < wanted; ++helper) workers_.wake(helper);
   }
 
   [[nodiscard]] Status health() const noexcept { return health_.load(std::memory_order_relaxed); }
@@ -86,7 +86,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       const std::lock_guard lock{station.mutex};
       const Reentry inside{this};
       for (Flight& flight : station.flights) {
-        while (flight.airborne && !try_land(flight)) {
+        while (flight.airborne && !try_land(station, flight)) {
           std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
         }
         flight.channel.reset();
@@ -105,7 +105,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     const Reentry inside{this};
     Clock::time_point due = never;
     for (Flight& flight : station.flights) {
-      if (flight.airborne && try_land(flight)) due = at_once;
+      if (flight.airborne && try_land(station, flight)) due = at_once;
       if (!flight.airborne && try_launch(worker, flight)) due = at_once;
       if (flight.airborne) {
         due = std::min(due, flight.pacer.next_look(Clock::now()));
@@ -142,22 +142,25 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   bool try_launch(unsigned worker, Flight& flight) noexcept {
     if (closed_) return false;
     Station& station = stations_[worker];
+    const auto stream = static_cast<std::size_t>(&flight - station.flights.data());
+    if (stream >= Sharing::helper_streams && sharing_.is_saturated(helpers_batches_)) return false;
+
     // Asks to be woken before it looks: see Producer::push.
     if (worker == lead && !hungry_.load()) hungry_ = true;
-    const std::size_t requests = intake.waiting() + spans.waiting();
-    const std::size_t waiting =
-        requests + (stock_->unclaimed() > longest_refill ? sharing_.crowd() : 0);
-    const bool has_work =
-        worker == lead ? requests + stock_->unclaimed() != 0 : waiting >= sharing_.crowd();
+    const std::size_t singles = intake.waiting();
+    const std::size_t in_spans = spans.waiting();
+    const std::size_t requests = singles + in_spans;
+    const bool long_refill = stock_->unclaimed() > longest_refill;
+    const bool has_work = worker == lead ? requests + stock_->unclaimed() != 0
+                                         : requests >= sharing_.crowd() || long_refill;
     if (!has_work && station.backlog.size() == 0) return false;
 
     if (!flight.channel) {
       // Without a further channel, the work waits for the first. Without that one, it fails.
-      const bool is_first = &flight == station.flights.data();
       const Status opened =
-          is_first ? source_.open(flight.channel) : source_.open_unless_busy(flight.channel);
+          stream == 0 ? source_.open(flight.channel) : source_.open_unless_busy(flight.channel);
       if (opened != Status::ok) {
-        const bool first_of_all = worker == lead && is_first;
+        const bool first_of_all = worker == lead && stream == 0;
         if (first_of_all) fail_waiting(flight.manifest, opened);
         return first_of_all;
       }
@@ -166,7 +169,11 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     gather(flight.manifest, station.backlog);
     const std::size_t refill =
         stock_->claim(std::min(options_.max_batch - flight.manifest.size(), longest_refill));
-    if (waiting >= sharing_.crowd() && worker + 1 < stations_.size()) workers_.wake(worker + 1);
+    if ((sharing_.calls_for_help(singles, in_spans) || long_refill) &&
+        worker + 1 < stations_.size()) {
+      workers_.wake(worker + 1);
+    }
+    if (worker != lead) ++helpers_batches_;
     leaving_no_trace(
         [&] { flight.launch(recipe_.loops, station.backlog, refill, options_.shape); });
     return true;
@@ -176,16 +183,17 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     std::swap(manifest, backlog);
     if (manifest.size() != 0) return;
     // Single requests go first, but leave half of a batch to a whole-span call that wants it.
-    const std::size_t limit = sharing_.take(intake.waiting() + spans.waiting());
+    const std::size_t limit = sharing_.take(intake.waiting(), spans.waiting());
     intake.collect(manifest.slots, limit - std::min(limit / 2, spans.waiting()));
     manifest.part = spans.claim(limit - manifest.size());
   }
 
-  bool try_land(Flight& flight) noexcept {
+  bool try_land(const Station& station, Flight& flight) noexcept {
     const Status outcome = flight.channel->poll();
     if (outcome == Status::pending) return false;
     flight.pacer.landed(Clock::now());
     flight.airborne = false;
+    if (&station != &stations_[lead]) --helpers_batches_;
     if (health() != outcome) health_.store(outcome, std::memory_order_relaxed);
 
     leaving_no_trace([&] {
@@ -235,6 +243,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   const Sharing sharing_;
   std::atomic<Status> health_{Status::pending};
   std::atomic<unsigned> sweeps_{0};  // threads inside turn_away_queued()
+
+  alignas(cache_line) std::atomic<unsigned> helpers_batches_{0};  // in flight
 
   // Submitters read this line for every request.
   alignas(cache_line) std::atomic<bool> hungry_{true};  // the lead has a free channel and no work

@@ -85,8 +85,7 @@ class FrontDesk {
     const Status admitted = would_deadlock() ? Status::would_deadlock : engine_->admit();
     if (admitted != Status::ok || call.statuses.empty()) return admitted;
     engine_->spans.add(call);
-    engine_->announce();
-    engine_->wake_helpers_for(call.statuses.size());
+    engine_->announce_span();
     engine_->spans.wait_for(call);
     return Status::ok;
   }

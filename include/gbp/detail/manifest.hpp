@@ -68,6 +68,9 @@ struct Manifest {
       Mailbox* const mailbox = slots[i]->mailbox;
       if (mailbox == nullptr) {
         if (i + 4 < slots.size()) prefetch_for_writing(slots[i + 4], slot_size);
+        if (i + 2 < slots.size() && slots[i + 2]->prefetch_ending != nullptr) {
+          slots[i + 2]->prefetch_ending(*slots[i + 2]);
+        }
         slots[i++]->end(released);
         if (!process.is_current()) die("a forked child returned from a callback into a dispatcher");
         continue;

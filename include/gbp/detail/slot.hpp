@@ -19,6 +19,9 @@ struct Slot : Completion {
   UntypedPool* pool = nullptr;
   UntypedPool::Id id;
   Status status = Status::pending;
+  // Null, or starts fetching what the callback will write. That may have been freed, if the request
+  // was abandoned, so it reads nothing but the callback.
+  void (*prefetch_ending)(const Slot&) noexcept = nullptr;
 };
 
 // The whole of it. It owns its input, its output and its callback, so its submitter may go away.
@@ -40,6 +43,8 @@ struct alignas(cache_line) SlotFor : Slot {
     if constexpr (sizeof(F) <= sizeof(held_callback) && alignof(F) <= alignof(void*) &&
                   std::is_nothrow_move_constructible_v<F>) {
       ::new (held_callback.data()) F(std::forward<Callback>(callback));
+      prefetch_ending = nullptr;
+      if constexpr (requires { F::prefetches; }) prefetch_ending = &prefetch_with<F>;
       return &end_with<F>;
     } else {
       return hold([boxed = std::make_unique<F>(std::forward<Callback>(callback))](
@@ -60,6 +65,12 @@ struct alignas(cache_line) SlotFor : Slot {
   }
 
  private:
+  template <class F>
+  static void prefetch_with(const Slot& slot) noexcept {
+    const std::byte* const held = static_cast<const SlotFor&>(slot).held_callback.data();
+    std::launder(reinterpret_cast<const F*>(held))->prefetch();
+  }
+
   template <class F>
   static void end_with(Completion& completion, bool wanted, Tally& released) noexcept {
     auto& slot = static_cast<SlotFor&>(completion);
