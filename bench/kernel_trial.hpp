@@ -21,10 +21,9 @@ struct Packed {
   std::vector<std::uint8_t> arena;
 
   explicit Packed(const std::vector<typename Op::Request>& requests) : records(requests.size()) {
-    constexpr std::size_t room_for_message = sizeof(Message) + Slice::alignment;
-    constexpr std::size_t room_for_keys = 1U << 20;
-    constexpr bool has_message = requires(typename Op::Request r) { r.message.size(); };
-    arena.resize(has_message ? requests.size() * room_for_message : room_for_keys);
+    // A message for each item. RSA's shared keys need less.
+    constexpr std::size_t room = sizeof(Message) + Slice::alignment;
+    arena.resize(detail::arenas_of<Op>() == Arenas::none ? 1 : requests.size() * room);
     Packer packer{
         {.input_arena = arena.data()},
         {static_cast<std::uint32_t>(records.size()), static_cast<std::uint32_t>(arena.size())}};
