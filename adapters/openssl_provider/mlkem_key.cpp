@@ -47,7 +47,7 @@ class MlKemKey final : public KemKey {
 
   [[nodiscard]] bool generate(const MlKemSeed& seed) {
     std::ranges::copy(seed, seed_.emplace().value.begin());
-    if (const auto done = expand_on_backend()) return *done;
+    if (const auto done = expand_on_backend(seed)) return *done;
     cpu().write_public(public_key_);
     return true;
   }
@@ -158,9 +158,9 @@ class MlKemKey final : public KemKey {
     });
   }
 
-  [[gnu::noinline]] std::optional<bool> expand_on_backend() {
+  [[gnu::noinline]] std::optional<bool> expand_on_backend(const MlKemSeed& seed) {
     auto& offload = provider_.offload();
-    return deliver(offload.run<mlkem::KeygenFromSeed<Set>>(mlkem::PrivateKey<Set>{seed_->value}),
+    return deliver(offload.run<mlkem::KeygenFromSeed<Set>>(record_of<mlkem::PrivateKey<Set>>(seed)),
                    [&](const auto& expanded) {
                      expanded_ = std::make_unique<Expanded>();
                      expanded_->value = expanded;

@@ -46,7 +46,7 @@ class Waiter {
     std::byte* const response = room_for<sizeof(Response)>();
     prepare();
     const auto ticket =
-        dispatcher.submit(std::move(request), Ending<Response>{this, &callback_, response});
+        dispatcher.submit(std::move(request), Ending<Response>{this, &status_, response});
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
     // Made in its place, with a value of zeros if the status is `ok`.
     Outcome<Op> outcome{std::in_place, ticket ? pause(*ticket) : ticket.status()};
@@ -65,11 +65,11 @@ class Waiter {
     static constexpr bool prefetches = true;
 
     Waiter* waiter;
-    const void* shared_line;
+    const std::atomic<Status>* status;  // on the line that finish() uses
     std::byte* response;
 
     void prefetch() const noexcept {
-      detail::prefetch_for_writing(shared_line, 1);
+      detail::prefetch_for_writing(*status);
       detail::prefetch_for_writing(response, sizeof(Response));
     }
     void operator()(Result<Response>&& result) const {

@@ -40,7 +40,7 @@ TEST_SUITE("openssl") {
   TEST_CASE_TEMPLATE("extreme keys and messages equal OpenSSL's", P, Set512, Set768, Set1024) {
     require_mlkem();
     std::vector<typename Encaps<P>::Request> requests;
-    for (const unsigned value : {0, 1, q / 2, q - 1}) {
+    for (const unsigned value : std::array<unsigned, 4>{0, 1, q / 2, q - 1}) {
       for (const int byte : {0x00, 0xff}) {
         auto& [key, message] = requests.emplace_back();
         key.fill(static_cast<std::uint8_t>(byte));

@@ -15,7 +15,7 @@ using namespace fips203;
 // Algorithm 18's J(z || c), or round 3's KDF(z || H(c)), by OpenSSL.
 template <class P>
 SharedSecret rejection_of(const PrivateKey<P>& seed, std::span<const std::uint8_t> ciphertext) {
-  Digest hash{};
+  Digest hash{};  // NOLINT(misc-const-correctness): round 3 writes it
   if constexpr (P::is_round_3) {
     EVP_Digest(ciphertext.data(), ciphertext.size(), hash.data(), nullptr, EVP_sha3_256(), nullptr);
     ciphertext = hash;
@@ -34,6 +34,7 @@ TEST_CASE_TEMPLATE("both sides agree, and with the code for one thread", P, Set5
   UnderTest test;
   const Exchanges<P> all{test, 33};
   std::vector<Ciphertext<P>> ciphertexts;
+  ciphertexts.reserve(all.sent.size());
   for (const auto& one : all.sent) ciphertexts.push_back(one.ciphertext);
   flip_a_bit(test.random, std::span{ciphertexts[7]});
   const auto secrets = all.open(test, ciphertexts);
@@ -134,6 +135,7 @@ TEST_CASE_TEMPLATE("fresh keys and secrets are distinct, and work", P, Set512, S
   UnderTest test;
   const auto pairs = test.run<Keygen<P>>(std::vector<Nothing>(10), {.max_batch = 4}).responses;
   std::vector<typename Encaps<P>::Request> requests;
+  requests.reserve(2 * pairs.size());
   for (std::size_t i = 0; i < 2 * pairs.size(); ++i) requests.push_back({pairs[i / 2].public_key});
   const auto sent = test.run<Encaps<P>>(requests, {.max_batch = 7}).responses;
 

@@ -50,7 +50,7 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
   static constexpr std::string_view name =
       name_among<P>({"mlkem512_encaps", "mlkem768_encaps", "mlkem1024_encaps", "kyber768_encaps"});
   struct Request {
-    PublicKey<P> key;
+    PublicKey<P> key{};
     std::optional<Message> message{};
   };
 

@@ -30,6 +30,7 @@ inline constexpr GpuKernel<R> gpu_kernel{
     RecordSizes::of<K>(), WipesScratch<K>, &GpuDevice<R>::template table<K>,
     &GpuDevice<R>::template plan<K>,
     [](R& runtime, const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) {
+      // NOLINTNEXTLINE(readability-static-accessed-through-instance): a runtime may have state
       return runtime.template launch<K>(batch, shape, info, stream);
     }};
 
