@@ -15,6 +15,7 @@
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/process.hpp"
+#include "gbp/detail/slot.hpp"
 #include "gbp/result.hpp"
 #include "gbp/ticket.hpp"
 #include "offload.hpp"
@@ -46,7 +47,7 @@ class Waiter {
     std::byte* const response = room_for<sizeof(Response)>();
     prepare();
     const auto ticket =
-        dispatcher.submit(std::move(request), Ending<Response>{this, &status_, response});
+        dispatcher.submit(std::move(request), Ending<Response>{{}, this, &status_, response});
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
     // Made in its place, with a value of zeros if the status is `ok`.
     Outcome<Op> outcome{std::in_place, ticket ? pause(*ticket) : ticket.status()};
@@ -61,15 +62,13 @@ class Waiter {
 
   // A request's callback. What it writes was last used on the job's core.
   template <class Response>
-  struct Ending {
-    static constexpr bool prefetches = true;
-
+  struct Ending : detail::Prefetches {
     Waiter* waiter;
     const std::atomic<Status>* status;  // on the line that finish() uses
     std::byte* response;
 
     void prefetch() const noexcept {
-      detail::prefetch_for_writing(*status);
+      detail::prefetch_for_writing(status, sizeof(Status));
       detail::prefetch_for_writing(response, sizeof(Response));
     }
     void operator()(Result<Response>&& result) const {

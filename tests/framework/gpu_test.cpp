@@ -1,5 +1,10 @@
 // The gpu back end, over the fake runtime.
 
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <latch>
+#include <thread>
 #include <vector>
 
 #include "fake_runtime.hpp"
@@ -240,20 +245,54 @@ TEST_CASE("a backlog of large records makes larger batches than a whole-span cal
   CHECK_FALSE(small.is_saturated(6));
 }
 
-TEST_CASE_FIXTURE(FakeMachine,
-                  "a backlog of large records that saturates the workers is all answered") {
-  std::atomic<u32> right{0};
-  Dispatcher<Online<Bulky>, FakeGpu> bulky{gpu, {.max_batch = 8, .workers = 2}};
+TEST_CASE_FIXTURE(FakeMachine, "the lead keeps to two streams only while its helpers are busy") {
+  std::latch entered{1};
+  std::latch released{1};
+  Dispatcher<Online<Bulky>, FakeGpu> bulky{gpu, {.max_batch = 8, .streams = 4, .workers = 2}};
+  const auto has_launched = [&](std::size_t count) {
+    return eventually([&] { return card.launches().size() == count; });
+  };
+
+  // While a callback keeps the lead, the helper fills its streams.
+  REQUIRE(bulky.submit({}, [&](const Result<u32>&) {
+    entered.count_down();
+    released.wait();
+  }));
+  entered.wait();
   card.hold(true);
-  for (u32 i = 0; i < 500; ++i) {
-    Bulky::In request{};
-    request.back() = i;
-    REQUIRE(
-        bulky.submit(request, [&right, i](Result<u32> got) { right += *got == i + 1 ? 1 : 0; }));
-  }
-  CHECK(eventually([&] { return card.launches().size() >= 4; }));
+  std::jthread caller{[&] {
+    CHECK(run_all(bulky, std::vector<Bulky::In>(80)).responses == std::vector<u32>(80, 1));
+  }};
+  CHECK(has_launched(1 + 2));
+  released.count_down();
+  CHECK(has_launched(1 + 2 + 2));
+  std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  CHECK(card.launches().size() == 1 + 2 + 2);
   card.hold(false);
-  CHECK(eventually([&] { return right == 500; }));
+  caller.join();
+
+  card.hold(true);
+  for (std::size_t stream = 1; stream <= 4; ++stream) {
+    CHECK(bulky.submit({}, [](const Result<u32>&) {}));
+    CHECK(has_launched(1 + 10 + stream));
+  }
+  card.hold(false);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a callback that prefetches does so before it runs") {
+  struct Probe : detail::Prefetches {
+    std::atomic<int>* state;
+    void prefetch() const noexcept { *state = 1; }
+    void operator()(const Result<u64>& /*result*/) const { *state += 2; }
+  };
+  std::array<std::atomic<int>, 8> states{};
+  Dispatcher<Square, FakeGpu> squarer{gpu, {.streams = 1, .workers = 1}};
+  card.hold(true);
+  REQUIRE(squarer.submit(1U, [](const Result<u64>&) {}));
+  CHECK(eventually([&] { return card.launches().size() == 1; }));
+  for (auto& state : states) CHECK(squarer.submit(1U, Probe{{}, &state}));
+  card.hold(false);
+  CHECK(eventually([&] { return states.back() == 3; }));
 }
 
 struct Picky : Square {

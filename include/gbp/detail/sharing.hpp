@@ -32,8 +32,8 @@ class Sharing {
   // This many waiting requests are worth another worker.
   [[nodiscard]] std::size_t crowd() const noexcept { return crowd_; }
 
-  // The most that a worker takes for its next batch. Single requests pile up only while every
-  // worker is busy, so nothing is gained by cutting them as small as a whole-span call's.
+  // The most that a worker takes for its next batch. Single requests arrive over time, and cutting
+  // up a backlog of them would add launches just when the workers are behind.
   [[nodiscard]] std::size_t take(std::size_t singles, std::size_t in_spans) const noexcept {
     const std::size_t least = in_spans == 0 ? std::max(share_, small_crowd) : share_;
     return std::min(std::max((singles + in_spans) / workers_, least), max_batch_);

@@ -14,6 +14,9 @@
 
 namespace gbp::detail {
 
+// The base of a callback with a `prefetch()`. See Slot::prefetch_ending.
+struct Prefetches {};
+
 // One request in flight, as the queues see it.
 struct Slot : Completion {
   UntypedPool* pool = nullptr;
@@ -44,7 +47,7 @@ struct alignas(cache_line) SlotFor : Slot {
                   std::is_nothrow_move_constructible_v<F>) {
       ::new (held_callback.data()) F(std::forward<Callback>(callback));
       prefetch_ending = nullptr;
-      if constexpr (requires { F::prefetches; }) prefetch_ending = &prefetch_with<F>;
+      if constexpr (std::is_base_of_v<Prefetches, F>) prefetch_ending = &prefetch_with<F>;
       return &end_with<F>;
     } else {
       return hold([boxed = std::make_unique<F>(std::forward<Callback>(callback))](
