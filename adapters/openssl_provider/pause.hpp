@@ -15,7 +15,6 @@
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/process.hpp"
-#include "gbp/detail/slot.hpp"
 #include "gbp/result.hpp"
 #include "gbp/ticket.hpp"
 #include "offload.hpp"

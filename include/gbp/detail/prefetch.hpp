@@ -7,6 +7,9 @@
 
 namespace gbp::detail {
 
+// The base of a callback with a `prefetch()`. See Slot::prefetch_ending.
+struct Prefetches {};
+
 // How many objects ahead a loop fetches. With ML-KEM's records, fetching all of the next but one
 // takes a tenth less time on a Xeon than fetching the front of the eighth.
 template <class T>

@@ -9,13 +9,11 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/detail/completion.hpp"
+#include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/untyped_pool.hpp"
 #include "gbp/result.hpp"
 
 namespace gbp::detail {
-
-// The base of a callback with a `prefetch()`. See Slot::prefetch_ending.
-struct Prefetches {};
 
 // One request in flight, as the queues see it.
 struct Slot : Completion {
