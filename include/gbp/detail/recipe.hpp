@@ -16,7 +16,7 @@ namespace gbp::detail {
 
 // All that an Engine knows of its operation and its back end. With this, the machinery is compiled
 // once, however many operations a program has. Nothing here is called for a single item.
-struct Recipe {
+struct Recipe {  // NOLINT(cppcoreguidelines-pro-type-member-init): recipe_for names every member
   RecordSizes sizes;
   Arenas arenas;
   Priority priority;
