@@ -123,7 +123,7 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: a fault in any part of the work is caught, an
     REQUIRE(channel.outs().size() == keys.size());
     for (std::size_t i = 0; i < keys.size(); ++i) {
       CAPTURE(i);
-      CHECK(channel.status(i) == (i % 2 == 0 ? Status::ok : Status::device_error));
+      CHECK(channel.status(i) == (i % 2 == 0 ? Status::ok : Status::wrong_result));
       CHECK(channel.outs()[i].value == (i % 2 == 0 ? known.root : detail::Natural<2048>{}));
     }
     channel.wipe();
@@ -136,7 +136,7 @@ TEST_CASE("RSA: a key whose prime is false is prepared, and then fails its check
   const RsaKey<2048> key{support::rsa_numbers(sound.p, sound.q).value()};
   FakeMachine machine;
   Dispatcher<Private<2048>, FakeGpu> dispatcher{machine.gpu};
-  CHECK(dispatcher.call({key.signing, {{1}}}).status() == Status::device_error);
+  CHECK(dispatcher.call({key.signing, {{1}}}).status() == Status::wrong_result);
   CHECK(machine.card.memory_is_zero());
 }
 

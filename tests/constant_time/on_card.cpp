@@ -26,7 +26,7 @@ void run_false_rsa_keys(Cuda& gpu, std::uint32_t items, const Secrets& secrets) 
     key.public_key = known.key.public_key;
     in = {known.power, secrets.make<Draw>(), packer.input(bytes_of(key))};
   };
-  run_batches<PrivateKernel<Bits>>(gpu, items, fill_in, [](auto) {}, Status::device_error);
+  run_batches<PrivateKernel<Bits>>(gpu, items, fill_in, [](auto) {}, Status::wrong_result);
 }
 
 }  // namespace

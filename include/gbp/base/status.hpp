@@ -23,6 +23,9 @@ enum class Status : std::uint8_t {
   self_test_failed = 12,
   device_error = 13,
   bad_signature = 14,
+  wrong_result = 15,
+  timed_out = 16,
+  no_pinned_memory = 17,
 };
 
 constexpr std::string_view describe(Status status) noexcept {
@@ -42,6 +45,9 @@ constexpr std::string_view describe(Status status) noexcept {
     case Status::self_test_failed: return "the back end failed its known-answer test";
     case Status::device_error: return "the device failed";
     case Status::bad_signature: return "the signature does not verify";
+    case Status::wrong_result: return "a result failed its check, and was withheld";
+    case Status::timed_out: return "the back end missed its deadline";
+    case Status::no_pinned_memory: return "cannot pin memory for the device";
   }
   return "unknown status";
 }

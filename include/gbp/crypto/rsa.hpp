@@ -173,7 +173,7 @@ class PrivateStage {
     if (!faulty) copy_words(group, item.out().value, work.result);
 
     wipe_workspace<Workspace>(group, item);
-    return faulty ? Status::device_error : Status::ok;
+    return faulty ? Status::wrong_result : Status::ok;
   }
 
  private:

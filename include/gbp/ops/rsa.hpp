@@ -105,7 +105,7 @@ struct PublicOperation {
 namespace gbp::rsa {
 
 // block^d modulo n, with no padding. A block that is not below n is `invalid_input`. Every result
-// is checked with e before it leaves the device, and one that fails is `device_error`.
+// is checked with e before it leaves the device, and one that fails is `wrong_result`.
 template <int Bits>
 struct Private : detail::pkcs1::PrivateOperation<Bits> {
   using Request = KeyAndBlock<SigningKey<Bits>, Bits>;

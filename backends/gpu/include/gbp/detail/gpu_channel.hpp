@@ -65,8 +65,7 @@ class GpuChannel final : public Channel {
 
   Status open(Priority priority) {
     priority_ = priority;
-    const bool opened = check(runtime_.create(stream_, priority)) &&
-                        check(runtime_.pin(host_.data(), host_.size(), mapped_)) &&
+    const bool opened = check(runtime_.create(stream_, priority)) && pin() &&
                         check(runtime_.allocate(layout_.size(), card_)) && wipe_all() &&
                         (device_.*kernel_.table)(table_, stream_, failure_);
     return opened ? Status::ok : failure_;
@@ -119,6 +118,12 @@ class GpuChannel final : public Channel {
   using Regions = std::initializer_list<Layout::Region>;
 
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
+
+  bool pin() noexcept {
+    if (check(runtime_.pin(host_.data(), host_.size(), mapped_))) return true;
+    if (failure_ == Status::no_resources) failure_ = Status::no_pinned_memory;
+    return false;
+  }
 
   void occupy(std::uint64_t lanes) noexcept {
     device_.busy_lanes(priority_).fetch_add(lanes - std::exchange(lanes_, lanes),
