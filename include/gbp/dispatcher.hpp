@@ -41,8 +41,10 @@ class Dispatcher {
     if (options.workers > detail::Workers::limit) {
       throw std::invalid_argument{"gbp: workers must be at most 16"};
     }
-    if (options.linger.count() < 0 || options.linger > std::chrono::days{1}) {
-      throw std::invalid_argument{"gbp: linger must be from zero to a day"};
+    for (const std::chrono::milliseconds time : {options.linger, options.deadline}) {
+      if (time.count() < 0 || time > std::chrono::days{1}) {
+        throw std::invalid_argument{"gbp: linger and deadline must be from zero to a day"};
+      }
     }
   }
 
@@ -52,8 +54,9 @@ class Dispatcher {
     return desk().template call<Op>(std::forward<R>(request));
   }
 
-  // Returns at once. Unless the request is refused or abandoned, `on_done` runs exactly once: on a
-  // worker, or before this returns if the stock has the answer. It must not throw or block.
+  // Returns at once. Unless the request is refused or abandoned, `on_done` runs exactly once: on
+  // one of gbp's threads, or before this returns if the stock has the answer. It must not throw or
+  // block.
   template <class R = Request, std::invocable<Result<Response>&&> Callback>
   Result<Ticket> submit(R&& request, Callback&& on_done) {
     return submit_to(nullptr, std::forward<R>(request), std::forward<Callback>(on_done));
@@ -118,10 +121,23 @@ class Dispatcher {
     return used == nullptr ? 0 : used->engine().stock().size();
   }
 
-  // How the last batch, or attempt to open the back end, ended; `pending` before the first.
+  // `pending` until the back end has opened, and then `ok` or its latest fault. A fault stands
+  // until the back end passes its known-answer test again. Requests are sent to it all the same.
   [[nodiscard]] Status health() const noexcept {
     const auto* used = desk_.find();
     return used == nullptr ? Status::pending : used->engine().health();
+  }
+
+  // The same, but unless it is `ok`, a worker opens or tests the back end: at once at first, a
+  // second after a fault, and up to 32 seconds after if faults recur. Never waits.
+  Status prepare() { return desk().prepare(); }
+
+  // Refuses further requests, and waits for the batches on the back end for as long as the deadline
+  // allows. If this is false, the back end is stuck, and close() and the destructor would be too.
+  [[nodiscard]] bool settle() noexcept {
+    closed_ = true;
+    auto* used = desk_.find();
+    return used == nullptr || used->engine().settle();
   }
 
   // Waits for the batches on the back end and delivers their results. Queued and later requests end

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "gbp/base/kernel.hpp"
+#include "gbp/observer.hpp"
 
 namespace gbp {
 
@@ -33,6 +34,12 @@ struct Options {
   // What a forked child does if it cannot use its parent's device: run the kernel on the worker and
   // say so on standard error, or fail with `forked`.
   bool cpu_after_fork = true;
+  // When a request fails with `timed_out`: after three quarters of this at the earliest. Up to a
+  // day; zero means never. The back end first has ten seconds to open. For run() and for a
+  // CompletionQueue it counts from the launch, and needs a worker that the driver does not block.
+  std::chrono::milliseconds deadline{0};
+  // Null, or something that outlives the dispatcher.
+  Observer* observer = nullptr;
 };
 
 }  // namespace gbp

@@ -1,86 +1,101 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <bit>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <span>
-#include <string>
 #include <string_view>
-#include <system_error>
-#include <vector>
 
 #include "gbp/detail/counter_page.hpp"
-#include "gbp/detail/counter_reader.hpp"
 #include "gbp/detail/process.hpp"
+#include "gbp/observer.hpp"
+#include "gbp/reason.hpp"
 
 namespace gbp {
 
 // What served a request.
 enum class Path : std::uint8_t { backend, stock, cpu };
 
-// How often each operation took each path, in this process alone: a forked child starts from zero.
-// `gbp stats` reads the counts from outside.
+// Counters of this process alone: a forked child starts from zero. A Report reads them, from here
+// or from outside. Any thread may count; `operation` indexes the names.
 class Statistics {
  public:
-  struct Total {
-    std::string operation;
-    Path path = Path::backend;
-    std::uint64_t count = 0;
-    int pid = 0;  // zero for a process's view of itself
-  };
-
   // The names, of lower-case letters, digits and underscores, must outlive this object.
   explicit Statistics(std::span<const std::string_view> operations) : operations_{operations} {
-    page_.get(operations_);
+    page();
   }
 
-  // Any thread. `operation` indexes the names.
   void count(std::size_t operation, Path path) {
-    page_.get(operations_).add(operation, static_cast<std::size_t>(path));
+    auto& stripe = page().stripe(operation);
+    add(path == Path::backend ? stripe.backend
+        : path == Path::stock ? stripe.stock
+                              : stripe.cpu[0]);
   }
 
-  [[nodiscard]] std::vector<Total> totals() {
-    std::vector<Total> found;
-    for (std::size_t i = 0; i < operations_.size(); ++i)
-      add(found, page_.get(operations_).row(i), 0);
-    return found;
+  // Counts the path `cpu`, and why.
+  void count(std::size_t operation, Reason why) {
+    static_assert(reason_names.size() <= detail::CounterFormat::reasons);
+    add(page().stripe(operation).cpu[static_cast<std::size_t>(why)]);
   }
 
-  // The sum of all that a running process publishes. Needs the right to list /proc/PID/fd.
-  [[nodiscard]] static std::vector<Total> totals_of(int pid, std::error_code& error) {
-    std::vector<Total> found;
-    for (auto& row : detail::read_counters(pid, error)) add(found, row, pid);
-    return found;
-  }
+  // A caller will never come back for its answer. Returns how many there have been.
+  std::uint64_t count_abandoned_job() { return add(page().header().abandoned_jobs) + 1; }
 
-  // In Prometheus's text format.
-  [[nodiscard]] static std::string format(std::span<const Total> totals) {
-    constexpr std::array<std::string_view, detail::CounterFormat::paths> paths{"backend", "stock",
-                                                                               "cpu"};
-    std::string text =
-        "# HELP gbp_operations_total Operations served, by the path that served them.\n"
-        "# TYPE gbp_operations_total counter\n";
-    for (const Total& total : totals) {
-      text.append("gbp_operations_total{op=\"").append(total.operation).append("\",path=\"");
-      text.append(paths[static_cast<std::size_t>(total.path)]);
-      if (total.pid != 0) text.append("\",pid=\"").append(std::to_string(total.pid));
-      text.append("\"} ").append(std::to_string(total.count)).append("\n");
+  // For a dispatcher's Options::observer. The stock's level is right if every answer from stock is
+  // counted.
+  class Feed : public Observer {
+   public:
+    Feed(Statistics& statistics, std::size_t operation) noexcept
+        : statistics_{statistics}, operation_{operation} {}
+
+    void landed(std::size_t items, std::chrono::nanoseconds took) noexcept override {
+      const auto time = std::chrono::ceil<std::chrono::microseconds>(took).count();
+      record(&Row::batch_items, items);
+      record(&Row::batch_microseconds, static_cast<std::uint64_t>(time));
     }
-    return text;
-  }
+
+    void stocked(std::size_t level) noexcept override {
+      update([&](Row& row) {
+        for (auto& stripe : row.stripe) level += detail::word(stripe.stock).load();
+        detail::word(row.stocked).store(level);
+      });
+    }
+
+    void judged(Status health) noexcept override {
+      update([&](Row& row) { detail::word(row.health).store(static_cast<std::uint64_t>(health)); });
+    }
+
+   private:
+    using Row = detail::CounterFormat::Row;
+
+    void record(detail::CounterFormat::Histogram Row::* which, std::uint64_t value) noexcept {
+      const auto bucket = static_cast<std::size_t>(std::bit_width(value - (value != 0 ? 1 : 0)));
+      update([&](Row& row) {
+        add((row.*which).counts[std::min(bucket, detail::CounterFormat::buckets - 1)]);
+        add((row.*which).sum, value);
+      });
+    }
+
+    void update(auto change) noexcept try {
+      change(statistics_.page().row(operation_));
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a child without a page
+    }
+
+    Statistics& statistics_;
+    std::size_t operation_;
+  };
 
  private:
-  static void add(std::vector<Total>& totals, detail::CounterFormat::Row& row, int pid) {
-    const std::string operation = row.operation.data();
-    for (const Path path : {Path::backend, Path::stock, Path::cpu}) {
-      auto total = std::ranges::find_if(totals, [&](const Total& other) {
-        return other.operation == operation && other.path == path;
-      });
-      if (total == totals.end()) total = totals.insert(total, {operation, path, 0, pid});
-      total->count += detail::CounterPage::total(row, static_cast<std::size_t>(path));
-    }
+  friend struct Report;
+
+  static std::uint64_t add(std::uint64_t& counter, std::uint64_t amount = 1) noexcept {
+    return detail::word(counter).fetch_add(amount, std::memory_order_relaxed);
   }
+
+  detail::CounterPage& page() { return page_.get(operations_); }
 
   std::span<const std::string_view> operations_;
   detail::PerProcess<detail::CounterPage> page_;

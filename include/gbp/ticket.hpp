@@ -25,6 +25,11 @@ class Ticket {
     return process_.is_current() ? request_->abandon(use_) : Abandoned::already_over;
   }
 
+  // Whether the callback is yet to begin. It has the same rules.
+  [[nodiscard]] bool is_waiting() const noexcept {
+    return process_.is_current() && request_->is_waiting(use_);
+  }
+
  private:
   detail::Completion* request_ = nullptr;
   std::uint64_t use_ = 0;

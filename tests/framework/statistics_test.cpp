@@ -1,11 +1,11 @@
-#include "gbp/statistics.hpp"
-
 #include <fcntl.h>
 
 #include <array>
 #include <filesystem>
+#include <sstream>
 #include <string>
 
+#include "gbp/prometheus.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {
@@ -15,23 +15,63 @@ constexpr std::array<std::string_view, 2> names{"first", "second"};
 
 std::string seen_from_outside() {
   std::error_code error;
-  return Statistics::format(Statistics::totals_of(::getpid(), error));
+  return to_prometheus(std::array{Report::of(::getpid(), error)});
 }
 
-TEST_CASE("counters are Prometheus text, with a line for each operation and path") {
+// Without its comments, and the middle of its histograms.
+std::string samples_of(Statistics& statistics) {
+  std::istringstream text{to_prometheus(std::array{Report::of(statistics)})};
+  std::string samples;
+  std::string last_count;
+  for (std::string line; std::getline(text, line);) {
+    const std::string count = line.substr(line.rfind(' '));
+    const bool dull =
+        line.find("le=\"") != std::string::npos && (count == last_count || count == " 0");
+    if (!line.starts_with('#') && !dull) samples += line + "\n";
+    last_count = count;
+  }
+  return samples;
+}
+
+TEST_CASE("statistics are Prometheus text") {
+  using std::chrono::microseconds;
   Statistics statistics{names};
+  Statistics::Feed first{statistics, 0};
   statistics.count(0, Path::stock);
-  statistics.count(1, Path::cpu);
-  statistics.count(1, Path::cpu);
-  CHECK(Statistics::format(statistics.totals()) ==
-        "# HELP gbp_operations_total Operations served, by the path that served them.\n"
-        "# TYPE gbp_operations_total counter\n"
-        "gbp_operations_total{op=\"first\",path=\"backend\"} 0\n"
-        "gbp_operations_total{op=\"first\",path=\"stock\"} 1\n"
-        "gbp_operations_total{op=\"first\",path=\"cpu\"} 0\n"
-        "gbp_operations_total{op=\"second\",path=\"backend\"} 0\n"
-        "gbp_operations_total{op=\"second\",path=\"stock\"} 0\n"
-        "gbp_operations_total{op=\"second\",path=\"cpu\"} 2\n");
+  first.stocked(10);
+  statistics.count(0, Path::stock);
+  first.judged(Status::ok);
+  first.landed(4, microseconds{256});
+  first.landed(5, microseconds{257});
+  first.landed(1'000'000, std::chrono::seconds{2});
+  Statistics::Feed{statistics, 1}.judged(Status::timed_out);
+  statistics.count(1, Reason::overflow);
+  statistics.count(1, Reason::deadline);
+  statistics.count(1, Reason::deadline);
+  CHECK(statistics.count_abandoned_job() == 1);
+  CHECK(samples_of(statistics) == R"(gbp_operations_total{op="first",path="backend"} 0
+gbp_operations_total{op="first",path="stock"} 2
+gbp_operations_total{op="first",path="cpu"} 0
+gbp_operations_total{op="second",path="backend"} 0
+gbp_operations_total{op="second",path="stock"} 0
+gbp_operations_total{op="second",path="cpu"} 3
+gbp_cpu_operations_total{op="second",reason="overflow"} 1
+gbp_cpu_operations_total{op="second",reason="deadline"} 2
+gbp_batch_size_bucket{op="first",le="4"} 1
+gbp_batch_size_bucket{op="first",le="8"} 2
+gbp_batch_size_bucket{op="first",le="+Inf"} 3
+gbp_batch_size_sum{op="first"} 1000009
+gbp_batch_size_count{op="first"} 3
+gbp_batch_latency_seconds_bucket{op="first",le="0.000256"} 1
+gbp_batch_latency_seconds_bucket{op="first",le="0.000512"} 2
+gbp_batch_latency_seconds_bucket{op="first",le="+Inf"} 3
+gbp_batch_latency_seconds_sum{op="first"} 2.000513
+gbp_batch_latency_seconds_count{op="first"} 3
+gbp_stock_level{op="first"} 9
+gbp_device_healthy{op="first",fault="none"} 1
+gbp_device_healthy{op="second",fault="deadline"} 0
+gbp_abandoned_jobs_total 1
+)");
 }
 
 TEST_CASE("a process's counters are summed from outside, and vanish with their owners") {
@@ -68,12 +108,12 @@ TEST_CASE("a child counts from zero, apart from its parent" * doctest::test_suit
   CHECK(in_child([&] {
           const bool hides_the_parents = seen_from_outside().find("first") == std::string::npos;
           statistics.count(0, Path::cpu);
-          const auto totals = statistics.totals();
-          return hides_the_parents && totals[0].count == 0 && totals[2].count == 1 &&
+          const auto totals = Report::of(statistics).operations[0].by_path;
+          return hides_the_parents && totals[0] == 0 && totals[2] == 1 &&
                  seen_from_outside().find("first") != std::string::npos;
         }) == 0);
-  CHECK(statistics.totals()[0].count == 1);
-  CHECK(statistics.totals()[2].count == 0);
+  CHECK(Report::of(statistics).operations[0].count(Path::backend) == 1);
+  CHECK(Report::of(statistics).operations[0].count(Path::cpu) == 0);
 }
 
 }  // namespace

@@ -49,9 +49,6 @@ class ChannelSource {
       failure_ = Status::no_resources;
     }
     if (failure_ != Status::ok) {
-      if (failure_ == Status::self_test_failed && !std::exchange(said_wrong_, true)) {
-        log_line("a channel failed its known-answer test, and is not used");
-      }
       channel.reset();
       retry_at_ = Clock::now() + std::chrono::seconds{1};
     }
@@ -77,7 +74,6 @@ class ChannelSource {
 
   std::mutex mutex_;
   bool said_forked_ = false;
-  bool said_wrong_ = false;
   Status failure_ = Status::ok;
   Clock::time_point retry_at_ = at_once;
 };

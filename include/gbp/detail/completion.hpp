@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <thread>
 
 #include "gbp/detail/tally.hpp"
@@ -50,28 +51,38 @@ class Reentry {
 class Mailbox;
 
 // A use of a Completion goes from `waiting` to `running` or `abandoned`, whichever side is first,
-// and then to `idle`. The state word holds the use's number too, so a late abandon() cannot hit the
-// next.
+// and then to `idle`. One that misses its deadline is `expiring` while its callback is told so, and
+// `abandoned` after. The state word holds the use's number too, so that nobody who comes late can
+// hit the next.
 class Completion {
  public:
-  // Runs the callback if `wanted`, and then calls ended() and gives the slot back.
-  using End = void (*)(Completion&, bool wanted, Tally& released) noexcept;
+  enum class Ending : std::uint8_t {
+    deliver,  // run the callback, call ended(), and give the slot back
+    discard,  // the same without running it
+    expire,   // only run it, with `timed_out`, as a worker may be using the rest of the slot
+  };
+  using End = void (*)(Completion&, Ending, Tally& released) noexcept;
 
   // Submitter, before it publishes the request. Returns the number that abandon() takes.
   std::uint64_t begin(End how, Mailbox* destination) noexcept {
     end_ = how;
     mailbox = destination;
-    const std::uint64_t use = (state_.load(std::memory_order_relaxed) & ~phases) + next_use;
-    state_.store(use | waiting, std::memory_order_release);
-    return use;
+    const std::uint64_t use = (state_.load(std::memory_order_relaxed) | (next_use - 1)) + 1;
+    const std::uint64_t marked = use | (destination == nullptr ? 0 : for_mailbox);
+    state_.store(marked | waiting, std::memory_order_release);
+    return marked;
   }
 
   // Whoever holds the request, exactly once.
   void end(Tally& released) noexcept {
-    std::uint64_t expected = (state_.load(std::memory_order_relaxed) & ~phases) | waiting;
-    const bool wanted = state_.compare_exchange_strong(expected, (expected & ~phases) | running,
-                                                       std::memory_order_acq_rel);
-    end_(*this, wanted, released);
+    const std::uint64_t use = state_.load(std::memory_order_relaxed) & ~phases;
+    std::uint64_t seen = use | waiting;
+    const bool wanted =
+        state_.compare_exchange_strong(seen, use | running, std::memory_order_acq_rel);
+    for (; seen == (use | expiring); seen = state_.load(std::memory_order_acquire)) {
+      std::this_thread::yield();
+    }
+    end_(*this, wanted ? Ending::deliver : Ending::discard, released);
   }
 
   // The same, with the slot free for reuse on return.
@@ -91,11 +102,31 @@ class Completion {
     if (state_.compare_exchange_strong(seen, use | abandoned, std::memory_order_acq_rel)) {
       return Abandoned::in_time;
     }
-    for (; seen == (use | running); seen = state_.load(std::memory_order_acquire)) {
+    while (seen == (use | running) || seen == (use | expiring)) {
       if (Reentry::any()) return Abandoned::while_running;
       std::this_thread::yield();
+      seen = state_.load(std::memory_order_acquire);
     }
     return Abandoned::already_over;
+  }
+
+  [[nodiscard]] bool is_waiting(std::uint64_t use) const noexcept {
+    return state_.load(std::memory_order_relaxed) == (use | waiting);
+  }
+
+  // Any thread. The present use, if expire() could end it: a mailbox's is for its owner to end.
+  [[nodiscard]] std::optional<std::uint64_t> waiting_use() const noexcept {
+    const std::uint64_t state = state_.load(std::memory_order_acquire);
+    if ((state & (phases | for_mailbox)) != waiting) return std::nullopt;
+    return state & ~phases;
+  }
+
+  void expire(std::uint64_t use) noexcept {
+    std::uint64_t seen = use | waiting;
+    if (!state_.compare_exchange_strong(seen, use | expiring, std::memory_order_acq_rel)) return;
+    Tally none;
+    end_(*this, Ending::expire, none);
+    state_.store(use | abandoned, std::memory_order_release);
   }
 
   [[nodiscard]] bool is_abandoned() const noexcept {
@@ -106,8 +137,8 @@ class Completion {
   Completion* next = nullptr;  // its neighbour there
 
  private:
-  static constexpr std::uint64_t idle = 0, waiting = 1, running = 2, abandoned = 3;
-  static constexpr std::uint64_t phases = 3, next_use = 4;
+  static constexpr std::uint64_t idle = 0, waiting = 1, running = 2, abandoned = 3, expiring = 4;
+  static constexpr std::uint64_t phases = 7, for_mailbox = 8, next_use = 16;
 
   std::atomic<std::uint64_t> state_{idle};
   End end_ = nullptr;

@@ -20,38 +20,63 @@
 
 namespace gbp::detail {
 
-// A page is a Header, and then a Row for each operation.
+// A page is a Header, a Name for each operation, and a Row for each. The names lie together, so
+// that the rows of unused operations take no memory.
 struct CounterFormat {
   static constexpr const char* file_name = "gbp-statistics";
-  static constexpr std::uint64_t magic = 0x01'74'61'74'73'70'62'67;  // "gbpstat", then the version
-  static constexpr std::size_t paths = 3;
+  static constexpr std::uint64_t magic = 0x02'74'61'74'73'70'62'67;  // "gbpstat", then the version
   static constexpr std::size_t stripes = 16;  // cores count apart, so as not to share a cache line
+  static constexpr std::size_t reasons = 30;  // room for more, without a new version
+  static constexpr std::size_t buckets = 18;
 
   struct alignas(cache_line) Header {
     std::uint64_t magic;
     std::int64_t pid;  // as its process knows it; a child inherits the descriptor, not the counts
+    std::uint64_t operations;
+    std::uint64_t abandoned_jobs;
   };
+  using Name = std::array<char, cache_line>;  // padded with zeros
+
   struct alignas(cache_line) Stripe {
-    std::array<std::uint64_t, paths> counts;
+    std::uint64_t backend;
+    std::uint64_t stock;
+    std::array<std::uint64_t, reasons> cpu;
+  };
+  // Bucket i counts the values of up to 2^i units that no earlier one does, and the last the rest.
+  struct Histogram {
+    std::array<std::uint64_t, buckets> counts;
+    std::uint64_t sum;
   };
   struct Row {
-    std::array<char, cache_line> operation;  // padded with zeros
     std::array<Stripe, stripes> stripe;
+    Histogram batch_items;
+    Histogram batch_microseconds;
+    // The stock's level at its last refill plus all that was taken until then, or zero before the
+    // first. So a taker has only to count itself.
+    std::uint64_t stocked;
+    std::uint64_t health;
   };
 };
+
+// Any word of a page may be changing.
+inline std::atomic_ref<std::uint64_t> word(std::uint64_t& place) noexcept {
+  return std::atomic_ref{place};
+}
 
 class CounterPage {
  public:
   // Counts in private memory if it cannot have a file. Throws std::bad_alloc.
   explicit CounterPage(std::span<const std::string_view> operations)
-      : size_{sizeof(CounterFormat::Header) + operations.size() * sizeof(CounterFormat::Row)} {
+      : operations_{operations.size()},
+        size_{sizeof(CounterFormat::Header) +
+              operations_ * (sizeof(CounterFormat::Name) + sizeof(CounterFormat::Row))} {
     if (!map_file()) map(MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (page_ == MAP_FAILED) throw std::bad_alloc{};
     ::madvise(page_, size_, MADV_DONTFORK);
     for (std::size_t i = 0; i < operations.size(); ++i) {
-      operations[i].copy(row(i).operation.data(), row(i).operation.size() - 1);
+      operations[i].copy(names()[i].data(), names()[i].size() - 1);
     }
-    *static_cast<CounterFormat::Header*>(page_) = {CounterFormat::magic, ::getpid()};
+    header() = {CounterFormat::magic, ::getpid(), operations_, 0};
   }
   CounterPage(const CounterPage&) = delete;
   CounterPage& operator=(const CounterPage&) = delete;
@@ -65,26 +90,22 @@ class CounterPage {
     }
   }
 
-  void add(std::size_t operation, std::size_t path) const noexcept {
-    const auto stripe = static_cast<unsigned>(::sched_getcpu()) % CounterFormat::stripes;
-    std::atomic_ref{row(operation).stripe[stripe].counts[path]}.fetch_add(
-        1, std::memory_order_relaxed);
+  [[nodiscard]] CounterFormat::Header& header() const noexcept {
+    return *static_cast<CounterFormat::Header*>(page_);
   }
-
   [[nodiscard]] CounterFormat::Row& row(std::size_t operation) const noexcept {
-    auto* header = static_cast<CounterFormat::Header*>(page_);
-    return reinterpret_cast<CounterFormat::Row*>(header + 1)[operation];
+    return reinterpret_cast<CounterFormat::Row*>(names() + operations_)[operation];
   }
-
-  [[nodiscard]] static std::uint64_t total(CounterFormat::Row& row, std::size_t path) noexcept {
-    std::uint64_t sum = 0;
-    for (auto& stripe : row.stripe) {
-      sum += std::atomic_ref{stripe.counts[path]}.load(std::memory_order_relaxed);
-    }
-    return sum;
+  // The calling core's.
+  [[nodiscard]] CounterFormat::Stripe& stripe(std::size_t operation) const noexcept {
+    return row(operation).stripe[static_cast<unsigned>(::sched_getcpu()) % CounterFormat::stripes];
   }
 
  private:
+  [[nodiscard]] CounterFormat::Name* names() const noexcept {
+    return reinterpret_cast<CounterFormat::Name*>(&header() + 1);
+  }
+
   void map(int flags, int file) noexcept {
     page_ = ::mmap(nullptr, size_, PROT_READ | PROT_WRITE, flags, file, 0);
   }
@@ -106,6 +127,7 @@ class CounterPage {
     return true;
   }
 
+  std::size_t operations_;
   std::size_t size_;
   void* page_ = MAP_FAILED;
   int file_ = -1;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -12,12 +13,14 @@
 
 #include "gbp/detail/channel_source.hpp"
 #include "gbp/detail/flight.hpp"
+#include "gbp/detail/health.hpp"
 #include "gbp/detail/intake.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/recipe.hpp"
 #include "gbp/detail/sharing.hpp"
 #include "gbp/detail/span_queue.hpp"
 #include "gbp/detail/stock.hpp"
+#include "gbp/detail/watchdog.hpp"
 #include "gbp/detail/wipe_stack.hpp"
 #include "gbp/detail/workers.hpp"
 #include "gbp/options.hpp"
@@ -32,6 +35,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // `backend` is of the recipe's type. Throws std::bad_alloc.
   Engine(Workers& workers, const Recipe& recipe, void* backend, const Options& options)
       : intake{recipe.slot, options.max_in_flight},
+        watchdog{intake, health_, options.deadline, this},
         stock_{recipe.make_stock ? recipe.make_stock(options.stock) : std::make_unique<Stock>()},
         workers_{workers},
         recipe_{recipe},
@@ -39,7 +43,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         source_{recipe, backend, options},
         stations_(options.workers != 0 ? options.workers
                                        : std::clamp(usable_cores() * 3 / 4, 1U, 12U)),
-        sharing_{recipe.sizes, recipe.priority, options.max_batch, stations_.size()} {
+        sharing_{recipe.sizes, recipe.priority, options.max_batch, stations_.size()},
+        health_{options.observer} {
     for (Station& station : stations_) {
       station.backlog.slots.reserve(options.max_batch);
       const bool leads = &station == stations_.data();
@@ -51,6 +56,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   Intake intake;
   SpanQueue spans;
+  alignas(cache_line) Watchdog watchdog;
 
   [[nodiscard]] Stock& stock() const noexcept { return *stock_; }
 
@@ -73,24 +79,32 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     for (unsigned helper = lead + 1; helper < wanted; ++helper) workers_.wake(helper);
   }
 
-  [[nodiscard]] Status health() const noexcept { return health_.load(std::memory_order_relaxed); }
+  [[nodiscard]] Status health() const noexcept { return health_.status(); }
+
+  // See Dispatcher::prepare.
+  Status prepare() noexcept {
+    if (health_.ask_for_trial()) workers_.wake(lead);
+    return health();
+  }
 
   // The first half of close(), which waits for nothing, so a callback may call it.
   void refuse_more() noexcept { closed_ = true; }
 
+  // See Dispatcher::settle.
+  bool settle() noexcept {
+    if (options_.deadline.count() == 0) return land_all_by(never);
+    const Clock::duration start =
+        health() == Status::pending ? Watchdog::time_to_start : Clock::duration{};
+    return land_all_by(Clock::now() + start + options_.deadline);
+  }
+
   // See Dispatcher::close.
   void close() noexcept {
-    if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
-    refuse_more();
+    land_all_by(never);
     for (Station& station : stations_) {
       const std::lock_guard lock{station.mutex};
       const Reentry inside{this};
-      for (Flight& flight : station.flights) {
-        while (flight.airborne && !try_land(station, flight)) {
-          std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
-        }
-        flight.channel.reset();
-      }
+      for (Flight& flight : station.flights) flight.channel.reset();
       end_all(station.backlog, Status::shut_down);
     }
     turn_away_queued();
@@ -103,15 +117,23 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     Station& station = stations_[worker];
     const std::lock_guard lock{station.mutex};
     const Reentry inside{this};
-    Clock::time_point due = never;
+    const Clock::time_point trial = worker == lead ? health_.trial_due() : never;
+    // A trial needs the lead's channels idle, so none is launched while one is due.
+    const bool on_trial = trial != never && trial <= Clock::now();
+    Clock::time_point due = on_trial ? never : trial;
     for (Flight& flight : station.flights) {
       if (flight.airborne && try_land(station, flight)) due = at_once;
-      if (!flight.airborne && try_launch(worker, flight)) due = at_once;
+      if (!flight.airborne && !on_trial && try_launch(worker, flight)) due = at_once;
       if (flight.airborne) {
-        due = std::min(due, flight.pacer.next_look(Clock::now()));
+        due = std::min(due, watch_over(worker, flight));
       } else if (flight.channel && worker != lead) {
         due = std::min(due, close_if_unused(flight));
       }
+    }
+    if (on_trial && std::ranges::none_of(station.flights, &Flight::airborne)) {
+      for (Flight& flight : station.flights) flight.channel.reset();
+      open_first_channel();
+      due = at_once;
     }
     return due;
   }
@@ -120,6 +142,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   static constexpr unsigned lead = 0;
   // Entries for the stock in one batch. Workers share a larger refill, and so it lands sooner.
   static constexpr std::size_t longest_refill = 4096;
+  static constexpr Clock::duration overdue_nap = std::chrono::milliseconds{20};
 
   struct alignas(cache_line) Station {
     std::mutex mutex;  // held by its worker for each step, and by close()
@@ -129,6 +152,57 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   void wake_lead() noexcept {
     if (hungry_.load() && hungry_.exchange(false)) workers_.wake(lead);
+  }
+
+  bool land_all_by(Clock::time_point limit) noexcept {
+    if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
+    refuse_more();
+    for (Station& station : stations_) {
+      std::unique_lock lock{station.mutex, std::defer_lock};
+      while (!lock.try_lock()) {
+        if (Clock::now() > limit) return false;
+        std::this_thread::sleep_for(std::chrono::microseconds{100});
+      }
+      const Reentry inside{this};
+      for (Flight& flight : station.flights) {
+        while (flight.airborne && !try_land(station, flight)) {
+          if (Clock::now() > limit) return false;
+          std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
+        }
+      }
+    }
+    return true;
+  }
+
+  // Fails the requests of a batch that is overdue, and while the lead has one, all that arrive.
+  // Says when to look again.
+  Clock::time_point watch_over(unsigned worker, Flight& flight) noexcept {
+    const Clock::time_point now = Clock::now();
+    if (!flight.overdue) {
+      if (options_.deadline.count() == 0 || now < flight.pacer.last_launch() + options_.deadline) {
+        return flight.pacer.next_look(now);
+      }
+      flight.overdue = true;
+      health_.failed(Status::timed_out);
+      stock_->landed(std::exchange(flight.claimed, 0), {});
+      end_all(flight.manifest, Status::timed_out);
+    }
+    if (worker != lead) return now + overdue_nap;
+    hungry_ = true;
+    return fail_waiting(flight.manifest, Status::timed_out) ? at_once : now + overdue_nap;
+  }
+
+  Status open_first_channel() noexcept {
+    const Status opened = source_.open(stations_[lead].flights.front().channel);
+    if (options_.observer == nullptr) report_if_wrong(opened);
+    health_.tried(opened);
+    return opened;
+  }
+
+  void report_if_wrong(Status opened) noexcept {
+    if (opened == Status::self_test_failed && !said_wrong_.exchange(true)) {
+      log_line("a channel failed its known-answer test, and is not used");
+    }
   }
 
   // Gives back the pinned memory that a burst called for. Says when to look again.
@@ -155,15 +229,18 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
                                          : requests >= sharing_.crowd() || long_refill;
     if (!has_work && station.backlog.size() == 0) return false;
 
-    if (!flight.channel) {
-      // Without a further channel, the work waits for the first. Without that one, it fails.
+    // Without the first channel, the work fails. Without a further one, it waits for the first.
+    if (!flight.channel && worker == lead && stream == 0) {
+      if (const Status opened = open_first_channel(); opened != Status::ok) {
+        fail_waiting(flight.manifest, opened);
+        return true;
+      }
+    } else if (!flight.channel) {
+      if (health() != Status::ok) return false;
       const Status opened =
           stream == 0 ? source_.open(flight.channel) : source_.open_unless_busy(flight.channel);
-      if (opened != Status::ok) {
-        const bool first_of_all = worker == lead && stream == 0;
-        if (first_of_all) fail_waiting(flight.manifest, opened);
-        return first_of_all;
-      }
+      report_if_wrong(opened);
+      if (opened != Status::ok) return false;
     }
 
     gather(flight.manifest, station.backlog);
@@ -191,14 +268,26 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   bool try_land(const Station& station, Flight& flight) noexcept {
     const Status outcome = flight.channel->poll();
     if (outcome == Status::pending) return false;
-    flight.pacer.landed(Clock::now());
-    flight.airborne = false;
+    const Clock::time_point now = Clock::now();
+    flight.pacer.landed(now);
+    flight.airborne = flight.overdue = false;
     if (&station != &stations_[lead]) --helpers_batches_;
-    if (health() != outcome) health_.store(outcome, std::memory_order_relaxed);
+    Observer* const observer = options_.observer;
+    if (observer != nullptr && flight.channel->items() != 0) {
+      observer->landed(flight.channel->items(), now - flight.pacer.last_launch());
+    }
 
     leaving_no_trace([&] {
-      recipe_.loops.unpack(flight.manifest, *flight.channel, outcome);
-      if (flight.claimed != 0) stock_->landed(flight.claimed, flight.good_stock(outcome));
+      const Status verdict = recipe_.loops.unpack(flight.manifest, *flight.channel, outcome);
+      if (verdict == Status::ok) {
+        prepare();  // a fault may have passed
+      } else {
+        health_.failed(verdict);
+      }
+      if (flight.claimed != 0) {
+        stock_->landed(flight.claimed, flight.good_stock(verdict));
+        if (observer != nullptr) observer->stocked(stock_->size());
+      }
       if (stock_->unclaimed() != 0) wake_lead();  // for a round that this has just begun
       flight.channel->wipe();
       deliver(flight.manifest);
@@ -206,11 +295,13 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     return true;
   }
 
-  void fail_waiting(Manifest& manifest, Status why) noexcept {
-    health_.store(why, std::memory_order_relaxed);
+  // Whether there were any.
+  bool fail_waiting(Manifest& manifest, Status why) noexcept {
     stock_->landed(0, {});
     gather(manifest, stations_[lead].backlog);
+    const bool any = manifest.size() != 0;
     end_all(manifest, why);
+    return any;
   }
 
   void turn_away_queued() noexcept {
@@ -241,7 +332,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   ChannelSource source_;
   std::vector<Station> stations_;
   const Sharing sharing_;
-  std::atomic<Status> health_{Status::pending};
+  Health health_;
+  std::atomic<bool> said_wrong_{false};
   std::atomic<unsigned> sweeps_{0};  // threads inside turn_away_queued()
 
   alignas(cache_line) std::atomic<unsigned> helpers_batches_{0};  // in flight

@@ -18,6 +18,7 @@ struct Flight {
   std::size_t claimed = 0;    // entries that the stock expects
   std::size_t for_stock = 0;  // as many, unless there was no randomness
   bool airborne = false;
+  bool overdue = false;  // its requests have failed, but the back end may still use the staging
   Pacer pacer;
 
   // Launches as much of the manifest as fits and moves the rest to `backlog`. Adds `refill`

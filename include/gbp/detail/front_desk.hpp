@@ -14,9 +14,13 @@ namespace gbp::detail {
 class FrontDesk {
  public:
   FrontDesk(const Recipe& recipe, void* backend, const Options& options)
-      : workers_{Workers::shared(recipe.priority == Priority::confined)},
+      : workers_{Workers::shared(recipe.priority == Priority::confined
+                                     ? Workers::Duty::slow_operations
+                                     : Workers::Duty::quick_operations)},
+        watch_{options.deadline.count() == 0 ? nullptr : Workers::shared(Workers::Duty::deadlines)},
         engine_{std::make_shared<Engine>(*workers_, recipe, backend, options)} {
     workers_->attach(engine_);
+    if (watch_) watch_->attach({engine_, &engine_->watchdog});
   }
   FrontDesk(const FrontDesk&) = delete;
   FrontDesk& operator=(const FrontDesk&) = delete;
@@ -24,6 +28,7 @@ class FrontDesk {
     engine_->close();
     engine_->intake.wait_for_submitters();
     workers_->detach(*engine_);
+    if (watch_) watch_->detach(engine_->watchdog);
   }
 
   [[nodiscard]] Engine& engine() const noexcept { return *engine_; }
@@ -38,6 +43,11 @@ class FrontDesk {
     return result;
   }
 
+  Status prepare() noexcept {
+    const Status admitted = engine_->admit();
+    return admitted == Status::ok ? engine_->prepare() : admitted;
+  }
+
   Status restock() noexcept {
     const Status admitted = engine_->admit();
     if (admitted == Status::ok && engine_->stock().begin_round()) engine_->announce();
@@ -49,6 +59,7 @@ class FrontDesk {
   template <class Op, class R, class Callback>
   Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
+    if (watch_ && !watch_->start(0)) return Status::no_resources;
     Producer& producer = engine_->intake.producer();
     const Producer::Submitting inside{producer};
     const auto give_back = [](SlotFor<Op>* unused) { unused->give_back(); };
@@ -62,6 +73,7 @@ class FrontDesk {
     if (mailbox != nullptr) mailbox->expect();
     if (!serve_from_stock(slot)) {
       producer.push(slot);
+      if (watch_ && engine_->watchdog.arm()) watch_->wake(0);
       engine_->announce();
     }
     return Status::ok;
@@ -138,6 +150,7 @@ class FrontDesk {
 
   const ProcessTag process_ = ProcessTag::current();
   const std::shared_ptr<Workers> workers_;
+  const std::shared_ptr<Workers> watch_;  // null without a deadline
   const std::shared_ptr<Engine> engine_;
 };
 

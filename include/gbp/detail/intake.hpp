@@ -84,6 +84,14 @@ class Producer {
     popped_ += static_cast<std::int64_t>(count);
   }
 
+  // Any thread. It misses no request that was pushed before the call.
+  template <class Visit>
+  void for_each_slot(Visit visit) const {
+    static_cast<void>(pushed_.load());  // pairs with push()
+    // A Slot is the first base of what the pool holds.
+    slots_.for_each_in_use([&](void* slot) { visit(*static_cast<Slot*>(slot)); });
+  }
+
   Producer* const next;
   const std::shared_ptr<Lease> lease;
 
@@ -129,6 +137,13 @@ class Intake {
       count += producer->waiting();
     }
     return count;
+  }
+
+  template <class Visit>
+  void for_each_slot(Visit visit) const {
+    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
+      producer->for_each_slot(visit);
+    }
   }
 
   // A coroutine can finish, and its owner move on, before the thread that suspended it has left

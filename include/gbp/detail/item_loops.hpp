@@ -28,11 +28,13 @@ std::size_t pack_all(const Manifest& manifest, const StagedChannel& channel,
 }
 
 // Gives each request its response or its failure, now that the batch has ended with `outcome`.
+// Returns that, or else a request's failure that is the device's fault.
 template <class Op>
-void unpack_all(const Manifest& manifest, const StagedChannel& channel, Status outcome) noexcept {
+Status unpack_all(const Manifest& manifest, const StagedChannel& channel, Status outcome) noexcept {
   const Unpacker unpacker = channel.unpacker();
   const auto outs = channel.outs<OutOf<Op>>();
   std::size_t record = 0;
+  Status verdict = outcome;
   manifest.for_each<Op, true>([&](const auto& request, auto& response, Status& status, bool) {
     if (status != Status::pending) return true;
     if (const std::size_t soon = record + prefetch_distance<OutOf<Op>>; soon < outs.size()) {
@@ -43,9 +45,11 @@ void unpack_all(const Manifest& manifest, const StagedChannel& channel, Status o
       status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
     }
     if (status != Status::ok) ct::wipe(response);
+    if (status == Status::wrong_result || status == Status::device_error) verdict = status;
     ++record;
     return true;
   });
+  return verdict;
 }
 
 template <class Op>
@@ -59,7 +63,7 @@ void fail_all(const Manifest& manifest, Status why) noexcept {
 
 struct ItemLoops {
   std::size_t (*pack)(const Manifest&, const StagedChannel&, Packer&) noexcept;
-  void (*unpack)(const Manifest&, const StagedChannel&, Status outcome) noexcept;
+  Status (*unpack)(const Manifest&, const StagedChannel&, Status outcome) noexcept;
   void (*fail)(const Manifest&, Status why) noexcept;
 
   template <class Op>

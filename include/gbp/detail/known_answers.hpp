@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <thread>
@@ -47,6 +48,8 @@ class KnownAnswers {
   }
 
  private:
+  static constexpr std::chrono::microseconds longest_nap{20'000};
+
   struct Trial {
     Status (*add)(const StagedChannel&, Packer&);
     bool (*is_right)(const StagedChannel&);
@@ -77,8 +80,10 @@ class KnownAnswers {
     if (status != Status::ok) return status;
 
     channel.launch(packer.used(), shape);
-    while ((status = channel.poll()) == Status::pending) {
-      std::this_thread::sleep_for(std::chrono::microseconds{100});
+    // The naps grow, as a dead device keeps this loop going for good.
+    for (std::chrono::microseconds nap{100}; (status = channel.poll()) == Status::pending;
+         nap = std::min(nap + nap / 16, longest_nap)) {
+      std::this_thread::sleep_for(nap);
     }
     if (status == Status::ok && !trial.is_right(channel)) status = Status::self_test_failed;
     channel.wipe();

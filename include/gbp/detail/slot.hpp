@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -20,9 +21,18 @@ struct Slot : Completion {
   UntypedPool* pool = nullptr;
   UntypedPool::Id id;
   Status status = Status::pending;
+  std::uint8_t sightings = 0;  // these two are the watchdog's
+  std::uint32_t sighted_use = 0;
   // Null, or starts fetching what the callback will write. That may have been freed, if the request
   // was abandoned, so it reads nothing but the callback.
   void (*prefetch_ending)(const Slot&) noexcept = nullptr;
+
+  // How often the watchdog has now seen this use.
+  unsigned count_sighting(std::uint64_t use) noexcept {
+    const auto low = static_cast<std::uint32_t>(use);
+    if (std::exchange(sighted_use, low) != low) sightings = 0;
+    return ++sightings;
+  }
 };
 
 // The whole of it. It owns its input, its output and its callback, so its submitter may go away.
@@ -73,15 +83,19 @@ struct alignas(cache_line) SlotFor : Slot {
   }
 
   template <class F>
-  static void end_with(Completion& completion, bool wanted, Tally& released) noexcept {
+  static void end_with(Completion& completion, Ending ending, Tally& released) noexcept {
     auto& slot = static_cast<SlotFor&>(completion);
     F* callback = std::launder(reinterpret_cast<F*>(slot.held_callback.data()));
-    if constexpr (requires { F::runs_after_release; }) {
+    const bool wanted = ending == Ending::deliver;
+    if (ending == Ending::expire) {
+      F moved = std::move(*callback);
+      moved(Result<Response>{Status::timed_out});
+    } else if constexpr (requires { F::runs_after_release; }) {
       const F copy = *callback;
       Result<Response> result = slot.take_result();
       slot.ended();
       slot.give_back();
-      copy(std::move(result));
+      if (wanted) copy(std::move(result));
     } else {
       {
         // A callback that forks finds the slot wiped in the child, so it runs from the stack.

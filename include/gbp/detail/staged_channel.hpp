@@ -48,6 +48,7 @@ class StagedChannel {
     return launched_.items == 0 ? Status::ok : channel_->poll();
   }
 
+  [[nodiscard]] std::size_t items() const noexcept { return launched_.items; }
   template <class Output>
   [[nodiscard]] std::span<Output> outs() const noexcept {
     return {static_cast<Output*>(staging_.out), launched_.items};

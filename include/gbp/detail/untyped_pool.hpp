@@ -98,6 +98,14 @@ class UntypedPool {
     return true;
   }
 
+  // Any thread. Calls visit(address) for each object that is in use, or just was.
+  template <class Visit>
+  void for_each_in_use(Visit visit) const {
+    for (std::uint32_t index = 0, end = size(); index < end; ++index) {
+      if (generation(index).load(std::memory_order_relaxed) % 2 != 0) visit(object(index));
+    }
+  }
+
   [[nodiscard]] std::uint32_t size() const noexcept {
     return size_.load(std::memory_order_acquire);
   }

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -57,14 +58,16 @@ class Workers {
 
   // Slow operations have a pool of their own, so that no other waits while they pack a batch or
   // test a channel.
-  static std::shared_ptr<Workers> shared(bool slow) {
+  enum class Duty : std::uint8_t { quick_operations, slow_operations, deadlines };
+
+  static std::shared_ptr<Workers> shared(Duty duty) {
     struct Registry {
       std::mutex mutex{};
-      std::array<std::weak_ptr<Workers>, 2> pools{};
+      std::array<std::weak_ptr<Workers>, 3> pools{};
     };
     Registry& registry = process_wide<Registry>().get();
     const std::lock_guard lock{registry.mutex};
-    std::weak_ptr<Workers>& known = registry.pools[slow ? 1 : 0];
+    std::weak_ptr<Workers>& known = registry.pools[static_cast<std::size_t>(duty)];
     auto pool = known.lock();
     if (!pool) known = pool = std::make_shared<Workers>();
     return pool;

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+#include "gbp/detail/health.hpp"
+#include "gbp/detail/intake.hpp"
+#include "gbp/detail/workers.hpp"
+
+namespace gbp::detail {
+
+// Ends requests that miss the deadline, from a thread that never enters a driver and so cannot be
+// stuck in one. It looks over the slots a few times in each deadline while any is waiting. Counting
+// looks spares submitters the clock, and blames no device for a process that was stopped.
+class Watchdog final : public Task {
+ public:
+  // What a back end that has not opened yet is allowed, unless the deadline is longer.
+  static constexpr Clock::duration time_to_start = std::chrono::seconds{10};
+
+  // Callbacks run on behalf of `engine`: see Reentry.
+  Watchdog(const Intake& intake, Health& health, Clock::duration deadline, const void* engine)
+      : intake_{intake}, health_{health}, period_{deadline / looks}, engine_{engine} {}
+
+  // Call after queueing a request. True for the one caller that must wake its thread.
+  [[nodiscard]] bool arm() noexcept { return !armed_.load() && !armed_.exchange(true); }
+
+  Clock::time_point step(unsigned /*worker*/) noexcept override {
+    const Clock::time_point now = Clock::now();
+    if (!armed_) return never;
+    if (now < next_look_) return next_look_;
+    next_look_ = now + period_;
+    if (health_.status() == Status::pending) {
+      start_by_ = std::min(start_by_, now + time_to_start);
+      if (now < start_by_) return next_look_;
+    }
+    armed_ = false;  // first, so that a request which the look misses arms it again
+    if (look()) armed_ = true;
+    return armed_ ? next_look_ : never;
+  }
+
+ private:
+  static constexpr unsigned looks = 4;
+
+  // Whether any request is still waiting.
+  bool look() noexcept {
+    const Reentry inside{engine_};
+    bool any = false;
+    intake_.for_each_slot([&](Slot& slot) {
+      const auto use = slot.waiting_use();
+      if (!use) return;
+      any = true;
+      if (slot.count_sighting(*use) < looks) return;
+      health_.failed(Status::timed_out);
+      slot.expire(*use);
+    });
+    return any;
+  }
+
+  std::atomic<bool> armed_{false};
+  const Intake& intake_;
+  Health& health_;
+  const Clock::duration period_;
+  const void* const engine_;
+  Clock::time_point next_look_ = at_once;
+  Clock::time_point start_by_ = never;
+};
+
+}  // namespace gbp::detail

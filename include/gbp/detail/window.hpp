@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "gbp/detail/workers.hpp"
+
+namespace gbp::detail {
+
+// How many requests one thread may have on one back end. Without a limit, a slow back end would
+// take all of the thread's work and leave its core idle. As in TCP, the limit doubles with each
+// round of timely answers, and drops by a quarter when the oldest request is late.
+//
+// `Request` says whether it is_waiting().
+template <class Request>
+class Window {
+ public:
+  explicit Window(Clock::duration patience) noexcept : patience_{patience} {}
+
+  [[nodiscard]] bool has_room(Clock::time_point now) noexcept {
+    for (; size() != 0 && !oldest().request.is_waiting(); ++first_) {
+      if (oldest().sent > shrunk_ && limit_ < 2 * peak_) ++limit_;
+    }
+    if (size() != 0 && now - oldest().sent > patience_) {
+      if (oldest().sent > shrunk_) {
+        limit_ = peak_ = std::max<std::size_t>(std::min(limit_, size()) * 3 / 4, 1);
+        shrunk_ = now;
+      }
+      return false;
+    }
+    return size() < limit_;
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return sent_.size() - first_; }
+
+  // Makes sure that add() cannot fail. Throws std::bad_alloc.
+  void reserve() {
+    if (sent_.size() < sent_.capacity()) return;
+    sent_.erase(sent_.begin(), sent_.begin() + static_cast<std::ptrdiff_t>(first_));
+    first_ = 0;
+    sent_.reserve(2 * sent_.size() + 16);
+  }
+
+  void add(const Request& request, Clock::time_point now) noexcept {
+    sent_.push_back({request, now});
+    peak_ = std::max(peak_, size());
+  }
+
+ private:
+  struct Sent {
+    Request request;
+    Clock::time_point sent;
+  };
+
+  [[nodiscard]] const Sent& oldest() const noexcept { return sent_[first_]; }
+
+  Clock::duration patience_;
+  std::vector<Sent> sent_;  // oldest first, from first_ on
+  std::size_t first_ = 0;
+  std::size_t limit_ = 8;
+  std::size_t peak_ = 0;  // a limit that is not used does not grow
+  Clock::time_point shrunk_ = at_once;
+};
+
+}  // namespace gbp::detail

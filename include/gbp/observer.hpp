@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "gbp/base/status.hpp"
+
+namespace gbp {
+
+// Hears how a dispatcher's back end is doing: see Options::observer. Calls come from gbp's threads,
+// several at once, and must not block.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  // A batch has come back, this long after its launch.
+  virtual void landed(std::size_t /*items*/, std::chrono::nanoseconds /*took*/) noexcept {}
+  // A refill has brought the stock to this level.
+  virtual void stocked(std::size_t /*level*/) noexcept {}
+  // Dispatcher::health has changed.
+  virtual void judged(Status /*health*/) noexcept {}
+};
+
+}  // namespace gbp

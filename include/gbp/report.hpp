@@ -1,0 +1,103 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "gbp/detail/counter_reader.hpp"
+#include "gbp/statistics.hpp"
+
+namespace gbp {
+
+// A copy of one process's Statistics. Operations of one name are added up.
+struct Report {
+  // counts[i] is of the values up to 2^i that are in no earlier bucket; the last has all the rest.
+  struct Histogram {
+    std::array<std::uint64_t, detail::CounterFormat::buckets> counts{};
+    std::uint64_t sum = 0;
+  };
+
+  struct Operation {
+    std::string name;
+    std::array<std::uint64_t, 3> by_path{};
+    std::array<std::uint64_t, reason_names.size()> by_reason{};  // of the path `cpu`
+    Histogram batch_items;
+    Histogram batch_microseconds;        // from launch to result
+    std::optional<std::uint64_t> stock;  // nothing before the first refill
+    Status health = Status::pending;
+
+    [[nodiscard]] std::uint64_t count(Path path) const noexcept {
+      return by_path[static_cast<std::size_t>(path)];
+    }
+  };
+
+  int pid = 0;  // zero for a process's view of itself
+  std::uint64_t abandoned_jobs = 0;
+  std::vector<Operation> operations;
+
+  [[nodiscard]] static Report of(Statistics& statistics) {
+    Report report;
+    detail::CounterPage& page = statistics.page();
+    report.abandoned_jobs = detail::word(page.header().abandoned_jobs).load();
+    for (std::size_t i = 0; i < statistics.operations_.size(); ++i) {
+      add(page.row(i), report.operation(statistics.operations_[i]));
+    }
+    return report;
+  }
+
+  // All that a running process publishes, which may be no operations. Needs the right to list
+  // /proc/PID/fd.
+  [[nodiscard]] static Report of(int pid, std::error_code& error) {
+    Report report{pid};
+    for (detail::CounterCopy& page : detail::read_counters(pid, error)) {
+      report.abandoned_jobs += page.abandoned_jobs;
+      for (std::size_t i = 0; i < page.rows.size(); ++i) {
+        add(page.rows[i], report.operation(page.names[i].data()));
+      }
+    }
+    return report;
+  }
+
+ private:
+  Operation& operation(std::string_view name) {
+    const auto found = std::ranges::find(operations, name, &Operation::name);
+    return found != operations.end() ? *found
+                                     : operations.emplace_back(Operation{std::string{name}});
+  }
+
+  static void add(detail::CounterFormat::Row& row, Operation& to) {
+    std::uint64_t from_stock = 0;
+    for (auto& stripe : row.stripe) {
+      to.by_path[static_cast<std::size_t>(Path::backend)] += detail::word(stripe.backend).load();
+      from_stock += detail::word(stripe.stock).load();
+      for (std::size_t reason = 0; reason < stripe.cpu.size(); ++reason) {
+        const std::uint64_t count = detail::word(stripe.cpu[reason]).load();
+        to.by_path[static_cast<std::size_t>(Path::cpu)] += count;
+        to.by_reason[reason < to.by_reason.size() ? reason : 0] += count;
+      }
+    }
+    to.by_path[static_cast<std::size_t>(Path::stock)] += from_stock;
+    if (const std::uint64_t stocked = detail::word(row.stocked).load(); stocked != 0) {
+      to.stock = to.stock.value_or(0) + stocked - std::min(stocked, from_stock);
+    }
+    add(row.batch_items, to.batch_items);
+    add(row.batch_microseconds, to.batch_microseconds);
+    // A fault outranks `ok`, and that outranks `pending`.
+    to.health = std::max(to.health, static_cast<Status>(detail::word(row.health).load() & 0xffU));
+  }
+
+  static void add(detail::CounterFormat::Histogram& histogram, Histogram& to) noexcept {
+    for (std::size_t i = 0; i < to.counts.size(); ++i) {
+      to.counts[i] += detail::word(histogram.counts[i]).load();
+    }
+    to.sum += detail::word(histogram.sum).load();
+  }
+};
+
+}  // namespace gbp

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <chrono>
+#include <utility>
+
+#include "gbp/detail/load_gauge.hpp"
+#include "gbp/detail/per_thread.hpp"
+#include "gbp/detail/window.hpp"
+#include "gbp/dispatcher.hpp"
+#include "gbp/reason.hpp"
+
+namespace gbp {
+namespace detail {
+
+// A thread's load is its own, whichever routers it goes through.
+inline constinit thread_local LoadGauge<ThreadMeter> thread_load;
+
+// The part of a Router that does not depend on its operation.
+class Lane {
+ public:
+  explicit Lane(Clock::duration cost) noexcept
+      : cost_{cost}, window_{std::chrono::milliseconds{2} + 16 * cost} {}
+
+  [[nodiscard]] bool wants_to_offload() noexcept {
+    now_ = Clock::now();
+    return thread_load.offloads(cost_, now_);
+  }
+  [[nodiscard]] bool has_room() noexcept { return window_.has_room(now_); }
+
+  void prepare() { window_.reserve(); }
+  void sent(const Ticket& ticket) noexcept {
+    thread_load.sent(window_.size() == 0);
+    window_.add(ticket, now_);
+  }
+
+ private:
+  Clock::duration cost_;
+  Clock::time_point now_;  // of the latest choice
+  Window<Ticket> window_;
+};
+
+}  // namespace detail
+
+// Chooses, request by request, between a dispatcher and the caller's own CPU code. Light load stays
+// on the CPU, heavy load moves to the back end, and the CPU takes what that has no room for.
+//
+//   if (router.choose() != gbp::Reason::none || !router.submit(request, on_done)) compute(request);
+//
+// A request that was submitted may still fail: compute it then, unless reason_for() its status is
+// `none`. Give the dispatcher a deadline, so that a dead back end is such a failure.
+//
+// Any thread may use a router. The dispatcher must outlive it.
+template <class Op, class B>
+class Router {
+ public:
+  // `cost` is about what one request takes on the CPU. Within a factor of two is near enough.
+  Router(Dispatcher<Op, B>& dispatcher, std::chrono::nanoseconds cost) noexcept
+      : dispatcher_{dispatcher}, cost_{cost} {}
+
+  // `none` means: submit it. Ask once for every request, as that is how load is measured. Never
+  // waits: the back end is opened, and tried again after a fault, in the background.
+  [[nodiscard]] Reason choose() {
+    detail::Lane& own = lane();
+    if (!own.wants_to_offload()) {
+      const Status health = dispatcher_.health();
+      return health == Status::ok || health == Status::pending ? Reason::light_load
+                                                               : reason_for(health);
+    }
+    if (const Status health = dispatcher_.prepare(); health != Status::ok) {
+      return reason_for(health);
+    }
+    return own.has_room() ? Reason::none : Reason::overflow;
+  }
+
+  // Takes what Dispatcher::submit takes, on the thread that chose.
+  template <class R = typename Op::Request, class... Rest>
+  Result<Ticket> submit(R&& request, Rest&&... rest) {
+    detail::Lane& own = lane();
+    own.prepare();
+    auto ticket = dispatcher_.submit(std::forward<R>(request), std::forward<Rest>(rest)...);
+    if (ticket) own.sent(*ticket);
+    return ticket;
+  }
+
+ private:
+  detail::Lane& lane() { return lanes_.get().get(cost_); }
+
+  Dispatcher<Op, B>& dispatcher_;
+  const std::chrono::nanoseconds cost_;
+  detail::PerProcess<detail::PerThread<detail::Lane>> lanes_;
+};
+
+}  // namespace gbp

@@ -1,0 +1,195 @@
+// The policies run in simulated time, so no test here depends on the machine's speed.
+
+#include "gbp/router.hpp"
+
+#include <chrono>
+#include <deque>
+#include <random>
+#include <set>
+#include <thread>
+
+#include "fake_runtime.hpp"
+#include "operations.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Time = detail::Clock::time_point;
+using Span = detail::Clock::duration;
+
+struct SimulatedThread {
+  using Reading = detail::ThreadMeter::Reading;
+  static inline Time now;
+  static inline Reading so_far;
+
+  static Reading read() { return so_far; }
+  static void compute(Span time) {
+    now += time;
+    so_far.on_cpu += time;
+  }
+  static void sleep_until(Time end) {
+    if (end <= now) return;
+    now = end;
+    ++so_far.sleeps;
+  }
+};
+
+// A thread, and a device with a latency and a top rate.
+struct Simulation {
+  Span on_cpu = 40us;
+  Span latency = 250us;
+  Span per_item = 0us;
+  Span other_work = 2us;  // for each request, wherever it runs
+  bool spins = false;     // while it waits
+
+  struct Answer {
+    Time due;
+    [[nodiscard]] bool is_waiting() const { return SimulatedThread::now < due; }
+  };
+  struct Totals {
+    double requests = 0;
+    double offloaded = 0;
+  };
+
+  detail::LoadGauge<SimulatedThread> gauge{};
+  detail::Window<Answer> window{2ms + 16 * on_cpu};
+  std::deque<Time> awaited{};
+  Time device_free{};
+
+  void request(Totals& totals) {
+    using Thread = SimulatedThread;
+    ++totals.requests;
+    Thread::compute(other_work);
+    if (!gauge.offloads(on_cpu * 3 / 4, Thread::now) || !window.has_room(Thread::now)) {
+      return Thread::compute(on_cpu);
+    }
+    ++totals.offloaded;
+    device_free = std::max(device_free, Thread::now) + per_item;
+    awaited.push_back(device_free + latency);
+    gauge.sent(window.size() == 0);
+    window.reserve();
+    window.add({awaited.back()}, Thread::now);
+    Thread::compute(1us);
+  }
+
+  // Returns its speed over that of a thread which never offloads.
+  double closed_loop(std::size_t jobs, Span time = 10s) {
+    Totals totals;
+    for (const Time end = SimulatedThread::now + time; SimulatedThread::now < end;) {
+      for (; awaited.size() >= jobs; awaited.pop_front()) {
+        if (spins)
+          SimulatedThread::compute(std::max(awaited.front() - SimulatedThread::now, Span{}));
+        SimulatedThread::sleep_until(awaited.front());
+      }
+      request(totals);
+    }
+    return totals.requests * (on_cpu + other_work) / std::chrono::duration<double>{time};
+  }
+
+  // Returns the share that was offloaded. `load` is 1 for all that the thread can do by itself.
+  double open_loop(double load, Span time = 5s) {
+    std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
+    std::exponential_distribution<double> gaps{load};
+    Totals totals;
+    for (Time arrival = SimulatedThread::now, end = arrival + time; arrival < end;) {
+      SimulatedThread::sleep_until(arrival);
+      request(totals);
+      arrival += std::chrono::duration_cast<Span>(gaps(random) * (on_cpu + other_work));
+    }
+    awaited.clear();
+    return totals.offloaded / totals.requests;
+  }
+};
+
+TEST_CASE("routing loses at most 3% with any number of jobs, and takes most of any gain") {
+  for (const auto& [on_cpu, latency] : {std::pair<Span, Span>{20us, 150us},
+                                        {40us, 250us},
+                                        {400us, 2ms},
+                                        {3ms, 10ms},
+                                        {40us, 30ms}}) {
+    for (const std::size_t jobs : {1U, 2U, 4U, 8U, 64U, 1000U}) {
+      for (const bool spins : {false, true}) {
+        CAPTURE(latency.count());
+        CAPTURE(jobs);
+        const double speed =
+            Simulation{.on_cpu = on_cpu, .latency = latency, .spins = spins}.closed_loop(jobs);
+        CHECK(speed > 0.97);
+        const double possible = std::min(
+            static_cast<double>(jobs) * (on_cpu + 2us) / (latency + 3us), (on_cpu + 2.0us) / 3us);
+        if (latency < 30ms) CHECK(speed > 0.85 * possible);
+      }
+    }
+  }
+}
+
+TEST_CASE("light load stays on the CPU, heavy load leaves it, and each follows the other") {
+  Simulation thread{.other_work = 20us};
+  CHECK(thread.open_loop(0.5) == 0);
+  CHECK(thread.open_loop(2) > 0.95);
+  CHECK(thread.open_loop(0.3) < 0.02);
+  CHECK(thread.closed_loop(64) > 2.7);
+  CHECK(thread.closed_loop(1) > 0.97);
+  CHECK(thread.closed_loop(64) > 2.4);
+}
+
+TEST_CASE("a thread that hardly computes with gbp is left alone") {
+  CHECK(Simulation{.other_work = 2ms}.open_loop(2) == 0);
+}
+
+TEST_CASE("the CPU takes a full device's overflow, so together they do more than either") {
+  for (const Span per_item : {10us, 40us, 160us}) {
+    const double device_alone = 42.0us / per_item;
+    const double cpu_left = 1 - 3.0us / per_item;
+    CHECK(Simulation{.per_item = per_item}.closed_loop(1000) > 0.95 * (device_alone + cpu_left));
+  }
+}
+
+// Asks as a thread with nothing else to do would.
+template <class R>
+bool comes_to(R& router, Reason wanted) {
+  const auto limit = std::chrono::steady_clock::now() + 60s;
+  while (router.choose() != wanted) {
+    if (std::chrono::steady_clock::now() > limit) return false;
+  }
+  return true;
+}
+
+TEST_CASE("a router opens its back end under load, and says why it does not choose it") {
+  FakeMachine machine;
+  Dispatcher<Square, FakeGpu> squarer{machine.gpu};
+  Router router{squarer, 1s};
+  std::thread{[&] {
+    CHECK(router.choose() == Reason::light_load);
+    CHECK(squarer.health() == Status::pending);
+    machine.card.set_fault(FakeCard::Fault::absent);
+    CHECK(comes_to(router, Reason::no_device));
+    machine.card.set_fault(FakeCard::Fault::none);
+    REQUIRE(comes_to(router, Reason::none));
+
+    std::atomic<int> right{0};
+    machine.card.hold(true);
+    for (int i = 0; i < 8; ++i) {
+      CHECK(router.submit({5}, [&](auto&& square) { right += square && *square == square_of(5); }));
+    }
+    CHECK(comes_to(router, Reason::overflow));
+    machine.card.hold(false);
+    CHECK(eventually([&] { return right == 8; }));
+    CHECK(comes_to(router, Reason::none));
+    squarer.close();
+    CHECK(comes_to(router, Reason::shut_down));
+  }}.join();
+}
+
+TEST_CASE("a thread's lane goes to the next thread when it ends") {
+  detail::PerThread<int> lanes;
+  const int* const own = &lanes.get();
+  std::set<const int*> others;
+  for (int i = 0; i < 100; ++i) std::thread{[&] { others.insert(&lanes.get()); }}.join();
+  CHECK(others.size() == 1);
+  CHECK_FALSE(others.contains(own));
+}
+
+}  // namespace
+}  // namespace gbp::test
