@@ -1,23 +1,42 @@
-add_library(gbp_provider MODULE
-  backends.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp exit_list.cpp hybrid_key.cpp
-  inner_mlkem.cpp kem.cpp kem_key_management.cpp mlkem_key.cpp module.cpp offload.cpp own_mlkem.cpp
-  pause.cpp provider.cpp rsa_encoding.cpp rsa_key.cpp rsa_signature.cpp settings.cpp wake_event.cpp
-  x25519.cpp)
-set_target_properties(gbp_provider PROPERTIES
-  OUTPUT_NAME gbp PREFIX ""
-  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"
-  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-target_link_libraries(gbp_provider PRIVATE gbp_support)
-# nodelete: threads and exit handlers may outlive the last library context that uses the module.
-# now: binding a symbol lazily would take kilobytes of an asynchronous job's small stack.
-target_link_options(gbp_provider PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-z,nodelete LINKER:-z,now)
-if(GBP_CUDA)
-  target_link_libraries(gbp_provider PRIVATE gbp_cuda_objects)
-  target_compile_definitions(gbp_provider PRIVATE GBP_WITH_CUDA)
-  set_target_properties(gbp_provider PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+# All but make_device(), so that the tests can link a module with a faulty device.
+add_library(gbp_provider_objects OBJECT
+  backend.cpp core.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp exit_list.cpp hybrid_key.cpp
+  inner_mlkem.cpp kem.cpp kem_key_management.cpp key_schedule.cpp ledger.cpp mlkem_key.cpp module.cpp
+  offload.cpp own_mlkem.cpp pause.cpp provider.cpp rsa_encoding.cpp rsa_key.cpp rsa_signature.cpp
+  setting_value.cpp settings.cpp tls13_kdf.cpp wake_event.cpp x25519.cpp)
+set_target_properties(gbp_provider_objects gbp_host_kernels PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(gbp_provider_objects INTERFACE .)
+target_link_libraries(gbp_provider_objects PUBLIC gbp_host_kernels ${CMAKE_DL_LIBS})
+
+# Loading the C++ library would add a third to the time of a short command.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" GBP_CAN_EMBED_CXX_LIBRARY)
+if(GBP_CAN_EMBED_CXX_LIBRARY AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  target_link_options(gbp_provider_objects INTERFACE
+    -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
 endif()
+
+# Makes `directory`/gbp.so. The further arguments are sources, of which one has make_device().
+function(gbp_provider_module target directory exports)
+  add_library(${target} MODULE ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME gbp PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${directory}"
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINK_DEPENDS "${exports}")
+  target_link_libraries(${target} PRIVATE gbp_provider_objects)
+  # nodelete: threads and exit handlers may outlive the last library context that uses the module.
+  # now: binding a symbol lazily would take kilobytes of an asynchronous job's small stack.
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${exports}" LINKER:-z,nodelete LINKER:-z,now)
+  if(GBP_CUDA)
+    target_link_libraries(${target} PRIVATE gbp_cuda_objects)
+    target_compile_definitions(${target} PRIVATE GBP_WITH_CUDA)
+    set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  endif()
+endfunction()
+
+gbp_provider_module(gbp_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"
+  "${CMAKE_CURRENT_SOURCE_DIR}/exports.map" built_in_devices.cpp)
 install(TARGETS gbp_provider LIBRARY DESTINATION "${gbp_module_dir}")
 
 # The sample names the module by its full path, which is known only when installing.

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "dispatch_table.hpp"
+#include "settings.hpp"
 
 namespace gbp::provider {
 
@@ -23,6 +24,7 @@ DispatchTable ecdsa_table(const DispatchTable& inner);
 DispatchTable rsa_keymgmt_table(const DispatchTable& inner);
 DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner);
 DispatchTable rsa_signature_table(const DispatchTable& inner);
+DispatchTable tls13_kdf_table(const DispatchTable& inner);
 
 // Indexes `algorithms`.
 enum class AlgorithmId : std::uint8_t {
@@ -36,25 +38,28 @@ enum class AlgorithmId : std::uint8_t {
   rsa_keymgmt,
   rsa_pss_keymgmt,
   rsa_signature,
+  tls13_kdf,
 };
 
 struct Algorithm {
   int operation;
   std::string_view name;
   DispatchTable (*make_table)(const DispatchTable& inner);
+  Family family;
 };
 
 inline constexpr std::array algorithms{
-    Algorithm{OSSL_OP_KEYMGMT, "X25519", &x25519_keymgmt_table},
-    Algorithm{OSSL_OP_KEYEXCH, "X25519", &x25519_exchange_table},
-    Algorithm{OSSL_OP_KEYMGMT, "ED25519", &ed25519_keymgmt_table},
-    Algorithm{OSSL_OP_SIGNATURE, "ED25519", &ed25519_signature_table},
-    Algorithm{OSSL_OP_KEYMGMT, "EC", &ec_keymgmt_table},
-    Algorithm{OSSL_OP_KEYEXCH, "ECDH", &ecdh_table},
-    Algorithm{OSSL_OP_SIGNATURE, "ECDSA", &ecdsa_table},
-    Algorithm{OSSL_OP_KEYMGMT, "RSA", &rsa_keymgmt_table},
-    Algorithm{OSSL_OP_KEYMGMT, "RSA-PSS", &rsa_pss_keymgmt_table},
-    Algorithm{OSSL_OP_SIGNATURE, "RSA", &rsa_signature_table},
+    Algorithm{OSSL_OP_KEYMGMT, "X25519", &x25519_keymgmt_table, Family::x25519},
+    Algorithm{OSSL_OP_KEYEXCH, "X25519", &x25519_exchange_table, Family::x25519},
+    Algorithm{OSSL_OP_KEYMGMT, "ED25519", &ed25519_keymgmt_table, Family::ed25519},
+    Algorithm{OSSL_OP_SIGNATURE, "ED25519", &ed25519_signature_table, Family::ed25519},
+    Algorithm{OSSL_OP_KEYMGMT, "EC", &ec_keymgmt_table, Family::p256},
+    Algorithm{OSSL_OP_KEYEXCH, "ECDH", &ecdh_table, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA", &ecdsa_table, Family::p256},
+    Algorithm{OSSL_OP_KEYMGMT, "RSA", &rsa_keymgmt_table, Family::rsa},
+    Algorithm{OSSL_OP_KEYMGMT, "RSA-PSS", &rsa_pss_keymgmt_table, Family::rsa},
+    Algorithm{OSSL_OP_SIGNATURE, "RSA", &rsa_signature_table, Family::rsa},
+    Algorithm{OSSL_OP_KDF, "TLS13-KDF", &tls13_kdf_table, Family::kdf},
 };
 
 }  // namespace gbp::provider

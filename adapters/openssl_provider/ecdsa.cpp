@@ -81,7 +81,7 @@ int on_hash(Ecdsa& self, Args... args) {
 }
 
 Outcome<p256::Sign> run(Offload& offload, const p256::SigningKey& key, Input digest) {
-  if (offload.precomputes()) return offload.run<p256::Sign>({key, p256::to_digest(digest)});
+  if (offload.settings().precompute) return offload.run<p256::Sign>({key, p256::to_digest(digest)});
   return offload.run<p256::SignOnline>({key, p256::to_digest(digest)});
 }
 

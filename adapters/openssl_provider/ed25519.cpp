@@ -34,11 +34,8 @@ struct Eddsa : Signer<AlgorithmId::ed25519_signature, Key<Ed25519KeyType>> {
   // The options are an instance, such as Ed25519ph, and a context string.
   void note(const OSSL_PARAM* parameters) noexcept { plain = plain && each_of(parameters).empty(); }
 
-  // Preparing a key costs more than the default provider's signature, so it waits for a request
-  // that may reach the back end.
   [[nodiscard]] bool offloads(std::size_t message_size) const noexcept {
-    return plain && message_size <= ed25519::longest_hashed_on_device &&
-           provider().offload().takes_requests();
+    return plain && message_size <= ed25519::longest_hashed_on_device;
   }
 };
 
@@ -68,11 +65,13 @@ int set_params(Eddsa& self, const OSSL_PARAM* parameters) {
 
 Outcome<ed25519::Sign> run(Offload& offload, const Key<Ed25519KeyType>& key,
                            std::span<const std::uint8_t> message) {
-  // An empty request meets the same failure, and needs no prepared key.
-  if (offload.has_given_up<ed25519::Sign>()) return offload.run<ed25519::Sign>({});
+  // Preparing a key costs more than the default provider's signature, so that waits for a request
+  // that goes to the back end.
+  const Route route = offload.route<ed25519::Sign>();
+  if (!route) return offload.divert<ed25519::Sign>(route);
   const ed25519::SigningKey* prepared = key.signing_key();
   if (prepared == nullptr) return offload.decline<ed25519::Sign>();
-  return offload.run<ed25519::Sign>({*prepared, message});
+  return offload.send<ed25519::Sign>(route, {*prepared, message});
 }
 
 template <auto Entry>

@@ -47,6 +47,18 @@ inline constexpr Entry<OSSL_FUNC_KEYEXCH_SET_CTX_PARAMS, OSSL_FUNC_keyexch_set_c
 inline constexpr Entry<OSSL_FUNC_KEYEXCH_SETTABLE_CTX_PARAMS, OSSL_FUNC_keyexch_settable_ctx_params_fn> settable_ctx_params;
 }  // namespace keyexch
 
+namespace kdf {
+inline constexpr Entry<OSSL_FUNC_KDF_NEWCTX, OSSL_FUNC_kdf_newctx_fn> newctx;
+inline constexpr Entry<OSSL_FUNC_KDF_FREECTX, OSSL_FUNC_kdf_freectx_fn> freectx;
+inline constexpr Entry<OSSL_FUNC_KDF_DUPCTX, OSSL_FUNC_kdf_dupctx_fn> dupctx;
+inline constexpr Entry<OSSL_FUNC_KDF_RESET, OSSL_FUNC_kdf_reset_fn> reset;
+inline constexpr Entry<OSSL_FUNC_KDF_DERIVE, OSSL_FUNC_kdf_derive_fn> derive;
+inline constexpr Entry<OSSL_FUNC_KDF_GET_CTX_PARAMS, OSSL_FUNC_kdf_get_ctx_params_fn> get_ctx_params;
+inline constexpr Entry<OSSL_FUNC_KDF_GETTABLE_CTX_PARAMS, OSSL_FUNC_kdf_gettable_ctx_params_fn> gettable_ctx_params;
+inline constexpr Entry<OSSL_FUNC_KDF_SET_CTX_PARAMS, OSSL_FUNC_kdf_set_ctx_params_fn> set_ctx_params;
+inline constexpr Entry<OSSL_FUNC_KDF_SETTABLE_CTX_PARAMS, OSSL_FUNC_kdf_settable_ctx_params_fn> settable_ctx_params;
+}  // namespace kdf
+
 namespace kem {
 inline constexpr Entry<OSSL_FUNC_KEM_NEWCTX, OSSL_FUNC_kem_newctx_fn> newctx;
 inline constexpr Entry<OSSL_FUNC_KEM_FREECTX, OSSL_FUNC_kem_freectx_fn> freectx;

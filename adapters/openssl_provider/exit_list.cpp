@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "gbp/detail/process.hpp"
@@ -43,6 +44,15 @@ void ExitList::remove(const void* owner) noexcept {
     const std::lock_guard lock{list->mutex};
     list->stops.erase(owner);
   }
+}
+
+void ExitList::keep_for_good(void* object) noexcept {
+  struct Kept {
+    void* object;
+    Kept* older;
+  };
+  static constinit std::atomic<Kept*> newest{nullptr};
+  if (auto* kept = new (std::nothrow) Kept{object, nullptr}) kept->older = newest.exchange(kept);
 }
 
 // Takes no lock, as stop_all() may be holding it while it waits for this very worker.

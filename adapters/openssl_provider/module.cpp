@@ -95,15 +95,6 @@ const std::array functions{
     OSSL_DISPATCH{0, nullptr},
 };
 
-Settings::Lookup core_lookup(const OSSL_CORE_HANDLE* core, const OSSL_DISPATCH* upcalls) {
-  constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_get_params;
-  return [core, ask = DispatchTable{upcalls}[core_get_params]](const char* name) -> const char* {
-    char* value = nullptr;
-    std::array wanted{OSSL_PARAM_construct_utf8_ptr(name, &value, 0), OSSL_PARAM_construct_end()};
-    return ask != nullptr && ask(core, wanted.data()) == 1 ? value : nullptr;
-  };
-}
-
 }  // namespace
 }  // namespace gbp::provider
 
@@ -113,7 +104,7 @@ extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
                                              void** provctx) {
   using namespace gbp::provider;
   try {
-    *provctx = new Provider{core_lookup(handle, in)};
+    *provctx = new Provider{Core{handle, in}};
     *out = functions.data();
     return 1;
   } catch (const std::exception& error) {

@@ -2,17 +2,21 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
+#include <chrono>
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "gbp/result.hpp"
-#include "gbp/statistics.hpp"
+#include "ledger.hpp"
 #include "settings.hpp"
 
 namespace gbp::provider {
+
+class Waiter;
 
 // The request's own answer, and no fault of the back end.
 constexpr bool is_refusal(Status status) noexcept {
@@ -24,6 +28,16 @@ constexpr bool is_refusal(Status status) noexcept {
 template <class Op>
 using Outcome = std::optional<Result<typename Op::Response>>;
 
+// Where a request is to go. True for the back end or the stock.
+struct Route {
+  Reason reason = Reason::none;
+  Status fault = Status::ok;  // of the back end, if that is the reason
+  Waiter* waiter = nullptr;   // null for a caller that does not pause
+
+  static Route after(Status status) noexcept;
+  explicit operator bool() const noexcept { return reason == Reason::none; }
+};
+
 class Offload {
  public:
   // Starts no thread and opens no device.
@@ -33,50 +47,64 @@ class Offload {
   ~Offload();
 
   // Wipes the request's secrets. The dispatchers are slow to compile, so offload.cpp instantiates
-  // this.
+  // this and the next two.
   template <class Op>
   Outcome<Op> run(typename Op::Request&& request);
+
+  // The same in steps, for a request that is costly to make. A route that is false goes to
+  // divert().
+  template <class Op>
+  Route route() noexcept;
+  template <class Op>
+  Outcome<Op> send(Route route, typename Op::Request&& request);
+
+  template <class Op>
+  Outcome<Op> divert(Route route) {
+    return falls_back(index_of(Op::name), route) ? Outcome<Op>{} : Outcome<Op>{route.fault};
+  }
 
   // For a request of a shape that gbp leaves to OpenSSL.
   template <class Op>
   Outcome<Op> decline() {
-    count_on_cpu(Op::name);
-    return std::nullopt;
+    return divert<Op>({Reason::unsupported});
   }
 
-  // Whether run(), called from here, might send an online request to the back end.
-  [[nodiscard]] bool takes_requests() const noexcept;
-  // Whether the back end has failed for good, so that run() would not look at the request.
-  template <class Op>
-  [[nodiscard]] bool has_given_up() const noexcept;
-  [[nodiscard]] bool precomputes() const noexcept { return settings_.precompute; }
-
-  [[nodiscard]] std::string statistics() { return Statistics::format(statistics_.totals()); }
+  [[nodiscard]] const Settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] std::string statistics();
   [[nodiscard]] std::string backend() const;
 
  private:
   struct Machinery;
+  using Time = std::chrono::steady_clock::time_point;
 
   // What a forked child starts afresh.
   struct ProcessState {
-    std::atomic<unsigned> asked_outside_jobs{0};
-    std::atomic<std::uint32_t> reported{0};  // a bit for each Status
+    const Time first_use = Time::clock::now();
+    std::atomic<unsigned> uses{0};
+    std::atomic<bool> in_earnest{false};
+    std::atomic<Time> start_asked_for{Time::max()};
     std::atomic<bool> closes_at_exit{false};
   };
 
-  template <class Op>
-  Outcome<Op> attempt(typename Op::Request& request, bool stocked);
+  static std::size_t index_of(std::string_view operation) noexcept;
 
-  [[nodiscard]] bool is_off() const noexcept;
-  [[nodiscard]] bool takes_from_stock();
-  [[nodiscard]] bool falls_back(Status failure);
-  void count_on_cpu(std::string_view operation);
+  template <class Op>
+  [[nodiscard]] bool is_stocked() const noexcept;
+  template <class Op>
+  Outcome<Op> fetch(Route route, typename Op::Request& request);
+  template <class Op>
+  void account_for(Outcome<Op>& outcome, Route route, typename Op::Request& request);
+
+  [[nodiscard]] bool is_used_in_earnest();
+  [[nodiscard]] Route route_to_pause(ASYNC_JOB* job);
+  [[nodiscard]] bool falls_back(std::size_t operation, Route route);
+  void report_slow_start();
   void arrange_close_at_exit();
 
   const Settings settings_;
-  Statistics statistics_;
+  const std::shared_ptr<Ledger> ledger_;
   detail::PerProcess<ProcessState> process_;
-  const std::unique_ptr<Machinery> machinery_;
+  std::unique_ptr<Machinery> machinery_;
 };
 
 }  // namespace gbp::provider

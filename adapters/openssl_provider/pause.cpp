@@ -22,7 +22,7 @@ bool has_callback(ASYNC_WAIT_CTX* context) {
 
 }  // namespace
 
-Waiter* Waiter::of(ASYNC_JOB* job) {
+Waiter* Waiter::of(ASYNC_JOB* job, bool* out_of_descriptors) {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
   if (context == nullptr) return nullptr;
 
@@ -39,7 +39,10 @@ Waiter* Waiter::of(ASYNC_JOB* job) {
   // With a callback, the entry holds no descriptor, and is there only for its clean-up function.
   const bool needs_event = !has_callback(context);
   const auto event = needs_event ? make_wake_event() : nullptr;
-  if (needs_event && !event) return nullptr;
+  if (needs_event && !event) {
+    if (out_of_descriptors != nullptr) *out_of_descriptors = true;
+    return nullptr;
+  }
   std::unique_ptr<Waiter> waiter{new Waiter{context, event}};
   const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
     delete static_cast<Waiter*>(owned);
@@ -61,6 +64,7 @@ Waiter::~Waiter() {
   }
   wait_until_woken();
   if (!busy_) return;  // await() has wiped each response
+  ledger_->job_abandoned();
   detail::ct::wipe(small_response_);
   detail::ct::wipe(large_response_.data(), large_response_.size());
 }

@@ -31,22 +31,23 @@ namespace gbp::provider {
 class Waiter {
  public:
   // Null if there is no job, or it could not be woken.
-  static Waiter* of(ASYNC_JOB* job);
+  static Waiter* of(ASYNC_JOB* job, bool* out_of_descriptors = nullptr);
 
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter();
 
-  // Submits and wipes the request, and pauses the current job until the answer is there. Inlined,
-  // because every return that follows a change of stack is mispredicted.
+  // Calls submit(callback), wipes the request, and pauses the current job until the answer is
+  // there. Inlined, because every return that follows a change of stack is mispredicted.
   template <class Op>
-  [[gnu::always_inline]] Outcome<Op> await(auto& dispatcher, typename Op::Request&& request) {
+  [[gnu::always_inline]] Outcome<Op> await(auto submit, typename Op::Request& request,
+                                           const std::shared_ptr<Ledger>& ledger) {
     using Response = typename Op::Response;
     static_assert(std::is_trivially_copyable_v<Response>);
     std::byte* const response = room_for<sizeof(Response)>();
     prepare();
-    const auto ticket =
-        dispatcher.submit(std::move(request), Ending<Response>{{}, this, &status_, response});
+    if (ledger_ != ledger) ledger_ = ledger;
+    const Result<Ticket> ticket = submit(Ending<Response>{{}, this, &status_, response});
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
     // Made in its place, with a value of zeros if the status is `ok`.
     Outcome<Op> outcome{std::in_place, ticket ? pause(*ticket) : ticket.status()};
@@ -97,6 +98,7 @@ class Waiter {
   ASYNC_WAIT_CTX* const context_;
   const std::shared_ptr<const detail::Descriptor> event_;  // null if it began with a callback
   Ticket ticket_;
+  std::shared_ptr<Ledger> ledger_;  // of the provider that paused last
   bool busy_ = false;  // a job is paused here, perhaps for good, so no other may use the context
   std::vector<std::byte> large_response_;  // all zeros between requests
 

@@ -37,16 +37,20 @@ int describe_group(const KemScheme& scheme, OSSL_CALLBACK* callback, void* argum
 
 }  // namespace
 
-Provider::Provider(const Settings::Lookup& configured) : offload_{read_settings(configured)} {
+Provider::Provider(const Core& core) : core_{core}, offload_{read_settings()} {
+  core.warn_if_foreign();
+  const Settings& settings = offload_.settings();
   for (std::size_t i = 0; i < algorithms.size(); ++i) {
     const Algorithm& algorithm = algorithms.at(i);
     const OSSL_ALGORITHM* inner = default_.find(algorithm.operation, algorithm.name);
     if (inner == nullptr) continue;  // this OpenSSL was built without it
     inner_tables_.at(i) = DispatchTable{inner->implementation};
     own_tables_.at(i) = algorithm.make_table(inner_tables_.at(i));
-    offer(algorithm.operation, *inner, own_tables_.at(i));
+    if (settings.is_on(algorithm.family)) offer(algorithm.operation, *inner, own_tables_.at(i));
   }
-  for (std::size_t i = 0; i < kem_schemes.size(); ++i) offer_kem(i);
+  if (settings.is_on(Family::mlkem)) {
+    for (std::size_t i = 0; i < kem_schemes.size(); ++i) offer_kem(i);
+  }
   for (auto& [operation, list] : offered_) list.push_back({});
 }
 
@@ -82,7 +86,8 @@ const KemTables* Provider::inner_mlkem(int set) const noexcept {
 
 // The core hands over only the names that a provider asks for. To notice a misspelt one, gbp reads
 // the file too, if it is the one that OpenSSL loads by default.
-Settings Provider::read_settings(const Settings::Lookup& configured) const {
+Settings Provider::read_settings() const {
+  const auto configured = [&](const char* name) { return core_.parameter(name); };
   support::ConfigFile::Section section;
   if (const char* name = configured(OSSL_PROV_PARAM_CORE_PROV_NAME)) {
     try {
@@ -95,8 +100,23 @@ Settings Provider::read_settings(const Settings::Lookup& configured) const {
   // This instance may have been configured by another file, or by none.
   std::erase_if(section,
                 [&](const auto& entry) { return configured(entry.first.c_str()) == nullptr; });
-  Settings::check_names(section);
-  return Settings::read(configured);
+  return Settings::read(configured, section);
+}
+
+EVP_KDF* Provider::default_kdf() const {
+  const auto make = [&] {
+    DefaultKdf made{core_.make_child(), nullptr};
+    const auto fetch = [&](OSSL_LIB_CTX* from) {
+      made.kdf.reset(EVP_KDF_fetch(from, "TLS13-KDF", "provider=default"));
+    };
+    ERR_set_mark();
+    if (made.library) fetch(made.library.get());
+    ERR_pop_to_mark();
+    if (!made.kdf) fetch(default_.library());  // the application has not activated it
+    if (!made.kdf) throw std::runtime_error{"cannot fetch the default provider's TLS13-KDF"};
+    return made;
+  };
+  return default_kdf_.get(make).kdf.get();
 }
 
 const char* Provider::lend(const char* name, const std::string& text) {

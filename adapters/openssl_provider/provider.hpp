@@ -1,6 +1,7 @@
 #pragma once
 
 #include <openssl/core.h>
+#include <openssl/kdf.h>
 
 #include <array>
 #include <cstddef>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "algorithms.hpp"
+#include "core.hpp"
 #include "default_provider.hpp"
 #include "entries.hpp"
 #include "kem_schemes.hpp"
@@ -28,8 +30,8 @@ class Inner;
 // The provider context: one for each library context that loads gbp.
 class Provider {
  public:
-  // `configured` also answers for the core's own parameters. Throws std::exception.
-  explicit Provider(const Settings::Lookup& configured);
+  // Throws std::exception.
+  explicit Provider(const Core& core);
 
   static Provider& from(void* context) noexcept { return *static_cast<Provider*>(context); }
 
@@ -41,6 +43,10 @@ class Provider {
   [[nodiscard]] const KemTables* inner_mlkem(int set) const noexcept;
   [[nodiscard]] void* inner_context() const noexcept { return default_.context(); }
   [[nodiscard]] OSSL_LIB_CTX* inner_library() const noexcept { return default_.library(); }
+
+  // The default provider's TLS13-KDF, where it finds the digests of the application's providers.
+  // Throws std::runtime_error.
+  [[nodiscard]] EVP_KDF* default_kdf() const;
 
   // gbp's functions for one of its algorithms, which take this object as their context.
   [[nodiscard]] const DispatchTable& own(AlgorithmId id) const noexcept {
@@ -61,7 +67,7 @@ class Provider {
   int for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept;
 
  private:
-  [[nodiscard]] Settings read_settings(const Settings::Lookup& configured) const;
+  [[nodiscard]] Settings read_settings() const;
   void offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table);
   void offer_kem(std::size_t index);
   [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
@@ -73,7 +79,14 @@ class Provider {
     std::map<std::pair<std::thread::id, std::string>, std::string> texts{};
   };
 
+  struct DefaultKdf {
+    support::LibraryContext library;
+    support::Handle<EVP_KDF, EVP_KDF_free> kdf;
+  };
+
+  Core core_;
   DefaultProvider default_;
+  Lazy<DefaultKdf> default_kdf_;
   detail::PerProcess<LentTexts> lent_;
   std::array<DispatchTable, algorithms.size()> inner_tables_;
   std::array<DispatchTable, algorithms.size()> own_tables_;

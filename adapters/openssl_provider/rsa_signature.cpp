@@ -139,19 +139,21 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
     return pass(signature::sign_init, nullptr, list.data()) == 1;
   }
 
-  // Neither the key nor the encoding is prepared until a request may reach the back end.
+  // Neither the key nor the encoding is prepared until a request goes to the back end.
   template <int Bits>
   Outcome<rsa::Private<Bits>> run(Input input, std::size_t room) {
     using Private = rsa::Private<Bits>;
     Offload& offload = provider().offload();
-    const bool offloads = plain && room >= sizeof(rsa::Block<Bits>) && offload.takes_requests();
-    const rsa::SigningKey<Bits>* prepared = offloads ? key->signing_key<Bits>() : nullptr;
+    if (!plain || room < sizeof(rsa::Block<Bits>)) return offload.decline<Private>();
+    const Route route = offload.route<Private>();
+    if (!route) return offload.divert<Private>(route);
+    const rsa::SigningKey<Bits>* prepared = key->signing_key<Bits>();
     if (prepared == nullptr) return offload.decline<Private>();
 
     if (!encoding) encoding.emplace(provider().inner_library(), options());
     typename Private::Request request{*prepared};
     if (!encoding->encode(request.block, input)) return offload.decline<Private>();
-    return offload.run<Private>(std::move(request));
+    return offload.send<Private>(route, std::move(request));
   }
 };
 

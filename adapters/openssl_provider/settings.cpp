@@ -3,10 +3,10 @@
 #include <sys/un.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
-#include <span>
 #include <stdexcept>
+
+#include "setting_value.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -16,88 +16,114 @@ using namespace std::string_view_literals;
 // Each list is in the order of its enumeration.
 constexpr std::array backends{"auto"sv,   "cuda"sv, "hip"sv, "multibuffer"sv,
                               "daemon"sv, "host"sv, "none"sv};
-constexpr std::array offloads{"auto"sv, "always"sv, "never"sv};
-constexpr std::array answers{"yes"sv, "no"sv};
+constexpr std::array offloads_when{"auto"sv, "always"sv, "never"sv};
+constexpr std::array family_names{"x25519"sv, "p256"sv, "ed25519"sv, "rsa"sv, "mlkem"sv, "kdf"sv};
 
 // What OpenSSL itself reads in a provider's section.
 constexpr std::array core_names{"activate"sv, "identity"sv, "module"sv, "soft_load"sv};
 
-// A value, and where it was found.
-struct Given {
-  std::string_view name;
-  std::string_view value;
-
-  [[noreturn]] void reject(const std::string& expected) const {
-    throw std::invalid_argument{"bad value \"" + std::string{value} + "\" for " +
-                                std::string{name} + "; " + expected};
-  }
-
-  [[nodiscard]] std::size_t one_of(std::span<const std::string_view> choices) const {
-    const auto found = std::ranges::find(choices, value);
-    if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
-    std::string list;
-    for (const std::string_view choice : choices)
-      list.append(list.empty() ? "" : ", ").append(choice);
-    reject("the choices are " + list);
-  }
-};
-
 struct Setting {
-  const char* name;
-  const char* variable;
-  void (*apply)(Settings&, Given);
+  std::string_view name;
+  void (*apply)(Settings&, const SettingValue&);
 };
 
-constexpr std::array<Setting, 5> all_settings{{
-    {"backend", "GBP_BACKEND",
-     [](Settings& s, Given given) {
-       s.backend = static_cast<BackendChoice>(given.one_of(backends));
+template <auto Member, auto Read>
+void assign(Settings& settings, const SettingValue& value) {
+  settings.*Member = (value.*Read)();
+}
+
+template <Family F>
+constexpr Setting family_switch{
+    family_names[static_cast<std::size_t>(F)], [](Settings& settings, const SettingValue& value) {
+      settings.families[static_cast<std::size_t>(F)] = value.yes_or_no();
+    }};
+
+constexpr auto all_settings = std::to_array<Setting>({
+    {"backend",
+     [](Settings& settings, const SettingValue& value) {
+       settings.backend = static_cast<BackendChoice>(value.one_of(backends));
      }},
-    {"offload", "GBP_OFFLOAD",
-     [](Settings& s, Given given) {
-       s.offload = static_cast<OffloadChoice>(given.one_of(offloads));
+    {"offload",
+     [](Settings& settings, const SettingValue& value) {
+       settings.offload = static_cast<OffloadChoice>(value.one_of(offloads_when));
      }},
-    {"fallback", "GBP_FALLBACK",
-     [](Settings& s, Given given) { s.fallback = given.one_of(answers) == 0; }},
-    {"precompute", "GBP_PRECOMPUTE",
-     [](Settings& s, Given given) { s.precompute = given.one_of(answers) == 0; }},
-    {"socket", "GBP_SOCKET",
-     [](Settings& s, Given given) {
-       constexpr std::size_t longest = sizeof(sockaddr_un::sun_path) - 1;
-       if (given.value.empty() || given.value.size() > longest) {
-         given.reject("it must be a path of 1 to " + std::to_string(longest) + " bytes");
-       }
-       s.socket = given.value;
+    {"fallback", &assign<&Settings::fallback, &SettingValue::yes_or_no>},
+    {"precompute", &assign<&Settings::precompute, &SettingValue::yes_or_no>},
+    {"socket",
+     [](Settings& settings, const SettingValue& value) {
+       settings.socket = value.path(sizeof(sockaddr_un::sun_path) - 1);
      }},
-}};
+    {"devices", &assign<&Settings::devices, &SettingValue::indexes>},
+    {"deadline", &assign<&Settings::deadline, &SettingValue::duration>},
+    {"pinned_memory", &assign<&Settings::pinned_memory, &SettingValue::bytes>},
+    {"stock_memory", &assign<&Settings::stock_memory, &SettingValue::bytes>},
+    {"max_abandoned", &assign<&Settings::max_abandoned, &SettingValue::count>},
+    family_switch<Family::x25519>,
+    family_switch<Family::p256>,
+    family_switch<Family::ed25519>,
+    family_switch<Family::rsa>,
+    family_switch<Family::mlkem>,
+    family_switch<Family::kdf>,
+});
+
+void check_name(const std::string& name) {
+  const std::string lower = lower_case(name);
+  if (std::ranges::find(core_names, name) != core_names.end() ||
+      std::ranges::find(all_settings, lower, &Setting::name) != all_settings.end()) {
+    return;
+  }
+  if (std::ranges::find(core_names, lower) != core_names.end()) {
+    throw std::invalid_argument{"OpenSSL ignores \"" + name + "\"; write it as \"" + lower + "\""};
+  }
+  std::string message = "unknown setting \"" + name + "\"; the settings are ";
+  for (const Setting& setting : all_settings) {
+    message.append(&setting == all_settings.data() ? "" : ", ").append(setting.name);
+  }
+  throw std::invalid_argument{message};
+}
+
+// The core answers only to a name's exact spelling. Those in the section are known, and the usual
+// ones are guessed.
+std::vector<std::string> spellings(std::string_view name,
+                                   const support::ConfigFile::Section& section) {
+  std::vector<std::string> all{upper_case(name), upper_case(name.substr(0, 1)).append(name, 1)};
+  for (const auto& entry : section) {
+    if (lower_case(entry.first) == name) all.push_back(entry.first);
+  }
+  all.emplace_back(name);  // last, so that it wins
+  return all;
+}
 
 }  // namespace
 
-Settings Settings::read(const Lookup& configured) {
+Settings Settings::read(const Lookup& configured, const support::ConfigFile::Section& section) {
+  for (const auto& entry : section) check_name(entry.first);
   Settings settings;
   for (const Setting& setting : all_settings) {
-    if (const char* value = configured(setting.name))
-      setting.apply(settings, {setting.name, value});
-    if (const char* value = ::secure_getenv(setting.variable); value != nullptr && *value != '\0') {
-      setting.apply(settings, {setting.variable, value});
+    for (const std::string& name : spellings(setting.name, section)) {
+      if (const char* value = configured(name.c_str())) setting.apply(settings, {name, value});
+    }
+    const std::string variable = "GBP_" + upper_case(setting.name);
+    if (const char* value = ::secure_getenv(variable.c_str()); value != nullptr && *value != '\0') {
+      setting.apply(settings, {variable, value});
     }
   }
   return settings;
 }
 
-void Settings::check_names(const support::ConfigFile::Section& section) {
-  for (const auto& entry : section) {
-    const std::string& name = entry.first;
-    if (std::ranges::find(core_names, name) != core_names.end() ||
-        std::ranges::find(all_settings, name, &Setting::name) != all_settings.end()) {
-      continue;
-    }
-    std::string message = "unknown setting \"" + name + "\"; the settings are ";
-    for (const Setting& setting : all_settings) {
-      message.append(&setting == all_settings.data() ? "" : ", ").append(setting.name);
-    }
-    throw std::invalid_argument{message};
+bool Settings::offloads(std::string_view operation) const {
+  if (backend == BackendChoice::none || offload == OffloadChoice::never) return false;
+  for (std::size_t i = 0; i < families.size(); ++i) {
+    if (!families.at(i) && operation.find(family_names.at(i)) != std::string_view::npos)
+      return false;
   }
+  return true;
+}
+
+// The host back end is slow by nature, and cannot hang.
+std::chrono::milliseconds Settings::deadline_in_force() const noexcept {
+  if (!fallback) return {};
+  return deadline.value_or(std::chrono::milliseconds{backend == BackendChoice::host ? 0 : 500});
 }
 
 std::string_view name_of(BackendChoice backend) {

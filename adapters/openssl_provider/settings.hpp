@@ -1,9 +1,14 @@
 #pragma once
 
+#include <array>
+#include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/config_file.hpp"
 
@@ -12,22 +17,39 @@ namespace gbp::provider {
 enum class BackendChoice : std::uint8_t { automatic, cuda, hip, multibuffer, daemon, host, none };
 enum class OffloadChoice : std::uint8_t { automatic, always, never };
 
+// Algorithms that are switched on or off together.
+enum class Family : std::uint8_t { x25519, p256, ed25519, rsa, mlkem, kdf };
+
 struct Settings {
   BackendChoice backend = BackendChoice::automatic;
   OffloadChoice offload = OffloadChoice::automatic;
   bool fallback = true;
   bool precompute = true;
   std::string socket = "/run/gbp/gbpd.sock";
+  std::vector<int> devices{0};
+  std::optional<std::chrono::milliseconds> deadline;
+  std::size_t pinned_memory = std::size_t{256} << 20;
+  std::size_t stock_memory = std::size_t{32} << 20;
+  std::uint64_t max_abandoned = 1000;
+  std::array<bool, 6> families{true, true, true, true, true, true};
+
+  [[nodiscard]] bool is_on(Family family) const {
+    return families.at(static_cast<std::size_t>(family));
+  }
+
+  // Whether an operation, by its name in the counters, may leave the CPU.
+  [[nodiscard]] bool offloads(std::string_view operation) const;
+
+  // Zero for none.
+  [[nodiscard]] std::chrono::milliseconds deadline_in_force() const noexcept;
 
   // The value that the configuration gives a name, or null.
   using Lookup = std::function<const char*(const char* name)>;
 
-  // Reads the configuration and then the environment. Throws std::invalid_argument for a bad value
-  // in either.
-  static Settings read(const Lookup& configured);
-
-  // Throws std::invalid_argument if the provider's section has a name that means nothing.
-  static void check_names(const support::ConfigFile::Section& section);
+  // Reads the configuration and then the environment. `section` is as much of the provider's
+  // section as is known. Throws std::invalid_argument for a name there that means nothing, and for
+  // a bad value anywhere.
+  static Settings read(const Lookup& configured, const support::ConfigFile::Section& section);
 };
 
 std::string_view name_of(BackendChoice backend);

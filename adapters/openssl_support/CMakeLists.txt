@@ -7,3 +7,10 @@ target_compile_definitions(gbp_support
   PRIVATE GBP_MODULE_FROM_PROGRAM="${gbp_module_from_program}/gbp.so"
   PUBLIC GBP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gbp_support PUBLIC gbp OpenSSL::Crypto)
+
+add_library(gbp_host_kernels STATIC host_kernels.cpp)
+target_link_libraries(gbp_host_kernels PUBLIC gbp_support)
+
+# Apart from the rest, as the provider must not load libssl.
+add_library(gbp_tls STATIC tls.cpp)
+target_link_libraries(gbp_tls PUBLIC gbp_support OpenSSL::SSL)

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 #include <optional>
+#include <utility>
 
 // NOLINTBEGIN(concurrency-mt-unsafe): Library's constructor states the condition.
 namespace gbp::support {
@@ -47,18 +48,42 @@ std::filesystem::path provider_module() {
   return module;
 }
 
-Library::Library() : context_{OSSL_LIB_CTX_new()} {
+Library::Library(LibraryContext context) : context_{std::move(context)} {
   require(context_ != nullptr, "cannot create a library context");
+}
+
+Library::Library() : Library{LibraryContext{OSSL_LIB_CTX_new()}} {
   default_.reset(OSSL_PROVIDER_load(get(), "default"));
   require(default_ != nullptr, "cannot load OpenSSL's default provider");
 }
 
-Library::Library(const Settings& settings) : Library{} {
+Library::Library(const Settings& settings, const std::filesystem::path& module) : Library{} {
   const ScopedEnvironment environment{settings};
-  OSSL_PROVIDER_set_default_search_path(get(), provider_module().parent_path().c_str());
+  OSSL_PROVIDER_set_default_search_path(get(), module.parent_path().c_str());
   gbp_.reset(OSSL_PROVIDER_load(get(), "gbp"));
   require(gbp_ && EVP_set_default_properties(get(), "?provider=gbp") == 1,
           "the provider did not start");
+}
+
+Library Library::configured_by(const std::string& path, const Settings& settings) {
+  const ScopedEnvironment environment{settings};
+  Library library{LibraryContext{OSSL_LIB_CTX_new()}};
+  OSSL_LIB_CTX_load_config(library.get(), path.c_str());
+  if (OSSL_PROVIDER_available(library.get(), "gbp") == 1) {
+    library.gbp_.reset(OSSL_PROVIDER_load(library.get(), "gbp"));
+  }
+  return library;
+}
+
+std::string Library::provider_of(const char* key_type) const {
+  const Handle<EVP_KEYMGMT, EVP_KEYMGMT_free> chosen{EVP_KEYMGMT_fetch(get(), key_type, nullptr)};
+  return chosen ? OSSL_PROVIDER_get0_name(EVP_KEYMGMT_get0_provider(chosen.get())) : "";
+}
+
+std::uint64_t Library::metric(const std::string& series) const {
+  const std::string text = parameter("stats");
+  const std::size_t at = text.find("\n" + series + " ");
+  return at == std::string::npos ? 0 : std::stoull(text.substr(at + series.size() + 2));
 }
 
 std::string Library::parameter(const char* name) const {

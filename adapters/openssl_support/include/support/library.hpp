@@ -13,7 +13,7 @@ namespace gbp::support {
 // The gbp.so that was built or installed with the running program. Throws if it is missing.
 std::filesystem::path provider_module();
 
-// A library context of its own, which no configuration file has touched.
+// A library context of its own, which the usual configuration file has not touched.
 class Library {
  public:
   using Settings = std::map<std::string, std::string>;  // as in {"GBP_BACKEND", "host"}
@@ -23,7 +23,13 @@ class Library {
 
   // With gbp preferred. The settings are in the environment while it loads, so no other thread may
   // be reading that. Throws std::runtime_error if it does not load.
-  explicit Library(const Settings& settings);
+  explicit Library(const Settings& settings,
+                   const std::filesystem::path& module = provider_module());
+
+  // Whatever a configuration file activates, which need not be gbp.
+  static Library configured_by(const std::string& path, const Settings& settings);
+
+  [[nodiscard]] bool has_gbp() const noexcept { return gbp_ != nullptr; }
 
   [[nodiscard]] OSSL_LIB_CTX* get() const noexcept { return context_.get(); }
 
@@ -33,7 +39,15 @@ class Library {
   // One of gbp's counters.
   [[nodiscard]] std::uint64_t count(std::string_view operation, std::string_view path) const;
 
+  // The value of a series such as `gbp_stock_level{op="p256_sign"}`; zero if there is none.
+  [[nodiscard]] std::uint64_t metric(const std::string& series) const;
+
+  // Which provider OpenSSL chooses for keys of a type. Empty if none.
+  [[nodiscard]] std::string provider_of(const char* key_type) const;
+
  private:
+  explicit Library(LibraryContext context);
+
   LibraryContext context_;
   LoadedProvider default_;
   LoadedProvider gbp_;

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "device.hpp"
+#include "settings.hpp"
+
+namespace gbp::provider {
+
+// The device that the settings name, within their cap on pinned memory.
+class ChosenBackend {
+ public:
+  // `opened` is called on a worker after each attempt to open a channel.
+  ChosenBackend(const Settings& settings, void (*opened)() noexcept)
+      : choice_{settings.backend},
+        most_pinned_{settings.pinned_memory},
+        opened_{opened},
+        device_{make_device(settings)} {}
+
+  template <Kernel K>
+  Opened open(const ChannelOptions& options) {
+    const Extent& room = options.capacity;
+    const std::size_t item = sizeof(typename K::In) + sizeof(typename K::Out) + sizeof(Status);
+    return open(Operations::Apply<Kernels>::index_of<K>(), options,
+                room.items * item + room.input_bytes + room.output_bytes);
+  }
+
+  [[nodiscard]] bool has_started() const noexcept { return name_.find() != nullptr; }
+
+  // Which back end serves this process, or "none" if none has started. Does not start one.
+  [[nodiscard]] std::string description() const { return has_started() ? *name_.find() : "none"; }
+
+  // Says what a failure means here.
+  [[nodiscard]] std::string explain(Status failure) const;
+
+ private:
+  template <class... Op>
+  struct Kernels {
+    template <class K>
+    static consteval std::size_t index_of() {
+      constexpr std::array matches{std::is_same_v<K, detail::KernelOf<Op>>...};
+      return static_cast<std::size_t>(std::ranges::find(matches, true) - matches.begin());
+    }
+  };
+
+  struct Pinned {
+    std::atomic<std::size_t> bytes{0};
+    std::atomic<bool> capped{false};  // the cap has refused a channel
+  };
+
+  Opened open(std::size_t operation, const ChannelOptions& options, std::size_t staging_bytes);
+
+  const BackendChoice choice_;
+  const std::size_t most_pinned_;
+  void (*const opened_)() noexcept;
+  const std::unique_ptr<Device> device_;
+  detail::PerProcess<std::string> name_;
+  detail::PerProcess<Pinned> pinned_;
+};
+
+}  // namespace gbp::provider

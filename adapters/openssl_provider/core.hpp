@@ -1,0 +1,30 @@
+#pragma once
+
+#include <openssl/core.h>
+
+#include "support/handles.hpp"
+
+namespace gbp::provider {
+
+// The libcrypto that loaded the provider, and the library context that it was loaded into.
+class Core {
+ public:
+  Core(const OSSL_CORE_HANDLE* handle, const OSSL_DISPATCH* upcalls) noexcept
+      : handle_{handle}, upcalls_{upcalls} {}
+
+  // A value in the provider's section, or one of the core's own parameters. Null if there is none.
+  [[nodiscard]] const char* parameter(const char* name) const noexcept;
+
+  // A library context with the application's providers. Null on failure.
+  [[nodiscard]] support::LibraryContext make_child() const noexcept;
+
+  // Jobs are not reached through upcalls. So if the program has one libcrypto and gbp is bound to
+  // another, gbp sees no job and never pauses, which nothing else would show.
+  void warn_if_foreign() const noexcept;
+
+ private:
+  const OSSL_CORE_HANDLE* handle_;
+  const OSSL_DISPATCH* upcalls_;
+};
+
+}  // namespace gbp::provider

@@ -1,0 +1,72 @@
+// How the provider sets up each operation's dispatcher and router.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "device.hpp"
+#include "gbp/dispatcher.hpp"
+#include "settings.hpp"
+
+namespace gbp::provider {
+
+// About what OpenSSL takes on a fast core.
+constexpr std::chrono::microseconds cost_on_cpu(std::string_view operation) {
+  constexpr auto costs = std::to_array<std::pair<std::string_view, int>>({
+      {"rsa2048", 300},
+      {"rsa3072", 1000},
+      {"rsa4096", 2200},
+      {"ed25519_verify", 120},
+      {"x25519mlkem768", 100},
+      {"p256_verify", 80},
+      {"p256_ecdh", 55},
+      {"p256", 20},
+  });
+  const auto* const found =
+      std::ranges::find_if(costs, [&](auto cost) { return operation.starts_with(cost.first); });
+  return std::chrono::microseconds{found == costs.end() ? 35 : found->second};
+}
+
+// Half of the stock must last through a refill, and nonces go several times as fast as keys.
+template <class Op>
+inline constexpr std::uint32_t full_stock = Op::dependency == Dependency::full      ? 0
+                                            : Op::dependency == Dependency::partial ? 32768
+                                                                                    : 4096;
+
+template <class... Op>
+struct FullStocks {
+  static constexpr std::size_t bytes = (... + (full_stock<Op> * sizeof(detail::OutOf<Op>)));
+};
+
+template <class Op>
+Options options_for(const Settings& settings, Observer& observer) {
+  Options options;
+  // An idle process keeps the first worker's channels, so these sizes set what it pins.
+  options.max_batch = 2048;
+  options.streams = 6;
+  options.workers = std::clamp(detail::usable_cores() / 2, 1U, 8U);  // the server needs the rest
+  options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
+  if constexpr (Op::name.starts_with("rsa")) {  // its items are large, and share their keys
+    options.max_batch = Op::largest_batch / 4;
+    options.arena_bytes = 64U << 10;
+  }
+  // Each item pins 1 to 5 KiB.
+  if (Op::name.find("mlkem") != std::string_view::npos) options.max_batch = 256;
+
+  constexpr std::size_t wanted = Operations::Apply<FullStocks>::bytes;
+  const std::size_t allowed = settings.precompute ? std::min(settings.stock_memory, wanted) : 0;
+  options.stock = static_cast<std::uint32_t>(full_stock<Op> * allowed / wanted);
+  if (settings.backend == BackendChoice::host) options.stock = std::min(options.stock, 64U);
+
+  options.cpu_after_fork = false;  // OpenSSL's own code is the faster CPU path
+  options.deadline = settings.deadline_in_force();
+  options.observer = &observer;
+  return options;
+}
+
+}  // namespace gbp::provider
