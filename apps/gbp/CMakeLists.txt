@@ -1,5 +1,6 @@
-add_executable(gbp_command main.cpp overlay.cpp run.cpp speed.cpp stats.cpp)
+add_executable(gbp_command
+  check_configuration.cpp doctor.cpp main.cpp overlay.cpp run.cpp speed.cpp stats.cpp stats_table.cpp)
 set_target_properties(gbp_command PROPERTIES OUTPUT_NAME gbp)
-target_link_libraries(gbp_command PRIVATE gbp_support CLI11::CLI11)
+target_link_libraries(gbp_command PRIVATE gbp_tls CLI11::CLI11)
 add_dependencies(gbp_command gbp_provider)
 install(TARGETS gbp_command)

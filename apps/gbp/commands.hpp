@@ -9,14 +9,23 @@ namespace gbp::cli {
 // Does not return unless it fails.
 int run(const std::vector<std::string>& command);
 
-// With no pids, every process that this user may inspect.
-int stats(const std::vector<int>& pids);
+int doctor();
+
+struct StatsOptions {
+  std::vector<int> pids;  // none for every process that this user may inspect
+  bool table = false;
+  bool live = false;  // a table of rates, again and again
+  double interval = 1;
+  unsigned count = 0;  // of live tables; zero for no end
+};
+int stats(const StatsOptions& options);
 
 struct SpeedOptions {
   std::string backend;  // empty for $GBP_BACKEND, or else the best one present
   double seconds = 1;
   unsigned threads = 0;  // zero for one on each core
   unsigned jobs = 1024;
+  bool json = false;
 };
 int speed(const SpeedOptions& options);
 

@@ -30,14 +30,28 @@ int dispatch(std::span<char*> arguments) {
   auto* run = app.add_subcommand("run", "Become a program, with the provider active in it");
   run->footer(
       "Example: gbp run -- openssl speed -elapsed -async_jobs 1000 ecdhx25519\n"
-      "Your OpenSSL configuration still applies. GBP_BACKEND, GBP_OFFLOAD, GBP_FALLBACK,\n"
-      "GBP_PRECOMPUTE and GBP_SOCKET override its settings for gbp.");
+      "Your OpenSSL configuration still applies. GBP_ and a setting's name in capitals,\n"
+      "as in GBP_BACKEND, overrides it.");
   run->add_option("command", command, "The program and its arguments, after --");
 
-  std::vector<int> pids;
+  auto* doctor = app.add_subcommand("doctor", "Find what keeps OpenSSL from using the card");
+  doctor->footer(
+      "It checks the configuration that OPENSSL_CONF names, or else the system's.\n"
+      "For the one that `gbp run` makes: gbp run -- gbp doctor");
+
+  gbp::cli::StatsOptions view;
   auto* stats = app.add_subcommand("stats", "Print the counters of running processes");
-  stats->add_option("pid", pids, "Processes to read; by default all that use gbp")
+  stats->add_option("pid", view.pids, "Processes to read; by default all that use gbp")
       ->check(CLI::PositiveNumber);
+  stats->add_flag("--table", view.table, "A table of totals, instead of Prometheus text");
+  auto* live = stats->add_flag("--live", view.live, "A table of rates that keeps up to date");
+  stats->add_option("--interval", view.interval, "Seconds between live tables")
+      ->check(CLI::Range(0.01, 3600.0))
+      ->needs(live)
+      ->capture_default_str();
+  stats->add_option("--count", view.count, "Stop after this many live tables")
+      ->check(CLI::PositiveNumber)
+      ->needs(live);
 
   gbp::cli::SpeedOptions options;
   auto* speed = app.add_subcommand("speed", "Measure this machine's rates beside stock OpenSSL");
@@ -50,13 +64,15 @@ int dispatch(std::span<char*> arguments) {
   speed->add_option("--jobs", options.jobs, "Asynchronous jobs on each thread")
       ->check(CLI::Range(1, 16384))
       ->capture_default_str();
+  speed->add_flag("--json", options.json, "Print JSON instead of a table");
 
   CLI11_PARSE(app, static_cast<int>(arguments.size()), arguments.data());
 
   // Each command sets up the library contexts that it needs.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   if (run->parsed()) return gbp::cli::run(command);
-  if (stats->parsed()) return gbp::cli::stats(pids);
+  if (doctor->parsed()) return gbp::cli::doctor();
+  if (stats->parsed()) return gbp::cli::stats(view);
   if (speed->parsed()) return gbp::cli::speed(options);
   std::cerr << app.help();
   return 2;

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "check_configuration.hpp"
 #include "commands.hpp"
 #include "overlay.hpp"
 #include "support/config_file.hpp"
@@ -57,16 +58,11 @@ fs::path save(const std::string& text) {
 
 // The program itself would carry on without gbp, and without a word.
 void check_provider_is_chosen(const fs::path& configuration) {
-  const support::LibraryContext library{OSSL_LIB_CTX_new()};
-  support::require(library != nullptr, "cannot create a library context");
-  OSSL_LIB_CTX_load_config(library.get(), configuration.c_str());
-  if (OSSL_PROVIDER_available(library.get(), "gbp") != 1) {
+  const auto library = support::Library::configured_by(configuration, {});
+  if (!library.has_gbp()) {
     throw std::runtime_error{"the provider did not start, so the command was not run"};
   }
-  const support::Handle<EVP_KEYMGMT, EVP_KEYMGMT_free> chosen{
-      EVP_KEYMGMT_fetch(library.get(), "X25519", nullptr)};
-  if (!chosen ||
-      std::string_view{OSSL_PROVIDER_get0_name(EVP_KEYMGMT_get0_provider(chosen.get()))} != "gbp") {
+  if (!chooses_gbp(library)) {
     throw std::runtime_error{"OpenSSL does not choose gbp under " + configuration.string() +
                              ", so the command was not run"};
   }

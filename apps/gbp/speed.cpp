@@ -1,9 +1,13 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
+#include <string>
+#include <vector>
 
 #include "commands.hpp"
 #include "support/kem_steps.hpp"
@@ -18,26 +22,111 @@ using support::Library;
 
 // Null if the back end does not start; the provider has then said why.
 std::unique_ptr<Library> start(const std::string& backend) {
-  auto library = std::make_unique<Library>(Library::Settings{
-      {"GBP_BACKEND", backend}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "yes"}});
+  auto library = std::make_unique<Library>(Library::Settings{{"GBP_BACKEND", backend},
+                                                             {"GBP_OFFLOAD", "always"},
+                                                             {"GBP_FALLBACK", "yes"},
+                                                             {"GBP_DEADLINE", "60s"}});
   support::generate(support::key_generator(*library));
   return library->parameter("backend") == "none" ? nullptr : std::move(library);
 }
 
-std::unique_ptr<Library> start_best(std::string backend) {
+std::unique_ptr<Library> start_best(std::string backend, std::ostream& notes) {
   if (backend.empty()) {
     const char* configured = ::secure_getenv("GBP_BACKEND");
     backend = configured != nullptr && *configured != '\0' ? configured : "auto";
   }
   auto library = start(backend);
   if (!library && backend == "auto") {
-    std::cout
-        << "No GPU is available, so this measures the host back end. That runs the GPU's code\n"
-           "on the CPU, for testing, and is slower than OpenSSL.\n\n";
+    notes << "No GPU is available, so this measures the host back end. That runs the GPU's code\n"
+             "on the CPU, for testing, and is slower than OpenSSL.\n\n";
     library = start("host");
   }
   if (!library) throw std::runtime_error{"there is nothing to measure with backend = " + backend};
   return library;
+}
+
+struct Row {
+  std::string_view operation;
+  double stock = 0;  // a second
+  double gbp = 0;
+  unsigned break_even = 0;  // the fewest jobs on each thread that match stock; zero if none do
+};
+
+struct Findings {
+  std::string backend;
+  unsigned threads = 0;
+  unsigned jobs = 0;
+  bool stock_has_mlkem = false;
+  std::vector<Row> rows;
+};
+
+Row measure(const support::Steps& steps, const Library& baseline, const Library& offloaded,
+            const support::Load& load) {
+  Row row{steps.operation};
+  row.stock = support::measure({load.threads, 0, load.duration}, steps.in(baseline)).rate();
+  const support::MakeStep make_step = steps.in(offloaded);
+  const auto rate = [&](unsigned jobs, double share_of_time) {
+    return support::measure({load.threads, jobs, load.duration * share_of_time}, make_step).rate();
+  };
+  rate(load.jobs, 0.2);  // opens the channels
+  row.gbp = rate(load.jobs, 1);
+  if (row.gbp >= row.stock) {
+    unsigned jobs = 1;
+    while (jobs < load.jobs && rate(jobs, 0.2) < row.stock) jobs *= 2;
+    row.break_even = std::min(jobs, load.jobs);
+  }
+  if (offloaded.count(steps.operation, "cpu") != 0) {
+    throw std::runtime_error{"the back end failed during the measurement"};
+  }
+  return row;
+}
+
+// On a terminal, each line replaces the last.
+void show_progress(const std::string& line) {
+  if (::isatty(STDERR_FILENO) == 1) {
+    std::cerr << "\r\033[K" << line << std::flush;
+  } else if (!line.empty()) {
+    std::cerr << line << '\n';
+  }
+}
+
+void print_table(const Findings& found) {
+  std::cout << "Back end: " << found.backend << '\n'
+            << "Library:  " << OpenSSL_version(OPENSSL_VERSION) << '\n'
+            << "Load:     " << found.threads << (found.threads == 1 ? " thread" : " threads")
+            << " through EVP; with gbp, " << found.jobs << " asynchronous jobs on each\n\n";
+  const auto line = [](std::string_view name, auto stock, auto gbp, auto ratio, const auto& jobs) {
+    std::cout << std::left << std::setw(22) << name << std::right << std::fixed
+              << std::setprecision(0) << std::setw(14) << stock << std::setw(14) << gbp
+              << std::setprecision(2) << std::setw(10) << ratio << std::setw(12) << jobs << '\n';
+  };
+  line("operation", "stock/s", "gbp/s", "ratio", "break-even");
+  for (const Row& row : found.rows) {
+    line(row.operation, row.stock, row.gbp, row.gbp / row.stock,
+         row.break_even == 0 ? "never" : std::to_string(row.break_even));
+  }
+  std::cout << "\nBreak-even is the fewest jobs on each thread, in powers of two, with which the\n"
+               "back end matches stock. With fewer, offload = auto stays on the CPU.\n";
+  if (!found.stock_has_mlkem) {
+    std::cout << "This OpenSSL has no ML-KEM, so for that the stock column is gbp's CPU path.\n";
+  }
+}
+
+void print_json(const Findings& found) {
+  std::cout << std::fixed << std::setprecision(1) << std::boolalpha
+            << "{\n  \"backend\": " << std::quoted(found.backend)
+            << ",\n  \"library\": " << std::quoted(OpenSSL_version(OPENSSL_VERSION))
+            << ",\n  \"stock_has_mlkem\": " << found.stock_has_mlkem
+            << ",\n  \"threads\": " << found.threads << ",\n  \"jobs\": " << found.jobs
+            << ",\n  \"operations\": [";
+  for (const Row& row : found.rows) {
+    std::cout << (&row == found.rows.data() ? "\n" : ",\n")
+              << "    {\"name\": " << std::quoted(row.operation)
+              << ", \"stock_per_second\": " << row.stock << ", \"gbp_per_second\": " << row.gbp
+              << ", \"break_even_jobs\": "
+              << (row.break_even == 0 ? "null" : std::to_string(row.break_even)) << '}';
+  }
+  std::cout << "\n  ]\n}\n";
 }
 
 }  // namespace
@@ -45,38 +134,22 @@ std::unique_ptr<Library> start_best(std::string backend) {
 int speed(const SpeedOptions& options) {
   const Library stock;
   const auto kem_on_cpu = support::cpu_library();
-  const auto offloaded = start_best(options.backend);
-  const unsigned threads = options.threads != 0 ? options.threads : support::all_cores();
-  const std::chrono::duration<double> duration{options.seconds};
-
-  std::cout << "Back end: " << offloaded->parameter("backend") << '\n'
-            << "Library:  " << OpenSSL_version(OPENSSL_VERSION) << '\n'
-            << "Load:     " << threads << (threads == 1 ? " thread" : " threads")
-            << " through EVP; with gbp, " << options.jobs << " asynchronous jobs on each\n\n";
-
-  const auto row = [](std::string_view name, auto without, auto with, auto ratio) {
-    std::cout << std::left << std::setw(22) << name << std::right << std::fixed
-              << std::setprecision(0) << std::setw(14) << without << std::setw(14) << with
-              << std::setprecision(2) << std::setw(10) << ratio << '\n'
-              << std::flush;
-  };
-  row("operation", "stock/s", "gbp/s", "ratio");
-  const bool on_host = offloaded->parameter("backend").starts_with("host");
-  for (const auto& [name, make_steps, slow, is_kem] : support::all_steps()) {
-    const unsigned jobs = slow && on_host ? std::min(options.jobs, 2U) : options.jobs;
-    const Library& baseline = is_kem ? *kem_on_cpu : stock;
-    const double without = support::measure({threads, 0, duration}, make_steps(baseline)).rate();
-    const support::MakeStep steps = make_steps(*offloaded);
-    support::measure({threads, jobs, duration / 5}, steps);  // opens the channels
-    const double with = support::measure({threads, jobs, duration}, steps).rate();
-    if (offloaded->count(name, "cpu") != 0) {
-      throw std::runtime_error{"the back end failed during the measurement"};
-    }
-    row(name, without, with, with / without);
+  const auto offloaded = start_best(options.backend, options.json ? std::cerr : std::cout);
+  Findings found{offloaded->parameter("backend"),
+                 options.threads != 0 ? options.threads : support::all_cores(), options.jobs,
+                 support::has_mlkem(stock)};
+  const bool on_host = found.backend.starts_with("host");
+  const auto all = support::all_steps();
+  for (const support::Steps& steps : all) {
+    show_progress(std::to_string(found.rows.size() + 1) + " of " + std::to_string(all.size()) +
+                  ": " + std::string{steps.operation});
+    const unsigned jobs = steps.slow && on_host ? std::min(options.jobs, 2U) : options.jobs;
+    found.rows.push_back(
+        measure(steps, steps.is_kem ? *kem_on_cpu : stock, *offloaded,
+                {found.threads, jobs, std::chrono::duration<double>{options.seconds}}));
   }
-  if (!support::has_mlkem(stock)) {
-    std::cout << "\nThis OpenSSL has no ML-KEM, so for that the stock column is gbp's CPU path.\n";
-  }
+  show_progress("");
+  (options.json ? print_json : print_table)(found);
   return 0;
 }
 

@@ -1,13 +1,17 @@
-#include <algorithm>
+#include <unistd.h>
+
 #include <charconv>
+#include <chrono>
 #include <filesystem>
 #include <iostream>
-#include <iterator>
 #include <set>
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include "commands.hpp"
-#include "gbp/statistics.hpp"
+#include "gbp/prometheus.hpp"
+#include "stats_table.hpp"
 
 namespace gbp::cli {
 namespace {
@@ -29,25 +33,61 @@ std::string why_no_counters(std::error_code error) {
   return error ? error.message() : "it has no gbp counters";
 }
 
-}  // namespace
+struct Readings {
+  std::vector<Report> reports;
+  std::string complaints;
+  bool missed = false;  // a process that was named
+};
 
-int stats(const std::vector<int>& pids) {
+Readings read(const std::vector<int>& pids) {
   const bool named = !pids.empty();
-  std::vector<Statistics::Total> all;
-  bool missed = false;
+  Readings found;
   for (const int pid : named ? std::set(pids.begin(), pids.end()) : all_processes()) {
     std::error_code error;
-    std::ranges::move(Statistics::totals_of(pid, error), std::back_inserter(all));
-    if (named && (all.empty() || all.back().pid != pid)) {
-      missed = true;
-      std::cerr << "gbp: process " << pid << ": " << why_no_counters(error) << '\n';
+    Report report = Report::of(pid, error);
+    if (!report.operations.empty()) {
+      found.reports.push_back(std::move(report));
+    } else if (named) {
+      found.missed = true;
+      found.complaints +=
+          "gbp: process " + std::to_string(pid) + ": " + why_no_counters(error) + "\n";
     }
   }
-  if (!named && all.empty()) {
-    std::cerr << "gbp: no process that this user may inspect is using gbp\n";
+  if (!named && found.reports.empty()) {
+    found.complaints = "gbp: no process that this user may inspect is using gbp\n";
   }
-  if (!all.empty()) std::cout << Statistics::format(all);
-  return missed ? 1 : 0;
+  return found;
+}
+
+// Ends when all the processes that were named have.
+int watch(const StatsOptions& options, Readings before) {
+  using Clock = std::chrono::steady_clock;
+  const char* const clear_screen = ::isatty(STDOUT_FILENO) == 1 ? "\033[H\033[2J" : "";
+  Clock::time_point then = Clock::now();
+  for (unsigned shown = 0; options.count == 0 || shown < options.count; ++shown) {
+    if (before.missed && before.reports.empty()) break;
+    std::this_thread::sleep_for(std::chrono::duration<double>{options.interval});
+    Readings now = read(options.pids);
+    const std::chrono::duration<double> elapsed = Clock::now() - then;
+    then = Clock::now();
+    std::cout << clear_screen << table_of_rates(now.reports, before.reports, elapsed.count())
+              << std::flush;
+    std::cerr << now.complaints;
+    before = std::move(now);
+  }
+  return before.missed ? 1 : 0;
+}
+
+}  // namespace
+
+int stats(const StatsOptions& options) {
+  Readings found = read(options.pids);
+  std::cerr << found.complaints;
+  if (options.live) return watch(options, std::move(found));
+  if (!found.reports.empty()) {
+    std::cout << (options.table ? table_of_totals(found.reports) : to_prometheus(found.reports));
+  }
+  return found.missed ? 1 : 0;
 }
 
 }  // namespace gbp::cli

@@ -1,0 +1,150 @@
+#include "check_configuration.hpp"
+
+#include <dlfcn.h>
+#include <openssl/kdf.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <stdexcept>
+
+#include "support/config_file.hpp"
+
+namespace gbp::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using support::ConfigFile;
+
+constexpr std::string_view subject = "configuration";
+
+bool is_one_of(const std::string& value, std::initializer_list<const char*> words) {
+  return std::ranges::any_of(
+      words, [&](const char* word) { return ::strcasecmp(value.c_str(), word) == 0; });
+}
+
+// Where OpenSSL looks for the provider.
+fs::path module_named_by(const ConfigFile& file) {
+  const char* chosen = ::secure_getenv("OPENSSL_MODULES");
+  const fs::path folder = chosen != nullptr ? chosen : OPENSSL_info(OPENSSL_INFO_MODULES_DIR);
+  const std::string module = file.value(file.provider_section("gbp"), "module");
+  return folder / (module.empty() ? "gbp.so" : module);
+}
+
+bool check_listing(const ConfigFile& file, const std::string& path, Checklist& checklist) {
+  const std::string sample =
+      "merge share/gbp/openssl.cnf into it, or start the program with `gbp run`";
+  if (file.init_section().empty()) {
+    return checklist.fail(subject, path + " does not set openssl_conf before its first section",
+                          sample);
+  }
+  if (file.provider_section("gbp").empty()) {
+    return checklist.fail(subject, path + " does not list gbp among its providers", sample);
+  }
+  return true;
+}
+
+// OpenSSL 3.0 takes any value for yes, and later versions know these for no.
+bool is_active(const ConfigFile& file, const std::string& provider) {
+  const std::string value = file.value(file.provider_section(provider), "activate");
+  return !is_one_of(value, {"", "0", "no", "false", "off"});
+}
+
+void check_activation(const ConfigFile& file, Checklist& checklist) {
+  if (!is_active(file, "gbp")) {
+    checklist.fail(subject, "gbp is listed but not activated",
+                   "add `activate = 1`, in lower case, to [" + file.provider_section("gbp") + "]");
+  }
+  if (!is_active(file, "default")) {
+    checklist.fail(subject,
+                   "OpenSSL's default provider is not activated, and TLS needs its ciphers",
+                   "list `default` in [" + file.providers_section() +
+                       "], with a section that has `activate = 1`");
+  }
+}
+
+void check_module(const ConfigFile& file, Checklist& checklist) {
+  const fs::path module = module_named_by(file);
+  // NOLINTBEGIN(concurrency-mt-unsafe): one thread
+  if (void* loaded = ::dlopen(module.c_str(), RTLD_NOW)) {
+    const bool is_provider = ::dlsym(loaded, "OSSL_provider_init") != nullptr;
+    if (is_provider) return Checklist::pass("module", module.string());
+  }
+  const std::string why = ::dlerror();
+  // NOLINTEND(concurrency-mt-unsafe)
+  checklist.fail("module", why,
+                 "set `module = " + support::provider_module().string() + "` in [" +
+                     file.provider_section("gbp") + "]");
+}
+
+void check_properties(const ConfigFile& file, Checklist& checklist) {
+  const std::string section = file.value(file.init_section(), "alg_section");
+  std::string query = file.value(section, "default_properties");
+  std::erase_if(query, [](char c) { return c == ' ' || c == '\t'; });
+  const auto has = [&](const std::string& clause) {
+    return ::strcasestr(("," + query + ",").c_str(), ("," + clause + ",").c_str()) != nullptr;
+  };
+  const std::string cure =
+      "set `default_properties = ?provider=gbp` in " +
+      (section.empty() ? "a section that alg_section names, in [" + file.init_section() + "]"
+                       : "[" + section + "]");
+  if (has("fips=yes") || has("fips") ||
+      is_one_of(file.value(section, "fips_mode"), {"y", "yes", "true"})) {
+    checklist.fail("property query", "it asks for FIPS, and gbp is not certified",
+                   "none, if you need FIPS; otherwise " + cure);
+  } else if (has("provider=gbp")) {
+    checklist.fail("property query",
+                   "provider=gbp without its question mark rules out all that gbp lacks", cure);
+  } else if (!has("?provider=gbp")) {
+    checklist.fail("property query", "nothing makes OpenSSL prefer gbp", cure);
+  } else {
+    Checklist::pass("property query", query);
+  }
+}
+
+void check_loading(const std::string& path, Checklist& checklist) {
+  const auto library = support::Library::configured_by(path, {});
+  if (!library.has_gbp()) {
+    checklist.fail(subject, "the provider did not start", "correct what it says above");
+  } else if (!chooses_gbp(library)) {
+    checklist.fail(subject, "OpenSSL loads gbp but chooses none of its algorithms",
+                   "switch one on, and remove what else default_properties demands");
+  } else {
+    Checklist::pass(subject, path);
+  }
+  ERR_clear_error();
+}
+
+}  // namespace
+
+bool chooses_gbp(const support::Library& library) {
+  const support::Handle<EVP_KDF, EVP_KDF_free> kdf{
+      EVP_KDF_fetch(library.get(), "TLS13-KDF", nullptr)};
+  if (kdf && std::string_view{OSSL_PROVIDER_get0_name(EVP_KDF_get0_provider(kdf.get()))} == "gbp") {
+    return true;
+  }
+  return std::ranges::any_of(std::array{"X25519", "EC", "ED25519", "RSA", "ML-KEM-768"},
+                             [&](const char* type) { return library.provider_of(type) == "gbp"; });
+}
+
+bool check_configuration(const std::string& path, Checklist& checklist) try {
+  if (!fs::exists(path)) {
+    return checklist.fail(subject, "there is no file " + path,
+                          "set OPENSSL_CONF to share/gbp/openssl.cnf, or use `gbp run`");
+  }
+  const int before = checklist.problems();
+  const ConfigFile file{path, nullptr};
+  if (!check_listing(file, path, checklist)) return false;
+  check_activation(file, checklist);
+  check_module(file, checklist);
+  check_properties(file, checklist);
+  if (checklist.problems() == before) check_loading(path, checklist);
+  return checklist.problems() == before;
+} catch (const std::runtime_error& error) {
+  return checklist.fail(subject, error.what(), "correct that, or set OPENSSL_CONF to another file");
+}
+
+}  // namespace gbp::cli

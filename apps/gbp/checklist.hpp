@@ -1,0 +1,29 @@
+#pragma once
+
+#include <iostream>
+#include <string_view>
+
+namespace gbp::cli {
+
+// What `gbp doctor` has found. Each line is printed at once, to stand beside the provider's own.
+class Checklist {
+ public:
+  static void pass(std::string_view subject, std::string_view finding) {
+    std::cout << "ok       " << subject << ": " << finding << '\n' << std::flush;
+  }
+
+  // Returns false.
+  bool fail(std::string_view subject, std::string_view finding, std::string_view cure) {
+    std::cout << "PROBLEM  " << subject << ": " << finding << "\n         cure: " << cure << '\n'
+              << std::flush;
+    ++problems_;
+    return false;
+  }
+
+  [[nodiscard]] int problems() const noexcept { return problems_; }
+
+ private:
+  int problems_ = 0;
+};
+
+}  // namespace gbp::cli

@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+
+#include "check_configuration.hpp"
+#include "commands.hpp"
+#include "support/config_file.hpp"
+#include "support/keys.hpp"
+#include "support/tls.hpp"
+
+namespace gbp::cli {
+namespace {
+
+using support::Library;
+
+// Words of the provider's errors, and what to do about them. The first that matches counts.
+struct Ailment {
+  std::string_view symptom;
+  std::string_view subject;
+  std::string_view cure;
+};
+constexpr auto ailments = std::to_array<Ailment>({
+    {"this build has no", "back end", "choose another `backend`, or build gbp where nvcc is found"},
+    {"no NVIDIA driver", "driver", "install NVIDIA's driver; a container needs it passed in"},
+    {"driver version", "driver", "install a newer NVIDIA driver, or build gbp with an older CUDA"},
+    {"device ordinal", "card", "set `devices` to cards that `nvidia-smi -L` lists"},
+    {"no usable device", "card",
+     "see that `nvidia-smi -L` lists it, that CUDA_VISIBLE_DEVICES does not hide it, and that this "
+     "user may open /dev/nvidia*"},
+    {"pinned_memory", "memory", "raise `pinned_memory`"},
+    {"memory", "memory", "free some on the host or the card, or raise `ulimit -l`"},
+    {"known-answer", "card", "it computes wrongly: take it out of `devices`, and have it checked"},
+    {"the device failed", "card", "look for Xid messages in `dmesg`, and reset the card"},
+    {"", "handshake", "switch algorithms off one by one to find which fails, and report it"},
+});
+
+void check_version(Checklist& checklist) {
+  if (OPENSSL_version_major() == OPENSSL_VERSION_MAJOR) {
+    Checklist::pass("OpenSSL", OpenSSL_version(OPENSSL_VERSION));
+  } else {
+    checklist.fail("OpenSSL",
+                   std::string{OpenSSL_version(OPENSSL_VERSION)} +
+                       ", but gbp was built for " OPENSSL_VERSION_STR,
+                   "build gbp with this version's headers");
+  }
+}
+
+// How many of a server's operations left the CPU. Throws std::runtime_error.
+std::uint64_t try_handshake(const Library& library, const char* group, const support::Key& key,
+                            const Library& stock) {
+  const auto server = support::server_context(library, stock, key, group);
+  const auto client = support::client_context(stock, group);
+  support::Connection connection{client.get(), server.get(), support::Waking::descriptor};
+  try {
+    support::shake_hands(std::array{&connection});
+  } catch (const std::runtime_error&) {
+    // libssl's own error has hidden the provider's, so ask for that without libssl.
+    for (const auto& [type, curve] :
+         {std::array<const char*, 2>{"X25519", nullptr}, {"EC", "P-256"}}) {
+      support::require(support::generate(support::key_generator(library, type, curve)) != nullptr,
+                       "the back end does not work");
+    }
+    throw;
+  }
+  support::require(connection.transfer(100), "no data came through");
+  std::uint64_t offloaded = 0;
+  for (const char* operation : {"x25519_keygen", "x25519_derive", "p256_sign"}) {
+    offloaded += library.count(operation, "backend") + library.count(operation, "stock");
+  }
+  return offloaded;
+}
+
+void check_handshake(const Library& library, Checklist& checklist) try {
+  const Library stock;
+  const support::Key key = support::generate(support::key_generator(stock, "EC", "P-256"));
+  const std::uint64_t offloaded = try_handshake(library, "X25519", key, stock);
+  const std::string backend = library.parameter("backend");
+  if (backend.starts_with("host")) {
+    checklist.fail("back end", "host is for tests, and slower than OpenSSL",
+                   "set `backend = auto`");
+  } else if (offloaded != 0) {
+    Checklist::pass("driver and card", backend);
+  }
+  Checklist::pass("handshake", "TLS 1.3 with X25519 and ECDSA; " + std::to_string(offloaded) +
+                                   " of the server's 3 operations left the CPU");
+} catch (const std::runtime_error& error) {
+  const std::string_view what = error.what();
+  const Ailment& ailment = *std::ranges::find_if(
+      ailments, [&](const Ailment& one) { return what.find(one.symptom) != std::string::npos; });
+  checklist.fail(ailment.subject, what, ailment.cure);
+}
+
+// The handshake's settings override these, so they are asked about first.
+void check_offloading_is_on(const Library& library, Checklist& checklist) {
+  const auto generator = support::key_generator(library);
+  support::generate(generator);
+  if (library.metric(R"(gbp_cpu_operations_total{op="x25519_keygen",reason="disabled"})") != 0) {
+    checklist.fail("settings", "offload = never or backend = none keeps all work on the CPU",
+                   "set both to auto");
+  }
+  ERR_clear_error();
+}
+
+}  // namespace
+
+int doctor() {
+  Checklist checklist;
+  check_version(checklist);
+  const std::string path = support::ConfigFile::default_path();
+  const Library::Settings insistent{{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}};
+  try {
+    if (check_configuration(path, checklist)) {
+      check_offloading_is_on(Library::configured_by(path, {{"GBP_FALLBACK", "no"}}), checklist);
+      check_handshake(Library::configured_by(path, insistent), checklist);
+    } else {  // the hardware can still be tried
+      check_handshake(Library{insistent}, checklist);
+    }
+  } catch (const std::runtime_error& error) {
+    checklist.fail("provider", error.what(), "correct what it says above, or install gbp again");
+  }
+  const int problems = checklist.problems();
+  std::cout << '\n'
+            << (problems == 0 ? "No" : std::to_string(problems))
+            << (problems == 1 ? " problem" : " problems") << " found.\n";
+  return problems == 0 ? 0 : 1;
+}
+
+}  // namespace gbp::cli
