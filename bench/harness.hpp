@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <map>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "support/load.hpp"
@@ -64,5 +66,34 @@ inline void add(const std::string& name, int iterations, std::function<Trial()> 
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);
 }
+
+using Counters = std::map<std::string, double>;
+
+// Registers a benchmark whose findings are counters, and not its time.
+inline void add_counted(const std::string& name, std::function<Counters()> measure) {
+  const auto repetition = [measure = std::move(measure)](benchmark::State& state) {
+    while (state.KeepRunning()) {
+      for (const auto& [counter, value] : measure()) state.counters[counter] = value;
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), reporting_failure(repetition))
+      ->Iterations(1)
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+// The provider's count of operations that have left the CPU, and of all.
+struct Offloaded {
+  double away = 0;
+  double all = 0;
+
+  static Offloaded by(const support::Library& library, std::string_view operation) {
+    const auto away = library.count(operation, "backend") + library.count(operation, "stock");
+    return {static_cast<double>(away), static_cast<double>(away + library.count(operation, "cpu"))};
+  }
+  [[nodiscard]] double share_since(const Offloaded& earlier) const {
+    return (away - earlier.away) / (all - earlier.all);
+  }
+};
 
 }  // namespace gbp::bench

@@ -75,7 +75,8 @@ Footprint read_footprint() {
 
 void add_idle(const Machine& machine) {
   const auto repetition = [&machine](benchmark::State& state) {
-    const support::Library library{{{"GBP_BACKEND", machine.backend_name()}}};
+    const support::Library library{
+        {{"GBP_BACKEND", machine.backend_name()}, {"GBP_OFFLOAD", "always"}}};
     for (const support::Steps& steps : support::all_steps()) {
       const unsigned on_host = steps.slow ? 2 : 16;
       support::measure(

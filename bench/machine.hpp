@@ -5,6 +5,7 @@
 
 #include "gbp/any_backend.hpp"
 #include "gbp/host.hpp"
+#include "support/host_kernels.hpp"
 
 #ifdef GBP_WITH_CUDA
 #include "gbp/cuda.hpp"
@@ -42,6 +43,7 @@ class Machine {
 void add_ed25519(Machine& machine);
 void add_idle(const Machine& machine);
 void add_mlkem(Machine& machine);
+void add_overflow(Machine& machine);
 void add_p256(Machine& machine);
 void add_provider(const Machine& machine);
 void add_rsa(Machine& machine);

@@ -6,6 +6,7 @@
 
 #include "harness.hpp"
 #include "machine.hpp"
+#include "serving.hpp"
 
 int main(int argc, char** argv) {
   try {
@@ -20,6 +21,10 @@ int main(int argc, char** argv) {
     gbp::bench::add_rsa(machine);
     gbp::bench::add_mlkem(machine);
     gbp::bench::add_provider(machine);
+    gbp::bench::add_handshakes(machine.backend_name());
+    gbp::bench::add_parity(machine.backend_name());
+    gbp::bench::add_overflow(machine);
+    gbp::bench::add_open_loop(machine.backend_name());
     gbp::bench::add_idle(machine);
     benchmark::RunSpecifiedBenchmarks();
     benchmark::Shutdown();

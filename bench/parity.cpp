@@ -1,0 +1,151 @@
+// Where gbp has little or nothing to give, it must cost next to nothing. Each row's `ratio` is the
+// speed with gbp's default settings over that of stock OpenSSL. The two take turns.
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "harness.hpp"
+#include "serving.hpp"
+#include "support/keys.hpp"
+#include "support/mlkem.hpp"
+#include "support/tls.hpp"
+
+namespace gbp::bench {
+namespace {
+
+using support::Library;
+
+// One thread. It spins while its jobs are paused, so it always looks busy.
+Counters operation_parity(const std::string& backend, const support::Steps& steps, unsigned jobs) {
+  const Library stock;
+  const auto provider = warm_provider(backend, {steps.operation});
+  const support::MakeStep without = steps.in(stock);
+  const support::MakeStep with = steps.in(*provider);
+  const std::chrono::duration<double> time{backend == "host" ? 0.05 : 1};
+  const Offloaded before = Offloaded::by(*provider, steps.operation);
+  const double first = support::measure({1, jobs, time / 2}, without).rate();
+  const double rate = support::measure({1, jobs, time}, with).rate();
+  const double second = support::measure({1, jobs, time / 2}, without).rate();
+  return {{"ratio", 2 * rate / (first + second)},
+          {"offloaded", Offloaded::by(*provider, steps.operation).share_since(before)}};
+}
+
+// The medians of many short turns.
+Counters take_turns(int turns, auto without, auto with) {
+  std::array<std::vector<double>, 2> times;
+  for (int turn = 0; turn < turns; ++turn) {
+    times[0].push_back(seconds_of(without));
+    times[1].push_back(seconds_of(with));
+  }
+  for (auto& side : times) std::ranges::sort(side);
+  const double stock = times[0][times[0].size() / 2];
+  const double gbp = times[1][times[1].size() / 2];
+  return {{"ratio", stock / gbp}, {"stock_ms", 1e3 * stock}, {"gbp_ms", 1e3 * gbp}};
+}
+
+// A mebibyte in records of 16 KiB, with gbp on both sides.
+Counters transfer_parity(const std::string& backend) {
+  const Library stock;
+  const auto provider = warm_provider(backend, {"x25519_derive"});
+  const support::Key key = support::generate(support::key_generator(stock, "EC", "P-256"));
+  const auto transfer_in = [&](const Library& library) {
+    const std::shared_ptr server = support::server_context(library, stock, key, "X25519");
+    const std::shared_ptr client = support::client_context(library, "X25519");
+    const auto connection = std::make_shared<support::Connection>(client.get(), server.get(),
+                                                                  support::Waking::descriptor);
+    connection->buffer_size = 32U << 10;
+    support::shake_hands(std::array{connection.get()});
+    return [connection] {
+      for (int i = 0; i < 64; ++i) verify(connection->transfer(16U << 10), "data was lost");
+    };
+  };
+  return take_turns(101, transfer_in(stock), transfer_in(*provider));
+}
+
+// Runs `openssl`, as found on the path, under a configuration of its own.
+class Command {
+ public:
+  Command(const std::string& arguments, const std::string& configuration)
+      : file_{::memfd_create("openssl.cnf", 0)},
+        setting_{"OPENSSL_CONF=/proc/self/fd/" + std::to_string(file_)} {
+    verify(::write(file_, configuration.data(), configuration.size()) > 0, "cannot write a file");
+    std::istringstream text{"openssl " + arguments};
+    for (std::string word; text >> word;) words_.push_back(word);
+    ::posix_spawn_file_actions_init(&silence_);
+    ::posix_spawn_file_actions_addopen(&silence_, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  }
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+  ~Command() {
+    ::posix_spawn_file_actions_destroy(&silence_);
+    ::close(file_);
+  }
+
+  void operator()() {
+    std::vector<char*> arguments;
+    for (std::string& word : words_) arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+    std::vector<char*> environment{setting_.data()};
+    for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
+    environment.push_back(nullptr);
+    pid_t child = 0;
+    int status = -1;
+    if (::posix_spawnp(&child, "openssl", &silence_, nullptr, arguments.data(),
+                       environment.data()) == 0) {
+      ::waitpid(child, &status, 0);
+    }
+    verify(status == 0, "the openssl command failed");
+  }
+
+ private:
+  int file_;
+  std::string setting_;
+  std::vector<std::string> words_;
+  posix_spawn_file_actions_t silence_{};
+};
+
+Counters command_parity(const std::string& arguments) {
+  const std::string plain =
+      "openssl_conf = init\nconfig_diagnostics = 1\n[init]\nproviders = all\n[all]\n"
+      "default = plain\n[plain]\nactivate = 1\n";
+  Command without{arguments, plain};
+  Command with{arguments,
+               plain + "[all]\ngbp = gbp\n[gbp]\nactivate = 1\nmodule = " +
+                   support::provider_module().string() +
+                   "\n[init]\nalg_section = use\n[use]\ndefault_properties = ?provider=gbp\n"};
+  return take_turns(41, std::ref(without), std::ref(with));
+}
+
+}  // namespace
+
+void add_parity(const std::string& backend) {
+  const bool has_mlkem = support::has_mlkem(Library{});
+  for (const support::Steps& steps : support::all_steps()) {
+    if (steps.is_kem && !has_mlkem) continue;
+    for (const unsigned jobs : {0U, 1U, 2U, 8U, 64U, 1000U}) {
+      add_counted("parity/" + std::string{steps.operation} + "/" + backend +
+                      "/jobs:" + std::to_string(jobs),
+                  [=] { return operation_parity(backend, steps, jobs); });
+    }
+  }
+  add_counted("parity/transfer/" + backend, [=] { return transfer_parity(backend); });
+  add_counted("parity/command/dgst", [] { return command_parity("dgst -sha256 /dev/null"); });
+  add_counted("parity/command/genpkey", [] { return command_parity("genpkey -algorithm X25519"); });
+  add_counted("parity/command/req", [] {
+    return command_parity(
+        "req -x509 -newkey ed25519 -noenc -keyout /dev/stdout -subj /CN=example -batch");
+  });
+}
+
+}  // namespace gbp::bench
