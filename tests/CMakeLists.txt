@@ -23,7 +23,7 @@ function(gbp_test name)
     SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}")
 endfunction()
 
-# "external" tests run programs that are not built with this build's sanitizer.
+# "external" tests run programs that are not built with this build's sanitizer, or measure memory.
 function(gbp_script_test name script)
   gbp_test(${name} LABELS external
     COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}"
@@ -31,7 +31,8 @@ function(gbp_script_test name script)
 endfunction()
 
 add_executable(gbp_framework_tests
-  framework/calls_test.cpp framework/containers_test.cpp framework/fork_test.cpp
+  framework/calls_test.cpp framework/containers_test.cpp framework/deadline_test.cpp
+  framework/fork_test.cpp framework/router_test.cpp
   framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
   framework/statistics_test.cpp framework/stock_test.cpp framework/traces_test.cpp)
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
@@ -98,18 +99,34 @@ if(GBP_HIP)
   gbp_test(hip.absent COMMAND gbp_hip_tests)
 endif()
 
+gbp_provider_module(gbp_faulty_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}/faulty"
+  "${CMAKE_CURRENT_SOURCE_DIR}/provider/faulty_exports.map"
+  common/fake_runtime.cpp provider/faulty_device.cpp)
+target_include_directories(gbp_faulty_provider PRIVATE common)
+target_compile_options(gbp_faulty_provider PRIVATE -O1)
+
 add_executable(gbp_provider_tests
   provider/ec_test.cpp provider/ecdsa_test.cpp provider/ed25519_test.cpp
+  provider/faults_test.cpp provider/guest_test.cpp provider/kdf_test.cpp
   provider/kem_test.cpp provider/kem_tls_test.cpp provider/key_share_test.cpp
   provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
   provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
-  provider/tls_test.cpp provider/vectors_test.cpp)
-target_link_libraries(gbp_provider_tests PRIVATE gbp_testing OpenSSL::SSL)
-add_dependencies(gbp_provider_tests gbp_provider)
+  provider/settings_test.cpp provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
+target_link_libraries(gbp_provider_tests PRIVATE gbp_testing gbp_tls ${CMAKE_DL_LIBS})
+add_dependencies(gbp_provider_tests gbp_provider gbp_faulty_provider)
+set(slow faults,soak,threads)
+set(soak_seconds_host 10)
+set(soak_seconds_cuda 300)
 foreach(backend IN ITEMS host cuda)
   set(chosen GBP_TEST_BACKEND=${backend})
-  gbp_test(provider.${backend} COMMAND gbp_provider_tests --test-suite-exclude=fork,vectors
+  gbp_test(provider.${backend} COMMAND gbp_provider_tests --test-suite-exclude=fork,vectors,${slow}
     ENVIRONMENT ${chosen})
+  gbp_test(provider.${backend}.faults COMMAND gbp_provider_tests --test-suite=faults
+    ENVIRONMENT ${chosen})
+  gbp_test(provider.${backend}.threads COMMAND gbp_provider_tests --test-suite=threads
+    ENVIRONMENT ${chosen} LABELS external)
+  gbp_test(provider.${backend}.soak COMMAND gbp_provider_tests --test-suite=soak
+    ENVIRONMENT ${chosen} GBP_TEST_SECONDS=${soak_seconds_${backend}} LABELS external)
   gbp_test(provider.${backend}.vectors COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen})
   gbp_test(provider.${backend}.fork COMMAND gbp_provider_tests --test-suite=fork
@@ -121,7 +138,7 @@ foreach(backend IN ITEMS host cuda)
   if(NOT GBP_OPENSSL35)
     set(newer GBP_TEST_OPENSSL=/nonexistent)
   endif()
-  gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests --test-suite-exclude=vectors
+  gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests --test-suite-exclude=vectors,${slow}
     ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
   gbp_test(provider.${backend}.vectors.3.5 COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,6 +12,10 @@
 #include "support/job.hpp"
 #include "support/x25519.hpp"
 #include "testing.hpp"
+
+#ifdef GBP_ADDRESS_SANITIZER
+#include <sanitizer/lsan_interface.h>
+#endif
 
 namespace gbp::test {
 
@@ -101,11 +108,53 @@ inline Counts counts(const Library& library, std::string_view operation) {
 inline Counts derives(const Library& library) { return counts(library, x25519::Derive::name); }
 inline Counts keygens(const Library& library) { return counts(library, x25519::Keygen::name); }
 
+inline std::uint64_t on_cpu(const Library& library, const std::string& operation,
+                            const std::string& reason) {
+  return library.metric("gbp_cpu_operations_total{op=\"" + operation + "\",reason=\"" + reason +
+                        "\"}");
+}
+
+// OpenSSL has no way to free such a job. A new thread takes none from an earlier test's pool.
+inline void leaking_jobs(const std::function<void()>& body) {
+  std::thread{[&] {
+#ifdef GBP_ADDRESS_SANITIZER
+    const __lsan::ScopedDisabler leaks_are_expected;
+#endif
+    body();
+  }}.join();
+}
+
+// While it lives, the process can open nothing.
+class NoDescriptors {
+ public:
+  NoDescriptors() {
+    ::getrlimit(RLIMIT_NOFILE, &before_);
+    const rlimit none{0, before_.rlim_max};
+    REQUIRE(::setrlimit(RLIMIT_NOFILE, &none) == 0);
+  }
+  NoDescriptors(const NoDescriptors&) = delete;
+  NoDescriptors& operator=(const NoDescriptors&) = delete;
+  ~NoDescriptors() { ::setrlimit(RLIMIT_NOFILE, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
 // Runs a job to its end as a server would, and returns how often it paused.
 inline int finish(Job& job) {
   int pauses = 0;
   for (; job.run(); ++pauses) REQUIRE(readable(job.descriptor(), 60000));
   return pauses;
+}
+
+// Repeats the body in jobs, as fast as it can, until one pauses. The limit only keeps a failure
+// from hanging.
+inline bool pauses_under_load(const std::function<void()>& body) {
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds{60};
+  for (Job job{body}; std::chrono::steady_clock::now() < limit;) {
+    if (finish(job) != 0) return true;
+  }
+  return false;
 }
 
 }  // namespace gbp::test

@@ -14,15 +14,11 @@
 #include "kem.hpp"
 #include "support/rsa.hpp"
 
-#ifdef GBP_ADDRESS_SANITIZER
-#include <sanitizer/lsan_interface.h>
-#endif
-
 namespace gbp::test {
 namespace {
 
 struct Pausing : WithProvider {
-  const Library library = load({{"GBP_FALLBACK", "no"}});
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
   const support::KeyContext context = exchange(library);
   int right = 0;
 
@@ -85,16 +81,6 @@ TEST_CASE_FIXTURE(Pausing, "a job that may not pause waits") {
   CHECK(right == 3);
 }
 
-// OpenSSL has no way to free such a job. A new thread takes none from an earlier test's pool.
-void leaking_jobs(const std::function<void()>& body) {
-  std::thread{[&] {
-#ifdef GBP_ADDRESS_SANITIZER
-    const __lsan::ScopedDisabler leaks_are_expected;
-#endif
-    body();
-  }}.join();
-}
-
 TEST_CASE_FIXTURE(Pausing, "a paused job may be abandoned") {
   std::vector<std::atomic<bool>> woken(50);
   std::vector<bool> when_abandoned;
@@ -131,7 +117,8 @@ bool holds(const evp::Blob& memory, evp::Blob secret) {
 }
 
 TEST_CASE_FIXTURE(WithProvider, "an abandoned signature leaves no key on the job's stack") {
-  const Library library = load({{"GBP_FALLBACK", "no"}, {"GBP_PRECOMPUTE", "no"}});
+  const Library library =
+      load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}, {"GBP_PRECOMPUTE", "no"}});
   evp::Blob seed(32);
   std::iota(seed.begin(), seed.end(), 101);
   evp::Blob expanded(64);
@@ -152,7 +139,7 @@ TEST_CASE_FIXTURE(WithProvider, "an abandoned signature leaves no key on the job
 }
 
 TEST_CASE_FIXTURE(WithProvider, "an RSA key that a job prepares is not left on its stack") {
-  const Library library = load({{"GBP_FALLBACK", "no"}});
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
   const support::RsaNumbers numbers = support::seeded_rsa_numbers(2048);
   const support::Key key = import_key(library, numbers);
   const evp::Scheme scheme{key, "SHA256"};
@@ -216,7 +203,7 @@ TEST_CASE_FIXTURE(Pausing, "Ed25519 jobs may be abandoned, and their messages fr
   CHECK(right == 1);
 }
 
-TEST_CASE_FIXTURE(Pausing, "a second job on a wait context that is in use computes on the CPU") {
+TEST_CASE_FIXTURE(Pausing, "a second job on a wait context that is in use does not pause") {
   struct Turn {
     support::KeyContext context;
     std::optional<x25519::SharedSecret> derived{};
@@ -244,17 +231,13 @@ TEST_CASE_FIXTURE(Pausing, "a second job on a wait context that is in use comput
   CHECK(second.derived == support::derive(stock, other_keys));
 }
 
-TEST_CASE_FIXTURE(Pausing, "with no descriptor to be had, a job computes on the CPU") {
-  rlimit before{};
-  REQUIRE(::getrlimit(RLIMIT_NOFILE, &before) == 0);
+TEST_CASE_FIXTURE(Pausing, "with no descriptor to be had, a job waits without pausing") {
+  derive_times(1)();
   Job job{derive_times(1)};
-  const rlimit none{0, before.rlim_max};
-  REQUIRE(::setrlimit(RLIMIT_NOFILE, &none) == 0);
-  const bool paused = job.run();
-  REQUIRE(::setrlimit(RLIMIT_NOFILE, &before) == 0);
-  CHECK_FALSE(paused);
-  CHECK(right == 1);
-  CHECK(derives(library) == Counts{.cpu = 1});
+  const NoDescriptors none;
+  CHECK_FALSE(job.run());
+  CHECK(right == 2);
+  CHECK(derives(library) == Counts{.backend = 2});
 }
 
 TEST_CASE_FIXTURE(Pausing, "outside the openssl command, no descriptor is ever shared") {

@@ -16,18 +16,24 @@
 namespace gbp::test {
 namespace {
 
-TEST_CASE_FIXTURE(WithProvider, "offload = auto uses the back end inside a job alone") {
+TEST_CASE_FIXTURE(WithProvider,
+                  "offload = auto tries the back end for a busy thread's jobs alone") {
   const Library library = load();
   const auto context = exchange(library);
-  CHECK(support::derive(context) == secret);
-  CHECK(derives(library) == Counts{.cpu = 1});
+  const auto derive = [&] { return support::derive(context) == secret; };
+  support::measure({1, 0, std::chrono::milliseconds{400}}, [&] { return derive; });
+  CHECK(on_cpu(library, "x25519_derive", "cannot_pause") == derives(library).cpu);
+
+  Job job{derive};
+  for (int i = 0; i < 40; ++i) {
+    CHECK(finish(job) == 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+  CHECK(on_cpu(library, "x25519_derive", "light_load") == 40);
   CHECK(library.parameter("backend") == "none");
 
-  std::optional<x25519::SharedSecret> derived;
-  Job job{[&] { derived = support::derive(context); }};
-  CHECK(finish(job) == 1);
-  CHECK(derived == secret);
-  CHECK(derives(library) == Counts{.backend = 1, .cpu = 1});
+  CHECK(pauses_under_load(derive));
+  CHECK(derives(library).backend > 0);
   CHECK(library.parameter("backend").starts_with(backend));
 }
 
@@ -35,13 +41,17 @@ TEST_CASE_FIXTURE(WithProvider,
                   "offload = auto never waits for a key, and a few keys open nothing") {
   const Library library = load();
   const auto generator = support::key_generator(library);
-  for (int i = 0; i < 32; ++i) REQUIRE(support::generate(generator));
-  CHECK(keygens(library) == Counts{.cpu = 32});
-  CHECK(library.parameter("backend") == "none");
-
   Job job{[&] { support::generate(generator); }};
-  CHECK(finish(job) == 0);
-  CHECK(eventually([&] { return support::generate(generator) && keygens(library).stock > 0; }));
+  for (int i = 0; i < 32; ++i) {
+    CHECK(finish(job) == 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+  CHECK(on_cpu(library, "x25519_keygen", "light_load") == 32);
+  CHECK(library.parameter("backend") == "none");
+  CHECK(eventually([&] {
+    REQUIRE(finish(job) == 0);
+    return keygens(library).stock > 0;
+  }));
 }
 
 TEST_CASE_FIXTURE(WithProvider, "offload = always waits, also outside a job") {
@@ -82,10 +92,10 @@ TEST_CASE_FIXTURE(WithProvider, "with precompute = no, signatures go where deriv
     const evp::Blob message(130);
     evp::Output made;
     for (int i = 0; i < 40; ++i) REQUIRE(scheme.sign(library, message).result == 1);
-    Job job{[&] { made = scheme.sign(library, message); }};
-    CHECK(finish(job) == 1);
+    CHECK(counts(library, operation) == Counts{.cpu = 40});
+    CHECK(pauses_under_load([&] { made = scheme.sign(library, message); }));
     CHECK(scheme.verify(stock, made.bytes, message) == 1);
-    CHECK(counts(library, operation) == Counts{.backend = 1, .cpu = 40});
+    CHECK(counts(library, operation).backend == 1);
   }
 }
 
@@ -178,13 +188,6 @@ TEST_CASE_FIXTURE(Compared, "a P-256 handshake builds no group, point or number 
   allocations(offloaded);  // which also imports the certificate's key
   CHECK(allocations(offloaded) == 0);
   CHECK(allocations(stock) > 50);
-}
-
-TEST_CASE_FIXTURE(WithProvider, "a bad value keeps the provider from loading") {
-  for (const char* name :
-       {"GBP_BACKEND", "GBP_OFFLOAD", "GBP_FALLBACK", "GBP_PRECOMPUTE", "GBP_SOCKET"}) {
-    CHECK_THROWS_AS(static_cast<void>(load({{name, std::string(108, 'x')}})), std::runtime_error);
-  }
 }
 
 TEST_CASE_FIXTURE(WithProvider,

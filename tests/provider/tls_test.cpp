@@ -40,7 +40,7 @@ TEST_CASE_FIXTURE(WithProvider, "mutual TLS has all its public-key work on gbp, 
 }
 
 TEST_CASE_FIXTURE(WithProvider, "a server with an RSA certificate pauses to sign") {
-  const Library library = load({{"GBP_FALLBACK", "no"}});
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
   const std::array all{
       Terms{.rsa = "RSA", .schemes = "rsa_pss_rsae_sha256"},
       Terms{.by_callback = true, .rsa = "RSA-PSS", .schemes = "rsa_pss_pss_sha384"},

@@ -1,0 +1,23 @@
+// What a test can do to the device of the faulty module: see faulty_device.cpp.
+#pragma once
+
+#include <cstdint>
+
+namespace gbp::test {
+
+enum class Fault : std::uint8_t {
+  none,
+  no_driver,
+  no_card,
+  no_pinned_memory,
+  slow_start,        // three seconds
+  wrong_arithmetic,  // in every batch, so only for a device that has not opened
+  failed_batches,
+  one_wrong_rsa_key,  // a bit of an exponent flips, and the fault is over
+  lost_batches,       // none returns until the fault is over
+  blocked_driver,     // and neither does the call that launches one
+};
+
+extern "C" void gbp_test_inject(Fault fault);
+
+}  // namespace gbp::test

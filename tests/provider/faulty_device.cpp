@@ -1,0 +1,112 @@
+// The provider's own objects and this file make a module whose card fails on demand. With
+// backend = host the card is a fake one, and otherwise the real one.
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <type_traits>
+
+#include "device.hpp"
+#include "fake_runtime.hpp"
+#include "faults.hpp"
+#include "support/host_kernels.hpp"
+
+#ifdef GBP_WITH_CUDA
+#include "gbp/cuda.hpp"
+#endif
+
+namespace gbp::test {
+namespace {
+
+constinit std::atomic<Fault> fault{Fault::none};
+
+void wait_out(Fault which) {
+  while (fault == which) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+}
+
+// Leaves compiling the kernels to the library that has them.
+struct QuickFakeRuntime : FakeRuntime {
+  template <class K>
+  Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& /*info*/, Stream stream) const {
+    const auto kernel = [=] { detail::run_on_cpu<K>(batch, 0, batch.count, shape, {}); };
+    return card->launch(batch, shape, kernel, stream);
+  }
+};
+
+template <Runtime R>
+struct Faulty : R {
+  Outcome start(int device, DeviceInfo& info) const {
+    if (fault == Fault::no_driver) return {Status::no_device, "the driver is gone"};
+    if (fault == Fault::no_card) return {Status::no_device, "the card is gone"};
+    if (fault == Fault::slow_start) std::this_thread::sleep_for(std::chrono::seconds{3});
+    return R::start(device, info);
+  }
+
+  Outcome pin(void* host, std::size_t size, void*& mapped) const {
+    if (fault == Fault::no_pinned_memory) return {Status::no_resources, "none is left"};
+    return R::pin(host, size, mapped);
+  }
+
+  Outcome reached(Stream stream) const {
+    if (fault == Fault::lost_batches) return {Status::pending};
+    const Outcome outcome = R::reached(stream);
+    if (outcome && fault == Fault::failed_batches) return {Status::device_error, "it fell over"};
+    return outcome;
+  }
+
+  Outcome synchronize(Stream stream) const {
+    wait_out(Fault::lost_batches);
+    return R::synchronize(stream);
+  }
+
+  // The batches that it spoils are run in place, where the host can reach them.
+  template <class K>
+  Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) const {
+    wait_out(Fault::blocked_driver);
+    if (fault == Fault::wrong_arithmetic) spoil(batch.in, 1);
+    if constexpr (std::is_same_v<K, detail::KernelOf<rsa::Private<2048>>>) {
+      using Key = detail::pkcs1::PrivateKey<2048>;
+      if (Fault armed = Fault::one_wrong_rsa_key;
+          fault.compare_exchange_strong(armed, Fault::none)) {
+        spoil(batch.input_arena, offsetof(Key, halves) + offsetof(Key::Half, exponent) + 1);
+      }
+    }
+    return R::template launch<K>(batch, shape, info, stream);
+  }
+
+  static void spoil(const void* records, std::size_t offset) {
+    static_cast<std::byte*>(const_cast<void*>(records))[offset] ^= std::byte{0x10};
+  }
+};
+
+class FakeDevice final : public provider::Device {
+ public:
+  explicit FakeDevice(const std::vector<int>& indexes) : cards_{indexes, {{{&card_}}}} {}
+
+  provider::Opened open(std::size_t operation, const ChannelOptions& options) override {
+    return cards_.open(operation, options);
+  }
+  [[nodiscard]] std::string name() override { return cards_.name(); }
+  [[nodiscard]] std::string_view last_error() const noexcept override {
+    return cards_.last_error();
+  }
+
+ private:
+  FakeCard card_;
+  provider::Cards<Faulty<QuickFakeRuntime>> cards_;
+};
+
+}  // namespace
+
+GBP_EXPORT void gbp_test_inject(Fault injected) { fault = injected; }
+
+}  // namespace gbp::test
+
+std::unique_ptr<gbp::provider::Device> gbp::provider::make_device(const Settings& settings) {
+#ifdef GBP_WITH_CUDA
+  if (settings.backend == BackendChoice::cuda) {
+    return std::make_unique<Cards<test::Faulty<CudaRuntime>>>(settings.devices);
+  }
+#endif
+  return std::make_unique<test::FakeDevice>(settings.devices);
+}
