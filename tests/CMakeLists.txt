@@ -114,6 +114,7 @@ add_executable(gbp_provider_tests
   provider/settings_test.cpp provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
 target_link_libraries(gbp_provider_tests PRIVATE gbp_testing gbp_tls ${CMAKE_DL_LIBS})
 add_dependencies(gbp_provider_tests gbp_provider gbp_faulty_provider)
+set(compiler "CXX=${CMAKE_CXX_COMPILER}")
 set(slow faults,soak,threads)
 set(soak_seconds_host 10)
 set(soak_seconds_cuda 300)
@@ -132,6 +133,7 @@ foreach(backend IN ITEMS host cuda)
   gbp_test(provider.${backend}.fork COMMAND gbp_provider_tests --test-suite=fork
     ENVIRONMENT ${chosen} LABELS fork)
   gbp_script_test(openssl.${backend} commands/test_openssl.py ${chosen})
+  gbp_script_test(setup.${backend} commands/test_setup.py ${chosen} ${compiler})
 
   # The same binaries with the newer library. Without its prefix, these report a skip.
   set(newer "GBP_TEST_OPENSSL=${GBP_OPENSSL35}/bin/openssl" "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
@@ -143,6 +145,7 @@ foreach(backend IN ITEMS host cuda)
   gbp_test(provider.${backend}.vectors.3.5 COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
   gbp_script_test(openssl.${backend}.3.5 commands/test_openssl.py ${chosen} ${newer})
+  gbp_script_test(setup.${backend}.3.5 commands/test_setup.py ${chosen} ${compiler} ${newer})
 
   set(peer "GBP_TEST_PEER=${GBP_OPENSSL35}/bin/openssl")
   if(NOT GBP_OPENSSL35)
@@ -154,6 +157,7 @@ endforeach()
 
 gbp_script_test(command commands/test_gbp.py)
 gbp_script_test(command.3.5 commands/test_gbp.py ${newer})
+gbp_script_test(stats commands/test_stats.py)
 gbp_script_test(install commands/test_install.py "GBP_TEST_BUILD=${PROJECT_BINARY_DIR}"
   "CUDACXX=$<$<BOOL:${GBP_CUDA}>:${CMAKE_CUDA_COMPILER}>"
   "GBP_TEST_CMAKE=${CMAKE_COMMAND}" "CXX=${CMAKE_CXX_COMPILER}")
@@ -162,4 +166,6 @@ gbp_script_test(misuse misuse/test_misuse.py "CXX=${CMAKE_CXX_COMPILER}"
 if(GBP_BENCH)
   # That the benchmarks run, on the card or else the host, and find their outputs right.
   gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|request|lone|evp1)/")
+  gbp_test(bench.serving COMMAND gbp_bench
+    "--benchmark_filter=^(handshake|resumed|overflow|parity/(x25519_derive|transfer|command/req)|open/x25519.*percent:120)")
 endif()

@@ -119,8 +119,11 @@ def main():
         print("skipped: no such openssl command; GBP_OPENSSL35 names the prefix of OpenSSL 3.5")
         sys.exit(77)
     if BACKEND != "host":
-        probe = [GBP, "speed", "--backend", BACKEND, "--seconds", "0.01", "--jobs", "1"]
-        complaint = subprocess.run(probe, capture_output=True, text=True, check=False).stderr
+        probe = [GBP, "run", "--", OPENSSL, "genpkey", "-algorithm", "X25519"]
+        env = os.environ | STRICT | {"GBP_BACKEND": BACKEND}
+        complaint = subprocess.run(
+            probe, capture_output=True, text=True, env=env, check=False
+        ).stderr
         if absence := re.search(r"no usable device.*?\)|this build has no \w+ back end", complaint):
             print(f"skipped: {absence[0]}")
             sys.exit(77)

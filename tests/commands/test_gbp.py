@@ -1,5 +1,6 @@
 """The gbp command, and the provider's configuration."""
 
+import json
 import os
 
 from harness import GBP, CommandTest, main
@@ -103,7 +104,8 @@ class RunTest(CommandTest):
         self.configure(WITH_GBP + "bakend = host\n")
         self.assertIn(
             'unknown setting "bakend"; the settings are backend, offload, fallback, precompute,'
-            " socket",
+            " socket, devices, deadline, pinned_memory, stock_memory, max_abandoned, x25519, p256,"
+            " ed25519, rsa, mlkem, kdf",
             self.refusal(),
         )
 
@@ -132,18 +134,24 @@ class RunTest(CommandTest):
 
 
 class OtherCommandsTest(CommandTest):
-    def test_stats_says_what_is_wrong_with_a_pid(self):
-        plain = self.run_command(GBP, "stats", str(os.getpid()), succeeds=False)
-        self.assertIn("has no gbp counters", plain.stderr)
-        absent = self.run_command(GBP, "stats", "2000000000", succeeds=False)
-        self.assertIn("no such process", absent.stderr)
-
     def test_speed_without_a_card_says_that_it_measures_the_host(self):
         command = (GBP, "speed", "--seconds", "0.01", "--jobs", "2")
         output = self.run_command(*command, GBP_BACKEND="", CUDA_VISIBLE_DEVICES="").stdout
         self.assertIn("No GPU is available", output)
         self.assertIn("Back end: host", output)
         self.run_command(*command, "--backend", "cuda", succeeds=False, CUDA_VISIBLE_DEVICES="")
+
+    def test_speed_as_json_keeps_progress_and_notes_apart(self):
+        command = (GBP, "speed", "--json", "--seconds", "0.01", "--jobs", "2", "--threads", "1")
+        result = self.run_command(*command, GBP_BACKEND="", CUDA_VISIBLE_DEVICES="")
+        self.assertRegex(result.stderr, r"(?s)No GPU.*1 of 16: x25519_keygen.*16 of 16: ")
+        found = json.loads(result.stdout)
+        self.assertEqual((found["backend"], found["threads"], found["jobs"]), ("host", 1, 2))
+        self.assertEqual(len(found["operations"]), 16)
+        for row in found["operations"]:
+            self.assertGreater(min(row["stock_per_second"], row["gbp_per_second"]), 0)
+            behind = row["gbp_per_second"] < row["stock_per_second"]
+            self.assertIn(row["break_even_jobs"], [None] if behind else [1, 2])
 
     def test_help_version_and_bad_arguments(self):
         self.assertIn("speed", self.run_command(GBP, "--help").stdout)

@@ -83,7 +83,7 @@ class HandshakeTest(CommandTest):
             self.assertIn("is AES128-SHA", self.connect("-tls1_2 -cipher AES128-SHA"))
             self.assertEqual(self.counters(server.pid)[RSA_SIGN], 2)
 
-    def test_the_defaults_offload_once_the_stock_has_arrived(self):
+    def test_under_light_load_the_defaults_use_the_stock_and_never_pause(self):
         with self.server() as server:
             handshakes = 0
             while handshakes < 200 and not self.counters(server.pid)["x25519_keygen", "stock"]:
@@ -92,7 +92,7 @@ class HandshakeTest(CommandTest):
             counters = self.counters(server.pid)
             self.assertIn(f'pid="{server.pid}"', self.run_command(GBP, "stats").stdout)
         self.assertEqual(counters["x25519_keygen", "stock"], 1)
-        self.assertEqual(counters["x25519_derive", "backend"], handshakes)
+        self.assertEqual(counters["x25519_derive", "cpu"], handshakes)
 
     def test_other_groups_still_work(self):
         with self.server("EC -pkeyopt ec_paramgen_curve:P-384") as server:
@@ -102,9 +102,13 @@ class HandshakeTest(CommandTest):
 
     def test_a_machine_without_a_card_says_so_once_and_serves(self):
         with self.server(GBP_BACKEND="cuda", CUDA_VISIBLE_DEVICES="") as server:
-            for _ in range(3):
+            handshakes = 0
+            absent = 'gbp_cpu_operations_total{op="x25519_keygen",reason="no_device"'
+            while absent not in self.run_command(GBP, "stats", str(server.pid)).stdout:
+                self.assertLess(handshakes, 200)
                 self.connect()
-            self.assertEqual(self.counters(server.pid)["x25519_derive", "cpu"], 3)
+                handshakes += 1
+            self.assertEqual(self.counters(server.pid)["x25519_derive", "cpu"], handshakes)
             server.terminate()
             self.assertEqual(server.stdout.read().count("; using the CPU"), 1)
 
@@ -247,7 +251,7 @@ class SpeedTest(CommandTest):
     def test_openssl_speed_runs_on_the_back_end_with_all_that_select_can_take(self):
         arguments = "speed -seconds 3 -elapsed -async_jobs 1000 ecdhx25519"
         limited = ["sh", "-c", 'ulimit -n 1024; exec "$@"', "sh", GBP, "run", "--", OPENSSL]
-        with self.background(*limited, *arguments.split()) as speed:
+        with self.background(*limited, *arguments.split(), **STRICT) as speed:
             offloaded = 0
             while speed.poll() is None and offloaded <= 1000:
                 time.sleep(0.05)
@@ -263,7 +267,9 @@ class SpeedTest(CommandTest):
     def test_openssl_speed_signs_with_rsa_on_the_back_end(self):
         jobs = 1000 if BACKEND == "cuda" else 8
         arguments = f"speed -seconds 20 -elapsed -async_jobs {jobs} rsa2048"
-        with self.background(GBP, "run", "--", OPENSSL, *arguments.split()) as speed:
+        # The host back end is too slow for offload = auto to keep using it.
+        env = {} if BACKEND == "cuda" else STRICT
+        with self.background(GBP, "run", "--", OPENSSL, *arguments.split(), **env) as speed:
             offloaded = 0
             while speed.poll() is None and offloaded <= 2 * jobs:
                 time.sleep(0.05)
@@ -276,7 +282,9 @@ class SpeedTest(CommandTest):
     def test_gbp_speed_names_its_back_end_and_gives_rates(self):
         output = self.run_command(GBP, "speed", "--seconds", "0.05", "--jobs", "8").stdout
         self.assertIn(f"Back end: {BACKEND}", output)
-        rows = re.findall(r"^(\w+) +[1-9]\d* +[1-9]\d* +[\d.]+$", output, re.MULTILINE)
+        rows = re.findall(
+            r"^(\w+) +[1-9]\d* +[1-9]\d* +[\d.]+ +(?:\d+|never)$", output, re.MULTILINE
+        )
         self.assertEqual(
             " ".join(rows),
             "x25519_keygen x25519_derive p256_keygen p256_ecdh p256_sign p256_verify"

@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(WithKems, "a server answers X25519MLKEM768 with one trip and o
     Terms terms = only("X25519MLKEM768");
     terms.by_callback = by_callback;
     terms.ed25519 = true;  // whose signature always pauses, once
-    const Library library = load({{"GBP_FALLBACK", "no"}});
+    const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
     const Handshake seen = shake_hands(reference, library, stock, terms);
     CHECK(seen.group == "X25519MLKEM768");
     CHECK(seen.pauses == 2);

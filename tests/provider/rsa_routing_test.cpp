@@ -10,13 +10,23 @@
 namespace gbp::test::evp {
 namespace {
 
-TEST_CASE_FIXTURE(Rsa, "offload = auto pauses a job for an RSA signature, and no other caller") {
+TEST_CASE_FIXTURE(Rsa, "offload = auto pauses a busy thread's job for RSA, and no other caller") {
   const Library library = load({{"GBP_FALLBACK", "no"}});
-  const Key mine = import_key(stock, support::seeded_rsa_numbers(4096));
+  const Key mine = key(stock);
   const Scheme scheme{mine, "SHA256", {pss}};
-  CHECK(scheme.sign(library, message, 512).result == 1);
+  Output made = scheme.sign(library, message);
+  CHECK(on_cpu(library, "rsa2048_private", "cannot_pause") == 1);
   CHECK(library.parameter("backend") == "none");
 
+  CHECK(pauses_under_load([&] { made = scheme.sign(library, message); }));
+  CHECK(scheme.verify(stock, made.bytes, message) == 1);
+  CHECK(counts(library, "rsa2048_private").backend == 1);
+}
+
+TEST_CASE_FIXTURE(Rsa, "jobs that wait together get RSA signatures of their own") {
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+  const Key mine = import_key(stock, support::seeded_rsa_numbers(4096));
+  const Scheme scheme{mine, "SHA256", {pss}};
   std::set<Blob> signatures;
   std::deque<Job> jobs;
   for (int i = 0; i < 4; ++i) {
@@ -26,7 +36,7 @@ TEST_CASE_FIXTURE(Rsa, "offload = auto pauses a job for an RSA signature, and no
   for (Job& job : jobs) finish(job);
   CHECK(signatures.size() == 4);
   for (const Blob& signature : signatures) CHECK(scheme.verify(stock, signature, message) == 1);
-  CHECK(counts(library, "rsa4096_private") == Counts{.backend = 4, .cpu = 1});
+  CHECK(counts(library, "rsa4096_private") == Counts{.backend = 4});
 }
 
 TEST_CASE_FIXTURE(Rsa, "without a back end RSA signs on the CPU, or with fallback = no fails") {

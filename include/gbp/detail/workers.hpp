@@ -96,13 +96,14 @@ class Workers {
     Worker& worker = workers_[index];
     if (worker.started.load(std::memory_order_acquire)) return true;
     const std::lock_guard lock{mutex_};
+    if (Clock::now() < next_attempt_) return worker.started;
     try {
       if (!stopping_ && !worker.started) {
         worker.thread = start_thread("gbp-worker", [this, index] { work(index); });
         worker.started = true;
       }
     } catch (const std::exception&) {
-      return false;
+      next_attempt_ = Clock::now() + std::chrono::milliseconds{100};  // a refusal is slow too
     }
     return worker.started;
   }
@@ -166,6 +167,7 @@ class Workers {
 
   std::mutex mutex_;  // guards tasks_, and the starting of threads
   std::vector<std::shared_ptr<Task>> tasks_;
+  Clock::time_point next_attempt_ = at_once;
   std::atomic<std::uint64_t> edition_{0};
   std::atomic<bool> stopping_{false};
   std::array<Worker, limit> workers_;
