@@ -34,15 +34,16 @@ class CountedChannel final : public Channel {
 Opened ChosenBackend::open(std::size_t operation, const ChannelOptions& options,
                            std::size_t staging_bytes) {
   if (!device_) return Status::unsupported;
-  Pinned& pinned = pinned_.get();
-  auto counted = std::make_unique<CountedChannel>(pinned.bytes, staging_bytes);
+  Usage& usage = usage_.get();
+  auto counted = std::make_unique<CountedChannel>(usage.pinned_bytes, staging_bytes);
   if (counted->total_with_this > most_pinned_) {
-    pinned.capped = true;
+    usage.capped = usage.answered = true;
     return Status::no_pinned_memory;
   }
   Opened opened = device_->open(operation, options);
-  if (opened && !has_started()) name_.get(device_->name());
-  opened_();
+  const bool first_success = opened && !has_started();
+  if (first_success) name_.get(device_->name());
+  if (!usage.answered.exchange(true) || first_success) opened_();
   if (!opened) return opened;
   counted->inner = std::move(*opened);
   return {std::move(counted)};
@@ -55,8 +56,8 @@ std::string ChosenBackend::explain(Status failure) const {
                : "this build has no " + std::string{name_of(choice_)} + " back end";
   }
   std::string text{describe(failure)};
-  const Pinned* pinned = pinned_.find();
-  if (failure == Status::no_pinned_memory && pinned != nullptr && pinned->capped) {
+  const Usage* usage = usage_.find();
+  if (failure == Status::no_pinned_memory && usage != nullptr && usage->capped) {
     return text + " (the setting pinned_memory allows no more)";
   }
   // For the others, the vendor's words would be about some earlier failure.

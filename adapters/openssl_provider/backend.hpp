@@ -16,7 +16,8 @@ namespace gbp::provider {
 // The device that the settings name, within their cap on pinned memory.
 class ChosenBackend {
  public:
-  // `opened` is called on a worker after each attempt to open a channel.
+  // `opened` is called on a worker after the first attempt to open a channel, and the first
+  // success.
   ChosenBackend(const Settings& settings, void (*opened)() noexcept)
       : choice_{settings.backend},
         most_pinned_{settings.pinned_memory},
@@ -32,6 +33,12 @@ class ChosenBackend {
   }
 
   [[nodiscard]] bool has_started() const noexcept { return name_.find() != nullptr; }
+
+  // Whether an attempt to open it has ended, well or not.
+  [[nodiscard]] bool has_answered() const noexcept {
+    const Usage* usage = usage_.find();
+    return !device_ || (usage != nullptr && usage->answered);
+  }
 
   // Which back end serves this process, or "none" if none has started. Does not start one.
   [[nodiscard]] std::string description() const { return has_started() ? *name_.find() : "none"; }
@@ -49,8 +56,9 @@ class ChosenBackend {
     }
   };
 
-  struct Pinned {
-    std::atomic<std::size_t> bytes{0};
+  struct Usage {
+    std::atomic<bool> answered{false};
+    std::atomic<std::size_t> pinned_bytes{0};
     std::atomic<bool> capped{false};  // the cap has refused a channel
   };
 
@@ -61,7 +69,7 @@ class ChosenBackend {
   void (*const opened_)() noexcept;
   const std::unique_ptr<Device> device_;
   detail::PerProcess<std::string> name_;
-  detail::PerProcess<Pinned> pinned_;
+  detail::PerProcess<Usage> usage_;
 };
 
 }  // namespace gbp::provider

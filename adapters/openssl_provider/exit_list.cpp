@@ -16,7 +16,6 @@ struct List {
   std::mutex mutex{};
   std::map<const void*, std::function<void()>> stops{};
   bool registered = false;
-  std::atomic<bool> registered_after_driver{false};
 };
 
 // Not a plain static: teardown may come after this module's destructors.
@@ -57,11 +56,7 @@ void ExitList::keep_for_good(void* object) noexcept {
 
 // Takes no lock, as stop_all() may be holding it while it waits for this very worker.
 void ExitList::driver_may_have_started() noexcept {
-  List* list = lists().find();
-  if (list != nullptr && !list->registered_after_driver.exchange(true) &&
-      std::atexit(stop_all) != 0) {
-    list->registered_after_driver = false;
-  }
+  static_cast<void>(std::atexit(stop_all));  // if it fails, the earlier registration stands
 }
 
 }  // namespace gbp::provider

@@ -12,10 +12,11 @@ class ExitList {
   static void add(const void* owner, std::function<void()> stop);
   static void remove(const void* owner) noexcept;
 
-  // For what a stuck device still uses. It stays reachable, for leak checkers.
+  // For what cannot be freed, as its device is stuck or gone. It stays reachable, for leak
+  // checkers.
   static void keep_for_good(void* object) noexcept;
 
-  // Exit handlers run newest first, so ours is registered once more after the runtime's.
+  // Exit handlers run newest first, so ours is registered again after the runtime's.
   static void driver_may_have_started() noexcept;
 };
 

@@ -58,10 +58,13 @@ class HybridKey final : public KemKey {
 
   [[nodiscard]] bool encapsulate(const mlkem::Message* /*message*/, MutableBytes ciphertext,
                                  MutableBytes secret) const override {
+    Route whole;
     if (&curve_ == &with_x25519) {
-      if (const auto done = encapsulate_in_one_trip(ciphertext, secret)) return *done;
+      whole = provider_.offload().route<x25519mlkem768::Encaps>();
+      if (const auto done = encapsulate_in_one_trip(whole, ciphertext, secret)) return *done;
     }
-    // Each part finds its own path, so a caller that cannot pause still has a curve key from stock.
+    // The curve key may still come from stock.
+    const Offload::Parts in_turn{whole};
     const Parts share{curve_, ciphertext, curve_.share_size};
     const Parts secrets{curve_, secret, HybridCurve::secret_size};
     return answer_on_curve(share.curve, secrets.curve) &&
@@ -78,13 +81,14 @@ class HybridKey final : public KemKey {
  private:
   // Not inlined, so that its records are off the job's stack when the CPU path runs.
   [[nodiscard, gnu::noinline]] std::optional<bool> encapsulate_in_one_trip(
-      MutableBytes ciphertext, MutableBytes secret) const {
+      Route route, MutableBytes ciphertext, MutableBytes secret) const {
     using x25519mlkem768::ClientShare;
-    return deliver(provider_.offload().run<x25519mlkem768::Encaps>(record_of<ClientShare>(share_)),
-                   [&](const auto& made) {
-                     std::ranges::copy(made.share, ciphertext.begin());
-                     std::ranges::copy(made.secret, secret.begin());
-                   });
+    return deliver(
+        provider_.offload().send<x25519mlkem768::Encaps>(route, record_of<ClientShare>(share_)),
+        [&](const auto& made) {
+          std::ranges::copy(made.share, ciphertext.begin());
+          std::ranges::copy(made.secret, secret.begin());
+        });
   }
 
   // The fresh key is gone before ML-KEM's turn to pause.

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "gbp/prometheus.hpp"
-#include "machinery.hpp"
+#include "lines.hpp"
 #include "pause.hpp"
 
 namespace gbp::provider {
@@ -20,6 +20,10 @@ constexpr unsigned uses_before_opening = 32;
 constexpr std::chrono::milliseconds time_before_opening{250};
 
 constexpr std::chrono::seconds slow_start{2};
+constexpr std::chrono::seconds slowest_start{10};
+
+// Why the operation whose parts are being computed is on the CPU: see Offload::Parts.
+constinit thread_local Reason whole_stays = Reason::none;
 
 }  // namespace
 
@@ -38,6 +42,12 @@ Route Route::after(Status status) noexcept {
   return {reason, routine ? Status::ok : status};
 }
 
+Offload::Parts::Parts(Route whole) noexcept {
+  if (whole.weighed) whole_stays = whole.reason;
+}
+
+Offload::Parts::~Parts() { whole_stays = Reason::none; }
+
 Offload::Offload(const Settings& settings)
     : settings_{settings},
       ledger_{std::make_shared<Ledger>(settings.max_abandoned)},
@@ -45,7 +55,19 @@ Offload::Offload(const Settings& settings)
 
 Offload::~Offload() {
   ExitList::remove(this);
-  if (!machinery_->lines.close()) ExitList::keep_for_good(machinery_.release());
+  // At exit the GPU runtime may be gone by now.
+  const ProcessState* process = process_.find();
+  if ((process != nullptr && process->exiting) || !shut_down()) {
+    ExitList::keep_for_good(machinery_.release());
+  }
+}
+
+bool Offload::shut_down() noexcept {
+  const auto deadline = settings_.deadline_in_force();
+  if (deadline.count() == 0) return machinery_->lines.shut_down(Time::max());
+  const auto least = machinery_->plant.backend.has_answered() ? slow_start : slowest_start;
+  return machinery_->lines.shut_down(Time::clock::now() +
+                                     std::max<Time::duration>(deadline, least));
 }
 
 std::string Offload::statistics() {
@@ -69,7 +91,10 @@ Route Offload::route() noexcept try {
     arrange_close_at_exit();
     const Status health = settings_.fallback ? line.dispatcher.prepare() : Status::ok;
     if (health != Status::ok && health != Status::pending) return Route::after(health);
-    return {};
+    if (!settings_.fallback || job == nullptr || is_stocked<Op>()) return {};
+    // Blocking instead would hold up all of the thread's jobs.
+    const Route paused = ledger_->may_pause() ? route_to_pause(job) : Route{Reason::abandoned_jobs};
+    return paused.reason == Reason::cannot_pause ? Route{} : paused;
   }
 
   if (!is_stocked<Op>() && job == nullptr) return {Reason::cannot_pause};
@@ -77,11 +102,16 @@ Route Offload::route() noexcept try {
   if (!is_used_in_earnest()) return {Reason::light_load};
   if (is_stocked<Op>()) return Route::after(line.dispatcher.prepare());
 
-  const Reason reason = line.router.choose();
-  if (reason == Reason::none) return route_to_pause(job);
-  if (reason == Reason::light_load || reason == Reason::overflow) return {reason};
-  const Route around = Route::after(line.dispatcher.prepare());
-  return around ? Route{reason} : around;
+  if (whole_stays != Reason::none) return {whole_stays};
+
+  Route route{line.router.choose()};
+  if (route) {
+    route = route_to_pause(job);
+  } else if (route.reason != Reason::light_load && route.reason != Reason::overflow) {
+    if (const Route around = Route::after(line.dispatcher.prepare()); !around) route = around;
+  }
+  route.weighed = true;
+  return route;
 } catch (const std::bad_alloc&) {
   return Route::after(Status::no_resources);
 }
@@ -99,7 +129,9 @@ template <class Op>
       if (result.status() != Status::out_of_stock || !always) return result;
     }
   }
-  if (always && ledger_->may_pause()) route.waiter = Waiter::of(ASYNC_get_current_job());
+  if (route.waiter == nullptr && ledger_->may_pause()) {
+    route.waiter = Waiter::of(ASYNC_get_current_job());
+  }
   if (route.waiter == nullptr) return line.dispatcher.call(std::move(request));
   const auto submit = [&](auto on_done) {
     return always ? line.dispatcher.submit(std::move(request), on_done)
@@ -170,7 +202,7 @@ GBP_OFFLOADS(mlkem::KeygenFromSeed<1024>);
 GBP_OFFLOADS(mlkem::Encaps<1024>);
 GBP_OFFLOADS(mlkem::Decaps<1024>);
 GBP_OFFLOADS(mlkem::DecapsExpanded<1024>);
-GBP_OFFLOADS(x25519mlkem768::Encaps);
+GBP_OFFLOADS_IN_STEPS(x25519mlkem768::Encaps);
 GBP_OFFLOADS_IN_STEPS(ed25519::Sign);
 GBP_OFFLOADS_IN_STEPS(rsa::Private<2048>);
 GBP_OFFLOADS_IN_STEPS(rsa::Private<3072>);
@@ -222,7 +254,7 @@ bool Offload::falls_back(std::size_t operation, Route route) {
 }
 
 void Offload::report_slow_start() {
-  if (machinery_->plant.backend.has_started()) return;
+  if (machinery_->plant.backend.has_answered()) return;
   const Time now = Time::clock::now();
   Time asked = Time::max();
   if (!process_.get().start_asked_for.compare_exchange_strong(asked, now) &&
@@ -232,9 +264,13 @@ void Offload::report_slow_start() {
 }
 
 void Offload::arrange_close_at_exit() {
-  auto& arranged = process_.get().closes_at_exit;
+  ProcessState& process = process_.get();
+  auto& arranged = process.closes_at_exit;
   if (!arranged.load(std::memory_order_relaxed) && !arranged.exchange(true)) {
-    ExitList::add(this, [this] { machinery_->lines.close(); });
+    ExitList::add(this, [this, &process] {
+      process.exiting = true;
+      shut_down();
+    });
   }
 }
 

@@ -32,6 +32,7 @@ using Outcome = std::optional<Result<typename Op::Response>>;
 struct Route {
   Reason reason = Reason::none;
   Status fault = Status::ok;  // of the back end, if that is the reason
+  bool weighed = false;       // a Router has counted the request towards its thread's load
   Waiter* waiter = nullptr;   // null for a caller that does not pause
 
   static Route after(Status status) noexcept;
@@ -63,6 +64,16 @@ class Offload {
     return falls_back(index_of(Op::name), route) ? Outcome<Op>{} : Outcome<Op>{route.fault};
   }
 
+  // Lives while an operation is computed by its parts. If a Router kept the whole on the CPU, the
+  // parts stay there too and do not pause, or they would count as load a second time.
+  class Parts {
+   public:
+    explicit Parts(Route whole) noexcept;
+    Parts(const Parts&) = delete;
+    Parts& operator=(const Parts&) = delete;
+    ~Parts();
+  };
+
   // For a request of a shape that gbp leaves to OpenSSL.
   template <class Op>
   Outcome<Op> decline() {
@@ -84,6 +95,7 @@ class Offload {
     std::atomic<bool> in_earnest{false};
     std::atomic<Time> start_asked_for{Time::max()};
     std::atomic<bool> closes_at_exit{false};
+    std::atomic<bool> exiting{false};
   };
 
   static std::size_t index_of(std::string_view operation) noexcept;
@@ -100,6 +112,7 @@ class Offload {
   [[nodiscard]] bool falls_back(std::size_t operation, Route route);
   void report_slow_start();
   void arrange_close_at_exit();
+  bool shut_down() noexcept;
 
   const Settings settings_;
   const std::shared_ptr<Ledger> ledger_;

@@ -132,12 +132,12 @@ class Dispatcher {
   // second after a fault, and up to 32 seconds after if faults recur. Never waits.
   Status prepare() { return desk().prepare(); }
 
-  // Refuses further requests, and waits for the batches on the back end for as long as the deadline
-  // allows. If this is false, the back end is stuck, and close() and the destructor would be too.
-  [[nodiscard]] bool settle() noexcept {
+  // Like close(), but it frees nothing, and waits for the back end only until `limit`. If this is
+  // false, the back end is stuck, and close() and the destructor would be too.
+  [[nodiscard]] bool shut_down(std::chrono::steady_clock::time_point limit) noexcept {
     closed_ = true;
     auto* used = desk_.find();
-    return used == nullptr || used->engine().settle();
+    return used == nullptr || used->engine().shut_down(limit);
   }
 
   // Waits for the batches on the back end and delivers their results. Queued and later requests end

@@ -3,43 +3,12 @@
 #include <chrono>
 #include <utility>
 
-#include "gbp/detail/load_gauge.hpp"
+#include "gbp/detail/lane.hpp"
 #include "gbp/detail/per_thread.hpp"
-#include "gbp/detail/window.hpp"
 #include "gbp/dispatcher.hpp"
 #include "gbp/reason.hpp"
 
 namespace gbp {
-namespace detail {
-
-// A thread's load is its own, whichever routers it goes through.
-inline constinit thread_local LoadGauge<ThreadMeter> thread_load;
-
-// The part of a Router that does not depend on its operation.
-class Lane {
- public:
-  explicit Lane(Clock::duration cost) noexcept
-      : cost_{cost}, window_{std::chrono::milliseconds{2} + 16 * cost} {}
-
-  [[nodiscard]] bool wants_to_offload() noexcept {
-    now_ = Clock::now();
-    return thread_load.offloads(cost_, now_);
-  }
-  [[nodiscard]] bool has_room() noexcept { return window_.has_room(now_); }
-
-  void prepare() { window_.reserve(); }
-  void sent(const Ticket& ticket) noexcept {
-    thread_load.sent(window_.size() == 0);
-    window_.add(ticket, now_);
-  }
-
- private:
-  Clock::duration cost_;
-  Clock::time_point now_;  // of the latest choice
-  Window<Ticket> window_;
-};
-
-}  // namespace detail
 
 // Chooses, request by request, between a dispatcher and the caller's own CPU code. Light load stays
 // on the CPU, heavy load moves to the back end, and the CPU takes what that has no room for.

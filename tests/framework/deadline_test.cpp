@@ -70,7 +70,7 @@ TEST_CASE("the deadline holds while the worker is stuck, and each callback runs 
   CHECK(late == 1);
 }
 
-TEST_CASE("settle gives up on a stuck back end") {
+TEST_CASE("shut_down gives up on a stuck back end") {
   FakeMachine machine;
   Dispatcher<Square, FakeGpu> squarer{machine.gpu, {.deadline = short_deadline}};
   REQUIRE(gets_going(squarer));
@@ -78,10 +78,24 @@ TEST_CASE("settle gives up on a stuck back end") {
   const std::size_t launches = machine.card.launches().size();
   REQUIRE(squarer.submit({1}, [](auto&&) {}));
   REQUIRE(eventually([&] { return machine.card.launches().size() > launches; }));
-  CHECK_FALSE(squarer.settle());
+  CHECK_FALSE(squarer.shut_down(detail::Clock::now() + short_deadline));
   CHECK(squarer.call({1}).status() == Status::shut_down);
   machine.card.hold(false);
-  CHECK(eventually([&] { return squarer.settle(); }));
+  CHECK(squarer.shut_down(detail::never));
+}
+
+TEST_CASE("shut_down wipes the stock even if the back end is stuck") {
+  FakeMachine machine;
+  Dispatcher<Token, FakeGpu> tokens{machine.gpu, {.stock = 16}};
+  REQUIRE(tokens.restock() == Status::ok);
+  REQUIRE(eventually([&] { return tokens.stock_level() == 16; }));
+  machine.card.hold(true);
+  const std::size_t launches = machine.card.launches().size();
+  for (int i = 0; i < 9; ++i) REQUIRE(tokens.from_stock());
+  REQUIRE(eventually([&] { return machine.card.launches().size() > launches; }));
+  CHECK_FALSE(tokens.shut_down(detail::Clock::now()));
+  CHECK(tokens.stock_level() == 0);
+  machine.card.hold(false);
 }
 
 struct Diary final : Observer {
@@ -122,8 +136,8 @@ TEST_CASE("a refill that never returns is a fault, and an observer hears of it a
 
 TEST_CASE("a deadline that cannot work is refused") {
   FakeMachine machine;
-  using Squarer = Dispatcher<Square, FakeGpu>;
-  CHECK_THROWS_AS(Squarer(machine.gpu, {.deadline = -short_deadline}), std::invalid_argument);
+  using Hasty = Dispatcher<Square, FakeGpu>;
+  CHECK_THROWS_AS(Hasty(machine.gpu, {.deadline = -short_deadline}), std::invalid_argument);
 }
 
 }  // namespace

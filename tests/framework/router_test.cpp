@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 using Time = detail::Clock::time_point;
 using Span = detail::Clock::duration;
 
+double ratio(std::chrono::duration<double> a, Span b) { return a / b; }
+
 struct SimulatedThread {
   using Reading = detail::ThreadMeter::Reading;
   static inline Time now;
@@ -116,8 +118,9 @@ TEST_CASE("routing loses at most 3% with any number of jobs, and takes most of a
         const double speed =
             Simulation{.on_cpu = on_cpu, .latency = latency, .spins = spins}.closed_loop(jobs);
         CHECK(speed > 0.97);
-        const double possible = std::min(
-            static_cast<double>(jobs) * (on_cpu + 2us) / (latency + 3us), (on_cpu + 2.0us) / 3us);
+        const double possible =
+            std::min(static_cast<double>(jobs) * ratio(on_cpu + 2us, latency + 3us),
+                     ratio(on_cpu + 2us, 3us));
         if (latency < 30ms) CHECK(speed > 0.85 * possible);
       }
     }
@@ -140,8 +143,8 @@ TEST_CASE("a thread that hardly computes with gbp is left alone") {
 
 TEST_CASE("the CPU takes a full device's overflow, so together they do more than either") {
   for (const Span per_item : {10us, 40us, 160us}) {
-    const double device_alone = 42.0us / per_item;
-    const double cpu_left = 1 - 3.0us / per_item;
+    const double device_alone = ratio(42us, per_item);
+    const double cpu_left = 1 - ratio(3us, per_item);
     CHECK(Simulation{.per_item = per_item}.closed_loop(1000) > 0.95 * (device_alone + cpu_left));
   }
 }

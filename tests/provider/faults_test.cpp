@@ -92,6 +92,35 @@ TEST_CASE_FIXTURE(Failing, "a driver call that does not return") {
   check({Fault::blocked_driver, false, "deadline", "the back end missed its deadline"});
 }
 
+TEST_CASE_FIXTURE(Failing, "a driver call that does not return, in a server that only uses stock") {
+  const CapturedLog log;
+  const Library library = load_faulty({{"GBP_OFFLOAD", "auto"}, {"GBP_DEADLINE", "300ms"}});
+  const auto generator = support::key_generator(library);
+  const auto generates_until = [&](auto condition) {
+    return eventually([&] {
+      for (int i = 0; i < 100; ++i) REQUIRE(support::generate(generator));
+      return condition();
+    });
+  };
+  REQUIRE(generates_until([&] { return keygens(library).stock > 0; }));
+  inject(Fault::blocked_driver);
+  CHECK(generates_until([&] { return on_cpu(library, "x25519_keygen", "deadline") > 0; }));
+  inject(Fault::none);
+  const Counts before = keygens(library);
+  CHECK(generates_until([&] { return keygens(library).stock > before.stock; }));
+  CHECK(log.text() == "gbp: the back end missed its deadline; using the CPU\n");
+}
+
+TEST_CASE_FIXTURE(Failing, "a missing card is not called slow by an operation that comes later") {
+  inject(Fault::no_card);
+  const CapturedLog log;
+  const Library library = load_faulty({{"GBP_OFFLOAD", "auto"}});
+  REQUIRE(serves_until(library, [&] { return on_cpu(library, "x25519_keygen", "no_device") > 0; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds{2100});
+  evp::generate(library, "ED25519");
+  CHECK(log.text() == "gbp: no usable device (the card is gone); using the CPU\n");
+}
+
 TEST_CASE_FIXTURE(Failing, "a three-second start is not waited for, unless offload = always") {
   inject(Fault::slow_start);
   const CapturedLog log;

@@ -117,6 +117,7 @@ TEST_CASE_FIXTURE(Compared, "a TLS13-KDF context may be set up first, reused, co
 TEST_CASE_FIXTURE(WithProvider,
                   "TLS13-KDF finds a digest that another of the program's providers has") {
   const Library library = load();
+  OSSL_PROVIDER_set_default_search_path(library.get(), OPENSSL_info(OPENSSL_INFO_MODULES_DIR));
   const support::LoadedProvider ours{OSSL_PROVIDER_load(library.get(), "legacy")};
   KdfStep step{.digest = "MD4",
                .inputs = {{"key", evp::Blob(16)}, {"prefix", {1}}, {"label", {2}}}};

@@ -198,13 +198,13 @@ TEST_CASE_FIXTURE(WithKems, "a secret may overwrite its ciphertext") {
     INFO(std::string{type.name});
     for (const Library* library : {&on_cpu, &offloaded}) {
       const Key key = generate(*library, type.name);
-      auto [result, bytes, secret] = encapsulate(*library, key);
+      auto [result, bytes, sent] = encapsulate(*library, key);
       const KeyContext context = context_for(*library, key);
       REQUIRE(EVP_PKEY_decapsulate_init(context.get(), nullptr) == 1);
       std::size_t size = bytes.size();
       CHECK(EVP_PKEY_decapsulate(context.get(), bytes.data(), &size, bytes.data(), size) == 1);
       bytes.resize(size);
-      CHECK(bytes == secret);
+      CHECK(bytes == sent);
     }
   }
 }

@@ -35,6 +35,17 @@ TEST_CASE_FIXTURE(WithKems, "a server answers X25519MLKEM768 with one trip and o
   }
 }
 
+TEST_CASE_FIXTURE(WithKems, "a hybrid that is kept on the CPU is not routed again by its parts") {
+  const Library library = load();
+  const support::Key key = evp::generate(on_cpu, "X25519MLKEM768");
+  const support::Key theirs = evp::from_share(library, "X25519MLKEM768", evp::share_of(key));
+  CHECK(pauses_under_load([&] { evp::encapsulate(library, theirs); }));
+  CHECK(counts(library, "x25519mlkem768_encaps").backend == 1);
+  for (const std::string part : {"mlkem768_encaps", "x25519_derive"}) {
+    CHECK(library.parameter("stats").find("gbp_device_healthy{op=\"" + part) == std::string::npos);
+  }
+}
+
 TEST_CASE_FIXTURE(WithKems, "each post-quantum group is on the back end, on either side") {
   for (const KemType& type : kem_types) {
     INFO(std::string{type.group});

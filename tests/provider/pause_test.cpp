@@ -240,6 +240,18 @@ TEST_CASE_FIXTURE(Pausing, "with no descriptor to be had, a job waits without pa
   CHECK(derives(library) == Counts{.backend = 2});
 }
 
+TEST_CASE_FIXTURE(WithProvider, "with no descriptor and a fallback, a job does not block") {
+  const Library library = load({{"GBP_OFFLOAD", "always"}});
+  const support::KeyContext context = exchange(library);
+  REQUIRE(support::derive(context) == secret);
+  std::optional<x25519::SharedSecret> derived;
+  Job job{[&] { derived = support::derive(context); }};
+  const NoDescriptors none;
+  CHECK_FALSE(job.run());
+  CHECK(derived == secret);
+  CHECK(on_cpu(library, "x25519_derive", "no_descriptor") == 1);
+}
+
 TEST_CASE_FIXTURE(Pausing, "outside the openssl command, no descriptor is ever shared") {
   rlimit limit{};
   REQUIRE(::getrlimit(RLIMIT_NOFILE, &limit) == 0);

@@ -15,7 +15,7 @@ TEST_CASE_FIXTURE(Rsa, "offload = auto pauses a busy thread's job for RSA, and n
   const Key mine = key(stock);
   const Scheme scheme{mine, "SHA256", {pss}};
   Output made = scheme.sign(library, message);
-  CHECK(on_cpu(library, "rsa2048_private", "cannot_pause") == 1);
+  CHECK(test::on_cpu(library, "rsa2048_private", "cannot_pause") == 1);
   CHECK(library.parameter("backend") == "none");
 
   CHECK(pauses_under_load([&] { made = scheme.sign(library, message); }));

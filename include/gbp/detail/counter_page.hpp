@@ -123,6 +123,7 @@ class CounterPage {
     // From here on only our mapping can write. Two calls, as kernels before 5.1 refuse the second.
     ::fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
     ::fcntl(file, F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SEAL);
+    ::fchmod(file, S_IRUSR | S_IRGRP | S_IROTH);
     file_ = file;
     return true;
   }

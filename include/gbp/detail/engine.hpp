@@ -32,19 +32,22 @@ namespace gbp::detail {
 // waiting, so light load makes few batches and keeps one thread awake.
 class Engine final : public Task, public std::enable_shared_from_this<Engine> {
  public:
-  // `backend` is of the recipe's type. Throws std::bad_alloc.
-  Engine(Workers& workers, const Recipe& recipe, void* backend, const Options& options)
+  // `backend` is of the recipe's type, and `watch` is null without a deadline. Throws
+  // std::bad_alloc.
+  Engine(Workers& workers, Workers* watch, const Recipe& recipe, void* backend,
+         const Options& options)
       : intake{recipe.slot, options.max_in_flight},
-        watchdog{intake, health_, options.deadline, this},
         stock_{recipe.make_stock ? recipe.make_stock(options.stock) : std::make_unique<Stock>()},
         workers_{workers},
+        watch_{watch},
         recipe_{recipe},
         options_{options},
         source_{recipe, backend, options},
         stations_(options.workers != 0 ? options.workers
                                        : std::clamp(usable_cores() * 3 / 4, 1U, 12U)),
         sharing_{recipe.sizes, recipe.priority, options.max_batch, stations_.size()},
-        health_{options.observer} {
+        health_{options.observer},
+        watchdog_{intake, *stock_, health_, options.deadline, this} {
     for (Station& station : stations_) {
       station.backlog.slots.reserve(options.max_batch);
       const bool leads = &station == stations_.data();
@@ -56,19 +59,20 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   Intake intake;
   SpanQueue spans;
-  alignas(cache_line) Watchdog watchdog;
 
   [[nodiscard]] Stock& stock() const noexcept { return *stock_; }
+  [[nodiscard]] Task& watchdog() noexcept { return watchdog_; }
 
   // `ok`, or why no request can be taken.
   [[nodiscard]] Status admit() noexcept {
     if (closed_.load(std::memory_order_relaxed)) return Status::shut_down;
-    return workers_.start(lead) ? Status::ok : Status::no_resources;
+    const bool staffed = workers_.start(lead) && (watch_ == nullptr || watch_->start(0));
+    return staffed ? Status::ok : Status::no_resources;
   }
 
   // Call after adding to a queue. Costs a system call only for the first request of a batch.
   void announce() noexcept {
-    wake_lead();
+    call_for_work();
     if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
   }
 
@@ -90,26 +94,26 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // The first half of close(), which waits for nothing, so a callback may call it.
   void refuse_more() noexcept { closed_ = true; }
 
-  // See Dispatcher::settle.
-  bool settle() noexcept {
-    if (options_.deadline.count() == 0) return land_all_by(never);
-    const Clock::duration start =
-        health() == Status::pending ? Watchdog::time_to_start : Clock::duration{};
-    return land_all_by(Clock::now() + start + options_.deadline);
+  // See Dispatcher::shut_down.
+  bool shut_down(Clock::time_point limit) noexcept {
+    if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
+    refuse_more();
+    bool idle = true;
+    for (Station& station : stations_) idle = clear_by(limit, station) && idle;
+    turn_away_queued();
+    stock_->clear();
+    return idle;
   }
 
   // See Dispatcher::close.
   void close() noexcept {
-    land_all_by(never);
+    shut_down(never);
     for (Station& station : stations_) {
       const std::lock_guard lock{station.mutex};
-      const Reentry inside{this};
       for (Flight& flight : station.flights) flight.channel.reset();
-      end_all(station.backlog, Status::shut_down);
     }
-    turn_away_queued();
     while (sweeps_ != 0) std::this_thread::yield();  // a racing submitter may hold older requests
-    stock_->clear();
+    health_.dismiss_observer();
   }
 
   Clock::time_point step(unsigned worker) noexcept override {
@@ -123,6 +127,11 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     Clock::time_point due = on_trial ? never : trial;
     for (Flight& flight : station.flights) {
       if (flight.airborne && try_land(station, flight)) due = at_once;
+      // The lead's channels are replaced by the trial.
+      if (worker != lead && flight.tested_at != health_.faults() && !flight.airborne &&
+          station.backlog.size() == 0) {
+        flight.channel.reset();
+      }
       if (!flight.airborne && !on_trial && try_launch(worker, flight)) due = at_once;
       if (flight.airborne) {
         due = std::min(due, watch_over(worker, flight));
@@ -150,28 +159,25 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     Manifest backlog;  // taken from the queues, but too much for the last batch's arenas
   };
 
-  void wake_lead() noexcept {
+  void call_for_work() noexcept {
+    if (watch_ != nullptr && watchdog_.arm()) watch_->wake(0);
     if (hungry_.load() && hungry_.exchange(false)) workers_.wake(lead);
   }
 
-  bool land_all_by(Clock::time_point limit) noexcept {
-    if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
-    refuse_more();
-    for (Station& station : stations_) {
-      std::unique_lock lock{station.mutex, std::defer_lock};
-      while (!lock.try_lock()) {
-        if (Clock::now() > limit) return false;
-        std::this_thread::sleep_for(std::chrono::microseconds{100});
-      }
-      const Reentry inside{this};
-      for (Flight& flight : station.flights) {
-        while (flight.airborne && !try_land(station, flight)) {
-          if (Clock::now() > limit) return false;
-          std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
-        }
+  bool clear_by(Clock::time_point limit, Station& station) noexcept {
+    std::unique_lock lock{station.mutex, std::defer_lock};
+    while (!lock.try_lock()) {
+      if (Clock::now() > limit) return false;
+      std::this_thread::sleep_for(std::chrono::microseconds{100});
+    }
+    const Reentry inside{this};
+    for (Flight& flight : station.flights) {
+      while (flight.airborne && !try_land(station, flight) && Clock::now() <= limit) {
+        std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
       }
     }
-    return true;
+    end_all(station.backlog, Status::shut_down);
+    return std::ranges::none_of(station.flights, &Flight::airborne);
   }
 
   // Fails the requests of a batch that is overdue, and while the lead has one, all that arrive.
@@ -236,6 +242,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         return true;
       }
     } else if (!flight.channel) {
+      flight.tested_at = health_.faults();
       if (health() != Status::ok) return false;
       const Status opened =
           stream == 0 ? source_.open(flight.channel) : source_.open_unless_busy(flight.channel);
@@ -288,7 +295,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         stock_->landed(flight.claimed, flight.good_stock(verdict));
         if (observer != nullptr) observer->stocked(stock_->size());
       }
-      if (stock_->unclaimed() != 0) wake_lead();  // for a round that this has just begun
+      if (stock_->unclaimed() != 0) call_for_work();  // for a round that this has just begun
       flight.channel->wipe();
       deliver(flight.manifest);
     });
@@ -326,7 +333,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   // Submitters read the first two, and nobody writes this line.
   alignas(cache_line) const std::unique_ptr<Stock> stock_;
-  Workers& workers_;  // outlives close(), after which no worker touches it through us
+  Workers& workers_;      // outlives close(), after which no worker touches it through us
+  Workers* const watch_;  // likewise
   const Recipe& recipe_;
   const Options options_;
   ChannelSource source_;
@@ -341,6 +349,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // Submitters read this line for every request.
   alignas(cache_line) std::atomic<bool> hungry_{true};  // the lead has a free channel and no work
   std::atomic<bool> closed_{false};
+
+  alignas(cache_line) Watchdog watchdog_;
 };
 
 }  // namespace gbp::detail

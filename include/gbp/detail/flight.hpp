@@ -17,6 +17,7 @@ struct Flight {
   Manifest manifest;
   std::size_t claimed = 0;    // entries that the stock expects
   std::size_t for_stock = 0;  // as many, unless there was no randomness
+  unsigned tested_at = 0;     // Health::faults(), when the channel was opened
   bool airborne = false;
   bool overdue = false;  // its requests have failed, but the back end may still use the staging
   Pacer pacer;

@@ -18,9 +18,9 @@ class FrontDesk {
                                      ? Workers::Duty::slow_operations
                                      : Workers::Duty::quick_operations)},
         watch_{options.deadline.count() == 0 ? nullptr : Workers::shared(Workers::Duty::deadlines)},
-        engine_{std::make_shared<Engine>(*workers_, recipe, backend, options)} {
+        engine_{std::make_shared<Engine>(*workers_, watch_.get(), recipe, backend, options)} {
     workers_->attach(engine_);
-    if (watch_) watch_->attach({engine_, &engine_->watchdog});
+    if (watch_) watch_->attach({engine_, &engine_->watchdog()});
   }
   FrontDesk(const FrontDesk&) = delete;
   FrontDesk& operator=(const FrontDesk&) = delete;
@@ -28,7 +28,7 @@ class FrontDesk {
     engine_->close();
     engine_->intake.wait_for_submitters();
     workers_->detach(*engine_);
-    if (watch_) watch_->detach(engine_->watchdog);
+    if (watch_) watch_->detach(engine_->watchdog());
   }
 
   [[nodiscard]] Engine& engine() const noexcept { return *engine_; }
@@ -59,7 +59,6 @@ class FrontDesk {
   template <class Op, class R, class Callback>
   Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
-    if (watch_ && !watch_->start(0)) return Status::no_resources;
     Producer& producer = engine_->intake.producer();
     const Producer::Submitting inside{producer};
     const auto give_back = [](SlotFor<Op>* unused) { unused->give_back(); };
@@ -73,7 +72,6 @@ class FrontDesk {
     if (mailbox != nullptr) mailbox->expect();
     if (!serve_from_stock(slot)) {
       producer.push(slot);
-      if (watch_ && engine_->watchdog.arm()) watch_->wake(0);
       engine_->announce();
     }
     return Status::ok;

@@ -29,7 +29,8 @@ class Health {
   [[nodiscard]] Clock::time_point trial_due() noexcept {
     if (!asked_) return never;
     const std::lock_guard lock{mutex_};
-    return not_before_;
+    if (status() == Status::ok) asked_ = false;  // the question crossed with its answer
+    return asked_ ? not_before_ : never;
   }
 
   // The lead has tried to open its first channel.
@@ -44,8 +45,18 @@ class Health {
   void failed(Status fault) noexcept {
     const std::lock_guard lock{mutex_};
     if (status() != Status::ok && status() != Status::pending) return;
+    ++faults_;
     put_off_trial();
     publish(fault);
+  }
+
+  // A channel that was tested when this was lower may be the one at fault.
+  [[nodiscard]] unsigned faults() const noexcept { return faults_.load(std::memory_order_relaxed); }
+
+  // On return the observer has heard the last of it.
+  void dismiss_observer() noexcept {
+    const std::lock_guard lock{mutex_};
+    observer_ = nullptr;
   }
 
  private:
@@ -65,8 +76,9 @@ class Health {
 
   std::atomic<Status> status_{Status::pending};
   std::atomic<bool> asked_{false};
-  Observer* const observer_;
+  std::atomic<unsigned> faults_{0};
   std::mutex mutex_;  // guards the rest, and keeps the observer's news in order
+  Observer* observer_;
   Clock::duration delay_{};
   Clock::time_point not_before_ = at_once;
 };

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -40,6 +41,11 @@ class Stock {
     return true;
   }
 
+  // Any thread. Nothing between rounds, and otherwise a number that changes as the round advances.
+  [[nodiscard]] std::optional<std::size_t> progress() const noexcept {
+    return awaited_.load() == 0 ? std::nullopt : std::optional{landings_.load()};
+  }
+
   // The rest is for workers. Each claims a part of the round, and reports on all of that part.
 
   [[nodiscard]] std::size_t unclaimed() const noexcept { return unclaimed_.load(); }
@@ -57,6 +63,7 @@ class Stock {
   void landed(std::size_t count, std::span<std::byte> good) noexcept {
     if (good.empty()) count += unclaimed_.exchange(0);
     put(good);
+    ++landings_;
     const bool round_is_over = count != 0 && awaited_.fetch_sub(count) == count;
     if (round_is_over && !good.empty() && has_low_store()) static_cast<void>(begin_round());
   }
@@ -69,6 +76,7 @@ class Stock {
   [[nodiscard]] virtual bool has_low_store() const noexcept { return false; }
 
   alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
+  std::atomic<std::size_t> landings_{0};
   alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
 };
 

@@ -3,26 +3,34 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstddef>
+#include <optional>
+#include <utility>
 
 #include "gbp/detail/health.hpp"
 #include "gbp/detail/intake.hpp"
+#include "gbp/detail/stock.hpp"
 #include "gbp/detail/workers.hpp"
 
 namespace gbp::detail {
 
-// Ends requests that miss the deadline, from a thread that never enters a driver and so cannot be
-// stuck in one. It looks over the slots a few times in each deadline while any is waiting. Counting
-// looks spares submitters the clock, and blames no device for a process that was stopped.
+// Ends requests that miss the deadline, and reports a refill that does, from a thread that never
+// enters a driver and so cannot be stuck in one. It looks a few times in each deadline while
+// anything is waiting. Counting looks spares submitters the clock, and blames no device for a
+// process that was stopped.
 class Watchdog final : public Task {
  public:
-  // What a back end that has not opened yet is allowed, unless the deadline is longer.
-  static constexpr Clock::duration time_to_start = std::chrono::seconds{10};
-
   // Callbacks run on behalf of `engine`: see Reentry.
-  Watchdog(const Intake& intake, Health& health, Clock::duration deadline, const void* engine)
-      : intake_{intake}, health_{health}, period_{deadline / looks}, engine_{engine} {}
+  Watchdog(const Intake& intake, const Stock& stock, Health& health, Clock::duration deadline,
+           const void* engine)
+      : intake_{intake},
+        stock_{stock},
+        health_{health},
+        period_{deadline / looks},
+        engine_{engine} {}
 
-  // Call after queueing a request. True for the one caller that must wake its thread.
+  // Call after queueing a request or beginning a round. True for the one caller that must wake its
+  // thread.
   [[nodiscard]] bool arm() noexcept { return !armed_.load() && !armed_.exchange(true); }
 
   Clock::time_point step(unsigned /*worker*/) noexcept override {
@@ -35,15 +43,29 @@ class Watchdog final : public Task {
       if (now < start_by_) return next_look_;
     }
     armed_ = false;  // first, so that a request which the look misses arms it again
-    if (look()) armed_ = true;
+    const bool requests_wait = look_at_requests();
+    if (look_at_refill() || requests_wait) armed_ = true;
     return armed_ ? next_look_ : never;
   }
 
  private:
   static constexpr unsigned looks = 4;
+  static constexpr Clock::duration time_to_start =
+      std::chrono::seconds{10};  // besides the deadline
 
-  // Whether any request is still waiting.
-  bool look() noexcept {
+  // Each says whether it must look again.
+
+  bool look_at_refill() noexcept {
+    const auto progress = stock_.progress();
+    if (std::exchange(refill_progress_, progress) != progress) refill_sightings_ = 0;
+    if (!progress) return false;
+    if (++refill_sightings_ < looks) return true;
+    refill_sightings_ = 0;
+    health_.failed(Status::timed_out);
+    return false;
+  }
+
+  bool look_at_requests() noexcept {
     const Reentry inside{engine_};
     bool any = false;
     intake_.for_each_slot([&](Slot& slot) {
@@ -59,11 +81,14 @@ class Watchdog final : public Task {
 
   std::atomic<bool> armed_{false};
   const Intake& intake_;
+  const Stock& stock_;
   Health& health_;
   const Clock::duration period_;
   const void* const engine_;
   Clock::time_point next_look_ = at_once;
   Clock::time_point start_by_ = never;
+  std::optional<std::size_t> refill_progress_;
+  unsigned refill_sightings_ = 0;
 };
 
 }  // namespace gbp::detail

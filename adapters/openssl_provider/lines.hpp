@@ -1,5 +1,7 @@
+// Each operation's way to the back end.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -69,13 +71,12 @@ template <class... Op>
 struct Lines : Line<Op>... {
   Lines(Plant& plant, const Settings& settings) : Line<Op>{plant, settings}... {}
 
-  // Ends all work on the back end; later operations find it failed. False if it is stuck, and then
-  // this must not be destroyed: freeing anything on a card waits for all that runs there.
-  bool close() noexcept {
-    bool settled = true;
-    ((settled = Line<Op>::dispatcher.settle() && settled), ...);
-    if (settled) (Line<Op>::dispatcher.close(), ...);
-    return settled;
+  // Ends all work on the back end; later operations find it failed. False if any is stuck, and then
+  // none may be destroyed: freeing anything on a card waits for all that runs there.
+  bool shut_down(std::chrono::steady_clock::time_point limit) noexcept {
+    bool idle = true;
+    ((idle = Line<Op>::dispatcher.shut_down(limit) && idle), ...);
+    return idle;
   }
 };
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+
+#include "gbp/detail/load_gauge.hpp"
+#include "gbp/detail/window.hpp"
+#include "gbp/ticket.hpp"
+
+namespace gbp::detail {
+
+// A thread's load is its own, whichever routers it goes through.
+inline constinit thread_local LoadGauge<ThreadMeter> thread_load;
+
+// One thread's part of a Router.
+class Lane {
+ public:
+  explicit Lane(Clock::duration cost) noexcept
+      : cost_{cost}, window_{std::chrono::milliseconds{2} + 16 * cost} {}
+
+  [[nodiscard]] bool wants_to_offload() noexcept {
+    now_ = Clock::now();
+    return thread_load.offloads(cost_, now_);
+  }
+  [[nodiscard]] bool has_room() noexcept { return window_.has_room(now_); }
+
+  void prepare() { window_.reserve(); }
+  void sent(const Ticket& ticket) noexcept {
+    thread_load.sent(window_.size() == 0);
+    window_.add(ticket, now_);
+  }
+
+ private:
+  Clock::duration cost_;
+  Clock::time_point now_;  // of the latest choice
+  Window<Ticket> window_;
+};
+
+}  // namespace gbp::detail
