@@ -119,11 +119,13 @@ TEST_CASE("a refill that never returns is a fault, and an observer hears of it a
   Diary diary;
   {
     Dispatcher<Token, FakeGpu> tokens{
-        machine.gpu, {.stock = 16, .deadline = std::chrono::seconds{1}, .observer = &diary}};
+        machine.gpu,
+        {.streams = 1, .stock = 16, .deadline = std::chrono::seconds{1}, .observer = &diary}};
     REQUIRE(eventually([&] { return tokens.prepare() == Status::ok; }));
     machine.card.hold(true);
     CHECK(tokens.from_stock().status() == Status::out_of_stock);
     CHECK(eventually([&] { return tokens.health() == Status::timed_out; }));
+    CHECK(run_all(tokens, {{}}).overall == Status::timed_out);  // once the batch is written off
     machine.card.hold(false);
     CHECK(eventually([&] { return tokens.prepare() == Status::ok; }));
     CHECK(tokens.stock_level() == 0);  // what came late is not trusted

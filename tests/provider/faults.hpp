@@ -1,6 +1,7 @@
 // What a test can do to the device of the faulty module: see faulty_device.cpp.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace gbp::test {
@@ -19,5 +20,8 @@ enum class Fault : std::uint8_t {
 };
 
 extern "C" void gbp_test_inject(Fault fault);
+
+// What the module's providers have allocated on the card.
+extern "C" std::size_t gbp_test_card_bytes();
 
 }  // namespace gbp::test

@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <map>
+#include <mutex>
 #include <thread>
 #include <type_traits>
 
@@ -19,6 +21,12 @@ namespace gbp::test {
 namespace {
 
 constinit std::atomic<Fault> fault{Fault::none};
+
+struct Allocations {
+  std::mutex mutex{};
+  std::map<void*, std::size_t> sizes{};
+};
+Allocations& allocations() { return detail::process_wide<Allocations>().get(); }
 
 void wait_out(Fault which) {
   while (fault == which) std::this_thread::sleep_for(std::chrono::milliseconds{1});
@@ -40,6 +48,21 @@ struct Faulty : R {
     if (fault == Fault::no_card) return {Status::no_device, "the card is gone"};
     if (fault == Fault::slow_start) std::this_thread::sleep_for(std::chrono::seconds{3});
     return R::start(device, info);
+  }
+
+  Outcome allocate(std::size_t size, void*& address) const {
+    const Outcome outcome = R::allocate(size, address);
+    const std::lock_guard lock{allocations().mutex};
+    if (outcome) allocations().sizes[address] = size;
+    return outcome;
+  }
+
+  void release(void* address) const {
+    {
+      const std::lock_guard lock{allocations().mutex};
+      allocations().sizes.erase(address);
+    }
+    R::release(address);
   }
 
   Outcome pin(void* host, std::size_t size, void*& mapped) const {
@@ -99,6 +122,13 @@ class FakeDevice final : public provider::Device {
 }  // namespace
 
 GBP_EXPORT void gbp_test_inject(Fault injected) { fault = injected; }
+
+GBP_EXPORT std::size_t gbp_test_card_bytes() {
+  const std::lock_guard lock{allocations().mutex};
+  std::size_t bytes = 0;
+  for (const auto& [address, size] : allocations().sizes) bytes += size;
+  return bytes;
+}
 
 }  // namespace gbp::test
 

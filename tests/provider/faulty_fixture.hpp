@@ -67,9 +67,12 @@ class WithFaults : public WithProvider {
   ~WithFaults() { inject(Fault::none); }
 
   static void inject(Fault fault) {
-    static auto* const function = reinterpret_cast<decltype(&gbp_test_inject)>(
-        ::dlsym(::dlopen(module().c_str(), RTLD_NOW), "gbp_test_inject"));
+    static auto* const function = find<decltype(gbp_test_inject)>("gbp_test_inject");
     function(fault);
+  }
+
+  static std::size_t card_bytes() {
+    return find<decltype(gbp_test_card_bytes)>("gbp_test_card_bytes")();
   }
 
   // Only a test of the deadline wants one that a slow machine can miss.
@@ -79,6 +82,11 @@ class WithFaults : public WithProvider {
   }
 
  private:
+  template <class Function>
+  static Function* find(const char* name) {
+    return reinterpret_cast<Function*>(::dlsym(::dlopen(module().c_str(), RTLD_NOW), name));
+  }
+
   static std::filesystem::path module() {
     return support::provider_module().parent_path() / "faulty" / "gbp.so";
   }

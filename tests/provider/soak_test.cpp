@@ -72,16 +72,19 @@ struct Soaking : WithFaults {
   struct Footprint {
     std::ptrdiff_t descriptors;
     off_t secret;
+    std::size_t card;
     std::size_t heap;
     std::uint64_t abandoned;
     std::uint64_t offloaded;
   };
 
   [[nodiscard]] Footprint footprint() const {
-    if (on_card)
-      std::this_thread::sleep_for(std::chrono::seconds{6});  // further workers' channels close
+    // Further workers' channels close meanwhile.
+    if (on_card) std::this_thread::sleep_for(std::chrono::seconds{6});
     const auto heap = ::mallinfo2();
-    Footprint now{open_descriptors(), secret_memory(), heap.uordblks + heap.hblkhd, 0, 0};
+    Footprint now{
+        open_descriptors(), secret_memory(), card_bytes(), heap.uordblks + heap.hblkhd, 0, 0};
+    if (!on_card) now.heap -= now.card;  // which is where a fake card's memory lies
     for (const Library& library : libraries) {
       now.abandoned += library.metric("gbp_abandoned_jobs_total");
       for (const char* operation :
@@ -91,7 +94,8 @@ struct Soaking : WithFaults {
     }
     MESSAGE(handshakes.load(), " handshakes, ", now.offloaded, " operations offloaded, ", faults,
             " faults, ", now.abandoned, " jobs abandoned; ", now.descriptors, " descriptors, ",
-            now.secret >> 10, " KiB of gbp's pages, ", now.heap >> 10, " KiB of heap");
+            now.secret >> 10, " KiB of gbp's pages, ", now.card >> 10, " KiB on the card, ",
+            now.heap >> 10, " KiB of heap");
     return now;
   }
 
@@ -112,6 +116,7 @@ TEST_CASE_FIXTURE(Soaking, "faults and abandoned jobs cost no handshake, memory 
   CHECK(late.descriptors == early.descriptors);
   // A fault closes an operation's channels, and load decides how many of them open again.
   CHECK(late.secret <= early.secret + early.secret / 10 + (8 << 20));
+  CHECK(late.card <= early.card + early.card / 10 + (32U << 20));
   // OpenSSL leaks an abandoned job's stack, and what the handshake held.
   CHECK(late.heap <= early.heap + (late.abandoned - early.abandoned) * (64U << 10) + (4U << 20));
 }

@@ -80,7 +80,9 @@ class LoadGauge {
     const Reading reading = Meter::read();
     const bool busy = requests_ != 0 && was_busy(reading, now);
     // A long spell of other work says nothing about either way, unless there is little else.
-    const bool skip = busy && now - latest_ > 2 * epoch && skipped_ < most_skipped;
+    // After a lone request, it may have been a wait for that.
+    const bool waited = offloading_ && lonely_ != 0;
+    const bool skip = busy && !waited && now - latest_ > 2 * epoch && skipped_ < most_skipped;
     skipped_ = skip ? skipped_ + 1 : 0;
     if (!skip && offloading_)
       judge_offloading(now);
