@@ -1,11 +1,15 @@
 #include "core.hpp"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <openssl/core_dispatch.h>
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
 
 #include "dispatch_table.hpp"
 #include "gbp/detail/log.hpp"
@@ -15,10 +19,19 @@ namespace {
 
 constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_get_params;
 
-// Where the program or shared library that holds the address begins, or null.
-const void* object_holding(const void* address) noexcept {
-  Dl_info found{};
-  return ::dladdr(address, &found) != 0 ? found.dli_fbase : nullptr;
+// Whether one program or shared library holds both. dladdr would search all of libcrypto's symbols.
+bool lie_together(const void* first, const void* second) noexcept {
+  std::array addresses{first, second};
+  const auto holds_both = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
+    const auto holds = [&](const void* address) {
+      const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - object->dlpi_addr;
+      return std::ranges::any_of(std::span{object->dlpi_phdr, object->dlpi_phnum}, [&](auto& part) {
+        return part.p_type == PT_LOAD && offset - part.p_vaddr < part.p_memsz;
+      });
+    };
+    return std::ranges::all_of(*static_cast<decltype(addresses)*>(wanted), holds) ? 1 : 0;
+  };
+  return ::dl_iterate_phdr(holds_both, &addresses) != 0;
 }
 
 }  // namespace
@@ -38,7 +51,7 @@ support::LibraryContext Core::make_child() const noexcept {
 void Core::warn_if_foreign() const noexcept {
   const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
   const char* ours = OpenSSL_version(OPENSSL_VERSION_STRING);
-  if (theirs == nullptr || theirs == ours || object_holding(theirs) == object_holding(ours)) return;
+  if (theirs == nullptr || lie_together(theirs, ours)) return;
   detail::log_line("this program has a libcrypto of its own (", theirs, ", and gbp's is ", ours,
                    "), so gbp cannot pause its jobs; link the program with the shared one");
 }

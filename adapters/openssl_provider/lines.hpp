@@ -36,6 +36,7 @@ struct Plant {
   const std::shared_ptr<Ledger> ledger;
   ChosenBackend backend;
   const bool fallback;
+  const unsigned cores = detail::usable_cores();
 };
 
 // Counts an operation's batches, and logs its faults as they are found: nobody may be waiting.
@@ -58,7 +59,7 @@ struct Line {
   Line(Plant& plant, const Settings& settings)
       : enabled{settings.offloads(Op::name)},
         monitor{plant, Operations::index_of<Op>()},
-        dispatcher{plant.backend, options_for<Op>(settings, monitor)},
+        dispatcher{plant.backend, options_for<Op>(settings, plant.cores, monitor)},
         router{dispatcher, cost_on_cpu(Op::name)} {}
 
   const bool enabled;

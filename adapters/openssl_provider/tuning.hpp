@@ -44,12 +44,12 @@ struct FullStocks {
 };
 
 template <class Op>
-Options options_for(const Settings& settings, Observer& observer) {
+Options options_for(const Settings& settings, unsigned cores, Observer& observer) {
   Options options;
   // An idle process keeps the first worker's channels, so these sizes set what it pins.
   options.max_batch = 2048;
   options.streams = 6;
-  options.workers = std::clamp(detail::usable_cores() / 2, 1U, 8U);  // the server needs the rest
+  options.workers = std::clamp(cores / 2, 1U, 8U);  // the server needs the rest
   options.arena_bytes = 256U << 10;  // about 2,000 of the messages that a handshake signs
   if constexpr (Op::name.starts_with("rsa")) {  // its items are large, and share their keys
     options.max_batch = Op::largest_batch / 4;

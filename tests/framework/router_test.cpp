@@ -7,6 +7,7 @@
 #include <random>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "fake_runtime.hpp"
 #include "operations.hpp"
@@ -45,6 +46,7 @@ struct Simulation {
   Span per_item = 0us;
   Span other_work = 2us;  // for each request, wherever it runs
   bool spins = false;     // while it waits
+  Span stall = 0us;       // once, in the first trial
 
   struct Answer {
     Time due;
@@ -64,7 +66,10 @@ struct Simulation {
     using Thread = SimulatedThread;
     ++totals.requests;
     Thread::compute(other_work);
-    if (!gauge.offloads(on_cpu * 3 / 4, Thread::now) || !window.has_room(Thread::now)) {
+    if (!gauge.offloads(on_cpu * 3 / 4, Thread::now)) return Thread::compute(on_cpu);
+    if (!window.has_room(Thread::now)) {
+      gauge.overflowed();
+      Thread::sleep_until(Thread::now + std::exchange(stall, 0us));
       return Thread::compute(on_cpu);
     }
     ++totals.offloaded;
@@ -104,6 +109,13 @@ struct Simulation {
     return totals.offloaded / totals.requests;
   }
 };
+
+TEST_CASE("a stall in a trial does not keep an overloaded thread inline") {
+  for (const Span stall : {12ms, 18ms, 40ms}) {
+    CAPTURE(stall.count());
+    CHECK(Simulation{.stall = stall}.closed_loop(1000, 1s) > 10);
+  }
+}
 
 TEST_CASE("routing loses at most 3% with any number of jobs, and takes most of any gain") {
   for (const auto& [on_cpu, latency] : {std::pair<Span, Span>{20us, 150us},

@@ -21,7 +21,11 @@ class Lane {
     now_ = Clock::now();
     return thread_load.offloads(cost_, now_);
   }
-  [[nodiscard]] bool has_room() noexcept { return window_.has_room(now_); }
+  [[nodiscard]] bool has_room() noexcept {
+    const bool room = window_.has_room(now_);
+    if (!room) thread_load.overflowed();
+    return room;
+  }
 
   void prepare() { window_.reserve(); }
   void sent(const Ticket& ticket) noexcept {

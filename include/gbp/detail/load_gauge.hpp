@@ -58,6 +58,11 @@ class LoadGauge {
     begin_epoch(latest_, Meter::read());
   }
 
+  // Call for every one that the back end had no room for. A thread with work to spare loses next to
+  // nothing by a trial, so a large loss was a stall, such as the kernel's enlarging the table of
+  // descriptors, and must not keep the thread inline for long.
+  void overflowed() noexcept { had_spare_work_ = true; }
+
  private:
   using Seconds = std::chrono::duration<double>;
   using Reading = typename Meter::Reading;
@@ -106,7 +111,7 @@ class LoadGauge {
     inline_pace_ = std::max(pace, (3 * inline_pace_ + pace) / 4);
     if (busy_epochs_ < 2 || now < next_trial_) return;
     offloading_ = true;
-    proven_ = sent_any_ = false;
+    proven_ = sent_any_ = had_spare_work_ = false;
     credit_ = {};
     lonely_ = 0;
     run_start_ = now;
@@ -124,7 +129,7 @@ class LoadGauge {
       wait_ = {};
     } else if (sent_any_) {
       const Seconds doubled = std::clamp(2 * wait_, shortest_wait, longest_idle_wait);
-      wait_ = std::clamp(-100 * credit_, doubled, longest_wait);
+      wait_ = std::clamp(-100 * credit_, doubled, had_spare_work_ ? 2 * doubled : longest_wait);
     } else {
       wait_ = shortest_wait;  // the back end was not to be had
     }
@@ -168,6 +173,7 @@ class LoadGauge {
   // While offloading.
   bool offloading_ = false;
   bool sent_any_ = false;
+  bool had_spare_work_ = false;
   bool proven_ = false;
   unsigned lonely_ = 0;
   Seconds credit_{};
