@@ -28,7 +28,7 @@ using support::Connection;
 using support::Library;
 using support::Waking;
 
-struct Shape {
+struct Kind {
   const char* name;
   const char* group;
   const char* exchange;  // the operations, as the counters name them
@@ -45,19 +45,19 @@ struct Crowd {
 
 double cpu_seconds(clockid_t clock) {
   timespec time{};
-  ::clock_gettime(clock, &time);
+  verify(::clock_gettime(clock, &time) == 0, "cannot read a CPU clock");
   return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
 }
 
 class Site {
  public:
-  Site(const Library& library, const Library& clients, const support::Key& key, const Shape& shape)
-      : shape_{shape},
-        server_{support::server_context(library, clients, key, shape.group)},
-        client_{support::client_context(clients, shape.group)} {
-    if (!shape.resumed) return;
+  Site(const Library& library, const Library& clients, const support::Key& key, const Kind& kind)
+      : kind_{kind},
+        server_{support::server_context(library, clients, key, kind.group)},
+        client_{support::client_context(clients, kind.group)} {
+    if (!kind.resumed) return;
     SSL_CTX_set_num_tickets(server_.get(), 1);
-    Connection first{client_.get(), server_.get(), shape.waking};
+    Connection first{client_.get(), server_.get(), kind.waking};
     support::shake_hands(std::array{&first});
     verify(first.transfer(1), "no ticket came");
     session_.reset(SSL_SESSION_dup(SSL_get0_session(first.client())));
@@ -116,7 +116,7 @@ class Site {
 
     as_clients([&] {
       while (all.size() < crowd.connections) {
-        all.push_back(&connections.emplace_back(client_.get(), server_.get(), shape_.waking));
+        all.push_back(&connections.emplace_back(client_.get(), server_.get(), kind_.waking));
         if (session_)
           all.back()->resumes = sessions.emplace_back(SSL_SESSION_dup(session_.get())).get();
         all.back()->step_client();
@@ -126,7 +126,7 @@ class Site {
     as_clients([&] {
       for (Connection& connection : connections) {
         verify(connection.step_client() == Connection::Progress::done &&
-                   (SSL_session_reused(connection.client()) == 1) == shape_.resumed,
+                   (SSL_session_reused(connection.client()) == 1) == kind_.resumed,
                "a client's handshake went wrong");
       }
     });
@@ -138,59 +138,61 @@ class Site {
     return seconds;
   }
 
-  const Shape shape_;
+  const Kind kind_;
   const support::TlsContext server_;
   const support::TlsContext client_;
   support::Session session_;
 };
 
-Counters compare(const std::string& backend, const Shape& shape, const Crowd& crowd) {
+Counters compare(const std::string& backend, const Kind& kind, const Crowd& crowd) {
   // Trimming the heap after each round would cost both servers a tenth.
   ::mallopt(M_TRIM_THRESHOLD, 1 << 30);  // NOLINT(concurrency-mt-unsafe): no other thread allocates
   const Library stock;
   const Library clients;
-  const auto provider = warm_provider(backend, {"x25519_keygen", shape.exchange, shape.signature});
-  const support::Key key = shape.signature == "p256_sign"
+  const auto provider = warm_provider(backend, {"x25519_keygen", kind.exchange, kind.signature});
+  const support::Key key = kind.signature == "p256_sign"
                                ? support::generate(support::key_generator(clients, "EC", "P-256"))
                                : import_key(clients, support::seeded_rsa_numbers(2048));
-  const double without = Site{stock, clients, key, shape}.server_seconds(crowd);
-  const std::string_view costliest =
-      shape.signature == "p256_sign" ? shape.exchange : shape.signature;
-  const Offloaded before = Offloaded::by(*provider, costliest);
-  const double with = Site{*provider, clients, key, shape}.server_seconds(crowd);
-  return {{"speedup", without / with},
-          {"stock_us", 1e6 * without},
-          {"gbp_us", 1e6 * with},
-          {"offloaded", Offloaded::by(*provider, costliest).share_since(before)}};
+  const double without = Site{stock, clients, key, kind}.server_seconds(crowd);
+  const Offloaded keys = Offloaded::by(*provider, "x25519_keygen");
+  const Offloaded exchanges = Offloaded::by(*provider, kind.exchange);
+  const Offloaded signatures = Offloaded::by(*provider, kind.signature);
+  const double with = Site{*provider, clients, key, kind}.server_seconds(crowd);
+  return {
+      {"speedup", without / with},
+      {"stock_us", 1e6 * without},
+      {"gbp_us", 1e6 * with},
+      {"keys_offloaded", Offloaded::by(*provider, "x25519_keygen").share_since(keys)},
+      {"exchanges_offloaded", Offloaded::by(*provider, kind.exchange).share_since(exchanges)},
+      {"signatures_offloaded", Offloaded::by(*provider, kind.signature).share_since(signatures)}};
 }
 
 }  // namespace
 
 void add_handshakes(const std::string& backend) {
   const bool on_host = backend == "host";
-  const auto add_shape = [&](const Shape& shape, const std::string& variant) {
+  const auto add_kind = [&](const Kind& kind, const std::string& variant) {
+    const std::string name = std::string{kind.name} + "/" + backend + variant + "/servers:";
     for (const unsigned threads : on_host ? std::vector{1U} : std::vector{4U, 8U, 12U}) {
       const Crowd crowd{threads, on_host ? 8U : 512U, on_host ? 1 : 3};
-      add_counted(
-          std::string{shape.name} + "/" + backend + variant + "/servers:" + std::to_string(threads),
-          [=] { return compare(backend, shape, crowd); });
+      add_counted(name + std::to_string(threads), [=] { return compare(backend, kind, crowd); });
     }
   };
   for (const Waking waking : {Waking::callback, Waking::descriptor}) {
     const std::string by = waking == Waking::callback ? "/by:callback" : "/by:descriptor";
-    add_shape({"handshake/x25519_p256", "X25519", "x25519_derive", "p256_sign", waking}, by);
-    add_shape({"handshake/x25519_rsa2048", "X25519", "x25519_derive", "rsa2048_private", waking},
-              by);
+    add_kind({"handshake/x25519_p256", "X25519", "x25519_derive", "p256_sign", waking}, by);
+    add_kind({"handshake/x25519_rsa2048", "X25519", "x25519_derive", "rsa2048_private", waking},
+             by);
     if (support::has_mlkem(Library{})) {
-      add_shape({"handshake/x25519mlkem768_p256", "X25519MLKEM768", "x25519mlkem768_encaps",
-                 "p256_sign", waking},
-                by);
+      add_kind({"handshake/x25519mlkem768_p256", "X25519MLKEM768", "x25519mlkem768_encaps",
+                "p256_sign", waking},
+               by);
     }
-    add_shape({"resumed/x25519", "X25519", "x25519_derive", "p256_sign", waking, true}, by);
+    add_kind({"resumed/x25519", "X25519", "x25519_derive", "p256_sign", waking, true}, by);
   }
   constexpr Waking sync = Waking::never_pauses;
-  add_shape({"handshake/sync_x25519_p256", "X25519", "x25519_derive", "p256_sign", sync}, "");
-  add_shape({"resumed/sync_x25519", "X25519", "x25519_derive", "p256_sign", sync, true}, "");
+  add_kind({"handshake/sync_x25519_p256", "X25519", "x25519_derive", "p256_sign", sync}, "");
+  add_kind({"resumed/sync_x25519", "X25519", "x25519_derive", "p256_sign", sync, true}, "");
 }
 
 }  // namespace gbp::bench

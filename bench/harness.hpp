@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <exception>
@@ -28,7 +29,7 @@ inline void verify(bool right, const char* what) {
 }
 
 template <class Body>
-double seconds_of(Body body) {
+double seconds_of(const Body& body) {
   const auto start = std::chrono::steady_clock::now();
   body();
   return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
@@ -92,7 +93,7 @@ struct Offloaded {
     return {static_cast<double>(away), static_cast<double>(away + library.count(operation, "cpu"))};
   }
   [[nodiscard]] double share_since(const Offloaded& earlier) const {
-    return (away - earlier.away) / (all - earlier.all);
+    return (away - earlier.away) / std::max(all - earlier.all, 1.0);
   }
 };
 

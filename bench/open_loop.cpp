@@ -2,23 +2,20 @@
 // latency counts from its arrival. scripts/plot_load.py draws the results.
 
 #include <poll.h>
-#include <sys/epoll.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <deque>
 #include <future>
 #include <random>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "harness.hpp"
 #include "serving.hpp"
 #include "support/job.hpp"
+#include "support/poller.hpp"
 
 namespace gbp::bench {
 namespace {
@@ -31,9 +28,6 @@ class Server {
   Server(const support::MakeStep& make_step, double offered) : gaps_{offered} {
     while (seats_.size() < 256) vacant_.push_back(&seats_.emplace_back(make_step()));
   }
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server() { ::close(poller_); }
 
   // The first third is not counted, and neither is what is still waiting at the end.
   Counters run(Seconds time) {
@@ -74,11 +68,7 @@ class Server {
 
   void step(Seat& seat) {
     if (seat.job.run()) {
-      epoll_event wanted{EPOLLIN, {&seat}};
-      if (!std::exchange(seat.watched, true)) {
-        verify(::epoll_ctl(poller_, EPOLL_CTL_ADD, seat.job.descriptor(), &wanted) == 0,
-               "cannot watch a descriptor");
-      }
+      if (!std::exchange(seat.watched, true)) poller_.watch(seat.job.descriptor(), &seat);
       return;
     }
     verify(seat.right, "an operation failed or gave a wrong result");
@@ -89,19 +79,15 @@ class Server {
 
   void resume_woken(Seconds patience) {
     if (patience > Seconds{}) {
-      pollfd any{poller_, POLLIN, 0};
+      pollfd any{poller_.descriptor(), POLLIN, 0};
       const timespec limit{0, static_cast<long>(1e9 * std::min(patience.count(), 0.5))};
       ::ppoll(&any, 1, &limit, nullptr);
     }
     if (vacant_.size() == seats_.size()) return;
-    std::array<epoll_event, 64> events{};
-    const int count = std::max(::epoll_wait(poller_, events.data(), events.size(), 0), 0);
-    for (const epoll_event& event : std::span{events}.first(static_cast<std::size_t>(count))) {
-      step(*static_cast<Seat*>(event.data.ptr));  // NOLINT(cppcoreguidelines-pro-type-union-access)
-    }
+    poller_.dispatch<Seat>(0, [&](Seat& seat) { step(seat); });
   }
 
-  const int poller_ = ::epoll_create1(EPOLL_CLOEXEC);
+  const support::Poller poller_;
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): both servers get the same load
   std::exponential_distribution<double> gaps_;
   std::deque<Seat> seats_;
@@ -116,8 +102,11 @@ class Server {
 Counters compare(const std::string& backend, const support::Steps& steps, int percent) {
   const support::Library stock;
   const auto provider = warm_provider(backend, {steps.operation});
-  const Seconds time{backend == "host" ? 0.3 : 1.2};
-  const double offered = support::measure({1, 0, time / 6}, steps.in(stock)).rate() * percent / 100;
+  const double offered =
+      support::measure({1, 0, Seconds{0.2}}, steps.in(stock)).rate() * percent / 100;
+  // Long enough that ten latencies lie above the 99th percentile.
+  const Seconds time{backend == "host" ? 0.3 : std::max(1.2, 1500 / offered)};
+  const Offloaded before = Offloaded::by(*provider, steps.operation);
   Counters found{{"offered", offered}};
   for (const auto& [name, library] : {std::pair{"stock_", &stock}, {"gbp_", provider.get()}}) {
     const auto serve = [&, in = library] { return Server{steps.in(*in), offered}.run(time); };
@@ -125,6 +114,7 @@ Counters compare(const std::string& backend, const support::Steps& steps, int pe
       found[name + counter] = value;
     }
   }
+  found["offloaded"] = Offloaded::by(*provider, steps.operation).share_since(before);
   return found;
 }
 

@@ -98,7 +98,7 @@ Counters compare(Machine& machine) {
   const auto closed_loop = [&](auto begin) {
     begun = done.load();
     const double rate = rate_of(done, [&] {
-      if (begun - done >= 1000) return std::this_thread::yield();
+      while (begun - done >= 1000) std::this_thread::yield();
       ++begun;
       begin();
     });

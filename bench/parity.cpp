@@ -26,23 +26,30 @@ namespace {
 
 using support::Library;
 
-// One thread. It spins while its jobs are paused, so it always looks busy.
-Counters operation_parity(const std::string& backend, const support::Steps& steps, unsigned jobs) {
+// With callbacks a thread spins while its jobs are paused, so it always looks busy.
+Counters operation_parity(const std::string& backend, const support::Steps& steps,
+                          support::Load load) {
   const Library stock;
   const auto provider = warm_provider(backend, {steps.operation});
   const support::MakeStep without = steps.in(stock);
   const support::MakeStep with = steps.in(*provider);
-  const std::chrono::duration<double> time{backend == "host" ? 0.05 : 1};
+  const auto rate = [&](const support::MakeStep& make_step, double seconds) {
+    load.duration = std::chrono::duration<double>{backend == "host" ? seconds / 20 : seconds};
+    return support::measure(load, make_step).rate();
+  };
+  // In this one gbp opens the further channels that the load calls for, once in a process.
+  const double at_first = rate(with, 0.3);
   const Offloaded before = Offloaded::by(*provider, steps.operation);
-  const double first = support::measure({1, jobs, time / 2}, without).rate();
-  const double rate = support::measure({1, jobs, time}, with).rate();
-  const double second = support::measure({1, jobs, time / 2}, without).rate();
-  return {{"ratio", 2 * rate / (first + second)},
+  const double earlier = rate(without, 0.5);
+  const double settled = rate(with, 1);
+  const double plain = (earlier + rate(without, 0.5)) / 2;
+  return {{"ratio", settled / plain},
+          {"first_ratio", at_first / plain},
           {"offloaded", Offloaded::by(*provider, steps.operation).share_since(before)}};
 }
 
 // The medians of many short turns.
-Counters take_turns(int turns, auto without, auto with) {
+Counters take_turns(int turns, const auto& without, const auto& with) {
   std::array<std::vector<double>, 2> times;
   for (int turn = 0; turn < turns; ++turn) {
     times[0].push_back(seconds_of(without));
@@ -92,6 +99,10 @@ class Command {
     ::close(file_);
   }
 
+  [[nodiscard]] std::string configuration() const {
+    return setting_.substr(setting_.find('=') + 1);
+  }
+
   void operator()() {
     std::vector<char*> arguments;
     for (std::string& word : words_) arguments.push_back(word.data());
@@ -124,6 +135,7 @@ Counters command_parity(const std::string& arguments) {
                plain + "[all]\ngbp = gbp\n[gbp]\nactivate = 1\nmodule = " +
                    support::provider_module().string() +
                    "\n[init]\nalg_section = use\n[use]\ndefault_properties = ?provider=gbp\n"};
+  verify(Library::configured_by(with.configuration(), {}).has_gbp(), "gbp does not load");
   return take_turns(41, std::ref(without), std::ref(with));
 }
 
@@ -133,10 +145,17 @@ void add_parity(const std::string& backend) {
   const bool has_mlkem = support::has_mlkem(Library{});
   for (const support::Steps& steps : support::all_steps()) {
     if (steps.is_kem && !has_mlkem) continue;
-    for (const unsigned jobs : {0U, 1U, 2U, 8U, 64U, 1000U}) {
-      add_counted("parity/" + std::string{steps.operation} + "/" + backend +
-                      "/jobs:" + std::to_string(jobs),
-                  [=] { return operation_parity(backend, steps, jobs); });
+    const auto add_load = [&](const std::string& variant, const support::Load& load) {
+      add_counted("parity/" + std::string{steps.operation} + "/" + backend + variant +
+                      "/jobs:" + std::to_string(load.jobs),
+                  [=] { return operation_parity(backend, steps, load); });
+    };
+    for (const unsigned jobs : {0U, 1U, 2U, 8U, 64U, 1000U}) add_load("", {.jobs = jobs});
+    if (steps.operation != "x25519_derive" && steps.operation != "rsa2048_private") continue;
+    // As a server has it: no core is left over for gbp's workers.
+    for (const unsigned jobs : {1U, 2U, 8U, 32U}) {
+      add_load("/all_cores",
+               {.threads = support::all_cores(), .jobs = jobs, .by_descriptor = true});
     }
   }
   add_counted("parity/transfer/" + backend, [=] { return transfer_parity(backend); });

@@ -14,7 +14,7 @@ namespace gbp::provider {
 namespace {
 
 using Bytes = std::span<const std::uint8_t>;
-using Parts = std::initializer_list<Bytes>;
+using Pieces = std::initializer_list<Bytes>;
 
 // The only way to OpenSSL's assembly that neither allocates nor looks anything up.
 #pragma GCC diagnostic push
@@ -24,7 +24,7 @@ struct DirectSha {
   using Digest = std::array<std::uint8_t, Size>;
   static constexpr std::size_t block_size = Block;
 
-  static void hash(Bytes first, Parts rest, Digest& digest) noexcept {
+  static void hash(Bytes first, Pieces rest, Digest& digest) noexcept {
     State state{};
     Begin(&state);
     Add(&state, first.data(), first.size());
@@ -39,7 +39,7 @@ using DirectSha384 = DirectSha<SHA512_CTX, SHA384_Init, SHA384_Update, SHA384_Fi
 
 // RFC 2104, for a key of at most one block.
 template <class Sha>
-void hmac(Bytes key, Parts message, typename Sha::Digest& tag) noexcept {
+void hmac(Bytes key, Pieces message, typename Sha::Digest& tag) noexcept {
   std::array<std::uint8_t, Sha::block_size> pad{};
   std::ranges::copy(key, pad.begin());
   for (std::uint8_t& byte : pad) byte ^= 0x36U;

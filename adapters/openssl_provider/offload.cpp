@@ -89,12 +89,8 @@ Route Offload::route() noexcept try {
 
   if (settings_.offload == OffloadChoice::always) {
     arrange_close_at_exit();
-    const Status health = settings_.fallback ? line.dispatcher.prepare() : Status::ok;
-    if (health != Status::ok && health != Status::pending) return Route::after(health);
-    if (!settings_.fallback || job == nullptr || is_stocked<Op>()) return {};
-    // Blocking instead would hold up all of the thread's jobs.
-    const Route paused = ledger_->may_pause() ? route_to_pause(job) : Route{Reason::abandoned_jobs};
-    return paused.reason == Reason::cannot_pause ? Route{} : paused;
+    if (!settings_.fallback) return {};
+    return insist(line.dispatcher.prepare(), is_stocked<Op>() ? nullptr : job);
   }
 
   if (!is_stocked<Op>() && job == nullptr) return {Reason::cannot_pause};
@@ -225,6 +221,15 @@ bool Offload::is_used_in_earnest() {
   arrange_close_at_exit();
   process.in_earnest = true;
   return true;
+}
+
+// For offload = always with a fallback. `job` is null for a request that need not pause.
+Route Offload::insist(Status health, ASYNC_JOB* job) {
+  if (health != Status::ok && health != Status::pending) return Route::after(health);
+  if (job == nullptr) return {};
+  // Blocking instead would hold up all of the thread's jobs.
+  const Route paused = ledger_->may_pause() ? route_to_pause(job) : Route{Reason::abandoned_jobs};
+  return paused.reason == Reason::cannot_pause ? Route{} : paused;
 }
 
 Route Offload::route_to_pause(ASYNC_JOB* job) {

@@ -108,6 +108,7 @@ class Offload {
   void account_for(Outcome<Op>& outcome, Route route, typename Op::Request& request);
 
   [[nodiscard]] bool is_used_in_earnest();
+  [[nodiscard]] Route insist(Status health, ASYNC_JOB* job);
   [[nodiscard]] Route route_to_pause(ASYNC_JOB* job);
   [[nodiscard]] bool falls_back(std::size_t operation, Route route);
   void report_slow_start();

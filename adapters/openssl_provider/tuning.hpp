@@ -34,9 +34,10 @@ constexpr std::chrono::microseconds cost_on_cpu(std::string_view operation) {
 
 // Half of the stock must last through a refill, and nonces go several times as fast as keys.
 template <class Op>
-inline constexpr std::uint32_t full_stock = Op::dependency == Dependency::full      ? 0
-                                            : Op::dependency == Dependency::partial ? 32768
-                                                                                    : 4096;
+inline constexpr std::uint32_t full_stock = [] {
+  if (Op::dependency == Dependency::full) return 0U;
+  return Op::dependency == Dependency::partial ? 32768U : 4096U;
+}();
 
 template <class... Op>
 struct FullStocks {

@@ -36,12 +36,16 @@ std::string ConfigFile::value(const std::string& section_name, const std::string
 }
 
 // A provider goes by the name under which it is listed, unless its section gives an `identity`.
+// Under another name, its module gives it away.
 std::string ConfigFile::provider_section(const std::string& provider) const {
+  std::string by_module;
   for (const auto& [listed_as, section_name] : section(providers_section())) {
     const std::string identity = value(section_name, "identity");
     if ((identity.empty() ? listed_as : identity) == provider) return section_name;
+    if (std::filesystem::path{value(section_name, "module")}.stem() == provider)
+      by_module = section_name;
   }
-  return {};
+  return by_module;
 }
 
 }  // namespace gbp::support

@@ -1,5 +1,6 @@
 #include "support/library.hpp"
 
+#include <openssl/core_names.h>
 #include <openssl/params.h>
 
 #include <array>
@@ -37,6 +38,33 @@ class ScopedEnvironment {
   std::map<std::string, std::optional<std::string>> before_;
 };
 
+// The later errors only say in which section the first was.
+std::string first_error() {
+  const char* detail = nullptr;
+  const char* reason = ERR_reason_error_string(ERR_peek_error_data(&detail, nullptr));
+  std::string text = reason != nullptr ? reason : "an error";
+  if (detail != nullptr && *detail != '\0') text.append(": ").append(detail);
+  ERR_clear_error();
+  return text;
+}
+
+// The name under which a configuration has activated gbp, or nothing.
+std::string name_of_gbp(OSSL_LIB_CTX* context) {
+  const char* found = "";
+  const auto look_at = [](OSSL_PROVIDER* provider, void* name) {
+    char* own = nullptr;
+    std::array wanted{OSSL_PARAM_construct_utf8_ptr(OSSL_PROV_PARAM_NAME, &own, 0),
+                      OSSL_PARAM_construct_end()};
+    if (OSSL_PROVIDER_get_params(provider, wanted.data()) == 1 && own != nullptr &&
+        std::string_view{own} == "gbp") {
+      *static_cast<const char**>(name) = OSSL_PROVIDER_get0_name(provider);
+    }
+    return 1;
+  };
+  OSSL_PROVIDER_do_all(context, look_at, static_cast<void*>(&found));
+  return found;
+}
+
 }  // namespace
 
 std::filesystem::path provider_module() {
@@ -68,16 +96,20 @@ Library::Library(const Settings& settings, const std::filesystem::path& module) 
 Library Library::configured_by(const std::string& path, const Settings& settings) {
   const ScopedEnvironment environment{settings};
   Library library{LibraryContext{OSSL_LIB_CTX_new()}};
-  OSSL_LIB_CTX_load_config(library.get(), path.c_str());
-  if (OSSL_PROVIDER_available(library.get(), "gbp") == 1) {
-    library.gbp_.reset(OSSL_PROVIDER_load(library.get(), "gbp"));
+  ERR_clear_error();
+  if (OSSL_LIB_CTX_load_config(library.get(), path.c_str()) != 1)
+    library.complaint_ = first_error();
+  if (const std::string name = name_of_gbp(library.get()); !name.empty()) {
+    library.gbp_.reset(OSSL_PROVIDER_load(library.get(), name.c_str()));
   }
   return library;
 }
 
 std::string Library::provider_of(const char* key_type) const {
   const Handle<EVP_KEYMGMT, EVP_KEYMGMT_free> chosen{EVP_KEYMGMT_fetch(get(), key_type, nullptr)};
-  return chosen ? OSSL_PROVIDER_get0_name(EVP_KEYMGMT_get0_provider(chosen.get())) : "";
+  if (!chosen) return "";
+  const OSSL_PROVIDER* provider = EVP_KEYMGMT_get0_provider(chosen.get());
+  return is_gbp(provider) ? "gbp" : OSSL_PROVIDER_get0_name(provider);
 }
 
 std::uint64_t Library::metric(const std::string& series) const {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "support/job.hpp"
+#include "support/poller.hpp"
 
 namespace gbp::support {
 namespace {
@@ -20,15 +21,18 @@ using Clock = std::chrono::steady_clock;
 // One thread's part of a load.
 class Driver {
  public:
-  Driver(unsigned jobs, const MakeStep& make_step, const std::atomic<bool>& stop)
-      : stop_{stop}, in_jobs_{jobs != 0} {
+  Driver(const Load& load, const MakeStep& make_step, const std::atomic<bool>& stop)
+      : stop_{stop}, in_jobs_{load.jobs != 0}, by_descriptor_{load.by_descriptor} {
+    const unsigned jobs = load.jobs;
     if (in_jobs_) require(ASYNC_init_thread(jobs, jobs) == 1, "cannot create asynchronous jobs");
     for (unsigned i = 0; i < std::max(jobs, 1U); ++i) steps_.push_back(make_step());
   }
 
   // Returns how many steps it took.
   std::uint64_t run() {
-    if (in_jobs_) {
+    if (in_jobs_ && by_descriptor_) {
+      run_jobs_by_descriptor();
+    } else if (in_jobs_) {
       run_jobs();
     } else {
       loop(steps_.front());
@@ -67,8 +71,22 @@ class Driver {
     }
   }
 
+  void run_jobs_by_descriptor() {
+    const Poller poller;
+    std::deque<Job> jobs;
+    std::size_t paused = 0;
+    for (const Step& step : steps_) {
+      Job& job = jobs.emplace_back([this, &step] { loop(step); });
+      if (!job.run()) continue;
+      poller.watch(job.descriptor(), &job);
+      ++paused;
+    }
+    while (paused != 0) poller.dispatch<Job>(-1, [&](Job& job) { paused -= job.run() ? 0U : 1U; });
+  }
+
   const std::atomic<bool>& stop_;
   const bool in_jobs_;
+  const bool by_descriptor_;
   std::vector<Step> steps_;
   std::uint64_t count_ = 0;
   bool failed_ = false;
@@ -88,7 +106,7 @@ Measurement measure(const Load& load, const MakeStep& make_step) {
   const auto drive = [&]() -> Share {
     std::unique_ptr<Driver> driver;
     try {
-      driver = std::make_unique<Driver>(load.jobs, make_step, stop);
+      driver = std::make_unique<Driver>(load, make_step, stop);
     } catch (...) {
       ready.count_down();
       throw;

@@ -1,25 +1,29 @@
 #include "support/tls.hpp"
 
 #include <openssl/x509.h>
-#include <sys/epoll.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
+#include <optional>
 #include <thread>
 #include <vector>
+
+#include "support/poller.hpp"
 
 namespace gbp::support {
 namespace {
 
 using Progress = Connection::Progress;
 
+// It overrides what the system's configuration says of versions, suites and groups.
 TlsContext tls13_context(const Library& library, const char* groups) {
   TlsContext context{SSL_CTX_new_ex(library.get(), nullptr, TLS_method())};
   require(context && SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION) == 1 &&
+              SSL_CTX_set_max_proto_version(context.get(), TLS1_3_VERSION) == 1 &&
+              SSL_CTX_set_ciphersuites(context.get(), "TLS_AES_128_GCM_SHA256") == 1 &&
               SSL_CTX_set1_groups_list(context.get(), groups) == 1,
           "cannot set up TLS");
+  SSL_CTX_clear_options(context.get(), SSL_OP_NO_TLSv1_3);
   return context;
 }
 
@@ -34,13 +38,6 @@ Progress step(SSL* side, const char* failure) {
 // The paused servers of one thread.
 class Paused {
  public:
-  Paused() = default;
-  Paused(const Paused&) = delete;
-  Paused& operator=(const Paused&) = delete;
-  ~Paused() {
-    if (poller_ >= 0) ::close(poller_);
-  }
-
   [[nodiscard]] std::size_t size() const noexcept { return by_callback_.size() + by_descriptor_; }
 
   void start(Connection& connection) {
@@ -49,10 +46,8 @@ class Paused {
       by_callback_.push_back(&connection);
       return;
     }
-    if (poller_ < 0) poller_ = ::epoll_create1(EPOLL_CLOEXEC);
-    epoll_event wanted{EPOLLIN, {&connection}};
-    require(::epoll_ctl(poller_, EPOLL_CTL_ADD, connection.descriptor(), &wanted) == 0,
-            "cannot watch a descriptor");
+    if (!poller_) poller_.emplace();
+    poller_->watch(connection.descriptor(), &connection);
     ++by_descriptor_;
   }
 
@@ -63,20 +58,16 @@ class Paused {
     if (wait && ended == 0 && by_descriptor_ == 0) {
       std::this_thread::sleep_for(std::chrono::microseconds{50});
     }
-    if (by_descriptor_ == 0) return;
-    std::array<epoll_event, 64> events{};
-    const int count = ::epoll_wait(poller_, events.data(), events.size(), wait ? 1 : 0);
-    for (const epoll_event& event : std::span{events}.first(std::size_t(std::max(count, 0)))) {
-      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access)
-      by_descriptor_ -=
-          static_cast<Connection*>(event.data.ptr)->step_server() != Progress::paused ? 1U : 0U;
-    }
+    if (!poller_ || by_descriptor_ == 0) return;
+    poller_->dispatch<Connection>(wait ? 1 : 0, [&](Connection& connection) {
+      if (connection.step_server() != Progress::paused) --by_descriptor_;
+    });
   }
 
  private:
   std::vector<Connection*> by_callback_;
   std::size_t by_descriptor_ = 0;
-  int poller_ = -1;
+  std::optional<Poller> poller_;  // a process with no spare descriptor never needs it
 };
 
 }  // namespace
@@ -99,8 +90,6 @@ TlsContext server_context(const Library& library, const Library& stock, const Ke
 
 TlsContext client_context(const Library& library, const char* groups) {
   TlsContext context = tls13_context(library, groups);
-  require(SSL_CTX_set_ciphersuites(context.get(), "TLS_AES_128_GCM_SHA256") == 1,
-          "cannot set up TLS");
   SSL_CTX_set_cert_verify_callback(
       context.get(), [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
   return context;

@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -69,9 +68,10 @@ void check_activation(const ConfigFile& file, Checklist& checklist) {
 void check_module(const ConfigFile& file, Checklist& checklist) {
   const fs::path module = module_named_by(file);
   // NOLINTBEGIN(concurrency-mt-unsafe): one thread
-  if (void* loaded = ::dlopen(module.c_str(), RTLD_NOW)) {
-    const bool is_provider = ::dlsym(loaded, "OSSL_provider_init") != nullptr;
-    if (is_provider) return Checklist::pass("module", module.string());
+  void* const loaded = ::dlopen(module.c_str(), RTLD_NOW);
+  if (loaded != nullptr && ::dlsym(loaded, "OSSL_provider_init") != nullptr) {
+    Checklist::pass("module", module.string());
+    return;
   }
   const std::string why = ::dlerror();
   // NOLINTEND(concurrency-mt-unsafe)
@@ -83,7 +83,7 @@ void check_module(const ConfigFile& file, Checklist& checklist) {
 void check_properties(const ConfigFile& file, Checklist& checklist) {
   const std::string section = file.value(file.init_section(), "alg_section");
   std::string query = file.value(section, "default_properties");
-  std::erase_if(query, [](char c) { return c == ' ' || c == '\t'; });
+  std::erase_if(query, [](char c) { return std::strchr(" \t'\"", c) != nullptr; });
   const auto has = [&](const std::string& clause) {
     return ::strcasestr(("," + query + ",").c_str(), ("," + clause + ",").c_str()) != nullptr;
   };
@@ -105,29 +105,37 @@ void check_properties(const ConfigFile& file, Checklist& checklist) {
   }
 }
 
-void check_loading(const std::string& path, Checklist& checklist) {
+void check_loading(const ConfigFile& file, const std::string& path, Checklist& checklist) {
   const auto library = support::Library::configured_by(path, {});
-  if (!library.has_gbp()) {
+  const std::string& complaint = library.complaint();
+  const std::string chosen = chosen_algorithms(library);
+  if (!library.has_gbp() && (complaint.empty() || complaint.starts_with("init fail"))) {
     checklist.fail(subject, "the provider did not start", "correct what it says above");
-  } else if (!chooses_gbp(library)) {
+  } else if (!complaint.empty()) {
+    checklist.fail(subject, "OpenSSL rejects " + path + ": " + complaint,
+                   "correct that; gbp's settings belong in [" + file.provider_section("gbp") +
+                       "], with `activate = 1`");
+  } else if (chosen.empty()) {
     checklist.fail(subject, "OpenSSL loads gbp but chooses none of its algorithms",
                    "switch one on, and remove what else default_properties demands");
   } else {
-    Checklist::pass(subject, path);
+    Checklist::pass(subject, path + ", with gbp for " + chosen);
   }
   ERR_clear_error();
 }
 
 }  // namespace
 
-bool chooses_gbp(const support::Library& library) {
+std::string chosen_algorithms(const support::Library& library) {
+  std::string list;
+  const auto add = [&](const char* name) { list.append(list.empty() ? "" : ", ").append(name); };
+  for (const char* type : {"X25519", "EC", "ED25519", "RSA", "ML-KEM-768"}) {
+    if (library.provider_of(type) == "gbp") add(type);
+  }
   const support::Handle<EVP_KDF, EVP_KDF_free> kdf{
       EVP_KDF_fetch(library.get(), "TLS13-KDF", nullptr)};
-  if (kdf && std::string_view{OSSL_PROVIDER_get0_name(EVP_KDF_get0_provider(kdf.get()))} == "gbp") {
-    return true;
-  }
-  return std::ranges::any_of(std::array{"X25519", "EC", "ED25519", "RSA", "ML-KEM-768"},
-                             [&](const char* type) { return library.provider_of(type) == "gbp"; });
+  if (kdf && library.is_gbp(EVP_KDF_get0_provider(kdf.get()))) add("TLS13-KDF");
+  return list;
 }
 
 bool check_configuration(const std::string& path, Checklist& checklist) try {
@@ -141,7 +149,7 @@ bool check_configuration(const std::string& path, Checklist& checklist) try {
   check_activation(file, checklist);
   check_module(file, checklist);
   check_properties(file, checklist);
-  if (checklist.problems() == before) check_loading(path, checklist);
+  if (checklist.problems() == before) check_loading(file, path, checklist);
   return checklist.problems() == before;
 } catch (const std::runtime_error& error) {
   return checklist.fail(subject, error.what(), "correct that, or set OPENSSL_CONF to another file");

@@ -8,8 +8,8 @@
 
 namespace gbp::cli {
 
-// Whether OpenSSL chooses gbp for any of the algorithms that are switched on.
-bool chooses_gbp(const support::Library& library);
+// The algorithms for which OpenSSL chooses gbp, as a list to print.
+std::string chosen_algorithms(const support::Library& library);
 
 // True if it finds none.
 bool check_configuration(const std::string& path, Checklist& checklist);

@@ -110,10 +110,14 @@ int doctor() {
   Checklist checklist;
   check_version(checklist);
   const std::string path = support::ConfigFile::default_path();
-  const Library::Settings insistent{{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}};
+  // The card is tried with these two, even if the site leaves them to OpenSSL.
+  const Library::Settings probing{
+      {"GBP_X25519", "yes"}, {"GBP_P256", "yes"}, {"GBP_FALLBACK", "no"}};
+  Library::Settings insistent = probing;
+  insistent["GBP_OFFLOAD"] = "always";
   try {
     if (check_configuration(path, checklist)) {
-      check_offloading_is_on(Library::configured_by(path, {{"GBP_FALLBACK", "no"}}), checklist);
+      check_offloading_is_on(Library::configured_by(path, probing), checklist);
       check_handshake(Library::configured_by(path, insistent), checklist);
     } else {  // the hardware can still be tried
       check_handshake(Library{insistent}, checklist);

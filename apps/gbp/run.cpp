@@ -7,7 +7,9 @@
 #include <fstream>
 #include <functional>
 #include <iostream>
+#include <sstream>
 #include <stdexcept>
+#include <string_view>
 #include <system_error>
 
 #include "check_configuration.hpp"
@@ -44,25 +46,40 @@ fs::path private_directory() {
 
 // The file has to outlive this process, which is about to become another. It is named after its
 // text, so repeated runs leave one file.
-fs::path save(const std::string& text) {
+fs::path save(const std::string& text, bool others_may_read = true) {
   fs::path path = private_directory() / (std::to_string(std::hash<std::string>{}(text)) + ".cnf");
   const fs::path draft = path.string() + "." + std::to_string(::getpid());
+  const mode_t mask = ::umask(0077);
   std::ofstream file{draft};
+  ::umask(mask);
   file << text;
   file.close();
   if (!file) throw std::runtime_error{"cannot write " + draft.string()};
-  fs::permissions(draft, static_cast<fs::perms>(0644));
+  fs::permissions(draft, static_cast<fs::perms>(others_may_read ? 0644 : 0600));
   fs::rename(draft, path);
   return path;
+}
+
+// OpenSSL passes over a byte-order mark only in the file that it opens first, and not in one that
+// is included. So a file with one is replaced by a copy without.
+std::string without_mark(const std::string& path) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  std::ostringstream contents;
+  if (fs::is_regular_file(path)) contents << std::ifstream{path}.rdbuf();
+  if (!contents.view().starts_with(mark)) return path;
+  const bool is_public =
+      (fs::status(path).permissions() & fs::perms::others_read) != fs::perms::none;
+  return save(contents.str().substr(mark.size()), is_public);
 }
 
 // The program itself would carry on without gbp, and without a word.
 void check_provider_is_chosen(const fs::path& configuration) {
   const auto library = support::Library::configured_by(configuration, {});
   if (!library.has_gbp()) {
-    throw std::runtime_error{"the provider did not start, so the command was not run"};
+    const std::string why = library.complaint().empty() ? "" : " (" + library.complaint() + ")";
+    throw std::runtime_error{"the provider did not start, so the command was not run" + why};
   }
-  if (!chooses_gbp(library)) {
+  if (chosen_algorithms(library).empty()) {
     throw std::runtime_error{"OpenSSL does not choose gbp under " + configuration.string() +
                              ", so the command was not run"};
   }
@@ -72,8 +89,8 @@ void check_provider_is_chosen(const fs::path& configuration) {
 
 int run(const std::vector<std::string>& command) {
   if (command.empty()) throw std::runtime_error{"no command given; use: gbp run -- COMMAND"};
-  const fs::path configuration =
-      save(overlay_on(support::ConfigFile::default_path(), support::provider_module()));
+  const fs::path configuration = save(
+      overlay_on(without_mark(support::ConfigFile::default_path()), support::provider_module()));
   ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
   check_provider_is_chosen(configuration);
   // NVIDIA's driver pins 4 MiB for each hardware queue of kernels and 6 for each of copies, and

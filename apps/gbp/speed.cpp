@@ -22,10 +22,15 @@ using support::Library;
 
 // Null if the back end does not start; the provider has then said why.
 std::unique_ptr<Library> start(const std::string& backend) {
-  auto library = std::make_unique<Library>(Library::Settings{{"GBP_BACKEND", backend},
-                                                             {"GBP_OFFLOAD", "always"},
-                                                             {"GBP_FALLBACK", "yes"},
-                                                             {"GBP_DEADLINE", "60s"}});
+  Library::Settings settings{{"GBP_BACKEND", backend},
+                             {"GBP_OFFLOAD", "always"},
+                             {"GBP_FALLBACK", "yes"},
+                             {"GBP_DEADLINE", "60s"}};
+  // One that is off would be OpenSSL's in both columns.
+  for (const char* family : {"GBP_X25519", "GBP_P256", "GBP_ED25519", "GBP_RSA", "GBP_MLKEM"}) {
+    settings[family] = "yes";
+  }
+  auto library = std::make_unique<Library>(settings);
   support::generate(support::key_generator(*library));
   return library->parameter("backend") == "none" ? nullptr : std::move(library);
 }
@@ -106,7 +111,7 @@ void print_table(const Findings& found) {
          row.break_even == 0 ? "never" : std::to_string(row.break_even));
   }
   std::cout << "\nBreak-even is the fewest jobs on each thread, in powers of two, with which the\n"
-               "back end matches stock. With fewer, offload = auto stays on the CPU.\n";
+               "back end matches stock. Keys and ECDSA nonces are made ahead, and need no jobs.\n";
   if (!found.stock_has_mlkem) {
     std::cout << "This OpenSSL has no ML-KEM, so for that the stock column is gbp's CPU path.\n";
   }

@@ -27,9 +27,9 @@ struct Report {
     std::string name;
     std::array<std::uint64_t, 3> by_path{};
     std::array<std::uint64_t, reason_names.size()> by_reason{};  // of the path `cpu`
-    Histogram batch_items;
-    Histogram batch_microseconds;        // from launch to result
-    std::optional<std::uint64_t> stock;  // nothing before the first refill
+    Histogram batch_items{};
+    Histogram batch_microseconds{};        // from launch to result
+    std::optional<std::uint64_t> stock{};  // nothing before the first refill
     Status health = Status::pending;
 
     [[nodiscard]] std::uint64_t count(Path path) const noexcept {
@@ -39,11 +39,11 @@ struct Report {
 
   int pid = 0;  // zero for a process's view of itself
   std::uint64_t abandoned_jobs = 0;
-  std::vector<Operation> operations;
+  std::vector<Operation> operations{};
 
   [[nodiscard]] static Report of(Statistics& statistics) {
     Report report;
-    detail::CounterPage& page = statistics.page();
+    const detail::CounterPage& page = statistics.page();
     report.abandoned_jobs = detail::word(page.header().abandoned_jobs).load();
     for (std::size_t i = 0; i < statistics.operations_.size(); ++i) {
       add(page.row(i), report.operation(statistics.operations_[i]));

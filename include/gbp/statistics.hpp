@@ -30,9 +30,11 @@ class Statistics {
 
   void count(std::size_t operation, Path path) {
     auto& stripe = page().stripe(operation);
-    add(path == Path::backend ? stripe.backend
-        : path == Path::stock ? stripe.stock
-                              : stripe.cpu[0]);
+    switch (path) {
+      case Path::backend: add(stripe.backend); break;
+      case Path::stock: add(stripe.stock); break;
+      case Path::cpu: add(stripe.cpu[0]); break;
+    }
   }
 
   // Counts the path `cpu`, and why.

@@ -143,7 +143,8 @@ class OtherCommandsTest(CommandTest):
 
     def test_speed_as_json_keeps_progress_and_notes_apart(self):
         command = (GBP, "speed", "--json", "--seconds", "0.01", "--jobs", "2", "--threads", "1")
-        result = self.run_command(*command, GBP_BACKEND="", CUDA_VISIBLE_DEVICES="")
+        off = {"GBP_X25519": "no", "GBP_RSA": "no"}  # it measures them all the same
+        result = self.run_command(*command, GBP_BACKEND="", CUDA_VISIBLE_DEVICES="", **off)
         self.assertRegex(result.stderr, r"(?s)No GPU.*1 of 16: x25519_keygen.*16 of 16: ")
         found = json.loads(result.stdout)
         self.assertEqual((found["backend"], found["threads"], found["jobs"]), ("host", 1, 2))

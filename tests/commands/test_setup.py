@@ -48,11 +48,23 @@ class FileTest(SetupTest):
         ):
             with self.subTest(text):
                 self.configure(text)
-                refused = self.openssl("genpkey -algorithm X25519", succeeds=False)
-                self.assertIn("no daemon back end", refused.stderr)
+                for launch in self.openssl, self.with_gbp:
+                    refused = launch("genpkey -algorithm X25519", succeeds=False)
+                    self.assertIn("no daemon back end", refused.stderr)
         for yes in "yes", "on", "true", "1", "TRUE":
             self.configure(plain.replace("= no", f"= {yes}"))
             self.assertIn("using the CPU", self.openssl("genpkey -algorithm X25519").stderr)
+
+    def test_the_copy_of_a_private_file_with_a_mark_is_private(self):
+        self.configure("\ufeffinput_password = secret\n" + RIGHT)
+        (self.folder / "openssl.cnf").chmod(0o640)
+        self.with_gbp("version")
+        copies = [f for f in self.folder.glob("gbp-*/*") if "secret" in f.read_text()]
+        self.assertEqual([copy.stat().st_mode & 0o777 for copy in copies], [0o600])
+
+    def test_gbp_run_finds_gbp_under_another_name(self):
+        self.configure(RIGHT.replace("gbp = mine", "gpu = mine"))
+        self.assertEqual(self.with_gbp("list -providers").stdout.count("name: gbp"), 1)
 
     def test_a_short_command_never_opens_the_card(self):
         self.configure(RIGHT)
@@ -107,6 +119,23 @@ class DoctorTest(SetupTest):
         self.assertIn(self.openssl("version").stdout.split()[1], self.report)
         self.assertIn("1 problem" if BACKEND == "host" else "No problems", self.report)
 
+    def test_an_unusual_setup_that_works_is_no_problem(self):
+        policy = RIGHT.replace("[start]", "[start]\nssl_conf = tls")
+        policy += "[tls]\nsystem_default = policy\n[policy]\n"
+        for text in (
+            RIGHT.replace("gbp = mine", "gpu = mine"),
+            RIGHT.replace("?provider=gbp", "\"?provider='gbp'\""),
+            RIGHT + "x25519 = off\np256 = off\n",
+            policy + "Ciphersuites = TLS_AES_256_GCM_SHA384\n",
+            policy + "MaxProtocol = TLSv1.2\n",
+            policy + "Protocol = -TLSv1.3\n",
+        ):
+            with self.subTest(text):
+                self.configure(text)
+                self.assertEqual(self.problems(), [], self.report)
+                self.assertIn("3 of the server's 3 operations left the CPU", self.report)
+                self.assertEqual("with gbp for X25519" in self.report, "= off" not in text)
+
     def test_each_mistake_in_the_file_is_named_with_its_cure(self):
         query = "default_properties = ?provider=gbp"
         for right, wrong, *expected in (
@@ -118,6 +147,7 @@ class DoctorTest(SetupTest):
             (str(MODULE), "/absent/gbp.so", "module", "/absent/gbp.so", str(MODULE)),
             (query, "", "property query", "nothing makes OpenSSL prefer", query),
             ("?provider", "provider", "property query", "question mark", query),
+            (query, query + "\noffload = never", "configuration", "name=offload", "in [mine]"),
             ("=gbp", "=gbp, fips=yes", "property query", "FIPS", query),
         ):
             with self.subTest(right):
@@ -129,8 +159,9 @@ class DoctorTest(SetupTest):
         self.configure(RIGHT + "deadline = soon\n")
         self.assertIn("did not start", self.problems()[0][1])
         self.assertIn('bad value "soon" for deadline', self.report)
-        self.configure(RIGHT + "offload = never\n")
-        self.assert_finds("settings", "keeps all work on the CPU", "auto")
+        for idle in "offload = never\n", "x25519 = off\nbackend = none\noffload = never\n":
+            self.configure(RIGHT + idle)
+            self.assert_finds("settings", "keeps all work on the CPU", "auto")
         self.configure(RIGHT + "pinned_memory = 1K\n")
         self.assert_finds("memory", "cannot pin", "raise `pinned_memory`")
 

@@ -31,7 +31,7 @@ TEST_CASE("every kind of request fails at the deadline, and the back end is trus
   REQUIRE(squarer.submit({1}, note));
   REQUIRE(squarer.submit({2}, queue, note));
   CHECK(squarer.call({3}).status() == Status::timed_out);
-  CHECK(run_all(squarer, {{4}, {5}}).overall == Status::timed_out);
+  CHECK(run_all(squarer, {4, 5}).overall == Status::timed_out);
   CHECK(eventually([&] { return queue.drain(), late == 2; }));
   CHECK(squarer.prepare() == Status::timed_out);
 

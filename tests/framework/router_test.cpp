@@ -24,7 +24,7 @@ double ratio(std::chrono::duration<double> a, Span b) { return a / b; }
 
 struct SimulatedThread {
   using Reading = detail::ThreadMeter::Reading;
-  static inline Time now;
+  static inline constinit Time now;  // NOLINT(cert-err58-cpp): constinit cannot throw
   static inline Reading so_far;
 
   static Reading read() { return so_far; }
@@ -66,11 +66,15 @@ struct Simulation {
     using Thread = SimulatedThread;
     ++totals.requests;
     Thread::compute(other_work);
-    if (!gauge.offloads(on_cpu * 3 / 4, Thread::now)) return Thread::compute(on_cpu);
-    if (!window.has_room(Thread::now)) {
+    bool offloads = gauge.offloads(on_cpu * 3 / 4, Thread::now);
+    if (offloads && !window.has_room(Thread::now)) {
+      offloads = false;
       gauge.overflowed();
       Thread::sleep_until(Thread::now + std::exchange(stall, 0us));
-      return Thread::compute(on_cpu);
+    }
+    if (!offloads) {
+      Thread::compute(on_cpu);
+      return;
     }
     ++totals.offloaded;
     device_free = std::max(device_free, Thread::now) + per_item;

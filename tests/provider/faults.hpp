@@ -19,7 +19,7 @@ enum class Fault : std::uint8_t {
   blocked_driver,     // and neither does the call that launches one
 };
 
-extern "C" void gbp_test_inject(Fault fault);
+extern "C" void gbp_test_inject(Fault injected);
 
 // What the module's providers have allocated on the card.
 extern "C" std::size_t gbp_test_card_bytes();

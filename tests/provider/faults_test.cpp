@@ -1,6 +1,7 @@
 // Each fault must end on the CPU with no failed handshake and one line in the log, and the card
 // must be used again once the fault is over.
 
+#include <deque>
 #include <string>
 
 #include "faulty_fixture.hpp"
@@ -148,6 +149,32 @@ TEST_CASE_FIXTURE(Failing, "a wrong result is caught, and the fault passes") {
     return counts(library, "rsa2048_private").backend == 2;
   }));
   CHECK(log.text() == "gbp: a result failed its check, and was withheld; using the CPU\n");
+}
+
+TEST_CASE_FIXTURE(Failing, "the CPU takes the overflow of a card that falls behind") {
+  const CapturedLog log;
+  const Library library = load_faulty({{"GBP_OFFLOAD", "auto"}});
+  REQUIRE(uses_the_card(library));
+  const Counts before = derives(library);
+  const std::uint64_t overflow_before = on_cpu(library, "x25519_derive", "overflow");
+  std::size_t begun = 0;
+  std::size_t right = 0;
+  std::deque<Job> paused;
+  const auto step = [&] { right += support::derive(library, keys) == secret ? 1U : 0U; };
+
+  inject(Fault::lost_batches);
+  CHECK(eventually([&] {
+    for (int i = 0; i < 1000; ++i, ++begun) {
+      if (!paused.emplace_back(step).run()) paused.pop_back();
+    }
+    return on_cpu(library, "x25519_derive", "overflow") > overflow_before;
+  }));
+  inject(Fault::none);
+  for (Job& job : paused) REQUIRE(eventually([&] { return !job.run(); }));
+  CHECK(right == begun);
+  CHECK_FALSE(paused.empty());
+  CHECK(derives(library).backend == before.backend + paused.size());
+  CHECK(log.text().empty());
 }
 
 TEST_CASE_FIXTURE(Failing, "no spare descriptor") {

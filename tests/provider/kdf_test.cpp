@@ -51,7 +51,8 @@ struct KdfStep {
     add(expands != rarely() ? "data" : "salt", digest_size);
     add("prefix", 6);
     add("label", 1 + random() % 12);
-    step.size = rarely() ? random() % 600 : expands ? 1 + random() % digest_size : digest_size;
+    step.size = expands ? 1 + random() % digest_size : digest_size;
+    if (rarely()) step.size = random() % 600;
     return step;
   }
 

@@ -9,6 +9,7 @@
 namespace gbp::detail {
 
 // A thread's load is its own, whichever routers it goes through.
+// NOLINTNEXTLINE(cert-err58-cpp): constinit cannot throw
 inline constinit thread_local LoadGauge<ThreadMeter> thread_load;
 
 // One thread's part of a Router.

@@ -24,7 +24,7 @@ struct ThreadMeter {
   static Reading read() noexcept {
     timespec time{};
     rusage usage{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    static_cast<void>(::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time));  // else it looks idle
     ::getrusage(RUSAGE_THREAD, &usage);
     return {std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec},
             usage.ru_nvcsw, usage.ru_nivcsw};  // NOLINT(cppcoreguidelines-pro-type-union-access)

@@ -30,6 +30,12 @@ class Library {
   static Library configured_by(const std::string& path, const Settings& settings);
 
   [[nodiscard]] bool has_gbp() const noexcept { return gbp_ != nullptr; }
+  [[nodiscard]] bool is_gbp(const OSSL_PROVIDER* provider) const noexcept {
+    return provider == gbp_.get();
+  }
+
+  // What OpenSSL found wrong with that file. Empty if nothing.
+  [[nodiscard]] const std::string& complaint() const noexcept { return complaint_; }
 
   [[nodiscard]] OSSL_LIB_CTX* get() const noexcept { return context_.get(); }
 
@@ -42,7 +48,7 @@ class Library {
   // The value of a series such as `gbp_stock_level{op="p256_sign"}`; zero if there is none.
   [[nodiscard]] std::uint64_t metric(const std::string& series) const;
 
-  // Which provider OpenSSL chooses for keys of a type. Empty if none.
+  // Which provider OpenSSL chooses for keys of a type: "gbp" under any name. Empty if none.
   [[nodiscard]] std::string provider_of(const char* key_type) const;
 
  private:
@@ -51,6 +57,7 @@ class Library {
   LibraryContext context_;
   LoadedProvider default_;
   LoadedProvider gbp_;
+  std::string complaint_;
 };
 
 }  // namespace gbp::support

@@ -21,6 +21,7 @@ struct Load {
   unsigned threads = 1;
   unsigned jobs = 0;  // asynchronous jobs on each thread; zero for one plain loop
   std::chrono::duration<double> duration{1};
+  bool by_descriptor = false;  // how jobs are woken; otherwise by callback
 };
 
 struct Measurement {

@@ -1,4 +1,4 @@
-// TLS 1.3 connections in memory, and an event loop for their servers.
+// TLS 1.3 connections in memory, with AES-128-GCM, and an event loop for their servers.
 #pragma once
 
 #include <openssl/ssl.h>
@@ -21,7 +21,7 @@ enum class Waking : std::uint8_t { never_pauses, callback, descriptor };
 // Has a self-signed certificate for the key, and issues no tickets.
 TlsContext server_context(const Library& library, const Library& stock, const Key& key,
                           const char* groups);
-// Trusts any certificate, but checks the handshake's signature. It asks for AES-128-GCM.
+// Trusts any certificate, but checks the handshake's signature.
 TlsContext client_context(const Library& library, const char* groups);
 
 // Each side's objects are made by its first step, so that their cost falls on that side. Failures
