@@ -68,11 +68,11 @@ Outcome CudaRuntime::pin(void* host, std::size_t size, void*& mapped) noexcept {
   cudaError_t error = cudaHostRegister(host, size, cudaHostRegisterMapped);
   if (error != cudaSuccess) return translate(error);
   error = cudaHostGetDevicePointer(&mapped, host, 0);
-  if (error != cudaSuccess) unpin(host);
+  if (error != cudaSuccess) static_cast<void>(unpin(host));
   return translate(error);
 }
 
-void CudaRuntime::unpin(void* host) noexcept { cudaHostUnregister(host); }
+Outcome CudaRuntime::unpin(void* host) noexcept { return translate(cudaHostUnregister(host)); }
 
 Outcome CudaRuntime::create(Stream& stream, Priority priority) noexcept {
   int lowest = 0;

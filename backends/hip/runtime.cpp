@@ -52,11 +52,11 @@ Outcome HipRuntime::pin(void* host, std::size_t size, void*& mapped) noexcept {
   hipError_t error = hipHostRegister(host, size, hipHostRegisterMapped);
   if (error != hipSuccess) return translate(error);
   error = hipHostGetDevicePointer(&mapped, host, 0);
-  if (error != hipSuccess) unpin(host);
+  if (error != hipSuccess) static_cast<void>(unpin(host));
   return translate(error);
 }
 
-void HipRuntime::unpin(void* host) noexcept { static_cast<void>(hipHostUnregister(host)); }
+Outcome HipRuntime::unpin(void* host) noexcept { return translate(hipHostUnregister(host)); }
 
 Outcome HipRuntime::create(Stream& stream, Priority priority) noexcept {
   int lowest = 0;

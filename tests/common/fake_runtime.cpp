@@ -88,13 +88,19 @@ void FakeCard::release(void* address) {
 Outcome FakeCard::pin(void* host, std::size_t size) {
   const std::lock_guard lock{mutex_};
   if (const Outcome called = next_call(); !called) return called;
+  if (fault_ == Fault::pins_stick) stuck_[static_cast<std::byte*>(host)] = size;
+  if (contains(stuck_, host, 1)) return {Status::device_error, "it is pinned already"};
   pinned_[static_cast<std::byte*>(host)] = size;
   return {};
 }
 
-void FakeCard::unpin(void* host) {
+Outcome FakeCard::unpin(void* host) {
   const std::lock_guard lock{mutex_};
-  insist(pinned_.erase(static_cast<std::byte*>(host)) == 1, "unpinned unknown memory");
+  auto block = pinned_.extract(static_cast<std::byte*>(host));
+  insist(!block.empty(), "unpinned unknown memory");
+  if (fault_ != Fault::pins_stick) return {};
+  stuck_.insert(std::move(block));
+  return {Status::device_error, "it stays pinned"};
 }
 
 Outcome FakeCard::create(Stream& stream) {

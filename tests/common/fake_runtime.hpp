@@ -25,6 +25,7 @@ class FakeCard {
     absent,        // the runtime does not start
     batch_fails,   // reported when the batch is polled
     does_nothing,  // kernels are skipped without a word
+    pins_stick,    // pinning and unpinning fail, and those addresses can never be pinned again
     wrong_output,  // a bit of the first output flips
   };
   struct Launch {
@@ -47,7 +48,7 @@ class FakeCard {
   Outcome allocate(std::size_t size, void*& address);
   void release(void* address);
   Outcome pin(void* host, std::size_t size);
-  void unpin(void* host);
+  Outcome unpin(void* host);
   Outcome create(Stream& stream);
   void destroy(Stream stream);
   Outcome copy(void* to, const void* from, std::size_t size, const void* on_card, Stream stream);
@@ -78,6 +79,7 @@ class FakeCard {
   std::list<Queue> queues_;
   Blocks allocated_;
   Blocks pinned_;
+  Blocks stuck_;
   std::vector<Launch> launches_;
 };
 
@@ -94,7 +96,7 @@ struct FakeRuntime {
     if (pinned) mapped = host;
     return pinned;
   }
-  void unpin(void* host) const { card->unpin(host); }
+  Outcome unpin(void* host) const { return card->unpin(host); }
   Outcome create(Stream& stream, Priority /*priority*/) const { return card->create(stream); }
   void destroy(Stream stream) const { card->destroy(stream); }
   Outcome upload(void* to, const void* from, std::size_t size, Stream stream) const {

@@ -349,6 +349,22 @@ TEST_CASE("whichever runtime call fails, no answer is wrong and nothing leaks") 
   CHECK(nth > 30);
 }
 
+TEST_CASE_FIXTURE(FakeMachine, "addresses that the driver may still hold are not used again") {
+  const auto open = [&] { return gpu.open<Square::Kernel>({{.items = 1U << 16}}); };
+  auto earlier = open();
+  REQUIRE(earlier);
+  card.set_fault(FakeCard::Fault::pins_stick);
+  CHECK(open().status() == Status::device_error);
+  card.set_fault(FakeCard::Fault::none);
+  const auto after_failed_pin = open();
+  CHECK(after_failed_pin);
+
+  card.set_fault(FakeCard::Fault::pins_stick);
+  earlier->reset();
+  card.set_fault(FakeCard::Fault::none);
+  CHECK(open());
+}
+
 TEST_CASE_FIXTURE(FakeMachine, "a kernel can be queued on the caller's own stream and memory") {
   Stream stream;
   void* block = nullptr;

@@ -197,7 +197,13 @@ TEST_CASE_FIXTURE(Failing, "no spare descriptor") {
     }));
   }
   CHECK(uses_the_card(library));
-  CHECK(log.text() == "gbp: no spare file descriptor to wake a paused job with; using the CPU\n");
+  std::string said = log.text();
+  // NVIDIA's driver needs descriptors too, to open a channel. That is a fault of its own.
+  if (const auto at = said.find("gbp: the device failed");
+      backend == "cuda" && at != std::string::npos) {
+    said.erase(at, said.find('\n', at) + 1 - at);
+  }
+  CHECK(said == "gbp: no spare file descriptor to wake a paused job with; using the CPU\n");
 }
 
 TEST_CASE_FIXTURE(Failing, "with fallback = no, a fault is an error for just as long as it lasts") {

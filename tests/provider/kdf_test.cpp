@@ -2,6 +2,7 @@
 
 #include <openssl/kdf.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <random>
@@ -28,7 +29,7 @@ struct KdfStep {
   std::size_t size = 32;
 
   // Mostly in libssl's shape, so that each departure from it is tried nearly alone.
-  static KdfStep random(std::mt19937& random) {
+  static KdfStep random(std::mt19937& random, bool short_salts) {
     const auto rarely = [&] { return random() % 8 == 0; };
     constexpr std::array<std::pair<const char*, std::size_t>, 8> digests{{{"SHA2-256", 32},
                                                                           {"SHA256", 32},
@@ -44,6 +45,7 @@ struct KdfStep {
     const auto add = [&](const char* key, std::size_t usual) {
       if (rarely()) return;
       evp::Blob bytes(rarely() ? 1 + random() % 120 : usual);
+      if (!short_salts && key == std::string{"salt"}) bytes.resize(std::max(bytes.size(), usual));
       for (auto& byte : bytes) byte = static_cast<std::uint8_t>(random());
       step.inputs.emplace_back(key, std::move(bytes));
     };
@@ -73,6 +75,17 @@ evp::Blob derive_key(const KdfContext& context, std::size_t size, const OSSL_PAR
   return EVP_KDF_derive(context.get(), key.data(), size, parameters) == 1 ? key : evp::Blob{};
 }
 
+// OpenSSL 3.0.13 reads one digest's worth of a salt, whatever its length. So for a short one it has
+// no answer to compare with.
+bool heeds_length_of_salt(const Library& stock) {
+  const auto with_salt = [&](std::size_t size) {
+    KdfStep step{.mode = EVP_KDF_HKDF_MODE_EXTRACT_ONLY,
+                 .inputs = {{"salt", evp::Blob(size, 1)}, {"prefix", {1}}, {"label", {2}}}};
+    return derive_key(tls13_kdf(stock), step.size, step.parameters().data());
+  };
+  return with_salt(32) != with_salt(33);
+}
+
 TEST_CASE_FIXTURE(Compared, "TLS13-KDF is gbp's, and derives what OpenSSL's does") {
   const KdfContext own = tls13_kdf(offloaded);
   CHECK(std::string{OSSL_PROVIDER_get0_name(EVP_KDF_get0_provider(EVP_KDF_CTX_kdf(own.get())))} ==
@@ -84,9 +97,10 @@ TEST_CASE_FIXTURE(Compared, "TLS13-KDF is gbp's, and derives what OpenSSL's does
   });
 
   std::mt19937 random{8446};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
+  const bool short_salts = heeds_length_of_salt(stock);
   int derived = 0;
   for (int i = 0; i < 3000; ++i) {
-    KdfStep step = KdfStep::random(random);
+    KdfStep step = KdfStep::random(random, short_salts);
     const auto once = [&](const Library& library) {
       return derive_key(tls13_kdf(library), step.size, step.parameters().data());
     };
@@ -97,8 +111,12 @@ TEST_CASE_FIXTURE(Compared, "TLS13-KDF is gbp's, and derives what OpenSSL's does
 
 TEST_CASE_FIXTURE(Compared, "a TLS13-KDF context may be set up first, reused, copied and reset") {
   std::mt19937 random{5869};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
+  const bool short_salts = heeds_length_of_salt(stock);
+  const auto draw = [&] { return KdfStep::random(random, short_salts); };
   for (int i = 0; i < 1000; ++i) {
-    std::array steps{KdfStep::random(random), KdfStep::random(random)};
+    std::array steps{draw(), draw()};
+    // A salt stays in the context, and may be short for the other step's digest.
+    while (!short_salts && steps[1].digest != steps[0].digest) steps[1] = draw();
     same([&](const Library& library) {
       std::vector<evp::Blob> seen;
       const KdfContext context = tls13_kdf(library);

@@ -71,16 +71,26 @@ class CapturedLog {
   CapturedLog& operator=(const CapturedLog&) = delete;
   ~CapturedLog() {
     ::dup2(original_.get(), STDERR_FILENO);
-    std::cerr << text();
+    std::cerr << everything();
   }
 
+  // gbp's lines, without a sanitizer's remarks on OpenSSL's stacks.
   [[nodiscard]] std::string text() const {
+    std::string ours;
+    std::istringstream lines{everything()};
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("gbp: ")) ours.append(line).append("\n");
+    }
+    return ours;
+  }
+
+ private:
+  [[nodiscard]] std::string everything() const {
     std::string text(4096, '\0');
     text.resize(static_cast<std::size_t>(::pread(file_.get(), text.data(), text.size(), 0)));
     return text;
   }
 
- private:
   detail::Descriptor original_{::dup(STDERR_FILENO)};
   detail::Descriptor file_{::memfd_create("log", 0)};
 };

@@ -43,6 +43,12 @@ class SecretPages {
     if (data_ != nullptr) ::munmap(data_, size_);
   }
 
+  // Frees the memory, but keeps its addresses from ever being used again.
+  void retire() noexcept {
+    constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+    static_cast<void>(::mmap(std::exchange(data_, nullptr), size_, PROT_NONE, flags, -1, 0));
+  }
+
   [[nodiscard]] std::byte* data() const noexcept { return static_cast<std::byte*>(data_); }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   // False on kernels before 4.14 and in some sandboxes.

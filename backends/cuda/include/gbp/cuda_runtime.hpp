@@ -16,7 +16,7 @@ struct GBP_EXPORT CudaRuntime {
   static Outcome allocate(std::size_t size, void*& address) noexcept;
   static void release(void* address) noexcept;
   static Outcome pin(void* host, std::size_t size, void*& mapped) noexcept;
-  static void unpin(void* host) noexcept;
+  static Outcome unpin(void* host) noexcept;
   static Outcome create(Stream& stream, Priority priority) noexcept;
   static void destroy(Stream stream) noexcept;
 

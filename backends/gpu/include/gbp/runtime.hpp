@@ -44,7 +44,7 @@ concept Runtime = requires(R& runtime, int device, DeviceInfo& info, void*& addr
   { runtime.allocate(size, address) } -> std::same_as<Outcome>;
   runtime.release(to);
   { runtime.pin(to, size, address) } -> std::same_as<Outcome>;  // gives the device's address for it
-  runtime.unpin(to);
+  { runtime.unpin(to) } -> std::same_as<Outcome>;
   { runtime.create(stream, priority) } -> std::same_as<Outcome>;
   runtime.destroy(stream);  // also one that create() left half made
 

@@ -60,7 +60,7 @@ class GpuChannel final : public Channel {
     if (stream_.queue != nullptr) static_cast<void>(runtime_.synchronize(stream_));
     runtime_.destroy(stream_);
     if (card_ != nullptr) runtime_.release(card_);
-    if (mapped_ != nullptr) runtime_.unpin(host_.data());
+    if (mapped_ != nullptr && !runtime_.unpin(host_.data())) host_.retire();
   }
 
   Status open(Priority priority) {
@@ -119,9 +119,15 @@ class GpuChannel final : public Channel {
 
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
 
+  // A call that fails, as for want of a descriptor, may leave the addresses on the driver's books.
+  // It would then refuse every later channel that was given them.
   bool pin() noexcept {
     if (check(runtime_.pin(host_.data(), host_.size(), mapped_))) return true;
-    if (failure_ == Status::no_resources) failure_ = Status::no_pinned_memory;
+    if (failure_ == Status::no_resources) {
+      failure_ = Status::no_pinned_memory;
+    } else {
+      host_.retire();
+    }
     return false;
   }
 
@@ -161,7 +167,7 @@ class GpuChannel final : public Channel {
   R& runtime_;
   const GpuKernel<R>& kernel_;
   const Layout layout_;
-  const SecretPages host_;
+  SecretPages host_;
   const std::size_t in_place_bytes_;
 
   Priority priority_ = Priority::foreground;
