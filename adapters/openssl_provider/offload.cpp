@@ -57,8 +57,15 @@ Offload::~Offload() {
   ExitList::remove(this);
   // At exit the GPU runtime may be gone by now.
   const ProcessState* process = process_.find();
-  if ((process != nullptr && process->exiting) || !shut_down()) {
-    ExitList::keep_for_good(machinery_.release());
+  const bool exiting = process != nullptr && process->exiting;
+  if (!exiting && shut_down()) return;
+  Machinery* const kept = machinery_.release();
+  ExitList::keep_for_good(kept);
+  if (exiting) return;
+  try {
+    // A worker that comes unstuck must be out of the driver before that is dismantled.
+    ExitList::add(kept, [kept] { kept->lines.shut_down(Time::clock::now() + slow_start); });
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the exit takes its chance
   }
 }
 

@@ -181,6 +181,8 @@ TEST_CASE_FIXTURE(Failing, "no spare descriptor") {
   const CapturedLog log;
   const Library library = load_faulty({{"GBP_OFFLOAD", "auto"}});
   REQUIRE(uses_the_card(library));
+  REQUIRE(serves_until(library, [&] { return library.count("p256_sign", "stock") > 0; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds{500});  // for a channel that is half open
   const Site site{library, stock, certificate_key};
   const support::KeyContext context = exchange(library);
   {
@@ -197,13 +199,21 @@ TEST_CASE_FIXTURE(Failing, "no spare descriptor") {
     }));
   }
   CHECK(uses_the_card(library));
-  std::string said = log.text();
-  // NVIDIA's driver needs descriptors too, to open a channel. That is a fault of its own.
-  if (const auto at = said.find("gbp: the device failed");
-      backend == "cuda" && at != std::string::npos) {
-    said.erase(at, said.find('\n', at) + 1 - at);
+  CHECK(log.text() == "gbp: no spare file descriptor to wake a paused job with; using the CPU\n");
+}
+
+TEST_CASE_FIXTURE(Failing, "no spare descriptor for the driver") {
+  const CapturedLog log;
+  const Library library = load_faulty({{"GBP_OFFLOAD", "always"}});
+  {
+    const NoDescriptors none;
+    CHECK(support::derive(library, keys) == secret);
+    CHECK(on_cpu(library, "x25519_derive", "no_memory") == 1);
   }
-  CHECK(said == "gbp: no spare file descriptor to wake a paused job with; using the CPU\n");
+  CHECK(uses_the_card(library));
+  CHECK(log.text() ==
+        "gbp: out of memory, threads, descriptors or randomness (too few file descriptors are "
+        "spare for the driver); using the CPU\n");
 }
 
 TEST_CASE_FIXTURE(Failing, "with fallback = no, a fault is an error for just as long as it lasts") {

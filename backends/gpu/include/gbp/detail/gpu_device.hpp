@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/spare_descriptors.hpp"
 #include "gbp/runtime.hpp"
 
 namespace gbp::detail {
@@ -38,10 +39,14 @@ class GpuDevice {
   bool start(Status& why) {
     const std::lock_guard lock{mutex_};
     if (!started_) {
-      started_ = check(runtime.start(index_, info_), why);
+      started_ = can_spare(descriptors_to_start, why) && check(runtime.start(index_, info_), why);
       info_.fp64 = info_.fp64 && fp64_;
     }
     return started_ && check(select(), why);
+  }
+
+  bool start_for_channel(Status& why) {
+    return start(why) && can_spare(descriptors_for_channel, why);
   }
 
   Outcome select() noexcept { return runtime.select(index_); }
@@ -106,6 +111,15 @@ class GpuDevice {
   }
 
  private:
+  static constexpr int descriptors_to_start = 48;
+  static constexpr int descriptors_for_channel = 8;
+
+  // NVIDIA's driver may never recover from running out of descriptors inside a call.
+  bool can_spare(int descriptors, Status& why) noexcept {
+    return has_spare_descriptors(descriptors) ||
+           check({Status::no_resources, "too few file descriptors are spare for the driver"}, why);
+  }
+
   // For each multiprocessor: two waves to a scheduler, where X25519 is still faster wide than
   // narrow.
   static constexpr unsigned spare_lanes = 256;
