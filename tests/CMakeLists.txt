@@ -67,18 +67,19 @@ foreach(backend IN ITEMS host cuda)
     ENVIRONMENT GBP_TEST_BACKEND=${backend} "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
 endforeach()
 
+# ThreadSanitizer passes over "arithmetic" tests. It sees the same kernels through the provider.
 foreach(backend IN ITEMS host host-mirrored fake cuda)
   gbp_test(lattice.${backend} COMMAND gbp_lattice_tests --test-suite-exclude=vectors,openssl
-    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
   gbp_test(lattice.${backend}.vectors COMMAND gbp_lattice_tests --test-suite=vectors
-    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
   gbp_test(backend.${backend} COMMAND gbp_backend_tests --test-suite-exclude=vectors
-    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
   gbp_test(vectors.${backend} COMMAND gbp_backend_tests --test-suite=vectors
-    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
 endforeach()
 gbp_test(rsa.cuda-integer COMMAND gbp_backend_tests --test-case=RSA*
-  ENVIRONMENT GBP_TEST_BACKEND=cuda-integer)
+  ENVIRONMENT GBP_TEST_BACKEND=cuda-integer LABELS arithmetic)
 
 set(python "${Python3_EXECUTABLE}" -B)
 set(checks "${CMAKE_CURRENT_SOURCE_DIR}/constant_time")

@@ -182,7 +182,6 @@ TEST_CASE_FIXTURE(Failing, "no spare descriptor") {
   const Library library = load_faulty({{"GBP_OFFLOAD", "auto"}});
   REQUIRE(uses_the_card(library));
   REQUIRE(serves_until(library, [&] { return library.count("p256_sign", "stock") > 0; }));
-  std::this_thread::sleep_for(std::chrono::milliseconds{500});  // for a channel that is half open
   const Site site{library, stock, certificate_key};
   const support::KeyContext context = exchange(library);
   {

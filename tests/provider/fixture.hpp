@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <functional>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "gbp/detail/descriptor.hpp"
 #include "support/job.hpp"
 #include "support/x25519.hpp"
 #include "testing.hpp"
@@ -129,8 +131,11 @@ class NoDescriptors {
  public:
   NoDescriptors() {
     ::getrlimit(RLIMIT_NOFILE, &before_);
-    const rlimit none{0, before_.rlim_max};
-    REQUIRE(::setrlimit(RLIMIT_NOFILE, &none) == 0);
+    // Not zero: poll() refuses a list that is longer than the limit, and a driver's threads poll.
+    const rlimit few{256, before_.rlim_max};
+    REQUIRE(::setrlimit(RLIMIT_NOFILE, &few) == 0);
+    while (taken_.emplace_back(::dup(STDERR_FILENO))) {
+    }
   }
   NoDescriptors(const NoDescriptors&) = delete;
   NoDescriptors& operator=(const NoDescriptors&) = delete;
@@ -138,6 +143,7 @@ class NoDescriptors {
 
  private:
   rlimit before_{};
+  std::vector<detail::Descriptor> taken_;
 };
 
 // Runs a job to its end as a server would, and returns how often it paused.

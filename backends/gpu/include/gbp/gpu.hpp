@@ -73,7 +73,7 @@ class Gpu {
   Result<std::unique_ptr<Channel>> open_channel(const detail::GpuKernel<R>& kernel,
                                                 const ChannelOptions& wanted) {
     Status why = Status::ok;
-    if (!device().start_for_channel(why)) return why;
+    if (!device().start(why)) return why;
     auto channel = std::make_unique<detail::GpuChannel<R>>(device(), kernel, wanted.capacity,
                                                            options_.in_place_bytes);
     why = channel->open(wanted.priority);

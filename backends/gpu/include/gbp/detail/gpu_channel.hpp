@@ -119,8 +119,8 @@ class GpuChannel final : public Channel {
 
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
 
-  // A call that fails, as for want of a descriptor, may leave the addresses on the driver's books.
-  // It would then refuse every later channel that was given them.
+  // A call that fails may leave the addresses on the driver's books. It would then refuse every
+  // later channel that was given them.
   bool pin() noexcept {
     if (check(runtime_.pin(host_.data(), host_.size(), mapped_))) return true;
     if (failure_ == Status::no_resources) {

@@ -39,14 +39,10 @@ class GpuDevice {
   bool start(Status& why) {
     const std::lock_guard lock{mutex_};
     if (!started_) {
-      started_ = can_spare(descriptors_to_start, why) && check(runtime.start(index_, info_), why);
+      started_ = can_spare_descriptors(why) && check(runtime.start(index_, info_), why);
       info_.fp64 = info_.fp64 && fp64_;
     }
     return started_ && check(select(), why);
-  }
-
-  bool start_for_channel(Status& why) {
-    return start(why) && can_spare(descriptors_for_channel, why);
   }
 
   Outcome select() noexcept { return runtime.select(index_); }
@@ -111,12 +107,9 @@ class GpuDevice {
   }
 
  private:
-  static constexpr int descriptors_to_start = 48;
-  static constexpr int descriptors_for_channel = 8;
-
-  // NVIDIA's driver may never recover from running out of descriptors inside a call.
-  bool can_spare(int descriptors, Status& why) noexcept {
-    return has_spare_descriptors(descriptors) ||
+  // A driver takes about 40 as it starts, and its runtime does not try a second time.
+  bool can_spare_descriptors(Status& why) noexcept {
+    return has_spare_descriptors(48) ||
            check({Status::no_resources, "too few file descriptors are spare for the driver"}, why);
   }
 
