@@ -105,6 +105,7 @@ class Command {
 
   void operator()() {
     std::vector<char*> arguments;
+    arguments.reserve(words_.size() + 1);
     for (std::string& word : words_) arguments.push_back(word.data());
     arguments.push_back(nullptr);
     std::vector<char*> environment{setting_.data()};
@@ -145,9 +146,9 @@ void add_parity(const std::string& backend) {
   const bool has_mlkem = support::has_mlkem(Library{});
   for (const support::Steps& steps : support::all_steps()) {
     if (steps.is_kem && !has_mlkem) continue;
-    const auto add_load = [&](const std::string& variant, const support::Load& load) {
-      add_counted("parity/" + std::string{steps.operation} + "/" + backend + variant +
-                      "/jobs:" + std::to_string(load.jobs),
+    const std::string name = "parity/" + std::string{steps.operation} + "/" + backend;
+    const auto add_load = [&](const char* variant, const support::Load& load) {
+      add_counted(name + variant + "/jobs:" + std::to_string(load.jobs),
                   [=] { return operation_parity(backend, steps, load); });
     };
     for (const unsigned jobs : {0U, 1U, 2U, 8U, 64U, 1000U}) add_load("", {.jobs = jobs});

@@ -46,6 +46,7 @@ class SecretPages {
   // Frees the memory, but keeps its addresses from ever being used again.
   void retire() noexcept {
     constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): if it fails, the memory stays too
     static_cast<void>(::mmap(std::exchange(data_, nullptr), size_, PROT_NONE, flags, -1, 0));
   }
 
