@@ -61,15 +61,13 @@ fs::path save(const std::string& text, bool others_may_read = true) {
 }
 
 // OpenSSL passes over a byte-order mark only in the file that it opens first, and not in one that
-// is included. So a file with one is replaced by a copy without.
+// is included. So a file with one is replaced by a copy without, which may hold passwords.
 std::string without_mark(const std::string& path) {
   constexpr std::string_view mark = "\xef\xbb\xbf";
   std::ostringstream contents;
   if (fs::is_regular_file(path)) contents << std::ifstream{path}.rdbuf();
   if (!contents.view().starts_with(mark)) return path;
-  const bool is_public =
-      (fs::status(path).permissions() & fs::perms::others_read) != fs::perms::none;
-  return save(contents.str().substr(mark.size()), is_public);
+  return save(contents.str().substr(mark.size()), /*others_may_read=*/false);
 }
 
 // The program itself would carry on without gbp, and without a word.

@@ -55,9 +55,8 @@ class FileTest(SetupTest):
             self.configure(plain.replace("= no", f"= {yes}"))
             self.assertIn("using the CPU", self.openssl("genpkey -algorithm X25519").stderr)
 
-    def test_the_copy_of_a_private_file_with_a_mark_is_private(self):
+    def test_the_copy_of_a_file_with_a_mark_is_private(self):
         self.configure("\ufeffinput_password = secret\n" + RIGHT)
-        (self.folder / "openssl.cnf").chmod(0o640)
         self.with_gbp("version")
         copies = [f for f in self.folder.glob("gbp-*/*") if "secret" in f.read_text()]
         self.assertEqual([copy.stat().st_mode & 0o777 for copy in copies], [0o600])
