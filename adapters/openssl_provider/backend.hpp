@@ -1,12 +1,9 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <type_traits>
 
 #include "device.hpp"
 #include "settings.hpp"
@@ -48,13 +45,7 @@ class ChosenBackend {
 
  private:
   template <class... Op>
-  struct Kernels {
-    template <class K>
-    static consteval std::size_t index_of() {
-      constexpr std::array matches{std::is_same_v<K, detail::KernelOf<Op>>...};
-      return static_cast<std::size_t>(std::ranges::find(matches, true) - matches.begin());
-    }
-  };
+  using Kernels = detail::OperationList<detail::KernelOf<Op>...>;
 
   struct Usage {
     std::atomic<bool> answered{false};

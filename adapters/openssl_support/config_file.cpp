@@ -1,9 +1,21 @@
 #include "support/config_file.hpp"
 
+#include <strings.h>
+
+#include <algorithm>
 #include <filesystem>
+#include <initializer_list>
 #include <new>
 
 namespace gbp::support {
+namespace {
+
+bool is_one_of(const std::string& value, std::initializer_list<const char*> words) {
+  return std::ranges::any_of(
+      words, [&](const char* word) { return ::strcasecmp(value.c_str(), word) == 0; });
+}
+
+}  // namespace
 
 std::string ConfigFile::default_path() {
   const auto free_text = [](char* text) { OPENSSL_free(text); };
@@ -46,6 +58,15 @@ std::string ConfigFile::provider_section(const std::string& provider) const {
       by_module = section_name;
   }
   return by_module;
+}
+
+// OpenSSL 3.0 takes any value for yes, and later versions know these for no.
+bool ConfigFile::activates(const std::string& section_name) const {
+  return !is_one_of(value(section_name, "activate"), {"", "0", "no", "false", "off"});
+}
+
+bool ConfigFile::has_fips_mode(const std::string& section_name) const {
+  return is_one_of(value(section_name, "fips_mode"), {"y", "yes", "true"});
 }
 
 }  // namespace gbp::support

@@ -48,15 +48,27 @@ std::string first_error() {
   return text;
 }
 
+// Nothing if the provider fails to answer.
+std::optional<std::string> parameter_of(const OSSL_PROVIDER* provider, const char* name) {
+  char* text = nullptr;
+  std::array request{OSSL_PARAM_construct_utf8_ptr(name, &text, 0), OSSL_PARAM_construct_end()};
+  if (provider == nullptr || OSSL_PROVIDER_get_params(provider, request.data()) != 1)
+    return std::nullopt;
+  return text == nullptr ? "" : text;
+}
+
+// Nothing if the Prometheus text has no such series.
+std::optional<std::uint64_t> value_in(const std::string& text, const std::string& series) {
+  const std::size_t at = text.find("\n" + series + " ");
+  if (at == std::string::npos) return std::nullopt;
+  return std::stoull(text.substr(at + series.size() + 2));
+}
+
 // The name under which a configuration has activated gbp, or nothing.
 std::string name_of_gbp(OSSL_LIB_CTX* context) {
   const char* found = "";
   const auto look_at = [](OSSL_PROVIDER* provider, void* name) {
-    char* own = nullptr;
-    std::array wanted{OSSL_PARAM_construct_utf8_ptr(OSSL_PROV_PARAM_NAME, &own, 0),
-                      OSSL_PARAM_construct_end()};
-    if (OSSL_PROVIDER_get_params(provider, wanted.data()) == 1 && own != nullptr &&
-        std::string_view{own} == "gbp") {
+    if (parameter_of(provider, OSSL_PROV_PARAM_NAME) == "gbp") {
       *static_cast<const char**>(name) = OSSL_PROVIDER_get0_name(provider);
     }
     return 1;
@@ -113,26 +125,21 @@ std::string Library::provider_of(const char* key_type) const {
 }
 
 std::uint64_t Library::metric(const std::string& series) const {
-  const std::string text = parameter("stats");
-  const std::size_t at = text.find("\n" + series + " ");
-  return at == std::string::npos ? 0 : std::stoull(text.substr(at + series.size() + 2));
+  return value_in(parameter("stats"), series).value_or(0);
 }
 
 std::string Library::parameter(const char* name) const {
-  char* text = nullptr;
-  std::array request{OSSL_PARAM_construct_utf8_ptr(name, &text, 0), OSSL_PARAM_construct_end()};
-  require(gbp_ && OSSL_PROVIDER_get_params(gbp_.get(), request.data()) == 1,
-          std::string{"cannot read the provider's parameter "} + name);
-  return text == nullptr ? "" : text;
+  const auto text = parameter_of(gbp_.get(), name);
+  require(text.has_value(), std::string{"cannot read the provider's parameter "} + name);
+  return text.value_or("");
 }
 
 std::uint64_t Library::count(std::string_view operation, std::string_view path) const {
   const std::string series = "gbp_operations_total{op=\"" + std::string{operation} + "\",path=\"" +
-                             std::string{path} + "\"} ";
-  const std::string text = parameter("stats");
-  const std::size_t at = text.find(series);
-  require(at != std::string::npos, "the provider has no counter " + series);
-  return std::stoull(text.substr(at + series.size()));
+                             std::string{path} + "\"}";
+  const auto value = value_in(parameter("stats"), series);
+  require(value.has_value(), "the provider has no counter " + series);
+  return value.value_or(0);
 }
 
 }  // namespace gbp::support

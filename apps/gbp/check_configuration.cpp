@@ -2,9 +2,7 @@
 
 #include <dlfcn.h>
 #include <openssl/kdf.h>
-#include <strings.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -19,11 +17,6 @@ namespace fs = std::filesystem;
 using support::ConfigFile;
 
 constexpr std::string_view subject = "configuration";
-
-bool is_one_of(const std::string& value, std::initializer_list<const char*> words) {
-  return std::ranges::any_of(
-      words, [&](const char* word) { return ::strcasecmp(value.c_str(), word) == 0; });
-}
 
 // Where OpenSSL looks for the provider.
 fs::path module_named_by(const ConfigFile& file) {
@@ -46,18 +39,12 @@ bool check_listing(const ConfigFile& file, const std::string& path, Checklist& c
   return true;
 }
 
-// OpenSSL 3.0 takes any value for yes, and later versions know these for no.
-bool is_active(const ConfigFile& file, const std::string& provider) {
-  const std::string value = file.value(file.provider_section(provider), "activate");
-  return !is_one_of(value, {"", "0", "no", "false", "off"});
-}
-
 void check_activation(const ConfigFile& file, Checklist& checklist) {
-  if (!is_active(file, "gbp")) {
+  if (!file.activates(file.provider_section("gbp"))) {
     checklist.fail(subject, "gbp is listed but not activated",
                    "add `activate = 1`, in lower case, to [" + file.provider_section("gbp") + "]");
   }
-  if (!is_active(file, "default")) {
+  if (!file.activates(file.provider_section("default"))) {
     checklist.fail(subject,
                    "OpenSSL's default provider is not activated, and TLS needs its ciphers",
                    "list `default` in [" + file.providers_section() +
@@ -91,8 +78,7 @@ void check_properties(const ConfigFile& file, Checklist& checklist) {
       "set `default_properties = ?provider=gbp` in " +
       (section.empty() ? "a section that alg_section names, in [" + file.init_section() + "]"
                        : "[" + section + "]");
-  if (has("fips=yes") || has("fips") ||
-      is_one_of(file.value(section, "fips_mode"), {"y", "yes", "true"})) {
+  if (has("fips=yes") || has("fips") || file.has_fips_mode(section)) {
     checklist.fail("property query", "it asks for FIPS, and gbp is not certified",
                    "none, if you need FIPS; otherwise " + cure);
   } else if (has("provider=gbp")) {

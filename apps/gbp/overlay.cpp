@@ -59,10 +59,8 @@ class Overlay {
 };
 
 bool activates_another_provider(const support::ConfigFile& file) {
-  const std::regex off{"|0|no|false|off", std::regex::icase};
   return std::ranges::any_of(file.section(file.providers_section()), [&](const auto& listed) {
-    return listed.second != file.provider_section("gbp") &&
-           !std::regex_match(file.value(listed.second, "activate"), off);
+    return listed.second != file.provider_section("gbp") && file.activates(listed.second);
   });
 }
 
@@ -80,10 +78,10 @@ std::string prefer_gbp(const std::string& query) {
   return found.prefix().str() + found[1].str() + "?provider=gbp" + found.suffix().str();
 }
 
-// The older way to ask for fips=yes, which a later default_properties would silently undo.
-void refuse_fips_mode(const std::string& setting) {
-  if (std::regex_match(setting, std::regex{"y|yes|true", std::regex::icase})) {
-    throw std::runtime_error{"fips_mode = " + setting +
+// A later default_properties would silently undo it.
+void refuse_fips_mode(const support::ConfigFile& file, const std::string& algorithms) {
+  if (file.has_fips_mode(algorithms)) {
+    throw std::runtime_error{"fips_mode = " + file.value(algorithms, "fips_mode") +
                              " in the OpenSSL configuration rules out gbp, which is not certified"};
   }
 }
@@ -106,7 +104,7 @@ std::string overlay_on(const std::string& existing, const std::filesystem::path&
   if (file.value(own, "module").empty()) overlay.set(own, "module", module.string());
 
   const std::string algorithms = overlay.follow(init, "alg_section");
-  refuse_fips_mode(file.value(algorithms, "fips_mode"));
+  refuse_fips_mode(file, algorithms);
   overlay.set(algorithms, "default_properties",
               prefer_gbp(file.value(algorithms, "default_properties")));
   return overlay.text;

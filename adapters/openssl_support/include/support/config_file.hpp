@@ -30,6 +30,11 @@ class ConfigFile {
   [[nodiscard]] std::string providers_section() const { return value(init_section(), "providers"); }
   [[nodiscard]] std::string provider_section(const std::string& provider) const;
 
+  // Whether a provider's section activates it.
+  [[nodiscard]] bool activates(const std::string& section_name) const;
+  // Whether an `alg_section` has fips_mode on, which is the older way to ask for fips=yes.
+  [[nodiscard]] bool has_fips_mode(const std::string& section_name) const;
+
  private:
   Handle<CONF, NCONF_free> parsed_;
 };
