@@ -125,14 +125,13 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     // A trial needs the lead's channels idle, so none is launched while one is due.
     const bool on_trial = trial != never && trial <= Clock::now();
     Clock::time_point due = on_trial ? never : trial;
+    bool has_idle_channel = false;  // work that comes just after it was passed opens no other
     for (Flight& flight : station.flights) {
       if (flight.airborne && try_land(station, flight)) due = at_once;
-      // The lead's channels are replaced by the trial.
-      if (worker != lead && flight.tested_at != health_.faults() && !flight.airborne &&
-          station.backlog.size() == 0) {
-        flight.channel.reset();
-      }
-      if (!flight.airborne && !on_trial && try_launch(worker, flight)) due = at_once;
+      if (worker != lead) close_if_suspect(station, flight);  // the trial replaces the lead's
+      const bool usable = !flight.airborne && (flight.channel || !has_idle_channel);
+      if (usable && !on_trial && try_launch(worker, flight)) due = at_once;
+      has_idle_channel |= flight.channel && !flight.airborne;
       if (flight.airborne) {
         due = std::min(due, watch_over(worker, flight));
       } else if (flight.channel && worker != lead) {
@@ -208,6 +207,13 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   void report_if_wrong(Status opened) noexcept {
     if (opened == Status::self_test_failed && !said_wrong_.exchange(true)) {
       log_line("a channel failed its known-answer test, and is not used");
+    }
+  }
+
+  // A channel that was tested before the latest fault may be its cause.
+  void close_if_suspect(const Station& station, Flight& flight) noexcept {
+    if (flight.tested_at != health_.faults() && !flight.airborne && station.backlog.size() == 0) {
+      flight.channel.reset();
     }
   }
 
