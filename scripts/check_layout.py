@@ -22,6 +22,7 @@ LAYERS = {
     "provider": "adapters/openssl_provider",
     "apps": "apps",
     "bench": "bench",
+    "proxy": "examples/tls_proxy",
     "examples": "examples",
 }
 
@@ -34,7 +35,7 @@ OUTSIDE = {
     "cli11": r"CLI/",
     "benchmark": r"benchmark/",
     "device-safe": r"(array|bit|cstddef|cstdint|cstring|new|span|string_view|type_traits)$",
-    "system": r"(sys/)?\w+(\.h)?$",
+    "system": r"(arpa/|netinet/|sys/)?\w+(\.h)?$",
 }
 
 CORE = {"base", "framework", "device-safe", "system"}
@@ -52,6 +53,7 @@ ALLOWED = {
     "provider": PUBLIC | {"support", "openssl"},
     "apps": PUBLIC | {"support", "openssl", "cli11"},
     "bench": PUBLIC | {"support", "openssl", "benchmark", "cuda toolkit"},
+    "proxy": {"openssl", "device-safe", "system"},
     "examples": PUBLIC,
 }
 
