@@ -16,6 +16,14 @@ foreach(example IN ITEMS collatz event_loop key_agreement signature)
   target_link_libraries(${example} PRIVATE gbp::gbp)
 endforeach()
 
+# The proxy links only OpenSSL. `gbp run` gives it the provider.
+find_package(OpenSSL 3.0)
+if(OpenSSL_FOUND)
+  add_executable(tls_proxy tls_proxy/main.cpp)
+  target_compile_features(tls_proxy PRIVATE cxx_std_20)
+  target_link_libraries(tls_proxy PRIVATE OpenSSL::SSL)
+endif()
+
 # The built-in kernels come compiled, so using the card takes only a library.
 if(TARGET gbp::cuda)
   target_link_libraries(key_agreement PRIVATE gbp::cuda)

@@ -40,6 +40,7 @@ class InstallTest(CommandTest):
         self.assertIn("Genuine: ok", self.run_command("out/signature").stdout)
         self.assertIn("100 of 100", self.run_command("out/event_loop").stdout)
         self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
+        self.assertIn("usage: tls_proxy", self.run_command("out/tls_proxy", succeeds=False).stderr)
 
     @unittest.skipUnless(os.environ.get("CUDACXX"), "built without CUDA")
     def test_a_users_own_kernel_compiles_with_nvcc_and_links(self):
