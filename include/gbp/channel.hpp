@@ -54,6 +54,21 @@ class Channel {
   // `pending` while the batch runs. Then `ok`, with outputs and statuses in staging, or why the
   // whole batch failed. After either, the back end no longer touches the staging.
   [[nodiscard]] virtual Status poll() noexcept = 0;
+
+  // The rest is for a back end that has several devices, or one in another process.
+
+  // True if whoever owns the device has given it the known-answer test.
+  [[nodiscard]] virtual bool is_tested() const noexcept { return false; }
+
+  // The items in flight on its device. A batch takes the idle channel that has the fewest.
+  [[nodiscard]] virtual std::uint64_t load() const noexcept { return 0; }
+
+  // A batch here has failed, come out wrong, or missed its deadline.
+  virtual void blame() noexcept {}
+
+  // False asks for the channel to be replaced. It may then be destroyed while a late batch runs:
+  // it must not wait for that, and must see to the wiping of its staging.
+  [[nodiscard]] virtual bool is_usable() const noexcept { return true; }
 };
 
 }  // namespace gbp

@@ -174,7 +174,7 @@ concept Operation = detail::NamesItsParts<Op> && Kernel<typename Op::Kernel> &&
                     detail::FeedsItsKernel<Op> && detail::MakesItsResponse<Op>;
 
 // Opens channels for a kernel, from any thread, or says why not: `unsupported` declines the kernel.
-// Opening may be slow. A back end outlives its channels.
+// Opening may be slow, or say `pending` to be asked again. A back end outlives its channels.
 template <class B, class K>
 concept Backend = requires(B& backend, const ChannelOptions& options) {
   { backend.template open<K>(options) } -> std::same_as<Result<std::unique_ptr<Channel>>>;

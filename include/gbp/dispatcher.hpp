@@ -132,6 +132,14 @@ class Dispatcher {
   // second after a fault, and up to 32 seconds after if faults recur. Never waits.
   Status prepare() { return desk().prepare(); }
 
+  // For a dispatcher without `own_threads`: launches what waits and delivers what has landed. Says
+  // when to call again, or time_point::max() if nothing is in flight. It waits only if the back end
+  // does, and inside a callback it leaves the work to the next call.
+  std::chrono::steady_clock::time_point advance() noexcept {
+    auto* used = desk_.find();
+    return used == nullptr ? detail::never : used->engine().advance();
+  }
+
   // Like close(), but it frees nothing, and waits for the back end only until `limit`. If this is
   // false, the back end is stuck, and close() and the destructor would be too.
   [[nodiscard]] bool shut_down(std::chrono::steady_clock::time_point limit) noexcept {

@@ -38,6 +38,10 @@ struct Options {
   // day; zero means never. The back end first has ten seconds to open. For run() and for a
   // CompletionQueue it counts from the launch, and needs a worker that the driver does not block.
   std::chrono::milliseconds deadline{0};
+  // False starts no thread. The dispatcher's callers then do a worker's part, callbacks included,
+  // and whoever has submitted a request calls Dispatcher::advance() until it ends. The deadline
+  // counts from a batch's launch, and only 8 KiB of the caller's stack are wiped.
+  bool own_threads = true;
   // Null, or something that outlives the dispatcher.
   Observer* observer = nullptr;
 };

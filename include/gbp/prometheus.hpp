@@ -74,13 +74,13 @@ class PrometheusText {
 
   [[nodiscard]] std::string take() noexcept { return std::move(text_); }
 
- private:
   void begin(std::string_view name, std::string_view type, std::string_view help) {
     name_ = name;
     text_.append("# HELP ").append(name).append(" ").append(help).append("\n");
     text_.append("# TYPE ").append(name).append(" ").append(type).append("\n");
   }
 
+ private:
   std::span<const Report> reports_;
   std::string text_;
   std::string_view name_;

@@ -29,33 +29,42 @@ class ChannelSource {
         cpu_after_fork_{options.cpu_after_fork} {}
 
   // Any worker. A failure stands for a second, so that a missing device is cheap to ask for.
+  // `pending` is none: ask again soon.
   Status open(std::unique_ptr<StagedChannel>& channel) noexcept {
     const std::lock_guard lock{mutex_};
     return open_in_turn(channel);
   }
 
-  // The same, but `pending` if another worker is opening one, which takes milliseconds.
+  // The same, but also `pending` if another worker is opening one, which takes milliseconds.
   Status open_unless_busy(std::unique_ptr<StagedChannel>& channel) noexcept {
     const std::unique_lock lock{mutex_, std::try_to_lock};
     return lock ? open_in_turn(channel) : Status::pending;
   }
 
  private:
+  static constexpr unsigned most_devices = 16;  // to try, while each fails and names a better one
+
   Status open_in_turn(std::unique_ptr<StagedChannel>& channel) noexcept {
     if (Clock::now() < retry_at_) return failure_;
     try {
-      failure_ = try_open(channel);
+      unsigned tries = 0;
+      do {
+        failure_ = try_open(channel);
+      } while (failure_ != Status::ok && channel && !channel->is_usable() &&
+               ++tries < most_devices);
     } catch (const std::exception&) {
       failure_ = Status::no_resources;
     }
-    if (failure_ != Status::ok) {
-      channel.reset();
+    if (failure_ != Status::ok) channel.reset();
+    if (failure_ != Status::ok && failure_ != Status::pending) {
       retry_at_ = Clock::now() + std::chrono::seconds{1};
     }
     return failure_;
   }
 
+  // Leaves a channel that failed its test.
   Status try_open(std::unique_ptr<StagedChannel>& channel) {
+    channel.reset();
     auto opened = recipe_.open(backend_, wanted_);
     if (opened.status() == Status::forked && cpu_after_fork_) {
       if (!std::exchange(said_forked_, true))
@@ -64,7 +73,9 @@ class ChannelSource {
     }
     if (!opened) return opened.status();
     channel = std::make_unique<StagedChannel>(std::move(*opened), recipe_.sizes, wanted_.capacity);
-    return recipe_.known_answers.test(*channel);
+    const Status tested = channel->is_tested() ? Status::ok : recipe_.known_answers.test(*channel);
+    if (tested != Status::ok) channel->blame();
+    return tested;
   }
 
   const Recipe& recipe_;

@@ -12,13 +12,13 @@
 #include <vector>
 
 #include "gbp/detail/channel_source.hpp"
-#include "gbp/detail/flight.hpp"
 #include "gbp/detail/health.hpp"
 #include "gbp/detail/intake.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/recipe.hpp"
 #include "gbp/detail/sharing.hpp"
 #include "gbp/detail/span_queue.hpp"
+#include "gbp/detail/station.hpp"
 #include "gbp/detail/stock.hpp"
 #include "gbp/detail/watchdog.hpp"
 #include "gbp/detail/wipe_stack.hpp"
@@ -32,9 +32,9 @@ namespace gbp::detail {
 // waiting, so light load makes few batches and keeps one thread awake.
 class Engine final : public Task, public std::enable_shared_from_this<Engine> {
  public:
-  // `backend` is of the recipe's type, and `watch` is null without a deadline. Throws
-  // std::bad_alloc.
-  Engine(Workers& workers, Workers* watch, const Recipe& recipe, void* backend,
+  // `backend` is of the recipe's type. Without `workers`, callers take turns as the lead. Without
+  // `watch`, only the lead keeps the deadline. Throws std::bad_alloc.
+  Engine(Workers* workers, Workers* watch, const Recipe& recipe, void* backend,
          const Options& options)
       : intake{recipe.slot, options.max_in_flight},
         stock_{recipe.make_stock ? recipe.make_stock(options.stock) : std::make_unique<Stock>()},
@@ -43,8 +43,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         recipe_{recipe},
         options_{options},
         source_{recipe, backend, options},
-        stations_(options.workers != 0 ? options.workers
-                                       : std::clamp(usable_cores() * 3 / 4, 1U, 12U)),
+        stations_(stations_for(options)),
         sharing_{recipe.sizes, recipe.priority, options.max_batch, stations_.size()},
         health_{options.observer},
         watchdog_{intake, *stock_, health_, options.deadline, this} {
@@ -66,13 +65,15 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // `ok`, or why no request can be taken.
   [[nodiscard]] Status admit() noexcept {
     if (closed_.load(std::memory_order_relaxed)) return Status::shut_down;
-    const bool staffed = workers_.start(lead) && (watch_ == nullptr || watch_->start(0));
+    if (workers_ == nullptr) return Status::ok;
+    const bool staffed = workers_->start(lead) && (watch_ == nullptr || watch_->start(0));
     return staffed ? Status::ok : Status::no_resources;
   }
 
   // Call after adding to a queue. Costs a system call only for the first request of a batch.
   void announce() noexcept {
     call_for_work();
+    advance();
     if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
   }
 
@@ -80,14 +81,24 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   void announce_span() noexcept {
     const std::size_t wanted = sharing_.workers_for(spans.waiting());
     announce();
-    for (unsigned helper = lead + 1; helper < wanted; ++helper) workers_.wake(helper);
+    for (unsigned helper = lead + 1; helper < wanted; ++helper) wake(helper);
+  }
+
+  // See Dispatcher::advance. A callback holds a station, and two could wait for each other's.
+  Clock::time_point advance() noexcept {
+    if (workers_ != nullptr) return never;
+    if (Reentry::any()) return Clock::now();
+    Clock::time_point due = at_once;
+    while (due == at_once) due = step(lead);
+    return due;
   }
 
   [[nodiscard]] Status health() const noexcept { return health_.status(); }
 
   // See Dispatcher::prepare.
   Status prepare() noexcept {
-    if (health_.ask_for_trial()) workers_.wake(lead);
+    if (health_.ask_for_trial()) wake(lead);
+    if (health() != Status::ok) advance();
     return health();
   }
 
@@ -110,7 +121,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     shut_down(never);
     for (Station& station : stations_) {
       const std::lock_guard lock{station.mutex};
-      for (Flight& flight : station.flights) flight.channel.reset();
+      station.close_channels();
     }
     while (sweeps_ != 0) std::this_thread::yield();  // a racing submitter may hold older requests
     health_.dismiss_observer();
@@ -121,29 +132,16 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     Station& station = stations_[worker];
     const std::lock_guard lock{station.mutex};
     const Reentry inside{this};
+    if (worker == lead) is_opening_ = false;
     const Clock::time_point trial = worker == lead ? health_.trial_due() : never;
     // A trial needs the lead's channels idle, so none is launched while one is due.
     const bool on_trial = trial != never && trial <= Clock::now();
-    Clock::time_point due = on_trial ? never : trial;
-    bool has_idle_channel = false;  // work that comes just after it was passed opens no other
-    for (Flight& flight : station.flights) {
-      if (flight.airborne && try_land(station, flight)) due = at_once;
-      if (worker != lead) close_if_suspect(station, flight);  // the trial replaces the lead's
-      const bool usable = !flight.airborne && (flight.channel || !has_idle_channel);
-      if (usable && !on_trial && try_launch(worker, flight)) due = at_once;
-      has_idle_channel |= flight.channel && !flight.airborne;
-      if (flight.airborne) {
-        due = std::min(due, watch_over(worker, flight));
-      } else if (flight.channel && worker != lead) {
-        due = std::min(due, close_if_unused(flight));
-      }
+    Clock::time_point due = std::min(on_trial ? never : trial, tend_flights(worker, !on_trial));
+    if (on_trial && station.is_idle()) {
+      station.close_channels();
+      if (open_first_channel() != Status::pending) due = at_once;
     }
-    if (on_trial && std::ranges::none_of(station.flights, &Flight::airborne)) {
-      for (Flight& flight : station.flights) flight.channel.reset();
-      open_first_channel();
-      due = at_once;
-    }
-    return due;
+    return worker == lead && is_opening_ ? std::min(due, Clock::now() + opening_nap) : due;
   }
 
  private:
@@ -151,16 +149,49 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // Entries for the stock in one batch. Workers share a larger refill, and so it lands sooner.
   static constexpr std::size_t longest_refill = 4096;
   static constexpr Clock::duration overdue_nap = std::chrono::milliseconds{20};
+  static constexpr Clock::duration opening_nap = std::chrono::microseconds{500};
 
-  struct alignas(cache_line) Station {
-    std::mutex mutex;  // held by its worker for each step, and by close()
-    std::vector<Flight> flights;
-    Manifest backlog;  // taken from the queues, but too much for the last batch's arenas
-  };
+  static unsigned stations_for(const Options& options) noexcept {
+    if (!options.own_threads) return 1;
+    return options.workers != 0 ? options.workers : std::clamp(usable_cores() * 3 / 4, 1U, 12U);
+  }
+
+  void wake(unsigned worker) noexcept {
+    if (workers_ != nullptr) workers_->wake(worker);
+  }
+
+  // A caller may be an asynchronous job of OpenSSL's, which has 32 KiB of stack in all.
+  void handle_secrets(auto body) noexcept {
+    if (workers_ != nullptr) {
+      leaving_no_trace(body);
+    } else {
+      leaving_no_trace<std::size_t{8} * 1024>(body);
+    }
+  }
+
+  // Says when to look again.
+  Clock::time_point tend_flights(unsigned worker, bool may_launch) noexcept {
+    Station& station = stations_[worker];
+    Clock::time_point due = never;
+    bool has_idle_channel = false;  // work that comes just after it was passed opens no other
+    for (Flight& flight : station.flights) {
+      if (flight.airborne && try_land(station, flight)) due = at_once;
+      close_if_suspect(worker, flight);
+      const bool is_free = !flight.airborne && (flight.channel || !has_idle_channel);
+      if (is_free && may_launch && try_launch(worker, flight)) due = at_once;
+      has_idle_channel |= flight.channel && !flight.airborne;
+      if (flight.airborne) {
+        due = std::min(due, watch_over(worker, flight));
+      } else if (flight.channel && worker != lead) {
+        due = std::min(due, close_if_unused(flight));
+      }
+    }
+    return due;
+  }
 
   void call_for_work() noexcept {
     if (watch_ != nullptr && watchdog_.arm()) watch_->wake(0);
-    if (hungry_.load() && hungry_.exchange(false)) workers_.wake(lead);
+    if (hungry_.load() && hungry_.exchange(false)) wake(lead);
   }
 
   bool clear_by(Clock::time_point limit, Station& station) noexcept {
@@ -176,7 +207,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       }
     }
     end_all(station.backlog, Status::shut_down);
-    return std::ranges::none_of(station.flights, &Flight::airborne);
+    return station.is_idle();
   }
 
   // Fails the requests of a batch that is overdue, and while the lead has one, all that arrive.
@@ -188,9 +219,16 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         return flight.pacer.next_look(now);
       }
       flight.overdue = true;
+      flight.channel->blame();
       health_.failed(Status::timed_out);
       stock_->landed(std::exchange(flight.claimed, 0), {});
       end_all(flight.manifest, Status::timed_out);
+    }
+    if (!flight.channel->is_usable()) {  // the back end has another device
+      flight.channel.reset();
+      flight.airborne = flight.overdue = false;
+      if (worker != lead) --helpers_batches_;
+      return at_once;
     }
     if (worker != lead) return now + overdue_nap;
     hungry_ = true;
@@ -199,9 +237,20 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   Status open_first_channel() noexcept {
     const Status opened = source_.open(stations_[lead].flights.front().channel);
+    is_opening_ = opened == Status::pending;
+    if (is_opening_) return opened;
     if (options_.observer == nullptr) report_if_wrong(opened);
     health_.tried(opened);
     return opened;
+  }
+
+  bool open_further_channel(Flight& flight, std::size_t stream) noexcept {
+    flight.tested_at = health_.faults();
+    if (health() != Status::ok) return false;
+    const Status opened =
+        stream == 0 ? source_.open(flight.channel) : source_.open_unless_busy(flight.channel);
+    report_if_wrong(opened);
+    return opened == Status::ok;
   }
 
   void report_if_wrong(Status opened) noexcept {
@@ -210,9 +259,13 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     }
   }
 
-  // A channel that was tested before the latest fault may be its cause.
-  void close_if_suspect(const Station& station, Flight& flight) noexcept {
-    if (flight.tested_at != health_.faults() && !flight.airborne && station.backlog.size() == 0) {
+  // A channel that was tested before the latest fault may be its cause; the trial replaces the
+  // lead's. A helper with a backlog keeps its channel, as it might not get another.
+  void close_if_suspect(unsigned worker, Flight& flight) noexcept {
+    const bool helps = worker != lead;
+    if (!flight.channel || flight.airborne || (helps && stations_[worker].backlog.size() != 0))
+      return;
+    if (!flight.channel->is_usable() || (helps && flight.tested_at != health_.faults())) {
       flight.channel.reset();
     }
   }
@@ -243,29 +296,26 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
     // Without the first channel, the work fails. Without a further one, it waits for the first.
     if (!flight.channel && worker == lead && stream == 0) {
-      if (const Status opened = open_first_channel(); opened != Status::ok) {
+      const Status opened = open_first_channel();
+      if (opened == Status::pending) return false;
+      if (opened != Status::ok) {
         fail_waiting(flight.manifest, opened);
         return true;
       }
-    } else if (!flight.channel) {
-      flight.tested_at = health_.faults();
-      if (health() != Status::ok) return false;
-      const Status opened =
-          stream == 0 ? source_.open(flight.channel) : source_.open_unless_busy(flight.channel);
-      report_if_wrong(opened);
-      if (opened != Status::ok) return false;
+    } else if (!flight.channel && !open_further_channel(flight, stream)) {
+      return false;
     }
 
+    station.trade_for_lightest(flight);
     gather(flight.manifest, station.backlog);
     const std::size_t refill =
         stock_->claim(std::min(options_.max_batch - flight.manifest.size(), longest_refill));
     if ((sharing_.calls_for_help(singles, in_spans) || long_refill) &&
         worker + 1 < stations_.size()) {
-      workers_.wake(worker + 1);
+      wake(worker + 1);
     }
     if (worker != lead) ++helpers_batches_;
-    leaving_no_trace(
-        [&] { flight.launch(recipe_.loops, station.backlog, refill, options_.shape); });
+    handle_secrets([&] { flight.launch(recipe_.loops, station.backlog, refill, options_.shape); });
     return true;
   }
 
@@ -290,11 +340,12 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       observer->landed(flight.channel->items(), now - flight.pacer.last_launch());
     }
 
-    leaving_no_trace([&] {
+    handle_secrets([&] {
       const Status verdict = recipe_.loops.unpack(flight.manifest, *flight.channel, outcome);
       if (verdict == Status::ok) {
         prepare();  // a fault may have passed
       } else {
+        flight.channel->blame();
         health_.failed(verdict);
       }
       if (flight.claimed != 0) {
@@ -339,14 +390,15 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   // Submitters read the first two, and nobody writes this line.
   alignas(cache_line) const std::unique_ptr<Stock> stock_;
-  Workers& workers_;      // outlives close(), after which no worker touches it through us
-  Workers* const watch_;  // likewise
+  Workers* const workers_;  // outlives close(), after which no worker touches it through us
+  Workers* const watch_;    // likewise
   const Recipe& recipe_;
   const Options options_;
   ChannelSource source_;
   std::vector<Station> stations_;
   const Sharing sharing_;
   Health health_;
+  bool is_opening_ = false;  // the lead's: the back end has said `pending`
   std::atomic<bool> said_wrong_{false};
   std::atomic<unsigned> sweeps_{0};  // threads inside turn_away_queued()
 

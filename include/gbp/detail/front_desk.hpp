@@ -1,7 +1,10 @@
 // The callers' side of an Engine.
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include "gbp/detail/engine.hpp"
@@ -14,12 +17,11 @@ namespace gbp::detail {
 class FrontDesk {
  public:
   FrontDesk(const Recipe& recipe, void* backend, const Options& options)
-      : workers_{Workers::shared(recipe.priority == Priority::confined
-                                     ? Workers::Duty::slow_operations
-                                     : Workers::Duty::quick_operations)},
-        watch_{options.deadline.count() == 0 ? nullptr : Workers::shared(Workers::Duty::deadlines)},
-        engine_{std::make_shared<Engine>(*workers_, watch_.get(), recipe, backend, options)} {
-    workers_->attach(engine_);
+      : workers_{options.own_threads ? Workers::shared(duty_for(recipe.priority)) : nullptr},
+        watch_{workers_ && options.deadline.count() != 0 ? Workers::shared(Workers::Duty::deadlines)
+                                                         : nullptr},
+        engine_{std::make_shared<Engine>(workers_.get(), watch_.get(), recipe, backend, options)} {
+    if (workers_) workers_->attach(engine_);
     if (watch_) watch_->attach({engine_, &engine_->watchdog()});
   }
   FrontDesk(const FrontDesk&) = delete;
@@ -27,7 +29,7 @@ class FrontDesk {
   ~FrontDesk() {
     engine_->close();
     engine_->intake.wait_for_submitters();
-    workers_->detach(*engine_);
+    if (workers_) workers_->detach(*engine_);
     if (watch_) watch_->detach(engine_->watchdog());
   }
 
@@ -87,7 +89,9 @@ class FrontDesk {
     Ticket unused;
     const Status submitted =
         submit<Op>(std::forward<R>(request), nullptr, answer.callback(), unused);
-    return submitted == Status::ok ? answer.wait() : submitted;
+    if (submitted != Status::ok) return submitted;
+    work_until([&] { return answer.has_arrived(); });
+    return answer.wait();
   }
 
   // `ok` once every item has its own status, or why none was tried.
@@ -96,17 +100,36 @@ class FrontDesk {
     if (admitted != Status::ok || call.statuses.empty()) return admitted;
     engine_->spans.add(call);
     engine_->announce_span();
+    work_until([&] { return call.finished == call.statuses.size(); });
     engine_->spans.wait_for(call);
     return Status::ok;
   }
 
  private:
-  static bool would_deadlock() noexcept { return Workers::is_worker_thread(); }
+  static Workers::Duty duty_for(Priority priority) noexcept {
+    return priority == Priority::confined ? Workers::Duty::slow_operations
+                                          : Workers::Duty::quick_operations;
+  }
+
+  [[nodiscard]] bool would_deadlock() const noexcept {
+    return Workers::is_worker_thread() || (!workers_ && Reentry::any());
+  }
+
+  // Only without workers. The naps are short, as another caller may finish our request.
+  void work_until(auto is_over) {
+    while (!workers_) {
+      const Clock::time_point due = engine_->advance();
+      if (is_over()) return;
+      std::this_thread::yield();
+      std::this_thread::sleep_until(std::min(due, Clock::now() + std::chrono::milliseconds{1}));
+    }
+  }
 
   // A caller that goes on to queue its request announces it then, so that the request and the
   // refill share a batch.
   template <class Op>
   Once<OutOf<Op>> take_stock(bool announce_if_empty) noexcept {
+    if (!workers_ && engine_->stock().progress()) engine_->advance();
     bool low = false;
     auto& stock = static_cast<StockOf<OutOf<Op>>&>(engine_->stock());
     auto part = stock.take(low);
@@ -147,8 +170,8 @@ class FrontDesk {
   }
 
   const ProcessTag process_ = ProcessTag::current();
-  const std::shared_ptr<Workers> workers_;
-  const std::shared_ptr<Workers> watch_;  // null without a deadline
+  const std::shared_ptr<Workers> workers_;  // null if the callers do their work
+  const std::shared_ptr<Workers> watch_;    // null then too, and without a deadline
   const std::shared_ptr<Engine> engine_;
 };
 

@@ -154,24 +154,25 @@ class Intake {
     }
   }
 
-  // Tops `slots` up to `limit`, which its capacity covers. Each call starts with another producer,
-  // so that one busy thread cannot fill every batch.
+  // Tops `slots` up to `limit`, which its capacity covers. Each call starts after the producer that
+  // was served last, so that one busy thread cannot fill every batch.
   void collect(std::vector<Slot*>& slots, std::size_t limit) noexcept {
     Producer* const newest = newest_;
     if (newest == nullptr) return;
     const auto after = [&](const Producer* one) { return one->next ? one->next : newest; };
-    const Producer* const last_first = first_served_.load(std::memory_order_acquire);
-    Producer* const first = last_first == nullptr ? newest : after(last_first);
-    first_served_.store(first, std::memory_order_release);
+    const Producer* last = last_served_.load(std::memory_order_acquire);
+    Producer* const first = last == nullptr ? newest : after(last);
+    const auto serve = [&](Producer* one) {
+      const std::size_t before = slots.size();
+      if (before < limit) one->pop_into(slots, limit - before);
+      if (slots.size() != before) last = one;
+    };
 
     // Another worker may have seen a longer list than ours, so walk to its end and then from our
     // head.
-    for (auto* one = first; one != nullptr; one = one->next) {
-      one->pop_into(slots, limit - slots.size());
-    }
-    for (auto* one = newest; one != nullptr && one != first; one = one->next) {
-      one->pop_into(slots, limit - slots.size());
-    }
+    for (auto* one = first; one != nullptr; one = one->next) serve(one);
+    for (auto* one = newest; one != nullptr && one != first; one = one->next) serve(one);
+    last_served_.store(last, std::memory_order_release);
   }
 
  private:
@@ -179,7 +180,7 @@ class Intake {
   const std::uint32_t max_in_flight_;
   std::mutex mutex_;  // orders threads that need a producer
   std::atomic<Producer*> newest_{nullptr};
-  std::atomic<const Producer*> first_served_{nullptr};
+  std::atomic<const Producer*> last_served_{nullptr};
 };
 
 }  // namespace gbp::detail

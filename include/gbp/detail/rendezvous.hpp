@@ -27,6 +27,11 @@ class Rendezvous {
 
   Callback callback() noexcept { return {this}; }
 
+  [[nodiscard]] bool has_arrived() {
+    const std::lock_guard lock{mutex_};
+    return has_arrived_;
+  }
+
   Result<Response> wait() {
     std::unique_lock lock{mutex_};
     arrival_.wait(lock, [&] { return has_arrived_; });

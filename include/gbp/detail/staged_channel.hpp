@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <span>
@@ -47,6 +48,11 @@ class StagedChannel {
   [[nodiscard]] Status poll() noexcept {
     return launched_.items == 0 ? Status::ok : channel_->poll();
   }
+
+  [[nodiscard]] bool is_tested() const noexcept { return channel_->is_tested(); }
+  [[nodiscard]] bool is_usable() const noexcept { return channel_->is_usable(); }
+  [[nodiscard]] std::uint64_t load() const noexcept { return channel_->load(); }
+  void blame() noexcept { channel_->blame(); }
 
   [[nodiscard]] std::size_t items() const noexcept { return launched_.items; }
   template <class Output>

@@ -33,7 +33,7 @@ struct OperationList {
 };
 
 // Operations of one name are counted together. RSA's Sign and Verify only pad around Private
-// and Public. Kyber has no place in TLS.
+// and Public. Kyber has no place in TLS. The order is part of gbpd's protocol.
 using BuiltinOperations =
     OperationList<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::Sign,
                   p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
