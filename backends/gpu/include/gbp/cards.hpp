@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "gbp/detail/card_channel.hpp"
+#include "gbp/gpu.hpp"
+
+namespace gbp {
+
+// Several cards as one back end. A batch goes to the card that has the fewest items in flight,
+// among those where its worker has an idle channel, and a new channel likewise.
+//
+// A card that fails a batch, gets one wrong, or misses a dispatcher's deadline drops out while
+// another is left. New channels try it again after 2 seconds, or up to 64 if it keeps failing, but
+// not before its late batches have ended.
+//
+//   gbp::Cards<gbp::CudaRuntime> cards{{0, 1}};
+template <Runtime R>
+class Cards {
+ public:
+  static constexpr std::string_view name = R::name;
+
+  // By the vendor's indexes. Like a Gpu, it touches no driver yet.
+  explicit Cards(const std::vector<int>& devices = {}, const R& runtime = {}) {
+    for (const int device : devices) add({.device = device}, runtime);
+  }
+  Cards(const Cards&) = delete;
+  Cards& operator=(const Cards&) = delete;
+  ~Cards() {
+    detail::CardRoster* const roster = roster_.find();
+    for (std::size_t i = 0; roster != nullptr && i < gpus_.size(); ++i) {
+      if (roster->is_stuck(i)) roster->keep_for_good(i, std::move(gpus_[i]));
+    }
+  }
+
+  // Only before the first request.
+  void add(const GpuOptions& options, R runtime = {}) {
+    gpus_.push_back(std::make_shared<Gpu<R>>(options, std::move(runtime)));
+  }
+
+  // Opens the cards, and lists their names. It fails only if all of them do.
+  Result<std::string> start() {
+    std::string names;
+    Status status = Status::no_device;
+    for (const auto& gpu : gpus_) {
+      const auto info = gpu->start();
+      names.append(names.empty() ? "" : ", ").append(info ? info->name : "unusable");
+      if (status != Status::ok) status = info.status();
+    }
+    if (status != Status::ok) return status;
+    return names;
+  }
+
+  // The vendor's words for a failure on the first card that has had one, or nothing.
+  [[nodiscard]] std::string_view last_error() const noexcept {
+    const auto failed =
+        std::ranges::find_if(gpus_, [](const auto& gpu) { return !gpu->last_error().empty(); });
+    return failed == gpus_.end() ? "" : (*failed)->last_error();
+  }
+
+  template <Kernel K>
+    requires Launches<R, K>
+  Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
+    return open_with(&Gpu<R>::template open<K>, detail::RecordSizes::of<K>(), wanted);
+  }
+
+ private:
+  using Opened = Result<std::unique_ptr<Channel>>;
+
+  Opened open_with(Opened (Gpu<R>::*open_on)(const ChannelOptions&), detail::RecordSizes sizes,
+                   const ChannelOptions& wanted) {
+    if (gpus_.size() == 1) return (*gpus_.front().*open_on)(wanted);
+    detail::CardRoster& roster = roster_.get(gpus_.size());
+    Status why = Status::no_device;
+    for (const std::size_t card : roster.candidates()) {
+      Opened opened = (*gpus_[card].*open_on)(wanted);
+      if (opened)
+        return {std::make_unique<detail::CardChannel>(roster, card, std::move(*opened), sizes)};
+      why = opened.status();
+      // A card that is merely full goes on with the channels that it has.
+      if (why != Status::no_resources && why != Status::no_pinned_memory) roster.blame(card);
+    }
+    return why;
+  }
+
+  std::vector<std::shared_ptr<Gpu<R>>> gpus_;
+  detail::PerProcess<detail::CardRoster> roster_;  // its channels go before their cards
+};
+
+}  // namespace gbp
