@@ -16,10 +16,12 @@ LAYERS = {
     "framework": "include/gbp",
     "host": "backends/host",
     "gpu": "backends/gpu",
+    "daemon": "backends/daemon",
     "cuda": "backends/cuda",
     "hip": "backends/hip",
     "support": "adapters/openssl_support",
     "provider": "adapters/openssl_provider",
+    "gbpd": "apps/gbpd",
     "apps": "apps",
     "bench": "bench",
     "proxy": "examples/tls_proxy",
@@ -39,7 +41,7 @@ OUTSIDE = {
 }
 
 CORE = {"base", "framework", "device-safe", "system"}
-PUBLIC = CORE | {"ops", "host", "gpu", "cuda", "hip"}
+PUBLIC = CORE | {"ops", "host", "gpu", "cuda", "hip", "daemon"}
 ALLOWED = {
     "base": {"device-safe"},
     "crypto": {"base", "device-safe"},
@@ -47,23 +49,27 @@ ALLOWED = {
     "ops": CORE | {"crypto"},
     "host": CORE,
     "gpu": CORE,
+    "daemon": CORE | {"ops"},
     "cuda": CORE | {"gpu", "crypto", "cuda toolkit"},
     "hip": CORE | {"gpu", "crypto", "rocm"},
     "support": PUBLIC | {"openssl"},
     "provider": PUBLIC | {"support", "openssl"},
     "apps": PUBLIC | {"support", "openssl", "cli11"},
+    "gbpd": PUBLIC | {"support", "cli11"},
     "bench": PUBLIC | {"support", "openssl", "benchmark", "cuda toolkit"},
     "proxy": {"openssl", "device-safe", "system"},
     "examples": PUBLIC,
 }
 
-# Outside the library, only the provider sees into `detail`, and only this plumbing.
+# gbpd is the other half of a back end. Of the library's users, only these see into `detail`.
 USERS = {"support", "provider", "apps", "bench", "examples"}
 PLUMBING = {
     f"gbp/detail/{name}.hpp"
     for name in ("descriptor", "hex", "log", "prefetch", "process", "wiped")
 }
 PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("mlkem_cpu", "rsa_padding")}
+PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("lobby", "protocol")}
+DETAILS = {"provider": PLUMBING | PROTOCOL, "apps": PROTOCOL}
 
 # A rival of a built-in kernel is made of the same parts.
 SEE_INSIDE = set(ROOT.glob("bench/tensor_*.cu*"))
@@ -96,11 +102,7 @@ def complaints(path: Path) -> Iterator[str]:
             continue
         if other != own and other not in ALLOWED.get(own, set()):
             yield f"{place}: {own} may not include {header} ({other})"
-        elif (
-            own in USERS
-            and "/detail/" in header
-            and (own, header in PLUMBING) != ("provider", True)
-        ):
+        elif own in USERS and "/detail/" in header and header not in DETAILS.get(own, set()):
             yield f"{place}: {own} may not include {header} (detail)"
 
 

@@ -23,6 +23,12 @@ struct Ailment {
   std::string_view cure;
 };
 constexpr auto ailments = std::to_array<Ailment>({
+    {"gbpd is not listening", "daemon",
+     "start gbpd, with --socket naming the same path as `socket`"},
+    {"does not admit", "daemon", "add this user to the group that gbpd's --group names"},
+    {"is not trusted", "daemon", "if that is your gbpd, set `daemon_user` to the user it runs as"},
+    {"another version", "daemon", "restart gbpd from the same release as this provider"},
+    {"gbpd", "daemon", "read gbpd's log, and see what `gbp stats` says of it"},
     {"this build has no", "back end", "choose another `backend`, or build gbp where nvcc is found"},
     {"no NVIDIA driver", "driver", "install NVIDIA's driver; a container needs it passed in"},
     {"driver version", "driver", "install a newer NVIDIA driver, or build gbp with an older CUDA"},
@@ -82,7 +88,7 @@ void check_handshake(const Library& library, Checklist& checklist) try {
     checklist.fail("back end", "host is for tests, and slower than OpenSSL",
                    "set `backend = auto`");
   } else if (offloaded != 0) {
-    Checklist::pass("driver and card", backend);
+    Checklist::pass(backend == "daemon" ? "back end" : "driver and card", backend);
   }
   Checklist::pass("handshake", "TLS 1.3 with X25519 and ECDSA; " + std::to_string(offloaded) +
                                    " of the server's 3 operations left the CPU");

@@ -43,8 +43,12 @@ int dispatch(std::span<char*> arguments) {
   auto* stats = app.add_subcommand("stats", "Print the counters of running processes");
   stats->add_option("pid", view.pids, "Processes to read; by default all that use gbp")
       ->check(CLI::PositiveNumber);
-  stats->add_flag("--table", view.table, "A table of totals, instead of Prometheus text");
+  auto* table =
+      stats->add_flag("--table", view.table, "A table of totals, instead of Prometheus text");
   auto* live = stats->add_flag("--live", view.live, "A table of rates that keeps up to date");
+  stats->add_option("--socket", view.socket, "Where to find gbpd, for its own counters")
+      ->excludes(table)
+      ->excludes(live);
   stats->add_option("--interval", view.interval, "Seconds between live tables")
       ->check(CLI::Range(0.01, 3600.0))
       ->needs(live)

@@ -2,14 +2,18 @@
 
 #include <charconv>
 #include <chrono>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <set>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 #include <utility>
 
 #include "commands.hpp"
+#include "daemon_stats.hpp"
+#include "gbp/detail/daemon_protocol.hpp"
 #include "gbp/prometheus.hpp"
 #include "stats_table.hpp"
 
@@ -36,7 +40,7 @@ std::string why_no_counters(std::error_code error) {
 struct Readings {
   std::vector<Report> reports;
   std::string complaints;
-  bool missed = false;  // a process that was named
+  bool missed = false;  // a process or daemon that was named
 };
 
 Readings read(const std::vector<int>& pids) {
@@ -57,6 +61,22 @@ Readings read(const std::vector<int>& pids) {
     found.complaints = "gbp: no process that this user may inspect is using gbp\n";
   }
   return found;
+}
+
+// Only one that was named has to be there.
+std::string ask_daemon(const StatsOptions& options, Readings& found) try {
+  if (!options.socket.empty()) {
+    if (auto text = daemon_stats(options.socket)) return *text;
+    throw std::runtime_error{"no gbpd that admits this user is listening on " + options.socket};
+  }
+  if (!options.pids.empty()) return {};
+  const char* const usual = ::secure_getenv("GBP_SOCKET");
+  return daemon_stats(usual != nullptr && *usual != '\0' ? usual : detail::wire::default_socket)
+      .value_or("");
+} catch (const std::exception& error) {
+  found.missed = true;
+  found.complaints.append("gbp: ").append(error.what()).append("\n");
+  return {};
 }
 
 // Ends when all the processes that were named have.
@@ -82,11 +102,13 @@ int watch(const StatsOptions& options, Readings before) {
 
 int stats(const StatsOptions& options) {
   Readings found = read(options.pids);
-  std::cerr << found.complaints;
+  const std::string of_daemon = options.table || options.live ? "" : ask_daemon(options, found);
+  if (found.missed || of_daemon.empty()) std::cerr << found.complaints;
   if (options.live) return watch(options, std::move(found));
   if (!found.reports.empty()) {
     std::cout << (options.table ? table_of_totals(found.reports) : to_prometheus(found.reports));
   }
+  std::cout << of_daemon;
   return found.missed ? 1 : 0;
 }
 

@@ -1,0 +1,37 @@
+#include "daemon_stats.hpp"
+
+#include <chrono>
+#include <span>
+#include <stdexcept>
+
+#include "gbp/detail/daemon_lobby.hpp"
+
+namespace gbp::cli {
+
+namespace wire = detail::wire;
+
+std::optional<std::string> daemon_stats(const std::string& socket) {
+  const auto address = wire::Address::in_files(wire::full_path(socket));
+  const detail::Descriptor lobby = address ? address->connect() : detail::Descriptor{};
+  if (!lobby) return std::nullopt;
+
+  const detail::Descriptor ours = wire::greet(lobby.get(), {.purpose = wire::Purpose::statistics});
+  const auto next_message = [&](auto room) {
+    if (ours && !wire::wait_for_message(ours.get(), std::chrono::seconds{2})) {
+      throw std::runtime_error{"gbpd does not answer"};
+    }
+    wire::Received received = wire::receive(ours.get(), std::as_writable_bytes(room));
+    if (received.hung_up) throw std::runtime_error{wire::refusal_in(lobby.get())};
+    return received;
+  };
+
+  wire::Reply reply;
+  const wire::Received received = next_message(std::span{&reply, 1});
+  if (const wire::Complaint why = wire::complaint_in(reply, received); *why != '\0') {
+    throw std::runtime_error{why};
+  }
+  std::string text(wire::longest_reply, '\0');
+  return text.substr(0, next_message(std::span{text}).size);
+}
+
+}  // namespace gbp::cli

@@ -1,0 +1,82 @@
+#include "clerk.hpp"
+
+#include <bit>
+#include <chrono>
+#include <thread>
+
+namespace gbp::daemon {
+namespace {
+
+// For a device to open an operation and test it.
+constexpr std::chrono::seconds time_to_open{30};
+
+}  // namespace
+
+Clerk::Clerk(std::span<std::byte> memory, const Services& services)
+    : memory_{memory}, board_{*reinterpret_cast<wire::Board*>(memory.data())}, services_{services} {
+  for (wire::Desk& desk : board_.desks) jobs_.emplace_back(desk, owed_);
+  unsent_.reserve(jobs_.size());
+}
+
+Clerk::~Clerk() {
+  for (Job* job : unsent_) job->end_rest(Status::no_device);
+  while (owed_ != 0) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+}
+
+Clerk::State Clerk::work() {
+  board_.heartbeat.fetch_add(1, std::memory_order_relaxed);
+  board_.rung = 0;
+  for (std::size_t word = 0; word < board_.launched.size(); ++word) {
+    if (board_.launched[word] == 0) continue;
+    for (std::uint64_t bits = board_.launched[word].exchange(0); bits != 0; bits &= bits - 1) {
+      if (!take_order(64 * word + static_cast<std::size_t>(std::countr_zero(bits))))
+        return State::nonsense;
+    }
+  }
+  std::erase_if(unsent_, [&](Job* job) { return offer(*job); });
+  if (!unsent_.empty()) return State::behind;
+  return owed_ != 0 ? State::owing : State::idle;
+}
+
+bool Clerk::take_order(std::size_t desk) {
+  Job& job = jobs_[desk];
+  if (job.is_busy()) return false;
+  wire::Order order;
+  snapshot(&order, reinterpret_cast<const std::byte*>(&board_.desks[desk].order), sizeof order);
+  if (order.operation >= services_.size() || !services_[order.operation]) {
+    board_.desks[desk].answer = Status::unsupported;  // the client may be the newer
+    return true;
+  }
+  const auto arrays = locate(order, *services_[order.operation]);
+  if (!arrays) return false;
+  job.begin(*arrays);
+  unsent_.push_back(&job);
+  return true;
+}
+
+std::optional<Arrays> Clerk::locate(const wire::Order& order, const Service& service) const {
+  bool fits = true;
+  const auto at = [&](std::uint64_t offset, std::uint64_t size) {
+    fits = fits && offset >= sizeof(wire::Board) && offset + size <= memory_.size();
+    return fits ? memory_.subspan(offset, size) : std::span<std::byte>{};
+  };
+  const Arrays arrays{.operation = order.operation,
+                      .items = order.items,
+                      .in = at(order.in, order.items * service.in_size).data(),
+                      .input_arena = at(order.input_arena, order.input_bytes),
+                      .out = at(order.out, order.items * service.out_size).data(),
+                      .status = at(order.status, order.items).data()};
+  return fits ? std::optional{arrays} : std::nullopt;
+}
+
+// True once the service has all of it.
+bool Clerk::offer(Job& job) const {
+  Service& service = *services_[job.arrays.operation];
+  if (job.arrays.items != 0) return service.submit(job);
+  const Status health = service.prepare();
+  if (health == Status::pending && Clock::now() < job.begun + time_to_open) return false;
+  job.end_rest(health == Status::pending ? Status::timed_out : health);
+  return true;
+}
+
+}  // namespace gbp::daemon

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "service.hpp"
+
+namespace gbp::daemon {
+
+// Takes one client's orders from its memory, and hands them to the services. It believes nothing
+// that it reads there. One thread uses it.
+class Clerk {
+ public:
+  enum class State : std::uint8_t {
+    idle,
+    owing,     // answers are still to come
+    behind,    // some orders have to be offered again soon
+    nonsense,  // the client has broken the protocol
+  };
+
+  // `memory` begins with a Board. Both arguments must outlive it.
+  Clerk(std::span<std::byte> memory, const Services& services);
+  Clerk(const Clerk&) = delete;
+  Clerk& operator=(const Clerk&) = delete;
+  // Waits for what was submitted.
+  ~Clerk();
+
+  [[nodiscard]] State work();
+
+ private:
+  [[nodiscard]] bool take_order(std::size_t desk);
+  [[nodiscard]] std::optional<Arrays> locate(const wire::Order& order,
+                                             const Service& service) const;
+  [[nodiscard]] bool offer(Job& job) const;
+
+  const std::span<std::byte> memory_;
+  wire::Board& board_;
+  const Services& services_;
+  std::atomic<std::size_t> owed_{0};
+  std::deque<Job> jobs_;      // by desk
+  std::vector<Job*> unsent_;  // oldest first
+};
+
+}  // namespace gbp::daemon

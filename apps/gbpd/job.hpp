@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "gbp/detail/daemon_protocol.hpp"
+
+namespace gbp::daemon {
+
+namespace wire = detail::wire;
+using Clock = std::chrono::steady_clock;
+
+// Copies from a client's memory. The client may be writing there, so the compiler must not go back
+// to the source for what is then checked in the copy.
+inline void snapshot(void* to, const std::byte* from, std::size_t size) noexcept {
+  std::memcpy(to, from, size);
+  asm volatile("" : : "r"(to) : "memory");
+}
+
+// An order whose arrays are known to lie in its session's memory. What they hold may be anything.
+struct Arrays {
+  std::uint32_t operation = 0;
+  std::uint32_t items = 0;
+  const std::byte* in = nullptr;
+  std::span<const std::byte> input_arena{};
+  std::byte* out = nullptr;
+  std::byte* status = nullptr;
+};
+
+// What is being done about one desk's order. Its clerk begins it, and any thread may end an item.
+class alignas(64) Job {
+ public:
+  // `owed` counts the jobs that may still touch the session's memory.
+  Job(wire::Desk& desk, std::atomic<std::size_t>& owed) noexcept : desk_{desk}, owed_{owed} {}
+
+  Arrays arrays;
+  std::uint32_t next = 0;  // the first item that has not been submitted
+  Clock::time_point begun;
+
+  [[nodiscard]] bool is_busy() const noexcept { return busy_.load(std::memory_order_acquire); }
+
+  void begin(const Arrays& order) noexcept {
+    arrays = order;
+    next = 0;
+    begun = Clock::now();
+    fault_.store(Status::ok, std::memory_order_relaxed);
+    unfinished_.store(order.items, std::memory_order_relaxed);
+    busy_.store(true, std::memory_order_relaxed);
+    ++owed_;
+  }
+
+  void end_item(std::uint32_t item, Status status) noexcept {
+    const bool is_its_own = status == Status::ok || status == Status::invalid_input ||
+                            status == Status::bad_signature || status == Status::wrong_result;
+    arrays.status[item] = static_cast<std::byte>(status);
+    end_items(1, is_its_own ? Status::ok : status);
+  }
+
+  // Ends the items that have not been submitted, or an order of none.
+  void end_rest(Status status) noexcept { end_items(arrays.items - next, status); }
+
+ private:
+  void end_items(std::uint32_t count, Status status) noexcept {
+    // To a client, `shut_down` would mean that its own dispatcher is closed.
+    if (status != Status::ok) fault_ = status == Status::shut_down ? Status::no_device : status;
+    if (unfinished_.fetch_sub(count, std::memory_order_acq_rel) != count) return;
+    const Status answer = fault_;
+    busy_.store(false, std::memory_order_release);  // before the client can launch again
+    desk_.answer.store(answer, std::memory_order_release);
+    --owed_;  // this object may be gone now
+  }
+
+  wire::Desk& desk_;
+  std::atomic<std::size_t>& owed_;
+  alignas(64) std::atomic<std::uint32_t> unfinished_{0};
+  std::atomic<Status> fault_{Status::ok};
+  std::atomic<bool> busy_{false};
+};
+
+}  // namespace gbp::daemon

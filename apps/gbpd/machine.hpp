@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "service.hpp"
+
+namespace gbp::daemon {
+
+// A back end that has started, and every operation's service on it.
+struct Machine {
+  std::string description;
+  std::shared_ptr<void> backend;
+  Services services;
+};
+
+// `backend` is auto, cuda or host. Throws std::runtime_error if none of the devices starts.
+Machine start_machine(const std::string& backend, const std::vector<int>& devices);
+
+}  // namespace gbp::daemon

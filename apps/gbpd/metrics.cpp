@@ -1,0 +1,77 @@
+#include "metrics.hpp"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "gbp/prometheus.hpp"
+
+namespace gbp::daemon {
+namespace {
+
+using Text = detail::PrometheusText;
+
+struct Totals {
+  std::uint64_t items = 0;
+  std::uint64_t batches = 0;
+  std::uint64_t nanoseconds = 0;
+  Status health = Status::pending;
+};
+
+// Of the operations that have been asked for. Those of one name are added up.
+std::map<std::string_view, Totals> totals_of(const Services& services) {
+  std::map<std::string_view, Totals> by_name;
+  for (const auto& service : services) {
+    if (!service || service->health == Status::pending) continue;
+    Totals& totals = by_name[service->name];
+    totals.items += service->items;
+    totals.batches += service->batches;
+    totals.nanoseconds += service->nanoseconds;
+    totals.health = std::max(totals.health, service->health.load());  // a fault outranks `ok`
+  }
+  return by_name;
+}
+
+}  // namespace
+
+std::string metrics(std::size_t clients, const Attendance& attendance, const Services& services) {
+  Text text{{}};
+  text.begin("gbpd_clients", "gauge", "Processes that have a session.");
+  text.line({}, Text::plain(clients));
+
+  text.begin("gbpd_refusals_total", "counter", "Connections and greetings that were turned away.");
+  using enum wire::Verdict;
+  for (const auto& [verdict, name] : {std::pair{malformed, "malformed"},
+                                      {wrong_version, "wrong_version"},
+                                      {not_admitted, "not_admitted"},
+                                      {full, "full"},
+                                      {no_resources, "no_resources"}}) {
+    text.line(Text::label("reason", name),
+              Text::plain(attendance.verdicts.at(static_cast<std::size_t>(verdict))));
+  }
+
+  text.begin("gbpd_expelled_clients_total", "counter", "Clients that broke the protocol.");
+  text.line({}, Text::plain(attendance.expelled));
+
+  const auto operations = totals_of(services);
+  const auto for_each = [&](auto value_of) {
+    for (const auto& [name, totals] : operations)
+      text.line(Text::label("op", name), value_of(totals));
+  };
+  text.begin("gbpd_operations_total", "counter", "Items that a batch ran.");
+  for_each([](const Totals& totals) { return Text::plain(totals.items); });
+  text.begin("gbpd_batches_total", "counter", "Batches, each of which may mix clients.");
+  for_each([](const Totals& totals) { return Text::plain(totals.batches); });
+  text.begin("gbpd_batch_seconds_total", "counter", "Time from each batch's launch to its result.");
+  for_each([](const Totals& totals) { return Text::millionths(totals.nanoseconds / 1000); });
+
+  text.begin("gbpd_device_healthy", "gauge", "Whether the back end serves, or else its fault.");
+  for (const auto& [name, totals] : operations) {
+    text.line(Text::label("op", name) + Text::label("fault", name_of(reason_for(totals.health))),
+              totals.health == Status::ok ? "1" : "0");
+  }
+  return text.take();
+}
+
+}  // namespace gbp::daemon

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "service.hpp"
+
+namespace gbp::daemon {
+
+struct Attendance {
+  std::array<std::uint64_t, 7> verdicts{};  // by wire::Verdict
+  std::atomic<std::uint64_t> expelled{0};
+};
+
+// In Prometheus's text format. docs/daemon.md describes them.
+std::string metrics(std::size_t clients, const Attendance& attendance, const Services& services);
+
+}  // namespace gbp::daemon

@@ -1,0 +1,125 @@
+// Services that pass each client's items on to an ordinary dispatcher, which batches them.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "gbp/detail/wipe_stack.hpp"
+#include "gbp/dispatcher.hpp"
+#include "service.hpp"
+#include "vetting.hpp"
+
+namespace gbp::daemon {
+
+// The kernel of `Op`, from record to record. Clients draw their own randomness and keep their own
+// stock, so nothing is ever held here that two of them could get.
+template <class Op>
+struct Relayed {
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = detail::arenas_of<Op>();
+  static constexpr Priority priority = detail::priority_of<Op>();
+  using Kernel = detail::KernelOf<Op>;
+  using Request = typename Reader<Kernel>::Request;
+  using Response = typename Kernel::Out;
+  using SelfTest = typename Op::SelfTest;
+  using UncheckedKeys = void;
+
+  static_assert(arenas == (Reader<Kernel>::most_bytes == 0 ? Arenas::none : Arenas::input),
+                "a kernel whose record has slices needs a Reader that checks them");
+
+  static Status pack(const Request& request, typename Kernel::In& in, Packer& packer) noexcept {
+    Reader<Kernel>::pack(request, in, packer);
+    return Status::ok;
+  }
+};
+
+struct RelayOptions {
+  std::uint32_t max_batch = 16384;
+  std::chrono::milliseconds deadline{0};
+};
+
+// Each client has a thread, so the dispatcher's limit on what a thread has in flight is the
+// client's share, and its taking threads in turn is fairness among clients.
+template <class Op, class B>
+class Relay final : public Service {
+  using K = detail::KernelOf<Op>;
+  using Out = typename K::Out;
+  using Request = typename Reader<K>::Request;
+
+ public:
+  Relay(B& backend, const RelayOptions& options)
+      : Service{Op::name, sizeof(typename K::In), sizeof(Out)},
+        dispatcher_{backend, dispatcher_options(options, *this)} {}
+
+  Status prepare() override { return dispatcher_.prepare(); }
+
+  bool submit(Job& job) override {
+    Status status = Status::ok;
+    detail::leaving_no_trace([&] { status = submit_items(job); });
+    if (status != Status::ok && status != Status::queue_full) job.end_rest(status);
+    return status != Status::queue_full;
+  }
+
+  bool shut_down(Clock::time_point limit) noexcept override { return dispatcher_.shut_down(limit); }
+
+ private:
+  // Of the daemon's own memory, for one client's requests of this operation.
+  static constexpr std::size_t share_bytes = std::size_t{16} << 20;
+
+  static Options dispatcher_options(const RelayOptions& wanted, Observer& observer) {
+    Options options{
+        .max_batch = wanted.max_batch, .deadline = wanted.deadline, .observer = &observer};
+    if constexpr (requires { Op::largest_batch; }) {
+      options.max_batch = std::min(options.max_batch, Op::largest_batch);
+    }
+    constexpr std::uint32_t fitting =
+        share_bytes / (sizeof(detail::SlotFor<Relayed<Op>>) + Reader<K>::most_bytes);
+    options.max_in_flight = std::min(2 * options.max_batch, fitting);
+    return options;
+  }
+
+  Status submit_items(Job& job) noexcept try {
+    const Arrays arrays = job.arrays;
+    Reader<K> reader;
+    Request request{};
+    for (; job.next < arrays.items; ++job.next) {
+      const std::uint32_t item = job.next;
+      if (!reader.read(arrays.in + item * in_size, arrays.input_arena, request)) {
+        job.end_item(item, Status::invalid_input);
+        continue;
+      }
+      // Only this writes to the client's memory: after a deadline, a worker may still use the slot.
+      const auto deliver = [&job, item, out = arrays.out + item * out_size](Result<Out>&& result) {
+        if (result) std::memcpy(out, &*result, sizeof(Out));
+        job.end_item(item, result.status());
+      };
+      if (const auto ticket = dispatcher_.submit(std::move(request), deliver); !ticket)
+        return ticket.status();
+    }
+    return Status::ok;
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
+  }
+
+  Dispatcher<Relayed<Op>, B> dispatcher_;
+};
+
+template <class... Op>
+struct RelaysFor {
+  template <class B>
+  static Services on(B& backend, const RelayOptions& options) {
+    Services services;
+    ((services[wire::number_of<detail::KernelOf<Op>>] =
+          std::make_unique<Relay<Op, B>>(backend, options)),
+     ...);
+    return services;
+  }
+};
+
+}  // namespace gbp::daemon

@@ -1,0 +1,145 @@
+// Turns a client's record into a request that its kernel can safely be given. A batch mixes
+// clients, so a record must not make a kernel read another's bytes, run on, or fault.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <type_traits>
+
+#include "gbp/detail/daemon_catalogue.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "job.hpp"
+
+namespace gbp::daemon {
+
+inline bool is_boolean(const bool& flag) noexcept {
+  return *reinterpret_cast<const unsigned char*>(&flag) <= 1;
+}
+
+inline bool lies_in(std::span<const std::byte> arena, Slice slice) noexcept {
+  return slice.offset <= arena.size() && slice.size <= arena.size() - slice.offset;
+}
+
+// Each of these reads the items of one order. read() is false for a record that is not valid, and
+// `most_bytes` is what a request may hold besides itself.
+
+// For a record without slices.
+template <class In>
+struct PlainReader {
+  static constexpr std::size_t most_bytes = 0;
+  using Request = In;
+
+  static bool read(const std::byte* record, std::span<const std::byte> /*arena*/, In& in) noexcept {
+    snapshot(&in, record, sizeof in);
+    if constexpr (requires { in.is_drawn; }) return is_boolean(in.is_drawn);
+    return true;
+  }
+
+  static void pack(const Request& request, In& in, Packer& /*packer*/) noexcept { in = request; }
+};
+
+// For Ed25519.
+template <class In, bool In::* Flag>
+struct MessageReader {
+  static constexpr std::size_t most_bytes = ed25519::longest_hashed_on_device;
+  struct Request {
+    detail::Wiped<In> in;
+    Buffer message;
+  };
+
+  static bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
+    In& in = request.in.value;
+    snapshot(&in, record, sizeof in);
+    if (!is_boolean(in.*Flag) || !lies_in(arena, in.message) || in.message.size > most_bytes) {
+      return false;
+    }
+    const auto* const first =
+        reinterpret_cast<const std::uint8_t*>(arena.data()) + in.message.offset;
+    request.message = std::span{first, in.message.size};
+    return true;
+  }
+
+  static void pack(const Request& request, In& in, Packer& packer) noexcept {
+    in = request.in.value;
+    in.message = packer.input(request.message.bytes());
+  }
+};
+
+// For RSA. Whether a key's numbers fit together is left to the check of each result.
+template <class In, class Key>
+class KeyReader {
+ public:
+  static constexpr std::size_t most_bytes = sizeof(Key);
+  struct Request {
+    detail::Wiped<In> in;
+    std::shared_ptr<const Key> key;
+  };
+
+  bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
+    In& in = request.in.value;
+    snapshot(&in, record, sizeof in);
+    if (!lies_in(arena, in.key) || in.key.size != sizeof(Key)) return false;
+    if (!key_ || in.key.offset != offset_) {  // neighbours share one copy, on the card too
+      const auto copy = std::make_shared<detail::Wiped<Key>>();
+      snapshot(&copy->value, arena.data() + in.key.offset, sizeof(Key));
+      key_ = {copy, &copy->value};
+      offset_ = in.key.offset;
+    }
+    request.key = key_;
+    return suits(*key_, in.x);
+  }
+
+  static void pack(const Request& request, In& in, Packer& packer) noexcept {
+    in = request.in.value;
+    in.key = packer.shared_input(request.key);
+  }
+
+ private:
+  // These two bits are the same in every valid key, so they are not secret.
+  static bool is_modulus(const auto& number) noexcept {
+    return (number.front() & (number.back() >> 31)) != 0;
+  }
+
+  template <int Bits>
+  static bool suits(const detail::pkcs1::PublicKey<Bits>& key, const auto& x) noexcept {
+    return is_modulus(key.n.value) && key.e.bits <= Bits &&
+           detail::is_below(x, key.n.value).declassify();
+  }
+
+  template <int Bits>
+  static bool suits(const detail::pkcs1::PrivateKey<Bits>& key, const auto& x) noexcept {
+    return suits(key.public_key, x) && is_modulus(key.halves[0].prime.value) &&
+           is_modulus(key.halves[1].prime.value);
+  }
+
+  std::shared_ptr<const Key> key_;
+  std::uint32_t offset_ = 0;
+};
+
+template <class K>
+struct Reader : PlainReader<typename K::In> {};
+
+template <>
+struct Reader<detail::eddsa::SignKernel>
+    : MessageReader<detail::eddsa::SignKernel::In,
+                    &detail::eddsa::SignKernel::In::prefix_is_nonce> {};
+
+template <>
+struct Reader<detail::eddsa::VerifyKernel>
+    : MessageReader<detail::eddsa::VerifyKernel::In,
+                    &detail::eddsa::VerifyKernel::In::has_challenge> {};
+
+template <int Bits>
+struct Reader<detail::pkcs1::PrivateKernel<Bits>>
+    : KeyReader<detail::pkcs1::PrivateInput<Bits>, detail::pkcs1::PrivateKey<Bits>> {};
+
+template <int Bits>
+struct Reader<detail::pkcs1::PublicKernel<Bits>>
+    : KeyReader<detail::pkcs1::PublicInput<Bits>, detail::pkcs1::PublicKey<Bits>> {};
+
+}  // namespace gbp::daemon

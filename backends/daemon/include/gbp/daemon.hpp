@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "gbp/concepts.hpp"
+#include "gbp/detail/daemon_catalogue.hpp"
+#include "gbp/detail/daemon_client.hpp"
+#include "gbp/detail/process.hpp"
+
+namespace gbp {
+
+struct DaemonOptions {
+  std::string socket = detail::wire::default_socket;
+  // Private keys go to the daemon, so it must run as root, as this process's user, or as this one.
+  std::optional<uid_t> user{};
+  // A daemon that shows no sign of life for this long has hung, and its batches fail with
+  // `timed_out`. At least 200 ms.
+  std::chrono::milliseconds patience{2000};
+};
+
+// Has gbpd run the built-in operations, in batches that mix all of its clients. It needs no GPU
+// driver and starts no thread. Each forked child gets memory of its own with the daemon.
+//
+// Without a daemon the status is `no_device`, and a dispatcher looks for it again about once a
+// second while requests come. Those in flight when it dies fail: compute them on the CPU, as Router
+// describes, or submit them again.
+class Daemon {
+ public:
+  static constexpr std::string_view name = "daemon";
+
+  // Touches no socket. Throws std::invalid_argument for options that cannot work.
+  explicit Daemon(const DaemonOptions& options = {})
+      : lobby_{detail::wire::full_path(options.socket), options.user}, patience_{options.patience} {
+    if (options.patience < 2 * detail::wire::beat_period ||
+        options.patience > std::chrono::days{1}) {
+      throw std::invalid_argument{"gbp: patience must be from 200 ms to a day"};
+    }
+  }
+
+  // Connects now, and not with the first request: call it before forking, dropping privileges or
+  // entering a chroot, and before other threads use this object. Children are then admitted as this
+  // process was, for as long as that daemon runs. False if no trusted daemon is listening.
+  bool connect() noexcept {
+    detail::wire::Complaint why = "";
+    const bool connected = lobby_.connect(why);
+    complaint_ = why;
+    return connected;
+  }
+
+  // What last went wrong in reaching the daemon, or nothing.
+  [[nodiscard]] std::string_view last_error() const noexcept { return complaint_.load(); }
+
+  template <Kernel K>
+  Result<std::unique_ptr<Channel>> open([[maybe_unused]] const ChannelOptions& wanted) {
+    if constexpr (detail::wire::Listed<K>) {
+      const detail::Layout layout{{sizeof(typename K::In), sizeof(typename K::Out)},
+                                  wanted.capacity};
+      return client_.get(lobby_, patience_, complaint_).open(detail::wire::number_of<K>, layout);
+    } else {
+      return Status::unsupported;
+    }
+  }
+
+ private:
+  detail::wire::Lobby lobby_;
+  const detail::Clock::duration patience_;
+  std::atomic<detail::wire::Complaint> complaint_{""};
+  detail::PerProcess<detail::wire::Client> client_;
+};
+
+}  // namespace gbp
