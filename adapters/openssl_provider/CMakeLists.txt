@@ -1,6 +1,7 @@
 # All but make_device(), so that the tests can link a module with a faulty device.
 add_library(gbp_provider_objects OBJECT
-  backend.cpp core.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp exit_list.cpp hybrid_key.cpp
+  backend.cpp core.cpp daemon_device.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp
+  exit_list.cpp hybrid_key.cpp
   inner_mlkem.cpp kem.cpp kem_key_management.cpp key_schedule.cpp ledger.cpp mlkem_key.cpp module.cpp
   offload.cpp own_mlkem.cpp pause.cpp provider.cpp rsa_encoding.cpp rsa_key.cpp rsa_signature.cpp
   setting_value.cpp settings.cpp tls13_kdf.cpp wake_event.cpp x25519.cpp)

@@ -1,5 +1,6 @@
 #include "backend.hpp"
 
+#include <cstdint>
 #include <utility>
 
 namespace gbp::provider {
@@ -20,6 +21,10 @@ class CountedChannel final : public Channel {
   [[nodiscard]] Staging staging() const noexcept override { return inner->staging(); }
   void launch(Extent extent, Shape shape) noexcept override { inner->launch(extent, shape); }
   [[nodiscard]] Status poll() noexcept override { return inner->poll(); }
+  [[nodiscard]] bool is_tested() const noexcept override { return inner->is_tested(); }
+  [[nodiscard]] std::uint64_t load() const noexcept override { return inner->load(); }
+  void blame() noexcept override { inner->blame(); }
+  [[nodiscard]] bool is_usable() const noexcept override { return inner->is_usable(); }
 
   const std::size_t total_with_this;
   std::unique_ptr<Channel> inner;
@@ -35,12 +40,14 @@ Opened ChosenBackend::open(std::size_t operation, const ChannelOptions& options,
                            std::size_t staging_bytes) {
   if (!device_) return Status::unsupported;
   Usage& usage = usage_.get();
-  auto counted = std::make_unique<CountedChannel>(usage.pinned_bytes, staging_bytes);
+  auto counted =
+      std::make_unique<CountedChannel>(usage.pinned_bytes, is_daemon_ ? 0 : staging_bytes);
   if (counted->total_with_this > most_pinned_) {
     usage.capped = usage.answered = true;
     return Status::no_pinned_memory;
   }
   Opened opened = device_->open(operation, options);
+  if (opened.status() == Status::pending) return opened;
   const bool first_success = opened && !has_started();
   if (first_success) name_.get(device_->name());
   if (!usage.answered.exchange(true) || first_success) opened_();
@@ -63,7 +70,7 @@ std::string ChosenBackend::explain(Status failure) const {
   // For the others, the vendor's words would be about some earlier failure.
   const bool from_driver = failure == Status::no_device || failure == Status::forked ||
                            failure == Status::no_pinned_memory || failure == Status::no_resources ||
-                           failure == Status::device_error;
+                           failure == Status::device_error || is_daemon_;
   const std::string_view detail = from_driver ? device_->last_error() : "";
   return detail.empty() ? text : text.append(" (").append(detail).append(")");
 }

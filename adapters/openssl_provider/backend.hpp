@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "daemon_device.hpp"
 #include "device.hpp"
 #include "settings.hpp"
 
@@ -19,7 +20,13 @@ class ChosenBackend {
       : choice_{settings.backend},
         most_pinned_{settings.pinned_memory},
         opened_{opened},
-        device_{make_device(settings)} {}
+        device_{find_daemon(settings)},
+        is_daemon_{device_ != nullptr} {
+    if (!is_daemon_) device_ = make_device(settings);
+  }
+
+  // With gbpd the provider starts no thread, which a server may have forbidden.
+  [[nodiscard]] bool is_daemon() const noexcept { return is_daemon_; }
 
   template <Kernel K>
   Opened open(const ChannelOptions& options) {
@@ -58,7 +65,8 @@ class ChosenBackend {
   const BackendChoice choice_;
   const std::size_t most_pinned_;
   void (*const opened_)() noexcept;
-  const std::unique_ptr<Device> device_;
+  std::unique_ptr<Device> device_;
+  const bool is_daemon_;
   detail::PerProcess<std::string> name_;
   detail::PerProcess<Usage> usage_;
 };

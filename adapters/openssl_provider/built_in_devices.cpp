@@ -25,7 +25,7 @@ std::unique_ptr<Device> make_device(const Settings& settings) {
   if (settings.backend == BackendChoice::host) return std::make_unique<HostDevice>();
 #ifdef GBP_WITH_CUDA
   if (settings.backend == BackendChoice::automatic || settings.backend == BackendChoice::cuda) {
-    return std::make_unique<Cards<CudaRuntime>>(settings.devices);
+    return std::make_unique<GpuDevice<CudaRuntime>>(settings.devices);
   }
 #endif
   return nullptr;

@@ -2,15 +2,13 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstddef>
-#include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "gbp/gpu.hpp"
+#include "gbp/cards.hpp"
 #include "gbp/ops/builtin.hpp"
 #include "settings.hpp"
 
@@ -34,7 +32,8 @@ class Device {
   [[nodiscard]] virtual std::string_view last_error() const noexcept { return {}; }
 };
 
-// What the `backend` and `devices` settings name, or null if this build lacks it. Starts nothing.
+// The device in this process that the `backend` and `devices` settings name, or null if this build
+// lacks it. Starts nothing.
 std::unique_ptr<Device> make_device(const Settings& settings);
 
 template <class B>
@@ -51,42 +50,27 @@ struct OpenByIndex {
   }
 };
 
-// Cards take turns with new channels. One that cannot open a channel is passed over.
 template <Runtime R>
-class Cards final : public Device {
+class GpuDevice final : public Device {
  public:
-  explicit Cards(const std::vector<int>& indexes, const R& runtime = {}) {
-    for (const int index : indexes) cards_.emplace_back(GpuOptions{.device = index}, runtime);
-  }
+  explicit GpuDevice(const std::vector<int>& indexes, const R& runtime = {})
+      : cards_{indexes, runtime} {}
 
   Opened open(std::size_t operation, const ChannelOptions& options) override {
-    const std::size_t first = turn_.fetch_add(1, std::memory_order_relaxed);
-    Opened opened = Status::no_device;
-    for (std::size_t i = 0; i < cards_.size() && !opened; ++i) {
-      opened = OpenByIndex<Gpu<R>>::open(cards_[(first + i) % cards_.size()], operation, options);
-    }
-    return opened;
+    return OpenByIndex<Cards<R>>::open(cards_, operation, options);
   }
 
   [[nodiscard]] std::string name() override {
-    std::string names;
-    for (Gpu<R>& card : cards_) {
-      const auto info = card.start();
-      names.append(names.empty() ? "" : ", ").append(info ? info->name : "unusable");
-    }
-    return std::string{R::name} + " (" + names + ")";
+    const auto names = cards_.start();
+    return std::string{R::name} + " (" + (names ? *names : "unusable") + ")";
   }
 
   [[nodiscard]] std::string_view last_error() const noexcept override {
-    for (const Gpu<R>& card : cards_) {
-      if (!card.last_error().empty()) return card.last_error();
-    }
-    return {};
+    return cards_.last_error();
   }
 
  private:
-  std::deque<Gpu<R>> cards_;
-  std::atomic<std::size_t> turn_{0};
+  Cards<R> cards_;
 };
 
 }  // namespace gbp::provider

@@ -7,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "alarm.hpp"
 #include "backend.hpp"
 #include "exit_list.hpp"
 #include "gbp/detail/log.hpp"
@@ -59,13 +60,15 @@ struct Line {
   Line(Plant& plant, const Settings& settings)
       : enabled{settings.offloads(Op::name)},
         monitor{plant, Operations::index_of<Op>()},
-        dispatcher{plant.backend, options_for<Op>(settings, plant.cores, monitor)},
+        dispatcher{plant.backend,
+                   options_for<Op>(settings, plant.cores, plant.backend.is_daemon(), monitor)},
         router{dispatcher, cost_on_cpu(Op::name)} {}
 
   const bool enabled;
   Monitor monitor;
   Dispatcher<Op, ChosenBackend> dispatcher;
   Router<Op, ChosenBackend> router;
+  Alarm alarm;
 };
 
 template <class... Op>

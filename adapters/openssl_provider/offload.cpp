@@ -133,14 +133,17 @@ template <class Op>
     }
   }
   if (route.waiter == nullptr && ledger_->may_pause()) {
-    route.waiter = Waiter::of(ASYNC_get_current_job());
+    route.waiter = Waiter::of(ASYNC_get_current_job(), waking());
   }
   if (route.waiter == nullptr) return line.dispatcher.call(std::move(request));
   const auto submit = [&](auto on_done) {
     return always ? line.dispatcher.submit(std::move(request), on_done)
                   : line.router.submit(std::move(request), on_done);
   };
-  return route.waiter->await<Op>(submit, request, ledger_);
+  const auto advance = [](void* own) noexcept {
+    static_cast<Line<Op>*>(own)->dispatcher.advance();
+  };
+  return route.waiter->await<Op>(submit, request, ledger_, {&line.alarm, advance, &line});
 } catch (const std::bad_alloc&) {
   return Status::no_resources;
 }
@@ -218,6 +221,10 @@ std::size_t Offload::index_of(std::string_view operation) noexcept {
   return static_cast<std::size_t>(std::ranges::find(names, operation) - names.begin());
 }
 
+Waking Offload::waking() const noexcept {
+  return machinery_->plant.backend.is_daemon() ? Waking::by_timer : Waking::by_worker;
+}
+
 bool Offload::is_used_in_earnest() {
   ProcessState& process = process_.get();
   if (process.in_earnest.load(std::memory_order_relaxed)) return true;
@@ -241,7 +248,7 @@ Route Offload::insist(Status health, ASYNC_JOB* job) {
 
 Route Offload::route_to_pause(ASYNC_JOB* job) {
   bool out_of_descriptors = false;
-  if (Waiter* waiter = Waiter::of(job, &out_of_descriptors)) return {.waiter = waiter};
+  if (Waiter* waiter = Waiter::of(job, waking(), &out_of_descriptors)) return {.waiter = waiter};
   if (!out_of_descriptors) return {Reason::cannot_pause};
   if (ledger_->is_news(Reason::no_descriptor)) {
     detail::log_line("no spare file descriptor to wake a paused job with; using the CPU");
@@ -266,7 +273,8 @@ bool Offload::falls_back(std::size_t operation, Route route) {
 }
 
 void Offload::report_slow_start() {
-  if (machinery_->plant.backend.has_answered()) return;
+  // Joining the daemon goes on only as requests come, and has a time limit of its own.
+  if (machinery_->plant.backend.has_answered() || machinery_->plant.backend.is_daemon()) return;
   const Time now = Time::clock::now();
   Time asked = Time::max();
   if (!process_.get().start_asked_for.compare_exchange_strong(asked, now) &&

@@ -13,6 +13,7 @@
 #include "gbp/result.hpp"
 #include "ledger.hpp"
 #include "settings.hpp"
+#include "wake_event.hpp"
 
 namespace gbp::provider {
 
@@ -107,6 +108,7 @@ class Offload {
   template <class Op>
   void account_for(Outcome<Op>& outcome, Route route, typename Op::Request& request);
 
+  [[nodiscard]] Waking waking() const noexcept;
   [[nodiscard]] bool is_used_in_earnest();
   [[nodiscard]] Route insist(Status health, ASYNC_JOB* job);
   [[nodiscard]] Route route_to_pause(ASYNC_JOB* job);

@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include <chrono>
 #include <memory>
 #include <thread>
 #include <utility>
@@ -22,9 +23,11 @@ bool has_callback(ASYNC_WAIT_CTX* context) {
 
 }  // namespace
 
-Waiter* Waiter::of(ASYNC_JOB* job, bool* out_of_descriptors) {
+Waiter* Waiter::of(ASYNC_JOB* job, Waking waking, bool* out_of_descriptors) {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
   if (context == nullptr) return nullptr;
+  const bool by_timer = waking == Waking::by_timer;
+  if (by_timer && has_callback(context)) return nullptr;  // there is no thread to call it
 
   int descriptor = -1;
   void* existing = nullptr;
@@ -32,18 +35,18 @@ Waiter* Waiter::of(ASYNC_JOB* job, bool* out_of_descriptors) {
     auto* waiter = static_cast<Waiter*>(existing);
     // A child shares an inherited descriptor with its parent, and would wake the wrong process.
     const bool usable = waiter->process_.is_current() && !waiter->busy_ &&
-                        (descriptor >= 0 || has_callback(context));
+                        waiter->by_timer_ == by_timer && (descriptor >= 0 || has_callback(context));
     return usable ? waiter : nullptr;
   }
 
   // With a callback, the entry holds no descriptor, and is there only for its clean-up function.
   const bool needs_event = !has_callback(context);
-  const auto event = needs_event ? make_wake_event() : nullptr;
+  const auto event = needs_event ? make_wake_event(waking) : nullptr;
   if (needs_event && !event) {
     if (out_of_descriptors != nullptr) *out_of_descriptors = true;
     return nullptr;
   }
-  std::unique_ptr<Waiter> waiter{new Waiter{context, event}};
+  std::unique_ptr<Waiter> waiter{new Waiter{context, waking, event}};
   const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
     delete static_cast<Waiter*>(owned);
   };
@@ -52,8 +55,9 @@ Waiter* Waiter::of(ASYNC_JOB* job, bool* out_of_descriptors) {
   return added == 1 ? waiter.release() : nullptr;
 }
 
-Waiter::Waiter(ASYNC_WAIT_CTX* context, std::shared_ptr<const detail::Descriptor> event)
-    : context_{context}, event_{std::move(event)} {}
+Waiter::Waiter(ASYNC_WAIT_CTX* context, Waking waking,
+               std::shared_ptr<const detail::Descriptor> event)
+    : context_{context}, event_{std::move(event)}, by_timer_{waking == Waking::by_timer} {}
 
 Waiter::~Waiter() {
   if (!process_.is_current()) return;
@@ -76,7 +80,8 @@ void Waiter::prepare() noexcept {
   status_.store(Status::pending, std::memory_order_relaxed);
 }
 
-// On a worker. The job may go on to its next request as soon as the status is set.
+// On a worker, or on whichever job does its part. The job may go on to its next request as soon as
+// the status is set.
 void Waiter::finish(Status status) noexcept {
   const ASYNC_callback_fn callback = callback_;
   void* const argument = callback_argument_;
@@ -84,7 +89,7 @@ void Waiter::finish(Status status) noexcept {
   status_.store(status, std::memory_order_release);
   if (callback != nullptr) {
     callback(argument);
-  } else {
+  } else if (!by_timer_) {
     ::eventfd_write(event_->get(), 1);
   }
   waking_.fetch_sub(1, std::memory_order_release);
@@ -115,6 +120,30 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
     ::eventfd_read(event_->get(), &ignored);
   }
   return status;
+}
+
+// Each time it wakes, the job collects all the answers that have come, and launches what waits.
+Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept {
+  const auto status = [&] { return status_.load(std::memory_order_acquire); };
+  if (status() != Status::pending) return status();
+  ticket_ = ticket;
+  busy_ = true;
+  ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
+
+  const auto start = std::chrono::steady_clock::now();
+  unsigned sleeps = 0;
+  for (Alarm::Duration slept{}; status() == Status::pending; ++sleeps) {
+    set_timer(*event_, chore.alarm->next_sleep(slept));
+    ASYNC_pause_job();
+    if (!process_.is_current()) return Status::forked;
+    if (status() == Status::pending) chore.advance(chore.argument);
+    slept = std::chrono::steady_clock::now() - start;
+  }
+  chore.alarm->learn(sleeps <= 1);
+
+  busy_ = false;
+  if (event_.use_count() == 1) set_timer(*event_, {});  // or other jobs wait for it too
+  return status();
 }
 
 void Waiter::wait_until_woken() const noexcept {

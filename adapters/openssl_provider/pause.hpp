@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "alarm.hpp"
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/process.hpp"
@@ -30,8 +31,15 @@ namespace gbp::provider {
 // the request and waits until no worker is still waking the job.
 class Waiter {
  public:
+  // What a job that is woken by a timer does in a worker's stead.
+  struct Chore {
+    Alarm* alarm;
+    void (*advance)(void*) noexcept;
+    void* argument;
+  };
+
   // Null if there is no job, or it could not be woken.
-  static Waiter* of(ASYNC_JOB* job, bool* out_of_descriptors = nullptr);
+  static Waiter* of(ASYNC_JOB* job, Waking waking, bool* out_of_descriptors = nullptr);
 
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
@@ -41,7 +49,8 @@ class Waiter {
   // there. Inlined, because every return that follows a change of stack is mispredicted.
   template <class Op>
   [[gnu::always_inline]] Outcome<Op> await(auto submit, typename Op::Request& request,
-                                           const std::shared_ptr<Ledger>& ledger) {
+                                           const std::shared_ptr<Ledger>& ledger,
+                                           const Chore& chore) {
     using Response = typename Op::Response;
     static_assert(std::is_trivially_copyable_v<Response>);
     std::byte* const response = room_for<sizeof(Response)>();
@@ -49,8 +58,10 @@ class Waiter {
     if (ledger_ != ledger) ledger_ = ledger;
     const Result<Ticket> ticket = submit(Ending<Response>{{}, this, &status_, response});
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
+    Status status = ticket.status();
+    if (ticket) status = by_timer_ ? pause_on_timer(*ticket, chore) : pause(*ticket);
     // Made in its place, with a value of zeros if the status is `ok`.
-    Outcome<Op> outcome{std::in_place, ticket ? pause(*ticket) : ticket.status()};
+    Outcome<Op> outcome{std::in_place, status};
     if (*outcome) std::memcpy(static_cast<void*>(&**outcome), response, sizeof(Response));
     detail::ct::wipe(response, sizeof(Response));
     return outcome;
@@ -77,7 +88,7 @@ class Waiter {
     }
   };
 
-  Waiter(ASYNC_WAIT_CTX* context, std::shared_ptr<const detail::Descriptor> event);
+  Waiter(ASYNC_WAIT_CTX* context, Waking waking, std::shared_ptr<const detail::Descriptor> event);
 
   template <std::size_t Size>
   std::byte* room_for() {
@@ -92,6 +103,7 @@ class Waiter {
   void prepare() noexcept;
   void finish(Status status) noexcept;
   Status pause(const Ticket& ticket) noexcept;
+  Status pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept;
   void wait_until_woken() const noexcept;
 
   const detail::ProcessTag process_ = detail::ProcessTag::current();
@@ -105,6 +117,7 @@ class Waiter {
   // What a worker touches lies together, so that it crosses between cores once each way.
   alignas(detail::cache_line) ASYNC_callback_fn callback_ = nullptr;
   void* callback_argument_ = nullptr;
+  const bool by_timer_;
   std::atomic<Status> status_{Status::pending};
   // Workers that have set the status, and are still waking the job.
   std::atomic<unsigned> waking_{0};

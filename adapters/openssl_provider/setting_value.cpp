@@ -1,5 +1,7 @@
 #include "setting_value.hpp"
 
+#include <pwd.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -76,6 +78,17 @@ std::string SettingValue::path(std::size_t longest) const {
   return std::string{value_};
 }
 
+uid_t SettingValue::user() const {
+  if (const auto number = quantity(value_, no_unit, UINT32_MAX - 1))
+    return static_cast<uid_t>(*number);
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> strings(16384);
+  ::getpwnam_r(std::string{value_}.c_str(), &entry, strings.data(), strings.size(), &found);
+  if (found == nullptr) reject("it must be the name or number of a user");
+  return entry.pw_uid;
+}
+
 std::uint64_t SettingValue::count() const {
   const auto number = quantity(value_, no_unit, UINT64_MAX);
   if (!number) reject("it must be a whole number");
@@ -110,9 +123,7 @@ std::vector<int> SettingValue::indexes() const {
   for (std::size_t first = 0; first <= value_.size();) {
     const std::size_t end = std::min(value_.find(',', first), value_.size());
     const auto index = quantity(trimmed(value_.substr(first, end - first)), no_unit, 255);
-    if (!index || std::ranges::count(list, static_cast<int>(*index)) != 0) {
-      reject("it must list different numbers from 0 to 255, as in 0, 1");
-    }
+    if (!index) reject("it must list numbers from 0 to 255, as in 0, 1");
     list.push_back(static_cast<int>(*index));
     first = end + 1;
   }

@@ -1,6 +1,8 @@
 // Reading a setting's value as people write it: in any letter case, and with spaces around it.
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +25,7 @@ class SettingValue {
   [[nodiscard]] std::size_t one_of(std::span<const std::string_view> choices) const;
   [[nodiscard]] bool yes_or_no() const;
   [[nodiscard]] std::string path(std::size_t longest) const;
+  [[nodiscard]] uid_t user() const;
   [[nodiscard]] std::uint64_t count() const;
   [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] std::chrono::milliseconds duration() const;

@@ -53,6 +53,7 @@ constexpr auto all_settings = std::to_array<Setting>({
      [](Settings& settings, const SettingValue& value) {
        settings.socket = value.path(sizeof(sockaddr_un::sun_path) - 1);
      }},
+    {"daemon_user", &assign<&Settings::daemon_user, &SettingValue::user>},
     {"devices", &assign<&Settings::devices, &SettingValue::indexes>},
     {"deadline", &assign<&Settings::deadline, &SettingValue::duration>},
     {"pinned_memory", &assign<&Settings::pinned_memory, &SettingValue::bytes>},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <chrono>
 #include <cstddef>
@@ -10,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gbp/detail/daemon_protocol.hpp"
 #include "support/config_file.hpp"
 
 namespace gbp::provider {
@@ -25,7 +28,8 @@ struct Settings {
   OffloadChoice offload = OffloadChoice::automatic;
   bool fallback = true;
   bool precompute = true;
-  std::string socket = "/run/gbp/gbpd.sock";
+  std::string socket = detail::wire::default_socket;
+  std::optional<uid_t> daemon_user;
   std::vector<int> devices{0};
   std::optional<std::chrono::milliseconds> deadline;
   std::size_t pinned_memory = std::size_t{256} << 20;

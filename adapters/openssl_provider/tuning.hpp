@@ -45,7 +45,7 @@ struct FullStocks {
 };
 
 template <class Op>
-Options options_for(const Settings& settings, unsigned cores, Observer& observer) {
+Options options_for(const Settings& settings, unsigned cores, bool for_daemon, Observer& observer) {
   Options options;
   // An idle process keeps the first worker's channels, so these sizes set what it pins.
   options.max_batch = 2048;
@@ -58,6 +58,12 @@ Options options_for(const Settings& settings, unsigned cores, Observer& observer
   }
   // Each item pins 1 to 5 KiB.
   if (Op::name.find("mlkem") != std::string_view::npos) options.max_batch = 256;
+  // The daemon does the batching, so a request should not have to wait for a free channel here.
+  if (for_daemon) {
+    options.own_threads = false;
+    options.max_batch /= 4;
+    options.streams = 16;
+  }
 
   constexpr std::size_t wanted = Operations::Apply<FullStocks>::bytes;
   const std::size_t allowed = settings.precompute ? std::min(settings.stock_memory, wanted) : 0;

@@ -2,8 +2,11 @@
 
 #include <sys/eventfd.h>
 #include <sys/select.h>
+#include <sys/timerfd.h>
 
+#include <array>
 #include <cerrno>
+#include <cstddef>
 #include <string_view>
 
 #include "gbp/detail/process.hpp"
@@ -26,16 +29,24 @@ struct Overflow {
 
 }  // namespace
 
-std::shared_ptr<const detail::Descriptor> make_wake_event() {
-  detail::Descriptor fresh{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
+std::shared_ptr<const detail::Descriptor> make_wake_event(Waking waking) {
+  detail::Descriptor fresh{waking == Waking::by_timer
+                               ? ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)
+                               : ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
   if (!fresh) return nullptr;
   auto event = std::make_shared<const detail::Descriptor>(std::move(fresh));
   if (event->get() < last_for_select || !waits_with_select()) return event;
 
-  static thread_local Overflow overflow;
+  static thread_local std::array<Overflow, 2> overflows;
+  Overflow& overflow = overflows.at(static_cast<std::size_t>(waking));
   if (auto shared = overflow.event.lock(); shared && overflow.process.is_current()) return shared;
   overflow = {detail::ProcessTag::current(), event};
   return event;
+}
+
+void set_timer(const detail::Descriptor& timer, std::chrono::nanoseconds delay) noexcept {
+  const itimerspec once{.it_interval = {}, .it_value = {0, delay.count()}};
+  ::timerfd_settime(timer.get(), 0, &once, nullptr);
 }
 
 }  // namespace gbp::provider

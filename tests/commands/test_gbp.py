@@ -104,7 +104,8 @@ class RunTest(CommandTest):
         self.configure(WITH_GBP + "bakend = host\n")
         self.assertIn(
             'unknown setting "bakend"; the settings are backend, offload, fallback, precompute,'
-            " socket, devices, deadline, pinned_memory, stock_memory, max_abandoned, x25519, p256,"
+            " socket, daemon_user, devices, deadline, pinned_memory, stock_memory, max_abandoned,"
+            " x25519, p256,"
             " ed25519, rsa, mlkem, kdf",
             self.refusal(),
         )

@@ -124,6 +124,15 @@ struct FakeRuntime {
   }
 };
 
+// After support/host_kernels.hpp, it leaves compiling the kernels to the library that has them.
+struct QuickFakeRuntime : FakeRuntime {
+  template <class K>
+  Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& /*info*/, Stream stream) const {
+    const auto kernel = [=] { detail::run_on_cpu<K>(batch, 0, batch.count, shape, {}); };
+    return card->launch(batch, shape, kernel, stream);
+  }
+};
+
 using FakeGpu = Gpu<FakeRuntime>;
 
 struct FakeMachine {

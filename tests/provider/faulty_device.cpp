@@ -32,15 +32,6 @@ void wait_out(Fault which) {
   while (fault == which) std::this_thread::sleep_for(std::chrono::milliseconds{1});
 }
 
-// Leaves compiling the kernels to the library that has them.
-struct QuickFakeRuntime : FakeRuntime {
-  template <class K>
-  Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& /*info*/, Stream stream) const {
-    const auto kernel = [=] { detail::run_on_cpu<K>(batch, 0, batch.count, shape, {}); };
-    return card->launch(batch, shape, kernel, stream);
-  }
-};
-
 template <Runtime R>
 struct Faulty : R {
   Outcome start(int device, DeviceInfo& info) const {
@@ -116,7 +107,7 @@ class FakeDevice final : public provider::Device {
 
  private:
   FakeCard card_;
-  provider::Cards<Faulty<QuickFakeRuntime>> cards_;
+  provider::GpuDevice<Faulty<QuickFakeRuntime>> cards_;
 };
 
 }  // namespace
@@ -135,7 +126,7 @@ GBP_EXPORT std::size_t gbp_test_card_bytes() {
 std::unique_ptr<gbp::provider::Device> gbp::provider::make_device(const Settings& settings) {
 #ifdef GBP_WITH_CUDA
   if (settings.backend == BackendChoice::cuda) {
-    return std::make_unique<Cards<test::Faulty<CudaRuntime>>>(settings.devices);
+    return std::make_unique<GpuDevice<test::Faulty<CudaRuntime>>>(settings.devices);
   }
 #endif
   return std::make_unique<test::FakeDevice>(settings.devices);
