@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import unittest
 from pathlib import Path
 
@@ -23,6 +24,14 @@ class InstallTest(CommandTest):
         self.assertIn("name: gbp", command.stdout)
         sample = self.run_command(*listing, OPENSSL_CONF=str(self.prefix / "share/gbp/openssl.cnf"))
         self.assertIn("name: gbp", sample.stdout)
+
+    def test_the_unit_starts_the_installed_daemon(self):
+        unit = self.prefix / "share/gbp/deploy/gbpd.service"
+        program = re.search(r"^ExecStart=(\S+)", unit.read_text(), re.MULTILINE)[1]
+        self.assertEqual(Path(program), self.prefix / "bin/gbpd")
+        self.assertRegex(self.run_command(program, "--version").stdout, r"^gbpd \d")
+        if shutil.which("systemd-analyze"):
+            self.assertNotIn("gbpd", self.run_command("systemd-analyze", "verify", unit).stderr)
 
     def test_the_provider_exports_one_symbol_and_needs_no_gpu_library(self):
         symbols = self.run_command("nm", "-D", "--defined-only", self.module).stdout
