@@ -19,6 +19,7 @@ target_compile_options(gbp_testing PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 function(gbp_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  list(APPEND arg_ENVIRONMENT "GBP_SOCKET=/nonexistent/gbpd.sock")  # never the machine's own
   set_tests_properties(${name} PROPERTIES
     SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}")
 endfunction()
@@ -31,10 +32,11 @@ function(gbp_script_test name script)
 endfunction()
 
 add_executable(gbp_framework_tests
-  framework/calls_test.cpp framework/containers_test.cpp framework/deadline_test.cpp
-  framework/fork_test.cpp framework/router_test.cpp
+  framework/calls_test.cpp framework/cards_test.cpp framework/containers_test.cpp
+  framework/deadline_test.cpp framework/fork_test.cpp framework/router_test.cpp
   framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
-  framework/statistics_test.cpp framework/stock_test.cpp framework/traces_test.cpp)
+  framework/statistics_test.cpp framework/stock_test.cpp framework/threadless_test.cpp
+  framework/traces_test.cpp)
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
@@ -156,6 +158,46 @@ foreach(backend IN ITEMS host cuda)
   gbp_script_test(mlkem.${backend}.3.5 commands/test_mlkem.py ${chosen} ${peer} ${newer})
 endforeach()
 
+add_executable(gbp_daemon_tests
+  daemon/catalogue_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
+  daemon/recovery_test.cpp daemon/serving_test.cpp)
+target_include_directories(gbp_daemon_tests PRIVATE provider)
+target_link_libraries(gbp_daemon_tests PRIVATE gbp_testing gbpd_core gbp_host_kernels gbp_tls)
+add_dependencies(gbp_daemon_tests gbp_provider)
+gbp_test(daemon COMMAND gbp_daemon_tests --test-suite-exclude=catalogue,fork,stack)
+gbp_test(daemon.stack COMMAND gbp_daemon_tests --test-suite=stack LABELS external)
+gbp_test(daemon.fork COMMAND gbp_daemon_tests --test-suite=fork LABELS fork)
+
+# Runs a program against a real gbpd, which has its one card listed twice.
+function(gbp_daemon_test name backend)
+  gbp_test(${name} LABELS external ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command>
+    COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/commands/with_daemon.py" ${backend} 0,0 ${ARGN})
+endfunction()
+foreach(backend IN ITEMS host cuda)
+  gbp_daemon_test(daemon.${backend}.catalogue ${backend}
+    $<TARGET_FILE:gbp_daemon_tests> --test-suite=catalogue)
+  gbp_daemon_test(daemon.${backend}.vectors ${backend}
+    $<TARGET_FILE:gbp_provider_tests> --test-suite=vectors)
+  gbp_script_test(gbpd.${backend} commands/test_gbpd.py GBP_TEST_BACKEND=${backend})
+  gbp_script_test(servers.${backend} commands/test_servers.py GBP_TEST_BACKEND=${backend})
+endforeach()
+
+# Every build compiles the fuzzer's target, for the linters. One with AddressSanitizer runs it.
+add_library(gbpd_fuzz_target OBJECT daemon/fuzz.cpp)
+target_link_libraries(gbpd_fuzz_target PUBLIC gbpd_core)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
+  add_executable(gbpd_fuzzer "${PROJECT_SOURCE_DIR}/apps/gbpd/clerk.cpp")
+  target_link_libraries(gbpd_fuzzer PRIVATE gbpd_fuzz_target)
+  target_compile_options(gbpd_fuzz_target PUBLIC -fsanitize=fuzzer-no-link)
+  target_link_options(gbpd_fuzzer PRIVATE -fsanitize=fuzzer)
+  gbp_test(daemon.fuzz COMMAND gbpd_fuzzer -seed=1 -runs=30000 -max_len=4200 -len_control=0)
+endif()
+
+add_executable(gbp_tls_proxy "${PROJECT_SOURCE_DIR}/examples/tls_proxy/main.cpp")
+target_compile_features(gbp_tls_proxy PRIVATE cxx_std_20)
+target_link_libraries(gbp_tls_proxy PRIVATE OpenSSL::SSL)
+gbp_script_test(proxy commands/test_proxy.py GBP_TEST_PROXY=$<TARGET_FILE:gbp_tls_proxy>)
+
 gbp_script_test(command commands/test_gbp.py)
 gbp_script_test(command.3.5 commands/test_gbp.py ${newer})
 gbp_script_test(stats commands/test_stats.py)
@@ -168,5 +210,5 @@ if(GBP_BENCH)
   # That the benchmarks run, on the card or else the host, and find their outputs right.
   gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|request|lone|evp1)/")
   gbp_test(bench.serving COMMAND gbp_bench
-    "--benchmark_filter=^(handshake|resumed|overflow|parity/(x25519_derive|transfer|command/req)|open/x25519.*percent:120)")
+    "--benchmark_filter=^(daemon|handshake|resumed|overflow|parity/(x25519_derive|transfer|command/req)|open/x25519.*percent:120)")
 endif()

@@ -16,6 +16,7 @@ import unittest
 from pathlib import Path
 
 GBP = os.path.abspath(os.environ["GBP_TEST_PROGRAM"])
+GBPD = GBP + "d"
 OPENSSL = shutil.which(os.environ.get("GBP_TEST_OPENSSL", "openssl"))
 BACKEND = os.environ.get("GBP_TEST_BACKEND", "host")
 STRICT = {"GBP_OFFLOAD": "always", "GBP_FALLBACK": "no"}
@@ -26,6 +27,22 @@ def parse_counters(text):
     return {(op, path): int(n) for op, path, n in re.findall(pattern, text, re.MULTILINE)}
 
 
+@contextlib.contextmanager
+def running_daemon(socket, *arguments, **options):
+    """A gbpd that is listening. Skips the whole program if it wants a card and has none."""
+    command = [GBPD, "--socket", socket, *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            line = process.stderr.readline()
+            if "no usable card" in line or "this build has no" in line:
+                print(f"skipped: {line}", flush=True)
+                os._exit(77)
+            assert "listening on" in line, line
+            yield process
+        finally:
+            process.kill()
+
+
 class CommandTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -33,6 +50,7 @@ class CommandTest(unittest.TestCase):
         self.folder = Path(folder.name)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GBP_", "OPENSSL_"))}
         self.env.update(TMPDIR=folder.name, GBP_BACKEND=BACKEND)
+        self.env["GBP_SOCKET"] = os.path.join(folder.name, "gbpd.sock")  # never the machine's own
 
     def run_command(self, *command, succeeds=True, stdin="", **env):
         result = subprocess.run(

@@ -30,7 +30,7 @@ class RunTest(CommandTest):
         self.assertIn("gbp", self.with_gbp("list -providers").stdout)
         failing = {"GBP_BACKEND": "daemon", "GBP_OFFLOAD": "always", "GBP_FALLBACK": "no"}
         refused = self.with_gbp("genpkey -algorithm X25519", succeeds=False, **failing)
-        self.assertIn("no daemon back end", refused.stderr)
+        self.assertIn("gbpd is not listening", refused.stderr)
         self.with_gbp("genpkey -algorithm X448", **failing)
 
     def refusal(self, **env):

@@ -50,7 +50,7 @@ class FileTest(SetupTest):
                 self.configure(text)
                 for launch in self.openssl, self.with_gbp:
                     refused = launch("genpkey -algorithm X25519", succeeds=False)
-                    self.assertIn("no daemon back end", refused.stderr)
+                    self.assertIn("gbpd is not listening", refused.stderr)
         for yes in "yes", "on", "true", "1", "TRUE":
             self.configure(plain.replace("= no", f"= {yes}"))
             self.assertIn("using the CPU", self.openssl("genpkey -algorithm X25519").stderr)
@@ -166,7 +166,8 @@ class DoctorTest(SetupTest):
 
     def test_missing_hardware_is_named(self):
         self.configure(RIGHT)
-        self.assert_finds("back end", "no daemon back end", "choose", GBP_BACKEND="daemon")
+        self.assert_finds("back end", "no multibuffer back end", "choose", GBP_BACKEND="multibuffer")
+        self.assert_finds("daemon", "gbpd is not listening", "start gbpd", GBP_BACKEND="daemon")
         if BACKEND == "cuda":
             self.assert_finds("card", "no usable device", "nvidia-smi", CUDA_VISIBLE_DEVICES="")
             self.assert_finds("card", "no usable device", "set `devices`", GBP_DEVICES="200")

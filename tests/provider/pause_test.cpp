@@ -11,6 +11,7 @@
 #include <tuple>
 #include <vector>
 
+#include "job_stack.hpp"
 #include "kem.hpp"
 #include "support/rsa.hpp"
 
@@ -95,25 +96,6 @@ TEST_CASE_FIXTURE(Pausing, "a paused job may be abandoned") {
   finish(survivor);
   CHECK(right == 5);
   CHECK(std::ranges::equal(woken, when_abandoned, std::equal_to<bool>{}));
-}
-
-// Runs the body until it pauses, abandons it, and returns what that leaves on the job's stack.
-[[gnu::no_sanitize_address]] evp::Blob stack_left_by(const std::function<void()>& body) {
-  const volatile std::uint8_t* top = nullptr;
-  CHECK(Job{[&] {
-          top = static_cast<std::uint8_t*>(__builtin_frame_address(0));
-          body();
-        }}.run());
-  evp::Blob stack(24U << 10);  // of 32 KiB
-  for (std::size_t i = 0; i < stack.size(); ++i) stack[i] = (top - stack.size())[i];
-  return stack;
-}
-
-// In either byte order.
-bool holds(const evp::Blob& memory, evp::Blob secret) {
-  if (!std::ranges::search(memory, secret).empty()) return true;
-  std::ranges::reverse(secret);
-  return !std::ranges::search(memory, secret).empty();
 }
 
 TEST_CASE_FIXTURE(WithProvider, "an abandoned signature leaves no key on the job's stack") {

@@ -126,7 +126,7 @@ TEST_CASE_FIXTURE(WithProvider,
   const Library strict =
       load({{"GBP_BACKEND", "daemon"}, {"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
   CHECK_THROWS_WITH(support::require(support::derive(exchange(strict)).has_value(), "derive"),
-                    doctest::Contains("gbp: this build has no daemon back end"));
+                    doctest::Contains("gbp: no usable device (gbpd is not listening"));
   CHECK_FALSE(support::generate(support::key_generator(strict)));
   CHECK(derives(strict) == Counts{});
   for (const auto& key : {evp::generate_p256(lenient), evp::generate(lenient, "ED25519")}) {

@@ -1,0 +1,146 @@
+"""The gbpd command: starting, stopping, who may connect, and its counters."""
+
+import os
+import shutil
+import signal
+import socket
+import stat
+import unittest
+from pathlib import Path
+
+from harness import BACKEND, GBP, GBPD, OPENSSL, STRICT, CommandTest, main, running_daemon
+
+# Numbers that need no entry in the system's files.
+DAEMON, MEMBER, STRANGER, GROUP = 64001, 64002, 64003, 64004
+
+
+def as_user(user, groups="--clear-groups"):
+    return ["setpriv", f"--reuid={user}", f"--regid={user}", groups]
+
+
+class DaemonTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.socket = Path(self.env["GBP_SOCKET"])
+        self.env.update(STRICT, GBP_BACKEND="daemon", GBP_STOCK_MEMORY="64K")
+
+    def daemon(self, *arguments, **options):
+        return running_daemon(self.socket, "--backend", BACKEND, *arguments, **options)
+
+    def stats(self):
+        return self.run_command(GBP, "stats", "--socket", self.socket).stdout
+
+
+class LifeTest(DaemonTest):
+    def refusal(self, *arguments):
+        command = [GBPD, "--backend", BACKEND, *arguments]
+        return self.run_command(*command, succeeds=False).stderr
+
+    def test_it_stops_cleanly_while_a_client_is_busy(self):
+        speed = "speed -seconds 2 -elapsed -async_jobs 8 ecdhx25519".split()
+        for stop in signal.SIGTERM, signal.SIGINT:
+            with (
+                self.daemon() as daemon,
+                self.background(GBP, "run", "--", OPENSSL, *speed, GBP_FALLBACK="yes") as client,
+            ):
+                self.assertEqual(stat.S_IMODE(self.socket.stat().st_mode), 0o600)
+                while 'gbpd_batches_total{op="x25519_derive"}' not in self.stats():
+                    self.assertIsNone(client.poll())
+                daemon.send_signal(stop)
+                self.assertEqual(daemon.wait(60), 0)
+                self.assertFalse(self.socket.exists())
+                self.assertEqual(client.wait(60), 0)
+                self.assertIn("; using the CPU", client.stdout.read())
+
+    def test_it_replaces_a_dead_daemons_socket_and_nothing_else(self):
+        with self.daemon():
+            self.assertIn("already listening", self.refusal("--socket", self.socket))
+            self.with_gbp("genpkey -algorithm X25519")
+        self.assertTrue(self.socket.is_socket())
+        with self.daemon():
+            self.with_gbp("genpkey -algorithm X25519")
+        notes = self.folder / "notes"
+        notes.write_text("kept")
+        self.assertIn("is not a socket", self.refusal("--socket", notes))
+        self.assertEqual(notes.read_text(), "kept")
+
+    def test_bad_options_are_named(self):
+        here = ["--socket", self.socket]
+        for arguments, complaint in (
+            (["--socket", self.folder / "none/s"], "No such file or directory"),
+            (["--socket", self.folder / ("x" * 108)], "1 to 107 bytes"),
+            ([*here, "--group", "no such group"], "no group"),
+            ([*here, "--group", "-1"], "no group"),
+            ([*here, "--devices", "0,256"], "--devices"),
+            ([*here, "--max-clients", "0"], "--max-clients"),
+            ([*here, "--client-memory", "3G"], "--client-memory"),
+        ):
+            self.assertIn(complaint, self.refusal(*arguments))
+        without_card = self.run_command(GBPD, *here, succeeds=False, CUDA_VISIBLE_DEVICES="")
+        self.assertRegex(without_card.stderr, "no usable card|this build has no")
+        self.assertFalse(self.socket.exists())
+
+    def test_it_tells_systemd_when_it_is_ready(self):
+        place = str(self.folder / "notify")
+        for name, address in (place, place), ("@" + place, "\0" + place):
+            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+                manager.bind(address)
+                manager.settimeout(60)
+                with self.daemon(env=self.env | {"NOTIFY_SOCKET": name}):
+                    self.assertEqual(manager.recv(100), b"READY=1")
+
+    def test_stats_shows_its_counters(self):
+        missing = self.run_command(GBP, "stats", "--socket", self.socket, succeeds=False)
+        self.assertIn("no gbpd", missing.stderr)
+        with self.daemon("--devices", "0,0") as daemon:
+            self.with_gbp("genpkey -algorithm X25519", GBP_PRECOMPUTE="no")
+            for text in self.stats(), self.run_command(GBP, "stats").stdout:
+                self.assertIn('gbpd_operations_total{op="x25519_keygen"} 1\n', text)
+                self.assertIn('gbpd_device_healthy{op="x25519_keygen",fault="none"} 1\n', text)
+            daemon.send_signal(signal.SIGSTOP)
+            os.waitpid(daemon.pid, os.WUNTRACED)
+            hung = self.run_command(GBP, "stats", "--socket", self.socket, succeeds=False)
+            self.assertIn("gbpd does not answer", hung.stderr)
+
+
+@unittest.skipUnless(os.geteuid() == 0 and shutil.which("setpriv"), "needs root and setpriv")
+class UsersTest(DaemonTest):
+    def setUp(self):
+        super().setUp()
+        # Other users may be unable to reach the build.
+        self.folder.chmod(0o1777)
+        build = Path(GBP).parent.parent
+        for program in Path(GBP), Path(GBPD), *build.glob("lib*/**/ossl-modules/gbp.so"):
+            copy = self.folder / program.relative_to(build)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(program, copy)
+
+    def generate(self, *user, **options):
+        command = [*user, "bin/gbp", "run", "--", OPENSSL, "genpkey", "-algorithm", "X25519"]
+        return self.run_command(*command, **options).stderr
+
+    def test_only_the_group_is_admitted_by_either_socket(self):
+        with self.daemon("--group", str(GROUP)):
+            about = self.socket.stat()
+            self.assertEqual((stat.S_IMODE(about.st_mode), about.st_gid), (0o660, GROUP))
+            for _ in "by its path", "by the abstract socket alone":
+                self.generate(*as_user(MEMBER, f"--groups={GROUP}"))
+                self.generate(*as_user(GROUP))
+                self.assertIn("does not admit", self.generate(*as_user(STRANGER), succeeds=False))
+                self.socket.unlink(missing_ok=True)
+
+    def test_a_client_trusts_only_the_daemons_user_that_it_was_told(self):
+        program = {"executable": self.folder / "bin/gbpd", "user": DAEMON, "group": DAEMON}
+        with self.daemon(**program) as daemon:
+            self.assertIn("not trusted", self.generate(succeeds=False))
+            self.assertNotIn("gbpd_operations_total{", self.stats())
+            self.generate(GBP_DAEMON_USER=str(DAEMON))
+            self.generate(*as_user(DAEMON))
+
+            # Even its own user cannot get at the memory that it shares with others.
+            listing = [*as_user(DAEMON), "ls", f"/proc/{daemon.pid}/map_files"]
+            self.assertIn("denied", self.run_command(*listing, succeeds=False).stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""Runs a test program against a gbpd of its own: with_daemon.py BACKEND DEVICES PROGRAM..."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+from harness import running_daemon
+
+
+def main():
+    backend, devices, *program = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as folder:
+        socket = os.path.join(folder, "gbpd.sock")
+        with running_daemon(socket, "--backend", backend, "--devices", devices) as daemon:
+            # The host back end takes long over a batch, and over a full stock.
+            slow = {"GBP_DEADLINE": "60s", "GBP_STOCK_MEMORY": "128K"} if backend == "host" else {}
+            env = os.environ | slow | {"GBP_SOCKET": socket, "GBP_TEST_BACKEND": "daemon"}
+            status = subprocess.run(program, env=env, check=False).returncode
+            daemon.terminate()
+            return status or daemon.wait(60)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

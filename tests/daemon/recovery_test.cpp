@@ -1,0 +1,106 @@
+// Clients of a daemon that is absent, dies, hangs, or starts again.
+
+#include <fcntl.h>
+
+#include <atomic>
+#include <optional>
+
+#include "gbp/any_backend.hpp"
+#include "server.hpp"
+
+namespace gbp::test {
+namespace {
+
+using std::chrono::milliseconds;
+
+TEST_CASE_FIXTURE(SocketFolder, "a client finds a daemon that starts after it") {
+  Deriver client{{socket()}};
+  CHECK_FALSE(client.daemon.connect());
+  CHECK(client.derive() == Status::no_device);
+  CHECK(client.daemon.last_error() == "gbpd is not listening at its socket");
+
+  Host host;
+  AnyBackend either{&client.daemon, &host};
+  CHECK(*Dispatcher<x25519::Derive, decltype(either)>{either}.call(client.request) ==
+        client.answer);
+
+  const Server server{socket()};
+  CHECK(client.comes_back());
+  CHECK(client.daemon.last_error().empty());
+}
+
+TEST_SUITE("fork") {
+  TEST_CASE_FIXTURE(SocketFolder,
+                    "requests in flight fail when the daemon dies, and later ones find the next") {
+    for (const bool own_threads : {true, false}) {
+      std::optional<ServerProcess> server{socket()};
+      Deriver client{{.socket = socket(), .patience = std::chrono::hours{1}},
+                     {.own_threads = own_threads}};
+      REQUIRE(client.derive() == Status::ok);
+      server->stop();
+      std::atomic<Status> ended{Status::pending};
+      REQUIRE(client.dispatcher.submit(client.request,
+                                       [&](auto&& secret) { ended = secret.status(); }));
+      server.reset();
+      CHECK(eventually([&] { return client.dispatcher.advance(), ended == Status::no_device; }));
+      CHECK(client.derive() == Status::no_device);
+      server.emplace(socket());
+      CHECK(client.comes_back());
+    }
+  }
+
+  TEST_CASE_FIXTURE(SocketFolder, "a daemon that hangs is given up on, even without a deadline") {
+    const ServerProcess server{socket()};
+    Deriver client{{.socket = socket(), .patience = milliseconds{300}}};
+    REQUIRE(client.comes_back());
+    server.stop();
+    CHECK(client.derive() == Status::timed_out);
+    CHECK(client.derive() == Status::timed_out);  // now it is the greeting that gets no answer
+    CHECK(client.daemon.last_error() == "gbpd does not answer");
+    server.resume();
+    CHECK(client.comes_back());
+  }
+
+  TEST_CASE_FIXTURE(SocketFolder, "a deadline is kept while the daemon is only slow") {
+    for (const bool own_threads : {true, false}) {
+      const ServerProcess server{socket()};
+      Deriver client{{.socket = socket(), .patience = std::chrono::hours{1}},
+                     {.deadline = milliseconds{200}, .own_threads = own_threads}};
+      REQUIRE(client.comes_back());
+      server.stop();
+      CHECK(client.derive() == Status::timed_out);
+      server.resume();
+      CHECK(eventually([&] { return client.dispatcher.prepare() == Status::ok; }));
+      CHECK(client.comes_back());
+    }
+  }
+
+  TEST_CASE_FIXTURE(SocketFolder,
+                    "without the path, a child comes in by the inherited or the abstract socket") {
+    const ServerProcess server{socket()};
+    Deriver client{{socket()}};
+    REQUIRE(client.daemon.connect());
+    std::filesystem::remove(socket());
+    CHECK(in_child([&] { return client.derive() == Status::ok; }) == 0);
+    CHECK(Deriver{{socket()}}.derive() == Status::ok);
+  }
+
+  TEST_CASE_FIXTURE(SocketFolder,
+                    "a descriptor number that a server has used again is left alone") {
+    const ServerProcess server{socket()};
+    Deriver client{{socket()}};
+    const int number = detail::Descriptor{::open("/dev/null", O_RDONLY | O_CLOEXEC)}.get();
+    REQUIRE(client.daemon.connect());
+    REQUIRE(wire::peer_of(number));
+    CHECK(in_child([&] {
+            std::array<int, 2> ends{};
+            ::socketpair(AF_UNIX, wire::socket_type, 0, ends.data());
+            ::dup2(ends[0], number);
+            return client.derive() == Status::ok && !readable(ends[1], 0) &&
+                   wire::send(number, wire::bytes_of(number)) && readable(ends[1], 0);
+          }) == 0);
+  }
+}
+
+}  // namespace
+}  // namespace gbp::test

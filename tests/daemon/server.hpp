@@ -1,0 +1,132 @@
+// gbpd's own code on two fake cards, in this process or in a child.
+#pragma once
+
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "fake_runtime.hpp"
+#include "gbp/cards.hpp"
+#include "gbp/daemon.hpp"
+#include "reception.hpp"
+#include "relay.hpp"
+#include "support/host_kernels.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+
+namespace wire = detail::wire;
+
+class SocketFolder {
+ public:
+  SocketFolder() { REQUIRE(::mkdtemp(folder_.data()) != nullptr); }
+  SocketFolder(const SocketFolder&) = delete;
+  SocketFolder& operator=(const SocketFolder&) = delete;
+  ~SocketFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_, ignored);
+  }
+
+  [[nodiscard]] std::string socket() const { return folder_ + "/gbpd.sock"; }
+
+ private:
+  std::string folder_ = "/tmp/gbp-test-XXXXXX";
+};
+
+class Server {
+ public:
+  static constexpr std::uint32_t max_batch = 16;
+
+  explicit Server(const std::string& socket, const daemon::Limits& limits = {},
+                  std::size_t card_count = 1)
+      : entrance_{socket, std::nullopt}, reception_{entrance_, services_, limits} {
+    for (std::size_t i = 0; i < card_count; ++i) cards_.add({}, {{&card.at(i)}});
+    thread_ = std::jthread{[this] { reception_.run(stop_.get()); }};
+  }
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server() { ::eventfd_write(stop_.get(), 1); }
+
+  template <class Op>
+  [[nodiscard]] const daemon::Service& service() const {
+    return *services_[wire::number_of<detail::KernelOf<Op>>];
+  }
+
+  std::array<FakeCard, 2> card;
+
+ private:
+  using Relays = daemon::RelaysFor<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Sign,
+                                   p256::SignOnline, ed25519::Keygen, ed25519::Sign,
+                                   rsa::Private<2048>, mlkem::KeygenFromSeed<1024>,
+                                   mlkem::Encaps<1024>, mlkem::DecapsExpanded<1024>>;
+
+  Cards<QuickFakeRuntime> cards_;
+  const daemon::Services services_ = Relays::on(cards_, {.max_batch = max_batch});
+  const daemon::Entrance entrance_;
+  daemon::Reception reception_;
+  const detail::Descriptor stop_{::eventfd(0, EFD_CLOEXEC)};
+  std::jthread thread_;
+};
+
+// One that can be killed or stopped.
+class ServerProcess {
+ public:
+  explicit ServerProcess(const std::string& socket) : pid_{::fork()} {
+    if (pid_ == 0) {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      ::close_range(3, ~0U, 0);
+      const Server server{socket};
+      for (;;) ::pause();
+    }
+    REQUIRE(eventually([&] { return Daemon{{socket}}.connect(); }));
+  }
+  ServerProcess(const ServerProcess&) = delete;
+  ServerProcess& operator=(const ServerProcess&) = delete;
+  ~ServerProcess() {
+    ::kill(pid_, SIGKILL);
+    ::waitpid(pid_, nullptr, 0);
+  }
+
+  void stop() const {
+    ::kill(pid_, SIGSTOP);
+    ::waitpid(pid_, nullptr, WUNTRACED);
+  }
+  void resume() const { ::kill(pid_, SIGCONT); }
+
+ private:
+  const pid_t pid_;
+};
+
+// RFC 7748, section 6.1: Alice's private key and the base point, and her public key.
+struct KnownExchange {
+  x25519::Exchange request{detail::from_hex<x25519::PrivateKey>(
+                               "77076d0a7318a57d3c16c17251b26645df4c2f87ebc0992ab177fba51db92c2a"),
+                           {{9}}};
+  x25519::SharedSecret answer = detail::from_hex<x25519::SharedSecret>(
+      "8520f0098930a754748b7ddcb43ef75a0dbf3a0d26381af4eba4a98eaa9b4e6a");
+};
+
+// A well-behaved client.
+struct Deriver : KnownExchange {
+  explicit Deriver(const DaemonOptions& where, const Options& options = {})
+      : daemon{where}, dispatcher{daemon, options} {}
+
+  Status derive() {
+    const auto secret = dispatcher.call(request);
+    return secret && *secret != answer ? Status::wrong_result : secret.status();
+  }
+  bool comes_back() {
+    return eventually([&] { return derive() == Status::ok; });
+  }
+
+  Daemon daemon;
+  Dispatcher<x25519::Derive, Daemon> dispatcher;
+};
+
+}  // namespace gbp::test
