@@ -40,6 +40,7 @@ class Machine {
 };
 
 // Each registers the benchmarks of one file.
+void add_daemon(Machine& machine);
 void add_ed25519(Machine& machine);
 void add_idle(const Machine& machine);
 void add_mlkem(Machine& machine);

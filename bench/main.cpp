@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
     gbp::bench::add_parity(machine.backend_name());
     gbp::bench::add_overflow(machine);
     gbp::bench::add_open_loop(machine.backend_name());
+    gbp::bench::add_daemon(machine);
     gbp::bench::add_idle(machine);
     benchmark::RunSpecifiedBenchmarks();
     benchmark::Shutdown();
