@@ -121,7 +121,7 @@ Route Offload::route() noexcept try {
 
 // This and the next two are each one function, for Waiter::await's reason.
 template <class Op>
-[[gnu::always_inline]] inline Outcome<Op> Offload::fetch(Route route,
+[[gnu::always_inline]] inline Outcome<Op> Offload::fetch(Route& route,
                                                          typename Op::Request& request) try {
   if (!route) return std::nullopt;
   Line<Op>& line = machinery_->lines;
@@ -132,10 +132,15 @@ template <class Op>
       if (result.status() != Status::out_of_stock || !always) return result;
     }
   }
-  if (route.waiter == nullptr && ledger_->may_pause()) {
-    route.waiter = Waiter::of(ASYNC_get_current_job(), waking());
+  ASYNC_JOB* const job = ASYNC_get_current_job();
+  const bool may_pause =
+      route.must_pause || (ledger_->may_pause() && Waiter::can_wait(job, waking()));
+  const Waiter::Held waiter = may_pause ? Waiter::of(job, waking()) : nullptr;
+  if (!waiter && !route.must_pause) return line.dispatcher.call(std::move(request));
+  if (!waiter) {
+    route = lack_descriptor();
+    return std::nullopt;
   }
-  if (route.waiter == nullptr) return line.dispatcher.call(std::move(request));
   const auto submit = [&](auto on_done) {
     return always ? line.dispatcher.submit(std::move(request), on_done)
                   : line.router.submit(std::move(request), on_done);
@@ -143,14 +148,14 @@ template <class Op>
   const auto advance = [](void* own) noexcept {
     static_cast<Line<Op>*>(own)->dispatcher.advance();
   };
-  return route.waiter->await<Op>(submit, request, ledger_, {&line.alarm, advance, &line});
+  return waiter->await<Op>(submit, request, ledger_, {&line.alarm, advance, &line});
 } catch (const std::bad_alloc&) {
   return Status::no_resources;
 }
 
 template <class Op>
 Outcome<Op> Offload::run(typename Op::Request&& request) {
-  const Route chosen = route<Op>();
+  Route chosen = route<Op>();
   auto outcome = fetch<Op>(chosen, request);
   account_for<Op>(outcome, chosen, request);
   return outcome;
@@ -246,10 +251,11 @@ Route Offload::insist(Status health, ASYNC_JOB* job) {
   return paused.reason == Reason::cannot_pause ? Route{} : paused;
 }
 
-Route Offload::route_to_pause(ASYNC_JOB* job) {
-  bool out_of_descriptors = false;
-  if (Waiter* waiter = Waiter::of(job, waking(), &out_of_descriptors)) return {.waiter = waiter};
-  if (!out_of_descriptors) return {Reason::cannot_pause};
+Route Offload::route_to_pause(ASYNC_JOB* job) const noexcept {
+  return Waiter::can_wait(job, waking()) ? Route{.must_pause = true} : Route{Reason::cannot_pause};
+}
+
+Route Offload::lack_descriptor() {
   if (ledger_->is_news(Reason::no_descriptor)) {
     detail::log_line("no spare file descriptor to wake a paused job with; using the CPU");
   }

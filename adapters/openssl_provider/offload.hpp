@@ -17,8 +17,6 @@
 
 namespace gbp::provider {
 
-class Waiter;
-
 // The request's own answer, and no fault of the back end.
 constexpr bool is_refusal(Status status) noexcept {
   return status == Status::invalid_input || status == Status::bad_signature;
@@ -34,7 +32,7 @@ struct Route {
   Reason reason = Reason::none;
   Status fault = Status::ok;  // of the back end, if that is the reason
   bool weighed = false;       // a Router has counted the request towards its thread's load
-  Waiter* waiter = nullptr;   // null for a caller that does not pause
+  bool must_pause = false;    // or else stay on the CPU, as blocking would hold up other jobs
 
   static Route after(Status status) noexcept;
   explicit operator bool() const noexcept { return reason == Reason::none; }
@@ -104,14 +102,15 @@ class Offload {
   template <class Op>
   [[nodiscard]] bool is_stocked() const noexcept;
   template <class Op>
-  Outcome<Op> fetch(Route route, typename Op::Request& request);
+  Outcome<Op> fetch(Route& route, typename Op::Request& request);
   template <class Op>
   void account_for(Outcome<Op>& outcome, Route route, typename Op::Request& request);
 
   [[nodiscard]] Waking waking() const noexcept;
   [[nodiscard]] bool is_used_in_earnest();
   [[nodiscard]] Route insist(Status health, ASYNC_JOB* job);
-  [[nodiscard]] Route route_to_pause(ASYNC_JOB* job);
+  [[nodiscard]] Route route_to_pause(ASYNC_JOB* job) const noexcept;
+  [[nodiscard]] Route lack_descriptor();
   [[nodiscard]] bool falls_back(std::size_t operation, Route route);
   void report_slow_start();
   void arrange_close_at_exit();

@@ -21,38 +21,33 @@ bool has_callback(ASYNC_WAIT_CTX* context) {
   return ASYNC_WAIT_CTX_get_callback(context, &callback, &argument) == 1;
 }
 
+Waiter* waiter_in(ASYNC_WAIT_CTX* context) {
+  int descriptor = -1;
+  void* waiter = nullptr;
+  ASYNC_WAIT_CTX_get_fd(context, &waiter_key, &descriptor, &waiter);
+  return static_cast<Waiter*>(waiter);
+}
+
 }  // namespace
 
-Waiter* Waiter::of(ASYNC_JOB* job, Waking waking, bool* out_of_descriptors) {
+bool Waiter::can_wait(ASYNC_JOB* job, Waking waking) noexcept {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
-  if (context == nullptr) return nullptr;
+  if (context == nullptr) return false;
   const bool by_timer = waking == Waking::by_timer;
-  if (by_timer && has_callback(context)) return nullptr;  // there is no thread to call it
+  if (by_timer && has_callback(context)) return false;  // there is no thread to call it
+  const Waiter* const waiter = waiter_in(context);
+  // A child shares an inherited descriptor with its parent, and would wake the wrong process.
+  return waiter == nullptr ||
+         (waiter->process_.is_current() && !waiter->busy_ && waiter->by_timer_ == by_timer &&
+          (waiter->event_ || has_callback(context)));
+}
 
-  int descriptor = -1;
-  void* existing = nullptr;
-  if (ASYNC_WAIT_CTX_get_fd(context, &waiter_key, &descriptor, &existing) == 1) {
-    auto* waiter = static_cast<Waiter*>(existing);
-    // A child shares an inherited descriptor with its parent, and would wake the wrong process.
-    const bool usable = waiter->process_.is_current() && !waiter->busy_ &&
-                        waiter->by_timer_ == by_timer && (descriptor >= 0 || has_callback(context));
-    return usable ? waiter : nullptr;
-  }
-
-  // With a callback, the entry holds no descriptor, and is there only for its clean-up function.
-  const bool needs_event = !has_callback(context);
-  const auto event = needs_event ? make_wake_event(waking) : nullptr;
-  if (needs_event && !event) {
-    if (out_of_descriptors != nullptr) *out_of_descriptors = true;
-    return nullptr;
-  }
-  std::unique_ptr<Waiter> waiter{new Waiter{context, waking, event}};
-  const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
-    delete static_cast<Waiter*>(owned);
-  };
-  const int added = ASYNC_WAIT_CTX_set_wait_fd(context, &waiter_key, event ? event->get() : -1,
-                                               waiter.get(), clean_up);
-  return added == 1 ? waiter.release() : nullptr;
+Waiter::Held Waiter::of(ASYNC_JOB* job, Waking waking) {
+  ASYNC_WAIT_CTX* const context = ASYNC_get_wait_ctx(job);
+  if (Waiter* const existing = waiter_in(context)) return Held{existing};
+  if (has_callback(context)) return Held{new Waiter{context, waking, nullptr}};
+  auto event = make_wake_event(waking);
+  return Held{event ? new Waiter{context, waking, std::move(event)} : nullptr};
 }
 
 Waiter::Waiter(ASYNC_WAIT_CTX* context, Waking waking,
@@ -95,17 +90,29 @@ void Waiter::finish(Status status) noexcept {
   waking_.fetch_sub(1, std::memory_order_release);
 }
 
-Status Waiter::pause(const Ticket& ticket) noexcept {
+// With a callback, the entry holds no descriptor, and is there only for its clean-up function. If
+// there is no memory for it, the job waits without pausing.
+void Waiter::begin_waiting(const Ticket& ticket) noexcept {
+  const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
+    delete static_cast<Waiter*>(owned);
+  };
+  enrolled_ =
+      enrolled_ || ASYNC_WAIT_CTX_set_wait_fd(context_, &waiter_key, event_ ? event_->get() : -1,
+                                              this, clean_up) == 1;
   ticket_ = ticket;
   busy_ = true;
   ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
+}
+
+Status Waiter::pause(const Ticket& ticket) noexcept {
+  begin_waiting(ticket);
 
   // Each request wakes the job once, so the job pauses at least once. It may also be resumed early,
   // and under ASYNC_block_pause it never leaves this loop: so look at the status, and let others
   // run.
   Status status = Status::pending;
   for (;;) {
-    ASYNC_pause_job();
+    if (enrolled_) ASYNC_pause_job();
     detail::prefetch_for_writing(callback_);  // the worker's line, which we read now and write next
     if (!process_.is_current()) return Status::forked;
     status = status_.load(std::memory_order_acquire);
@@ -126,15 +133,14 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
 Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept {
   const auto status = [&] { return status_.load(std::memory_order_acquire); };
   if (status() != Status::pending) return status();
-  ticket_ = ticket;
-  busy_ = true;
-  ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
+  begin_waiting(ticket);
 
   const auto start = std::chrono::steady_clock::now();
   unsigned sleeps = 0;
-  for (Alarm::Duration slept{}; status() == Status::pending; ++sleeps) {
+  // At least once, even if another thread has just collected the answer: see `Held`.
+  for (Alarm::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
     set_timer(*event_, chore.alarm->next_sleep(slept));
-    ASYNC_pause_job();
+    if (enrolled_) ASYNC_pause_job();
     if (!process_.is_current()) return Status::forked;
     if (status() == Status::pending) chore.advance(chore.argument);
     slept = std::chrono::steady_clock::now() - start;

@@ -38,8 +38,19 @@ class Waiter {
     void* argument;
   };
 
-  // Null if there is no job, or it could not be woken.
-  static Waiter* of(ASYNC_JOB* job, Waking waking, bool* out_of_descriptors = nullptr);
+  // A new waiter passes to its context only as the job pauses. HAProxy learns of a descriptor from
+  // a pause, and crashes on closing a connection that has one which it has not seen.
+  struct Release {
+    void operator()(Waiter* waiter) const noexcept {
+      if (!waiter->enrolled_) delete waiter;
+    }
+  };
+  using Held = std::unique_ptr<Waiter, Release>;
+
+  // False if there is no job, or it could not be woken.
+  static bool can_wait(ASYNC_JOB* job, Waking waking) noexcept;
+  // Requires can_wait(). Null if there is no descriptor to be had. Throws std::bad_alloc.
+  static Held of(ASYNC_JOB* job, Waking waking);
 
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
@@ -102,6 +113,7 @@ class Waiter {
 
   void prepare() noexcept;
   void finish(Status status) noexcept;
+  void begin_waiting(const Ticket& ticket) noexcept;
   Status pause(const Ticket& ticket) noexcept;
   Status pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept;
   void wait_until_woken() const noexcept;
@@ -111,6 +123,7 @@ class Waiter {
   const std::shared_ptr<const detail::Descriptor> event_;  // null if it began with a callback
   Ticket ticket_;
   std::shared_ptr<Ledger> ledger_;  // of the provider that paused last
+  bool enrolled_ = false;
   bool busy_ = false;  // a job is paused here, perhaps for good, so no other may use the context
   std::vector<std::byte> large_response_;  // all zeros between requests
 

@@ -110,6 +110,17 @@ TEST_CASE_FIXTURE(Joined,
   CHECK(right == 1);
 }
 
+TEST_CASE_FIXTURE(AsClient, "a job that does not pause leaves no descriptor in its context") {
+  const Library library = join({{"GBP_FALLBACK", "no"}});  // the request fails as it is submitted
+  const support::KeyContext context = exchange(library);
+  const auto descriptors = open_descriptors();
+  Job job{[&] { CHECK_FALSE(support::derive(context)); }};
+  CHECK_FALSE(job.run());
+  CHECK(job.descriptor() == -1);
+  CHECK(open_descriptors() == descriptors);
+  ERR_clear_error();
+}
+
 TEST_CASE_FIXTURE(Joined, "packing a request leaves no key on the job's stack") {
   const support::RsaNumbers numbers = support::seeded_rsa_numbers(2048);
   const support::Key rsa_key = import_key(library, numbers);
