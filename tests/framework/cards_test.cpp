@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "fake_runtime.hpp"
@@ -22,6 +23,19 @@ struct TwoCards {
 
   std::size_t launches(std::size_t which) { return card.at(which).launches().size(); }
 
+  void hold(bool first, bool second) {
+    card[0].hold(first);
+    card[1].hold(second);
+  }
+
+  // Which card gets the batch that this causes.
+  std::size_t card_for(auto cause) {
+    const std::array before{launches(0), launches(1)};
+    cause();
+    REQUIRE(eventually([&] { return before != std::array{launches(0), launches(1)}; }));
+    return launches(1) - before[1];
+  }
+
   std::array<FakeCard, 2> card;
   Cards<FakeRuntime> cards;
 };
@@ -33,45 +47,48 @@ struct TestedSquare : Square {
   };
 };
 
+// Like RSA, it checks each result, and 13 stands for a bad key.
+struct CheckedSquare : TestedSquare {
+  using UncheckedKeys = void;
+  static Status unpack(u64 out, Unpacker /*unpacker*/, u32 in, u64& square) {
+    square = out;
+    return in != 13 && out == square_of(in) ? Status::ok : Status::wrong_result;
+  }
+};
+
 bool squares(auto& dispatcher) {
   const auto answer = dispatcher.call({5});
   return answer && *answer == square_of(5);
 }
 
+// A card that is held for long seems stalled, so on a slow machine a scene may need another take.
 TEST_CASE("a batch goes to the card that has less to do") {
-  TwoCards two;
-  Dispatcher<Square, Cards<FakeRuntime>> squarer{two.cards, {.workers = 1}};
-  std::atomic<int> done{0};
-  const auto launch_on = [&](std::size_t which) {
-    const std::size_t before = two.launches(which);
-    REQUIRE(squarer.submit({1}, [&](auto&& result) { done += result ? 1 : 100; }));
-    return eventually([&] { return two.launches(which) == before + 1; });
-  };
+  CHECK(eventually([] {
+    TwoCards two;
+    Dispatcher<Square, Cards<FakeRuntime>> squarer{two.cards, {.workers = 1}};
+    std::vector<std::size_t> chosen;
+    std::atomic<int> done{0};
+    const auto launch = [&] {
+      chosen.push_back(
+          two.card_for([&] { REQUIRE(squarer.submit({1}, [&](auto&&) { ++done; })); }));
+    };
 
-  // Four batches that overlap leave two channels on each card.
-  for (FakeCard& card : two.card) card.hold(true);
-  for (std::size_t i = 0; i < 4; ++i) REQUIRE(launch_on(i % 2));
-  for (FakeCard& card : two.card) card.hold(false);
-  REQUIRE(eventually([&] { return done == 4; }));
+    // Four batches that overlap leave two channels on each card.
+    two.hold(true, true);
+    for (int i = 0; i < 4; ++i) launch();
+    two.hold(false, false);
+    REQUIRE(eventually([&] { return done == 4; }));
 
-  // With each card busy in turn, its idle channel is passed over, wherever that stands in line.
-  two.card[0].hold(true);
-  REQUIRE(launch_on(0));
-  two.card[1].hold(true);
-  REQUIRE(launch_on(1));
-  two.card[1].hold(false);
-  REQUIRE(eventually([&] { return done == 5; }));
-  two.card[1].hold(true);
-  Dispatcher<Square, Cards<FakeRuntime>> other{two.cards, {.workers = 1}};
-  REQUIRE(launch_on(1));
-  REQUIRE(launch_on(0));  // a tie
-  CHECK(two.launches(0) == 4);
-  two.card[1].hold(false);
-  REQUIRE(eventually([&] { return done == 6; }));
-  for (int i = 0; i < 20; ++i) CHECK((squares(squarer) && squares(other)));
-  CHECK(two.launches(0) == 4);
-  two.card[0].hold(false);
-  CHECK(eventually([&] { return done == 8; }));
+    // Another dispatcher keeps the first card busy, so its channels are passed over, though one of
+    // them is first in line.
+    Dispatcher<Square, Cards<FakeRuntime>> other{two.cards};
+    two.hold(true, true);
+    chosen.push_back(two.card_for([&] { REQUIRE(other.submit({1}, [](auto&&) {})); }));
+    launch();
+    two.hold(false, false);
+    REQUIRE(eventually([&] { return done == 5; }));
+    return chosen == std::vector<std::size_t>{0, 1, 0, 1, 0, 1};
+  }));
 }
 
 TEST_CASE("a card that does not start, or fails its test, is passed over at once") {
@@ -124,10 +141,44 @@ TEST_CASE("a card that hangs drops out, and its batch is wiped when it ends") {
   CHECK(two.card[0].live_resources() != 0);
 
   two.card[0].hold(false);
-  CHECK(eventually([&] {
-    Dispatcher<Square, Cards<FakeRuntime>> fresh{two.cards};
-    return squares(fresh) && two.card[0].memory_is_zero();
+  CHECK(eventually([&] { return squares(squarer) && two.card[0].live_resources() == 0; }));
+}
+
+TEST_CASE("a card that hangs in a channel's test drops out") {
+  TwoCards two;
+  two.card[0].hold(true);
+  Dispatcher<TestedSquare, Cards<FakeRuntime>> squarer{two.cards};
+  CHECK(squares(squarer));
+  CHECK(two.launches(0) == 1);
+  two.card[0].hold(false);
+  CHECK(eventually([&] { return squares(squarer) && two.card[0].live_resources() == 0; }));
+}
+
+TEST_CASE("a card that has stalled gets no new channel, though the other has more to do") {
+  CHECK(eventually([] {
+    TwoCards two;
+    Dispatcher<Square, Cards<FakeRuntime>> squarer{two.cards};
+    const auto launch = [&] {
+      return two.card_for([&] { REQUIRE(squarer.submit({1}, [](auto&&) {})); });
+    };
+    two.hold(true, true);
+    const std::size_t stalled = launch();
+    std::this_thread::sleep_for(std::chrono::milliseconds{300});
+    const std::array later{launch(), launch(), launch()};
+    two.hold(false, false);
+    return std::ranges::count(later, stalled) == 0;
   }));
+}
+
+TEST_CASE("with unchecked keys, a wrong result counts against a card only if it fails its test") {
+  TwoCards two;
+  Dispatcher<CheckedSquare, Cards<FakeRuntime>> squarer{two.cards};
+  CHECK(squarer.call({13}).status() == Status::wrong_result);
+  CHECK(squares(squarer));
+  CHECK(two.launches(1) == 0);
+  two.card[0].set_fault(FakeCard::Fault::wrong_output);
+  CHECK(eventually([&] { return squares(squarer); }));
+  CHECK(two.launches(1) != 0);
 }
 
 TEST_CASE("one card may be listed twice") {

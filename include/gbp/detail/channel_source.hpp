@@ -41,6 +41,21 @@ class ChannelSource {
     return lock ? open_in_turn(channel) : Status::pending;
   }
 
+  // Tests an idle channel again, and closes it if it fails. As a client may be able to cause this,
+  // it is done at most once a second.
+  Status retest(std::unique_ptr<StagedChannel>& channel) noexcept {
+    const std::unique_lock lock{mutex_, std::try_to_lock};
+    if (!lock || Clock::now() < retest_at_) return Status::ok;
+    Status tested = Status::no_resources;
+    try {
+      tested = test(*channel);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the status says so
+    }
+    if (tested != Status::ok) channel.reset();
+    retest_at_ = Clock::now() + std::chrono::seconds{1};
+    return tested;
+  }
+
  private:
   static constexpr unsigned most_devices = 16;  // to try, while each fails and names a better one
 
@@ -73,8 +88,12 @@ class ChannelSource {
     }
     if (!opened) return opened.status();
     channel = std::make_unique<StagedChannel>(std::move(*opened), recipe_.sizes, wanted_.capacity);
-    const Status tested = channel->is_tested() ? Status::ok : recipe_.known_answers.test(*channel);
-    if (tested != Status::ok) channel->blame();
+    return test(*channel);
+  }
+
+  Status test(StagedChannel& channel) const {
+    const Status tested = channel.is_tested() ? Status::ok : recipe_.known_answers.test(channel);
+    if (tested != Status::ok) channel.blame();
     return tested;
   }
 
@@ -87,6 +106,7 @@ class ChannelSource {
   bool said_forked_ = false;
   Status failure_ = Status::ok;
   Clock::time_point retry_at_ = at_once;
+  Clock::time_point retest_at_ = at_once;
 };
 
 }  // namespace gbp::detail

@@ -340,8 +340,11 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       observer->landed(flight.channel->items(), now - flight.pacer.last_launch());
     }
 
+    bool is_in_doubt = false;
     handle_secrets([&] {
-      const Status verdict = recipe_.loops.unpack(flight.manifest, *flight.channel, outcome);
+      Status verdict = recipe_.loops.unpack(flight.manifest, *flight.channel, outcome);
+      is_in_doubt = verdict == Status::wrong_result && !recipe_.trusts_keys;
+      if (is_in_doubt) verdict = Status::ok;
       if (verdict == Status::ok) {
         prepare();  // a fault may have passed
       } else {
@@ -356,6 +359,10 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       flight.channel->wipe();
       deliver(flight.manifest);
     });
+    if (is_in_doubt && station.backlog.size() == 0) {  // a backlog needs the channel
+      if (const Status tested = source_.retest(flight.channel); tested != Status::ok)
+        health_.failed(tested);
+    }
     return true;
   }
 

@@ -27,13 +27,6 @@ std::size_t pack_all(const Manifest& manifest, const StagedChannel& channel,
   });
 }
 
-// With keys that nobody has checked, a wrong result may be the key's doing.
-template <class Op>
-constexpr bool is_devices_fault(Status status) noexcept {
-  constexpr bool trusts_keys = !requires { typename Op::UncheckedKeys; };
-  return status == Status::device_error || (trusts_keys && status == Status::wrong_result);
-}
-
 // Gives each request its response or its failure, now that the batch has ended with `outcome`.
 // Returns that, or else a request's failure that is the device's fault.
 template <class Op>
@@ -52,7 +45,10 @@ Status unpack_all(const Manifest& manifest, const StagedChannel& channel, Status
       status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
     }
     if (status != Status::ok) ct::wipe(response);
-    if (is_devices_fault<Op>(status)) verdict = status;
+    if (status == Status::device_error ||
+        (status == Status::wrong_result && verdict == Status::ok)) {
+      verdict = status;
+    }
     ++record;
     return true;
   });

@@ -36,7 +36,8 @@ class KnownAnswers {
     return answers;
   }
 
-  // Tries each item in both shapes, and waits. Throws what the test throws.
+  // Tries each item in both shapes, and waits, unless the channel asks to be replaced. Throws what
+  // the test throws.
   [[nodiscard]] Status test(StagedChannel& channel) const {
     for (const Shape shape : {Shape::throughput, Shape::latency}) {
       for (const Trial& trial : {good_, also_, bad_}) {
@@ -49,6 +50,7 @@ class KnownAnswers {
 
  private:
   static constexpr std::chrono::microseconds longest_nap{20'000};
+  static constexpr std::chrono::seconds patience{1};
 
   struct Trial {
     Status (*add)(const StagedChannel&, Packer&);
@@ -80,9 +82,15 @@ class KnownAnswers {
     if (status != Status::ok) return status;
 
     channel.launch(packer.used(), shape);
-    // The naps grow, as a dead device keeps this loop going for good.
+    auto suspect_at = std::chrono::steady_clock::now() + patience;
+    // The naps grow, as a dead device keeps this loop going for good if it is the only one.
     for (std::chrono::microseconds nap{100}; (status = channel.poll()) == Status::pending;
          nap = std::min(nap + nap / 16, longest_nap)) {
+      if (std::chrono::steady_clock::now() > suspect_at) {
+        channel.blame();
+        suspect_at += patience;
+      }
+      if (!channel.is_usable()) return Status::timed_out;
       std::this_thread::sleep_for(nap);
     }
     if (status == Status::ok && !trial.is_right(channel)) status = Status::self_test_failed;

@@ -20,6 +20,7 @@ struct Recipe {  // NOLINT(cppcoreguidelines-pro-type-member-init): recipe_for n
   RecordSizes sizes;
   Arenas arenas;
   Priority priority;
+  bool trusts_keys;  // or else a wrong result may be the key's doing, and not the device's
   PooledType slot;
   ItemLoops loops;
   KnownAnswers known_answers;
@@ -34,19 +35,21 @@ Result<std::unique_ptr<Channel>> open_on(void* backend, const ChannelOptions& wa
 }
 
 template <class Op, class B>
-inline constexpr Recipe recipe_for = [] {
-  using K = KernelOf<Op>;
-  Recipe recipe{.sizes = RecordSizes::of<K>(),
-                .arenas = arenas_of<Op>(),
-                .priority = priority_of<Op>(),
-                .slot = pooled_type<SlotFor<Op>>,
-                .loops = ItemLoops::of<Op>(),
-                .known_answers = KnownAnswers::of<Op>(),
-                .open = &open_on<K, B>,
-                .make_cpu_batch = &CpuBatch::of<K>,
-                .make_stock = nullptr};
-  if constexpr (Precomputes<Op>) recipe.make_stock = &StockOf<OutOf<Op>>::make;
-  return recipe;
-}();
+inline constexpr Recipe recipe_for =
+                            [] {
+                              using K = KernelOf<Op>;
+                              Recipe recipe{.sizes = RecordSizes::of<K>(),
+                                            .arenas = arenas_of<Op>(),
+                                            .priority = priority_of<Op>(),
+                                            .trusts_keys = !requires {typename Op::UncheckedKeys;
+                            },
+                        .slot = pooled_type<SlotFor<Op>>, .loops = ItemLoops::of<Op>(),
+                        .known_answers = KnownAnswers::of<Op>(), .open = &open_on<K, B>,
+                        .make_cpu_batch = &CpuBatch::of<K>, .make_stock = nullptr
+};
+if constexpr (Precomputes<Op>) recipe.make_stock = &StockOf<OutOf<Op>>::make;
+return recipe;
+}
+();
 
 }  // namespace gbp::detail

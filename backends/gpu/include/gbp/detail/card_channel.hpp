@@ -30,13 +30,17 @@ class CardChannel final : public Channel {
   [[nodiscard]] Staging staging() const noexcept override { return staging_; }
 
   void launch(Extent extent, Shape shape) noexcept override {
+    const Clock::time_point now = Clock::now();
+    if (load() == 0) roster_.tally(card_).last_progress = now;
     occupy(extent.items);
     inner_.front().launch(extent, shape);
+    roster_.tidy(now);
   }
 
   [[nodiscard]] Status poll() noexcept override {
     const Status outcome = inner_.front().poll();
     if (outcome == Status::pending) return outcome;
+    roster_.tally(card_).last_progress = Clock::now();
     occupy(0);
     inner_.front().launch({}, Shape::automatic);  // the wiping is our user's again
     return outcome;

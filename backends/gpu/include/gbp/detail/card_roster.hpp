@@ -27,6 +27,7 @@ class CardRoster {
   struct alignas(cache_line) Tally {
     std::atomic<std::uint64_t> items{0};  // in flight
     std::atomic<unsigned> channels{0};
+    std::atomic<Clock::time_point> last_progress{at_once};  // a landing, or a launch when idle
   };
 
   explicit CardRoster(std::size_t count) : cards_(count) {}
@@ -38,7 +39,8 @@ class CardRoster {
     std::vector<std::tuple<bool, std::uint64_t, unsigned, std::size_t>> ranks;
     for (std::size_t i = 0; i < cards_.size(); ++i) {
       if (is_stuck(i)) continue;
-      ranks.emplace_back(is_out(cards_[i]), tally(i).items.load(), tally(i).channels.load(), i);
+      ranks.emplace_back(is_out(cards_[i]) || seems_stalled(cards_[i]), tally(i).items.load(),
+                         tally(i).channels.load(), i);
     }
     std::ranges::sort(ranks);
     std::vector<std::size_t> order(ranks.size());
@@ -97,6 +99,13 @@ class CardRoster {
     return stuck;
   }
 
+  // Sees to the retired channels now and then, as nobody else may come by.
+  void tidy(Clock::time_point now) noexcept {
+    Clock::time_point due = next_tidying_.load(std::memory_order_relaxed);
+    if (now < due || !next_tidying_.compare_exchange_strong(due, now + stall_time)) return;
+    for (std::size_t i = 0; i < cards_.size(); ++i) static_cast<void>(is_stuck(i));
+  }
+
   // For a card that is stuck at the end: it, and its channels, are never destroyed.
   void keep_for_good(std::size_t position, std::shared_ptr<void> gpu) {
     struct Graveyard {
@@ -113,6 +122,7 @@ class CardRoster {
  private:
   static constexpr Clock::duration shortest_absence = std::chrono::seconds{2};
   static constexpr Clock::duration longest_absence = std::chrono::seconds{64};
+  static constexpr Clock::duration stall_time = std::chrono::milliseconds{250};
 
   struct Card {
     Tally tally;
@@ -126,7 +136,13 @@ class CardRoster {
 
   static bool is_out(const Card& card) noexcept { return Clock::now() < card.back_at.load(); }
 
+  // Opening a channel on a card that hangs may block in the driver, long before a deadline tells.
+  static bool seems_stalled(const Card& card) noexcept {
+    return card.tally.items != 0 && Clock::now() > card.tally.last_progress.load() + stall_time;
+  }
+
   std::vector<Card> cards_;
+  std::atomic<Clock::time_point> next_tidying_{at_once};
 };
 
 }  // namespace gbp::detail
