@@ -74,7 +74,7 @@ std::string ask_daemon(const StatsOptions& options, Readings& found) try {
   return daemon_stats(usual != nullptr && *usual != '\0' ? usual : detail::wire::default_socket)
       .value_or("");
 } catch (const std::exception& error) {
-  found.missed = true;
+  found.missed = found.missed || !options.socket.empty();
   found.complaints.append("gbp: ").append(error.what()).append("\n");
   return {};
 }

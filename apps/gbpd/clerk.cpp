@@ -8,7 +8,7 @@ namespace gbp::daemon {
 namespace {
 
 // For a device to open an operation and test it.
-constexpr std::chrono::seconds time_to_open{30};
+constexpr std::chrono::seconds time_to_open{10};
 
 }  // namespace
 

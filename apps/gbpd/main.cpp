@@ -4,9 +4,11 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <chrono>
 #include <csignal>
 #include <cstddef>
@@ -59,7 +61,11 @@ std::optional<gid_t> group_named(const std::string& name) {
   if (name.empty()) return std::nullopt;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started
   if (const group* found = ::getgrnam(name.c_str())) return found->gr_gid;
-  if (gid_t number = 0; CLI::detail::lexical_cast(name, number)) return number;
+  gid_t number = 0;
+  const char* const end = name.data() + name.size();
+  if (const auto read = std::from_chars(name.data(), end, number);
+      read.ec == std::errc{} && read.ptr == end)
+    return number;
   throw std::invalid_argument{"there is no group \"" + name + "\""};
 }
 
@@ -113,6 +119,7 @@ void serve(const Arguments& arguments) {
 
   // Batches in flight are answered. Clients take the rest to their CPU.
   const Clock::time_point limit = Clock::now() + time_to_finish;
+  ::alarm(time_to_finish.count() + 2);  // ends the process, whatever else holds it up
   bool is_idle = true;
   for (const auto& service : machine.services) is_idle = service->shut_down(limit) && is_idle;
   if (is_idle) return;

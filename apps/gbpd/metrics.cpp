@@ -16,6 +16,7 @@ struct Totals {
   std::uint64_t items = 0;
   std::uint64_t batches = 0;
   std::uint64_t nanoseconds = 0;
+  std::uint64_t wrong_results = 0;
   Status health = Status::pending;
 };
 
@@ -28,6 +29,7 @@ std::map<std::string_view, Totals> totals_of(const Services& services) {
     totals.items += service->items;
     totals.batches += service->batches;
     totals.nanoseconds += service->nanoseconds;
+    totals.wrong_results += service->wrong_results;
     totals.health = std::max(totals.health, service->health.load());  // a fault outranks `ok`
   }
   return by_name;
@@ -65,6 +67,8 @@ std::string metrics(std::size_t clients, const Attendance& attendance, const Ser
   for_each([](const Totals& totals) { return Text::plain(totals.batches); });
   text.begin("gbpd_batch_seconds_total", "counter", "Time from each batch's launch to its result.");
   for_each([](const Totals& totals) { return Text::millionths(totals.nanoseconds / 1000); });
+  text.begin("gbpd_wrong_results_total", "counter", "Results that failed their check.");
+  for_each([](const Totals& totals) { return Text::plain(totals.wrong_results); });
 
   text.begin("gbpd_device_healthy", "gauge", "Whether the back end serves, or else its fault.");
   for (const auto& [name, totals] : operations) {

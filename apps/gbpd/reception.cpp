@@ -15,6 +15,7 @@
 
 #include "gbp/detail/unix_socket.hpp"
 #include "greeting.hpp"
+#include "impatience.hpp"
 
 namespace gbp::daemon {
 namespace {
@@ -42,6 +43,7 @@ bool has_room(const auto& present, std::size_t limit, pid_t pid) {
 }  // namespace
 
 void Reception::run(int stop) {
+  const Impatience impatience;
   std::vector<pollfd> watched;
   for (;;) {
     watched.clear();
@@ -49,8 +51,10 @@ void Reception::run(int stop) {
     for (const auto& listener : entrance_.listeners())
       watched.push_back({listener.get(), POLLIN, 0});
     watched.push_back({stop, POLLIN, 0});
+    impatience.turn(false);
     ::poll(watched.data(), watched.size(), sessions_.empty() ? -1 : 1000);
-    if (watched.back().revents != 0) return;
+    impatience.turn(true);
+    if (watched.back().revents != 0) break;
     forget_ended_sessions();
 
     // One message from each in a round, so that none can crowd out the others.
@@ -63,6 +67,7 @@ void Reception::run(int stop) {
       if ((event++)->revents != 0) accept(listener.get());
     }
   }
+  lobbies_.clear();
 }
 
 void Reception::accept(int listener) {

@@ -62,6 +62,8 @@ class Relay final : public Service {
   bool submit(Job& job) override {
     Status status = Status::ok;
     detail::leaving_no_trace([&] { status = submit_items(job); });
+    // The requests of a stuck worker have failed, but keep their places in the client's share.
+    if (status == Status::queue_full && health == Status::timed_out) status = Status::timed_out;
     if (status != Status::ok && status != Status::queue_full) job.end_rest(status);
     return status != Status::queue_full;
   }
@@ -95,8 +97,10 @@ class Relay final : public Service {
         continue;
       }
       // Only this writes to the client's memory: after a deadline, a worker may still use the slot.
-      const auto deliver = [&job, item, out = arrays.out + item * out_size](Result<Out>&& result) {
+      const auto deliver = [this, &job, item,
+                            out = arrays.out + item * out_size](Result<Out>&& result) {
         if (result) std::memcpy(out, &*result, sizeof(Out));
+        if (result.status() == Status::wrong_result) ++wrong_results;
         job.end_item(item, result.status());
       };
       if (const auto ticket = dispatcher_.submit(std::move(request), deliver); !ticket)

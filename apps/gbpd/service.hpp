@@ -28,6 +28,7 @@ class Service : public Observer {
   std::atomic<std::uint64_t> items{0};
   std::atomic<std::uint64_t> batches{0};
   std::atomic<std::uint64_t> nanoseconds{0};
+  std::atomic<std::uint64_t> wrong_results{0};
   std::atomic<Status> health{Status::pending};
 
   // See Dispatcher::prepare.

@@ -4,9 +4,11 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <ctime>
 #include <new>
 #include <string>
@@ -30,16 +32,18 @@ detail::Descriptor sealed_file(std::size_t size) {
 }
 
 // Waits until the client rings or the clerk has something to do. False if the client has gone.
-bool wait_for_client(int socket, Clerk::State state) {
+// Its children may hold its socket, so the process is watched too, unless that is -1.
+bool wait_for_client(int socket, int process, Clerk::State state) {
   constexpr timespec soon{0, 100'000};
   constexpr timespec next_beat{0, std::chrono::nanoseconds{wire::beat_period}.count() / 2};
   const timespec* const limit = state == Clerk::State::behind ? &soon : &next_beat;
-  pollfd wanted{socket, POLLIN, 0};
-  if (::ppoll(&wanted, 1, state == Clerk::State::idle ? nullptr : limit, nullptr) <= 0) return true;
-  std::array<std::byte, 1> ring{};
-  // Descriptors that came along are dropped.
-  return (wanted.revents & POLLHUP) == 0 &&
-         ::recv(socket, ring.data(), ring.size(), MSG_DONTWAIT) != 0;
+  std::array watched{pollfd{socket, POLLIN, 0}, pollfd{process, POLLIN, 0}};
+  if (::ppoll(watched.data(), watched.size(), state == Clerk::State::idle ? nullptr : limit,
+              nullptr) <= 0)
+    return true;
+  if ((watched[0].revents & POLLHUP) != 0 || watched[1].revents != 0) return false;
+  std::array<std::byte, 1> ring{};  // descriptors that came along are dropped
+  return ::recv(socket, ring.data(), ring.size(), MSG_DONTWAIT) != 0;
 }
 
 }  // namespace
@@ -69,8 +73,11 @@ Session::~Session() {
 
 bool Session::serve(const Services& services) try {
   Clerk clerk{memory_.bytes(), services};
+  const detail::Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0U))};
+  const bool is_alive = process || errno != ESRCH;
   Clerk::State state = Clerk::State::idle;
-  while (state != Clerk::State::nonsense && wait_for_client(socket_number_, state))
+  while (is_alive && state != Clerk::State::nonsense &&
+         wait_for_client(socket_number_, process.get(), state))
     state = clerk.work();
   hang_up();
   return state != Clerk::State::nonsense;

@@ -123,6 +123,10 @@ class UsersTest(DaemonTest):
         with self.daemon("--group", str(GROUP)):
             about = self.socket.stat()
             self.assertEqual((stat.S_IMODE(about.st_mode), about.st_gid), (0o660, GROUP))
+            passed_over = self.generate(
+                *as_user(STRANGER), GBP_BACKEND="auto", CUDA_VISIBLE_DEVICES="", succeeds=False
+            )
+            self.assertNotIn("gbpd", passed_over)
             for _ in "by its path", "by the abstract socket alone":
                 self.generate(*as_user(MEMBER, f"--groups={GROUP}"))
                 self.generate(*as_user(GROUP))

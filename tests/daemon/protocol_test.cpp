@@ -1,10 +1,12 @@
 // The daemon's limits, and clients that get the protocol wrong.
 
 #include <fcntl.h>
+#include <netinet/in.h>
 
 #include <deque>
 #include <random>
 #include <sstream>
+#include <vector>
 
 #include "raw_client.hpp"
 
@@ -83,6 +85,34 @@ TEST_CASE_FIXTURE(Guarded, "a greeting without a socket is dropped, and the lobb
   REQUIRE(wire::wait_for_message(next.get(), RawClient::limit));
   wire::Reply reply;
   CHECK(wire::receive(next.get(), std::as_writable_bytes(std::span{&reply, 1})).enclosed);
+}
+
+TEST_CASE_FIXTURE(SocketFolder,
+                  "a descriptor that is slow to close does not hold up the next client" *
+                      doctest::test_suite("fork")) {
+  const ServerProcess server{socket()};
+
+  // A connection on loopback, with more data to send than its peer will ever read.
+  const detail::Descriptor listener{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  REQUIRE((::bind(listener.get(), generic, size) == 0 && ::listen(listener.get(), 1) == 0 &&
+           ::getsockname(listener.get(), generic, &size) == 0));
+  detail::Descriptor slow{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  REQUIRE(::connect(slow.get(), generic, size) == 0);
+  const std::vector<char> data(1U << 16);
+  while (::send(slow.get(), data.data(), data.size(), MSG_DONTWAIT) > 0) {
+  }
+  const linger long_time{1, 100};
+  REQUIRE(::setsockopt(slow.get(), SOL_SOCKET, SO_LINGER, &long_time, sizeof long_time) == 0);
+
+  const RawClient client{socket()};
+  server.stop();  // so that its reference is the last
+  REQUIRE(wire::send(client.lobby.get(), wire::bytes_of('x'), slow.get()));
+  slow = detail::Descriptor{};
+  server.resume();
+  CHECK(wire::wait_for_message(wire::greet(client.lobby.get(), {}).get(), RawClient::limit));
 }
 
 TEST_CASE_FIXTURE(SocketFolder, "a client names a daemon of another version") {
@@ -215,7 +245,8 @@ TEST_CASE_FIXTURE(Guarded, "a bad RSA key fails its own item, and the card is no
   CHECK(client.at<detail::OutOf<Op>>(order.out, 1).value == detail::OutOf<Op>{}.value);
   for (std::size_t i = 2; i < order.items; ++i)
     CHECK(client.at<Status>(order.status, i) == Status::invalid_input);
-  CHECK(server.service<Op>().health == Status::ok);
+  CHECK(server.service<Op>().wrong_results == 1);
+  CHECK(client.run(RawClient::order_for<Op>(0)) == Status::ok);
 }
 
 TEST_CASE_FIXTURE(Guarded, "a client may leave with requests in flight") {

@@ -31,6 +31,26 @@ TEST_CASE_FIXTURE(SocketFolder, "a client finds a daemon that starts after it") 
 
 TEST_SUITE("fork") {
   TEST_CASE_FIXTURE(SocketFolder,
+                    "a session ends with its process, though a child holds its socket") {
+    const ServerProcess server{socket(), {.clients = 1}};
+    std::array<int, 2> pipe{};
+    REQUIRE(::pipe(pipe.data()) == 0);
+    const detail::Descriptor reader{pipe[0]};
+    const detail::Descriptor writer{pipe[1]};
+    CHECK(in_child([&] {
+            Deriver parent{{socket()}, {.own_threads = false}};
+            const Status derived = parent.derive();
+            if (::fork() == 0) {  // it lives until the test ends
+              ::close(writer.get());
+              readable(reader.get(), -1);
+            }
+            std::_Exit(derived == Status::ok ? 0 : 1);
+            return false;
+          }) == 0);
+    CHECK(Deriver{{socket()}}.comes_back());
+  }
+
+  TEST_CASE_FIXTURE(SocketFolder,
                     "requests in flight fail when the daemon dies, and later ones find the next") {
     for (const bool own_threads : {true, false}) {
       std::optional<ServerProcess> server{socket()};

@@ -44,8 +44,10 @@ class Server {
   static constexpr std::uint32_t max_batch = 16;
 
   explicit Server(const std::string& socket, const daemon::Limits& limits = {},
-                  std::size_t card_count = 1)
-      : entrance_{socket, std::nullopt}, reception_{entrance_, services_, limits} {
+                  std::size_t card_count = 1, std::chrono::milliseconds deadline = {})
+      : services_{Relays::on(cards_, {max_batch, deadline})},
+        entrance_{socket, std::nullopt},
+        reception_{entrance_, services_, limits} {
     for (std::size_t i = 0; i < card_count; ++i) cards_.add({}, {{&card.at(i)}});
     thread_ = std::jthread{[this] { reception_.run(stop_.get()); }};
   }
@@ -67,7 +69,7 @@ class Server {
                                    mlkem::Encaps<1024>, mlkem::DecapsExpanded<1024>>;
 
   Cards<QuickFakeRuntime> cards_;
-  const daemon::Services services_ = Relays::on(cards_, {.max_batch = max_batch});
+  const daemon::Services services_;
   const daemon::Entrance entrance_;
   daemon::Reception reception_;
   const detail::Descriptor stop_{::eventfd(0, EFD_CLOEXEC)};
@@ -77,11 +79,12 @@ class Server {
 // One that can be killed or stopped.
 class ServerProcess {
  public:
-  explicit ServerProcess(const std::string& socket) : pid_{::fork()} {
+  explicit ServerProcess(const std::string& socket, const daemon::Limits& limits = {})
+      : pid_{::fork()} {
     if (pid_ == 0) {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       ::close_range(3, ~0U, 0);
-      const Server server{socket};
+      const Server server{socket, limits};
       for (;;) ::pause();
     }
     REQUIRE(eventually([&] { return Daemon{{socket}}.connect(); }));

@@ -76,6 +76,17 @@ TEST_CASE_FIXTURE(SocketFolder, "a card that fails drops out of the daemon") {
   CHECK(server.card[1].launches().size() >= 5);
 }
 
+TEST_CASE_FIXTURE(SocketFolder, "every order is answered while the daemon's worker is stuck") {
+  Server server{socket(), {}, 1, std::chrono::milliseconds{300}};
+  Deriver client{{socket()}, {.own_threads = false}};
+  REQUIRE(client.comes_back());
+  server.card[0].hold(true);  // the worker then hangs in the test of a further channel
+  const auto answers =
+      run_all(client.dispatcher, std::vector(8 * Server::max_batch, client.request));
+  CHECK(answers.overall == Status::timed_out);
+  server.card[0].hold(false);
+}
+
 TEST_CASE_FIXTURE(SocketFolder, "a channel that does not fit is refused, and memory comes back") {
   const Server server{socket(), {.client_memory = 1U << 20}};
   Deriver greedy{{socket()}};

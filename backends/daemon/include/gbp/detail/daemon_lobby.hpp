@@ -61,7 +61,10 @@ class Lobby {
     why = "gbpd is not listening at its socket";
     for (const auto& address : addresses_) {
       Descriptor socket = address ? address->connect() : Descriptor{};
-      if (address && !socket && errno == EACCES) why = describe(Verdict::not_admitted).data();
+      if (address && !socket && errno == EACCES) {
+        why = describe(Verdict::not_admitted).data();
+        break;  // the abstract socket would let us connect, and then refuse
+      }
       if (address && !socket && errno == EMFILE) why = "no file descriptor is spare to reach gbpd";
       if (!socket) continue;
       const auto peer = peer_of(socket.get());

@@ -101,6 +101,7 @@ class Session {
 
   // The daemon's answer, `pending`, or why none will come.
   [[nodiscard]] Status poll(const Place& place, Vigil& vigil) noexcept {
+    if (state() != Status::ok) return state();  // a late answer may be to an earlier order
     const Status answer = memory_.board().desks[place.desk].answer.load(std::memory_order_acquire);
     if (answer != Status::pending) return answer;
     if (const Clock::time_point now = Clock::now(); now >= vigil.next_check) check(vigil, now);

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+#include <system_error>
+
+namespace gbp::daemon {
+
+// Interrupts the thread that made it, every millisecond while it is on.
+//
+// Whoever can connect can send descriptors, and dropping them falls to us, even unread. For a TCP
+// socket with SO_LINGER, that waits for as long as the sender likes, or until a signal comes.
+class Impatience {
+ public:
+  // Throws std::system_error.
+  Impatience() {
+    struct sigaction nothing{};
+    nothing.sa_handler = [](int) {};  // NOLINT(cppcoreguidelines-pro-type-union-access)
+    nothing.sa_flags = SA_RESTART;
+    sigevent event{};
+    event.sigev_notify = SIGEV_THREAD_ID;
+    event.sigev_signo = SIGURG;
+    event._sigev_un._tid = ::gettid();  // NOLINT(cppcoreguidelines-pro-type-union-access)
+    if (::sigaction(SIGURG, &nothing, nullptr) != 0 ||
+        ::timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) {
+      throw std::system_error{errno, std::system_category(), "cannot make a timer"};
+    }
+  }
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience() { ::timer_delete(timer_); }
+
+  void turn(bool on) const noexcept {
+    const timespec period{0, on ? 1'000'000 : 0};
+    const itimerspec again_and_again{period, period};
+    ::timer_settime(timer_, 0, &again_and_again, nullptr);
+  }
+
+ private:
+  timer_t timer_{};
+};
+
+}  // namespace gbp::daemon
