@@ -1,0 +1,258 @@
+#!/usr/bin/env python3
+"""Measures full TLS handshakes through stock HAProxy and nginx, with and without gbp. Needs root.
+
+The server, gbp's daemon and the clients each get cores of their own. The modes take turns, and each
+figure is the median of the rounds. A row for each server, key and mode has:
+
+  per core  handshakes for each CPU second of the server and of gbpd or MPS, and the gain over stock
+  rate      handshakes a second, with p50 and p99 in ms from connecting to the first answer
+  busy      the use of the server's cores: well under 100%, the clients were the limit
+  helper    the cores that gbpd or MPS used
+  served    the share of key generations, derivations and signatures that stock or a batch served
+  lone      p50 and p99 with one connection at a time
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from deployment import KEYS, Daemon, Haproxy, Nginx, Server, Service, Site, find_program, obstacle
+
+SERVERS: dict[str, type[Server]] = {"haproxy": Haproxy, "nginx": Nginx}
+MODES = {
+    "stock": "OpenSSL alone",
+    "daemon": "the shipped configuration",
+    "mps": "a CUDA context in each worker, under MPS",
+    "context": "the same without MPS",
+}
+MPS = "nvidia-cuda-mps-control"
+
+# What a worker needs to open the card itself.
+WITH_CONTEXT = {
+    "haproxy": {"    chroot ": "    insecure-fork-wanted\n    # chroot "},
+    "nginx": {"env OPENSSL_CONF;": "env OPENSSL_CONF; env CUDA_MPS_PIPE_DIRECTORY;"},
+}
+
+COLUMNS = {
+    "per_core": ("per core", ".0f"),
+    "gain": ("gain", ".2f"),
+    "rate": ("rate", ".0f"),
+    "p50_ms": ("p50", ".2f"),
+    "p99_ms": ("p99", ".2f"),
+    "busy": ("busy", ".0%"),
+    "helper_cores": ("helper", ".2f"),
+    "served": ("served", ".0%"),
+    "lone_p50_ms": ("lone p50", ".2f"),
+    "lone_p99_ms": ("lone p99", ".2f"),
+}
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Cores:
+    server: list[int]
+    helper: list[int]
+    clients: list[int]
+
+    @staticmethod
+    def divided(for_server: int | None) -> "Cores":
+        """A client costs several times what a server does, so the clients get the most."""
+        cores = sorted(os.sched_getaffinity(0))
+        count = for_server or max(len(cores) // 5, 1)
+        server, rest = cores[:count], cores[count:] or cores
+        spare = len(rest) // 6
+        return Cores(server, rest[:spare] or rest, rest[spare:])
+
+
+@contextlib.contextmanager
+def starting_on(cores: list[int]) -> Iterator[None]:
+    """Processes inherit their cores, and HAProxy starts a thread for each."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+class Mps(Service):
+    """A control daemon for this site alone. It starts a server for the first context."""
+
+    def __init__(self, site: Site) -> None:
+        pipes = site.subfolder("mps")
+        pipes.chmod(0o1777)  # that server runs as the workers' user
+        self.env = {"CUDA_MPS_PIPE_DIRECTORY": str(pipes), "CUDA_MPS_LOG_DIRECTORY": str(pipes)}
+        super().__init__(site, [find_program(MPS), "-f"], self.env)
+        self.wait_until((pipes / "control").exists, "MPS listens")
+
+    def stop(self) -> None:
+        env = self.site.env | self.env
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            control = [str(find_program(MPS))]
+            subprocess.run(control, input=b"quit\n", env=env, timeout=10, check=False)
+            self.process.wait(10)
+        super().stop()
+
+
+@dataclass
+class Contestant:
+    mode: str
+    server: Server
+    helper: Service | None
+    rounds: list[Figures] = field(default_factory=list)
+
+    def totals(self) -> list[float]:
+        counts = self.server.operations() if self.mode != "stock" else {}
+        served = sum(n for (_, path), n in counts.items() if path != "cpu")
+        return [self.server.cpu_seconds(), self.helper.cpu_seconds() if self.helper else 0, served]
+
+    def doubt(self, figures: Figures) -> str | None:
+        """Why its figures are not those of its mode."""
+        if self.mode != "stock" and figures["served"] == 0:
+            return f"gbp served nothing\n{self.server.output()}"
+        if isinstance(self.helper, Mps) and not self.helper.children():
+            return f"the workers did not use MPS\n{self.helper.output()}"
+        return None
+
+
+class Benchmark:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.cores = Cores.divided(options.server_cores)
+
+    def start(self, site: Site, program: str, certificate: Path, mode: str) -> Contestant:
+        helper: Service | None = None
+        env: dict[str, str] = {}
+        changes: dict[str, str] = {}
+        with starting_on(self.cores.helper):
+            if mode == "daemon":
+                helper = Daemon(site)
+                env = site.with_gbp()
+            elif mode != "stock":
+                env = site.with_gbp(backend=site.backend)
+                changes = WITH_CONTEXT[program]
+            if mode == "mps":
+                helper = mps = Mps(site)
+                env |= mps.env
+        with starting_on(self.cores.server):
+            return Contestant(mode, SERVERS[program](site, certificate, env, changes), helper)
+
+    def load(self, server: Server, seconds: float, lone: bool = False) -> Figures:
+        threads = len(self.cores.clients)
+        each = max(self.options.connections * len(self.cores.server) // threads, 1)
+        crowd = (1, 1) if lone else (threads, each)
+        with starting_on(self.cores.clients):
+            command = (self.options.load, server.port, *crowd, round(seconds * 1000))
+            return dict(json.loads(server.site.output_of(*command)))
+
+    def warm_up(self, contestant: Contestant) -> None:
+        """Goes on while a card is still opening."""
+        for _ in range(5):
+            self.load(contestant.server, self.options.seconds / 2)
+            if contestant.mode == "stock" or contestant.totals()[2]:
+                return
+
+    def play_round(self, contestant: Contestant) -> None:
+        before = contestant.totals()
+        run = self.load(contestant.server, self.options.seconds)
+        server, helper, served = (b - a for a, b in zip(before, contestant.totals(), strict=True))
+        lone = self.load(contestant.server, self.options.seconds / 5, lone=True)
+        contestant.rounds.append(
+            {
+                "per_core": run["handshakes"] / (server + helper),
+                "rate": run["handshakes"] / run["seconds"],
+                "p50_ms": run["p50_ms"],
+                "p99_ms": run["p99_ms"],
+                "busy": server / run["seconds"] / len(self.cores.server),
+                "helper_cores": helper / run["seconds"],
+                "served": served / (3 * run["handshakes"]),
+                "lone_p50_ms": lone["p50_ms"],
+                "lone_p99_ms": lone["p99_ms"],
+            }
+        )
+
+    def compare(self, program: str, key: str) -> Iterator[dict[str, object]]:
+        with Site(self.options.gbp, self.options.backend) as site:
+            certificate = site.certificate(key)
+            contestants = [self.start(site, program, certificate, m) for m in self.options.modes]
+            for contestant in contestants:
+                self.warm_up(contestant)
+            for _ in range(self.options.rounds):
+                for contestant in contestants:
+                    self.play_round(contestant)
+            stock = contestants[0].rounds
+            for contestant in contestants:
+                rounds = contestant.rounds
+                for own, rival in zip(rounds, stock, strict=True):
+                    own["gain"] = own["per_core"] / rival["per_core"]
+                figures = {name: median(each[name] for each in rounds) for name in COLUMNS}
+                names = {"server": program, "key": key, "mode": contestant.mode}
+                yield {**names, **figures, "rounds": rounds, "doubt": contestant.doubt(figures)}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("bin", type=Path, help="the folder of gbp, gbpd and gbp_tls_load")
+    add("--backend", choices=("cuda", "host"), default="cuda", help="host only shows that it runs")
+    add("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
+    add("--keys", nargs="+", choices=KEYS, default=list(KEYS))
+    modes = "; ".join(f"{mode}: {meaning}" for mode, meaning in MODES.items())
+    add("--modes", nargs="+", choices=MODES, default=["daemon", "mps"], help=modes)
+    add("--seconds", type=float, default=2.5, help="of a round; 2.5 by default")
+    add("--rounds", type=int, default=3, help="3 by default")
+    add("--server-cores", type=int, help="a fifth of all by default")
+    add("--connections", type=int, default=64, help="at once for each server core; 64 by default")
+    add("--json", type=Path, help="a file for the rows and their rounds")
+    options = parser.parse_args()
+
+    counts = (options.rounds, options.connections, options.server_cores)
+    if not 0.1 <= options.seconds <= 60 or any(n is not None and n < 1 for n in counts):
+        parser.error("a round lasts 0.1 to 60 seconds, and counts start at 1")
+    options.gbp, options.load = (options.bin.resolve() / n for n in ("gbp", "gbp_tls_load"))
+    for program in (options.gbp, options.load):
+        if not program.is_file():
+            parser.error(f"there is no {program}")
+    options.modes = list(dict.fromkeys(["stock", *options.modes]))
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    if reasons := set(filter(None, map(obstacle, options.servers))):
+        print("skipped:", "; ".join(sorted(reasons)))
+        return 77
+    if "mps" in options.modes and (options.backend != "cuda" or not find_program(MPS)):
+        print(f"The mode mps is left out: it needs a card and {MPS}.")
+        options.modes.remove("mps")
+
+    benchmark = Benchmark(options)
+    print(f"Back end {options.backend}; {benchmark.cores}")
+    print(" " * 21, *(f"{title:>8}" for title, _ in COLUMNS.values()))
+    rows = []
+    for program in options.servers:
+        for key in options.keys:
+            for row in benchmark.compare(program, key):
+                cells = (f"{row[name]:>8{form}}" for name, (_, form) in COLUMNS.items())
+                print(f"{program:7} {key:5} {row['mode']:7}", *cells, flush=True)
+                if row["doubt"]:
+                    print("The row above is void:", row["doubt"])
+                rows.append(row)
+                if options.json:
+                    setting = {"backend": options.backend, "cores": vars(benchmark.cores)}
+                    options.json.write_text(json.dumps({**setting, "rows": rows}, indent=1))
+    return 1 if any(row["doubt"] for row in rows) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
