@@ -190,7 +190,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=a
   target_link_libraries(gbpd_fuzzer PRIVATE gbpd_fuzz_target)
   target_compile_options(gbpd_fuzz_target PUBLIC -fsanitize=fuzzer-no-link)
   target_link_options(gbpd_fuzzer PRIVATE -fsanitize=fuzzer)
-  gbp_test(daemon.fuzz COMMAND gbpd_fuzzer -seed=1 -runs=30000 -max_len=4200 -len_control=0)
+  gbp_test(daemon.fuzz COMMAND gbpd_fuzzer -seed=1 -runs=30000 -max_len=256)
 endif()
 
 add_executable(gbp_tls_proxy "${PROJECT_SOURCE_DIR}/examples/tls_proxy/main.cpp")

@@ -1,9 +1,12 @@
 // A libFuzzer target for all that gbpd reads from a client: greetings, orders and records.
 //
-// The input is a greeting, two orders, and then the client's heap. No kernel runs: the back end
-// aborts if it is given a record that a kernel could not safely take.
+// An input is read as a greeting. It is also read as an operation, and then as changes of three
+// bytes each to two valid orders of it. No kernel runs: the back end aborts if it is given a record
+// that a kernel could not safely take.
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -24,8 +27,8 @@ void insist(bool holds) {
   if (!holds) std::abort();
 }
 
-template <class In>
-void inspect(const In& in, std::span<const std::uint8_t> arena) {
+template <class Input>
+void inspect(const Input& in, std::span<const std::uint8_t> arena) {
   const auto bytes_of = [&](Slice slice) {
     insist(slice.offset % Slice::alignment == 0 &&
            std::size_t{slice.offset} + slice.size <= arena.size());
@@ -71,48 +74,75 @@ struct Inspector {
   }
 };
 
-// One of each kind of Reader.
-const daemon::Services& services() {
-  static Inspector inspector;
-  static const daemon::Services all =
-      daemon::RelaysFor<x25519::Derive, ed25519::Sign, ed25519::Verify, rsa::Private<2048>,
-                        rsa::Public<2048>, mlkem::Encaps<512>>::on(inspector, {.max_batch = 8});
-  return all;
-}
-
 // On the heap, where AddressSanitizer sees a step past its end.
 struct Memory {
   wire::Board board{};
-  std::array<std::byte, 4096> heap{};
+  alignas(64) std::array<std::byte, 1024> in{};
+  std::array<std::byte, 1024> out{};
+  std::array<std::byte, 64> status{};
+  std::array<std::byte, 2048> arena{};
 };
 
-void serve(std::span<const std::byte> input) {
-  const auto take = [&](void* to, std::size_t size) {
-    size = std::min(size, input.size());
-    std::copy_n(input.begin(), size, static_cast<std::byte*>(to));
-    input = input.subspan(size);
-    return size;
-  };
-  std::array<std::byte, sizeof(wire::Hello) + 1> hello{};
-  const std::size_t length = take(hello.data(), hello.size());
-  for (std::size_t size = 0; size <= length; ++size) {
-    const std::vector message(hello.begin(), hello.begin() + size);
+template <class Op>
+void write_valid_order(Memory& memory) {
+  using Key = detail::pkcs1::PrivateKey<2048>;
+  static const Key key = detail::pkcs1::KnownCase<2048>{}.key;
+  static_assert(sizeof key <= sizeof memory.arena && offsetof(Key, public_key) == 0);
+  std::memcpy(memory.arena.data(), &key, sizeof key);
+
+  detail::InOf<Op> record{};
+  if constexpr (requires { record.message; }) record.message = {0, 130};
+  if constexpr (requires { record.x; })
+    record.key = {0, daemon::Reader<typename Op::Kernel>::most_bytes};
+  std::memcpy(memory.in.data(), &record, sizeof record);
+  for (wire::Desk& desk : std::span{memory.board.desks}.first(2)) {
+    desk.order = {wire::number_of<typename Op::Kernel>,
+                  1,
+                  sizeof memory.arena,
+                  offsetof(Memory, in),
+                  offsetof(Memory, arena),
+                  offsetof(Memory, out),
+                  offsetof(Memory, status)};
+  }
+  memory.board.launched[0] = 3;
+}
+
+template <class... Op>
+struct Subjects {
+  static constexpr std::array writers{&write_valid_order<Op>...};
+
+  static const daemon::Services& services() {
+    static Inspector inspector;
+    static const daemon::Services all = daemon::RelaysFor<Op...>::on(inspector, {.max_batch = 8});
+    return all;
+  }
+};
+using OneForEachReader = Subjects<x25519::Derive, ed25519::Sign, ed25519::Verify,
+                                  rsa::Private<2048>, rsa::Public<2048>, mlkem::Encaps<512>>;
+
+void greet(std::span<const std::byte> input) {
+  for (std::size_t size = 0; size <= std::min(input.size(), sizeof(wire::Hello) + 1); ++size) {
+    const std::vector message(input.data(), input.data() + size);
     insist(daemon::parse_greeting(message).verdict != wire::Verdict::welcome ||
            size == sizeof(wire::Hello));
   }
+}
 
+void serve(std::span<const std::uint8_t> input) {
   const auto memory = std::make_unique<Memory>();
-  for (wire::Desk& desk : std::span{memory->board.desks}.first(2)) {
-    take(&desk.order, sizeof desk.order);
-    // They wrap, so every value can still be reached, and zeros are a valid order.
-    for (std::uint32_t* offset :
-         {&desk.order.in, &desk.order.input_arena, &desk.order.out, &desk.order.status}) {
-      *offset += sizeof(wire::Board);
-    }
+  OneForEachReader::writers[input[0] % OneForEachReader::writers.size()](*memory);
+  const std::array<std::span<std::byte>, 4> targets{
+      std::as_writable_bytes(std::span{&memory->board.desks[0].order, 1}),
+      std::as_writable_bytes(std::span{&memory->board.desks[1].order, 1}), memory->in,
+      memory->arena};
+  for (input = input.subspan(1); input.size() >= 3; input = input.subspan(3)) {
+    const unsigned place = input[0] * 256U + input[1];
+    const std::span target = targets[place % targets.size()];
+    target[place / targets.size() % target.size()] = std::byte{input[2]};
   }
-  take(memory->heap.data(), memory->heap.size());
-  memory->board.launched[0] = 3;
-  daemon::Clerk clerk{std::as_writable_bytes(std::span{memory.get(), 1}), services()};
+
+  daemon::Clerk clerk{std::as_writable_bytes(std::span{memory.get(), 1}),
+                      OneForEachReader::services()};
   using enum daemon::Clerk::State;
   for (auto state = owing; state == owing || state == behind; state = clerk.work())
     std::this_thread::yield();
@@ -123,6 +153,7 @@ void serve(std::span<const std::byte> input) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  gbp::test::serve(std::as_bytes(std::span{data, size}));
+  gbp::test::greet(std::as_bytes(std::span{data, size}));
+  if (size != 0) gbp::test::serve({data, size});
   return 0;
 }
