@@ -9,3 +9,8 @@ if(GBP_CUDA)
   target_link_libraries(gbp_bench PRIVATE gbp::cuda CUDA::cudart_static)
   target_compile_definitions(gbp_bench PRIVATE GBP_WITH_CUDA)
 endif()
+
+# The clients of servers.py.
+add_executable(gbp_tls_load tls_load.cpp)
+target_link_libraries(gbp_tls_load PRIVATE gbp_tls)
+add_dependencies(gbp_tls_load gbp_command gbp_provider gbpd)

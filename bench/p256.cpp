@@ -22,7 +22,7 @@ const std::vector<KeyPair>& pairs(Machine& machine) {
   return made;
 }
 
-const Workload<Derive>& derivations(Machine& machine) {
+const Workload<Derive>& agreements(Machine& machine) {
   static const auto work = [&] {
     const auto& all = pairs(machine);
     std::vector<Exchange> requests(all.size());
@@ -90,7 +90,7 @@ void add_p256(Machine& machine) {
   using namespace of_p256;
   Rows{machine, &keys}.kernel();
 
-  const Rows derive{machine, &derivations};
+  const Rows derive{machine, &agreements};
   derive.kernel();
   derive.bulk();
   derive.latency();
