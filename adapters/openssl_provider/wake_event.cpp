@@ -46,7 +46,7 @@ std::shared_ptr<const detail::Descriptor> make_wake_event(Waking waking) {
 
 void set_timer(const detail::Descriptor& timer, std::chrono::nanoseconds delay) noexcept {
   const itimerspec once{.it_interval = {}, .it_value = {0, delay.count()}};
-  ::timerfd_settime(timer.get(), 0, &once, nullptr);
+  static_cast<void>(::timerfd_settime(timer.get(), 0, &once, nullptr));  // the arguments are valid
 }
 
 }  // namespace gbp::provider

@@ -34,8 +34,9 @@ ino_t inode_of(const std::string& path) {
 }
 
 std::vector<gid_t> further_groups(int connection) {
+  gid_t none = 0;
   socklen_t size = 0;
-  ::getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
+  ::getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, &none, &size);  // fails, and gives the size
   std::vector<gid_t> groups(size / sizeof(gid_t));
   if (::getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0)
     groups.clear();

@@ -31,12 +31,12 @@ class Impatience {
   }
   Impatience(const Impatience&) = delete;
   Impatience& operator=(const Impatience&) = delete;
-  ~Impatience() { ::timer_delete(timer_); }
+  ~Impatience() { static_cast<void>(::timer_delete(timer_)); }
 
   void turn(bool on) const noexcept {
     const timespec period{0, on ? 1'000'000 : 0};
     const itimerspec again_and_again{period, period};
-    ::timer_settime(timer_, 0, &again_and_again, nullptr);
+    static_cast<void>(::timer_settime(timer_, 0, &again_and_again, nullptr));
   }
 
  private:

@@ -97,6 +97,7 @@ void report_ready() {
   std::ranges::replace_copy(name, std::begin(address.sun_path), name.front() == '@' ? '@' : '\0',
                             '\0');
   const detail::Descriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  if (socket.get() < 0) return;
   constexpr std::string_view ready = "READY=1";
   ::sendto(socket.get(), ready.data(), ready.size(), MSG_DONTWAIT,
            reinterpret_cast<sockaddr*>(&address),

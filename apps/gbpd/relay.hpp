@@ -88,7 +88,7 @@ class Relay final : public Service {
 
   Status submit_items(Job& job) noexcept try {
     const Arrays arrays = job.arrays;
-    Reader<K> reader;
+    Reader<K> reader;  // NOLINT(misc-const-correctness): some kinds have state
     Request request{};
     for (; job.next < arrays.items; ++job.next) {
       const std::uint32_t item = job.next;

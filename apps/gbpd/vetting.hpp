@@ -29,31 +29,32 @@ inline bool lies_in(std::span<const std::byte> arena, Slice slice) noexcept {
 // `most_bytes` is what a request may hold besides itself.
 
 // For a record without slices.
-template <class In>
+template <class Input>
 struct PlainReader {
   static constexpr std::size_t most_bytes = 0;
-  using Request = In;
+  using Request = Input;
 
-  static bool read(const std::byte* record, std::span<const std::byte> /*arena*/, In& in) noexcept {
+  static bool read(const std::byte* record, std::span<const std::byte> /*arena*/,
+                   Input& in) noexcept {
     snapshot(&in, record, sizeof in);
     if constexpr (requires { in.is_drawn; }) return is_boolean(in.is_drawn);
     return true;
   }
 
-  static void pack(const Request& request, In& in, Packer& /*packer*/) noexcept { in = request; }
+  static void pack(const Request& request, Input& in, Packer& /*packer*/) noexcept { in = request; }
 };
 
 // For Ed25519.
-template <class In, bool In::* Flag>
+template <class Input, bool Input::* Flag>
 struct MessageReader {
   static constexpr std::size_t most_bytes = ed25519::longest_hashed_on_device;
   struct Request {
-    detail::Wiped<In> in;
+    detail::Wiped<Input> in;
     Buffer message;
   };
 
   static bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
-    In& in = request.in.value;
+    Input& in = request.in.value;
     snapshot(&in, record, sizeof in);
     if (!is_boolean(in.*Flag) || !lies_in(arena, in.message) || in.message.size > most_bytes) {
       return false;
@@ -64,24 +65,24 @@ struct MessageReader {
     return true;
   }
 
-  static void pack(const Request& request, In& in, Packer& packer) noexcept {
+  static void pack(const Request& request, Input& in, Packer& packer) noexcept {
     in = request.in.value;
     in.message = packer.input(request.message.bytes());
   }
 };
 
 // For RSA. Whether a key's numbers fit together is left to the check of each result.
-template <class In, class Key>
+template <class Input, class Key>
 class KeyReader {
  public:
   static constexpr std::size_t most_bytes = sizeof(Key);
   struct Request {
-    detail::Wiped<In> in;
+    detail::Wiped<Input> in;
     std::shared_ptr<const Key> key;
   };
 
   bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
-    In& in = request.in.value;
+    Input& in = request.in.value;
     snapshot(&in, record, sizeof in);
     if (!lies_in(arena, in.key) || in.key.size != sizeof(Key)) return false;
     if (!key_ || in.key.offset != offset_) {  // neighbours share one copy, on the card too
@@ -94,7 +95,7 @@ class KeyReader {
     return suits(*key_, in.x);
   }
 
-  static void pack(const Request& request, In& in, Packer& packer) noexcept {
+  static void pack(const Request& request, Input& in, Packer& packer) noexcept {
     in = request.in.value;
     in.key = packer.shared_input(request.key);
   }

@@ -37,7 +37,7 @@ class LifeTest(DaemonTest):
         return self.run_command(*command, succeeds=False).stderr
 
     def test_it_stops_cleanly_while_a_client_is_busy(self):
-        speed = "speed -seconds 2 -elapsed -async_jobs 8 ecdhx25519".split()
+        speed = ["speed", "-seconds", "2", "-elapsed", "-async_jobs", "8", "ecdhx25519"]
         for stop in signal.SIGTERM, signal.SIGINT:
             with (
                 self.daemon() as daemon,

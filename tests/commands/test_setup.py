@@ -166,7 +166,9 @@ class DoctorTest(SetupTest):
 
     def test_missing_hardware_is_named(self):
         self.configure(RIGHT)
-        self.assert_finds("back end", "no multibuffer back end", "choose", GBP_BACKEND="multibuffer")
+        self.assert_finds(
+            "back end", "no multibuffer back end", "choose", GBP_BACKEND="multibuffer"
+        )
         self.assert_finds("daemon", "gbpd is not listening", "start gbpd", GBP_BACKEND="daemon")
         if BACKEND == "cuda":
             self.assert_finds("card", "no usable device", "nvidia-smi", CUDA_VISIBLE_DEVICES="")

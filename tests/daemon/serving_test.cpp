@@ -19,7 +19,7 @@ struct Serving : SocketFolder {
 
 TEST_CASE_FIXTURE(Serving, "items fail one by one, in a call larger than a client's share") {
   Deriver client{{socket()}};
-  std::vector requests(5 * Server::max_batch, client.request);
+  std::vector requests(std::size_t{5} * Server::max_batch, client.request);
   requests[7].theirs = {};
   const auto answers = run_all(client.dispatcher, requests);
   for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(SocketFolder, "every order is answered while the daemon's work
   REQUIRE(client.comes_back());
   server.card[0].hold(true);  // the worker then hangs in the test of a further channel
   const auto answers =
-      run_all(client.dispatcher, std::vector(8 * Server::max_batch, client.request));
+      run_all(client.dispatcher, std::vector(std::size_t{8} * Server::max_batch, client.request));
   CHECK(answers.overall == Status::timed_out);
   server.card[0].hold(false);
 }

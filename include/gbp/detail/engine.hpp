@@ -97,7 +97,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   // See Dispatcher::prepare.
   Status prepare() noexcept {
-    if (health_.ask_for_trial()) wake(lead);
+    ask_for_trial();
     if (health() != Status::ok) advance();
     return health();
   }
@@ -158,6 +158,10 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   void wake(unsigned worker) noexcept {
     if (workers_ != nullptr) workers_->wake(worker);
+  }
+
+  void ask_for_trial() noexcept {
+    if (health_.ask_for_trial()) wake(lead);
   }
 
   // A caller may be an asynchronous job of OpenSSL's, which has 32 KiB of stack in all.
@@ -346,7 +350,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       is_in_doubt = verdict == Status::wrong_result && !recipe_.trusts_keys;
       if (is_in_doubt) verdict = Status::ok;
       if (verdict == Status::ok) {
-        prepare();  // a fault may have passed
+        ask_for_trial();  // a fault may have passed
       } else {
         flight.channel->blame();
         health_.failed(verdict);

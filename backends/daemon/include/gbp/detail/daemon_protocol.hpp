@@ -21,6 +21,7 @@ inline constexpr std::size_t longest_reply = std::size_t{64} * 1024;
 // The daemon shows a sign of life at least this often while it owes an answer.
 inline constexpr std::chrono::milliseconds beat_period{100};
 
+// NOLINTNEXTLINE(performance-enum-size): a word on the wire
 enum class Purpose : std::uint32_t { session = 1, statistics = 2 };
 
 // Sent to the lobby with one end of a socket pair, on which the reply comes. In every version, both
@@ -31,6 +32,7 @@ struct Hello {
   Purpose purpose = Purpose::session;
 };
 
+// NOLINTNEXTLINE(performance-enum-size): likewise
 enum class Verdict : std::uint32_t {
   welcome = 1,
   malformed = 2,
