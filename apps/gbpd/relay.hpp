@@ -57,9 +57,13 @@ class Relay final : public Service {
       : Service{Op::name, sizeof(typename K::In), sizeof(Out)},
         dispatcher_{backend, dispatcher_options(options, *this)} {}
 
-  Status prepare() override { return dispatcher_.prepare(); }
+  Status prepare() noexcept override try {
+    return dispatcher_.prepare();
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
+  }
 
-  bool submit(Job& job) override {
+  bool submit(Job& job) noexcept override {
     Status status = Status::ok;
     detail::leaving_no_trace([&] { status = submit_items(job); });
     // The requests of a stuck worker have failed, but keep their places in the client's share.

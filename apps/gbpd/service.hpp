@@ -32,10 +32,10 @@ class Service : public Observer {
   std::atomic<Status> health{Status::pending};
 
   // See Dispatcher::prepare.
-  virtual Status prepare() = 0;
+  virtual Status prepare() noexcept = 0;
 
   // Submits items until the calling thread has had its share. True if none is left.
-  virtual bool submit(Job& job) = 0;
+  virtual bool submit(Job& job) noexcept = 0;
 
   // See Dispatcher::shut_down.
   virtual bool shut_down(Clock::time_point limit) noexcept = 0;
