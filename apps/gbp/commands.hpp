@@ -13,8 +13,7 @@ int doctor();
 
 struct StatsOptions {
   std::vector<int> pids;  // none for every process that this user may inspect
-  std::string
-      socket;  // of a gbpd that must answer; empty for $GBP_SOCKET or the default, if one does
+  std::string socket;     // of a gbpd that must answer; empty to try $GBP_SOCKET or the default
   bool table = false;
   bool live = false;  // a table of rates, again and again
   double interval = 1;

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "gbp/detail/daemon_protocol.hpp"
+#include "gbp/reason.hpp"
 
 namespace gbp::daemon {
 
@@ -54,8 +55,7 @@ class alignas(64) Job {
   }
 
   void end_item(std::uint32_t item, Status status) noexcept {
-    const bool is_its_own = status == Status::ok || status == Status::invalid_input ||
-                            status == Status::bad_signature || status == Status::wrong_result;
+    const bool is_its_own = reason_for(status) == Reason::none || status == Status::wrong_result;
     arrays.status[item] = static_cast<std::byte>(status);
     end_items(1, is_its_own ? Status::ok : status);
   }

@@ -108,6 +108,7 @@ class KeyReader {
 
   template <int Bits>
   static bool suits(const detail::pkcs1::PublicKey<Bits>& key, const auto& x) noexcept {
+    // Whether a request is valid is not secret.
     return is_modulus(key.n.value) && key.e.bits <= Bits &&
            detail::is_below(x, key.n.value).declassify();
   }

@@ -29,27 +29,29 @@ struct Recipe {  // NOLINT(cppcoreguidelines-pro-type-member-init): recipe_for n
   std::unique_ptr<Stock> (*make_stock)(std::uint32_t capacity);  // null for an online operation
 };
 
+template <class Op>
+concept HasUncheckedKeys = requires { typename Op::UncheckedKeys; };
+
 template <class K, class B>
 Result<std::unique_ptr<Channel>> open_on(void* backend, const ChannelOptions& wanted) {
   return static_cast<B*>(backend)->template open<K>(wanted);
 }
 
 template <class Op, class B>
-inline constexpr Recipe recipe_for =
-                            [] {
-                              using K = KernelOf<Op>;
-                              Recipe recipe{.sizes = RecordSizes::of<K>(),
-                                            .arenas = arenas_of<Op>(),
-                                            .priority = priority_of<Op>(),
-                                            .trusts_keys = !requires {typename Op::UncheckedKeys;
-                            },
-                        .slot = pooled_type<SlotFor<Op>>, .loops = ItemLoops::of<Op>(),
-                        .known_answers = KnownAnswers::of<Op>(), .open = &open_on<K, B>,
-                        .make_cpu_batch = &CpuBatch::of<K>, .make_stock = nullptr
-};
-if constexpr (Precomputes<Op>) recipe.make_stock = &StockOf<OutOf<Op>>::make;
-return recipe;
-}
-();
+inline constexpr Recipe recipe_for = [] {
+  using K = KernelOf<Op>;
+  Recipe recipe{.sizes = RecordSizes::of<K>(),
+                .arenas = arenas_of<Op>(),
+                .priority = priority_of<Op>(),
+                .trusts_keys = !HasUncheckedKeys<Op>,
+                .slot = pooled_type<SlotFor<Op>>,
+                .loops = ItemLoops::of<Op>(),
+                .known_answers = KnownAnswers::of<Op>(),
+                .open = &open_on<K, B>,
+                .make_cpu_batch = &CpuBatch::of<K>,
+                .make_stock = nullptr};
+  if constexpr (Precomputes<Op>) recipe.make_stock = &StockOf<OutOf<Op>>::make;
+  return recipe;
+}();
 
 }  // namespace gbp::detail

@@ -60,12 +60,13 @@ class Lobby {
     disconnect();
     why = "gbpd is not listening at its socket";
     for (const auto& address : addresses_) {
-      Descriptor socket = address ? address->connect() : Descriptor{};
-      if (address && !socket && errno == EACCES) {
+      if (!address) continue;
+      Descriptor socket = address->connect();
+      if (!socket && errno == EACCES) {
         why = describe(Verdict::not_admitted).data();
         break;  // the abstract socket would let us connect, and then refuse
       }
-      if (address && !socket && errno == EMFILE) why = "no file descriptor is spare to reach gbpd";
+      if (!socket && errno == EMFILE) why = "no file descriptor is spare to reach gbpd";
       if (!socket) continue;
       const auto peer = peer_of(socket.get());
       if (!peer || std::ranges::count(trusted_, peer->uid) == 0) {
