@@ -159,7 +159,7 @@ foreach(backend IN ITEMS host cuda)
 endforeach()
 
 add_executable(gbp_daemon_tests
-  daemon/catalogue_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
+  daemon/catalogue_test.cpp daemon/clerk_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
   daemon/recovery_test.cpp daemon/serving_test.cpp)
 target_include_directories(gbp_daemon_tests PRIVATE provider)
 target_link_libraries(gbp_daemon_tests PRIVATE gbp_testing gbpd_core gbp_host_kernels gbp_tls)

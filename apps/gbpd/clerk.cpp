@@ -9,6 +9,8 @@ namespace {
 
 // For a device to open an operation and test it.
 constexpr std::chrono::seconds time_to_open{10};
+// So many items are worth a batch.
+constexpr std::uint64_t batchful = 128;
 
 }  // namespace
 
@@ -25,17 +27,30 @@ Clerk::~Clerk() {
 
 Clerk::State Clerk::work() {
   board_.heartbeat.fetch_add(1, std::memory_order_relaxed);
+  const bool was_owing = owed_ != 0;
   board_.rung = 0;
+  if (!take_orders()) return State::nonsense;
+
+  std::uint64_t items = 0;
+  for (const Job* job : unsent_) items += job->arrays.items;
+  const bool are_few = items != 0 && items < batchful;
+  const bool is_alone = are_few && !was_owing && unsent_.size() == 1;
+  std::erase_if(unsent_, [&](Job* job) { return offer(*job, is_alone); });
+
+  if (!unsent_.empty()) return State::behind;
+  if (!are_few || is_alone) return owed_ != 0 ? State::owing : State::idle;
+  board_.rung = 1;
+  return State::busy;
+}
+
+bool Clerk::take_orders() {
   for (std::size_t word = 0; word < board_.launched.size(); ++word) {
     if (board_.launched[word] == 0) continue;
     for (std::uint64_t bits = board_.launched[word].exchange(0); bits != 0; bits &= bits - 1) {
-      if (!take_order(64 * word + static_cast<std::size_t>(std::countr_zero(bits))))
-        return State::nonsense;
+      if (!take_order(64 * word + static_cast<std::size_t>(std::countr_zero(bits)))) return false;
     }
   }
-  std::erase_if(unsent_, [&](Job* job) { return offer(*job); });
-  if (!unsent_.empty()) return State::behind;
-  return owed_ != 0 ? State::owing : State::idle;
+  return true;
 }
 
 bool Clerk::take_order(std::size_t desk) {
@@ -70,9 +85,13 @@ std::optional<Arrays> Clerk::locate(const wire::Order& order, const Service& ser
 }
 
 // True once the service has all of it.
-bool Clerk::offer(Job& job) const {
+bool Clerk::offer(Job& job, bool is_alone) const {
   Service& service = *services_[job.arrays.operation];
-  if (job.arrays.items != 0) return service.submit(job);
+  if (job.arrays.items != 0) {
+    const bool has_all = service.submit(job);
+    if (is_alone) service.hurry();
+    return has_all;
+  }
   const Status health = service.prepare();
   if (health == Status::pending && Clock::now() < job.begun + time_to_open) return false;
   job.end_rest(health == Status::pending ? Status::timed_out : health);

@@ -14,11 +14,15 @@ namespace gbp::daemon {
 
 // Takes one client's orders from its memory, and hands them to the services. It believes nothing
 // that it reads there. One thread uses it.
+//
+// A lone request is launched at once. But a ring, a launch and the waking of threads cost more CPU
+// time than one request saves, so those of a client that has several under way are left to gather.
 class Clerk {
  public:
   enum class State : std::uint8_t {
     idle,
     owing,     // answers are still to come
+    busy,      // small orders keep coming, and the client does not ring for them: look again soon
     behind,    // some orders have to be offered again soon
     nonsense,  // the client has broken the protocol
   };
@@ -33,10 +37,11 @@ class Clerk {
   [[nodiscard]] State work();
 
  private:
+  [[nodiscard]] bool take_orders();
   [[nodiscard]] bool take_order(std::size_t desk);
   [[nodiscard]] std::optional<Arrays> locate(const wire::Order& order,
                                              const Service& service) const;
-  [[nodiscard]] bool offer(Job& job) const;
+  [[nodiscard]] bool offer(Job& job, bool is_alone) const;
 
   const std::span<std::byte> memory_;
   wire::Board& board_;

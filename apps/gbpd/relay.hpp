@@ -72,6 +72,8 @@ class Relay final : public Service {
     return status != Status::queue_full;
   }
 
+  void hurry() noexcept override { dispatcher_.advance(); }
+
   bool shut_down(Clock::time_point limit) noexcept override { return dispatcher_.shut_down(limit); }
 
  private:
@@ -79,8 +81,10 @@ class Relay final : public Service {
   static constexpr std::size_t share_bytes = std::size_t{16} << 20;
 
   static Options dispatcher_options(const RelayOptions& wanted, Observer& observer) {
-    Options options{
-        .max_batch = wanted.max_batch, .deadline = wanted.deadline, .observer = &observer};
+    Options options{.max_batch = wanted.max_batch,
+                    .spin = false,
+                    .deadline = wanted.deadline,
+                    .observer = &observer};
     if constexpr (requires { Op::largest_batch; }) {
       options.max_batch = std::min(options.max_batch, Op::largest_batch);
     }

@@ -37,6 +37,9 @@ class Service : public Observer {
   // Submits items until the calling thread has had its share. True if none is left.
   virtual bool submit(Job& job) noexcept = 0;
 
+  // Launches what was submitted from this thread, as Dispatcher::advance does.
+  virtual void hurry() noexcept = 0;
+
   // See Dispatcher::shut_down.
   virtual bool shut_down(Clock::time_point limit) noexcept = 0;
 

@@ -31,14 +31,18 @@ detail::Descriptor sealed_file(std::size_t size) {
   return file;
 }
 
+std::chrono::nanoseconds longest_wait(Clerk::State state) {
+  if (state == Clerk::State::behind) return std::chrono::microseconds{100};
+  if (state == Clerk::State::busy) return std::chrono::microseconds{500};
+  return wire::beat_period / 2;
+}
+
 // Waits until the client rings or the clerk has something to do. False if the client has gone.
 // Its children may hold its socket, so the process is watched too, unless that is -1.
 bool wait_for_client(int socket, int process, Clerk::State state) {
-  constexpr timespec soon{0, 100'000};
-  constexpr timespec next_beat{0, std::chrono::nanoseconds{wire::beat_period}.count() / 2};
-  const timespec* const limit = state == Clerk::State::behind ? &soon : &next_beat;
+  const timespec limit{0, longest_wait(state).count()};
   std::array watched{pollfd{socket, POLLIN, 0}, pollfd{process, POLLIN, 0}};
-  if (::ppoll(watched.data(), watched.size(), state == Clerk::State::idle ? nullptr : limit,
+  if (::ppoll(watched.data(), watched.size(), state == Clerk::State::idle ? nullptr : &limit,
               nullptr) <= 0)
     return true;
   if ((watched[0].revents & POLLHUP) != 0 || watched[1].revents != 0) return false;

@@ -135,6 +135,10 @@ class Dispatcher {
   // For a dispatcher without `own_threads`: launches what waits and delivers what has landed. Says
   // when to call again, or time_point::max() if nothing is in flight. It waits only if the back end
   // does, and inside a callback it leaves the work to the next call.
+  //
+  // With `own_threads` it is never needed, and always says time_point::max(). It launches what
+  // waits if a channel is ready, which saves the time that a worker takes to wake, and has the
+  // worker spin for that batch. That calls the driver, so it needs a thread's ordinary stack.
   std::chrono::steady_clock::time_point advance() noexcept {
     auto* used = desk_.find();
     return used == nullptr ? detail::never : used->engine().advance();

@@ -29,6 +29,9 @@ struct Options {
   // How long a further worker's channel may lie unused before its memory is freed, up to a day. The
   // first worker keeps its own, as other dispatchers wait while it opens or closes one.
   std::chrono::milliseconds linger{5000};
+  // A worker spins for about 0.1 ms around the end of each batch, as waking takes time. False saves
+  // that, and has results come about as much later.
+  bool spin = true;
   // `automatic` lets the back end choose by batch size.
   Shape shape = Shape::automatic;
   // What a forked child does if it cannot use its parent's device: run the kernel on the worker and

@@ -265,7 +265,9 @@ class HaproxyTest(EitherServer, ServerTest):
 
     def test_generate_certificates_deadlocks_if_the_authoritys_signature_pauses(self):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        self.start_pausing("rsa", self.generating_certificates("rsa"))
+        # It takes two handshakes on one thread.
+        one_thread = {"    master-worker\n": "    master-worker\n    nbthread 1\n"}
+        self.start_pausing("rsa", self.generating_certificates("rsa") | one_thread)
         with self.daemon_stopped():
             for number in range(CROWD):
                 self.site.enter_context(self.client.say_hello(f"{number}.localhost"))

@@ -144,7 +144,7 @@ void serve(std::span<const std::uint8_t> input) {
   daemon::Clerk clerk{std::as_writable_bytes(std::span{memory.get(), 1}),
                       OneForEachReader::services()};
   using enum daemon::Clerk::State;
-  for (auto state = owing; state == owing || state == behind; state = clerk.work())
+  for (auto state = owing; state != idle && state != nonsense; state = clerk.work())
     std::this_thread::yield();
 }
 

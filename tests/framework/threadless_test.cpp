@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 #include <iterator>
+#include <latch>
 #include <thread>
 
 #include "fake_runtime.hpp"
@@ -82,6 +83,31 @@ TEST_CASE("without threads of its own, a dispatcher may still have several calle
     const std::array callers{std::jthread{ask}, std::jthread{ask}, std::jthread{ask}};
   }
   CHECK(right == 300);
+}
+
+TEST_CASE(
+    "with threads, a caller can launch while the worker is held up, and spinning is optional") {
+  FakeMachine machine;
+  Dispatcher<Square, FakeGpu> squarer{machine.gpu, {.workers = 1, .spin = false}};
+  Dispatcher<Square, FakeGpu> other{machine.gpu, {.workers = 1}};
+  REQUIRE(*squarer.call({3}) == square_of(3));
+  std::latch is_held{1};
+  std::latch may_go{1};
+  REQUIRE(other.submit({1}, [&](auto&&) {
+    is_held.count_down();
+    may_go.wait();
+  }));
+  is_held.wait();
+
+  const std::size_t before = machine.card.launches().size();
+  std::atomic<u64> answer{0};
+  CHECK(squarer.submit({5}, [&](auto&& result) { answer = *result; }));
+  CHECK(machine.card.launches().size() == before);
+  CHECK(squarer.advance() == detail::never);
+  CHECK(machine.card.launches().size() == before + 1);
+  may_go.count_down();
+  CHECK(eventually([&] { return answer == square_of(5); }));
+  other.close();
 }
 
 }  // namespace

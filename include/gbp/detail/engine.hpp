@@ -73,7 +73,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // Call after adding to a queue. Costs a system call only for the first request of a batch.
   void announce() noexcept {
     call_for_work();
-    advance();
+    if (workers_ == nullptr) stand_in();
     if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
   }
 
@@ -84,13 +84,11 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     for (unsigned helper = lead + 1; helper < wanted; ++helper) wake(helper);
   }
 
-  // See Dispatcher::advance. A callback holds a station, and two could wait for each other's.
+  // See Dispatcher::advance.
   Clock::time_point advance() noexcept {
-    if (workers_ != nullptr) return never;
-    if (Reentry::any()) return Clock::now();
-    Clock::time_point due = at_once;
-    while (due == at_once) due = step(lead);
-    return due;
+    if (workers_ == nullptr) return stand_in();
+    launch_before_lead();
+    return never;
   }
 
   [[nodiscard]] Status health() const noexcept { return health_.status(); }
@@ -98,7 +96,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // See Dispatcher::prepare.
   Status prepare() noexcept {
     ask_for_trial();
-    if (health() != Status::ok) advance();
+    if (workers_ == nullptr && health() != Status::ok) stand_in();
     return health();
   }
 
@@ -160,6 +158,28 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     if (workers_ != nullptr) workers_->wake(worker);
   }
 
+  // A callback holds a station, and two could wait for each other's.
+  Clock::time_point stand_in() noexcept {
+    if (Reentry::any()) return Clock::now();
+    Clock::time_point due = at_once;
+    while (due == at_once) due = step(lead);
+    return due;
+  }
+
+  // Only on a channel that is open and trusted. All that takes longer is left to the lead.
+  void launch_before_lead() noexcept {
+    if (Reentry::any() || health() != Status::ok) return;
+    Station& station = stations_[lead];
+    std::unique_lock lock{station.mutex, std::try_to_lock};
+    if (!lock) return;
+    const auto idle = std::ranges::find_if(station.flights, [](const Flight& flight) {
+      return flight.channel && !flight.airborne && flight.channel->is_usable();
+    });
+    if (idle == station.flights.end() || !try_launch(lead, *idle, true)) return;
+    lock.unlock();
+    wake(lead);
+  }
+
   void ask_for_trial() noexcept {
     if (health_.ask_for_trial()) wake(lead);
   }
@@ -182,7 +202,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       if (flight.airborne && try_land(station, flight)) due = at_once;
       close_if_suspect(worker, flight);
       const bool is_free = !flight.airborne && (flight.channel || !has_idle_channel);
-      if (is_free && may_launch && try_launch(worker, flight)) due = at_once;
+      if (is_free && may_launch && try_launch(worker, flight, options_.spin)) due = at_once;
       has_idle_channel |= flight.channel && !flight.airborne;
       if (flight.airborne) {
         due = std::min(due, watch_over(worker, flight));
@@ -282,7 +302,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     return never;
   }
 
-  bool try_launch(unsigned worker, Flight& flight) noexcept {
+  bool try_launch(unsigned worker, Flight& flight, bool spin) noexcept {
     if (closed_) return false;
     Station& station = stations_[worker];
     const auto stream = static_cast<std::size_t>(&flight - station.flights.data());
@@ -319,7 +339,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       wake(worker + 1);
     }
     if (worker != lead) ++helpers_batches_;
-    handle_secrets([&] { flight.launch(recipe_.loops, station.backlog, refill, options_.shape); });
+    handle_secrets(
+        [&] { flight.launch(recipe_.loops, station.backlog, refill, options_.shape, spin); });
     return true;
   }
 

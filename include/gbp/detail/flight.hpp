@@ -24,7 +24,8 @@ struct Flight {
 
   // Launches as much of the manifest as fits and moves the rest to `backlog`. Adds `refill`
   // entries for the stock, which only a kernel whose input is a Draw has.
-  void launch(const ItemLoops& loops, Manifest& backlog, std::size_t refill, Shape shape) noexcept {
+  void launch(const ItemLoops& loops, Manifest& backlog, std::size_t refill, Shape shape,
+              bool spin) noexcept {
     Packer packer = channel->packer();
     manifest.keep_first(loops.pack(manifest, *channel, packer), backlog);
 
@@ -36,7 +37,7 @@ struct Flight {
     for_stock = 0;
     while (for_stock < refill && channel->add_item<Draw>(packer, draw) == Status::ok) ++for_stock;
 
-    pacer.launched(packer.used().items, Clock::now());
+    pacer.launched(packer.used().items, Clock::now(), spin);
     channel->launch(packer.used(), shape);
     airborne = true;
   }

@@ -15,7 +15,8 @@ namespace gbp::detail {
 // usually ends, spins for a while, and then goes back to naps.
 class Pacer {
  public:
-  void launched(std::uint32_t items, Clock::time_point now) noexcept {
+  void launched(std::uint32_t items, Clock::time_point now, bool may_spin) noexcept {
+    may_spin_ = may_spin;
     size_class_ = static_cast<unsigned>(std::bit_width(items));
     start_ = now;
   }
@@ -34,7 +35,7 @@ class Pacer {
     const Clock::duration elapsed = now - start_;
     const Clock::duration early = usual - usual / 16 - wake_up_time;
     if (elapsed < early) return now + std::min(early - elapsed, longest_nap);
-    if (elapsed < std::min(usual, longest_nap) + spin_time) return now;
+    if (may_spin_ && elapsed < std::min(usual, longest_nap) + spin_time) return now;
     return now + std::clamp<Clock::duration>(elapsed / 16, shortest_nap, longest_nap);
   }
 
@@ -47,6 +48,7 @@ class Pacer {
 
   std::array<Clock::duration, 33> usual_{};
   unsigned size_class_ = 0;
+  bool may_spin_ = true;
   Clock::time_point start_;
 };
 

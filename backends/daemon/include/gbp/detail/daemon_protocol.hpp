@@ -72,7 +72,7 @@ struct Board {
   static constexpr std::size_t desk_count = 1024;
 
   // The client sets a desk's bit, and then `rung`. If that was zero, it sends a byte to wake the
-  // daemon, which clears them in the opposite order.
+  // daemon, which clears them in the opposite order. The daemon sets `rung` itself while it polls.
   alignas(64) std::array<std::atomic<std::uint64_t>, desk_count / 64> launched;
   std::atomic<std::uint32_t> rung;
   alignas(64) std::atomic<std::uint32_t> heartbeat;
