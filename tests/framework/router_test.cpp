@@ -99,6 +99,23 @@ struct Simulation {
     return totals.requests * (on_cpu + other_work) / std::chrono::duration<double>{time};
   }
 
+  // The same for a server whose connections move in a convoy: each makes its request, and then each
+  // costs `afterwards` besides.
+  double convoy(std::size_t connections, Span afterwards, Span time = 10s) {
+    Totals totals;
+    for (const Time end = SimulatedThread::now + time; SimulatedThread::now < end;) {
+      for (std::size_t i = 0; i < connections; ++i) request(totals);
+      for (; awaited.size() < connections; awaited.emplace_front()) {
+      }
+      for (; !awaited.empty(); awaited.pop_front()) {
+        SimulatedThread::sleep_until(awaited.front());
+        SimulatedThread::compute(afterwards);
+      }
+    }
+    return totals.requests * (on_cpu + other_work + afterwards) /
+           std::chrono::duration<double>{time};
+  }
+
   // Returns the share that was offloaded. `load` is 1 for all that the thread can do by itself.
   double open_loop(double load, Span time = 5s) {
     std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
@@ -139,6 +156,20 @@ TEST_CASE("routing loses at most 3% with any number of jobs, and takes most of a
                      ratio(on_cpu + 2us, 3us));
         if (latency < 30ms) CHECK(speed > 0.85 * possible);
       }
+    }
+  }
+}
+
+TEST_CASE(
+    "a server whose requests come in bursts gains from them too, and loses little if it cannot") {
+  for (const std::size_t connections : {16U, 32U, 48U, 64U, 128U, 256U}) {
+    for (const Span afterwards : {100us, 200us, 300us, 400us, 500us}) {
+      CAPTURE(connections);
+      CAPTURE(afterwards.count());
+      Simulation server{.on_cpu = 600us, .latency = 1500us, .other_work = 120us};
+      const double possible = ratio(afterwards + 720us, afterwards + 121us);
+      CHECK(server.convoy(connections, afterwards) > 0.85 * possible);
+      CHECK(Simulation{.on_cpu = 40us, .latency = 30ms}.convoy(connections, afterwards) > 0.96);
     }
   }
 }

@@ -34,7 +34,8 @@ struct ThreadMeter {
 // Time passes in epochs, and an epoch's pace is the nominal cost of its requests over its length.
 // A thread that was busy for two epochs inline tries offloading, and goes on for as long as it
 // stays ahead of its inline pace. A trial that fails is not repeated until its loss is a hundredth
-// of the time since.
+// of the time since. A thread whose requests come in bursts is behind its pace between them, on
+// either path, so a trial may fall behind by twice the lull that was seen inline.
 template <class Meter>
 class LoadGauge {
  public:
@@ -74,6 +75,7 @@ class LoadGauge {
   static constexpr Seconds most_credit{0.020};
   static constexpr Seconds proof{0.005};
   static constexpr Seconds most_debt{0.001};
+  static constexpr Seconds longest_lull{0.02};
   static constexpr Seconds shortest_wait{0.05};
   static constexpr Seconds longest_idle_wait{1};  // after trials that cost nothing
   static constexpr Seconds longest_wait{4};
@@ -109,6 +111,8 @@ class LoadGauge {
     if (busy_epochs_ == 0) return;
     // It leans to the best epochs, so that a disturbed one cannot make offloading look good.
     inline_pace_ = std::max(pace, (3 * inline_pace_ + pace) / 4);
+    const Seconds behind = Seconds{now - start_} * (1 - pace / inline_pace_);
+    lull_ = std::min(std::max(0.9 * lull_, behind), longest_lull);
     if (busy_epochs_ < 2 || now < next_trial_) return;
     offloading_ = true;
     proven_ = sent_any_ = had_spare_work_ = false;
@@ -118,10 +122,10 @@ class LoadGauge {
   }
 
   void judge_offloading(Clock::time_point now) noexcept {
-    credit_ = std::min(credit_ + gain_until(now), most_credit);
+    credit_ = std::min(credit_ + gain_until(now), most_credit + 2 * lull_);
     proven_ = proven_ || credit_ >= proof;
     if (pace_until(now) > certain_pace) run_start_ = now;
-    if (credit_ < -most_debt || now - run_start_ > longest_run) go_inline(now);
+    if (credit_ < -(most_debt + 2 * lull_) || now - run_start_ > longest_run) go_inline(now);
   }
 
   void go_inline(Clock::time_point now) noexcept {
@@ -167,6 +171,7 @@ class LoadGauge {
   // While inline.
   double inline_pace_ = 0;
   unsigned busy_epochs_ = 0;
+  Seconds lull_{};
   Seconds wait_{};
   Clock::time_point next_trial_{};
 
