@@ -9,6 +9,11 @@ if(GBP_CUDA)
   target_link_libraries(gbp_bench PRIVATE gbp::cuda CUDA::cudart_static)
   target_compile_definitions(gbp_bench PRIVATE GBP_WITH_CUDA)
 endif()
+if(GBP_MULTIBUFFER)
+  target_sources(gbp_bench PRIVATE bare_crypto_mb.cpp)
+  target_link_libraries(gbp_bench PRIVATE gbp::multibuffer gbp_crypto_mb)
+  target_compile_definitions(gbp_bench PRIVATE GBP_WITH_MULTIBUFFER)
+endif()
 
 # The clients of servers.py.
 add_executable(gbp_tls_load tls_load.cpp)

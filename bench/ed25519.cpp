@@ -71,6 +71,7 @@ void add_ed25519(Machine& machine) {
   const Rows many_keys{machine, &signatures<10000>, "/keys:10000"};
   many_keys.kernel();
   many_keys.bulk();
+  many_keys.multibuffer();
   many_keys.request({8});
   many_keys.latency();
   Rows{machine, &signatures<1>, "/keys:1"}.bulk();
@@ -78,6 +79,7 @@ void add_ed25519(Machine& machine) {
   const Rows verify{machine, &claims};
   verify.kernel();
   verify.bulk();
+  verify.multibuffer();
   verify.latency();
 }
 

@@ -1,10 +1,12 @@
-// A Router in front of a back end that is throttled to about the speed of the calling core.
+// Routers in front of a back end that is throttled to about the speed of what takes its overflow.
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -12,6 +14,10 @@
 #include "harness.hpp"
 #include "machine.hpp"
 #include "support/x25519.hpp"
+
+#ifdef GBP_WITH_MULTIBUFFER
+#include "gbp/multibuffer.hpp"
+#endif
 
 namespace gbp::bench {
 namespace {
@@ -60,66 +66,121 @@ class Throttled {
   Clock::time_point free_at_;
 };
 
-// How many `step` completes in a second, on a thread of its own.
-double rate_of(const std::atomic<std::size_t>& done, const std::function<void()>& step) {
-  const std::size_t before = done;
-  const double seconds = seconds_of([&] {
-    std::jthread{[&] {
-      for (const auto end = Clock::now() + std::chrono::seconds{1}; Clock::now() < end;) step();
-    }}.join();
-  });
-  return static_cast<double>(done - before) / seconds;
-}
+// One derivation, over and over, as by a thread with a thousand jobs.
+class Derivations {
+  const support::Library stock_;
 
-Counters compare(Machine& machine) {
-  const support::Library stock;
-  const auto pair = support::export_key(support::generate(support::key_generator(stock)));
-  const x25519::Exchange keys{pair.private_key, pair.public_key};
-  const auto expected = support::derive(stock, keys);
-  const auto context = support::exchange(stock, support::import_key(stock, keys.mine),
-                                         support::import_key(stock, keys.theirs));
-  std::atomic<std::size_t> begun{0};
-  std::atomic<std::size_t> done{0};
-  std::atomic<bool> wrong{false};
-  const auto finish = [&](const auto& secret) {
-    if (!secret || *secret != expected) wrong = true;
-    ++done;
+ public:
+  const x25519::Exchange keys = [this] {
+    const auto pair = support::export_key(support::generate(support::key_generator(stock_)));
+    return x25519::Exchange{pair.private_key, pair.public_key};
+  }();
+
+  [[nodiscard]] auto on_done() {
+    return [this](const auto& secret) { finish(secret && *secret == expected_); };
+  }
+
+  void compute() {
+    finish(support::derive(context_) == expected_);
+    ++computed_;
+  }
+
+  template <class Target>
+  void submit_to(Target& target) {
+    if (!target.submit(keys, on_done())) finish(false);
+  }
+
+  struct Rates {
+    double all = 0;
+    double offloaded = 0;
   };
-  const auto on_cpu = [&] { finish(support::derive(context)); };
-  const double cpu_alone = rate_of(done, on_cpu);
 
-  const auto cost =
-      std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{1 / cpu_alone});
-  Throttled device{machine.backend, cost};
-  Dispatcher<x25519::Derive, Throttled> dispatcher{device};
-  Router router{dispatcher, cost};
-  verify(static_cast<bool>(dispatcher.call(keys)), "the back end does not work");
-  // As with a thousand jobs.
-  const auto closed_loop = [&](auto begin) {
-    begun = done.load();
-    const double rate = rate_of(done, [&] {
-      while (begun - done >= 1000) std::this_thread::yield();
-      ++begun;
-      begin();
+  // Of `begin`, on a thread of its own.
+  Rates rates(const std::function<void()>& begin) {
+    std::size_t begun = done_ = computed_ = 0;
+    const double seconds = seconds_of([&] {
+      std::jthread{[&] {
+        for (const auto end = Clock::now() + std::chrono::seconds{1}; Clock::now() < end; ++begun) {
+          while (begun - done_ >= 1000) std::this_thread::yield();
+          begin();
+        }
+      }}.join();
+      while (done_ < begun) std::this_thread::yield();
     });
-    while (done < begun) std::this_thread::yield();
-    return rate;
-  };
-  const double device_alone = closed_loop([&] {
-    if (!dispatcher.submit(keys, finish)) finish(decltype(expected){});
-  });
-  const double together = closed_loop([&] {
-    if (router.choose() != Reason::none || !router.submit(keys, finish)) on_cpu();
-  });
-  verify(!wrong, "a result was wrong");
-  return {{"cpu_alone", cpu_alone}, {"device_alone", device_alone}, {"together", together}};
+    verify(!wrong_, "a result was wrong");
+    return {static_cast<double>(begun) / seconds, static_cast<double>(begun - computed_) / seconds};
+  }
+
+ private:
+  void finish(bool is_right) {
+    if (!is_right) wrong_ = true;
+    ++done_;
+  }
+
+  const std::optional<x25519::SharedSecret> expected_ = support::derive(stock_, keys);
+  const support::KeyContext context_ = support::exchange(
+      stock_, support::import_key(stock_, keys.mine), support::import_key(stock_, keys.theirs));
+  std::size_t computed_ = 0;
+  std::atomic<std::size_t> done_{0};
+  std::atomic<bool> wrong_{false};
+};
+
+Clock::duration time_for_each(double rate) {
+  return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{1 / rate});
 }
+
+Counters onto_the_core(Machine& machine) {
+  Derivations crowd;
+  const double cpu_alone = crowd.rates([&] { crowd.compute(); }).all;
+  Throttled device{machine.backend, time_for_each(cpu_alone)};
+  Dispatcher<x25519::Derive, Throttled> dispatcher{device};
+  Router router{dispatcher, time_for_each(cpu_alone)};
+  verify(static_cast<bool>(dispatcher.call(crowd.keys)), "the back end does not work");
+  const double device_alone = crowd.rates([&] { crowd.submit_to(dispatcher); }).all;
+  const auto route = [&] {
+    router.choose() == Reason::none ? crowd.submit_to(router) : crowd.compute();
+  };
+  return {{"cpu_alone", cpu_alone},
+          {"device_alone", device_alone},
+          {"together", crowd.rates(route).all}};
+}
+
+#ifdef GBP_WITH_MULTIBUFFER
+// What the calling core takes besides is not counted.
+Counters onto_multibuffer(Machine& machine) {
+  Derivations crowd;
+  Multibuffer core{{.threads = 1}};
+  Dispatcher<x25519::Derive, Multibuffer> second{core, {.streams = 2}};
+  verify(static_cast<bool>(second.call(crowd.keys)), "crypto_mb does not work");
+  const double second_alone = crowd.rates([&] { crowd.submit_to(second); }).all;
+  Throttled device{machine.backend, time_for_each(second_alone)};
+  Dispatcher<x25519::Derive, Throttled> first{device};
+  verify(static_cast<bool>(first.call(crowd.keys)), "the back end does not work");
+  const double first_alone = crowd.rates([&] { crowd.submit_to(first); }).all;
+
+  constexpr std::chrono::microseconds cost{35};
+  Router to_first{first, cost};
+  Router to_second{second, cost};
+  const auto route = [&] {
+    if (to_first.choose() == Reason::none) return crowd.submit_to(to_first);
+    to_second.choose_instead() == Reason::none ? crowd.submit_to(to_second) : crowd.compute();
+  };
+  return {{"multibuffer_alone", second_alone},
+          {"device_alone", first_alone},
+          {"together", crowd.rates(route).offloaded}};
+}
+#endif
 
 }  // namespace
 
 void add_overflow(Machine& machine) {
-  add_counted("overflow/x25519_derive/" + machine.backend_name(),
-              [&machine] { return compare(machine); });
+  const std::string row = "overflow/x25519_derive/" + machine.backend_name();
+  add_counted(row, [&machine] { return onto_the_core(machine); });
+#ifdef GBP_WITH_MULTIBUFFER
+  if (Multibuffer::is_available()) {
+    add_counted(row + "/multibuffer", [&machine] { return onto_multibuffer(machine); });
+  }
+#endif
 }
 
 }  // namespace gbp::bench

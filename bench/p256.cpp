@@ -93,6 +93,7 @@ void add_p256(Machine& machine) {
   const Rows derive{machine, &agreements};
   derive.kernel();
   derive.bulk();
+  derive.multibuffer();
   derive.latency();
 
   const Rows many_keys{machine, &signatures<Sign, 10000>, "/keys:10000"};
@@ -105,11 +106,13 @@ void add_p256(Machine& machine) {
   }
   const Rows online{machine, &signatures<SignOnline, 10000>, "/online"};
   online.kernel();
+  online.multibuffer();
   online.latency();
 
   const Rows verify{machine, &claims};
   verify.kernel();
   verify.bulk();
+  verify.multibuffer();
   verify.latency();
 }
 

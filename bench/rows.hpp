@@ -9,6 +9,10 @@
 #include "dispatch_trials.hpp"
 #include "kernel_trial.hpp"
 
+#ifdef GBP_WITH_MULTIBUFFER
+#include "multibuffer_trial.hpp"
+#endif
+
 namespace gbp::bench {
 
 template <class Op>
@@ -36,6 +40,16 @@ class Rows {
     if (!machine_->has_card) return;
     add("integer/" + std::string{Op::name} + suffix_, 1, [machine = machine_, work = work_] {
       return kernel_trial(machine->cuda_without_fp64, work(*machine));
+    });
+#endif
+  }
+
+  // The same requests on the CPU's own batches.
+  void multibuffer() const {
+#ifdef GBP_WITH_MULTIBUFFER
+    if (!Multibuffer::is_available()) return;
+    add_counted("multibuffer/" + std::string{Op::name}, [machine = machine_, work = work_] {
+      return beside_bare_crypto_mb(work(*machine));
     });
 #endif
   }

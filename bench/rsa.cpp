@@ -90,6 +90,7 @@ Rows<Sign<Bits>> add_signing(Machine& machine) {
   signing.kernel();
   signing.integer_kernel();
   signing.bulk();
+  signing.multibuffer();
   signing.latency();
   return signing;
 }

@@ -36,6 +36,7 @@ void add_x25519(Machine& machine) {
   const Rows derive{machine, &derivations};
   derive.kernel();
   derive.bulk();
+  derive.multibuffer();
   derive.request({1, 4, 8});
   derive.latency();
 }

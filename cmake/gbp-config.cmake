@@ -1,4 +1,5 @@
-# Defines gbp::gbp, and gbp::cuda and gbp::hip if they were built. None needs a GPU toolkit.
+# Defines gbp::gbp, and gbp::cuda, gbp::hip and gbp::multibuffer if they were built. None needs a
+# vendor's headers.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(Boost 1.74 CONFIG)

@@ -13,7 +13,7 @@ function(gbp_publish target)
   install(TARGETS ${target} EXPORT gbp-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 endfunction()
 
-# Makes libgbp_NAME, as gbp::NAME, from a back end's compiled code. It exports only its Runtime.
+# Makes libgbp_NAME, as gbp::NAME, from a back end's compiled code. It exports only its entry points.
 function(gbp_publish_backend name)
   add_library(gbp_${name} SHARED ${ARGN})
   set(exports "${PROJECT_SOURCE_DIR}/cmake/backend_exports.map")

@@ -11,7 +11,7 @@ endif()
 
 find_package(gbp REQUIRED)
 
-foreach(example IN ITEMS collatz event_loop key_agreement signature)
+foreach(example IN ITEMS collatz event_loop key_agreement own_backend signature)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE gbp::gbp)
 endforeach()

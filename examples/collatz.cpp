@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "collatz_kernel.hpp"
+#include "collatz.hpp"
 
 #ifdef WITH_CUDA
 #include <gbp/cuda.hpp>
@@ -15,13 +15,6 @@ using Backend = gbp::Cuda;
 #include <gbp/host.hpp>
 using Backend = gbp::Host;
 #endif
-
-struct Collatz {
-  static constexpr gbp::Dependency dependency = gbp::Dependency::full;  // nothing to precompute
-  using Kernel = CollatzKernel;
-  using Request = Kernel::In;
-  using Response = Kernel::Out;
-};
 
 int main() try {
   Backend backend;

@@ -19,6 +19,7 @@ LAYERS = {
     "daemon": "backends/daemon",
     "cuda": "backends/cuda",
     "hip": "backends/hip",
+    "multibuffer": "backends/multibuffer",
     "support": "adapters/openssl_support",
     "provider": "adapters/openssl_provider",
     "gbpd": "apps/gbpd",
@@ -34,6 +35,7 @@ OUTSIDE = {
     "openssl": r"openssl/",
     "cuda toolkit": r"cuda",
     "rocm": r"hip/",
+    "crypto_mb": r"crypto_mb/",
     "cli11": r"CLI/",
     "benchmark": r"benchmark/",
     "device-safe": r"(array|bit|cstddef|cstdint|cstring|new|span|string_view|type_traits)$",
@@ -41,7 +43,7 @@ OUTSIDE = {
 }
 
 CORE = {"base", "framework", "device-safe", "system"}
-PUBLIC = CORE | {"ops", "host", "gpu", "cuda", "hip", "daemon"}
+PUBLIC = CORE | {"ops", "host", "gpu", "cuda", "hip", "multibuffer", "daemon"}
 ALLOWED = {
     "base": {"device-safe"},
     "crypto": {"base", "device-safe"},
@@ -51,12 +53,13 @@ ALLOWED = {
     "gpu": CORE,
     "daemon": CORE | {"ops"},
     "cuda": CORE | {"gpu", "crypto", "cuda toolkit"},
-    "hip": CORE | {"gpu", "crypto", "rocm"},
+    "hip": CORE | {"gpu", "crypto", "ops", "rocm"},
+    "multibuffer": CORE | {"ops", "crypto_mb"},
     "support": PUBLIC | {"openssl"},
     "provider": PUBLIC | {"support", "openssl"},
     "apps": PUBLIC | {"support", "openssl", "cli11"},
     "gbpd": PUBLIC | {"support", "cli11"},
-    "bench": PUBLIC | {"support", "openssl", "benchmark", "cuda toolkit"},
+    "bench": PUBLIC | {"support", "openssl", "benchmark", "cuda toolkit", "crypto_mb"},
     "proxy": {"openssl", "device-safe", "system"},
     "examples": PUBLIC,
 }
@@ -69,7 +72,11 @@ PLUMBING = {
 }
 PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("mlkem_cpu", "rsa_padding")}
 PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("lobby", "protocol")}
-DETAILS = {"provider": PLUMBING | PROTOCOL, "apps": PROTOCOL}
+DETAILS = {
+    "provider": PLUMBING | PROTOCOL,
+    "apps": PROTOCOL,
+    "support": {"gbp/detail/loaded_hip.hpp"},
+}
 
 # A rival of a built-in kernel is made of the same parts.
 SEE_INSIDE = set(ROOT.glob("bench/tensor_*.cu*"))

@@ -42,5 +42,15 @@ require_build_packages() {
   require_packages g++ cmake ninja-build libboost-dev libssl-dev openssl libcli11-dev
 }
 
+# Intel publishes crypto_mb on PyPI, for x86-64. Tells CMake where it is.
+require_crypto_mb() {
+  [[ -z ${crypto_mb_ROOT:-} && $(uname -m) == x86_64 ]] || return 0
+  export crypto_mb_ROOT=$PWD/build/crypto_mb
+  [[ ! -f $crypto_mb_ROOT/lib/libcrypto_mb.a ]] || return 0
+  python3 -c 'import ensurepip' 2>/dev/null || require_packages python3-venv
+  python3 -m venv "$crypto_mb_ROOT"
+  "$crypto_mb_ROOT/bin/pip" install --quiet --no-deps ipp-crypto-{include,static}=='2026.2.*'
+}
+
 # Ninja's default of two more jobs than cores only adds to the memory that compilers take.
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}

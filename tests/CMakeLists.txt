@@ -41,36 +41,50 @@ target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
 
+# Gives a test this build's back ends. `kernels` names its own .cu and .hip file, if it has them.
+function(gbp_test_backends target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" KERNELS "")
+  foreach(backend IN ITEMS cuda hip multibuffer)
+    string(TOUPPER ${backend} name)
+    if(GBP_${name})
+      target_link_libraries(${target} PRIVATE gbp::${backend})
+      target_compile_definitions(${target} PRIVATE GBP_WITH_${name})
+    endif()
+  endforeach()
+  if(arg_KERNELS AND GBP_CUDA)
+    target_sources(${target} PRIVATE ${arg_KERNELS}.cu)
+  endif()
+  if(arg_KERNELS AND GBP_HIP)
+    gbp_hip_compile(object ${arg_KERNELS}.hip)
+    target_sources(${target} PRIVATE "${object}")
+    target_link_libraries(${target} PRIVATE "${GBP_HIP_LIBRARY}")
+  endif()
+endfunction()
+
 add_executable(gbp_backend_tests
   backends/ed25519_test.cpp backends/features_test.cpp backends/field_test.cpp
   backends/p256_test.cpp backends/rsa_private_test.cpp backends/rsa_signature_test.cpp
   backends/sha_test.cpp backends/spread_test.cpp backends/x25519_test.cpp)
 target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
-if(GBP_CUDA)
-  target_sources(gbp_backend_tests PRIVATE common/kernels.cu)
-  target_link_libraries(gbp_backend_tests PRIVATE gbp::cuda)
-  target_compile_definitions(gbp_backend_tests PRIVATE GBP_WITH_CUDA)
-endif()
+gbp_test_backends(gbp_backend_tests KERNELS common/kernels)
 
 add_executable(gbp_lattice_tests
   lattice/hybrid_test.cpp lattice/mlkem_openssl_test.cpp lattice/mlkem_test.cpp
   lattice/mlkem_vectors_test.cpp lattice/ring_test.cpp lattice/sha3_test.cpp)
 target_link_libraries(gbp_lattice_tests PRIVATE gbp_testing)
+gbp_test_backends(gbp_lattice_tests KERNELS lattice/sha3_kernel)
 if(GBP_CUDA)
-  target_sources(gbp_lattice_tests PRIVATE lattice/sha3_kernel.cu)
-  target_link_libraries(gbp_lattice_tests PRIVATE gbp::cuda)
-  target_compile_definitions(gbp_lattice_tests PRIVATE GBP_WITH_CUDA)
   add_executable(gbp_tensor_test lattice/tensor_test.cu)
   target_link_libraries(gbp_tensor_test PRIVATE gbp::cuda)
   gbp_test(tensor.cuda COMMAND gbp_tensor_test)
 endif()
-foreach(backend IN ITEMS host cuda)
+foreach(backend IN ITEMS host cuda hip)
   gbp_test(lattice.${backend}.3.5 COMMAND gbp_lattice_tests --test-suite=openssl LABELS external
     ENVIRONMENT GBP_TEST_BACKEND=${backend} "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
 endforeach()
 
 # ThreadSanitizer passes over "arithmetic" tests. It sees the same kernels through the provider.
-foreach(backend IN ITEMS host host-mirrored fake cuda)
+foreach(backend IN ITEMS host host-mirrored fake cuda hip)
   gbp_test(lattice.${backend} COMMAND gbp_lattice_tests --test-suite-exclude=vectors,openssl
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
   gbp_test(lattice.${backend}.vectors COMMAND gbp_lattice_tests --test-suite=vectors
@@ -82,6 +96,23 @@ foreach(backend IN ITEMS host host-mirrored fake cuda)
 endforeach()
 gbp_test(rsa.cuda-integer COMMAND gbp_backend_tests --test-case=RSA*
   ENVIRONMENT GBP_TEST_BACKEND=cuda-integer LABELS arithmetic)
+gbp_test(backend.multibuffer COMMAND gbp_backend_tests --test-suite-exclude=vectors
+  ENVIRONMENT GBP_TEST_BACKEND=multibuffer LABELS arithmetic)
+gbp_test(vectors.multibuffer COMMAND gbp_backend_tests --test-suite=vectors
+  ENVIRONMENT GBP_TEST_BACKEND=multibuffer LABELS arithmetic)
+
+add_executable(gbp_conformance_tests conformance/backends_test.cpp conformance/suite_test.cpp)
+target_link_libraries(gbp_conformance_tests PRIVATE gbp_testing gbp_host_kernels)
+gbp_test_backends(gbp_conformance_tests)
+gbp_test(conformance COMMAND gbp_conformance_tests --test-suite=suite)
+foreach(backend IN ITEMS host host-mirrored fake cuda hip multibuffer)
+  gbp_test(conformance.${backend} COMMAND gbp_conformance_tests --test-suite=backends
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS external)
+endforeach()
+if(GBP_MULTIBUFFER)
+  target_sources(gbp_conformance_tests PRIVATE conformance/multibuffer_test.cpp)
+  gbp_test(multibuffer COMMAND gbp_conformance_tests --test-suite=multibuffer LABELS external)
+endif()
 
 set(python "${Python3_EXECUTABLE}" -B)
 set(checks "${CMAKE_CURRENT_SOURCE_DIR}/constant_time")
@@ -96,10 +127,7 @@ if(GBP_CUDA)
 endif()
 
 if(GBP_HIP)
-  gbp_hip_compile(hip_kernels common/kernels.hip)
-  add_executable(gbp_hip_tests backends/hip_test.cpp "${hip_kernels}")
-  target_link_libraries(gbp_hip_tests PRIVATE gbp_testing gbp::hip "${GBP_HIP_LIBRARY}")
-  gbp_test(hip.absent COMMAND gbp_hip_tests)
+  gbp_script_test(hip commands/test_hip.py GBP_TEST_LIBRARY=$<TARGET_FILE:gbp_hip>)
 endif()
 
 gbp_provider_module(gbp_faulty_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}/faulty"
@@ -158,13 +186,20 @@ foreach(backend IN ITEMS host cuda)
   gbp_script_test(mlkem.${backend}.3.5 commands/test_mlkem.py ${chosen} ${peer} ${newer})
 endforeach()
 
+foreach(backend IN ITEMS hip multibuffer)
+  gbp_test(provider.${backend}.vectors COMMAND gbp_provider_tests --test-suite=vectors
+    --test-case-exclude=$<$<STREQUAL:${backend},multibuffer>:*KEM*>
+    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+endforeach()
+gbp_script_test(commands.multibuffer commands/test_multibuffer.py GBP_TEST_BACKEND=multibuffer)
+
 add_executable(gbp_daemon_tests
-  daemon/catalogue_test.cpp daemon/clerk_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
+  daemon/clerk_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
   daemon/recovery_test.cpp daemon/serving_test.cpp)
 target_include_directories(gbp_daemon_tests PRIVATE provider)
 target_link_libraries(gbp_daemon_tests PRIVATE gbp_testing gbpd_core gbp_host_kernels gbp_tls)
 add_dependencies(gbp_daemon_tests gbp_provider)
-gbp_test(daemon COMMAND gbp_daemon_tests --test-suite-exclude=catalogue,fork,stack)
+gbp_test(daemon COMMAND gbp_daemon_tests --test-suite-exclude=fork,stack)
 gbp_test(daemon.stack COMMAND gbp_daemon_tests --test-suite=stack LABELS external)
 gbp_test(daemon.fork COMMAND gbp_daemon_tests --test-suite=fork LABELS fork)
 
@@ -173,9 +208,11 @@ function(gbp_daemon_test name backend)
   gbp_test(${name} LABELS external ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command>
     COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/commands/with_daemon.py" ${backend} 0,0 ${ARGN})
 endfunction()
+foreach(backend IN ITEMS host cuda hip multibuffer)
+  gbp_daemon_test(conformance.daemon.${backend} ${backend}
+    $<TARGET_FILE:gbp_conformance_tests> --test-suite=backends)
+endforeach()
 foreach(backend IN ITEMS host cuda)
-  gbp_daemon_test(daemon.${backend}.catalogue ${backend}
-    $<TARGET_FILE:gbp_daemon_tests> --test-suite=catalogue)
   gbp_daemon_test(daemon.${backend}.vectors ${backend}
     $<TARGET_FILE:gbp_provider_tests> --test-suite=vectors)
   gbp_script_test(gbpd.${backend} commands/test_gbpd.py GBP_TEST_BACKEND=${backend})
@@ -208,7 +245,7 @@ gbp_script_test(misuse misuse/test_misuse.py "CXX=${CMAKE_CXX_COMPILER}"
   "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")
 if(GBP_BENCH)
   # That the benchmarks run, on the card or else the host, and find their outputs right.
-  gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|request|lone|evp1)/")
+  gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|multibuffer|request|lone|evp1)/")
   gbp_test(bench.serving COMMAND gbp_bench
     "--benchmark_filter=^(daemon|handshake|resumed|overflow|parity/(x25519_derive|transfer|command/req)|open/x25519.*percent:120)")
 endif()

@@ -1,4 +1,4 @@
-# All but make_device(), so that the tests can link a module with a faulty device.
+# All but make_device() and make_reserve(), so that the tests can link a module with a faulty device.
 add_library(gbp_provider_objects OBJECT
   backend.cpp core.cpp daemon_device.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp
   exit_list.cpp hybrid_key.cpp
@@ -29,11 +29,7 @@ function(gbp_provider_module target directory exports)
   # now: binding a symbol lazily would take kilobytes of an asynchronous job's small stack.
   target_link_options(${target} PRIVATE
     "LINKER:--version-script=${exports}" LINKER:-z,nodelete LINKER:-z,now)
-  if(GBP_CUDA)
-    target_link_libraries(${target} PRIVATE gbp_cuda_objects)
-    target_compile_definitions(${target} PRIVATE GBP_WITH_CUDA)
-    set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY Static)
-  endif()
+  gbp_link_devices(${target} ..)
 endfunction()
 
 gbp_provider_module(gbp_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"

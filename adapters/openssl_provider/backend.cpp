@@ -40,8 +40,8 @@ Opened ChosenBackend::open(std::size_t operation, const ChannelOptions& options,
                            std::size_t staging_bytes) {
   if (!device_) return Status::unsupported;
   Usage& usage = usage_.get();
-  auto counted =
-      std::make_unique<CountedChannel>(usage.pinned_bytes, is_daemon_ ? 0 : staging_bytes);
+  auto counted = std::make_unique<CountedChannel>(usage.pinned_bytes,
+                                                  place_ == Place::card ? staging_bytes : 0);
   if (counted->total_with_this > most_pinned_) {
     usage.capped = usage.answered = true;
     return Status::no_pinned_memory;
@@ -70,7 +70,7 @@ std::string ChosenBackend::explain(Status failure) const {
   // For the others, the vendor's words would be about some earlier failure.
   const bool from_driver = failure == Status::no_device || failure == Status::forked ||
                            failure == Status::no_pinned_memory || failure == Status::no_resources ||
-                           failure == Status::device_error || is_daemon_;
+                           failure == Status::device_error || is_daemon();
   const std::string_view detail = from_driver ? device_->last_error() : "";
   return detail.empty() ? text : text.append(" (").append(detail).append(")");
 }

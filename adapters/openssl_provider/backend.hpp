@@ -4,35 +4,38 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <utility>
 
-#include "daemon_device.hpp"
 #include "device.hpp"
 #include "settings.hpp"
 
 namespace gbp::provider {
 
-// The device that the settings name, within their cap on pinned memory.
+// A device, or the lack of one, within the settings' cap on pinned memory.
 class ChosenBackend {
  public:
   // `opened` is called on a worker after the first attempt to open a channel, and the first
   // success.
-  ChosenBackend(const Settings& settings, void (*opened)() noexcept)
+  ChosenBackend(const Settings& settings, std::unique_ptr<Device> device, void (*opened)() noexcept)
       : choice_{settings.backend},
         most_pinned_{settings.pinned_memory},
         opened_{opened},
-        device_{find_daemon(settings)},
-        is_daemon_{device_ != nullptr} {
-    if (!is_daemon_) device_ = make_device(settings);
+        device_{std::move(device)},
+        place_{device_ ? device_->place() : Place::card} {}
+
+  [[nodiscard]] Place place() const noexcept { return place_; }
+  [[nodiscard]] bool serves(std::size_t operation) const noexcept {
+    return !device_ || device_->serves(operation);
   }
 
   // With gbpd the provider starts no thread, which a server may have forbidden.
-  [[nodiscard]] bool is_daemon() const noexcept { return is_daemon_; }
+  [[nodiscard]] bool is_daemon() const noexcept { return place_ == Place::daemon; }
 
   template <Kernel K>
   Opened open(const ChannelOptions& options) {
     const Extent& room = options.capacity;
     const std::size_t item = sizeof(typename K::In) + sizeof(typename K::Out) + sizeof(Status);
-    return open(Operations::Apply<Kernels>::index_of<K>(), options,
+    return open(Operations::Apply<detail::KernelsOf>::index_of<K>(), options,
                 room.items * item + room.input_bytes + room.output_bytes);
   }
 
@@ -51,9 +54,6 @@ class ChosenBackend {
   [[nodiscard]] std::string explain(Status failure) const;
 
  private:
-  template <class... Op>
-  using Kernels = detail::OperationList<detail::KernelOf<Op>...>;
-
   struct Usage {
     std::atomic<bool> answered{false};
     std::atomic<std::size_t> pinned_bytes{0};
@@ -65,8 +65,8 @@ class ChosenBackend {
   const BackendChoice choice_;
   const std::size_t most_pinned_;
   void (*const opened_)() noexcept;
-  std::unique_ptr<Device> device_;
-  const bool is_daemon_;
+  const std::unique_ptr<Device> device_;
+  const Place place_;
   detail::PerProcess<std::string> name_;
   detail::PerProcess<Usage> usage_;
 };

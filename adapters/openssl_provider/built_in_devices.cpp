@@ -1,9 +1,6 @@
 #include "device.hpp"
+#include "support/devices.hpp"
 #include "support/host_kernels.hpp"
-
-#ifdef GBP_WITH_CUDA
-#include "gbp/cuda.hpp"
-#endif
 
 namespace gbp::provider {
 namespace {
@@ -19,13 +16,56 @@ class HostDevice final : public Device {
   Host host_;
 };
 
+#ifdef GBP_WITH_MULTIBUFFER
+class MultibufferDevice final : public Device {
+ public:
+  Opened open(std::size_t operation, const ChannelOptions& options) override {
+    return OpenByIndex<Multibuffer>::open(backend_, operation, options);
+  }
+  [[nodiscard]] std::string name() override { return std::string{Multibuffer::name}; }
+  [[nodiscard]] std::string_view last_error() const noexcept override {
+    return Multibuffer::last_error();
+  }
+  [[nodiscard]] Place place() const noexcept override { return Place::cpu; }
+  [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
+    return Operations::Apply<Served>::all[operation];
+  }
+
+ private:
+  template <class... Op>
+  struct Served {
+    static constexpr std::array all{Multibuffer::runs<detail::KernelOf<Op>>...};
+  };
+
+  Multibuffer backend_;
+};
+#endif
+
 }  // namespace
 
 std::unique_ptr<Device> make_device(const Settings& settings) {
-  if (settings.backend == BackendChoice::host) return std::make_unique<HostDevice>();
+  const std::string_view name = settings.backend == BackendChoice::automatic
+                                    ? support::best_backend()
+                                    : name_of(settings.backend);
+  if (name == Host::name) return std::make_unique<HostDevice>();
 #ifdef GBP_WITH_CUDA
-  if (settings.backend == BackendChoice::automatic || settings.backend == BackendChoice::cuda) {
-    return std::make_unique<GpuDevice<CudaRuntime>>(settings.devices);
+  if (name == Cuda::name) return std::make_unique<GpuDevice<CudaRuntime>>(settings.devices);
+#endif
+#ifdef GBP_HIP_FROM_HERE
+  if (name == HipRuntime::name) {
+    return std::make_unique<GpuDevice<detail::LoadedHip>>(settings.devices, support::hip_runtime());
+  }
+#endif
+#ifdef GBP_WITH_MULTIBUFFER
+  if (name == Multibuffer::name) return std::make_unique<MultibufferDevice>();
+#endif
+  return nullptr;
+}
+
+std::unique_ptr<Device> make_reserve([[maybe_unused]] const Settings& settings) {
+#ifdef GBP_WITH_MULTIBUFFER
+  if (settings.backend == BackendChoice::automatic && Multibuffer::is_available()) {
+    return std::make_unique<MultibufferDevice>();
   }
 #endif
   return nullptr;

@@ -19,6 +19,7 @@ class DaemonDevice final : public Device {
   [[nodiscard]] std::string_view last_error() const noexcept override {
     return daemon_.last_error();
   }
+  [[nodiscard]] Place place() const noexcept override { return Place::daemon; }
 
  private:
   Daemon daemon_;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ namespace gbp::provider {
 using Operations = detail::BuiltinOperations;
 using Opened = Result<std::unique_ptr<Channel>>;
 
+// Where a device computes, which decides how its dispatchers are set up.
+enum class Place : std::uint8_t { card, daemon, cpu };
+
 class Device {
  public:
   Device() = default;
@@ -30,11 +34,17 @@ class Device {
   [[nodiscard]] virtual std::string name() = 0;
   // The vendor's words for the last failure, or nothing.
   [[nodiscard]] virtual std::string_view last_error() const noexcept { return {}; }
+
+  [[nodiscard]] virtual Place place() const noexcept { return Place::card; }
+  [[nodiscard]] virtual bool serves(std::size_t /*operation*/) const noexcept { return true; }
 };
 
 // The device in this process that the `backend` and `devices` settings name, or null if this build
 // lacks it. Starts nothing.
 std::unique_ptr<Device> make_device(const Settings& settings);
+
+// Null, or a device for a card's overflow, which also stands in for one that has failed.
+std::unique_ptr<Device> make_reserve(const Settings& settings);
 
 template <class B>
 struct OpenByIndex {

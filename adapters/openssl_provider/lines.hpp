@@ -18,11 +18,11 @@
 
 namespace gbp::provider {
 
-// The back end, and what its operations share.
+// A back end, and what its operations share.
 struct Plant {
-  Plant(const Settings& settings, std::shared_ptr<Ledger> shared)
+  Plant(const Settings& settings, std::shared_ptr<Ledger> shared, std::unique_ptr<Device> device)
       : ledger{std::move(shared)},
-        backend{settings, &ExitList::driver_may_have_started},
+        backend{settings, std::move(device), &ExitList::driver_may_have_started},
         fallback{settings.fallback} {}
 
   // Says each cause once.
@@ -43,43 +43,69 @@ struct Plant {
 // Counts an operation's batches, and logs its faults as they are found: nobody may be waiting.
 class Monitor final : public Statistics::Feed {
  public:
-  Monitor(Plant& plant, std::size_t operation) noexcept
-      : Feed{plant.ledger->statistics, operation}, plant_{plant} {}
+  // A reserve's health must not hide the card's.
+  Monitor(Plant& plant, std::size_t operation, bool is_reserve) noexcept
+      : Feed{plant.ledger->statistics, operation}, plant_{plant}, is_reserve_{is_reserve} {}
 
   void judged(Status health) noexcept override {
-    Feed::judged(health);
+    if (!is_reserve_) Feed::judged(health);
     if (health != Status::ok) plant_.report(health);
   }
 
  private:
   Plant& plant_;
+  const bool is_reserve_;
 };
 
+// One operation on one back end.
 template <class Op>
-struct Line {
-  Line(Plant& plant, const Settings& settings)
-      : enabled{settings.offloads(Op::name)},
-        monitor{plant, Operations::index_of<Op>()},
+struct Track {
+  Track(Plant& plant, const Settings& settings, bool is_reserve)
+      : monitor{plant, Operations::index_of<Op>(), is_reserve},
         dispatcher{plant.backend,
-                   options_for<Op>(settings, plant.cores, plant.backend.is_daemon(), monitor)},
+                   options_for<Op>(settings, plant.cores, plant.backend.place(), monitor)},
         router{dispatcher, cost_on_cpu(Op::name)} {}
 
-  const bool enabled;
   Monitor monitor;
   Dispatcher<Op, ChosenBackend> dispatcher;
   Router<Op, ChosenBackend> router;
   Alarm alarm;
 };
 
+template <class Op>
+struct Line {
+  Line(Plant& plant, Plant* second, const Settings& settings)
+      : closed{why_closed(plant, settings)}, main{plant, settings, false} {
+    if (second != nullptr && why_closed(*second, settings) == Reason::none) {
+      reserve = std::make_unique<Track<Op>>(*second, settings, true);
+    }
+  }
+
+  static Reason why_closed(const Plant& plant, const Settings& settings) {
+    if (!settings.offloads(Op::name)) return Reason::disabled;
+    return plant.backend.serves(Operations::index_of<Op>()) ? Reason::none : Reason::unsupported;
+  }
+
+  bool shut_down(std::chrono::steady_clock::time_point limit) noexcept {
+    const bool reserve_is_idle = !reserve || reserve->dispatcher.shut_down(limit);
+    return main.dispatcher.shut_down(limit) && reserve_is_idle;
+  }
+
+  const Reason closed;
+  Track<Op> main;
+  std::unique_ptr<Track<Op>> reserve;
+};
+
 template <class... Op>
 struct Lines : Line<Op>... {
-  Lines(Plant& plant, const Settings& settings) : Line<Op>{plant, settings}... {}
+  Lines(Plant& plant, Plant* second, const Settings& settings)
+      : Line<Op>{plant, second, settings}... {}
 
   // Ends all work on the back end; later operations find it failed. False if any is stuck, and then
   // none may be destroyed: freeing anything on a card waits for all that runs there.
   bool shut_down(std::chrono::steady_clock::time_point limit) noexcept {
     bool idle = true;
-    ((idle = Line<Op>::dispatcher.shut_down(limit) && idle), ...);
+    ((idle = Line<Op>::shut_down(limit) && idle), ...);
     return idle;
   }
 };

@@ -7,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "daemon_device.hpp"
 #include "gbp/prometheus.hpp"
 #include "lines.hpp"
 #include "pause.hpp"
@@ -25,13 +26,28 @@ constexpr std::chrono::seconds slowest_start{10};
 // Why the operation whose parts are being computed is on the CPU: see Offload::Parts.
 constinit thread_local Reason whole_stays = Reason::none;
 
+std::unique_ptr<Device> choose_device(const Settings& settings) {
+  auto daemon = find_daemon(settings);
+  return daemon ? std::move(daemon) : make_device(settings);
+}
+
+// With gbpd the provider starts no thread, and without a fallback a card's fault is an error.
+std::unique_ptr<Plant> reserve_for(const Plant& plant, const Settings& settings) {
+  const bool is_wanted = plant.backend.place() == Place::card && settings.fallback;
+  auto device = is_wanted ? make_reserve(settings) : nullptr;
+  return device ? std::make_unique<Plant>(settings, plant.ledger, std::move(device)) : nullptr;
+}
+
 }  // namespace
 
 struct Offload::Machinery {
   Machinery(const Settings& settings, const std::shared_ptr<Ledger>& ledger)
-      : plant{settings, ledger}, lines{plant, settings} {}
+      : plant{settings, ledger, choose_device(settings)},
+        reserve{reserve_for(plant, settings)},
+        lines{plant, reserve.get(), settings} {}
 
   Plant plant;
+  const std::unique_ptr<Plant> reserve;
   Operations::Apply<Lines> lines;
 };
 
@@ -81,7 +97,10 @@ std::string Offload::statistics() {
   return to_prometheus(std::array{Report::of(ledger_->statistics)});
 }
 
-std::string Offload::backend() const { return machinery_->plant.backend.description(); }
+std::string Offload::backend() const {
+  const bool stands_in = machinery_->reserve && !machinery_->plant.backend.has_started();
+  return (stands_in ? *machinery_->reserve : machinery_->plant).backend.description();
+}
 
 template <class Op>
 bool Offload::is_stocked() const noexcept {
@@ -91,32 +110,42 @@ bool Offload::is_stocked() const noexcept {
 template <class Op>
 Route Offload::route() noexcept try {
   Line<Op>& line = machinery_->lines;
-  if (!line.enabled) return {Reason::disabled};
+  if (line.closed != Reason::none) return {line.closed};
+  const Route first = route_on(line.main, false);
+  if (!line.reserve || (first.fault == Status::ok && first.reason != Reason::overflow))
+    return first;
+  Route second = route_on(*line.reserve, true);
+  second.to_reserve = true;
+  return second ? second : first;
+} catch (const std::bad_alloc&) {
+  return Route::after(Status::no_resources);
+}
+
+template <class Op>
+Route Offload::route_on(Track<Op>& track, bool is_reserve) {
   ASYNC_JOB* const job = ASYNC_get_current_job();
 
   if (settings_.offload == OffloadChoice::always) {
     arrange_close_at_exit();
     if (!settings_.fallback) return {};
-    return insist(line.dispatcher.prepare(), is_stocked<Op>() ? nullptr : job);
+    return insist(track.dispatcher.prepare(), is_stocked<Op>() ? nullptr : job);
   }
 
   if (!is_stocked<Op>() && job == nullptr) return {Reason::cannot_pause};
   if (!is_stocked<Op>() && !ledger_->may_pause()) return {Reason::abandoned_jobs};
   if (!is_used_in_earnest()) return {Reason::light_load};
-  if (is_stocked<Op>()) return Route::after(line.dispatcher.prepare());
+  if (is_stocked<Op>()) return Route::after(track.dispatcher.prepare());
 
   if (whole_stays != Reason::none) return {whole_stays};
 
-  Route route{line.router.choose()};
+  Route route{is_reserve ? track.router.choose_instead() : track.router.choose()};
   if (route) {
     route = route_to_pause(job);
   } else if (route.reason != Reason::light_load && route.reason != Reason::overflow) {
-    if (const Route around = Route::after(line.dispatcher.prepare()); !around) route = around;
+    if (const Route around = Route::after(track.dispatcher.prepare()); !around) route = around;
   }
   route.weighed = true;
   return route;
-} catch (const std::bad_alloc&) {
-  return Route::after(Status::no_resources);
 }
 
 // This and the next two are each one function, for Waiter::await's reason.
@@ -125,10 +154,11 @@ template <class Op>
                                                          typename Op::Request& request) try {
   if (!route) return std::nullopt;
   Line<Op>& line = machinery_->lines;
+  Track<Op>& track = route.to_reserve ? *line.reserve : line.main;
   const bool always = settings_.offload == OffloadChoice::always;
   if constexpr (Op::dependency != Dependency::full) {
     if (is_stocked<Op>()) {
-      auto result = line.dispatcher.from_stock(request);
+      auto result = track.dispatcher.from_stock(request);
       if (result.status() != Status::out_of_stock || !always) return result;
     }
   }
@@ -136,19 +166,19 @@ template <class Op>
   const bool may_pause =
       route.must_pause || (ledger_->may_pause() && Waiter::can_wait(job, waking()));
   const Waiter::Held waiter = may_pause ? Waiter::of(job, waking()) : nullptr;
-  if (!waiter && !route.must_pause) return line.dispatcher.call(std::move(request));
+  if (!waiter && !route.must_pause) return track.dispatcher.call(std::move(request));
   if (!waiter) {
     route = lack_descriptor();
     return std::nullopt;
   }
   const auto submit = [&](auto on_done) {
-    return always ? line.dispatcher.submit(std::move(request), on_done)
-                  : line.router.submit(std::move(request), on_done);
+    return always ? track.dispatcher.submit(std::move(request), on_done)
+                  : track.router.submit(std::move(request), on_done);
   };
   const auto advance = [](void* own) noexcept {
-    static_cast<Line<Op>*>(own)->dispatcher.advance();
+    static_cast<Track<Op>*>(own)->dispatcher.advance();
   };
-  return waiter->await<Op>(submit, request, ledger_, {&line.alarm, advance, &line});
+  return waiter->await<Op>(submit, request, ledger_, {&track.alarm, advance, &track});
 } catch (const std::bad_alloc&) {
   return Status::no_resources;
 }

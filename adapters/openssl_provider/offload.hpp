@@ -27,12 +27,16 @@ constexpr bool is_refusal(Status status) noexcept {
 template <class Op>
 using Outcome = std::optional<Result<typename Op::Response>>;
 
+template <class Op>
+struct Track;
+
 // Where a request is to go. True for the back end or the stock.
 struct Route {
   Reason reason = Reason::none;
   Status fault = Status::ok;  // of the back end, if that is the reason
   bool weighed = false;       // a Router has counted the request towards its thread's load
   bool must_pause = false;    // or else stay on the CPU, as blocking would hold up other jobs
+  bool to_reserve = false;
 
   static Route after(Status status) noexcept;
   explicit operator bool() const noexcept { return reason == Reason::none; }
@@ -101,6 +105,8 @@ class Offload {
 
   template <class Op>
   [[nodiscard]] bool is_stocked() const noexcept;
+  template <class Op>
+  [[nodiscard]] Route route_on(Track<Op>& track, bool is_reserve);
   template <class Op>
   Outcome<Op> fetch(Route& route, typename Op::Request& request);
   template <class Op>

@@ -45,7 +45,7 @@ struct FullStocks {
 };
 
 template <class Op>
-Options options_for(const Settings& settings, unsigned cores, bool for_daemon, Observer& observer) {
+Options options_for(const Settings& settings, unsigned cores, Place place, Observer& observer) {
   Options options;
   // An idle process keeps the first worker's channels, so these sizes set what it pins.
   options.max_batch = 2048;
@@ -59,10 +59,18 @@ Options options_for(const Settings& settings, unsigned cores, bool for_daemon, O
   // Each item pins 1 to 5 KiB.
   if (Op::name.find("mlkem") != std::string_view::npos) options.max_batch = 256;
   // The daemon does the batching, so a request should not have to wait for a free channel here.
-  if (for_daemon) {
+  if (place == Place::daemon) {
     options.own_threads = false;
     options.max_batch /= 4;
     options.streams = 16;
+  }
+  // A core takes as long over one item as over eight, so requests should gather. With one core a
+  // batch also holds up the worker, so it is kept to some milliseconds.
+  if (place == Place::cpu) {
+    options.streams = 2;
+    options.spin = false;
+    options.max_batch =
+        std::min(options.max_batch, (Op::name.starts_with("rsa") ? 32 : 256) * cores);
   }
 
   constexpr std::size_t wanted = Operations::Apply<FullStocks>::bytes;

@@ -29,7 +29,11 @@ constexpr auto ailments = std::to_array<Ailment>({
     {"is not trusted", "daemon", "if that is your gbpd, set `daemon_user` to the user it runs as"},
     {"another version", "daemon", "restart gbpd from the same release as this provider"},
     {"gbpd", "daemon", "read gbpd's log, and see what `gbp stats` says of it"},
-    {"this build has no", "back end", "choose another `backend`, or build gbp where nvcc is found"},
+    {"this build has no", "back end", "choose another `backend`, or build gbp with this one"},
+    {"AVX-512", "back end", "choose another `backend`"},
+    {"libgbp_hip", "driver",
+     "install ROCm's libamdhip64, and libgbp_hip beside gbp's module folder"},
+    {"no AMD card", "card", "see that `rocminfo` lists it, and that this user may open /dev/kfd"},
     {"no NVIDIA driver", "driver", "install NVIDIA's driver; a container needs it passed in"},
     {"driver version", "driver", "install a newer NVIDIA driver, or build gbp with an older CUDA"},
     {"device ordinal", "card", "set `devices` to cards that `nvidia-smi -L` lists"},
@@ -88,7 +92,7 @@ void check_handshake(const Library& library, Checklist& checklist) try {
     checklist.fail("back end", "host is for tests, and slower than OpenSSL",
                    "set `backend = auto`");
   } else if (offloaded != 0) {
-    Checklist::pass(backend == "daemon" ? "back end" : "driver and card", backend);
+    Checklist::pass(backend.ends_with(')') ? "driver and card" : "back end", backend);
   }
   Checklist::pass("handshake", "TLS 1.3 with X25519 and ECDSA; " + std::to_string(offloaded) +
                                    " of the server's 3 operations left the CPU");

@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <iostream>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -35,12 +36,21 @@ std::unique_ptr<Library> start(const std::string& backend) {
   return library->parameter("backend") == "none" ? nullptr : std::move(library);
 }
 
+// Null, and in silence, where the build or the CPU lacks it.
+std::unique_ptr<Library> start_multibuffer() {
+#ifdef GBP_WITH_MULTIBUFFER
+  if (__builtin_cpu_supports("avx512ifma")) return start("multibuffer");
+#endif
+  return nullptr;
+}
+
 std::unique_ptr<Library> start_best(std::string backend, std::ostream& notes) {
   if (backend.empty()) {
     const char* configured = ::secure_getenv("GBP_BACKEND");
     backend = configured != nullptr && *configured != '\0' ? configured : "auto";
   }
   auto library = start(backend);
+  if (!library && backend == "auto") library = start_multibuffer();
   if (!library && backend == "auto") {
     notes << "No GPU is available, so this measures the host back end. That runs the GPU's code\n"
              "on the CPU, for testing, and is slower than OpenSSL.\n\n";
@@ -52,8 +62,9 @@ std::unique_ptr<Library> start_best(std::string backend, std::ostream& notes) {
 
 struct Row {
   std::string_view operation;
-  double stock = 0;  // a second
-  double gbp = 0;
+  double stock = 0;         // a second
+  double gbp = 0;           // zero if the back end lacks the operation
+  double multibuffer = 0;   // likewise
   unsigned break_even = 0;  // the fewest jobs on each thread that match stock; zero if none do
 };
 
@@ -62,28 +73,37 @@ struct Findings {
   unsigned threads = 0;
   unsigned jobs = 0;
   bool stock_has_mlkem = false;
+  bool beside_multibuffer = false;
   std::vector<Row> rows;
 };
 
-Row measure(const support::Steps& steps, const Library& baseline, const Library& offloaded,
-            const support::Load& load) {
-  Row row{steps.operation};
-  row.stock = support::measure({load.threads, 0, load.duration}, steps.in(baseline)).rate();
+// Zero if the back end lacks the operation. With `break_even`, it also finds that for `stock`.
+double rate_on(const Library& offloaded, const support::Steps& steps, const support::Load& load,
+               double stock = 0, unsigned* break_even = nullptr) {
   const support::MakeStep make_step = steps.in(offloaded);
   const auto rate = [&](unsigned jobs, double share_of_time) {
     return support::measure({load.threads, jobs, load.duration * share_of_time}, make_step).rate();
   };
   rate(load.jobs, 0.2);  // opens the channels
-  row.gbp = rate(load.jobs, 1);
-  if (row.gbp >= row.stock) {
+  const std::string labels = "{op=\"" + std::string{steps.operation} + R"(",reason="unsupported"})";
+  if (offloaded.metric("gbp_cpu_operations_total" + labels) != 0) return 0;
+  const double full = rate(load.jobs, 1);
+  if (break_even != nullptr && full >= stock) {
     unsigned jobs = 1;
-    while (jobs < load.jobs && rate(jobs, 0.2) < row.stock) jobs *= 2;
-    row.break_even = std::min(jobs, load.jobs);
+    while (jobs < load.jobs && rate(jobs, 0.2) < stock) jobs *= 2;
+    *break_even = std::min(jobs, load.jobs);
   }
   if (offloaded.count(steps.operation, "cpu") != 0) {
     throw std::runtime_error{"the back end failed during the measurement"};
   }
-  return row;
+  return full;
+}
+
+// `absent` stands for zero.
+std::string figure(double value, int decimals, const char* absent) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return value == 0 ? absent : text.str();
 }
 
 // On a terminal, each line replaces the last.
@@ -100,15 +120,18 @@ void print_table(const Findings& found) {
             << "Library:  " << OpenSSL_version(OPENSSL_VERSION) << '\n'
             << "Load:     " << found.threads << (found.threads == 1 ? " thread" : " threads")
             << " through EVP; with gbp, " << found.jobs << " asynchronous jobs on each\n\n";
-  const auto line = [](std::string_view name, auto stock, auto gbp, auto ratio, const auto& jobs) {
-    std::cout << std::left << std::setw(22) << name << std::right << std::fixed
-              << std::setprecision(0) << std::setw(14) << stock << std::setw(14) << gbp
-              << std::setprecision(2) << std::setw(10) << ratio << std::setw(12) << jobs << '\n';
+  using Text = const std::string&;
+  const auto line = [&](std::string_view name, Text stock, Text peer, Text gbp, Text ratio,
+                        Text jobs) {
+    std::cout << std::left << std::setw(22) << name << std::right << std::setw(14) << stock;
+    if (found.beside_multibuffer) std::cout << std::setw(15) << peer;
+    std::cout << std::setw(14) << gbp << std::setw(10) << ratio << std::setw(12) << jobs << '\n';
   };
-  line("operation", "stock/s", "gbp/s", "ratio", "break-even");
+  line("operation", "stock/s", "multibuffer/s", "gbp/s", "ratio", "break-even");
   for (const Row& row : found.rows) {
-    line(row.operation, row.stock, row.gbp, row.gbp / row.stock,
-         row.break_even == 0 ? "never" : std::to_string(row.break_even));
+    line(row.operation, figure(row.stock, 0, "-"), figure(row.multibuffer, 0, "-"),
+         figure(row.gbp, 0, "-"), figure(row.gbp / row.stock, 2, "-"),
+         figure(row.break_even, 0, row.gbp == 0 ? "-" : "never"));
   }
   std::cout << "\nBreak-even is the fewest jobs on each thread, in powers of two, with which the\n"
                "back end matches stock. Keys and ECDSA nonces are made ahead, and need no jobs.\n";
@@ -127,9 +150,10 @@ void print_json(const Findings& found) {
   for (const Row& row : found.rows) {
     std::cout << (&row == found.rows.data() ? "\n" : ",\n")
               << "    {\"name\": " << std::quoted(row.operation)
-              << ", \"stock_per_second\": " << row.stock << ", \"gbp_per_second\": " << row.gbp
-              << ", \"break_even_jobs\": "
-              << (row.break_even == 0 ? "null" : std::to_string(row.break_even)) << '}';
+              << ", \"stock_per_second\": " << row.stock
+              << ", \"gbp_per_second\": " << figure(row.gbp, 1, "null")
+              << ", \"multibuffer_per_second\": " << figure(row.multibuffer, 1, "null")
+              << ", \"break_even_jobs\": " << figure(row.break_even, 0, "null") << '}';
   }
   std::cout << "\n  ]\n}\n";
 }
@@ -144,14 +168,21 @@ int speed(const SpeedOptions& options) {
                  options.threads != 0 ? options.threads : support::all_cores(), options.jobs,
                  support::has_mlkem(stock)};
   const bool on_host = found.backend.starts_with("host");
+  const auto peer = on_host || found.backend == "multibuffer" ? nullptr : start_multibuffer();
+  found.beside_multibuffer = peer != nullptr;
   const auto all = support::all_steps();
   for (const support::Steps& steps : all) {
     show_progress(std::to_string(found.rows.size() + 1) + " of " + std::to_string(all.size()) +
                   ": " + std::string{steps.operation});
     const unsigned jobs = steps.slow && on_host ? std::min(options.jobs, 2U) : options.jobs;
-    found.rows.push_back(
-        measure(steps, steps.is_kem ? *kem_on_cpu : stock, *offloaded,
-                {found.threads, jobs, std::chrono::duration<double>{options.seconds}}));
+    const support::Load load{found.threads, jobs, std::chrono::duration<double>{options.seconds}};
+    Row& row = found.rows.emplace_back(Row{steps.operation});
+    const Library& baseline = steps.is_kem ? *kem_on_cpu : stock;
+    row.stock = support::measure({load.threads, 0, load.duration}, steps.in(baseline)).rate();
+    row.gbp = rate_on(*offloaded, steps, load, row.stock, &row.break_even);
+    // More jobs would only queue, and keep a slow operation going for seconds.
+    if (peer)
+      row.multibuffer = rate_on(*peer, steps, {load.threads, std::min(jobs, 64U), load.duration});
   }
   show_progress("");
   (options.json ? print_json : print_table)(found);

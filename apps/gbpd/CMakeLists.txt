@@ -5,11 +5,7 @@ target_link_libraries(gbpd_core PUBLIC gbp)
 
 add_executable(gbpd machine.cpp main.cpp)
 target_link_libraries(gbpd PRIVATE gbpd_core gbp_host_kernels CLI11::CLI11)
-if(GBP_CUDA)
-  target_link_libraries(gbpd PRIVATE gbp_cuda_objects)
-  target_compile_definitions(gbpd PRIVATE GBP_WITH_CUDA)
-  set_target_properties(gbpd PROPERTIES CUDA_RUNTIME_LIBRARY Static)
-endif()
+gbp_link_devices(gbpd "${gbp_libraries_from_program}")
 install(TARGETS gbpd)
 
 # The unit names the program by its full path, which is known only when installing. It goes beside

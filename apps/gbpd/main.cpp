@@ -42,8 +42,8 @@ void describe_options(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "gbpd " GBP_VERSION);
   app.option_defaults()->always_capture_default();
   app.add_option("--socket", arguments.socket, "Where to listen");
-  app.add_option("--backend", arguments.backend, "auto is the GPU; host is for tests")
-      ->check(CLI::IsMember({"auto", "cuda", "host"}));
+  app.add_option("--backend", arguments.backend, "auto is the best one present; host is for tests")
+      ->check(CLI::IsMember({"auto", "cuda", "hip", "multibuffer", "host"}));
   app.add_option("--devices", arguments.devices, "The cards to use, as in 0,1")
       ->delimiter(',')
       ->check(CLI::Range(0, 255));

@@ -42,6 +42,7 @@ struct Relayed {
 struct RelayOptions {
   std::uint32_t max_batch = 16384;
   std::chrono::milliseconds deadline{0};
+  std::uint32_t streams = Options{}.streams;
 };
 
 // Each client has a thread, so the dispatcher's limit on what a thread has in flight is the
@@ -82,6 +83,7 @@ class Relay final : public Service {
 
   static Options dispatcher_options(const RelayOptions& wanted, Observer& observer) {
     Options options{.max_batch = wanted.max_batch,
+                    .streams = wanted.streams,
                     .spin = false,
                     .deadline = wanted.deadline,
                     .observer = &observer};

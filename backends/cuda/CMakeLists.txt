@@ -9,9 +9,12 @@ add_library(gbp_cuda_objects OBJECT confinement.cpp runtime.cpp
 target_include_directories(gbp_cuda_objects PUBLIC include)
 target_include_directories(gbp_cuda_objects SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_link_libraries(gbp_cuda_objects PUBLIC gbp)
+target_compile_options(gbp_cuda_objects PRIVATE "${nvcc_flags}")
 # A spilled register would leave secrets in the card's local memory.
-target_compile_options(gbp_cuda_objects PRIVATE "${nvcc_flags}"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>")
+if(NOT GBP_PORTABLE_ARITHMETIC)  # the caps on registers are tuned without it
+  target_compile_options(gbp_cuda_objects PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>")
+endif()
 
 gbp_publish_backend(cuda $<TARGET_OBJECTS:gbp_cuda_objects>)
 set_target_properties(gbp_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)

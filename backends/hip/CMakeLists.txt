@@ -26,7 +26,8 @@ foreach(scheme IN ITEMS ecdsa_p256 ed25519 kyber768 mlkem512 mlkem768 mlkem1024 
   gbp_hip_compile(object ${scheme}.hip)
   list(APPEND objects "${object}")
 endforeach()
-gbp_publish_backend(hip runtime.cpp ${objects})
+gbp_publish_backend(hip runtime.cpp table.cpp ${objects})
+target_link_options(gbp_hip PRIVATE LINKER:-z,defs)  # the table names every kernel
 target_compile_definitions(gbp_hip PRIVATE __HIP_PLATFORM_AMD__)
 target_include_directories(gbp_hip SYSTEM PRIVATE "${GBP_HIP_INCLUDE_DIR}")
 target_link_libraries(gbp_hip PRIVATE "${GBP_HIP_LIBRARY}")

@@ -30,15 +30,14 @@ class Router {
   // waits: the back end is opened, and tried again after a fault, in the background.
   [[nodiscard]] Reason choose() {
     detail::Lane& own = lane();
-    if (!own.wants_to_offload()) {
-      const Status health = dispatcher_.health();
-      return health == Status::ok || health == Status::pending ? Reason::light_load
-                                                               : reason_for(health);
-    }
-    if (const Status health = dispatcher_.prepare(); health != Status::ok) {
-      return reason_for(health);
-    }
-    return own.has_room() ? Reason::none : Reason::overflow;
+    return reason(own, own.wants_to_offload());
+  }
+
+  // The same for a request that another router has just turned away on this thread, so that a
+  // second back end takes the overflow of the first, or stands in for it.
+  [[nodiscard]] Reason choose_instead() {
+    detail::Lane& own = lane();
+    return reason(own, own.still_wants_to_offload());
   }
 
   // Takes what Dispatcher::submit takes, on the thread that chose.
@@ -53,6 +52,18 @@ class Router {
 
  private:
   detail::Lane& lane() { return lanes_.get().get(cost_); }
+
+  Reason reason(detail::Lane& own, bool wants_to_offload) {
+    if (!wants_to_offload) {
+      const Status health = dispatcher_.health();
+      return health == Status::ok || health == Status::pending ? Reason::light_load
+                                                               : reason_for(health);
+    }
+    if (const Status health = dispatcher_.prepare(); health != Status::ok) {
+      return reason_for(health);
+    }
+    return own.has_room() ? Reason::none : Reason::overflow;
+  }
 
   Dispatcher<Op, B>& dispatcher_;
   const std::chrono::nanoseconds cost_;

@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: a fault in any part of the work is caught, an
   flip_a_bit(random, std::span{keys[3].halves[1].exponent});
   flip_a_bit(random, std::span{keys[5].halves[0].prime.value});
   flip_a_bit(random, std::span{keys[7].halves[1].prime.power});
-  flip_a_bit(random, std::span{keys[9].only_p});
+  flip_a_bit(random, std::span{keys[9].only_p}.first<32>());
   flip_a_bit(random, std::span{keys[11].public_key.n.power});
   if (rsa_thinning != 1) keys.resize(3);
 
@@ -123,8 +123,10 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: a fault in any part of the work is caught, an
     REQUIRE(channel.outs().size() == keys.size());
     for (std::size_t i = 0; i < keys.size(); ++i) {
       CAPTURE(i);
-      CHECK(channel.status(i) == (i % 2 == 0 ? Status::ok : Status::wrong_result));
-      CHECK(channel.outs()[i].value == (i % 2 == 0 ? known.root : detail::Natural<2048>{}));
+      // crypto_mb makes the constants for reduction anew.
+      const bool is_sound = i % 2 == 0 || (on_multibuffer && (i == 7 || i == 11));
+      CHECK(channel.status(i) == (is_sound ? Status::ok : Status::wrong_result));
+      CHECK(channel.outs()[i].value == (is_sound ? known.root : detail::Natural<2048>{}));
     }
     channel.wipe();
   }

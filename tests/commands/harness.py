@@ -34,7 +34,7 @@ def running_daemon(socket, *arguments, **options):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             line = process.stderr.readline()
-            if "no usable card" in line or "this build has no" in line:
+            if "no usable" in line or "this build has no" in line:
                 print(f"skipped: {line}", flush=True)
                 os._exit(77)
             assert "listening on" in line, line

@@ -76,7 +76,7 @@ class LifeTest(DaemonTest):
             ([*here, "--client-memory", "3G"], "--client-memory"),
         ):
             self.assertIn(complaint, self.refusal(*arguments))
-        without_card = self.run_command(GBPD, *here, succeeds=False, CUDA_VISIBLE_DEVICES="")
+        without_card = self.run_command(GBPD, *here, "--backend", "cuda", succeeds=False, CUDA_VISIBLE_DEVICES="")
         self.assertRegex(without_card.stderr, "no usable card|this build has no")
         self.assertFalse(self.socket.exists())
 
@@ -124,7 +124,7 @@ class UsersTest(DaemonTest):
             about = self.socket.stat()
             self.assertEqual((stat.S_IMODE(about.st_mode), about.st_gid), (0o660, GROUP))
             passed_over = self.generate(
-                *as_user(STRANGER), GBP_BACKEND="auto", CUDA_VISIBLE_DEVICES="", succeeds=False
+                *as_user(STRANGER), GBP_BACKEND="auto", CUDA_VISIBLE_DEVICES="", succeeds=None
             )
             self.assertNotIn("gbpd", passed_over)
             for _ in "by its path", "by the abstract socket alone":

@@ -37,7 +37,7 @@ class InstallTest(CommandTest):
         symbols = self.run_command("nm", "-D", "--defined-only", self.module).stdout
         self.assertEqual(symbols.split()[2::3], ["OSSL_provider_init"])
         dynamic = self.run_command("readelf", "-d", self.module).stdout
-        self.assertNotIn("cuda", " ".join(re.findall(r"NEEDED.*", dynamic)))
+        self.assertNotRegex(" ".join(re.findall(r"NEEDED.*", dynamic)), "cuda|hip|gbp")
         self.assertIn("NODELETE", dynamic)
 
     def test_the_examples_build_with_the_cxx_compiler_alone(self):
@@ -49,6 +49,7 @@ class InstallTest(CommandTest):
         self.assertIn("Genuine: ok", self.run_command("out/signature").stdout)
         self.assertIn("100 of 100", self.run_command("out/event_loop").stdout)
         self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
+        self.assertIn("1 passed, 0 declined, 0 failed", self.run_command("out/own_backend").stdout)
         self.assertIn("usage: tls_proxy", self.run_command("out/tls_proxy", succeeds=False).stderr)
 
     @unittest.skipUnless(os.environ.get("CUDACXX"), "built without CUDA")

@@ -166,9 +166,9 @@ class DoctorTest(SetupTest):
 
     def test_missing_hardware_is_named(self):
         self.configure(RIGHT)
-        self.assert_finds(
-            "back end", "no multibuffer back end", "choose", GBP_BACKEND="multibuffer"
-        )
+        if not Path("/dev/kfd").exists():
+            (problem,) = self.problems(GBP_BACKEND="hip")
+            self.assertRegex(" ".join(problem), "no hip back end.*choose|no AMD card.*rocminfo")
         self.assert_finds("daemon", "gbpd is not listening", "start gbpd", GBP_BACKEND="daemon")
         if BACKEND == "cuda":
             self.assert_finds("card", "no usable device", "nvidia-smi", CUDA_VISIBLE_DEVICES="")

@@ -16,6 +16,7 @@ def main():
             # The host back end takes long over a batch, and over a full stock.
             slow = {"GBP_DEADLINE": "60s", "GBP_STOCK_MEMORY": "128K"} if backend == "host" else {}
             env = os.environ | slow | {"GBP_SOCKET": socket, "GBP_TEST_BACKEND": "daemon"}
+            env["GBP_TEST_DAEMON"] = backend
             status = subprocess.run(program, env=env, check=False).returncode
             daemon.terminate()
             return status or daemon.wait(60)

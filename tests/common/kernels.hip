@@ -1,8 +1,4 @@
-// Compiled, not run: between them these use all that a kernel may.
 #include "gbp/hip_kernel.hpp"
-#include "kernels.hpp"
 
-GBP_HIP_KERNEL(gbp::test::LanesKernel);
-GBP_HIP_KERNEL(gbp::test::StagedKernel);
-GBP_HIP_KERNEL(gbp::test::PartsKernel);
-GBP_HIP_KERNEL(gbp::test::ReverseKernel);
+#define GBP_TEST_KERNEL GBP_HIP_KERNEL
+#include "gpu_kernels.hpp"

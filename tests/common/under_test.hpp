@@ -1,6 +1,6 @@
 // The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards,
-// no FP64 forms), fake, cuda or cuda-integer (no FP64 forms). Without a card, cuda skips the
-// program.
+// no FP64 forms), fake, cuda, cuda-integer (no FP64 forms), hip, or multibuffer, behind which the
+// host takes what it declines. One that is not here skips the program.
 #pragma once
 
 #include <algorithm>
@@ -13,12 +13,9 @@
 #include "gbp/any_backend.hpp"
 #include "gbp/host.hpp"
 #include "operations.hpp"
+#include "optional_backends.hpp"
 #include "support/load.hpp"
 #include "testing.hpp"
-
-#ifdef GBP_WITH_CUDA
-#include "gbp/cuda.hpp"
-#endif
 
 namespace gbp::test {
 
@@ -27,28 +24,20 @@ class UnderTest {
   const bool mirrored_ = name_ == "host-mirrored";
   Host host_{{.wide_wave = mirrored_, .lanes_backwards = mirrored_, .fp64 = !mirrored_}};
   FakeMachine fake_{{.in_place_bytes = 1024}};
-#ifdef GBP_WITH_CUDA
   Cuda cuda_{{.fp64 = name_ == "cuda"}};
-#endif
+  Hip hip_;
+  Multibuffer multibuffer_;
 
  public:
-  const bool on_card = name_.starts_with("cuda");
+  const bool on_card = name_.starts_with("cuda") || name_ == "hip";
+  const bool on_multibuffer = name_ == "multibuffer";
 
-#ifdef GBP_WITH_CUDA
-  AnyBackend<Host, FakeGpu, Cuda> backend{name_.starts_with("host") ? &host_ : nullptr,
-                                          name_ == "fake" ? &fake_.gpu : nullptr,
-                                          on_card ? &cuda_ : nullptr};
-  UnderTest() {
-    if (on_card && cuda_.start().status() == Status::no_device)
-      skip(std::string{cuda_.last_error()});
-  }
-#else
-  AnyBackend<Host, FakeGpu> backend{name_.starts_with("host") ? &host_ : nullptr,
-                                    name_ == "fake" ? &fake_.gpu : nullptr};
-  UnderTest() {
-    if (on_card) skip("built without CUDA");
-  }
-#endif
+  AnyBackend<Multibuffer, Host, FakeGpu, Cuda, Hip> backend{
+      on_multibuffer ? unless_missing(multibuffer_) : nullptr,
+      name_.starts_with("host") || on_multibuffer ? &host_ : nullptr,
+      name_ == "fake" ? &fake_.gpu : nullptr,
+      name_.starts_with("cuda") ? unless_missing(cuda_) : nullptr,
+      name_ == "hip" ? unless_missing(hip_) : nullptr};
 
   template <class Op>
   using For = Dispatcher<Op, decltype(backend)>;

@@ -75,7 +75,8 @@ inline void fill(p256::SignOnline::Kernel::In& in, const Secrets& secrets, Packe
 
 inline void fill(ed25519::Sign::Kernel::In& in, const Secrets& secrets, Packer& packer) {
   in = {secrets.make<detail::eddsa::ExpandedKey>(),
-        packer.input(secrets.make<std::array<std::uint8_t, 130>>()), false};
+        packer.input(secrets.make<std::array<std::uint8_t, 130>>()), false,
+        secrets.make<ed25519::PrivateKey>()};
   in.key.scalar.limbs[7] >>= 4;  // below L
 }
 

@@ -45,7 +45,7 @@ TEST_CASE("the operations' numbers and record sizes are those of version 1") {
       "kyber768_decaps 1152 32, kyber768_decaps 3488 32, x25519_keygen 48 64, "
       "x25519_derive 64 32, p256_keygen 48 96, p256_ecdh 96 32, "
       "p256_sign 48 64, p256_sign 112 64, p256_verify 160 1, "
-      "ed25519_keygen 48 64, ed25519_sign 112 64, ed25519_verify 144 1, "
+      "ed25519_keygen 48 64, ed25519_sign 144 64, ed25519_verify 144 1, "
       "rsa2048_private 320 256, rsa3072_private 448 384, rsa4096_private 576 512, "
       "rsa2048_public 264 256, rsa3072_public 392 384, rsa4096_public 520 512, "
       "mlkem512_keygen 48 864, mlkem512_keygen 64 1632, mlkem512_encaps 864 800, "

@@ -2,6 +2,7 @@
 // must be used again once the fault is over.
 
 #include <deque>
+#include <list>
 #include <string>
 
 #include "faulty_fixture.hpp"
@@ -175,6 +176,43 @@ TEST_CASE_FIXTURE(Failing, "the CPU takes the overflow of a card that falls behi
   CHECK_FALSE(paused.empty());
   CHECK(derives(library).backend == before.backend + paused.size());
   CHECK(log.text().empty());
+}
+
+TEST_CASE_FIXTURE(Failing, "a reserve stands in for a missing card, with what it has") {
+  inject(Fault::no_card);
+  const CapturedLog log;
+  const Library library = load_with_reserve({{"GBP_OFFLOAD", "auto"}});
+  CHECK(serves_until(library,
+                     [&] { return derives(library).backend > 0 && keygens(library).stock > 0; }));
+  CHECK(library.parameter("backend") == "reserve");
+  CHECK(library.metric(R"(gbp_device_healthy{op="x25519_derive",fault="no_device"})") == 0);
+  CHECK(library.count("p256_sign", "stock") == 0);
+  inject(Fault::none);
+  CHECK(uses_the_card(library));
+  CHECK(library.parameter("backend") != "reserve");
+  CHECK(log.text() == "gbp: no usable device (the card is gone); using the CPU\n");
+}
+
+TEST_CASE_FIXTURE(Failing, "a reserve takes the overflow of a card that falls behind") {
+  const Library library = load_with_reserve({{"GBP_OFFLOAD", "auto"}});
+  REQUIRE(uses_the_card(library));
+  std::size_t wrong = 0;
+  std::list<Job> paused;
+  const auto resume_all = [&] { paused.remove_if([](Job& job) { return !job.run(); }); };
+  const auto step = [&] { wrong += support::derive(library, keys) == secret ? 0U : 1U; };
+
+  inject(Fault::lost_batches);
+  CHECK(eventually([&] {
+    const Counts before = derives(library);
+    for (int i = 0; i < 1000; ++i) {
+      if (!paused.emplace_back(step).run()) paused.pop_back();
+    }
+    resume_all();
+    return derives(library).backend > before.backend;  // which the card cannot have done
+  }));
+  inject(Fault::none);
+  REQUIRE(eventually([&] { return resume_all(), paused.empty(); }));
+  CHECK(wrong == 0);
 }
 
 TEST_CASE_FIXTURE(Failing, "no spare descriptor") {

@@ -21,6 +21,7 @@ namespace gbp::test {
 namespace {
 
 constinit std::atomic<Fault> fault{Fault::none};
+constinit std::atomic<bool> offers_reserve{false};
 
 struct Allocations {
   std::mutex mutex{};
@@ -110,7 +111,24 @@ class FakeDevice final : public provider::Device {
   provider::GpuDevice<Faulty<QuickFakeRuntime>> cards_;
 };
 
+class HostInReserve final : public provider::Device {
+ public:
+  provider::Opened open(std::size_t operation, const ChannelOptions& options) override {
+    return provider::OpenByIndex<Host>::open(host_, operation, options);
+  }
+  [[nodiscard]] std::string name() override { return "reserve"; }
+  [[nodiscard]] provider::Place place() const noexcept override { return provider::Place::cpu; }
+  [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
+    return provider::Operations::names.at(operation).starts_with("x25519_");
+  }
+
+ private:
+  Host host_{{.threads = 1}};
+};
+
 }  // namespace
+
+GBP_EXPORT void gbp_test_offer_reserve(bool offered) { offers_reserve = offered; }
 
 GBP_EXPORT void gbp_test_inject(Fault injected) { fault = injected; }
 
@@ -130,4 +148,8 @@ std::unique_ptr<gbp::provider::Device> gbp::provider::make_device(const Settings
   }
 #endif
   return std::make_unique<test::FakeDevice>(settings.devices);
+}
+
+std::unique_ptr<gbp::provider::Device> gbp::provider::make_reserve(const Settings& /*settings*/) {
+  return test::offers_reserve ? std::make_unique<test::HostInReserve>() : nullptr;
 }

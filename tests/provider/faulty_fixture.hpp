@@ -81,6 +81,14 @@ class WithFaults : public WithProvider {
     return Library{settings, module()};
   }
 
+  [[nodiscard]] Library load_with_reserve(const Library::Settings& settings) const {
+    auto* const offer = find<decltype(gbp_test_offer_reserve)>("gbp_test_offer_reserve");
+    offer(true);
+    Library library = load_faulty(settings);
+    offer(false);
+    return library;
+  }
+
  private:
   template <class Function>
   static Function* find(const char* name) {

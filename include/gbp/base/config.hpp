@@ -14,6 +14,12 @@
 #define GBP_HD inline
 #endif
 
+// Each routine in NVIDIA's own instructions has a portable twin, which the host and HIP use. The
+// build option GBP_PORTABLE_ARITHMETIC has an NVIDIA card run the twins.
+#if defined(__CUDA_ARCH__) && !defined(GBP_PORTABLE_ARITHMETIC)
+#define GBP_PTX
+#endif
+
 // GPU code keeps an array in registers only if every loop over it is unrolled.
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define GBP_UNROLL _Pragma("unroll")

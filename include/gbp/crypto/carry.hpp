@@ -16,7 +16,7 @@ using u8 = std::uint8_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
-#if defined(__CUDA_ARCH__)
+#ifdef GBP_PTX
 
 // A chain that starts from zeros would be split into two multiplications.
 GBP_HD void multiply(u32& low, u32& high, u32 a, u32 b) {

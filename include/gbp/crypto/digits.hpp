@@ -26,7 +26,7 @@ struct IntegerUnit {
   }
 
   GBP_HD static void add_product(i64& low, i64& /*high*/, Digit a, Digit b) {
-#if defined(__CUDA_ARCH__)
+#ifdef GBP_PTX
     // One IMAD.WIDE. From any plainer spelling, the assembler makes the addition separately.
     asm("{.reg .s32 l, h; mov.b64 {l, h}, %0; mad.lo.cc.s32 l, %1, %2, l; madc.hi.s32 h, %1, %2, h;"
         " mov.b64 %0, {l, h};}"
@@ -47,7 +47,7 @@ struct FloatUnit {
   static constexpr int products_in_column = 512;
   static constexpr bool doubles_loose_digit = false;  // the product could pass 2^103
 
-#if defined(__CUDA_ARCH__)
+#ifdef GBP_PTX
   using Digit = double;
 
   GBP_HD static u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }

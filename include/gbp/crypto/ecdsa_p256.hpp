@@ -80,14 +80,17 @@ struct NonceKernel {
 
 // The nonce depends on the key and the digest too, so a seed that comes twice, as on a cloned
 // machine, repeats a whole signature or nothing.
+GBP_HD U512 hedged_bits(const auto& in) {
+  return sha512<3>({expand(in.draw).low, in.key, to_limbs(in.digest)});
+}
+
 template <int Lanes>
 struct SignStage {
   static constexpr int lanes = Lanes;
 
   GBP_HD static Status run(auto group, auto item) {
     const auto& in = item.in();
-    const U512 mixed = sha512<3>({expand(in.draw).low, in.key, to_limbs(in.digest)});
-    const Nonce nonce = make_nonce(group, item.table(), mixed);
+    const Nonce nonce = make_nonce(group, item.table(), hedged_bits(in));
     p256::Signature signature{};
     const Status status = finish_signature(nonce, in.key, in.digest, signature);
     store(group, item.out(), signature);

@@ -112,6 +112,7 @@ struct SignKernel {
     // For a message that the host hashes. The key's scalar must then be zero, so that the output is
     // R and the nonce, and not a second signature with that nonce.
     bool prefix_is_nonce;
+    ed25519::PrivateKey seed;  // of the key, for a back end that cannot take it expanded
   };
   using Out = ed25519::Signature;
   using Table = BaseTable;

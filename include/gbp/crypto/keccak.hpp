@@ -53,7 +53,7 @@ GBP_HD unsigned pi_source(unsigned x, unsigned y) { return (x + 3 * y) % 5 + 5 *
 
 // By fewer than 64 bits.
 GBP_HD u64 rotate_left(u64 word, u32 bits) {
-#if defined(__CUDA_ARCH__)
+#ifdef GBP_PTX
   const auto low = static_cast<u32>(bits < 32 ? word : word >> 32);
   const auto high = static_cast<u32>(bits < 32 ? word >> 32 : word);
   return u64{__funnelshift_l(low, high, bits)} << 32 | __funnelshift_l(high, low, bits);
@@ -64,7 +64,7 @@ GBP_HD u64 rotate_left(u64 word, u32 bits) {
 
 // One instruction for each half on NVIDIA's cards, if the compiler is kept from sharing b ^ c.
 GBP_HD u64 xor3(u64 a, u64 b, u64 c) {
-#if defined(__CUDA_ARCH__)
+#ifdef GBP_PTX
   const auto half = [&](unsigned shift) {
     u32 sum = 0;
     asm("lop3.b32 %0, %1, %2, %3, 0x96;"

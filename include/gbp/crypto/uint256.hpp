@@ -50,7 +50,7 @@ GBP_HD Bytes64 to_bytes(const U512& limbs) {
 }
 
 GBP_HD u64 reverse_bytes(u64 word) {
-#if defined(__CUDA_ARCH__)
+#ifdef GBP_PTX
   return u64{__byte_perm(static_cast<u32>(word), 0, 0x0123)} << 32 |
          __byte_perm(static_cast<u32>(word >> 32), 0, 0x0123);
 #else

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <thread>
 #include <utility>
 
 #include "gbp/base/ct.hpp"
@@ -86,11 +87,21 @@ void run_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, Sha
 // A batch's arrays in host memory.
 class CpuBatch {
  public:
-  // Throws std::bad_alloc.
+  using Run = void (*)(const Batch&, std::uint32_t, std::uint32_t, Shape, LaneEmulation) noexcept;
+
+  // Both throw std::bad_alloc.
   template <class K>
   static CpuBatch of(Extent capacity) {
-    return CpuBatch{Layout{RecordSizes::of<K>(), capacity}, host_table<K>(), &run_on_cpu<K>};
+    return run_by<K>(&run_on_cpu<K>, 1, capacity);
   }
+
+  // For other code than the kernel's own, which takes as long over one item as over a `group`.
+  template <class K>
+  static CpuBatch run_by(Run runner, std::uint32_t group, Extent capacity) {
+    return CpuBatch{Layout{RecordSizes::of<K>(), capacity}, host_table<K>(), runner, group};
+  }
+
+  [[nodiscard]] std::uint32_t group() const noexcept { return group_; }
 
   [[nodiscard]] Staging staging() const noexcept { return layout_.staging(pages_.data()); }
 
@@ -103,18 +114,18 @@ class CpuBatch {
  private:
   static constexpr std::size_t stack_depth = 48U << 10;  // a frame holds the registers of all lanes
 
-  using Run = void (*)(const Batch&, std::uint32_t, std::uint32_t, Shape, LaneEmulation) noexcept;
-
-  CpuBatch(const Layout& layout, const void* table, Run runner)
-      : layout_{layout}, pages_{layout.size()}, table_{table}, run_{runner} {}
+  CpuBatch(const Layout& layout, const void* table, Run runner, std::uint32_t group)
+      : layout_{layout}, pages_{layout.size()}, table_{table}, run_{runner}, group_{group} {}
 
   Layout layout_;
   SecretPages pages_;
   const void* table_;
   Run run_;
+  std::uint32_t group_;
 };
 
-// Runs each batch on the thread that launches it: the last resort of a forked child.
+// Runs each batch on the thread that launches it: for a single core, and as the last resort of a
+// forked child.
 class InlineChannel final : public Channel {
  public:
   explicit InlineChannel(CpuBatch batch, LaneEmulation lanes = {}) noexcept
@@ -123,6 +134,8 @@ class InlineChannel final : public Channel {
   [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }
   void launch(Extent extent, Shape shape) noexcept override {
     batch_.run(0, extent.items, shape, lanes_);
+    // Its first request has taken the core from a thread that may have more.
+    if (extent.items < batch_.group()) std::this_thread::yield();
   }
   [[nodiscard]] Status poll() noexcept override { return Status::ok; }
 

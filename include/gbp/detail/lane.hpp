@@ -22,6 +22,11 @@ class Lane {
     now_ = Clock::now();
     return thread_load.offloads(cost_, now_);
   }
+  // For a request that another lane has counted.
+  [[nodiscard]] bool still_wants_to_offload() noexcept {
+    now_ = Clock::now();
+    return thread_load.is_offloading();
+  }
   [[nodiscard]] bool has_room() noexcept {
     const bool room = window_.has_room(now_);
     if (!room) thread_load.overflowed();

@@ -48,6 +48,9 @@ class LoadGauge {
     return offloading_;
   }
 
+  // What that last said.
+  [[nodiscard]] bool is_offloading() const noexcept { return offloading_; }
+
   // Call for every one that was. `alone` says that no other was in flight: if that keeps happening,
   // the thread only waits, and the trial need not last an epoch.
   void sent(bool alone) noexcept {

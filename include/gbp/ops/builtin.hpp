@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "gbp/ops/ed25519.hpp"
+#include "gbp/ops/kyber768.hpp"
 #include "gbp/ops/mlkem.hpp"
 #include "gbp/ops/p256.hpp"
 #include "gbp/ops/rsa.hpp"
@@ -44,5 +45,17 @@ using BuiltinOperations =
                   mlkem::Encaps<768>, mlkem::Decaps<768>, mlkem::DecapsExpanded<768>,
                   mlkem::Keygen<1024>, mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>,
                   mlkem::Decaps<1024>, mlkem::DecapsExpanded<1024>, x25519mlkem768::Encaps>;
+
+template <class... Builtin>
+using AfterKyber = OperationList<kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,
+                                 kyber768::Decaps, kyber768::DecapsExpanded, Builtin...>;
+// One operation for each kernel that the library ships.
+using ShippedOperations = BuiltinOperations::Apply<AfterKyber>;
+
+template <class... Op>
+struct KernelsOf : OperationList<KernelOf<Op>...> {
+  template <class K>
+  static constexpr bool has = (std::is_same_v<K, KernelOf<Op>> || ...);
+};
 
 }  // namespace gbp::detail

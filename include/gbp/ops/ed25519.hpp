@@ -35,8 +35,10 @@ class SigningKey {
     using namespace detail;
     const auto& table = built_table<eddsa::BaseTable>();
     Result<SigningKey> prepared = SigningKey{};
-    leaving_no_trace<stack_depth>(
-        [&] { prepared->key_.value = eddsa::expand_key(LoopGroup<1>{}, table, to_limbs(seed)); });
+    leaving_no_trace<stack_depth>([&] {
+      prepared->key_.value = eddsa::expand_key(LoopGroup<1>{}, table, to_limbs(seed));
+      prepared->seed_.value = seed;
+    });
     return prepared;
   } catch (const std::bad_alloc&) {
     return Status::no_resources;
@@ -51,6 +53,7 @@ class SigningKey {
   static constexpr std::size_t stack_depth = 6144;  // an asynchronous job has 32 KiB in all
 
   detail::Wiped<detail::eddsa::ExpandedKey> key_;
+  detail::Wiped<PrivateKey> seed_;
 };
 
 struct KeyAndMessage {
@@ -91,9 +94,9 @@ struct Sign {
     if (ct::all_zero(key.public_key).declassify()) return Status::invalid_input;  // it is public
     const eddsa::Message message = request.message.bytes();
     if (message.size() <= longest_hashed_on_device) {
-      in = {key, packer.input(message), false};
+      in = {key, packer.input(message), false, request.key.seed_.value};
     } else {
-      in = {{{}, eddsa::nonce_for(key.prefix, message), {}}, {}, true};
+      in = {{{}, eddsa::nonce_for(key.prefix, message), {}}, {}, true, {}};
     }
     return Status::ok;
   }

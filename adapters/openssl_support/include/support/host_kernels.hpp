@@ -29,18 +29,23 @@
   linkage GBP_HOST_KERNEL(gbp::rsa::Private<Bits>); \
   linkage GBP_HOST_KERNEL(gbp::rsa::Public<Bits>)
 
-#define GBP_MLKEM_KERNELS(linkage, Set)                     \
-  linkage GBP_HOST_KERNEL(gbp::mlkem::Keygen<Set>);         \
-  linkage GBP_HOST_KERNEL(gbp::mlkem::KeygenFromSeed<Set>); \
-  linkage GBP_HOST_KERNEL(gbp::mlkem::Encaps<Set>);         \
-  linkage GBP_HOST_KERNEL(gbp::mlkem::Decaps<Set>);         \
-  linkage GBP_HOST_KERNEL(gbp::mlkem::DecapsExpanded<Set>)
+// `set` is a template's argument in its brackets, or nothing.
+#define GBP_KEM_KERNELS(linkage, scheme, set)               \
+  linkage GBP_HOST_KERNEL(gbp::scheme::Keygen set);         \
+  linkage GBP_HOST_KERNEL(gbp::scheme::KeygenFromSeed set); \
+  linkage GBP_HOST_KERNEL(gbp::scheme::Encaps set);         \
+  linkage GBP_HOST_KERNEL(gbp::scheme::Decaps set);         \
+  linkage GBP_HOST_KERNEL(gbp::scheme::DecapsExpanded set)
+
+#define GBP_ALL_KERNELS(linkage)          \
+  GBP_CURVE_KERNELS(linkage);             \
+  GBP_RSA_KERNELS(linkage, 2048);         \
+  GBP_RSA_KERNELS(linkage, 3072);         \
+  GBP_RSA_KERNELS(linkage, 4096);         \
+  GBP_KEM_KERNELS(linkage, kyber768, );   \
+  GBP_KEM_KERNELS(linkage, mlkem, <512>); \
+  GBP_KEM_KERNELS(linkage, mlkem, <768>); \
+  GBP_KEM_KERNELS(linkage, mlkem, <1024>)
 // NOLINTEND(bugprone-macro-parentheses)
 
-GBP_CURVE_KERNELS(extern);
-GBP_RSA_KERNELS(extern, 2048);
-GBP_RSA_KERNELS(extern, 3072);
-GBP_RSA_KERNELS(extern, 4096);
-GBP_MLKEM_KERNELS(extern, 512);
-GBP_MLKEM_KERNELS(extern, 768);
-GBP_MLKEM_KERNELS(extern, 1024);
+GBP_ALL_KERNELS(extern);

@@ -43,7 +43,8 @@ struct SignAnswer {
     in = {{Residue<Order>::from_plain(curve25519::clamp(scalar)), prefix,
            to_limbs(known::public_key)},
           packer.input(known::message),
-          false};
+          false,
+          known::seed};
   }
   static bool check(const ed25519::Signature& signature, Unpacker /*unpacker*/) noexcept {
     return signature == known::signature;

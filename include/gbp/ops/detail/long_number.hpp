@@ -77,6 +77,17 @@ struct LongNumber {
     return product;
   }
 
+  // Of a multiple of an odd divisor, of which this need only be the low half.
+  void divide_exactly(const LongNumber& divisor) {
+    const u64 inverse = inverse_of_word(divisor.limbs[0]);
+    std::array<u64, 2 * Size> rest{};
+    for (std::size_t i = 0; i < Size; ++i) rest[i] = ~limbs[i];  // so that adding subtracts
+    for (std::size_t i = 0; i < Size; ++i) {
+      limbs[i] = ~rest[i] * inverse;
+      divisor.add_multiple_to(&rest[i], limbs[i]);
+    }
+  }
+
   // Modulo m, for both below it.
   void add(const LongNumber& other, const LongNumber& m) {
     reduce(other.add_multiple_to(limbs.data(), 1), m);

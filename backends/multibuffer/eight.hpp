@@ -1,0 +1,101 @@
+// Eight items at a time, in the form that crypto_mb takes them.
+#pragma once
+
+#include <crypto_mb/defs.h>
+#include <crypto_mb/status.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "gbp/detail/multibuffer_kernels.hpp"
+
+namespace gbp::detail::multibuffer {
+
+template <class T>
+using Eight = std::array<T, width>;
+
+// What `make` gives for each lane.
+template <class Make>
+auto each_lane(Make make) {
+  return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+    return std::array{make(Lane)...};
+  }(std::make_index_sequence<width>{});
+}
+
+// What `make` gives for each of `values`.
+template <class T, class Make>
+auto each_of(const Eight<T>& values, Make make) {
+  return each_lane([&](std::size_t lane) { return make(values[lane]); });
+}
+
+// Points at the objects, or `offset` bytes into them.
+template <class Word, class Objects>
+Eight<Word*> pointers(Objects& objects, std::size_t offset = 0) {
+  using Byte = std::conditional_t<std::is_const_v<Word>, const std::byte, std::byte>;
+  return each_lane([&](std::size_t lane) {
+    return reinterpret_cast<Word*>(reinterpret_cast<Byte*>(&objects[lane]) + offset);
+  });
+}
+
+inline bool succeeded(mbx_status all, std::size_t lane) {
+  return MBX_GET_STS(all, static_cast<int>(lane)) == MBX_STATUS_OK;
+}
+
+// For a call that has no reason to fail.
+inline Eight<Status> statuses_of(mbx_status all) {
+  return each_lane(
+      [&](std::size_t lane) { return succeeded(all, lane) ? Status::ok : Status::device_error; });
+}
+
+// An item that the kernel's own code must judge.
+inline constexpr Status undecided = Status::pending;
+
+// Each kernel's specialisation has `static Eight<Status> compute(const Group<K>&, Eight<Out>&)`,
+// and `static constexpr bool defers` if that may leave an item `undecided`.
+template <class K>
+struct Together;
+
+template <class K>
+using Group = Eight<Item<K>>;
+
+template <class K, class... Stage>
+void run_own_code(Stages<Stage...> /*stages*/, const Batch& batch, std::uint32_t item) {
+  bool is_first = true;
+  (run_stage<K, Stage>(LoopGroup<1>{}, batch, item, std::exchange(is_first, false)), ...);
+}
+
+// wipe_stack knows nothing of AVX-512's further registers.
+void wipe_vector_registers() noexcept;
+
+// The spare lanes of the last group repeat its last item.
+template <class K>
+void run(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape /*shape*/,
+         LaneEmulation /*lanes*/) noexcept {
+  for (; first < last; first += width) {
+    const std::uint32_t count = std::min(last - first, width);
+    const Group<K> group = each_lane([&](std::size_t lane) {
+      return Item<K>{batch, first + std::min(static_cast<std::uint32_t>(lane), count - 1)};
+    });
+    Eight<typename K::Out> outputs{};
+    const Eight<Status> statuses = Together<K>::compute(group, outputs);
+    for (std::uint32_t lane = 0; lane < count; ++lane) {
+      group[lane].out() = statuses[lane] == Status::ok ? outputs[lane] : typename K::Out{};
+      batch.status[first + lane] = statuses[lane];
+      if constexpr (requires { Together<K>::defers; }) {
+        if (statuses[lane] == undecided)
+          run_own_code<K>(typename K::Throughput{}, batch, first + lane);
+      }
+    }
+  }
+  wipe_vector_registers();
+}
+
+}  // namespace gbp::detail::multibuffer
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a type
+#define GBP_MULTIBUFFER_KERNEL(K)                                                            \
+  template void gbp::detail::multibuffer::run<K>(const Batch&, std::uint32_t, std::uint32_t, \
+                                                 Shape, LaneEmulation) noexcept

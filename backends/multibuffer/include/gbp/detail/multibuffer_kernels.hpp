@@ -1,0 +1,26 @@
+// What libgbp_multibuffer exports.
+#pragma once
+
+#include <cstdint>
+
+#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/ops/builtin.hpp"
+
+namespace gbp::detail::multibuffer {
+
+inline constexpr std::uint32_t width = 8;
+
+using Kernels =
+    KernelsOf<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::Sign,
+              p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
+              rsa::Private<2048>, rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>,
+              rsa::Public<3072>, rsa::Public<4096>>;
+
+GBP_EXPORT bool cpu_can_run() noexcept;
+
+// As run_on_cpu, for one of Kernels. Requires cpu_can_run().
+template <class K>
+GBP_EXPORT void run(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape shape,
+                    LaneEmulation lanes) noexcept;
+
+}  // namespace gbp::detail::multibuffer

@@ -1,0 +1,20 @@
+# Gives the provider or the daemon this build's back ends, for support/devices.hpp. `libraries` leads
+# from the target's folder to that of libgbp_hip, which is loaded only when it is wanted.
+function(gbp_link_devices target libraries)
+  if(GBP_CUDA)
+    target_link_libraries(${target} PRIVATE gbp_cuda_objects)
+    target_compile_definitions(${target} PRIVATE GBP_WITH_CUDA)
+    set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  endif()
+  if(GBP_HIP)
+    add_dependencies(${target} gbp_hip)
+    target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/backends/hip/include")
+    target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+    target_compile_definitions(${target} PRIVATE
+      "GBP_HIP_FROM_HERE=\"${libraries}/libgbp_hip.so.${PROJECT_VERSION}\"")
+  endif()
+  if(GBP_MULTIBUFFER)
+    target_link_libraries(${target} PRIVATE gbp_multibuffer_objects)
+    target_compile_definitions(${target} PRIVATE GBP_WITH_MULTIBUFFER)
+  endif()
+endfunction()

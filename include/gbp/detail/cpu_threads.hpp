@@ -1,0 +1,131 @@
+// Running batches on threads of the CPU's own.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "gbp/channel.hpp"
+#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/thread.hpp"
+
+namespace gbp::detail {
+
+// Threads that share out each batch in short runs, in order of priority.
+class CpuThreads {
+ public:
+  struct Job {
+    const CpuBatch* batch = nullptr;
+    Priority priority = Priority::foreground;
+    Shape shape = Shape::automatic;
+    std::uint32_t count = 0;
+    std::uint32_t claimed = 0;
+    std::atomic<std::uint32_t> unfinished{0};
+  };
+
+  // Zero means a thread for each core.
+  CpuThreads(unsigned count, const char* name, LaneEmulation lanes = {})
+      : count_{count != 0 ? count : usable_cores()}, name_{name}, lanes_{lanes} {}
+  CpuThreads(const CpuThreads&) = delete;
+  CpuThreads& operator=(const CpuThreads&) = delete;
+  ~CpuThreads() {
+    {
+      const std::lock_guard lock{mutex_};
+      stopping_ = true;
+    }
+    work_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  // Makes sure that one more channel can add() without failing. Throws if it cannot.
+  void prepare() {
+    const std::lock_guard lock{mutex_};
+    threads_.reserve(count_);
+    while (threads_.size() < count_) threads_.push_back(start_thread(name_, [this] { work(); }));
+    jobs_.reserve(++channels_);
+  }
+
+  void add(Job& job) noexcept {
+    {
+      const std::lock_guard lock{mutex_};
+      jobs_.push_back(&job);
+    }
+    work_.notify_one();  // each thread wakes the next
+  }
+
+ private:
+  static constexpr std::uint32_t longest_run = 64;
+
+  void work() {
+    std::unique_lock lock{mutex_};
+    for (;;) {
+      work_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
+      if (jobs_.empty()) return;
+      const auto next = std::ranges::min_element(jobs_, {}, &Job::priority);
+      Job& job = **next;
+      const std::uint32_t first = job.claimed;
+      const std::uint32_t left = job.count - first;
+      const std::uint32_t group = job.batch->group();
+      const std::uint32_t run =
+          std::min(std::clamp(left / count_ / group * group, group, longest_run), left);
+      job.claimed += run;
+      if (job.claimed == job.count) jobs_.erase(next);
+      const bool leaves_work = !jobs_.empty();
+
+      lock.unlock();
+      if (leaves_work) work_.notify_one();
+      job.batch->run(first, first + run, job.shape, lanes_);
+      job.unfinished.fetch_sub(run, std::memory_order_release);  // the job may be gone after this
+      lock.lock();
+    }
+  }
+
+  const unsigned count_;
+  const char* const name_;
+  const LaneEmulation lanes_;
+  std::mutex mutex_;
+  std::condition_variable work_;
+  std::vector<Job*> jobs_;  // those with unclaimed items, oldest first
+  std::vector<std::thread> threads_;
+  std::size_t channels_ = 0;
+  bool stopping_ = false;
+};
+
+class CpuChannel final : public Channel {
+ public:
+  CpuChannel(CpuThreads& threads, CpuBatch batch, Priority priority)
+      : threads_{threads}, batch_{std::move(batch)}, job_{&batch_, priority} {
+    threads.prepare();
+  }
+  CpuChannel(const CpuChannel&) = delete;
+  CpuChannel& operator=(const CpuChannel&) = delete;
+  ~CpuChannel() override {
+    while (poll() == Status::pending) std::this_thread::yield();
+  }
+
+  [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }
+
+  void launch(Extent extent, Shape shape) noexcept override {
+    job_.shape = shape;
+    job_.count = extent.items;
+    job_.claimed = 0;
+    job_.unfinished.store(extent.items, std::memory_order_relaxed);
+    threads_.add(job_);
+  }
+
+  [[nodiscard]] Status poll() noexcept override {
+    return job_.unfinished.load(std::memory_order_acquire) == 0 ? Status::ok : Status::pending;
+  }
+
+ private:
+  CpuThreads& threads_;
+  CpuBatch batch_;
+  CpuThreads::Job job_;
+};
+
+}  // namespace gbp::detail
