@@ -63,7 +63,7 @@ endfunction()
 
 add_executable(gbp_backend_tests
   backends/ed25519_test.cpp backends/features_test.cpp backends/field_test.cpp
-  backends/p256_test.cpp backends/rsa_private_test.cpp backends/rsa_signature_test.cpp
+  backends/ladders_test.cpp backends/p256_test.cpp backends/rsa_private_test.cpp backends/rsa_signature_test.cpp
   backends/sha_test.cpp backends/spread_test.cpp backends/x25519_test.cpp)
 target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
 gbp_test_backends(gbp_backend_tests KERNELS common/kernels)

@@ -64,12 +64,12 @@ struct Track {
       : monitor{plant, Operations::index_of<Op>(), is_reserve},
         dispatcher{plant.backend,
                    options_for<Op>(settings, plant.cores, plant.backend.place(), monitor)},
-        router{dispatcher, cost_on_cpu(Op::name)} {}
+        router{dispatcher, cost_on_cpu(Op::name), least_window(Op::name, plant.backend.place())} {}
 
   Monitor monitor;
   Dispatcher<Op, ChosenBackend> dispatcher;
   Router<Op, ChosenBackend> router;
-  Alarm alarm;
+  Alarm alarm{cost_on_cpu(Op::name)};
 };
 
 template <class Op>

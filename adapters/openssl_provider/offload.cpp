@@ -138,6 +138,8 @@ Route Offload::route_on(Track<Op>& track, bool is_reserve) {
 
   if (whole_stays != Reason::none) return {whole_stays};
 
+  // With no worker to collect answers, the router would take them for late ones.
+  if (waking() == Waking::by_timer) track.dispatcher.advance();
   Route route{is_reserve ? track.router.choose_instead() : track.router.choose()};
   if (route) {
     route = route_to_pause(job);

@@ -32,6 +32,12 @@ constexpr std::chrono::microseconds cost_on_cpu(std::string_view operation) {
   return std::chrono::microseconds{found == costs.end() ? 35 : found->second};
 }
 
+// On the CPU, a tenth of the default deadline's worth.
+constexpr std::size_t least_window(std::string_view operation, Place place) {
+  const auto fitting = std::chrono::milliseconds{50} / cost_on_cpu(operation);
+  return place == Place::cpu ? static_cast<std::size_t>(fitting) : 0;
+}
+
 // Half of the stock must last through a refill, and nonces go several times as fast as keys.
 template <class Op>
 inline constexpr std::uint32_t full_stock = [] {

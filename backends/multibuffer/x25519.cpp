@@ -1,6 +1,9 @@
 #include <crypto_mb/x25519.h>
 
+#include <bit>
+
 #include "eight.hpp"
+#include "ladders.hpp"
 
 namespace gbp::detail::multibuffer {
 
@@ -24,18 +27,16 @@ struct Together<curve25519::DeriveKernel> {
   using K = curve25519::DeriveKernel;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& secrets) {
-    const auto mine = each_of(group, [](auto item) { return item.in().mine.data(); });
-    const auto theirs = each_of(group, [](auto item) {
-      x25519::PublicKey point = item.in().theirs;
-      point.back() &= 0x7f;
-      return point;
+    using String = EightStrings::value_type;
+    const auto mine = each_of(group, [](auto item) {
+      return std::bit_cast<String>(curve25519::clamp(to_limbs(item.in().mine)));
     });
-    const mbx_status computed = mbx_x25519_mb8(pointers<int8u>(secrets).data(), mine.data(),
-                                               pointers<const int8u>(theirs).data());
-    return each_lane([&](std::size_t lane) {
+    const auto theirs =
+        each_of(group, [](auto item) { return std::bit_cast<String>(item.in().theirs); });
+    secrets = std::bit_cast<Eight<K::Out>>(x25519_with_ifma(mine, theirs));
+    return each_of(secrets, [](const K::Out& secret) {
       // This says only that the peer's point has small order.
-      if (ct::all_zero(to_limbs(secrets[lane])).declassify()) return Status::invalid_input;
-      return succeeded(computed, lane) ? Status::ok : Status::device_error;
+      return ct::all_zero(to_limbs(secret)).declassify() ? Status::invalid_input : Status::ok;
     });
   }
 };

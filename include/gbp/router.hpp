@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <utility>
 
 #include "gbp/detail/lane.hpp"
@@ -23,8 +24,12 @@ template <class Op, class B>
 class Router {
  public:
   // `cost` is about what one request takes on the CPU. Within a factor of two is near enough.
-  Router(Dispatcher<Op, B>& dispatcher, std::chrono::nanoseconds cost) noexcept
-      : dispatcher_{dispatcher}, cost_{cost} {}
+  //
+  // A thread's first `least_window` requests in flight are never `overflow`. That is for a back end
+  // on the caller's own cores, which falls behind just because the caller computes meanwhile.
+  Router(Dispatcher<Op, B>& dispatcher, std::chrono::nanoseconds cost,
+         std::size_t least_window = 0) noexcept
+      : dispatcher_{dispatcher}, cost_{cost}, least_window_{least_window} {}
 
   // `none` means: submit it. Ask once for every request, as that is how load is measured. Never
   // waits: the back end is opened, and tried again after a fault, in the background.
@@ -51,7 +56,7 @@ class Router {
   }
 
  private:
-  detail::Lane& lane() { return lanes_.get().get(cost_); }
+  detail::Lane& lane() { return lanes_.get().get(cost_, least_window_); }
 
   Reason reason(detail::Lane& own, bool wants_to_offload) {
     if (!wants_to_offload) {
@@ -67,6 +72,7 @@ class Router {
 
   Dispatcher<Op, B>& dispatcher_;
   const std::chrono::nanoseconds cost_;
+  const std::size_t least_window_;
   detail::PerProcess<detail::PerThread<detail::Lane>> lanes_;
 };
 

@@ -47,6 +47,7 @@ struct Simulation {
   Span other_work = 2us;  // for each request, wherever it runs
   bool spins = false;     // while it waits
   Span stall = 0us;       // once, in the first trial
+  std::size_t least_window = 0;
 
   struct Answer {
     Time due;
@@ -58,7 +59,7 @@ struct Simulation {
   };
 
   detail::LoadGauge<SimulatedThread> gauge{};
-  detail::Window<Answer> window{2ms + 16 * on_cpu};
+  detail::Window<Answer> window{2ms + 16 * on_cpu, least_window};
   std::deque<Time> awaited{};
   Time device_free{};
 
@@ -79,7 +80,8 @@ struct Simulation {
     ++totals.offloaded;
     device_free = std::max(device_free, Thread::now) + per_item;
     awaited.push_back(device_free + latency);
-    gauge.sent(window.size() == 0);
+    gauge.sent(window.size());
+    if (window.size() == 20) Thread::sleep_until(Thread::now + std::exchange(stall, 0us));
     window.reserve();
     window.add({awaited.back()}, Thread::now);
     Thread::compute(1us);
@@ -135,6 +137,8 @@ TEST_CASE("a stall in a trial does not keep an overloaded thread inline") {
   for (const Span stall : {12ms, 18ms, 40ms}) {
     CAPTURE(stall.count());
     CHECK(Simulation{.stall = stall}.closed_loop(1000, 1s) > 10);
+    CHECK(Simulation{.other_work = 10us, .stall = 3 * stall, .least_window = 1000}.closed_loop(
+              1000, 1s) > 3);
   }
 }
 
@@ -172,6 +176,17 @@ TEST_CASE(
       CHECK(Simulation{.on_cpu = 40us, .latency = 30ms}.convoy(connections, afterwards) > 0.96);
     }
   }
+}
+
+TEST_CASE("a window's least size holds however late the answers are") {
+  detail::Window<Simulation::Answer> window{1ms, 20};
+  for (int sent = 0; sent < 20; ++sent) {
+    REQUIRE(window.has_room(SimulatedThread::now));
+    window.reserve();
+    window.add({Time::max()}, SimulatedThread::now);
+    SimulatedThread::compute(1ms);
+  }
+  CHECK_FALSE(window.has_room(SimulatedThread::now));
 }
 
 TEST_CASE("light load stays on the CPU, heavy load leaves it, and each follows the other") {

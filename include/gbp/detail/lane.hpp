@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 
 #include "gbp/detail/load_gauge.hpp"
 #include "gbp/detail/window.hpp"
@@ -15,8 +16,8 @@ inline constinit thread_local LoadGauge<ThreadMeter> thread_load;
 // One thread's part of a Router.
 class Lane {
  public:
-  explicit Lane(Clock::duration cost) noexcept
-      : cost_{cost}, window_{std::chrono::milliseconds{2} + 16 * cost} {}
+  Lane(Clock::duration cost, std::size_t least_window) noexcept
+      : cost_{cost}, window_{std::chrono::milliseconds{2} + 16 * cost, least_window} {}
 
   [[nodiscard]] bool wants_to_offload() noexcept {
     now_ = Clock::now();
@@ -35,7 +36,7 @@ class Lane {
 
   void prepare() { window_.reserve(); }
   void sent(const Ticket& ticket) noexcept {
-    thread_load.sent(window_.size() == 0);
+    thread_load.sent(window_.size());
     window_.add(ticket, now_);
   }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <ctime>
 
@@ -51,11 +52,12 @@ class LoadGauge {
   // What that last said.
   [[nodiscard]] bool is_offloading() const noexcept { return offloading_; }
 
-  // Call for every one that was. `alone` says that no other was in flight: if that keeps happening,
-  // the thread only waits, and the trial need not last an epoch.
-  void sent(bool alone) noexcept {
+  // Call for every one that was, with how many `others` were in flight. If that keeps being none,
+  // the thread only waits, and the trial need not last an epoch. Many show work to spare, as below.
+  void sent(std::size_t others) noexcept {
     sent_any_ = true;
-    lonely_ = alone ? lonely_ + 1 : 0;
+    had_spare_work_ = had_spare_work_ || others >= many;
+    lonely_ = others == 0 ? lonely_ + 1 : 0;
     if (lonely_ < most_lonely || credit_ > Seconds{}) return;
     credit_ += gain_until(latest_);
     go_inline(latest_);
@@ -83,6 +85,7 @@ class LoadGauge {
   static constexpr Seconds longest_idle_wait{1};  // after trials that cost nothing
   static constexpr Seconds longest_wait{4};
   static constexpr Seconds longest_run{2};  // before the inline pace is measured again
+  static constexpr std::size_t many = 8;
   static constexpr unsigned most_lonely = 5;
   static constexpr unsigned most_skipped = 8;
 
