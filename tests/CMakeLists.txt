@@ -238,6 +238,7 @@ gbp_script_test(proxy commands/test_proxy.py GBP_TEST_PROXY=$<TARGET_FILE:gbp_tl
 gbp_script_test(command commands/test_gbp.py)
 gbp_script_test(command.3.5 commands/test_gbp.py ${newer})
 gbp_script_test(stats commands/test_stats.py)
+gbp_script_test(docs commands/test_docs.py)
 gbp_script_test(install commands/test_install.py "GBP_TEST_BUILD=${PROJECT_BINARY_DIR}"
   "CUDACXX=$<$<BOOL:${GBP_CUDA}>:${CMAKE_CUDA_COMPILER}>"
   "GBP_TEST_CMAKE=${CMAKE_COMMAND}" "CXX=${CMAKE_CXX_COMPILER}")

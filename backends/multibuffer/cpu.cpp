@@ -1,11 +1,26 @@
 #include <crypto_mb/cpu_features.h>
 
+#if __has_include(<sys/platform/x86.h>)
+#ifdef __clang__
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming): that header's
+#define _Bool bool
+#endif
+#include <sys/platform/x86.h>
+#endif
+
 #include "eight.hpp"
 
 namespace gbp::detail::multibuffer {
 
-// Of the CPUs that crypto_mb knows, only those with AVX-512 IFMA have its X25519.
-bool cpu_can_run() noexcept { return (mbx_get_algo_info(MBX_ALGO_X25519) & MBX_WIDTH_MB8) != 0; }
+// Each load of the provider asks, and a virtual machine traps CPUID. glibc has the answer already.
+bool cpu_can_run() noexcept {
+#ifdef CPU_FEATURE_ACTIVE
+  return CPU_FEATURE_ACTIVE(AVX512_IFMA) && CPU_FEATURE_ACTIVE(AVX512_VBMI2) &&
+         CPU_FEATURE_ACTIVE(AVX512BW) && CPU_FEATURE_ACTIVE(AVX512DQ) && CPU_FEATURE_ACTIVE(BMI2);
+#else
+  return (mbx_get_algo_info(MBX_ALGO_X25519) & MBX_WIDTH_MB8) != 0;  // which needs just those
+#endif
+}
 
 [[gnu::target("avx512f")]] void wipe_vector_registers() noexcept {
   asm volatile(

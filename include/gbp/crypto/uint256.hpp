@@ -54,7 +54,10 @@ GBP_HD u64 reverse_bytes(u64 word) {
   return u64{__byte_perm(static_cast<u32>(word), 0, 0x0123)} << 32 |
          __byte_perm(static_cast<u32>(word >> 32), 0, 0x0123);
 #else
-  return __builtin_bswap64(word);
+  // nvcc takes __builtin_bswap64 without a word, and computes something else.
+  word = (word & 0x00ff00ff00ff00ff) << 8 | (word >> 8 & 0x00ff00ff00ff00ff);
+  word = (word & 0x0000ffff0000ffff) << 16 | (word >> 16 & 0x0000ffff0000ffff);
+  return word << 32 | word >> 32;
 #endif
 }
 
