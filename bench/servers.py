@@ -32,6 +32,7 @@ MODES = {
     "mps": "a CUDA context in each worker, under MPS",
     "context": "the same without MPS",
 }
+BACKENDS = ("cuda", "hip", "multibuffer", "host")
 MPS = "nvidia-cuda-mps-control"
 
 # What a worker needs to open the card itself.
@@ -114,10 +115,18 @@ class Contestant:
         served = sum(n for (_, path), n in counts.items() if path != "cpu")
         return [self.server.cpu_seconds(), self.helper.cpu_seconds() if self.helper else 0, served]
 
-    def doubt(self, figures: Figures) -> str | None:
+    def doubt(self, key: str, figures: Figures) -> str | None:
         """Why its figures are not those of its mode."""
         if self.mode != "stock" and figures["served"] == 0:
             return f"gbp served nothing\n{self.server.output()}"
+        pauses = self.mode != "stock" and isinstance(self.server, Haproxy)
+        if (
+            pauses
+            and key == "rsa"
+            and self.server.site.backend != "host"
+            and not self.server.operations()["rsa2048_private", "backend"]
+        ):
+            return f"no RSA signature was offloaded\n{self.server.output()}"
         if isinstance(self.helper, Mps) and not self.helper.children():
             return f"the workers did not use MPS\n{self.helper.output()}"
         return None
@@ -195,7 +204,12 @@ class Benchmark:
                     own["gain"] = own["per_core"] / rival["per_core"]
                 figures = {name: median(each[name] for each in rounds) for name in COLUMNS}
                 names = {"server": program, "key": key, "mode": contestant.mode}
-                yield {**names, **figures, "rounds": rounds, "doubt": contestant.doubt(figures)}
+                yield {
+                    **names,
+                    **figures,
+                    "rounds": rounds,
+                    "doubt": contestant.doubt(key, figures),
+                }
 
 
 def parse_options() -> argparse.Namespace:
@@ -204,7 +218,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("bin", type=Path, help="the folder of gbp, gbpd and gbp_tls_load")
-    add("--backend", choices=("cuda", "host"), default="cuda", help="host only shows that it runs")
+    add("--backend", choices=BACKENDS, default="cuda", help="host only shows that it runs")
     add("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
     add("--keys", nargs="+", choices=KEYS, default=list(KEYS))
     modes = "; ".join(f"{mode}: {meaning}" for mode, meaning in MODES.items())

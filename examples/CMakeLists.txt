@@ -29,6 +29,10 @@ if(TARGET gbp::cuda)
   target_link_libraries(key_agreement PRIVATE gbp::cuda)
   target_compile_definitions(key_agreement PRIVATE WITH_CUDA)
 endif()
+if(TARGET gbp::multibuffer)
+  target_link_libraries(key_agreement PRIVATE gbp::multibuffer)
+  target_compile_definitions(key_agreement PRIVATE WITH_MULTIBUFFER)
+endif()
 
 # A kernel of your own takes one file that nvcc compiles.
 if(COLLATZ_ON_GPU)

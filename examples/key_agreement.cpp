@@ -1,4 +1,4 @@
-// Two parties agree on a secret with X25519: on the card if there is one, and else on the CPU.
+// Two parties agree on a secret with X25519: on the best back end that is present.
 
 #include <gbp/any_backend.hpp>
 #include <gbp/dispatcher.hpp>
@@ -10,13 +10,21 @@
 #include <gbp/cuda.hpp>
 #endif
 
+#ifdef WITH_MULTIBUFFER
+#include <gbp/multibuffer.hpp>
+using Cores = gbp::Multibuffer;
+#else
+using Cores = gbp::Host;
+#endif
+
 int main() try {
+  Cores cores;
   gbp::Host host;
 #ifdef WITH_CUDA
   gbp::Cuda gpu;
-  gbp::AnyBackend backend{&gpu, &host};
+  gbp::AnyBackend backend{&gpu, &cores, &host};
 #else
-  gbp::AnyBackend backend{&host};
+  gbp::AnyBackend backend{&cores, &host};
 #endif
   gbp::Dispatcher<gbp::x25519::Keygen, decltype(backend)> keygen{backend, {.stock = 16}};
   gbp::Dispatcher<gbp::x25519::Derive, decltype(backend)> derive{backend};

@@ -39,7 +39,7 @@ OUTSIDE = {
     "cli11": r"CLI/",
     "benchmark": r"benchmark/",
     "device-safe": r"(array|bit|cstddef|cstdint|cstring|new|span|string_view|type_traits)$",
-    "system": r"(arpa/|netinet/|sys/)?\w+(\.h)?$",
+    "system": r"(arpa/|netinet/|sys/|sys/platform/)?\w+(\.h)?$",
 }
 
 CORE = {"base", "framework", "device-safe", "system"}

@@ -42,14 +42,20 @@ require_build_packages() {
   require_packages g++ cmake ninja-build libboost-dev libssl-dev openssl libcli11-dev
 }
 
-# Intel publishes crypto_mb on PyPI, for x86-64. Tells CMake where it is.
-require_crypto_mb() {
-  [[ -z ${crypto_mb_ROOT:-} && $(uname -m) == x86_64 ]] || return 0
-  export crypto_mb_ROOT=$PWD/build/crypto_mb
-  [[ ! -f $crypto_mb_ROOT/lib/libcrypto_mb.a ]] || return 0
-  python3 -c 'import ensurepip' 2>/dev/null || require_packages python3-venv
-  python3 -m venv "$crypto_mb_ROOT"
-  "$crypto_mb_ROOT/bin/pip" install --quiet --no-deps ipp-crypto-{include,static}=='2026.2.*'
+# Intel publishes crypto_mb on PyPI, for x86-64. Tells CMake where it is, or fails if it is not to be had.
+fetch_crypto_mb() {
+  [[ -z ${crypto_mb_ROOT:-} ]] || return 0
+  [[ $(uname -m) == x86_64 ]] || return 1
+  local prefix=$PWD/build/crypto_mb
+  if [[ ! -f $prefix/lib/libcrypto_mb.a ]] && ! {
+    { python3 -c 'import ensurepip' 2>/dev/null || require_packages python3-venv; } &&
+      python3 -m venv "$prefix" &&
+      "$prefix/bin/pip" install --quiet --no-deps ipp-crypto-{include,static}=='2026.2.*'
+  }; then
+    echo "Going on without Intel's crypto_mb, unless the system has it." >&2
+    return 1
+  fi
+  export crypto_mb_ROOT=$prefix
 }
 
 # Ninja's default of two more jobs than cores only adds to the memory that compilers take.

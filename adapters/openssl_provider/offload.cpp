@@ -59,7 +59,7 @@ Route Route::after(Status status) noexcept {
 }
 
 Offload::Parts::Parts(Route whole) noexcept {
-  if (whole.weighed) whole_stays = whole.reason;
+  if (whole.weighed && whole.fault == Status::ok) whole_stays = whole.reason;
 }
 
 Offload::Parts::~Parts() { whole_stays = Reason::none; }
@@ -136,7 +136,7 @@ Route Offload::route_on(Track<Op>& track, bool is_reserve) {
   if (!is_used_in_earnest()) return {Reason::light_load};
   if (is_stocked<Op>()) return Route::after(track.dispatcher.prepare());
 
-  if (whole_stays != Reason::none) return {whole_stays};
+  if (whole_stays != Reason::none && !is_reserve) return {whole_stays};
 
   // With no worker to collect answers, the router would take them for late ones.
   if (waking() == Waking::by_timer) track.dispatcher.advance();

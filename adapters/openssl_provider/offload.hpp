@@ -68,7 +68,8 @@ class Offload {
   }
 
   // Lives while an operation is computed by its parts. If a Router kept the whole on the CPU, the
-  // parts stay there too and do not pause, or they would count as load a second time.
+  // parts stay there too and do not pause, or they would count as load a second time. They may
+  // still go to a reserve, or to a back end that lacks only the whole.
   class Parts {
    public:
     explicit Parts(Route whole) noexcept;

@@ -3,6 +3,10 @@ add_executable(gbp_command
   stats.cpp stats_table.cpp)
 set_target_properties(gbp_command PROPERTIES OUTPUT_NAME gbp)
 target_link_libraries(gbp_command PRIVATE gbp_tls CLI11::CLI11)
-target_compile_definitions(gbp_command PRIVATE $<$<BOOL:${GBP_MULTIBUFFER}>:GBP_WITH_MULTIBUFFER>)
+if(GBP_MULTIBUFFER)
+  target_link_libraries(gbp_command PRIVATE gbp_multibuffer_objects)
+  target_link_options(gbp_command PRIVATE LINKER:--gc-sections)  # it only asks about the CPU
+  target_compile_definitions(gbp_command PRIVATE GBP_WITH_MULTIBUFFER)
+endif()
 add_dependencies(gbp_command gbp_provider gbpd)
 install(TARGETS gbp_command)

@@ -16,6 +16,10 @@
 #include "support/mlkem.hpp"
 #include "support/steps.hpp"
 
+#ifdef GBP_WITH_MULTIBUFFER
+#include "gbp/multibuffer.hpp"
+#endif
+
 namespace gbp::cli {
 namespace {
 
@@ -39,7 +43,7 @@ std::unique_ptr<Library> start(const std::string& backend) {
 // Null, and in silence, where the build or the CPU lacks it.
 std::unique_ptr<Library> start_multibuffer() {
 #ifdef GBP_WITH_MULTIBUFFER
-  if (__builtin_cpu_supports("avx512ifma")) return start("multibuffer");
+  if (Multibuffer::is_available()) return start("multibuffer");
 #endif
   return nullptr;
 }

@@ -72,6 +72,7 @@ std::string metrics(std::size_t clients, const Attendance& attendance, const Ser
 
   text.begin("gbpd_device_healthy", "gauge", "Whether the back end serves, or else its fault.");
   for (const auto& [name, totals] : operations) {
+    if (totals.health == Status::unsupported) continue;  // which is no fault
     text.line(Text::label("op", name) + Text::label("fault", name_of(reason_for(totals.health))),
               totals.health == Status::ok ? "1" : "0");
   }

@@ -14,7 +14,7 @@ target_link_libraries(gbp_crypto_mb INTERFACE OpenSSL::Crypto)
 # Linked into both the library and the provider, which then needs no other file of gbp's.
 add_library(gbp_multibuffer_objects OBJECT cpu.cpp ed25519.cpp ladders.cpp p256.cpp rsa.cpp x25519.cpp)
 set_source_files_properties(ladders.cpp PROPERTIES
-  COMPILE_OPTIONS "-mavx512f;-mavx512ifma" SKIP_UNITY_BUILD_INCLUSION ON)
+  COMPILE_OPTIONS "-O3;-mavx512f;-mavx512ifma" SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(gbp_multibuffer_objects PUBLIC include)
 target_link_libraries(gbp_multibuffer_objects PUBLIC gbp PRIVATE gbp_crypto_mb)
 

@@ -1,4 +1,5 @@
-// Compiled for AVX-512, so it includes nothing whose code another file might come to share.
+// Compiled for AVX-512, and always optimised, so that it has no function that another file might
+// share.
 
 #include "ladders.hpp"
 

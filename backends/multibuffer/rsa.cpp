@@ -2,7 +2,6 @@
 #include <crypto_mb/rsa.h>
 
 #include <new>
-#include <vector>
 
 #include "eight.hpp"
 
@@ -16,9 +15,9 @@ using pkcs1::reversed;
 class Workspace {
  public:
   explicit Workspace(int size) : size_{static_cast<std::size_t>(size)} {
-    static thread_local std::vector<int8u> bytes;
-    if (bytes.size() < size_) bytes.resize(size_);
-    data_ = bytes.data();
+    static thread_local SecretPages pages;
+    if (pages.size() < size_) pages = SecretPages{size_};
+    data_ = reinterpret_cast<int8u*>(pages.data());
   }
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;

@@ -26,6 +26,7 @@ class Server {
   static constexpr Token listener_token = 0;
   static constexpr Token stop_token = 1;
   static constexpr std::chrono::milliseconds sweep_interval{250};
+  static constexpr int clients_in_a_round = 32;  // so that their requests share a batch
 
   void handle(Token token) {
     if (token == stop_token) {
@@ -46,14 +47,16 @@ class Server {
   }
 
   void admit() {
-    try {
-      connections_.try_emplace(++last_token_, settings_, listener_);
-    } catch (const std::runtime_error& failure) {
-      std::cerr << "cannot accept: " << failure.what() << '\n';
-      return;  // trying again at once would spin, so the next sweep arms the listener
+    for (int admitted = 0; admitted < clients_in_a_round && is_readable(listener_); ++admitted) {
+      try {
+        connections_.try_emplace(++last_token_, settings_, listener_);
+      } catch (const std::runtime_error& failure) {
+        std::cerr << "cannot accept: " << failure.what() << '\n';
+        return;  // trying again at once would spin, so the next sweep arms the listener
+      }
+      advance(last_token_);
     }
     poller_.arm(listener_.get(), EPOLLIN, listener_token);
-    advance(last_token_);
   }
 
   void sweep() {

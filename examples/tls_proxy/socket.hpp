@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -71,6 +72,11 @@ inline Descriptor listen_on(const sockaddr_in& address) {
   check(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), what);
   check(::listen(socket.get(), SOMAXCONN), what);
   return socket;
+}
+
+inline bool is_readable(const Descriptor& socket) {
+  pollfd wanted{socket.get(), POLLIN, 0};
+  return ::poll(&wanted, 1, 0) == 1;
 }
 
 inline Descriptor accept_from(const Descriptor& listener) {

@@ -138,7 +138,8 @@ class Dispatcher {
   //
   // With `own_threads` it is never needed, and always says time_point::max(). It launches what
   // waits if a channel is ready, which saves the time that a worker takes to wake, and has the
-  // worker spin for that batch. That calls the driver, so it needs a thread's ordinary stack.
+  // worker spin for that batch. So it needs a thread's ordinary stack, makes the card the thread's
+  // current device, and takes as long as the back end's launch does.
   std::chrono::steady_clock::time_point advance() noexcept {
     auto* used = desk_.find();
     return used == nullptr ? detail::never : used->engine().advance();

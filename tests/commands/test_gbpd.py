@@ -76,7 +76,9 @@ class LifeTest(DaemonTest):
             ([*here, "--client-memory", "3G"], "--client-memory"),
         ):
             self.assertIn(complaint, self.refusal(*arguments))
-        without_card = self.run_command(GBPD, *here, "--backend", "cuda", succeeds=False, CUDA_VISIBLE_DEVICES="")
+        without_card = self.run_command(
+            GBPD, *here, "--backend", "cuda", succeeds=False, CUDA_VISIBLE_DEVICES=""
+        )
         self.assertRegex(without_card.stderr, "no usable card|this build has no")
         self.assertFalse(self.socket.exists())
 

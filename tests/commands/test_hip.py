@@ -45,8 +45,12 @@ class MachineCodeTest(CommandTest):
         for kernel in kernels:
             with self.subTest(kernel["name"]):
                 self.assertEqual(int(kernel["wavefront_size"]), wave)
-                self.assertLessEqual(int(kernel["vgpr_count"]), 256)  # two waves fit a gfx90a's SIMD
-                self.assertEqual((kernel["vgpr_spill_count"], kernel["sgpr_spill_count"]), ("0", "0"))
+                self.assertLessEqual(
+                    int(kernel["vgpr_count"]), 256
+                )  # two waves fit a gfx90a's SIMD
+                self.assertEqual(
+                    (kernel["vgpr_spill_count"], kernel["sgpr_spill_count"]), ("0", "0")
+                )
                 # Nothing would wipe private memory. The sampler of the public matrix has two words
                 # there.
                 allowed = 8 if re.search("Sample.*Matrix", kernel["name"]) else 0
@@ -66,7 +70,9 @@ class NoCardTest(CommandTest):
     def test_the_provider_says_so_and_the_cpu_serves(self):
         served = self.with_gbp(self.generate, GBP_BACKEND="hip", GBP_OFFLOAD="always")
         self.assertIn("BEGIN PRIVATE KEY", served.stdout)
-        self.assertEqual(served.stderr, "gbp: no usable device (no AMD card was found); using the CPU\n")
+        self.assertEqual(
+            served.stderr, "gbp: no usable device (no AMD card was found); using the CPU\n"
+        )
 
     def test_the_daemon_says_so(self):
         options = ("--socket", self.env["GBP_SOCKET"], "--backend", "hip")

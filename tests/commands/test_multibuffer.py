@@ -10,7 +10,9 @@ class MultibufferTest(CommandTest):
     def test_it_serves_what_it_has_and_passes_over_the_rest_in_silence(self):
         self.counted("genpkey -algorithm X25519", ("x25519_keygen", "stock"))
         self.openssl("genpkey -algorithm RSA -out rsa.pem")
-        signature = self.counted("dgst -sha256 -sign rsa.pem rsa.pem", ("rsa2048_private", "backend"))
+        signature = self.counted(
+            "dgst -sha256 -sign rsa.pem rsa.pem", ("rsa2048_private", "backend")
+        )
         (self.folder / "signature").write_bytes(signature)
         self.openssl("dgst -sha256 -prverify rsa.pem -signature signature rsa.pem")
         # OpenSSL 3.0 then fails to write the key.
@@ -29,7 +31,9 @@ class MultibufferTest(CommandTest):
     def test_jobs_on_one_core(self):
         core = str(min(os.sched_getaffinity(0)))
         speed = ("speed", "-seconds", "1", "-elapsed", "-async_jobs", "64", "ecdhx25519")
-        result = self.run_command("taskset", "-c", core, GBP, "run", "--", OPENSSL, *speed, **STRICT)
+        result = self.run_command(
+            "taskset", "-c", core, GBP, "run", "--", OPENSSL, *speed, **STRICT
+        )
         self.assertRegex(result.stdout, r"X25519\)\s+\S+s\s+[1-9]")
 
     def test_the_daemon_serves_with_it(self):

@@ -37,7 +37,7 @@ struct Listing {
   }
 };
 
-TEST_CASE("the operations' numbers and record sizes are those of version 1") {
+TEST_CASE("the operations' numbers and record sizes are those of version 2") {
   const std::string listed = wire::Catalogue::Apply<Listing>::text();
   INFO(listed);
   CHECK(listed.starts_with(
@@ -61,8 +61,9 @@ TEST_CASE_FIXTURE(Guarded, "a wrong greeting is refused with its reason") {
     return RawClient{socket(), wire::bytes_of(message)}.reply.verdict;
   };
   CHECK(verdict_on(wire::Hello{}) == Verdict::welcome);
-  CHECK(verdict_on(wire::Hello{.version = 2}) == Verdict::wrong_version);
-  CHECK(verdict_on(std::array<std::uint32_t, 500>{wire::magic, 2}) == Verdict::wrong_version);
+  CHECK(verdict_on(wire::Hello{.version = 1}) == Verdict::wrong_version);
+  CHECK(verdict_on(std::array<std::uint32_t, 500>{wire::magic, wire::version + 1}) ==
+        Verdict::wrong_version);
   CHECK(verdict_on(wire::Hello{.magic = 1}) == Verdict::malformed);
   CHECK(verdict_on(std::array<std::uint32_t, 3>{wire::magic, 1, 9}) == Verdict::malformed);
   CHECK(verdict_on(std::array<std::uint32_t, 4>{wire::magic, 1, 1}) == Verdict::malformed);
@@ -124,7 +125,7 @@ TEST_CASE_FIXTURE(SocketFolder, "a client names a daemon of another version") {
     wire::wait_for_message(lobby.get(), RawClient::limit);
     std::array<std::byte, 64> room{};
     wire::send(wire::receive(lobby.get(), room).enclosed.get(),
-               wire::bytes_of(wire::Reply{.version = 2}));
+               wire::bytes_of(wire::Reply{.version = wire::version + 1}));
   }};
   Deriver client{{socket()}};
   CHECK(client.derive() == Status::no_device);

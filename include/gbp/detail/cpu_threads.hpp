@@ -16,7 +16,8 @@
 
 namespace gbp::detail {
 
-// Threads that share out each batch in short runs, in order of priority.
+// Threads that share out the batches in short runs. Batches take turns, as priorities would let one
+// busy operation starve the rest.
 class CpuThreads {
  public:
   struct Job {
@@ -66,15 +67,16 @@ class CpuThreads {
     for (;;) {
       work_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
       if (jobs_.empty()) return;
-      const auto next = std::ranges::min_element(jobs_, {}, &Job::priority);
-      Job& job = **next;
+      Job& job = *jobs_.front();
+      std::ranges::rotate(jobs_, jobs_.begin() + 1);
       const std::uint32_t first = job.claimed;
       const std::uint32_t left = job.count - first;
       const std::uint32_t group = job.batch->group();
+      const std::uint32_t longest = job.priority == Priority::confined ? group : longest_run;
       const std::uint32_t run =
-          std::min(std::clamp(left / count_ / group * group, group, longest_run), left);
+          std::min(std::clamp(left / count_ / group * group, group, longest), left);
       job.claimed += run;
-      if (job.claimed == job.count) jobs_.erase(next);
+      if (job.claimed == job.count) jobs_.pop_back();
       const bool leaves_work = !jobs_.empty();
 
       lock.unlock();
@@ -90,7 +92,7 @@ class CpuThreads {
   const LaneEmulation lanes_;
   std::mutex mutex_;
   std::condition_variable work_;
-  std::vector<Job*> jobs_;  // those with unclaimed items, oldest first
+  std::vector<Job*> jobs_;  // those with unclaimed items, in turn
   std::vector<std::thread> threads_;
   std::size_t channels_ = 0;
   bool stopping_ = false;

@@ -14,7 +14,7 @@
 namespace gbp::detail::wire {
 
 inline constexpr std::uint32_t magic = 0x64706267;  // "gbpd"
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 
 inline constexpr const char* default_socket = "/run/gbp/gbpd.sock";
 inline constexpr std::size_t longest_reply = std::size_t{64} * 1024;
