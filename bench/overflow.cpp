@@ -162,8 +162,13 @@ Counters onto_multibuffer(Machine& machine) {
   Router to_first{first, cost};
   Router to_second{second, cost};
   const auto route = [&] {
-    if (to_first.choose() == Reason::none) return crowd.submit_to(to_first);
-    to_second.choose_instead() == Reason::none ? crowd.submit_to(to_second) : crowd.compute();
+    if (to_first.choose() == Reason::none) {
+      crowd.submit_to(to_first);
+    } else if (to_second.choose_instead() == Reason::none) {
+      crowd.submit_to(to_second);
+    } else {
+      crowd.compute();
+    }
   };
   return {{"multibuffer_alone", second_alone},
           {"device_alone", first_alone},

@@ -124,6 +124,8 @@ if(GBP_CUDA)
   target_link_libraries(gbp_secret_launches PRIVATE gbp::cuda)
   gbp_test(constant_time.cuda
     COMMAND ${python} "${checks}/test_card.py" $<TARGET_FILE:gbp_secret_launches> LABELS external)
+  # A kernel that another process preempts counts some more instructions.
+  set_tests_properties(constant_time.cuda PROPERTIES RUN_SERIAL ON)
 endif()
 
 if(GBP_HIP)

@@ -28,7 +28,9 @@ class MultibufferDevice final : public Device {
   }
   [[nodiscard]] Place place() const noexcept override { return Place::cpu; }
   [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
-    return Operations::Apply<Served>::all[operation];
+    // crypto_mb is no faster than OpenSSL at that size.
+    return Operations::Apply<Served>::all[operation] &&
+           operation != Operations::index_of<rsa::Private<3072>>();
   }
 
  private:

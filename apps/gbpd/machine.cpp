@@ -69,11 +69,15 @@ std::string start(Backends& backends, std::string_view name,
 #endif
 #ifdef GBP_WITH_MULTIBUFFER
   if (name == Multibuffer::name) {
-    if (Multibuffer::is_available()) return std::string{backends.make<Multibuffer>().name};
+    backends.make<Multibuffer>();
+    if (Multibuffer::is_available()) return std::string{name};
     throw std::runtime_error{"no usable device: " + std::string{Multibuffer::last_error()}};
   }
 #endif
-  if (name == Host::name) return std::string{backends.make<Host>().name};
+  if (name == Host::name) {
+    backends.make<Host>();
+    return std::string{name};
+  }
   throw std::runtime_error{"this build has no " + std::string{name.empty() ? "GPU" : name} +
                            " back end"};
 }

@@ -1,6 +1,3 @@
-// Compiled for AVX-512, and always optimised, so that it has no function that another file might
-// share.
-
 #include "ladders.hpp"
 
 #include <immintrin.h>

@@ -1,6 +1,7 @@
 #include <crypto_mb/ec_nistp256.h>
 
 #include "eight.hpp"
+#include "hedge.hpp"
 
 namespace gbp::detail::multibuffer {
 namespace {
@@ -97,7 +98,7 @@ struct Together<nistp256::SignKernel> {
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& signatures) {
     Eight<nistp256::Nonce> nonces{};
     const mbx_status made = make_nonces(
-        each_of(group, [](auto item) { return nistp256::hedged_bits(item.in()); }), nonces);
+        hedged_bits_of_eight(each_of(group, [](auto item) { return &item.in(); })), nonces);
     return each_lane([&](std::size_t lane) {
       const K::In& in = group[lane].in();
       return succeeded(made, lane)

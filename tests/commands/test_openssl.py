@@ -282,8 +282,10 @@ class SpeedTest(CommandTest):
     def test_gbp_speed_names_its_back_end_and_gives_rates(self):
         output = self.run_command(GBP, "speed", "--seconds", "0.05", "--jobs", "8").stdout
         self.assertIn(f"Back end: {BACKEND}", output)
+        rate = r" +[1-9]\d*"
+        peer = f"(?:{rate}| +-)" if "multibuffer/s" in output else ""
         rows = re.findall(
-            r"^(\w+) +[1-9]\d* +[1-9]\d* +[\d.]+ +(?:\d+|never)$", output, re.MULTILINE
+            rf"^(\w+){rate}{peer}{rate} +[\d.]+ +(?:\d+|never)$", output, re.MULTILINE
         )
         self.assertEqual(
             " ".join(rows),

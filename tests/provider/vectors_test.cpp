@@ -139,11 +139,13 @@ Key rsa_key(const Library& library, const Vector& vector) {
                                         field("dp"), field("dq"), field("qinv")});
 }
 
-// Runs `check` on each record, which must count once, on that path.
+// Runs `check` on each record, which must count once: on that path, or on the CPU if its size is
+// the `declined` one.
 void for_each_rsa(const char* file, const Library& library, const std::string& operation,
-                  const char* path, auto check) {
+                  const char* usual_path, auto check, std::string_view declined = "") {
   for (const Vector& vector : read_vectors(file)) {
     CAPTURE(vector.fields.at("id"));
+    const char* const path = vector.fields.at("bits") == declined ? "cpu" : usual_path;
     const std::string name = "rsa" + vector.fields.at("bits") + "_" + operation;
     const std::uint64_t before = library.count(name, path);
     check(vector, rsa_key(library, vector));
@@ -154,7 +156,8 @@ void for_each_rsa(const char* file, const Library& library, const std::string& o
 // OpenSSL's interface takes no salt, so a PSS signature can only be verified.
 TEST_CASE_FIXTURE(Compared, "RSA signing vectors") {
   const auto for_each = [&](const char* file, auto check) {
-    for_each_rsa(file, offloaded, "private", "backend", check);
+    for_each_rsa(file, offloaded, "private", "backend", check,
+                 backend == "multibuffer" ? "3072" : "");
   };
   for_each("rsa_private_raw.txt", [&](const Vector& vector, const Key& key) {
     const auto raw = begin(offloaded, key, EVP_PKEY_sign_init, {{"rsa_padding_mode", "none"}});

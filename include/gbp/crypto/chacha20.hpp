@@ -9,15 +9,20 @@
 
 namespace gbp::detail {
 
-// The block whose key is the seed, whose counter is the index and whose nonce is `block`.
-GBP_HD U512 expand(const Draw& draw, u32 block = 0) {
+// The state whose key is the seed, whose counter is the index and whose nonce is `block`.
+GBP_HD std::array<u32, 16> chacha_start(const Draw& draw, u32 block) {
   const U256 key = to_limbs(draw.seed);
   std::array<u32, 16> start{0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
   GBP_UNROLL
   for (std::size_t i = 0; i < 8; ++i) start[4 + i] = key[i];
   start[12] = draw.index;
   start[13] = block;
+  return start;
+}
 
+// `Word` has 32 bits, or is a vector of such lanes.
+template <class Word>
+GBP_HD std::array<Word, 16> chacha_block(const std::array<Word, 16>& start) {
   auto x = start;
   const auto mix = [&](std::size_t sum, std::size_t addend, std::size_t rotated, int bits) {
     x[sum] += x[addend];
@@ -42,7 +47,11 @@ GBP_HD U512 expand(const Draw& draw, u32 block = 0) {
 
   GBP_UNROLL
   for (std::size_t i = 0; i < 16; ++i) x[i] += start[i];
-  return __builtin_bit_cast(U512, x);
+  return x;
+}
+
+GBP_HD U512 expand(const Draw& draw, u32 block = 0) {
+  return __builtin_bit_cast(U512, chacha_block(chacha_start(draw, block)));
 }
 
 }  // namespace gbp::detail

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <type_traits>
 
 #include "gbp/crypto/carry.hpp"
 
@@ -45,22 +46,26 @@ GBP_HD u64 round_constant(std::size_t round) {
   return constants[round];
 }
 
+// A word of SHA-512 may also be a vector, with a message in each lane.
+template <class Word>
+inline constexpr bool is_wide = sizeof(Word) > 4;
+
 template <class Word>
 GBP_HD Word rotate(Word word, int bits) {
-  return word >> bits | word << (static_cast<int>(8 * sizeof(Word)) - bits);
+  return word >> bits | word << ((is_wide<Word> ? 64 : 32) - bits);
 }
 
 using Turns = std::array<int, 3>;
 
 template <class Word>
 GBP_HD Word big_sigma(Word x, Turns of_32, Turns of_64) {
-  const Turns by = sizeof(Word) == 8 ? of_64 : of_32;
+  const Turns by = is_wide<Word> ? of_64 : of_32;
   return rotate(x, by[0]) ^ rotate(x, by[1]) ^ rotate(x, by[2]);
 }
 
 template <class Word>
 GBP_HD Word small_sigma(Word x, Turns of_32, Turns of_64) {
-  const Turns by = sizeof(Word) == 8 ? of_64 : of_32;
+  const Turns by = is_wide<Word> ? of_64 : of_32;
   return rotate(x, by[0]) ^ rotate(x, by[1]) ^ x >> by[2];
 }
 
@@ -68,7 +73,8 @@ GBP_HD Word small_sigma(Word x, Turns of_32, Turns of_64) {
 // schedule is a window of sixteen words, kept in `w`.
 template <class Word>
 GBP_HD void compress(State<Word>& state, Block<Word>& w) {
-  constexpr bool wide = sizeof(Word) == 8;
+  constexpr bool wide = is_wide<Word>;
+  using Constant = std::conditional_t<wide, u64, u32>;
   auto [a, b, c, d, e, f, g, h] = state;
   GBP_NO_UNROLL
   for (std::size_t first = 0; first < (wide ? 80 : 64); first += 16) {
@@ -81,7 +87,7 @@ GBP_HD void compress(State<Word>& state, Block<Word>& w) {
     }
     GBP_UNROLL
     for (std::size_t i = 0; i < 16; ++i) {
-      const auto constant = static_cast<Word>(round_constant(first + i) >> (wide ? 0 : 32));
+      const auto constant = static_cast<Constant>(round_constant(first + i) >> (wide ? 0 : 32));
       const Word t1 =
           h + big_sigma(e, {6, 11, 25}, {14, 18, 41}) + ((e & f) ^ (~e & g)) + constant + w[i];
       const Word t2 = big_sigma(a, {2, 13, 22}, {28, 34, 39}) + ((a & b) ^ (a & c) ^ (b & c));

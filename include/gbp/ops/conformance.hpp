@@ -21,7 +21,7 @@ struct Varied : Op {
       if constexpr (requires { in.message.offset; }) {
         std::array<std::uint8_t, 300> text{};
         text.fill(static_cast<std::uint8_t>(n));
-        in.message = packer.input(std::span{text}.first((n - 1) * (n - 1) * 11));
+        in.message = packer.input(std::span{text}.first(std::size_t{11} * (n - 1) * (n - 1)));
       } else {
         reinterpret_cast<std::uint8_t*>(&in)[1] ^= static_cast<std::uint8_t>(n);
       }
