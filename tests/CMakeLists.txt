@@ -104,7 +104,7 @@ gbp_test(vectors.multibuffer COMMAND gbp_backend_tests --test-suite=vectors
 add_executable(gbp_conformance_tests conformance/backends_test.cpp conformance/suite_test.cpp)
 target_link_libraries(gbp_conformance_tests PRIVATE gbp_testing gbp_host_kernels)
 gbp_test_backends(gbp_conformance_tests)
-gbp_test(conformance COMMAND gbp_conformance_tests --test-suite=suite)
+gbp_test(conformance COMMAND gbp_conformance_tests --test-suite=suite LABELS arithmetic)
 foreach(backend IN ITEMS host host-mirrored fake cuda hip multibuffer)
   gbp_test(conformance.${backend} COMMAND gbp_conformance_tests --test-suite=backends
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS external)

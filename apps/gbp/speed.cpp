@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +25,8 @@ namespace gbp::cli {
 namespace {
 
 using support::Library;
+
+constexpr unsigned most_sleeping_jobs = 64;
 
 // Null if the back end does not start; the provider has then said why.
 std::unique_ptr<Library> start(const std::string& backend) {
@@ -81,12 +84,25 @@ struct Findings {
   std::vector<Row> rows;
 };
 
+// The multi-buffer back end needs the cores on which callers would spin, so they sleep on
+// descriptors. More jobs would only queue.
+support::Load sleeping(support::Load load) {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  load.jobs = std::min(load.jobs, most_sleeping_jobs);
+  load.by_descriptor = true;
+  return load;
+}
+
 // Zero if the back end lacks the operation. With `break_even`, it also finds that for `stock`.
 double rate_on(const Library& offloaded, const support::Steps& steps, const support::Load& load,
                double stock = 0, unsigned* break_even = nullptr) {
   const support::MakeStep make_step = steps.in(offloaded);
   const auto rate = [&](unsigned jobs, double share_of_time) {
-    return support::measure({load.threads, jobs, load.duration * share_of_time}, make_step).rate();
+    const support::Load part{load.threads, jobs, load.duration * share_of_time, load.by_descriptor};
+    return support::measure(part, make_step).rate();
   };
   rate(load.jobs, 0.2);  // opens the channels
   const std::string labels = "{op=\"" + std::string{steps.operation} + R"(",reason="unsupported"})";
@@ -172,7 +188,9 @@ int speed(const SpeedOptions& options) {
                  options.threads != 0 ? options.threads : support::all_cores(), options.jobs,
                  support::has_mlkem(stock)};
   const bool on_host = found.backend.starts_with("host");
-  const auto peer = on_host || found.backend == "multibuffer" ? nullptr : start_multibuffer();
+  const bool on_multibuffer = found.backend == "multibuffer";
+  if (on_multibuffer) found.jobs = std::min(found.jobs, most_sleeping_jobs);
+  const auto peer = on_host || on_multibuffer ? nullptr : start_multibuffer();
   found.beside_multibuffer = peer != nullptr;
   const auto all = support::all_steps();
   for (const support::Steps& steps : all) {
@@ -183,10 +201,9 @@ int speed(const SpeedOptions& options) {
     Row& row = found.rows.emplace_back(Row{steps.operation});
     const Library& baseline = steps.is_kem ? *kem_on_cpu : stock;
     row.stock = support::measure({load.threads, 0, load.duration}, steps.in(baseline)).rate();
-    row.gbp = rate_on(*offloaded, steps, load, row.stock, &row.break_even);
-    // More jobs would only queue, and keep a slow operation going for seconds.
-    if (peer)
-      row.multibuffer = rate_on(*peer, steps, {load.threads, std::min(jobs, 64U), load.duration});
+    row.gbp = rate_on(*offloaded, steps, on_multibuffer ? sleeping(load) : load, row.stock,
+                      &row.break_even);
+    if (peer) row.multibuffer = rate_on(*peer, steps, sleeping(load));
   }
   show_progress("");
   (options.json ? print_json : print_table)(found);

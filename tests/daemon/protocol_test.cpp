@@ -65,9 +65,11 @@ TEST_CASE_FIXTURE(Guarded, "a wrong greeting is refused with its reason") {
   CHECK(verdict_on(std::array<std::uint32_t, 500>{wire::magic, wire::version + 1}) ==
         Verdict::wrong_version);
   CHECK(verdict_on(wire::Hello{.magic = 1}) == Verdict::malformed);
-  CHECK(verdict_on(std::array<std::uint32_t, 3>{wire::magic, 1, 9}) == Verdict::malformed);
-  CHECK(verdict_on(std::array<std::uint32_t, 4>{wire::magic, 1, 1}) == Verdict::malformed);
-  CHECK(verdict_on(std::array<std::uint32_t, 2>{wire::magic, 1}) == Verdict::malformed);
+  CHECK(verdict_on(std::array<std::uint32_t, 3>{wire::magic, wire::version, 9}) ==
+        Verdict::malformed);
+  CHECK(verdict_on(std::array<std::uint32_t, 4>{wire::magic, wire::version, 1}) ==
+        Verdict::malformed);
+  CHECK(verdict_on(std::array<std::uint32_t, 2>{wire::magic, wire::version}) == Verdict::malformed);
   CHECK(verdict_on('x') == Verdict::malformed);
 }
 
