@@ -54,7 +54,7 @@ ALLOWED = {
     "daemon": CORE | {"ops"},
     "cuda": CORE | {"gpu", "crypto", "cuda toolkit"},
     "hip": CORE | {"gpu", "crypto", "ops", "rocm"},
-    "multibuffer": CORE | {"ops", "crypto_mb"},
+    "multibuffer": CORE | {"ops", "crypto", "crypto_mb"},
     "support": PUBLIC | {"openssl"},
     "provider": PUBLIC | {"support", "openssl"},
     "apps": PUBLIC | {"support", "openssl", "cli11"},
