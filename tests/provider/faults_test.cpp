@@ -194,12 +194,15 @@ TEST_CASE_FIXTURE(Failing, "a reserve stands in for a missing card, with what it
 }
 
 TEST_CASE_FIXTURE(Failing, "a reserve takes the overflow of a card that falls behind") {
-  const Library library = load_with_reserve({{"GBP_OFFLOAD", "auto"}});
-  REQUIRE(uses_the_card(library));
+  // Room for one channel. Testing another on this card would hold up the worker, which is shared.
+  const Library library =
+      load_with_reserve({{"GBP_OFFLOAD", "auto"}, {"GBP_PINNED_MEMORY", "256K"}});
   std::size_t wrong = 0;
   std::list<Job> paused;
   const auto resume_all = [&] { paused.remove_if([](Job& job) { return !job.run(); }); };
-  const auto step = [&] { wrong += support::derive(library, keys) == secret ? 0U : 1U; };
+  const support::KeyContext context = exchange(library);
+  const auto step = [&] { wrong += support::derive(context) == secret ? 0U : 1U; };
+  REQUIRE(pauses_under_load(step));
 
   inject(Fault::lost_batches);
   CHECK(eventually([&] {
