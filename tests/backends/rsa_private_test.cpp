@@ -103,7 +103,8 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: a fault in any part of the work is caught, an
   flip_a_bit(random, std::span{keys[3].halves[1].exponent});
   flip_a_bit(random, std::span{keys[5].halves[0].prime.value});
   flip_a_bit(random, std::span{keys[7].halves[1].prime.power});
-  flip_a_bit(random, std::span{keys[9].only_p}.first<32>());
+  const std::span only_p{keys[9].only_p};
+  flip_a_bit(random, only_p.first(on_multibuffer ? 32 : only_p.size()));
   flip_a_bit(random, std::span{keys[11].public_key.n.power});
   if (rsa_thinning != 1) keys.resize(3);
 

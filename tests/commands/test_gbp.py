@@ -141,6 +141,13 @@ class OtherCommandsTest(CommandTest):
         self.assertRegex(output, "(?s)No GPU is available.*Back end: host|^Back end: multibuffer")
         self.run_command(*command, "--backend", "cuda", succeeds=False, CUDA_VISIBLE_DEVICES="")
 
+    def test_speed_as_json_keeps_its_note_apart(self):
+        command = (GBP, "speed", "--json", "--seconds", "0.01", "--jobs", "2", "--threads", "1")
+        result = self.run_command(*command, GBP_BACKEND="", CUDA_VISIBLE_DEVICES="")
+        backend = json.loads(result.stdout)["backend"]
+        self.assertIn(backend, ("host", "multibuffer"))
+        self.assertEqual("No GPU" in result.stderr, backend == "host")
+
     def test_speed_as_json_keeps_progress_apart(self):
         command = (GBP, "speed", "--json", "--seconds", "0.01", "--jobs", "2", "--threads", "1")
         off = {"GBP_X25519": "no", "GBP_RSA": "no"}  # it measures them all the same
