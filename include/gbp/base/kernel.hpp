@@ -38,7 +38,13 @@ struct Batch {
   const void* table = nullptr;
   const std::uint8_t* input_arena = nullptr;
   std::uint8_t* output_arena = nullptr;
+  std::uint32_t input_bytes = 0;  // the arenas' sizes
+  std::uint32_t output_bytes = 0;
 };
+
+namespace detail {
+struct ItemAccess;
+}
 
 // A stage's view of its item.
 template <class K>
@@ -59,6 +65,13 @@ class Item {
   [[nodiscard]] GBP_HD const auto& table() const {
     return *static_cast<const typename K::Table*>(batch_->table);
   }
+  // A slice from a caller's own record must pass these before it goes to input() or output().
+  [[nodiscard]] GBP_HD bool has_input(Slice slice) const {
+    return fits(slice, batch_->input_bytes);
+  }
+  [[nodiscard]] GBP_HD bool has_output(Slice slice) const {
+    return fits(slice, batch_->output_bytes);
+  }
   [[nodiscard]] GBP_HD std::span<const std::uint8_t> input(Slice slice) const {
     return {batch_->input_arena + slice.offset, slice.size};
   }
@@ -67,11 +80,23 @@ class Item {
   }
 
  private:
+  friend detail::ItemAccess;
+
+  GBP_HD static bool fits(Slice slice, std::uint32_t arena) {
+    return slice.offset <= arena && slice.size <= arena - slice.offset;
+  }
+
   const Batch* batch_;
   std::uint32_t index_;
 };
 
 namespace detail {
+
+// For the framework's own kernels, which need not be pure.
+struct ItemAccess {
+  GBP_HD static const Batch& batch(const auto& item) { return *item.batch_; }
+  GBP_HD static std::uint32_t index(const auto& item) { return item.index_; }
+};
 
 template <class K>
 concept HasStages = requires { typename K::Throughput; };
@@ -83,6 +108,8 @@ template <class K>
 concept HasScratch = requires { typename K::Scratch; };
 template <class K>
 concept WipesScratch = K::wipes_scratch;
+template <class K>
+concept RereadsInput = K::rereads_input;
 template <class K>
 concept HasTable = requires { typename K::Table; };
 

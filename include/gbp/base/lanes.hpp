@@ -13,7 +13,8 @@
 // - Inside f, index a PerLane with f's own `lane` only, and call nothing of the group.
 // - Code outside f is run by every lane, so it computes the same for all and writes no memory.
 // - Items and parts that share a wave make the same shuffles, broadcasts and ballots in the same
-//   order. Only a `whole_wave` stage may branch on its item around them. Any other branches on
+//   order. Only a stage of 32 lanes or a `whole_wave` may branch on its item around them: that is
+//   all of an NVIDIA wave, and AMD's shuffles wait for no other lane. A narrower one branches on
 //   any_in_wave, and discards the work that it did for a neighbour's sake.
 // - Lane numbers are public: never derive a source lane from a secret.
 #pragma once

@@ -12,10 +12,10 @@ namespace gbp {
 template <std::size_t N, class Tag>
 struct alignas(16) Bytes : std::array<std::uint8_t, N> {};
 
-// A run of bytes in one of the batch's two arenas. It starts on a multiple of `alignment`, so that
-// a kernel can move whole words.
+// A run of bytes in one of the batch's two arenas. A Packer starts it on a multiple of `alignment`,
+// so that a kernel can move whole words. In a device-span call it starts where the caller likes.
 struct Slice {
-  static constexpr std::uint32_t alignment = 8;
+  static constexpr std::uint32_t alignment = 16;
 
   std::uint32_t offset;
   std::uint32_t size;

@@ -26,6 +26,7 @@ enum class Status : std::uint8_t {
   wrong_result = 15,
   timed_out = 16,
   no_pinned_memory = 17,
+  bad_tag = 18,
 };
 
 constexpr std::string_view describe(Status status) noexcept {
@@ -33,7 +34,7 @@ constexpr std::string_view describe(Status status) noexcept {
     case Status::pending: return "not finished";
     case Status::ok: return "ok";
     case Status::invalid_input: return "invalid input";
-    case Status::too_large: return "the request is larger than a batch's arena";
+    case Status::too_large: return "the request is over the size limit";
     case Status::queue_full: return "too many requests are in flight";
     case Status::out_of_stock: return "nothing precomputed is in stock";
     case Status::shut_down: return "the dispatcher is closed";
@@ -48,6 +49,7 @@ constexpr std::string_view describe(Status status) noexcept {
     case Status::wrong_result: return "a result failed its check, and was withheld";
     case Status::timed_out: return "the back end missed its deadline";
     case Status::no_pinned_memory: return "cannot pin memory for the device";
+    case Status::bad_tag: return "the authentication tag does not match";
   }
   return "unknown status";
 }

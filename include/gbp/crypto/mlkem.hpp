@@ -57,12 +57,6 @@ GBP_HD const u8* rho_of(const PublicKey<P>& key) {
   return key.data() + vector_size<P>;
 }
 
-// Polynomial i of an encoded vector.
-template <unsigned Bits>
-GBP_HD auto* element(auto& vector, unsigned i) {
-  return vector.data() + i * encoded_size<Bits>;
-}
-
 // ---- Hashing
 
 // Runs the PRF `Count` times, a lane for each, with eta1 for the first `Wide`.

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "gbp/crypto/lattice_sampling.hpp"
 #include "gbp/crypto/mlkem_encoding.hpp"
-#include "gbp/crypto/sha3.hpp"
 
 namespace gbp::detail::fips203 {
 
@@ -50,29 +50,18 @@ class Sieve {
   u64 begun_ = 0;
 };
 
-// SampleNTT (Algorithm 7) for A[row, column], on one lane. It makes `rho` public, as that is a part
-// of the public key.
+// SampleNTT (Algorithm 7) for A[row, column], on one lane.
 GBP_HD_CALLED void sample_uniform_vartime(Uniform* entry, const u8* rho, u32 row, u32 column) {
-  using Xof = sha3::Shake<128>;
-  keccak::Whole state{};
-  GBP_UNROLL
-  for (std::size_t i = 0; i < 4; ++i) {
-    const auto word = load_word<u64>(rho + 8 * i);
-    state[i] = u64{ct::declassify(static_cast<u32>(word >> 32))} << 32 |
-               ct::declassify(static_cast<u32>(word));
-  }
-  state[4] = sha3::last_word<Xof>({row << 8 | column, 2});
-  state[Xof::rate - 1] = sha3::last_padding_bit;
-
+  keccak::Whole state = matrix_sponge(rho, row, column);
   Sieve sieve{*entry};
   GBP_NO_UNROLL
   while (!sieve.is_full()) {
     keccak::permute(state);
-    const auto half = [&](unsigned i) { return static_cast<u32>(state[i / 2] >> (i % 2 * 32)); };
     GBP_UNROLL
-    for (unsigned at = 0; at < 2 * Xof::rate; at += 3) {
+    for (unsigned at = 0; at < 2 * MatrixXof::rate; at += 3) {
       if (sieve.is_full()) return;
-      const Octet<12> octet{{half(at), half(at + 1), half(at + 2)}};
+      const Octet<12> octet{
+          {half_word(state, at), half_word(state, at + 1), half_word(state, at + 2)}};
       sieve.offer_vartime(octet, 0);
       sieve.offer_vartime(octet, 4);
     }

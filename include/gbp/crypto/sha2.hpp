@@ -76,7 +76,8 @@ GBP_HD void compress(State<Word>& state, Block<Word>& w) {
   constexpr bool wide = is_wide<Word>;
   using Constant = std::conditional_t<wide, u64, u32>;
   auto [a, b, c, d, e, f, g, h] = state;
-  GBP_NO_UNROLL
+  // Unrolled, SHA-256 has its constants in its instructions, and is 24% faster on an H100.
+  GBP_UNROLL_BY(wide ? 1 : 4)
   for (std::size_t first = 0; first < (wide ? 80 : 64); first += 16) {
     if (first != 0) {
       GBP_UNROLL
