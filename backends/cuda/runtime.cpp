@@ -24,7 +24,7 @@ Outcome translate(cudaError_t error) noexcept {
 void report_unconfined() noexcept {
   static constinit std::atomic_flag reported;
   if (reported.test_and_set()) return;
-  detail::log_line("cannot partition the card, so RSA batches may delay other operations");
+  detail::log_line("cannot partition the card, so slow batches may delay other operations");
 }
 
 cudaStream_t queue(Stream stream) noexcept { return static_cast<cudaStream_t>(stream.queue); }

@@ -21,8 +21,8 @@ function(gbp_hip_compile result source)
   set(${result} "${object}" PARENT_SCOPE)
 endfunction()
 
-foreach(scheme IN ITEMS ecdsa_p256 ed25519 kyber768 mlkem512 mlkem768 mlkem1024 p256
-    rsa2048 rsa3072 rsa4096 x25519 x25519mlkem768)
+foreach(scheme IN ITEMS aes assembly ecdsa_p256 ed25519 hashes kyber768 mldsa44 mldsa65 mldsa87
+    mlkem512 mlkem768 mlkem1024 p256 rsa2048 rsa3072 rsa4096 x25519 x25519mlkem768)
   gbp_hip_compile(object ${scheme}.hip)
   list(APPEND objects "${object}")
 endforeach()

@@ -34,6 +34,7 @@ enum class Priority : std::uint8_t {
 struct ChannelOptions {
   Extent capacity;
   Priority priority = Priority::foreground;
+  bool is_for_long_requests = false;  // a batch may then take seconds
 };
 
 // Runs one batch of one kernel at a time. One thread at a time calls it. Its user wipes the
@@ -54,6 +55,9 @@ class Channel {
   // `pending` while the batch runs. Then `ok`, with outputs and statuses in staging, or why the
   // whole batch failed. After either, the back end no longer touches the staging.
   [[nodiscard]] virtual Status poll() noexcept = 0;
+
+  // True if destroying it now would wait for another channel's long batch.
+  [[nodiscard]] virtual bool is_slow_to_close() const noexcept { return false; }
 
   // The rest is for a back end that has several devices, or one in another process.
 

@@ -156,6 +156,33 @@ constexpr Priority priority_of() {
 }
 
 template <class Op>
+concept HasScreen = requires { &Op::screen; };
+template <class Op>
+concept HasLongRequests = requires { &Op::is_long; };
+
+// Whether the requests of a whole-span call may go different ways.
+template <class Op>
+concept SortsRequests = HasScreen<Op> || HasLongRequests<Op>;
+
+template <class Op>
+concept SortsProperly =
+    (!HasScreen<Op> || requires(const typename Op::Request& request) {
+      { Op::screen(request) } noexcept -> std::same_as<Status>;
+    }) && (!HasLongRequests<Op> || requires(const typename Op::Request& request) {
+      { Op::is_long(request) } noexcept -> std::same_as<bool>;
+      requires !Precomputes<Op> && Op::long_arena_bytes > 0;
+    });
+
+template <class Op>
+Status screen([[maybe_unused]] const auto& request) {
+  if constexpr (HasScreen<Op>) {
+    return Op::screen(request);
+  } else {
+    return Status::ok;
+  }
+}
+
+template <class Op>
 concept FeedsItsKernel =
     (Precomputes<Op> && std::same_as<InOf<Op>, Draw>) ||
     (!Precomputes<Op> && (HasPack<Op> || std::same_as<InOf<Op>, typename Op::Request>));
@@ -170,8 +197,9 @@ concept MakesItsResponse =
 
 // Names a `Request`, a `Response`, a `Kernel` and a `dependency`, and connects them.
 template <class Op>
-concept Operation = detail::NamesItsParts<Op> && Kernel<typename Op::Kernel> &&
-                    detail::FeedsItsKernel<Op> && detail::MakesItsResponse<Op>;
+concept Operation =
+    detail::NamesItsParts<Op> && Kernel<typename Op::Kernel> && detail::FeedsItsKernel<Op> &&
+    detail::MakesItsResponse<Op> && detail::SortsProperly<Op>;
 
 // Opens channels for a kernel, from any thread, or says why not: `unsupported` declines the kernel.
 // Opening may be slow, or say `pending` to be asked again. A back end outlives its channels.

@@ -12,8 +12,10 @@
 #include "gbp/completion_queue.hpp"
 #include "gbp/concepts.hpp"
 #include "gbp/detail/awaitable.hpp"
+#include "gbp/detail/desks.hpp"
+#include "gbp/detail/device_form.hpp"
 #include "gbp/detail/diagnose.hpp"
-#include "gbp/detail/front_desk.hpp"
+#include "gbp/device_span.hpp"
 #include "gbp/options.hpp"
 #include "gbp/ticket.hpp"
 
@@ -31,6 +33,9 @@ class Dispatcher {
  public:
   using Request = typename Op::Request;
   using Response = typename Op::Response;
+  // For device spans. They are the same, unless the operation names others.
+  using DeviceRequest = typename detail::DeviceForm<Op>::Request;
+  using DeviceResponse = typename detail::DeviceForm<Op>::Response;
 
   // Throws std::invalid_argument for options that cannot work.
   explicit Dispatcher(B& backend, const Options& options = {})
@@ -51,7 +56,7 @@ class Dispatcher {
   // Waits for the response.
   template <class R = Request>
   Result<Response> call(R&& request = {}) {
-    return desk().template call<Op>(std::forward<R>(request));
+    return desk_for(request).template call<Op>(std::forward<R>(request));
   }
 
   // Returns at once. Unless the request is refused or abandoned, `on_done` runs exactly once: on
@@ -72,14 +77,14 @@ class Dispatcher {
   // so it may be destroyed while suspended only if nothing can be resuming it.
   template <class R = Request>
   auto async(R&& request = {}) {
-    return detail::Awaitable<Op>{desk(), nullptr, std::forward<R>(request)};
+    return detail::Awaitable<Op>{desk_for(request), nullptr, std::forward<R>(request)};
   }
 
   // The same, but it resumes inside queue.drain(). Destroying the suspended coroutine on the thread
   // that drains abandons its request.
   template <class R = Request>
   auto async(R&& request, CompletionQueue& queue) {
-    return detail::Awaitable<Op>{desk(), &mailbox_of(queue), std::forward<R>(request)};
+    return detail::Awaitable<Op>{desk_for(request), &mailbox_of(queue), std::forward<R>(request)};
   }
 
   // Runs any number of requests in overlapping batches, and waits for all. Each gets a status, and
@@ -90,7 +95,7 @@ class Dispatcher {
              std::span<Status> statuses) {
     const bool equal = requests.size() == responses.size() && requests.size() == statuses.size();
     const Status ran =
-        equal ? desk().run({requests.data(), responses.data(), statuses}) : Status::invalid_input;
+        equal ? desks().template run<Op>(requests, responses, statuses) : Status::invalid_input;
     if (ran != Status::ok) {
       std::ranges::fill(statuses, ran);
       for (Response& response : responses) detail::ct::wipe(response);
@@ -100,37 +105,52 @@ class Dispatcher {
     return failed == statuses.end() ? Status::ok : *failed;
   }
 
+  // The same for arrays on the back end's card. It queues the work on the call's stream, and says
+  // `ok` if it did; the stream then writes each status and response. See docs/device-data.md.
+  Status run(DeviceSpan<const DeviceRequest> requests, DeviceSpan<DeviceResponse> responses,
+             DeviceSpan<Status> statuses, const DeviceCall& call) {
+    return run_on_device<false>(nullptr, requests, responses, statuses, call);
+  }
+
+  // The same for an operation with a `DeviceKey`, which all the requests share. It is copied before
+  // this returns.
+  Status run(const typename detail::DeviceForm<Op>::Key& key,
+             DeviceSpan<const DeviceRequest> requests, DeviceSpan<DeviceResponse> responses,
+             DeviceSpan<Status> statuses, const DeviceCall& call) {
+    return run_on_device<true>(&key, requests, responses, statuses, call);
+  }
+
   // Answers from stock or says `out_of_stock`, and never waits. Either way it starts a due refill.
   Result<Response> from_stock(const Request& request = {})
     requires detail::Precomputes<Op>
   {
-    return desk().template from_stock<Op>(request);
+    return desks().main().template from_stock<Op>(request);
   }
 
   // Starts to fill the stock, as before a server's first request, unless a refill is under way.
   Status restock()
     requires detail::Precomputes<Op>
   {
-    return desk().restock();
+    return desks().main().restock();
   }
 
   [[nodiscard]] std::size_t stock_level() const noexcept
     requires detail::Precomputes<Op>
   {
-    const auto* used = desk_.find();
-    return used == nullptr ? 0 : used->engine().stock().size();
+    auto* used = desks_.find();
+    return used == nullptr ? 0 : used->main().engine().stock().size();
   }
 
   // `pending` until the back end has opened, and then `ok` or its latest fault. A fault stands
   // until the back end passes its known-answer test again. Requests are sent to it all the same.
   [[nodiscard]] Status health() const noexcept {
-    const auto* used = desk_.find();
-    return used == nullptr ? Status::pending : used->engine().health();
+    const auto* used = desks_.find();
+    return used == nullptr ? Status::pending : used->health();
   }
 
   // The same, but unless it is `ok`, a worker opens or tests the back end: at once at first, a
   // second after a fault, and up to 32 seconds after if faults recur. Never waits.
-  Status prepare() { return desk().prepare(); }
+  Status prepare() { return desks().prepare(); }
 
   // For a dispatcher without `own_threads`: launches what waits and delivers what has landed. Says
   // when to call again, or time_point::max() if nothing is in flight. It waits only if the back end
@@ -141,16 +161,18 @@ class Dispatcher {
   // worker spin for that batch. So it needs a thread's ordinary stack, makes the card the thread's
   // current device, and takes as long as the back end's launch does.
   std::chrono::steady_clock::time_point advance() noexcept {
-    auto* used = desk_.find();
-    return used == nullptr ? detail::never : used->engine().advance();
+    auto* used = desks_.find();
+    return used == nullptr ? detail::never : used->advance();
   }
 
   // Like close(), but it frees nothing, and waits for the back end only until `limit`. If this is
   // false, the back end is stuck, and close() and the destructor would be too.
   [[nodiscard]] bool shut_down(std::chrono::steady_clock::time_point limit) noexcept {
     closed_ = true;
-    auto* used = desk_.find();
-    return used == nullptr || used->engine().shut_down(limit);
+    auto* used = desks_.find();
+    const bool idle = used == nullptr || used->shut_down(limit);
+    auto* on_device = device_desk_.find();
+    return (on_device == nullptr || on_device->shut_down(limit)) && idle;
   }
 
   // Waits for the batches on the back end and delivers their results. Queued and later requests end
@@ -159,7 +181,8 @@ class Dispatcher {
   // when this does. Calling either from one of this dispatcher's own callbacks aborts the program.
   void close() noexcept {
     closed_ = true;
-    if (auto* used = desk_.find()) used->engine().close();
+    if (auto* used = desks_.find()) used->close();
+    if (auto* on_device = device_desk_.find()) on_device->close();
   }
 
  private:
@@ -168,29 +191,55 @@ class Dispatcher {
       static_assert(Op::largest_batch > 0);
       options.max_batch = std::min(options.max_batch, Op::largest_batch);
     }
+    if (options.arena_bytes == 0) {
+      options.arena_bytes = 1U << 20;
+      if constexpr (requires { Op::arena_bytes; }) options.arena_bytes = Op::arena_bytes;
+    }
     return options;
   }
 
-  detail::FrontDesk& desk() {
-    auto& desk = desk_.get(detail::recipe_for<Op, B>, static_cast<void*>(&backend_), options_);
-    // If close() found no desk, everyone who finds one sees its flag, so there is nothing to drain.
-    if (closed_) desk.engine().refuse_more();
-    return desk;
+  detail::Desks& desks() {
+    static constexpr auto recipes = detail::Desks::Recipes::of<Op, B>();
+    auto& desks = desks_.get(recipes, static_cast<void*>(&backend_), options_);
+    // If close() found none, everyone who finds them sees its flag, so there is nothing to drain.
+    if (closed_) desks.refuse_more();
+    return desks;
   }
+
+  detail::FrontDesk& desk_for(const auto& request) { return desks().template choose<Op>(request); }
 
   template <class R, class Callback>
   Result<Ticket> submit_to(detail::Mailbox* mailbox, R&& request, Callback&& on_done) {
     Ticket ticket;
-    const Status submitted = desk().template submit<Op>(std::forward<R>(request), mailbox,
-                                                        std::forward<Callback>(on_done), ticket);
+    const Status submitted = desk_for(request).template submit<Op>(
+        std::forward<R>(request), mailbox, std::forward<Callback>(on_done), ticket);
     if (submitted != Status::ok) return submitted;
     return ticket;
+  }
+
+  template <bool HasKey>
+  Status run_on_device(const void* key, auto requests, auto responses, DeviceSpan<Status> statuses,
+                       const DeviceCall& call) {
+    if constexpr (detail::can_run_on_device<Op, B, HasKey>()) {
+      using Form = detail::DeviceForm<Op>;
+      const auto job = detail::DeviceJob::of<Form>(key, requests, responses, statuses, call);
+      if (const Status checked = job.check(); checked != Status::ok) return checked;
+      if (statuses.size() == 0) return closed_ ? Status::shut_down : Status::ok;
+      return device_desk_
+          .get(backend_, detail::recipe_for<typename Form::Operation, B>,
+               detail::DeviceDesk<B>::template kernels_for<Form>, options_, closed_)
+          .run(job);
+    } else {
+      return Status::unsupported;
+    }
   }
 
   B& backend_;
   const Options options_;
   std::atomic<bool> closed_{false};
-  detail::PerProcess<detail::FrontDesk> desk_;
+  detail::PerProcess<detail::DeviceDesk<B>>
+      device_desk_;  // outlives the callbacks, which may use it
+  detail::PerProcess<detail::Desks> desks_;
 };
 
 }  // namespace gbp

@@ -15,14 +15,16 @@ struct Options {
   // Requests that one thread may have in flight. One more gets `queue_full`. A request counts until
   // shortly after its callback has returned.
   std::uint32_t max_in_flight = 16384;
-  // Batches that the first worker may have in flight. Each further worker has up to two.
+  // Batches that the first worker may have in flight. Each further worker has up to two. As many
+  // device-span calls may hold a workspace at once.
   std::uint32_t streams = 8;
   // Worker threads to use under heavy load, up to 16. Zero means three quarters of the cores, from
   // 1 to 12. Dispatchers share these threads, and those of confined operations a second set.
   std::uint32_t workers = 0;
-  // Bytes in each arena that the operation has. A request that needs more is `too_large`; an
-  // Ed25519 or RSA one needs up to 4096.
-  std::uint32_t arena_bytes = 1U << 20;
+  // Bytes in each arena that the operation has. Zero means the operation's own `arena_bytes`, or
+  // else 1 MiB. A request that needs more is `too_large`; an Ed25519 or RSA one needs up to 4 KiB,
+  // and an ML-DSA one 84. Long requests have arenas of their own, which are no smaller.
+  std::uint32_t arena_bytes = 0;
   // Entries to precompute. A refill starts before more than half are gone. With zero, each is made
   // on demand.
   std::uint32_t stock = 4096;

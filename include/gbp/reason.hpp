@@ -48,7 +48,8 @@ constexpr Reason reason_for(Status status) noexcept {
   switch (status) {
     case Status::ok:
     case Status::invalid_input:
-    case Status::bad_signature: return Reason::none;
+    case Status::bad_signature:
+    case Status::bad_tag: return Reason::none;
     case Status::pending: return Reason::starting;
     case Status::too_large: return Reason::unsupported;
     case Status::queue_full: return Reason::overflow;

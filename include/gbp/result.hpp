@@ -22,7 +22,11 @@ class Error : public std::runtime_error {
 
 // A value, or the Status that says why there is none. Wipes a plain value when it is destroyed.
 template <class T>
-class [[nodiscard]] Result {
+class
+#ifndef __NVCC__  // which would also warn of each assignment to one
+    [[nodiscard]]
+#endif
+    Result {
  public:
   // NOLINTBEGIN(google-explicit-constructor): a function returns either, as it is.
   Result(const T& value) : value_{value}, status_{Status::ok} {}

@@ -25,7 +25,8 @@ class ChannelSource {
         backend_{backend},
         wanted_{{options.max_batch, recipe.arenas != Arenas::none ? options.arena_bytes : 0,
                  recipe.arenas == Arenas::both ? options.arena_bytes : 0},
-                recipe.priority},
+                recipe.priority,
+                recipe.is_for_long_requests},
         cpu_after_fork_{options.cpu_after_fork} {}
 
   // Any worker. A failure stands for a second, so that a missing device is cheap to ask for.

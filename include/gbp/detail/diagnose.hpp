@@ -41,6 +41,12 @@ consteval bool can_dispatch() {
         MakesItsResponse<Op>,
         "gbp: Response must be Kernel::Out, or, with Dependency::full, the Operation needs "
         "`static gbp::Status unpack(const Out&, gbp::Unpacker, const Request&, Response&)`");
+  } else if constexpr (!SortsProperly<Op>) {
+    static_assert(
+        SortsProperly<Op>,
+        "gbp: an Operation's `screen` must be `static gbp::Status screen(const Request&) "
+        "noexcept`; its `is_long` must be `static bool is_long(const Request&) noexcept`, "
+        "and needs `long_arena_bytes` and Dependency::full");
   } else {
     static_assert(Backend<B, KernelOf<Op>>,
                   "gbp: a Backend needs `template <class K> "

@@ -298,6 +298,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   Clock::time_point close_if_unused(Flight& flight) noexcept {
     const Clock::time_point deadline = flight.pacer.last_launch() + options_.linger;
     if (Clock::now() < deadline) return deadline;
+    if (flight.channel->is_slow_to_close()) return Clock::now() + std::chrono::milliseconds{100};
     flight.channel.reset();
     return never;
   }

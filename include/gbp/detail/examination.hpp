@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <future>
 #include <iterator>
 #include <memory>
@@ -33,6 +34,7 @@ struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   RecordSizes sizes;
   std::size_t alignment;
   bool has_output;
+  bool output_is_slice;
   Priority priority;
   KnownAnswers known_answers;
   void* backend;
@@ -47,6 +49,7 @@ struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
             RecordSizes::of<K>(),
             std::max(alignof(InOf<Op>), alignof(OutOf<Op>)),
             !std::is_empty_v<OutOf<Op>>,
+            std::is_same_v<OutOf<Op>, Slice>,
             priority_of<Op>(),
             KnownAnswers::of<Op>(),
             &backend,
@@ -113,7 +116,7 @@ class Examination {
   }
 
  private:
-  static constexpr std::uint32_t arena_bytes = 1U << 19;
+  static constexpr std::uint32_t arena_bytes = 1U << 20;
   static constexpr std::chrono::seconds patience{60};
 
   static void require(bool holds, const std::string& otherwise) {
@@ -179,6 +182,12 @@ class Examination {
         const auto* const record =
             static_cast<const std::uint8_t*>(staging_.out) + answers.size() * size;
         Answer answer{sample, staging_.status[answers.size()], {record, record + size}};
+        if (examinee_.output_is_slice && answer.status == Status::ok) {
+          Slice written{};  // which is compared from the start of the item's part
+          std::memcpy(&written, record, size);
+          written.offset -= slice.offset;
+          std::memcpy(answer.output.data(), &written, size);
+        }
         std::ranges::copy(channel_.unpacker().output(slice), std::back_inserter(answer.output));
         answers.push_back(std::move(answer));
       }

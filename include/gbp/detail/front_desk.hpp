@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <new>
 #include <thread>
 #include <utility>
 
@@ -17,7 +18,7 @@ namespace gbp::detail {
 class FrontDesk {
  public:
   FrontDesk(const Recipe& recipe, void* backend, const Options& options)
-      : workers_{options.own_threads ? Workers::shared(duty_for(recipe.priority)) : nullptr},
+      : workers_{options.own_threads ? Workers::shared(duty_for(recipe)) : nullptr},
         watch_{workers_ && options.deadline.count() != 0 ? Workers::shared(Workers::Duty::deadlines)
                                                          : nullptr},
         engine_{std::make_shared<Engine>(workers_.get(), watch_.get(), recipe, backend, options)} {
@@ -60,6 +61,7 @@ class FrontDesk {
   // run.
   template <class Op, class R, class Callback>
   Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
+    if (const Status screened = screen<Op>(request); screened != Status::ok) return screened;
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
     Producer& producer = engine_->intake.producer();
     const Producer::Submitting inside{producer};
@@ -81,10 +83,7 @@ class FrontDesk {
 
   template <class Op, class R>
   Result<typename Op::Response> call(R&& request) {
-    if (would_deadlock()) {
-      auto stocked = from_stock<Op>(request);
-      return stocked.status() == Status::out_of_stock ? Status::would_deadlock : std::move(stocked);
-    }
+    if (would_deadlock()) return call_without_waiting<Op>(request);
     Rendezvous<typename Op::Response> answer;
     Ticket unused;
     const Status submitted =
@@ -94,25 +93,42 @@ class FrontDesk {
     return answer.wait();
   }
 
-  // `ok` once every item has its own status, or why none was tried.
-  Status run(SpanCall&& call) {
+  // The halves of a whole-span call. If begin() says `ok`, the call must go to wait_for(), after
+  // which each of its items has a status. Otherwise none was tried.
+  Status begin(SpanCall& call) noexcept try {
     const Status admitted = would_deadlock() ? Status::would_deadlock : engine_->admit();
-    if (admitted != Status::ok || call.statuses.empty()) return admitted;
+    if (admitted != Status::ok || call.size() == 0) return admitted;
     engine_->spans.add(call);
     engine_->announce_span();
-    work_until([&] { return call.finished == call.statuses.size(); });
-    engine_->spans.wait_for(call);
     return Status::ok;
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
+  }
+
+  void wait_for(const SpanCall& call) {
+    if (call.size() == 0) return;
+    work_until([&] { return call.finished == call.size(); });
+    engine_->spans.wait_for(call);
   }
 
  private:
-  static Workers::Duty duty_for(Priority priority) noexcept {
-    return priority == Priority::confined ? Workers::Duty::slow_operations
-                                          : Workers::Duty::quick_operations;
+  static Workers::Duty duty_for(const Recipe& recipe) noexcept {
+    if (recipe.is_for_long_requests) return Workers::Duty::long_requests;
+    return recipe.priority == Priority::confined ? Workers::Duty::slow_operations
+                                                 : Workers::Duty::quick_operations;
   }
 
   [[nodiscard]] bool would_deadlock() const noexcept {
     return Workers::is_worker_thread() || (!workers_ && Reentry::any());
+  }
+
+  // Not inlined: its copies of the response would treble call()'s frame, on what may be the small
+  // stack of an asynchronous job.
+  template <class Op>
+  [[gnu::noinline]] Result<typename Op::Response> call_without_waiting(
+      const typename Op::Request& request) noexcept {
+    auto stocked = from_stock<Op>(request);
+    return stocked.status() == Status::out_of_stock ? Status::would_deadlock : std::move(stocked);
   }
 
   // Only without workers. The naps are short, as another caller may finish our request.
@@ -141,6 +157,7 @@ class FrontDesk {
   Status finish_from_stock([[maybe_unused]] const typename Op::Request& request,
                            [[maybe_unused]] typename Op::Response& response) noexcept {
     if constexpr (Precomputes<Op>) {
+      if (const Status screened = screen<Op>(request); screened != Status::ok) return screened;
       if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
       if (auto part = take_stock<Op>(true))
         return Strategy<Op>::finish(std::move(part), request, response);

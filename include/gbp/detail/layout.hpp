@@ -74,9 +74,16 @@ class Layout {
   [[nodiscard]] Batch batch(std::byte* block, std::uint32_t count,
                             const void* table) const noexcept {
     const Staging arrays = staging(block);
-    return {
-        count, arrays.in,          arrays.out,         arrays.status, block + at_.scratch.offset,
-        table, arrays.input_arena, arrays.output_arena};
+    return {.count = count,
+            .in = arrays.in,
+            .out = arrays.out,
+            .status = arrays.status,
+            .scratch = block + at_.scratch.offset,
+            .table = table,
+            .input_arena = arrays.input_arena,
+            .output_arena = arrays.output_arena,
+            .input_bytes = static_cast<std::uint32_t>(at_.input_arena.size),
+            .output_bytes = static_cast<std::uint32_t>(at_.output_arena.size)};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "gbp/concepts.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/mailbox.hpp"
 #include "gbp/detail/prefetch.hpp"
@@ -32,16 +33,19 @@ struct Manifest {
       if (!visit(slot.request, slot.response, slot.status, slot.is_abandoned())) return i;
     }
     if (part.count == 0) return slots.size();
-    const auto* requests =
-        static_cast<const typename Op::Request*>(part.call->requests) + part.first;
-    auto* responses = static_cast<typename Op::Response*>(part.call->responses) + part.first;
-    const auto statuses = part.call->statuses.subspan(part.first, part.count);
-    for (std::size_t i = 0; i < statuses.size(); ++i) {
-      if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < statuses.size()) {
-        prefetch_for_reading(requests[soon]);
-        if constexpr (Answering) prefetch_for_writing(responses[soon]);
+    const auto* requests = static_cast<const typename Op::Request*>(part.call->requests);
+    auto* responses = static_cast<typename Op::Response*>(part.call->responses);
+    Status* const statuses = part.call->statuses.data();
+    const auto place = [first = part.first, chosen = part.call->chosen](std::size_t i) {
+      return SortsRequests<Op> && chosen != nullptr ? (*chosen)[first + i] : first + i;
+    };
+    for (std::size_t i = 0, count = part.count; i < count; ++i) {
+      if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < count) {
+        prefetch_for_reading(requests[place(soon)]);
+        if constexpr (Answering) prefetch_for_writing(responses[place(soon)]);
       }
-      if (!visit(requests[i], responses[i], statuses[i], false)) return slots.size() + i;
+      const std::size_t at = place(i);
+      if (!visit(requests[at], responses[at], statuses[at], false)) return slots.size() + i;
     }
     return size();
   }

@@ -20,6 +20,7 @@ struct Recipe {  // NOLINT(cppcoreguidelines-pro-type-member-init): recipe_for n
   RecordSizes sizes;
   Arenas arenas;
   Priority priority;
+  bool is_for_long_requests;
   bool trusts_keys;  // or else a wrong result may be the key's doing, and not the device's
   PooledType slot;
   ItemLoops loops;
@@ -43,6 +44,7 @@ inline constexpr Recipe recipe_for = [] {
   Recipe recipe{.sizes = RecordSizes::of<K>(),
                 .arenas = arenas_of<Op>(),
                 .priority = priority_of<Op>(),
+                .is_for_long_requests = false,
                 .trusts_keys = !HasUncheckedKeys<Op>,
                 .slot = pooled_type<SlotFor<Op>>,
                 .loops = ItemLoops::of<Op>(),
@@ -51,6 +53,14 @@ inline constexpr Recipe recipe_for = [] {
                 .make_cpu_batch = &CpuBatch::of<K>,
                 .make_stock = nullptr};
   if constexpr (Precomputes<Op>) recipe.make_stock = &StockOf<OutOf<Op>>::make;
+  return recipe;
+}();
+
+template <class Op, class B>
+inline constexpr Recipe long_recipe_for = [] {
+  Recipe recipe = recipe_for<Op, B>;
+  recipe.priority = Priority::confined;
+  recipe.is_for_long_requests = true;
   return recipe;
 }();
 

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <span>
 #include <thread>
+#include <vector>
 
 #include "gbp/base/status.hpp"
 
@@ -20,8 +21,13 @@ struct SpanCall {
   const void* requests;  // the operation's, one for each status
   void* responses;       // likewise
   std::span<Status> statuses;
-  std::size_t claimed = 0;  // both counts change under the queue's mutex
+  const std::vector<std::size_t>* chosen = nullptr;  // the items that are meant; null for all
+  std::size_t claimed = 0;                           // both counts change under the queue's mutex
   std::atomic<std::size_t> finished{0};
+
+  [[nodiscard]] std::size_t size() const noexcept {
+    return chosen == nullptr ? statuses.size() : chosen->size();
+  }
 };
 
 struct SpanPart {
@@ -36,11 +42,11 @@ class SpanQueue {
   void add(SpanCall& call) {
     const std::lock_guard lock{mutex_};
     calls_.push_back(&call);
-    waiting_ += call.statuses.size();
+    waiting_ += call.size();
   }
 
   void wait_for(const SpanCall& call) {
-    const auto is_over = [&] { return call.finished == call.statuses.size(); };
+    const auto is_over = [&] { return call.finished == call.size(); };
     const auto patience = std::chrono::steady_clock::now() + spin_time;
     while (!is_over() && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
     std::unique_lock lock{mutex_};  // also waits for the last worker to let go of the call
@@ -55,10 +61,10 @@ class SpanQueue {
     const std::lock_guard lock{mutex_};
     if (calls_.empty()) return {};
     SpanCall& call = *calls_.front();
-    const SpanPart part{&call, call.claimed, std::min(limit, call.statuses.size() - call.claimed)};
+    const SpanPart part{&call, call.claimed, std::min(limit, call.size() - call.claimed)};
     call.claimed += part.count;
     waiting_ -= part.count;
-    if (call.claimed == call.statuses.size()) {
+    if (call.claimed == call.size()) {
       calls_.pop_front();
     } else {
       calls_.splice(calls_.end(), calls_, calls_.begin());
@@ -71,7 +77,7 @@ class SpanQueue {
     if (part.count == 0) return;
     const std::lock_guard lock{mutex_};
     part.call->finished += part.count;
-    if (part.call->finished == part.call->statuses.size()) progress_.notify_all();
+    if (part.call->finished == part.call->size()) progress_.notify_all();
   }
 
  private:

@@ -51,6 +51,7 @@ class StagedChannel {
 
   [[nodiscard]] bool is_tested() const noexcept { return channel_->is_tested(); }
   [[nodiscard]] bool is_usable() const noexcept { return channel_->is_usable(); }
+  [[nodiscard]] bool is_slow_to_close() const noexcept { return channel_->is_slow_to_close(); }
   [[nodiscard]] std::uint64_t load() const noexcept { return channel_->load(); }
   void blame() noexcept { channel_->blame(); }
 

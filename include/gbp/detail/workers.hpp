@@ -57,13 +57,13 @@ class Workers {
   }
 
   // Slow operations have a pool of their own, so that no other waits while they pack a batch or
-  // test a channel.
-  enum class Duty : std::uint8_t { quick_operations, slow_operations, deadlines };
+  // test a channel. So have long requests, whose packing takes longer still.
+  enum class Duty : std::uint8_t { quick_operations, slow_operations, long_requests, deadlines };
 
   static std::shared_ptr<Workers> shared(Duty duty) {
     struct Registry {
       std::mutex mutex{};
-      std::array<std::weak_ptr<Workers>, 3> pools{};
+      std::array<std::weak_ptr<Workers>, 4> pools{};
     };
     Registry& registry = process_wide<Registry>().get();
     const std::lock_guard lock{registry.mutex};

@@ -9,6 +9,7 @@
 
 #include "gbp/ops/ed25519.hpp"
 #include "gbp/ops/kyber768.hpp"
+#include "gbp/ops/mldsa.hpp"
 #include "gbp/ops/mlkem.hpp"
 #include "gbp/ops/p256.hpp"
 #include "gbp/ops/rsa.hpp"
@@ -44,7 +45,10 @@ using BuiltinOperations =
                   mlkem::DecapsExpanded<512>, mlkem::Keygen<768>, mlkem::KeygenFromSeed<768>,
                   mlkem::Encaps<768>, mlkem::Decaps<768>, mlkem::DecapsExpanded<768>,
                   mlkem::Keygen<1024>, mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>,
-                  mlkem::Decaps<1024>, mlkem::DecapsExpanded<1024>, x25519mlkem768::Encaps>;
+                  mlkem::Decaps<1024>, mlkem::DecapsExpanded<1024>, x25519mlkem768::Encaps,
+                  mldsa::Keygen<44>, mldsa::KeygenFromSeed<44>, mldsa::Sign<44>, mldsa::Verify<44>,
+                  mldsa::Keygen<65>, mldsa::KeygenFromSeed<65>, mldsa::Sign<65>, mldsa::Verify<65>,
+                  mldsa::Keygen<87>, mldsa::KeygenFromSeed<87>, mldsa::Sign<87>, mldsa::Verify<87>>;
 
 template <class... Builtin>
 using AfterKyber = OperationList<kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,

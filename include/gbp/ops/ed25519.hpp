@@ -8,6 +8,7 @@
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/ed25519.hpp"
+#include "gbp/detail/assembly.hpp"
 #include "gbp/detail/built_table.hpp"
 #include "gbp/detail/wipe_stack.hpp"
 #include "gbp/detail/wiped.hpp"
@@ -17,7 +18,8 @@ namespace gbp::ed25519 {
 
 // A worker hashes a longer message, and only the curve's arithmetic goes to the back end. One lane
 // would take so long over it as to hold up its batch. The worker serves no dispatcher meanwhile,
-// for some milliseconds a mebibyte, so bound the length of what a peer may send.
+// for some milliseconds a mebibyte, so bound the length of what a peer may send. In a
+// device-span call a longer message is `too_large`.
 inline constexpr std::size_t longest_hashed_on_device = 4096;
 
 // A private key, expanded once for any number of signatures. Every copy wipes itself.
@@ -68,6 +70,13 @@ struct Claim {
   Buffer message;
 };
 
+// The same in a device-span call.
+struct DeviceClaim {
+  PublicKey public_key;
+  Signature signature;
+  Slice message;
+};
+
 // A fresh key pair.
 struct Keygen {
   static constexpr std::string_view name = "ed25519_keygen";
@@ -87,6 +96,11 @@ struct Sign {
   using Request = KeyAndMessage;
   using Response = Signature;
   using SelfTest = detail::eddsa::SignAnswer;
+  using DeviceKey = SigningKey;
+  using DeviceRequest = Slice;  // the message
+  using DeviceResponse = Signature;
+  static constexpr detail::Assembly assembly{
+      .messages = {{{offsetof(Kernel::In, message), 0, longest_hashed_on_device}}}};
 
   static Status pack(const Request& request, Kernel::In& in, Packer& packer) noexcept {
     using namespace detail;
@@ -130,6 +144,15 @@ struct Verify {
   using Request = Claim;
   using Response = Nothing;
   using SelfTest = detail::eddsa::VerifyAnswer;
+  using DeviceRequest = DeviceClaim;
+  using DeviceResponse = Nothing;
+  static constexpr detail::Assembly assembly{
+      .fields = {{{offsetof(Kernel::In, public_key), offsetof(DeviceClaim, public_key),
+                   sizeof(PublicKey)},
+                  {offsetof(Kernel::In, signature), offsetof(DeviceClaim, signature),
+                   sizeof(Signature)}}},
+      .messages = {{{offsetof(Kernel::In, message), offsetof(DeviceClaim, message),
+                     longest_hashed_on_device}}}};
 
   static Status pack(const Claim& claim, Kernel::In& in, Packer& packer) noexcept {
     using namespace detail;

@@ -9,6 +9,7 @@
 
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/ecdsa_p256.hpp"
+#include "gbp/detail/assembly.hpp"
 #include "gbp/detail/wipe_stack.hpp"
 #include "gbp/detail/wiped.hpp"
 #include "gbp/ops/detail/p256_answers.hpp"
@@ -84,6 +85,8 @@ struct Derive {
 };
 static_assert(Operation<Derive>);
 
+struct SignOnline;
+
 // An ECDSA signature from a precomputed nonce, finished on the caller's thread. A cloned virtual
 // machine shares its stock of nonces with the original, which reveals the key: use SignOnline
 // there.
@@ -94,6 +97,7 @@ struct Sign {
   using Request = KeyAndDigest;
   using Response = Signature;
   using SelfTest = detail::nistp256::NonceAnswer;
+  using OnDevice = SignOnline;  // as a nonce must never lie in a caller's memory
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): it uses the nonce up
   static Status finish(Once<Kernel::Out> nonce, const Request& request,
@@ -116,6 +120,12 @@ struct SignOnline {
   using Request = KeyAndDigest;
   using Response = Signature;
   using SelfTest = detail::nistp256::SignAnswer;
+  using DeviceKey = SigningKey;
+  using DeviceRequest = Digest;
+  using DeviceResponse = Signature;
+  static constexpr detail::Assembly assembly{
+      .fields = {{{offsetof(Kernel::In, digest), 0, sizeof(Digest)}}},
+      .draw = offsetof(Kernel::In, draw)};
 
   static Status pack(const Request& request, Kernel::In& in, Packer& packer) noexcept {
     packer.draw(in.draw);

@@ -8,6 +8,8 @@
 
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/rsa_kernels.hpp"
+#include "gbp/detail/assembly.hpp"
+#include "gbp/detail/secret_pages.hpp"
 #include "gbp/ops/detail/rsa_answers.hpp"
 #include "gbp/ops/detail/rsa_encoding.hpp"
 #include "gbp/ops/rsa_keys.hpp"
@@ -43,6 +45,16 @@ struct Claim {
 }  // namespace gbp::rsa
 
 namespace gbp::detail::pkcs1 {
+
+// For a primitive whose prepared key is a `Key`, which starts with the PublicKey.
+template <int Bits, class Key>
+constexpr Assembly assembly_with(std::uint32_t draw = Assembly::none) {
+  static_assert(offsetof(PrivateKey<Bits>, public_key) == 0);
+  static_assert(offsetof(PrivateInput<Bits>, x) == 0 && offsetof(PublicInput<Bits>, x) == 0);
+  return {.draw = draw,
+          .key_bytes = round_up(sizeof(Key), Slice::alignment),
+          .modulus = offsetof(PublicKey<Bits>, n) + offsetof(PreparedModulus<Bits>, value)};
+}
 
 template <int Bits>
 struct PrivateOperation {
@@ -109,6 +121,12 @@ namespace gbp::rsa {
 template <int Bits>
 struct Private : detail::pkcs1::PrivateOperation<Bits> {
   using Request = KeyAndBlock<SigningKey<Bits>, Bits>;
+  using DeviceKey = SigningKey<Bits>;
+  using DeviceRequest = Block<Bits>;
+  using DeviceResponse = Block<Bits>;
+  static constexpr auto assembly =
+      detail::pkcs1::assembly_with<Bits, detail::pkcs1::PrivateKey<Bits>>(
+          offsetof(detail::pkcs1::PrivateInput<Bits>, blinding));
 
   static Status pack(const Request& request, detail::pkcs1::PrivateInput<Bits>& in,
                      Packer& packer) noexcept {
@@ -122,6 +140,11 @@ template <int Bits>
 struct Public : detail::pkcs1::PublicOperation<Bits> {
   using Request = KeyAndBlock<VerifyingKey<Bits>, Bits>;
   using Response = Block<Bits>;
+  using DeviceKey = VerifyingKey<Bits>;
+  using DeviceRequest = Block<Bits>;
+  using DeviceResponse = Block<Bits>;
+  static constexpr auto assembly =
+      detail::pkcs1::assembly_with<Bits, detail::pkcs1::PublicKey<Bits>>();
 
   static Status pack(const Request& request, detail::pkcs1::PublicInput<Bits>& in,
                      Packer& packer) noexcept {

@@ -1,4 +1,4 @@
-// SHA-1 and SHA-2 (FIPS 180-4) on the calling thread, for the digests that signatures cover.
+// SHA-1 and SHA-2 (FIPS 180-4): in batches, and on the calling thread.
 #pragma once
 
 #include <algorithm>
@@ -6,28 +6,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
-#include "gbp/ops/detail/sha_message.hpp"
+#include "gbp/buffer.hpp"
+#include "gbp/concepts.hpp"
+#include "gbp/crypto/sha_kernels.hpp"
+#include "gbp/ops/detail/hash_operation.hpp"
+#include "gbp/ops/detail/sha_answers.hpp"
 #include "gbp/result.hpp"
 
 namespace gbp::sha {
-
-// SHA-1 has known collisions, and is here for old protocols.
-enum class Hash : std::uint8_t { sha1, sha224, sha256, sha384, sha512, sha512_224, sha512_256 };
-
-// In bytes, or zero for a value that names no hash.
-constexpr std::size_t size_of(Hash hash) noexcept {
-  switch (hash) {
-    case Hash::sha1: return 20;
-    case Hash::sha224:
-    case Hash::sha512_224: return 28;
-    case Hash::sha256:
-    case Hash::sha512_256: return 32;
-    case Hash::sha384: return 48;
-    case Hash::sha512: return 64;
-  }
-  return 0;
-}
 
 // A hash's output, which knows the hash that made it.
 class Digest {
@@ -35,22 +23,13 @@ class Digest {
   // Holds nothing: a request with it is `invalid_input`.
   Digest() = default;
 
+  // On the calling thread. Holds nothing if `hash` names none.
   static Digest of(Hash hash, std::span<const std::uint8_t> message) noexcept {
-    using namespace detail;
-    using namespace detail::sha2;
+    using namespace detail::fips180;
     Digest digest{hash};
-    const auto from = [&](const auto& state) {
-      hash_from(state, message, std::span{digest.bytes_}.first(digest.size_));
-    };
-    switch (hash) {
-      case Hash::sha1: from(sha1::initial_state()); break;
-      case Hash::sha224: from(halves_of(initial_state_384(), 0)); break;
-      case Hash::sha256: from(halves_of(initial_state(), 32)); break;
-      case Hash::sha384: from(initial_state_384()); break;
-      case Hash::sha512: from(initial_state()); break;
-      case Hash::sha512_224: from(initial_state_named("SHA-512/224")); break;
-      case Hash::sha512_256: from(initial_state_named("SHA-512/256")); break;
-    }
+    with_family(hash, [&]<class F>(F) {
+      store_digest(digest.bytes_.data(), finish<F>(F::initial_state(hash), 0, message), hash);
+    });
     return digest;
   }
 
@@ -68,6 +47,9 @@ class Digest {
   }
 
  private:
+  template <Hash>
+  friend class Hasher;
+
   explicit Digest(Hash hash) noexcept
       : hash_{hash}, size_{static_cast<std::uint8_t>(size_of(hash))} {}
 
@@ -75,5 +57,67 @@ class Digest {
   std::uint8_t size_ = 0;
   std::array<std::uint8_t, 64> bytes_{};
 };
+
+// Hashes one message of any length on the calling thread, piece by piece. It wipes nothing.
+template <Hash H>
+class Hasher {
+ public:
+  void update(std::span<const std::uint8_t> bytes) noexcept {
+    using namespace detail::fips180;
+    while (!bytes.empty()) {
+      const std::size_t held = size_ % block_.size();
+      const std::size_t count = std::min(block_.size() - held, bytes.size());
+      std::ranges::copy(bytes.first(count), block_.data() + held);
+      bytes = bytes.subspan(count);
+      size_ += count;
+      if (held + count == block_.size()) {
+        Family::compress(state_, reverse_each(load_block<typename Family::Word>(block_)));
+      }
+    }
+  }
+
+  // Of all the bytes so far. More may follow.
+  [[nodiscard]] Digest digest() const noexcept {
+    using namespace detail::fips180;
+    const auto held = std::span{block_}.first(size_ % block_.size());
+    Digest made{H};
+    store_digest(made.bytes_.data(), finish<Family>(state_, size_ - held.size(), held), H);
+    return made;
+  }
+
+ private:
+  using Family = detail::fips180::FamilyOf<H>;
+
+  alignas(16) std::array<std::uint8_t, 16 * sizeof(typename Family::Word)> block_{};
+  typename Family::State state_ = Family::initial_state(H);
+  std::uint64_t size_ = 0;
+};
+
+// Up to `longest_message` bytes.
+struct Message {
+  Buffer message;
+};
+
+// The digest of a message.
+template <Hash H>
+struct Compute : detail::HashOperation<Message> {
+  static constexpr std::string_view name = detail::fips180::known::of(H).name;
+  using Kernel = detail::fips180::HashKernel<detail::fips180::FamilyOf<H>>;
+  using Response = Digest;
+  using DeviceResponse = typename Kernel::Out;
+  using SelfTest = detail::fips180::HashAnswer<H>;
+
+  static Status pack(const Message& request, typename Kernel::In& in, Packer& packer) noexcept {
+    in = {packer.input(request.message.bytes()), H};
+    return Status::ok;
+  }
+
+  static Status unpack(const DeviceResponse& out, Unpacker /*unpacker*/, const Message& /*request*/,
+                       Digest& digest) {
+    digest = *Digest::from_bytes(H, std::span{out}.first(size_of(H)));
+    return Status::ok;
+  }
+};
+static_assert(Operation<Compute<Hash::sha256>>);
 
 }  // namespace gbp::sha

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/x25519mlkem768.hpp"
+#include "gbp/detail/assembly.hpp"
 #include "gbp/ops/detail/mlkem_operations.hpp"
 
 namespace gbp::x25519mlkem768 {
@@ -21,6 +23,9 @@ struct Encaps {
   using Kernel = detail::hybrid::EncapsKernel;
   using Request = ClientShare;
   using Response = Encapsulation;
+  static constexpr detail::Assembly assembly{
+      .fields = {{{offsetof(Kernel::In, key), 0, sizeof(ClientShare)}}},
+      .draw = offsetof(Kernel::In, draw)};
 
   static Status pack(const ClientShare& share, Kernel::In& in, Packer& packer) noexcept {
     in.key = share;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gbp/concepts.hpp"
+#include "gbp/detail/device_desk.hpp"
 #include "gbp/detail/gpu_channel.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/runtime.hpp"
@@ -20,11 +21,14 @@ struct GpuOptions {
   std::size_t in_place_bytes = std::size_t{512} * 1024;
   // Whether a card with a fast FP64 unit runs a kernel's FP64 form, if it has one.
   bool fp64 = true;
+  // About the most memory on the card that a device-span call borrows. One that would need more is
+  // cut into batches.
+  std::size_t workspace_bytes = std::size_t{128} << 20;
 };
 
 // One card, through a vendor's runtime. Constructing it touches no driver: the card is opened by
-// start() or by the first request, so a program may fork until then. start(), enqueue() and closing
-// a dispatcher leave the card as the calling thread's current device.
+// start() or by the first request, so a program may fork until then. start(), enqueue(), a
+// device-span call and closing a dispatcher leave the card as the calling thread's current device.
 template <Runtime R>
 class Gpu {
  public:
@@ -54,7 +58,8 @@ class Gpu {
 
   // Queues a kernel on the caller's stream (a cudaStream_t or hipStream_t), for arrays that are on
   // the card already. gbp supplies the table. The caller supplies the scratch, and wipes what it
-  // must.
+  // must. This is for timing or testing a bare kernel: to run an operation, give Dispatcher::run
+  // device spans.
   template <Kernel K>
     requires Launches<R, K>
   Status enqueue(Batch batch, void* stream, Shape shape = Shape::automatic) {
@@ -68,6 +73,8 @@ class Gpu {
   }
 
  private:
+  friend detail::DeviceDesk<Gpu>;
+
   detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device, options_.fp64); }
 
   Result<std::unique_ptr<Channel>> open_channel(const detail::GpuKernel<R>& kernel,
@@ -76,7 +83,7 @@ class Gpu {
     if (!device().start(why)) return why;
     auto channel = std::make_unique<detail::GpuChannel<R>>(device(), kernel, wanted.capacity,
                                                            options_.in_place_bytes);
-    why = channel->open(wanted.priority);
+    why = channel->open(wanted);
     if (why != Status::ok) return why;
     return {std::move(channel)};
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <memory>
 #include <string_view>
 
@@ -10,7 +12,8 @@
 namespace gbp {
 
 struct HostOptions {
-  // Zero means one for each core.
+  // Zero means one for each core. Confined work and long requests each get as many again, once
+  // there are any.
   unsigned threads = 0;
   // For testing lane groups: a correct kernel gives the same bytes with any of these.
   bool wide_wave = false;  // `whole_wave` is 64 lanes, not 32
@@ -29,14 +32,16 @@ class Host {
   template <Kernel K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
     const detail::LaneEmulation lanes{options_.wide_wave, options_.lanes_backwards, options_.fp64};
-    return {std::make_unique<detail::CpuChannel>(threads_.get(options_.threads, "gbp-host", lanes),
+    const std::size_t slowness = wanted.priority == Priority::confined ? 1 : 0;
+    auto& threads = threads_[wanted.is_for_long_requests ? 2 : slowness];
+    return {std::make_unique<detail::CpuChannel>(threads.get(options_.threads, "gbp-host", lanes),
                                                  detail::CpuBatch::of<K>(wanted.capacity),
                                                  wanted.priority)};
   }
 
  private:
   HostOptions options_;
-  detail::PerProcess<detail::CpuThreads> threads_;
+  std::array<detail::PerProcess<detail::CpuThreads>, 3> threads_;
 };
 
 }  // namespace gbp

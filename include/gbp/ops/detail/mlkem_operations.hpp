@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/mlkem_kernels.hpp"
+#include "gbp/detail/assembly.hpp"
 #include "gbp/ops/detail/mlkem_answers.hpp"
 
 namespace gbp::detail::fips203 {
@@ -53,6 +55,11 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
     PublicKey<P> key{};
     std::optional<Message> message{};
   };
+  using DeviceRequest = PublicKey<P>;
+  using DeviceResponse = Encapsulation<P>;
+  static constexpr Assembly assembly{
+      .fields = {{{offsetof(EncapsInput<P>, key), 0, sizeof(DeviceRequest)}}},
+      .draw = offsetof(EncapsInput<P>, draw)};
 
   static Status pack(const Request& request, EncapsInput<P>& in, Packer& packer) noexcept {
     in.key = request.key;

@@ -46,6 +46,9 @@ class CardChannel final : public Channel {
     return outcome;
   }
 
+  [[nodiscard]] bool is_slow_to_close() const noexcept override {
+    return inner_.front().is_slow_to_close();
+  }
   [[nodiscard]] std::uint64_t load() const noexcept override { return roster_.tally(card_).items; }
   void blame() noexcept override { roster_.blame(card_); }
   [[nodiscard]] bool is_usable() const noexcept override {

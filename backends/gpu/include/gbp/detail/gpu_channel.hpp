@@ -9,7 +9,7 @@
 #include "gbp/channel.hpp"
 #include "gbp/detail/gpu_device.hpp"
 #include "gbp/detail/layout.hpp"
-#include "gbp/detail/secret_pages.hpp"
+#include "gbp/detail/pinned_pages.hpp"
 
 namespace gbp::detail {
 
@@ -20,6 +20,7 @@ struct GpuKernel {
 
   RecordSizes sizes;
   bool wipes_scratch = false;
+  bool rereads_input = false;
   bool (Device::*table)(const void*& on_device, Stream, Status& why) = nullptr;
   typename Device::Plan (Device::*plan)(Shape, std::uint32_t items, Priority) noexcept = nullptr;
   Outcome (*launch)(R&, const Batch&, Shape, const DeviceInfo&, Stream) = nullptr;
@@ -27,7 +28,10 @@ struct GpuKernel {
 
 template <Runtime R, class K>
 inline constexpr GpuKernel<R> gpu_kernel{
-    RecordSizes::of<K>(), WipesScratch<K>, &GpuDevice<R>::template table<K>,
+    RecordSizes::of<K>(),
+    WipesScratch<K>,
+    RereadsInput<K>,
+    &GpuDevice<R>::template table<K>,
     &GpuDevice<R>::template plan<K>,
     [](R& runtime, const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) {
       // NOLINTNEXTLINE(readability-static-accessed-through-instance): a runtime may have state
@@ -38,8 +42,11 @@ inline constexpr GpuKernel<R> gpu_kernel{
 //
 // A large batch is copied up, run and copied down, while other channels' batches overlap it. A
 // small one is run in place, over the bus: one launch instead of five calls, and at most its
-// scratch to wipe on the card. So is a confined one, as a copy that waited for it would block a
-// hardware queue which other streams share.
+// scratch to wipe on the card. So is a confined one that has no output arena. Even then the input
+// arena is copied up if it is large, or if the kernel would read it over the bus many times.
+//
+// Nothing is queued behind a confined kernel until it has ended: a copy or a wipe that waited for
+// it would block a hardware queue which other streams share.
 template <Runtime R>
 class GpuChannel final : public Channel {
  public:
@@ -50,7 +57,7 @@ class GpuChannel final : public Channel {
         runtime_{device.runtime},
         kernel_{kernel},
         layout_{kernel.sizes, capacity},
-        host_{layout_.staging_size()},
+        host_{device, layout_.staging_size()},
         in_place_bytes_{in_place_bytes} {}
   GpuChannel(const GpuChannel&) = delete;
   GpuChannel& operator=(const GpuChannel&) = delete;
@@ -58,14 +65,15 @@ class GpuChannel final : public Channel {
     occupy(0);
     static_cast<void>(device_.select());
     if (stream_.queue != nullptr) static_cast<void>(runtime_.synchronize(stream_));
+    if (soiled_ && wipe_all()) static_cast<void>(runtime_.synchronize(stream_));
     runtime_.destroy(stream_);
     if (card_ != nullptr) runtime_.release(card_);
-    if (mapped_ != nullptr && !runtime_.unpin(host_.data())) host_.retire();
   }
 
-  Status open(Priority priority) {
-    priority_ = priority;
-    const bool opened = check(runtime_.create(stream_, priority)) && pin() &&
+  Status open(const ChannelOptions& wanted) {
+    priority_ = wanted.priority;
+    is_for_long_requests_ = wanted.is_for_long_requests;
+    const bool opened = check(runtime_.create(stream_, priority_)) && host_.pin(failure_) &&
                         check(runtime_.allocate(layout_.size(), card_)) && wipe_all() &&
                         (device_.*kernel_.table)(table_, stream_, failure_);
     return opened ? Status::ok : failure_;
@@ -77,31 +85,32 @@ class GpuChannel final : public Channel {
     failure_ = Status::ok;
     if (!check(device_.select()) || (soiled_ && !wipe_all())) return;
 
-    const Layout::Regions used = layout_.used_by(extent);
-    const bool small = used.in.size + used.input_arena.size + used.out.size <= in_place_bytes_;
-    const bool in_place = extent.output_bytes == 0 && (small || priority_ == Priority::confined);
-    const Layout::Region left_in_place = kernel_.wipes_scratch ? Layout::Region{} : used.scratch;
+    used_ = layout_.used_by(extent);
+    const bool is_confined = priority_ == Priority::confined;
+    const bool small = used_.in.size + used_.input_arena.size + used_.out.size <= in_place_bytes_;
+    in_place_ = extent.output_bytes == 0 && (small || is_confined);
     Batch batch = layout_.batch(card(0), extent.items, table_);
-    if (in_place) {
-      void* const scratch = batch.scratch;
-      batch = layout_.batch(static_cast<std::byte*>(mapped_), extent.items, table_);
-      batch.scratch = scratch;
-    }
+    if (in_place_) leave_in_place(batch);
     const auto plan = (device_.*kernel_.plan)(shape, extent.items, priority_);
     occupy(plan.lanes);
 
-    // The wipe comes after the mark, so that the results do not wait for it.
-    soiled_ = !((in_place || upload({used.in, used.input_arena})) &&
-                check(kernel_.launch(runtime_, batch, plan.shape, device_.info(), stream_)) &&
-                (in_place || download({used.out, used.status, used.output_arena})) &&
-                check(runtime_.mark(stream_)) && wipe({in_place ? left_in_place : used.span()}));
+    soiled_ = true;
+    if (!upload({used_.in, used_.input_arena}) ||
+        !check(kernel_.launch(runtime_, batch, plan.shape, device_.info(), stream_))) {
+      return;
+    }
+    owes_follow_up_ = is_confined && check(runtime_.mark(stream_));
+    if (!is_confined) follow_up(true);
   }
 
   [[nodiscard]] Status poll() noexcept override {
     if (failure_ == Status::ok && check(device_.select())) {
       const Outcome reached = runtime_.reached(stream_);
       if (reached.status == Status::pending) return Status::pending;
-      check(reached);
+      if (check(reached) && std::exchange(owes_follow_up_, false)) {
+        follow_up(!in_place_);
+        if (!in_place_ && failure_ == Status::ok) return Status::pending;
+      }
     }
     occupy(0);
     if (failure_ == Status::ok) return Status::ok;
@@ -110,8 +119,14 @@ class GpuChannel final : public Channel {
     // tries.
     const Status first_failure = failure_;
     static_cast<void>(runtime_.synchronize(stream_));
+    owes_follow_up_ = false;
     soiled_ = !wipe_all();
     return first_failure;
+  }
+
+  // A driver waits for the whole card before it frees.
+  [[nodiscard]] bool is_slow_to_close() const noexcept override {
+    return device_.long_batches != 0;
   }
 
  private:
@@ -119,19 +134,29 @@ class GpuChannel final : public Channel {
 
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
 
-  // A call that fails may leave the addresses on the driver's books. It would then refuse every
-  // later channel that was given them.
-  bool pin() noexcept {
-    if (check(runtime_.pin(host_.data(), host_.size(), mapped_))) return true;
-    if (failure_ == Status::no_resources) {
-      failure_ = Status::no_pinned_memory;
-    } else {
-      host_.retire();
+  // Points the batch at the staging, and keeps in `used_` only what is still on the card.
+  void leave_in_place(Batch& batch) noexcept {
+    const Batch on_card = batch;
+    batch = layout_.batch(host_.mapped(), batch.count, table_);
+    batch.scratch = on_card.scratch;
+    Layout::Regions kept;
+    if (!kernel_.wipes_scratch) kept.scratch = used_.scratch;
+    if (kernel_.rereads_input || used_.input_arena.size > in_place_bytes_) {
+      batch.input_arena = on_card.input_arena;
+      kept.input_arena = used_.input_arena;
     }
-    return false;
+    used_ = kept;
+  }
+
+  // What comes after the kernel. The wipe is last, so that the results do not wait for it.
+  void follow_up(bool marks) noexcept {
+    soiled_ = !(download({used_.out, used_.status, used_.output_arena}) &&
+                (!marks || check(runtime_.mark(stream_))) &&
+                (in_place_ ? wipe({used_.input_arena, used_.scratch}) : wipe({used_.span()})));
   }
 
   void occupy(std::uint64_t lanes) noexcept {
+    if (is_for_long_requests_) device_.long_batches += unsigned{lanes != 0} - unsigned{lanes_ != 0};
     device_.busy_lanes(priority_).fetch_add(lanes - std::exchange(lanes_, lanes),
                                             std::memory_order_relaxed);
   }
@@ -167,17 +192,20 @@ class GpuChannel final : public Channel {
   R& runtime_;
   const GpuKernel<R>& kernel_;
   const Layout layout_;
-  SecretPages host_;
+  PinnedPages<R> host_;
   const std::size_t in_place_bytes_;
 
   Priority priority_ = Priority::foreground;
+  bool is_for_long_requests_ = false;
   Stream stream_;
-  void* mapped_ = nullptr;  // the card's address for host_
   void* card_ = nullptr;
   const void* table_ = nullptr;
   std::uint64_t lanes_ = 0;
   Status failure_ = Status::ok;
-  bool soiled_ = false;  // a failed batch may have left secrets on the card
+  Layout::Regions used_;  // of the card's block, by the latest batch
+  bool in_place_ = false;
+  bool owes_follow_up_ = false;
+  bool soiled_ = false;  // there may be secrets on the card, with no wipe queued
 };
 
 }  // namespace gbp::detail

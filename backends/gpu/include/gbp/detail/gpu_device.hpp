@@ -28,6 +28,7 @@ class GpuDevice {
   }
 
   R& runtime;
+  std::atomic<unsigned> long_batches{0};  // in flight
 
   // Of the batches that are in flight. Each priority is counted apart, as neither slow work nor a
   // refill may push requests out of the latency shape.

@@ -1,0 +1,57 @@
+// What the operations of hashes and MACs have in common.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+
+#include "gbp/concepts.hpp"
+#include "gbp/detail/assembly.hpp"
+#include "gbp/ops/detail/message_limits.hpp"
+
+namespace gbp::detail {
+
+// `OnCard` is the start of the kernel's record, which then names the hash.
+template <class R, class OnCard = Slice>
+struct HashOperation {
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::input;
+  static constexpr std::uint32_t arena_bytes = short_arena_bytes;
+  static constexpr std::uint32_t long_arena_bytes = detail::long_arena_bytes;
+  static constexpr std::uint32_t largest_batch = largest_message_batch;
+  using Request = R;
+  using DeviceRequest = OnCard;
+  static constexpr Assembly assembly{.fields = {{{0, 0, sizeof(OnCard)}}}};
+
+  static Status screen(const Request& request) noexcept {
+    return longest_part(request) > longest_message ? Status::too_large : Status::ok;
+  }
+  static bool is_long(const Request& request) noexcept {
+    return longest_part(request) > longest_short_message;
+  }
+
+ private:
+  static std::size_t longest_part(const Request& request) noexcept {
+    const std::size_t size = request.message.bytes().size();
+    if constexpr (requires { request.key; }) return std::max(size, request.key.bytes().size());
+    if constexpr (requires { request.output_size; }) return std::max(size, request.output_size);
+    return size;
+  }
+};
+
+// The self-tests' message, which is longer than any block.
+inline constexpr auto counting_bytes = [] {
+  std::array<std::uint8_t, 200> bytes{};
+  std::iota(bytes.begin(), bytes.end(), std::uint8_t{0});
+  return bytes;
+}();
+
+inline bool begins_with(std::span<const std::uint8_t> bytes,
+                        std::span<const std::uint8_t> start) noexcept {
+  return bytes.size() >= start.size() && std::ranges::equal(bytes.first(start.size()), start);
+}
+
+}  // namespace gbp::detail

@@ -1,0 +1,68 @@
+// HMAC (FIPS 198-1) with SHA-1 and SHA-2.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "gbp/ops/sha.hpp"
+
+namespace gbp::hmac {
+
+// Each has up to `longest_message` bytes, or none.
+struct KeyAndMessage {
+  Buffer key;
+  Buffer message;
+};
+
+// It has no ==, which would show by its time how much of a forgery is right.
+template <sha::Hash H>
+class Mac {
+ public:
+  [[nodiscard]] std::span<const std::uint8_t, sha::size_of(H)> bytes() const noexcept {
+    return bytes_;
+  }
+
+  // In constant time. A truncated MAC does not match.
+  [[nodiscard]] bool matches(std::span<const std::uint8_t> claimed) const noexcept {
+    if (claimed.size() != bytes_.size()) return false;
+    std::uint32_t difference = 0;
+    for (std::size_t i = 0; i < bytes_.size(); ++i) {
+      difference = detail::ct::barrier(difference | (std::uint32_t{bytes_[i]} ^ claimed[i]));
+    }
+    return detail::ct::Mask::is_zero(difference).declassify();  // the caller asks for it
+  }
+
+ private:
+  template <sha::Hash>
+  friend struct Compute;
+
+  std::array<std::uint8_t, sha::size_of(H)> bytes_{};
+};
+
+template <sha::Hash H>
+struct Compute : detail::HashOperation<KeyAndMessage, DeviceKeyAndMessage> {
+  static constexpr std::string_view name = detail::fips180::known::of(H).hmac_name;
+  using Kernel = detail::fips180::HmacKernel<detail::fips180::FamilyOf<H>>;
+  using Response = Mac<H>;
+  using DeviceResponse = typename Kernel::Out;
+  using SelfTest = detail::fips180::HmacAnswer<H>;
+
+  static Status pack(const KeyAndMessage& request, typename Kernel::In& in,
+                     Packer& packer) noexcept {
+    in = {packer.input(request.key.bytes()), packer.input(request.message.bytes()), H};
+    return Status::ok;
+  }
+
+  static Status unpack(const DeviceResponse& out, Unpacker /*unpacker*/,
+                       const KeyAndMessage& /*request*/, Response& mac) noexcept {
+    std::copy_n(out.begin(), mac.bytes_.size(), mac.bytes_.begin());
+    return Status::ok;
+  }
+};
+static_assert(Operation<Compute<sha::Hash::sha256>>);
+
+}  // namespace gbp::hmac

@@ -1,0 +1,240 @@
+// ML-DSA signatures (FIPS 204). `Set` is 44, 65 or 87.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "gbp/buffer.hpp"
+#include "gbp/concepts.hpp"
+#include "gbp/detail/assembly.hpp"
+#include "gbp/ops/detail/message_limits.hpp"
+#include "gbp/ops/detail/mldsa_answers.hpp"
+#include "gbp/ops/mldsa_keys.hpp"
+
+namespace gbp::detail::fips204 {
+struct MessageAccess;
+}
+
+namespace gbp::mldsa {
+
+template <int Set>
+using Signature = detail::fips204::Signature<detail::fips204::MlDsa<Set>>;
+using Mu = detail::fips204::Mu;
+using Randomness = detail::fips204::Randomness;
+
+// The randomness of the standard's deterministic variant.
+inline constexpr Randomness deterministic{};
+
+// A worker hashes a longer message, as one lane would take so long over it as to hold up its batch.
+// Above 64 KiB that is a worker which no short request waits for. One above `longest_message` is
+// `too_large`: give its mu instead.
+inline constexpr std::size_t longest_hashed_on_device = 4096;
+
+// What a signature covers. It owns a copy of its bytes, so making one throws std::bad_alloc.
+class Message {
+ public:
+  // The empty message, with no context.
+  Message() = default;
+
+  // From a span, an array or a vector. With a context of over 255 bytes, a request is
+  // `invalid_input`.
+  template <std::convertible_to<std::span<const std::uint8_t>> Source>
+  // NOLINTNEXTLINE(google-explicit-constructor): a request is written in braces
+  Message(const Source& bytes, std::span<const std::uint8_t> context = {})
+      : bytes_{bytes}, context_{context} {}
+
+  // The standard's M', to which nothing is added. HashML-DSA can be built on this.
+  static Message encoded(std::span<const std::uint8_t> bytes) { return {Form::encoded, bytes}; }
+
+  // What M' and the public key hash to, computed elsewhere.
+  static Message from_mu(const Mu& mu) { return {Form::mu, mu}; }
+
+ private:
+  friend struct detail::fips204::MessageAccess;
+  using Form = detail::fips204::Form;
+
+  Message(Form form, std::span<const std::uint8_t> bytes) : bytes_{bytes}, form_{form} {}
+
+  Buffer bytes_;
+  Buffer context_;
+  Form form_ = Form::pure;
+};
+
+template <int Set>
+struct KeyAndMessage {
+  SigningKey<Set> key;
+  Message message;
+  // Without it, the signature is hedged with fresh randomness, as the standard prefers. It is a
+  // std::optional that wipes itself.
+  detail::WipedOptional<Randomness> randomness{};
+};
+
+// That the key's owner signed the message.
+template <int Set>
+struct Claim {
+  PublicKey<Set> public_key{};
+  Signature<Set> signature{};
+  Message message;
+};
+
+// For device spans, what the bytes of a message are: `pure`, `encoded` or `mu`, as for a Message.
+// Only the first has a context.
+using Form = detail::fips204::Form;
+
+// The slices lie in the call's input. A message above longest_hashed_on_device is `too_large`.
+struct DeviceMessage {
+  Slice message{};
+  Slice context{};
+  Form form = Form::pure;
+};
+
+// {public_key, signature, message, context, form}, with a message of up to `longest_message`.
+template <int Set>
+using DeviceClaim = detail::fips204::VerifyInput<detail::fips204::MlDsa<Set>>;
+
+}  // namespace gbp::mldsa
+
+namespace gbp::detail::fips204 {
+
+template <class P, class Input = SignInput<P>, class Request = mldsa::DeviceMessage>
+inline constexpr Assembly signing_assembly{
+    .fields = {{{offsetof(Input, form), offsetof(Request, form), sizeof(Form)}}},
+    .messages = {{{offsetof(Input, message), offsetof(Request, message),
+                   mldsa::longest_hashed_on_device},
+                  {offsetof(Input, context), offsetof(Request, context), longest_context,
+                   Status::invalid_input}}},
+    .draw = offsetof(Input, draw),
+    .key_bytes = sizeof(PreparedKey<P>)};
+
+struct MessageAccess {
+  static MessageView view_of(const mldsa::Message& message) noexcept {
+    return {message.form_, message.bytes_.bytes(), message.context_.bytes()};
+  }
+
+  // Requires a message that has passed its check. key_hash() is called only for a long one.
+  static Status pack(const mldsa::Message& message, auto key_hash, auto& in,
+                     Packer& packer) noexcept {
+    MessageView view = view_of(message);
+    Mu mu{};
+    if (view.bytes.size() > mldsa::longest_hashed_on_device) {
+      make_mu(LoopGroup<1>{}, key_hash(), view, mu);
+      view = {Form::mu, mu, {}};
+    }
+    in.form = view.form;
+    in.message = packer.input(view.bytes);
+    in.context = packer.input(view.context);
+    return Status::ok;
+  }
+};
+
+template <int Set, template <class> class K, template <class> class Test>
+struct Basics {
+  // Each item has 25 to 70 KiB of scratch on the card.
+  static constexpr std::uint32_t largest_batch = 512;
+  using Kernel = K<MlDsa<Set>>;
+  using Response = typename Kernel::Out;
+  using SelfTest = Test<MlDsa<Set>>;
+
+ protected:
+  static constexpr std::string_view name_among(std::array<std::string_view, 3> names) {
+    return names[MlDsa<Set>::index];
+  }
+};
+
+template <class R>
+struct TakesMessages {
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::input;
+  static constexpr std::uint32_t long_arena_bytes = 1U << 20;  // for keys, as only mu is sent
+  using Request = R;
+
+  static Status screen(const Request& request) noexcept {
+    return MessageAccess::view_of(request.message).check();
+  }
+  static bool is_long(const Request& request) noexcept {
+    return MessageAccess::view_of(request.message).bytes.size() > longest_short_message;
+  }
+};
+
+}  // namespace gbp::detail::fips204
+
+namespace gbp::mldsa {
+
+// A fresh KeyPair, from stock.
+template <int Set>
+struct Keygen
+    : detail::fips204::Basics<Set, detail::fips204::KeygenKernel, detail::fips204::KeygenAnswer> {
+  static constexpr std::string_view name =
+      Keygen::name_among({"mldsa44_keygen", "mldsa65_keygen", "mldsa87_keygen"});
+  static constexpr Dependency dependency = Dependency::zero;
+  using Request = Nothing;
+};
+
+// From a PrivateKey to its ExpandedPair.
+template <int Set>
+struct KeygenFromSeed : detail::fips204::Basics<Set, detail::fips204::KeygenFromSeedKernel,
+                                                detail::fips204::KeygenFromSeedAnswer> {
+  static constexpr std::string_view name = Keygen<Set>::name;
+  static constexpr Dependency dependency = Dependency::full;
+  using Request = PrivateKey<Set>;
+};
+
+// A Signature. `Options::arena_bytes` bounds how many keys a batch holds.
+template <int Set>
+struct Sign
+    : detail::fips204::Basics<Set, detail::fips204::SignKernel, detail::fips204::SignAnswer>,
+      detail::fips204::TakesMessages<KeyAndMessage<Set>> {
+  static constexpr std::string_view name =
+      Sign::name_among({"mldsa44_sign", "mldsa65_sign", "mldsa87_sign"});
+  static constexpr Priority priority = Priority::confined;  // a batch waits for its unluckiest item
+  using DeviceKey = SigningKey<Set>;
+  using DeviceRequest = DeviceMessage;
+  using DeviceResponse = Signature<Set>;
+  static constexpr auto assembly = detail::fips204::signing_assembly<detail::fips204::MlDsa<Set>>;
+
+  static Status pack(const KeyAndMessage<Set>& request, typename Sign::Kernel::In& in,
+                     Packer& packer) noexcept {
+    using namespace detail::fips204;
+    const auto& key = KeyAccess::prepared(request.key);
+    if (key == nullptr) return Status::invalid_input;
+    in.key = packer.shared_input(key);
+    in.is_drawn = !request.randomness;
+    if (request.randomness) {
+      std::ranges::copy(*request.randomness, in.draw.seed.begin());
+    } else {
+      packer.draw(in.draw);
+    }
+    return MessageAccess::pack(request.message, [&] { return key->hash; }, in, packer);
+  }
+};
+
+// Succeeds if the signature is valid, and is otherwise `bad_signature`. Any bytes are a key.
+template <int Set>
+struct Verify
+    : detail::fips204::Basics<Set, detail::fips204::VerifyKernel, detail::fips204::VerifyAnswer>,
+      detail::fips204::TakesMessages<Claim<Set>> {
+  static constexpr std::string_view name =
+      Verify::name_among({"mldsa44_verify", "mldsa65_verify", "mldsa87_verify"});
+  using DeviceRequest = DeviceClaim<Set>;
+  using DeviceResponse = Nothing;
+
+  static Status pack(const Claim<Set>& claim, typename Verify::Kernel::In& in,
+                     Packer& packer) noexcept {
+    using namespace detail::fips204;
+    in.public_key = claim.public_key;
+    in.signature = claim.signature;
+    const auto key_hash = [&] {
+      KeyHash hash{};
+      detail::sha3::hash<H>(detail::LoopGroup<1>{}, hash, claim.public_key);
+      return hash;
+    };
+    return MessageAccess::pack(claim.message, key_hash, in, packer);
+  }
+};
+
+}  // namespace gbp::mldsa

@@ -1,0 +1,75 @@
+// SHA-3 and SHAKE (FIPS 202).
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <string_view>
+
+#include "gbp/crypto/sha3_kernels.hpp"
+#include "gbp/ops/detail/sha3_answers.hpp"
+#include "gbp/ops/sha.hpp"
+
+namespace gbp::sha {
+
+// The digest of a message.
+template <unsigned Bits>
+  requires(detail::sha3::is_digest_size(Bits))
+struct Sha3 : detail::HashOperation<Message> {
+  static constexpr std::string_view name =
+      std::array{"sha3_224", "sha3_256", "sha3_384", "sha3_512"}[Bits / 128 - 1];
+  using Kernel = detail::sha3::DigestKernel;
+  using Response = std::array<std::uint8_t, Bits / 8>;
+  using DeviceResponse = DeviceDigest<64>;
+  using SelfTest = detail::sha3::DigestAnswer<Bits>;
+
+  static Status pack(const Message& request, Kernel::In& in, Packer& packer) noexcept {
+    in = {packer.input(request.message.bytes()), Bits};
+    return Status::ok;
+  }
+
+  static Status unpack(const DeviceResponse& out, Unpacker /*unpacker*/, const Message& /*request*/,
+                       Response& digest) noexcept {
+    std::copy_n(out.begin(), digest.size(), digest.begin());
+    return Status::ok;
+  }
+};
+static_assert(Operation<Sha3<256>>);
+
+// Each is up to `longest_message` bytes, or none.
+struct MessageAndSize {
+  Buffer message;
+  std::size_t output_size = 0;
+};
+
+// As many bytes as are asked for.
+template <unsigned Bits>
+  requires(detail::sha3::is_shake_strength(Bits))
+struct Shake : detail::HashOperation<MessageAndSize, DeviceMessageAndOutput> {
+  static constexpr std::string_view name = Bits == 128 ? "shake128" : "shake256";
+  static constexpr Arenas arenas = Arenas::both;
+  using Kernel = detail::sha3::ShakeKernel;
+  using Response = Buffer;
+  using DeviceResponse = Slice;  // the request's `output`
+  using SelfTest = detail::sha3::ShakeAnswer<Bits>;
+
+  static Status pack(const MessageAndSize& request, Kernel::In& in, Packer& packer) noexcept {
+    in = {packer.input(request.message.bytes()), packer.output(request.output_size), Bits};
+    return Status::ok;
+  }
+
+  static Status unpack(const Slice& out, Unpacker unpacker, const MessageAndSize& request,
+                       Buffer& output) noexcept try {
+    const auto bytes = unpacker.output(out);
+    if (bytes.size() != request.output_size) return Status::device_error;
+    output = bytes;
+    return Status::ok;
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
+  }
+};
+static_assert(Operation<Shake<128>>);
+
+}  // namespace gbp::sha
