@@ -24,6 +24,10 @@ DispatchTable ecdsa_table(const DispatchTable& inner);
 DispatchTable rsa_keymgmt_table(const DispatchTable& inner);
 DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner);
 DispatchTable rsa_signature_table(const DispatchTable& inner);
+template <int Set>
+DispatchTable mldsa_keymgmt_table(const DispatchTable& inner);
+template <int Set>
+DispatchTable mldsa_signature_table(const DispatchTable& inner);
 DispatchTable tls13_kdf_table(const DispatchTable& inner);
 
 // Indexes `algorithms`.
@@ -38,6 +42,12 @@ enum class AlgorithmId : std::uint8_t {
   rsa_keymgmt,
   rsa_pss_keymgmt,
   rsa_signature,
+  mldsa44_keymgmt,
+  mldsa65_keymgmt,
+  mldsa87_keymgmt,
+  mldsa44_signature,
+  mldsa65_signature,
+  mldsa87_signature,
   tls13_kdf,
 };
 
@@ -59,6 +69,12 @@ inline constexpr std::array algorithms{
     Algorithm{OSSL_OP_KEYMGMT, "RSA", &rsa_keymgmt_table, Family::rsa},
     Algorithm{OSSL_OP_KEYMGMT, "RSA-PSS", &rsa_pss_keymgmt_table, Family::rsa},
     Algorithm{OSSL_OP_SIGNATURE, "RSA", &rsa_signature_table, Family::rsa},
+    Algorithm{OSSL_OP_KEYMGMT, "ML-DSA-44", &mldsa_keymgmt_table<44>, Family::mldsa},
+    Algorithm{OSSL_OP_KEYMGMT, "ML-DSA-65", &mldsa_keymgmt_table<65>, Family::mldsa},
+    Algorithm{OSSL_OP_KEYMGMT, "ML-DSA-87", &mldsa_keymgmt_table<87>, Family::mldsa},
+    Algorithm{OSSL_OP_SIGNATURE, "ML-DSA-44", &mldsa_signature_table<44>, Family::mldsa},
+    Algorithm{OSSL_OP_SIGNATURE, "ML-DSA-65", &mldsa_signature_table<65>, Family::mldsa},
+    Algorithm{OSSL_OP_SIGNATURE, "ML-DSA-87", &mldsa_signature_table<87>, Family::mldsa},
     Algorithm{OSSL_OP_KDF, "TLS13-KDF", &tls13_kdf_table, Family::kdf},
 };
 

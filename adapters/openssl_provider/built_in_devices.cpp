@@ -5,7 +5,11 @@
 namespace gbp::provider {
 namespace {
 
-class HostDevice final : public Device {
+template <class B>
+class CpuDevice;
+
+template <>
+class CpuDevice<Host> final : public Device {
  public:
   Opened open(std::size_t operation, const ChannelOptions& options) override {
     return OpenByIndex<Host>::open(host_, operation, options);
@@ -17,7 +21,8 @@ class HostDevice final : public Device {
 };
 
 #ifdef GBP_WITH_MULTIBUFFER
-class MultibufferDevice final : public Device {
+template <>
+class CpuDevice<Multibuffer> final : public Device {
  public:
   Opened open(std::size_t operation, const ChannelOptions& options) override {
     return OpenByIndex<Multibuffer>::open(backend_, operation, options);
@@ -46,28 +51,20 @@ class MultibufferDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> make_device(const Settings& settings) {
-  const std::string_view name = settings.backend == BackendChoice::automatic
-                                    ? support::best_backend()
-                                    : name_of(settings.backend);
-  if (name == Host::name) return std::make_unique<HostDevice>();
-#ifdef GBP_WITH_CUDA
-  if (name == Cuda::name) return std::make_unique<GpuDevice<CudaRuntime>>(settings.devices);
-#endif
-#ifdef GBP_HIP_FROM_HERE
-  if (name == HipRuntime::name) {
-    return std::make_unique<GpuDevice<detail::LoadedHip>>(settings.devices, support::hip_runtime());
-  }
-#endif
-#ifdef GBP_WITH_MULTIBUFFER
-  if (name == Multibuffer::name) return std::make_unique<MultibufferDevice>();
-#endif
-  return nullptr;
+  return support::with_backend(
+      name_of(settings.backend),
+      [&]<Runtime R>(const R& runtime) -> std::unique_ptr<Device> {
+        return std::make_unique<GpuDevice<R>>(settings.devices, runtime);
+      },
+      []<class B>(std::type_identity<B>) -> std::unique_ptr<Device> {
+        return std::make_unique<CpuDevice<B>>();
+      });
 }
 
 std::unique_ptr<Device> make_reserve([[maybe_unused]] const Settings& settings) {
 #ifdef GBP_WITH_MULTIBUFFER
   if (settings.backend == BackendChoice::automatic && Multibuffer::is_available()) {
-    return std::make_unique<MultibufferDevice>();
+    return std::make_unique<CpuDevice<Multibuffer>>();
   }
 #endif
   return nullptr;

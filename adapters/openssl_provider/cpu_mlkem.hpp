@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "kem_parameters.hpp"
 #include "kem_schemes.hpp"
+#include "octet_parameters.hpp"
 
 namespace gbp::provider {
 

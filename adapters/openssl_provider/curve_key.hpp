@@ -5,8 +5,8 @@
 #include <array>
 #include <cstddef>
 
-#include "kem_parameters.hpp"
 #include "kem_schemes.hpp"
+#include "octet_parameters.hpp"
 #include "provider.hpp"
 
 namespace gbp::provider {

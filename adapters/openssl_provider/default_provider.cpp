@@ -18,8 +18,9 @@ const OSSL_ALGORITHM* DefaultProvider::find(int operation, std::string_view name
   return nullptr;
 }
 
-int DefaultProvider::for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept {
-  return OSSL_PROVIDER_get_capabilities(provider_.get(), "TLS-GROUP", callback, argument);
+int DefaultProvider::for_each(const char* capability, OSSL_CALLBACK* callback,
+                              void* argument) const noexcept {
+  return OSSL_PROVIDER_get_capabilities(provider_.get(), capability, callback, argument);
 }
 
 bool has_name(std::string_view names, std::string_view name) noexcept {

@@ -22,8 +22,8 @@ class DefaultProvider {
   // Its implementation of the algorithm with this name or alias, or null.
   [[nodiscard]] const OSSL_ALGORITHM* find(int operation, std::string_view name) const noexcept;
 
-  // Calls `callback` with each of its TLS groups.
-  int for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept;
+  // Calls `callback` with each entry of a capability, such as TLS-GROUP.
+  int for_each(const char* capability, OSSL_CALLBACK* callback, void* argument) const noexcept;
 
  private:
   support::LibraryContext library_;

@@ -99,7 +99,11 @@ inline constexpr Entry<OSSL_FUNC_SIGNATURE_SETTABLE_CTX_MD_PARAMS, OSSL_FUNC_sig
 // Since OpenSSL 3.4, so 3.0's headers lack them.
 inline constexpr Entry<26, const char**()> query_key_types;
 inline constexpr Entry<27, OSSL_FUNC_signature_sign_init_fn> sign_message_init;
+inline constexpr Entry<28, OSSL_FUNC_signature_digest_sign_update_fn> sign_message_update;
+inline constexpr Entry<29, OSSL_FUNC_signature_digest_sign_final_fn> sign_message_final;
 inline constexpr Entry<30, OSSL_FUNC_signature_verify_init_fn> verify_message_init;
+inline constexpr Entry<31, OSSL_FUNC_signature_digest_verify_update_fn> verify_message_update;
+inline constexpr Entry<32, int(void*)> verify_message_final;
 }  // namespace signature
 // clang-format on
 

@@ -57,6 +57,12 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
     return key;
   }
 
+ protected:
+  typename Key::Shared* generate_inside(OSSL_CALLBACK* progress, void* argument) const {
+    if (model && this->pass(keymgmt::gen_set_template, model->inner().get()) != 1) return nullptr;
+    return Key::wrap({this->provider(), this->pass(keymgmt::gen, progress, argument)});
+  }
+
  private:
   void note(const OSSL_PARAM* parameters) noexcept {
     // Of two with the same name, OpenSSL reads the first.
@@ -79,12 +85,13 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
     if (!makes_key) return Key::make(provider, {});
     const auto pair = provider.offload().template run<Keygen>({});
     if (!pair) return generate_inside(progress, argument);
-    return *pair ? Key::make(provider, typename Key::Halves{**pair}) : nullptr;
+    return *pair ? keep(**pair) : nullptr;
   }
 
-  typename Key::Shared* generate_inside(OSSL_CALLBACK* progress, void* argument) const {
-    if (model && this->pass(keymgmt::gen_set_template, model->inner().get()) != 1) return nullptr;
-    return Key::wrap({this->provider(), this->pass(keymgmt::gen, progress, argument)});
+  // Not inlined, so that its kilobytes of a job's small stack do not add to the request's.
+  [[nodiscard, gnu::noinline]] typename Key::Shared* keep(
+      const typename Keygen::Response& pair) const {
+    return Key::make(this->provider(), typename Key::Halves{pair});
   }
 };
 

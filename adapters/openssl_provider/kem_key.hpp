@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "kem_parameters.hpp"
 #include "kem_schemes.hpp"
+#include "octet_parameters.hpp"
 #include "offload.hpp"
 
 namespace gbp::provider {

@@ -1,4 +1,4 @@
-// gbp's key object for the curves.
+// gbp's key object for the curves and ML-DSA.
 #pragma once
 
 #include <memory>
@@ -36,13 +36,13 @@ struct Halves {
 // object, the bytes of its halves, and a prepared signing key. So a key share lives and dies
 // without an EC_GROUP, and a certificate's key is read out and prepared once.
 //
-// `Type` says how to convert: see RawKeyType and EcKeyType. As in OpenSSL, threads may share a key,
-// but only while none of them changes it.
+// `Type` says how to convert: see RawKeyType, EcKeyType and MlDsaKeyType. As in OpenSSL, threads
+// may share a key, but only while none of them changes it.
 template <class Type>
 class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
  public:
   using Inner = typename Type::Inner;
-  using Halves = provider::Halves<typename Type::Keygen::Response>;
+  using Halves = typename Type::Halves;
   using Shared = std::shared_ptr<Key>;
 
   // Blank, for an import to fill.

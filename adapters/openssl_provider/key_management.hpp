@@ -8,8 +8,8 @@
 
 namespace gbp::provider {
 
-template <class Type>
-class KeyManagement : public InnerKeyManagement<Key<Type>, Generation<Type>> {
+template <class Type, class Maker = Generation<Type>>
+class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
  public:
   explicit KeyManagement(const DispatchTable& inner) noexcept
       : InnerKeyManagement<Key, Maker>{inner} {
@@ -20,7 +20,6 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Generation<Type>> {
   }
 
  private:
-  using Maker = Generation<Type>;
   using Key = provider::Key<Type>;
   using Shared = typename Key::Shared;
 

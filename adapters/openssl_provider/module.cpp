@@ -72,8 +72,10 @@ const OSSL_ALGORITHM* query_operation(void* context, int operation, int* no_cach
 // Having nothing to list is a success: a failure here would fail SSL_CTX_new.
 int get_capabilities(void* context, const char* capability, OSSL_CALLBACK* callback,
                      void* argument) noexcept {
-  if (::strcasecmp(capability, "TLS-GROUP") != 0) return 1;
-  return Provider::from(context).for_each_tls_group(callback, argument);
+  const Provider& provider = Provider::from(context);
+  const auto is = [&](const char* name) { return ::strcasecmp(capability, name) == 0; };
+  if (is("TLS-GROUP")) return provider.for_each_tls_group(callback, argument);
+  return is("TLS-SIGALG") ? provider.for_each_tls_signature(callback, argument) : 1;
 }
 
 void teardown(void* context) noexcept { delete static_cast<Provider*>(context); }

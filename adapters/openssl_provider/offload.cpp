@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "daemon_device.hpp"
@@ -25,6 +27,16 @@ constexpr std::chrono::seconds slowest_start{10};
 
 // Why the operation whose parts are being computed is on the CPU: see Offload::Parts.
 constinit thread_local Reason whole_stays = Reason::none;
+
+// Has a function's result made where it is to stay. A copy takes kilobytes of a job's small stack.
+template <class Make>
+struct InPlace {
+  Make make;
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands in for that result
+  operator std::invoke_result_t<Make>() const { return make(); }
+};
+template <class Make>
+InPlace(Make) -> InPlace<Make>;
 
 std::unique_ptr<Device> choose_device(const Settings& settings) {
   auto daemon = find_daemon(settings);
@@ -150,7 +162,7 @@ Route Offload::route_on(Track<Op>& track, bool is_reserve) {
   return route;
 }
 
-// This and the next two are each one function, for Waiter::await's reason.
+// This and send() are one function, for Waiter::await's reason.
 template <class Op>
 [[gnu::always_inline]] inline Outcome<Op> Offload::fetch(Route& route,
                                                          typename Op::Request& request) try {
@@ -168,7 +180,10 @@ template <class Op>
   const bool may_pause =
       route.must_pause || (ledger_->may_pause() && Waiter::can_wait(job, waking()));
   const Waiter::Held waiter = may_pause ? Waiter::of(job, waking()) : nullptr;
-  if (!waiter && !route.must_pause) return track.dispatcher.call(std::move(request));
+  if (!waiter && !route.must_pause) {
+    return Outcome<Op>{std::in_place,
+                       InPlace{[&] { return track.dispatcher.call(std::move(request)); }}};
+  }
   if (!waiter) {
     route = lack_descriptor();
     return std::nullopt;
@@ -183,14 +198,6 @@ template <class Op>
   return waiter->await<Op>(submit, request, ledger_, {&track.alarm, advance, &track});
 } catch (const std::bad_alloc&) {
   return Status::no_resources;
-}
-
-template <class Op>
-Outcome<Op> Offload::run(typename Op::Request&& request) {
-  Route chosen = route<Op>();
-  auto outcome = fetch<Op>(chosen, request);
-  account_for<Op>(outcome, chosen, request);
-  return outcome;
 }
 
 template <class Op>
@@ -211,47 +218,23 @@ void Offload::account_for(Outcome<Op>& outcome, Route route, typename Op::Reques
   } else if (falls_back(operation, route)) {
     outcome.reset();
   } else {
-    outcome = route.fault;
+    outcome.emplace(route.fault);
   }
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
-#define GBP_OFFLOADS(Op) template Outcome<Op> Offload::run<Op>(Op::Request&&)
-#define GBP_OFFLOADS_IN_STEPS(Op)               \
-  template Route Offload::route<Op>() noexcept; \
-  template Outcome<Op> Offload::send<Op>(Route, Op::Request&&)
-// NOLINTEND(bugprone-macro-parentheses)
-GBP_OFFLOADS(x25519::Keygen);
-GBP_OFFLOADS(x25519::Derive);
-GBP_OFFLOADS(ed25519::Keygen);
-GBP_OFFLOADS(ed25519::Verify);
-GBP_OFFLOADS(p256::Keygen);
-GBP_OFFLOADS(p256::Sign);
-GBP_OFFLOADS(p256::SignOnline);
-GBP_OFFLOADS(p256::Verify);
-GBP_OFFLOADS(p256::Derive);
-GBP_OFFLOADS(mlkem::Keygen<512>);
-GBP_OFFLOADS(mlkem::KeygenFromSeed<512>);
-GBP_OFFLOADS(mlkem::Encaps<512>);
-GBP_OFFLOADS(mlkem::Decaps<512>);
-GBP_OFFLOADS(mlkem::DecapsExpanded<512>);
-GBP_OFFLOADS(mlkem::Keygen<768>);
-GBP_OFFLOADS(mlkem::KeygenFromSeed<768>);
-GBP_OFFLOADS(mlkem::Encaps<768>);
-GBP_OFFLOADS(mlkem::Decaps<768>);
-GBP_OFFLOADS(mlkem::DecapsExpanded<768>);
-GBP_OFFLOADS(mlkem::Keygen<1024>);
-GBP_OFFLOADS(mlkem::KeygenFromSeed<1024>);
-GBP_OFFLOADS(mlkem::Encaps<1024>);
-GBP_OFFLOADS(mlkem::Decaps<1024>);
-GBP_OFFLOADS(mlkem::DecapsExpanded<1024>);
-GBP_OFFLOADS_IN_STEPS(x25519mlkem768::Encaps);
-GBP_OFFLOADS_IN_STEPS(ed25519::Sign);
-GBP_OFFLOADS_IN_STEPS(rsa::Private<2048>);
-GBP_OFFLOADS_IN_STEPS(rsa::Private<3072>);
-GBP_OFFLOADS_IN_STEPS(rsa::Private<4096>);
-#undef GBP_OFFLOADS
-#undef GBP_OFFLOADS_IN_STEPS
+namespace {
+
+template <class... Op>
+struct Entrances {
+  static constexpr std::array routes{&Offload::route<Op>...};
+  static constexpr std::tuple sends{&Offload::send<Op>...};
+};
+
+// A function whose address is kept is compiled, for any file to link with.
+[[gnu::used]] constexpr auto all_routes = Operations::Apply<Entrances>::routes;
+[[gnu::used]] constexpr auto all_sends = Operations::Apply<Entrances>::sends;
+
+}  // namespace
 
 std::size_t Offload::index_of(std::string_view operation) noexcept {
   const auto& names = Operations::names;

@@ -50,13 +50,14 @@ class Offload {
   Offload& operator=(const Offload&) = delete;
   ~Offload();
 
-  // Wipes the request's secrets. The dispatchers are slow to compile, so offload.cpp instantiates
-  // this and the next two.
+  // Wipes the request's secrets. Inlined for Waiter::await's reason.
   template <class Op>
-  Outcome<Op> run(typename Op::Request&& request);
+  [[gnu::always_inline]] Outcome<Op> run(typename Op::Request&& request) {
+    return send<Op>(route<Op>(), std::move(request));
+  }
 
   // The same in steps, for a request that is costly to make. A route that is false goes to
-  // divert().
+  // divert(). The dispatchers are slow to compile, so offload.cpp has these for all of Operations.
   template <class Op>
   Route route() noexcept;
   template <class Op>

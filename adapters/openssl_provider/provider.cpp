@@ -7,7 +7,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "kem_parameters.hpp"
+#include "octet_parameters.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -43,7 +43,7 @@ Provider::Provider(const Core& core) : core_{core}, offload_{read_settings()} {
   for (std::size_t i = 0; i < algorithms.size(); ++i) {
     const Algorithm& algorithm = algorithms.at(i);
     const OSSL_ALGORITHM* inner = default_.find(algorithm.operation, algorithm.name);
-    if (inner == nullptr) continue;  // this OpenSSL was built without it
+    if (inner == nullptr) continue;  // this OpenSSL is too old for it, or was built without it
     inner_tables_.at(i) = DispatchTable{inner->implementation};
     own_tables_.at(i) = algorithm.make_table(inner_tables_.at(i));
     if (settings.is_on(algorithm.family)) offer(algorithm.operation, *inner, own_tables_.at(i));
@@ -138,21 +138,32 @@ bool Provider::manages(std::string_view key_type) const noexcept {
   return false;
 }
 
-int Provider::for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept {
-  auto filter = [&](const OSSL_PARAM* group) {
-    const OSSL_PARAM* entry = OSSL_PARAM_locate_const(group, OSSL_CAPABILITY_TLS_GROUP_ALG);
+int Provider::repeat(const char* capability, const char* key_parameter, OSSL_CALLBACK* callback,
+                     void* argument) const noexcept {
+  auto filter = [&](const OSSL_PARAM* entry) {
+    const OSSL_PARAM* name = OSSL_PARAM_locate_const(entry, key_parameter);
     const char* key_type = nullptr;
-    const bool ours = OSSL_PARAM_get_utf8_string_ptr(entry, &key_type) == 1 && manages(key_type);
-    return ours ? callback(group, argument) : 1;
+    const bool ours = OSSL_PARAM_get_utf8_string_ptr(name, &key_type) == 1 && manages(key_type);
+    return ours ? callback(entry, argument) : 1;
   };
+  return default_.for_each(
+      capability,
+      [](const OSSL_PARAM* entry, void* erased) {
+        return (*static_cast<decltype(filter)*>(erased))(entry);
+      },
+      &filter);
+}
+
+int Provider::for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept {
   for (const KemScheme* scheme : added_groups_) {
     if (describe_group(*scheme, callback, argument) != 1) return 0;
   }
-  return default_.for_each_tls_group(
-      [](const OSSL_PARAM* group, void* erased) {
-        return (*static_cast<decltype(filter)*>(erased))(group);
-      },
-      &filter);
+  return repeat("TLS-GROUP", OSSL_CAPABILITY_TLS_GROUP_ALG, callback, argument);
+}
+
+// Before ML-DSA the default provider had none, and failed when it was asked.
+int Provider::for_each_tls_signature(OSSL_CALLBACK* callback, void* argument) const noexcept {
+  return manages("ML-DSA-65") ? repeat("TLS-SIGALG", "tls-sigalg-name", callback, argument) : 1;
 }
 
 }  // namespace gbp::provider

@@ -65,12 +65,17 @@ class Provider {
   // OpenSSL 3.0 drops a TLS group unless the provider that manages its keys also advertises it. So
   // gbp repeats the default provider's entries for its own key types, and adds those it lacks.
   int for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept;
+  // OpenSSL 3.5 does the same to ML-DSA's signature schemes.
+  int for_each_tls_signature(OSSL_CALLBACK* callback, void* argument) const noexcept;
 
  private:
   [[nodiscard]] Settings read_settings() const;
   void offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table);
   void offer_kem(std::size_t index);
   [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
+  // The default provider's entries in which `key_parameter` names one of gbp's key types.
+  int repeat(const char* capability, const char* key_parameter, OSSL_CALLBACK* callback,
+             void* argument) const noexcept;
 
   using EcKey = Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy, nullptr>;
 

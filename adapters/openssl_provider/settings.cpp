@@ -17,7 +17,8 @@ using namespace std::string_view_literals;
 constexpr std::array backends{"auto"sv,   "cuda"sv, "hip"sv, "multibuffer"sv,
                               "daemon"sv, "host"sv, "none"sv};
 constexpr std::array offloads_when{"auto"sv, "always"sv, "never"sv};
-constexpr std::array family_names{"x25519"sv, "p256"sv, "ed25519"sv, "rsa"sv, "mlkem"sv, "kdf"sv};
+constexpr std::array family_names{"x25519"sv, "p256"sv,  "ed25519"sv, "rsa"sv,
+                                  "mlkem"sv,  "mldsa"sv, "kdf"sv};
 
 // What OpenSSL itself reads in a provider's section.
 constexpr std::array core_names{"activate"sv, "identity"sv, "module"sv, "soft_load"sv};
@@ -64,6 +65,7 @@ constexpr auto all_settings = std::to_array<Setting>({
     family_switch<Family::ed25519>,
     family_switch<Family::rsa>,
     family_switch<Family::mlkem>,
+    family_switch<Family::mldsa>,
     family_switch<Family::kdf>,
 });
 

@@ -21,7 +21,7 @@ enum class BackendChoice : std::uint8_t { automatic, cuda, hip, multibuffer, dae
 enum class OffloadChoice : std::uint8_t { automatic, always, never };
 
 // Algorithms that are switched on or off together.
-enum class Family : std::uint8_t { x25519, p256, ed25519, rsa, mlkem, kdf };
+enum class Family : std::uint8_t { x25519, p256, ed25519, rsa, mlkem, mldsa, kdf };
 
 struct Settings {
   BackendChoice backend = BackendChoice::automatic;
@@ -35,7 +35,7 @@ struct Settings {
   std::size_t pinned_memory = std::size_t{256} << 20;
   std::size_t stock_memory = std::size_t{32} << 20;
   std::uint64_t max_abandoned = 1000;
-  std::array<bool, 6> families{true, true, true, true, true, true};
+  std::array<bool, 7> families{true, true, true, true, true, true, true};
 
   [[nodiscard]] bool is_on(Family family) const {
     return families.at(static_cast<std::size_t>(family));

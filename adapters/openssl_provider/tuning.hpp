@@ -15,9 +15,18 @@
 
 namespace gbp::provider {
 
-// About what OpenSSL takes on a fast core.
+// About what OpenSSL takes on a fast core. An operation that is within a factor of two of 35 us
+// needs no entry.
 constexpr std::chrono::microseconds cost_on_cpu(std::string_view operation) {
   constexpr auto costs = std::to_array<std::pair<std::string_view, int>>({
+      // OpenSSL 3.5.9 on a Zen 3 core, which is about half as fast, signs in 0.7, 1.1 and 1.3 ms,
+      // and verifies or makes a key in 0.15, 0.21 and 0.31.
+      {"mldsa44_sign", 350},
+      {"mldsa65_sign", 550},
+      {"mldsa87_sign", 650},
+      {"mldsa44", 75},
+      {"mldsa65", 105},
+      {"mldsa87", 155},
       {"rsa2048", 300},
       {"rsa3072", 1000},
       {"rsa4096", 2200},
@@ -42,6 +51,7 @@ constexpr std::size_t least_window(std::string_view operation, Place place) {
 template <class Op>
 inline constexpr std::uint32_t full_stock = [] {
   if (Op::dependency == Dependency::full) return 0U;
+  if (Op::name.starts_with("mldsa")) return 512U;  // no handshake needs one
   return Op::dependency == Dependency::partial ? 32768U : 4096U;
 }();
 
@@ -61,9 +71,9 @@ Options options_for(const Settings& settings, unsigned cores, Place place, Obser
   if constexpr (Op::name.starts_with("rsa")) {  // its items are large, and share their keys
     options.max_batch = Op::largest_batch / 4;
     options.arena_bytes = 64U << 10;
+  } else if (sizeof(detail::InOf<Op>) + sizeof(detail::OutOf<Op>) > 512) {
+    options.max_batch = 256;  // each item pins kilobytes
   }
-  // Each item pins 1 to 5 KiB.
-  if (Op::name.find("mlkem") != std::string_view::npos) options.max_batch = 256;
   // The daemon does the batching, so a request should not have to wait for a free channel here.
   if (place == Place::daemon) {
     options.own_threads = false;

@@ -1,7 +1,7 @@
 # OpenSSL plumbing that the provider, the command, the benchmarks and the tests share. Not installed.
 add_library(gbp_support STATIC
-  config_file.cpp ed25519.cpp job.cpp kem_steps.cpp keys.cpp library.cpp load.cpp mlkem.cpp p256.cpp
-  rsa.cpp steps.cpp x25519.cpp)
+  config_file.cpp ed25519.cpp job.cpp kem_steps.cpp keys.cpp library.cpp load.cpp mldsa.cpp mlkem.cpp
+  p256.cpp rsa.cpp steps.cpp x25519.cpp)
 target_include_directories(gbp_support PUBLIC include)
 target_compile_definitions(gbp_support
   PRIVATE GBP_MODULE_FROM_PROGRAM="${gbp_module_from_program}/gbp.so"

@@ -1,5 +1,9 @@
 #include "support/keys.hpp"
 
+#include <openssl/params.h>
+
+#include <array>
+
 namespace gbp::support {
 
 KeyContext key_generator(const Library& library, const char* type, const char* group) {
@@ -14,6 +18,28 @@ Key generate(const KeyContext& generator) {
   EVP_PKEY* key = nullptr;
   EVP_PKEY_keygen(generator.get(), &key);
   return Key{key};
+}
+
+Key key_from_seed(const Library& library, const char* type, ByteView seed) {
+  const KeyContext generator = key_generator(library, type);
+  const std::array parameters{string_parameter("seed", seed), OSSL_PARAM_construct_end()};
+  require(EVP_PKEY_CTX_set_params(generator.get(), parameters.data()) == 1, "cannot set a seed");
+  Key key = generate(generator);
+  require(key != nullptr, "cannot make a key from a seed");
+  return key;
+}
+
+std::vector<std::uint8_t> expanded_form(const Key& key) {
+  std::size_t size = 0;
+  require(EVP_PKEY_get_raw_private_key(key.get(), nullptr, &size) == 1, "no private key");
+  std::vector<std::uint8_t> bytes(size);
+  require(EVP_PKEY_get_raw_private_key(key.get(), bytes.data(), &size) == 1, "cannot export a key");
+  return bytes;
+}
+
+OSSL_PARAM string_parameter(const char* name, ByteView bytes) {
+  return OSSL_PARAM_construct_octet_string(name, const_cast<std::uint8_t*>(bytes.data()),
+                                           bytes.size());
 }
 
 Key import_raw_private(const Library& library, const char* type, ByteView bytes) {

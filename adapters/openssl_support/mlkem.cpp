@@ -10,12 +10,6 @@ namespace {
 
 constexpr std::size_t mlkem_secret_size = 32;
 
-std::array<OSSL_PARAM, 2> one_string(const char* name, ByteView bytes) {
-  return {OSSL_PARAM_construct_octet_string(name, const_cast<std::uint8_t*>(bytes.data()),
-                                            bytes.size()),
-          OSSL_PARAM_construct_end()};
-}
-
 std::string mlkem_name(int set) { return "ML-KEM-" + std::to_string(set); }
 
 }  // namespace
@@ -27,12 +21,7 @@ bool has_mlkem(const Library& library) {
 }
 
 Key mlkem_from_seed(const Library& library, int set, ByteView seed) {
-  const KeyContext generator = key_generator(library, mlkem_name(set).c_str());
-  require(EVP_PKEY_CTX_set_params(generator.get(), one_string("seed", seed).data()) == 1,
-          "cannot set a seed");
-  Key key = generate(generator);
-  require(key != nullptr, "cannot make a key from a seed");
-  return key;
+  return key_from_seed(library, mlkem_name(set).c_str(), seed);
 }
 
 Key mlkem_from_public(const Library& library, int set, ByteView public_key) {
@@ -42,21 +31,13 @@ Key mlkem_from_public(const Library& library, int set, ByteView public_key) {
   return key;
 }
 
-std::vector<std::uint8_t> expanded_form(const Key& key) {
-  std::size_t size = 0;
-  require(EVP_PKEY_get_raw_private_key(key.get(), nullptr, &size) == 1, "no private key");
-  std::vector<std::uint8_t> bytes(size);
-  require(EVP_PKEY_get_raw_private_key(key.get(), bytes.data(), &size) == 1, "cannot export a key");
-  return bytes;
-}
-
 std::vector<std::uint8_t> encapsulation_of(const Library& library, const Key& key,
                                            ByteView message) {
   const KeyContext context{EVP_PKEY_CTX_new_from_pkey(library.get(), key.get(), nullptr)};
   std::size_t size = 0;
   std::size_t secret_size = 0;
-  require(context &&
-              EVP_PKEY_encapsulate_init(context.get(), one_string("ikme", message).data()) == 1 &&
+  const std::array parameters{string_parameter("ikme", message), OSSL_PARAM_construct_end()};
+  require(context && EVP_PKEY_encapsulate_init(context.get(), parameters.data()) == 1 &&
               EVP_PKEY_encapsulate(context.get(), nullptr, &size, nullptr, &secret_size) == 1,
           "cannot set up an encapsulation");
   std::vector<std::uint8_t> both(size + secret_size);

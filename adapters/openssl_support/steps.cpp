@@ -10,10 +10,12 @@
 #include <stdexcept>
 #include <thread>
 
+#include "gbp/ops/mldsa.hpp"
 #include "gbp/ops/rsa.hpp"
 #include "support/deal_out.hpp"
 #include "support/ed25519.hpp"
 #include "support/kem_steps.hpp"
+#include "support/mldsa.hpp"
 #include "support/p256.hpp"
 #include "support/rsa.hpp"
 #include "support/x25519.hpp"
@@ -131,11 +133,33 @@ MakeStep p256_verify(const Library& library) {
   });
 }
 
-struct EddsaCase {
-  ed25519::Signature signature;
-  Message message;
+template <class Signature>
+struct SignedMessage {
+  Signature signature{};
+  Message message{};
   Key key;
+
+  // Both reuse the context.
+  bool sign(EVP_MD_CTX* signer, Signature& to) const {
+    std::size_t size = to.size();
+    return EVP_DigestSignInit(signer, nullptr, nullptr, nullptr, nullptr) == 1 &&
+           EVP_DigestSign(signer, to.data(), &size, message.data(), message.size()) == 1;
+  }
+  bool verify(EVP_MD_CTX* verifier, const Signature& claimed) const {
+    return EVP_DigestVerifyInit(verifier, nullptr, nullptr, nullptr, nullptr) == 1 &&
+           EVP_DigestVerify(verifier, claimed.data(), claimed.size(), message.data(),
+                            message.size()) == 1;
+  }
 };
+
+MakeStep verifications(const Library& library, auto make_case) {
+  return deal_out(make_case, [&library](const auto& one) {
+    const auto context = share(message_verifier(library, one.key));
+    return [&one, context, raw = context->get()] { return one.verify(raw, one.signature); };
+  });
+}
+
+using EddsaCase = SignedMessage<ed25519::Signature>;
 
 EddsaCase eddsa_case(const Library& stock, const Library& library) {
   const auto seed = random_bytes<ed25519::PrivateKey>();
@@ -149,25 +173,47 @@ MakeStep ed25519_sign(const Library& library) {
     const auto context = share(message_signer(library, one.key));
     return [&one, context, raw = context->get()] {
       ed25519::Signature signature{};
-      std::size_t size = signature.size();
-      return EVP_DigestSignInit(raw, nullptr, nullptr, nullptr, nullptr) == 1 &&
-             EVP_DigestSign(raw, signature.data(), &size, one.message.data(), one.message.size()) ==
-                 1 &&
-             signature == one.signature;
+      return one.sign(raw, signature) && signature == one.signature;
     };
   });
 }
 
 MakeStep ed25519_verify(const Library& library) {
-  const auto make_case = [&](const Library& stock) { return eddsa_case(stock, library); };
-  return deal_out(make_case, [&library](const EddsaCase& one) {
-    const auto context = share(message_verifier(library, one.key));
-    return [&one, context, raw = context->get()] {
-      return EVP_DigestVerifyInit(raw, nullptr, nullptr, nullptr, nullptr) == 1 &&
-             EVP_DigestVerify(raw, one.signature.data(), one.signature.size(), one.message.data(),
-                              one.message.size()) == 1;
+  return verifications(library, [&](const Library& stock) { return eddsa_case(stock, library); });
+}
+
+constexpr const char* ml_dsa_65 = "ML-DSA-65";
+using MlDsaCase = SignedMessage<mldsa::Signature<65>>;
+
+MlDsaCase mldsa_case(const Library& stock, const Library& library) {
+  MlDsaCase one{{}, random_bytes<Message>(), generate(key_generator(stock, ml_dsa_65))};
+  require(one.sign(message_signer(stock, one.key).get(), one.signature),
+          "the default provider cannot sign");
+  mldsa::ExpandedPair<65> pair{};
+  export_raw(one.key, pair.expanded_key, pair.public_key);
+  one.key = import_raw_private(library, ml_dsa_65, pair.expanded_key);
+  return one;
+}
+
+// Hedged, and with one key, as a server's are.
+MakeStep mldsa_sign(const Library& library) {
+  const auto stock = std::make_shared<const Library>();
+  const auto one = std::make_shared<const MlDsaCase>(mldsa_case(*stock, library));
+  mldsa::ExpandedPair<65> pair{};
+  export_raw(one->key, pair.expanded_key, pair.public_key);
+  return [&library, stock, one, public_key = share(pair.public_key)]() -> Step {
+    const auto context = share(message_signer(library, one->key));
+    return [stock, one, public_key, context, signature = share(mldsa::Signature<65>{})] {
+      static thread_local unsigned count = 0;
+      if (!one->sign(context->get(), *signature)) return false;
+      if (count++ % 16384 != 0) return true;
+      return mldsa_verifies(*stock, 65, *public_key, one->message, {}, *signature);
     };
-  });
+  };
+}
+
+MakeStep mldsa_verify(const Library& library) {
+  return verifications(library, [&](const Library& stock) { return mldsa_case(stock, library); });
 }
 
 KeyContext with_pss(KeyContext context) {
@@ -251,6 +297,11 @@ constexpr std::array list{
     kem<kem_encaps, ml_kem_768>("mlkem768_encaps"),
     kem<kem_decaps, ml_kem_768>("mlkem768_decaps"),
     kem<kem_encaps, hybrid_kem>("x25519mlkem768_encaps"),
+    // These last: see all_steps().
+    Steps{mldsa::Keygen<65>::name,
+          [](const Library& library) { return keygen(library, ml_dsa_65); }, true},
+    Steps{mldsa::Sign<65>::name, &mldsa_sign, true},
+    Steps{mldsa::Verify<65>::name, &mldsa_verify, true},
 };
 
 constexpr std::array other_sets{
@@ -264,7 +315,15 @@ constexpr std::array other_sets{
 
 }  // namespace
 
-std::span<const Steps> all_steps() noexcept { return list; }
+std::span<const Steps> all_steps() {
+  const bool has_all = has_mldsa(Library{});
+  ERR_clear_error();
+  const auto is_lacking = [&](const Steps& steps) {
+    return !has_all && steps.operation.starts_with("mldsa");
+  };
+  return {list.begin(), std::ranges::find_if(list, is_lacking)};
+}
+
 std::span<const Steps> other_mlkem_steps() noexcept { return other_sets; }
 
 }  // namespace gbp::support

@@ -115,7 +115,7 @@ void check_loading(const ConfigFile& file, const std::string& path, Checklist& c
 std::string chosen_algorithms(const support::Library& library) {
   std::string list;
   const auto add = [&](const char* name) { list.append(list.empty() ? "" : ", ").append(name); };
-  for (const char* type : {"X25519", "EC", "ED25519", "RSA", "ML-KEM-768"}) {
+  for (const char* type : {"X25519", "EC", "ED25519", "RSA", "ML-KEM-768", "ML-DSA-65"}) {
     if (library.provider_of(type) == "gbp") add(type);
   }
   const support::Handle<EVP_KDF, EVP_KDF_free> kdf{

@@ -1,4 +1,3 @@
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "support/descriptor_limit.hpp"
 #include "support/kem_steps.hpp"
 #include "support/keys.hpp"
 #include "support/mlkem.hpp"
@@ -35,7 +35,8 @@ std::unique_ptr<Library> start(const std::string& backend) {
                              {"GBP_FALLBACK", "yes"},
                              {"GBP_DEADLINE", "60s"}};
   // One that is off would be OpenSSL's in both columns.
-  for (const char* family : {"GBP_X25519", "GBP_P256", "GBP_ED25519", "GBP_RSA", "GBP_MLKEM"}) {
+  for (const char* family :
+       {"GBP_X25519", "GBP_P256", "GBP_ED25519", "GBP_RSA", "GBP_MLKEM", "GBP_MLDSA"}) {
     settings[family] = "yes";
   }
   auto library = std::make_unique<Library>(settings);
@@ -87,10 +88,6 @@ struct Findings {
 // The multi-buffer back end needs the cores on which callers would spin, so they sleep on
 // descriptors. More jobs would only queue.
 support::Load sleeping(support::Load load) {
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
   load.jobs = std::min(load.jobs, most_sleeping_jobs);
   load.by_descriptor = true;
   return load;
@@ -181,6 +178,7 @@ void print_json(const Findings& found) {
 }  // namespace
 
 int speed(const SpeedOptions& options) {
+  support::allow_many_descriptors();  // for jobs that sleep
   const Library stock;
   const auto kem_on_cpu = support::cpu_library();
   const auto offloaded = start_best(options.backend, options.json ? std::cerr : std::cout);

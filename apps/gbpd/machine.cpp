@@ -2,8 +2,8 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <stdexcept>
-#include <string_view>
 #include <type_traits>
 
 #include "gbp/any_backend.hpp"
@@ -39,65 +39,50 @@ class OneOf {
   std::shared_ptr<void> owner_;
 };
 
-using Backends = OneOf<
-#ifdef GBP_WITH_CUDA
-    Cards<CudaRuntime>,
-#endif
-#ifdef GBP_HIP_FROM_HERE
-    Cards<detail::LoadedHip>,
-#endif
-#ifdef GBP_WITH_MULTIBUFFER
-    Multibuffer,
-#endif
-    Host>;
+using Backends = support::BuiltBackends<OneOf>;
+
+struct Started {
+  std::string description;
+  RelayOptions options;
+};
 
 template <Runtime R>
-std::string start_cards(Backends& backends, const std::vector<int>& devices, const R& runtime) {
+Started start_cards(Backends& backends, const std::vector<int>& devices, const R& runtime) {
   auto& cards = backends.make<Cards<R>>(devices, runtime);
-  if (const auto names = cards.start()) return std::string{R::name} + " (" + *names + ")";
-  throw std::runtime_error{"no usable card: " + std::string{cards.last_error()}};
-}
-
-// Returns its description.
-std::string start(Backends& backends, std::string_view name,
-                  [[maybe_unused]] const std::vector<int>& devices) {
-#ifdef GBP_WITH_CUDA
-  if (name == Cuda::name) return start_cards(backends, devices, CudaRuntime{});
-#endif
-#ifdef GBP_HIP_FROM_HERE
-  if (name == HipRuntime::name) return start_cards(backends, devices, support::hip_runtime());
-#endif
-#ifdef GBP_WITH_MULTIBUFFER
-  if (name == Multibuffer::name) {
-    backends.make<Multibuffer>();
-    if (Multibuffer::is_available()) return std::string{name};
-    throw std::runtime_error{"no usable device: " + std::string{Multibuffer::last_error()}};
-  }
-#endif
-  if (name == Host::name) {
-    backends.make<Host>();
-    return std::string{name};
-  }
-  throw std::runtime_error{"this build has no " + std::string{name.empty() ? "GPU" : name} +
-                           " back end"};
-}
-
-RelayOptions options_for(std::string_view backend) {
-  // A short batch, as a client's share is twice that and the others may have to wait for it.
-  if (backend == Host::name) return {.max_batch = 256};
-  if (backend == "multibuffer")
-    return {.max_batch = 1024, .streams = 2};  // so that requests gather
+  const auto names = cards.start();
+  if (!names) throw std::runtime_error{"no usable card: " + std::string{cards.last_error()}};
   // The deadline is what makes a card that hangs drop out. Clients keep a shorter one themselves.
-  return {.deadline = std::chrono::seconds{5}};
+  return {std::string{R::name} + " (" + *names + ")", {.deadline = std::chrono::seconds{5}}};
+}
+
+template <class B>
+Started start_on_cpu(Backends& backends) {
+  backends.make<B>();
+  if constexpr (std::is_same_v<B, Host>) {
+    // A short batch, as a client's share is twice that and the others may have to wait for it.
+    return {std::string{B::name}, {.max_batch = 256}};
+  } else {
+    if (!B::is_available()) {
+      throw std::runtime_error{"no usable device: " + std::string{B::last_error()}};
+    }
+    return {std::string{B::name}, {.max_batch = 1024, .streams = 2}};  // so that requests gather
+  }
 }
 
 }  // namespace
 
 Machine start_machine(const std::string& backend, const std::vector<int>& devices) {
-  const std::string_view name = backend == "auto" ? support::best_backend() : backend;
   const auto backends = std::make_shared<Backends>();
-  return {start(*backends, name, devices), backends,
-          wire::Catalogue::Apply<RelaysFor>::on(backends->backend, options_for(name))};
+  const std::optional<Started> started = support::with_backend(
+      backend,
+      [&](const auto& runtime) { return std::optional{start_cards(*backends, devices, runtime)}; },
+      [&]<class B>(std::type_identity<B>) { return std::optional{start_on_cpu<B>(*backends)}; });
+  if (!started) {
+    throw std::runtime_error{"this build has no " + (backend == "auto" ? "GPU" : backend) +
+                             " back end"};
+  }
+  return {started->description, backends,
+          wire::Catalogue::Apply<RelaysFor>::on(backends->backend, started->options)};
 }
 
 }  // namespace gbp::daemon

@@ -15,7 +15,7 @@ struct Machine {
   Services services;
 };
 
-// `backend` is auto, cuda or host. Throws std::runtime_error if none of the devices starts.
+// `backend` is a name, or auto. Throws std::runtime_error if none of the devices starts.
 Machine start_machine(const std::string& backend, const std::vector<int>& devices);
 
 }  // namespace gbp::daemon

@@ -1,6 +1,5 @@
 #include <grp.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -24,6 +23,7 @@
 
 #include "machine.hpp"
 #include "reception.hpp"
+#include "support/descriptor_limit.hpp"
 
 namespace gbp::daemon {
 namespace {
@@ -81,13 +81,6 @@ detail::Descriptor catch_stop_signals() {
   return stop;
 }
 
-void allow_many_descriptors() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 // As sd_notify(3) describes, so that systemd starts the servers only now.
 void report_ready() {
   const char* const place = ::secure_getenv("NOTIFY_SOCKET");
@@ -107,7 +100,7 @@ void report_ready() {
 void serve(const Arguments& arguments) {
   // No core dump, and no debugger or /proc/PID/mem for a client that runs as our user.
   ::prctl(PR_SET_DUMPABLE, 0UL);
-  allow_many_descriptors();
+  support::allow_many_descriptors();
   const auto group = group_named(arguments.group);
   const detail::Descriptor stop = catch_stop_signals();
 

@@ -90,6 +90,8 @@ class Relay final : public Service {
     if constexpr (requires { Op::largest_batch; }) {
       options.max_batch = std::min(options.max_batch, Op::largest_batch);
     }
+    // Orders do not share their keys, so a batch of small ones has many copies.
+    options.arena_bytes = std::max<std::uint32_t>(1U << 20, 64 * Reader<K>::most_bytes);
     constexpr std::uint32_t fitting =
         share_bytes / (sizeof(detail::SlotFor<Relayed<Op>>) + Reader<K>::most_bytes);
     options.max_in_flight = std::min(2 * options.max_batch, fitting);

@@ -25,6 +25,41 @@ inline bool lies_in(std::span<const std::byte> arena, Slice slice) noexcept {
   return slice.offset <= arena.size() && slice.size <= arena.size() - slice.offset;
 }
 
+// Copies a slice of up to `most` bytes, or returns false.
+inline bool read_bytes(std::span<const std::byte> arena, Slice slice, std::size_t most,
+                       Buffer& into) {
+  if (!lies_in(arena, slice) || slice.size > most) return false;
+  into = std::span{reinterpret_cast<const std::uint8_t*>(arena.data()) + slice.offset, slice.size};
+  return true;
+}
+
+// Copies the prepared keys of one order. Items share a copy, on the card too, as long as few others
+// come between them.
+template <class Key>
+class KeyCopier {
+ public:
+  // Null unless the slice is a key's.
+  std::shared_ptr<const Key> read(std::span<const std::byte> arena, Slice slice) {
+    if (!lies_in(arena, slice) || slice.size != sizeof(Key)) return nullptr;
+    for (const Copy& copy : latest_) {
+      if (copy.key && copy.offset == slice.offset) return copy.key;
+    }
+    const auto made = std::make_shared<detail::Wiped<Key>>();
+    snapshot(&made->value, arena.data() + slice.offset, sizeof(Key));
+    Copy& oldest = latest_[made_++ % latest_.size()];
+    oldest = {{made, &made->value}, slice.offset};
+    return oldest.key;
+  }
+
+ private:
+  struct Copy {
+    std::shared_ptr<const Key> key;
+    std::uint32_t offset = 0;
+  };
+  std::array<Copy, 8> latest_;
+  std::size_t made_ = 0;
+};
+
 // Each of these reads the items of one order. read() is false for a record that is not valid, and
 // `most_bytes` is what a request may hold besides itself.
 
@@ -56,13 +91,7 @@ struct MessageReader {
   static bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
     Input& in = request.in.value;
     snapshot(&in, record, sizeof in);
-    if (!is_boolean(in.*Flag) || !lies_in(arena, in.message) || in.message.size > most_bytes) {
-      return false;
-    }
-    const auto* const first =
-        reinterpret_cast<const std::uint8_t*>(arena.data()) + in.message.offset;
-    request.message = std::span{first, in.message.size};
-    return true;
+    return is_boolean(in.*Flag) && read_bytes(arena, in.message, most_bytes, request.message);
   }
 
   static void pack(const Request& request, Input& in, Packer& packer) noexcept {
@@ -84,15 +113,8 @@ class KeyReader {
   bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
     Input& in = request.in.value;
     snapshot(&in, record, sizeof in);
-    if (!lies_in(arena, in.key) || in.key.size != sizeof(Key)) return false;
-    if (!key_ || in.key.offset != offset_) {  // neighbours share one copy, on the card too
-      const auto copy = std::make_shared<detail::Wiped<Key>>();
-      snapshot(&copy->value, arena.data() + in.key.offset, sizeof(Key));
-      key_ = {copy, &copy->value};
-      offset_ = in.key.offset;
-    }
-    request.key = key_;
-    return suits(*key_, in.x);
+    request.key = keys_.read(arena, in.key);
+    return request.key && suits(*request.key, in.x);
   }
 
   static void pack(const Request& request, Input& in, Packer& packer) noexcept {
@@ -119,8 +141,45 @@ class KeyReader {
            is_modulus(key.halves[1].prime.value);
   }
 
-  std::shared_ptr<const Key> key_;
-  std::uint32_t offset_ = 0;
+  KeyCopier<Key> keys_;
+};
+
+// For ML-DSA, whose kernels check a message's form themselves. Signing with a false key ends, after
+// its last attempt.
+template <class Input, class Key = Nothing>
+class ContextReader {
+  static constexpr bool has_key = !std::is_same_v<Key, Nothing>;
+
+ public:
+  static constexpr std::size_t most_bytes =
+      sizeof(Key) + mldsa::longest_hashed_on_device + detail::fips204::longest_context;
+  struct Request {
+    detail::Wiped<Input> in;
+    Buffer message;
+    Buffer context;
+    std::shared_ptr<const Key> key;
+  };
+
+  bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
+    Input& in = request.in.value;
+    snapshot(&in, record, sizeof in);
+    if constexpr (has_key) {
+      request.key = keys_.read(arena, in.key);
+      if (!request.key || !is_boolean(in.is_drawn)) return false;
+    }
+    return read_bytes(arena, in.message, mldsa::longest_hashed_on_device, request.message) &&
+           read_bytes(arena, in.context, detail::fips204::longest_context, request.context);
+  }
+
+  static void pack(const Request& request, Input& in, Packer& packer) noexcept {
+    in = request.in.value;
+    if constexpr (has_key) in.key = packer.shared_input(request.key);
+    in.message = packer.input(request.message.bytes());
+    in.context = packer.input(request.context.bytes());
+  }
+
+ private:
+  KeyCopier<Key> keys_;
 };
 
 template <class K>
@@ -143,5 +202,12 @@ struct Reader<detail::pkcs1::PrivateKernel<Bits>>
 template <int Bits>
 struct Reader<detail::pkcs1::PublicKernel<Bits>>
     : KeyReader<detail::pkcs1::PublicInput<Bits>, detail::pkcs1::PublicKey<Bits>> {};
+
+template <class P>
+struct Reader<detail::fips204::SignKernel<P>>
+    : ContextReader<detail::fips204::SignInput<P>, detail::fips204::PreparedKey<P>> {};
+
+template <class P>
+struct Reader<detail::fips204::VerifyKernel<P>> : ContextReader<detail::fips204::VerifyInput<P>> {};
 
 }  // namespace gbp::daemon

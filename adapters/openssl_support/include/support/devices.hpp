@@ -7,6 +7,10 @@
 #include <algorithm>
 #include <initializer_list>
 #include <string_view>
+#include <type_traits>
+
+#include "gbp/cards.hpp"
+#include "gbp/host.hpp"
 
 #ifdef GBP_WITH_CUDA
 #include "gbp/cuda.hpp"
@@ -20,11 +24,18 @@
 
 namespace gbp::support {
 
-#ifdef GBP_HIP_FROM_HERE
-inline detail::LoadedHip hip_runtime() noexcept {
-  return detail::LoadedHip{"$ORIGIN/" GBP_HIP_FROM_HERE};
-}
+template <template <class...> class List>
+using BuiltBackends = List<
+#ifdef GBP_WITH_CUDA
+    Cards<CudaRuntime>,
 #endif
+#ifdef GBP_HIP_FROM_HERE
+    Cards<detail::LoadedHip>,
+#endif
+#ifdef GBP_WITH_MULTIBUFFER
+    Multibuffer,
+#endif
+    Host>;
 
 inline bool any_exists(std::initializer_list<const char*> paths) noexcept {
   return std::ranges::any_of(paths, [](const char* path) { return ::access(path, F_OK) == 0; });
@@ -49,6 +60,23 @@ inline std::string_view best_backend() noexcept {
   if (is_present("multibuffer", Multibuffer::is_available())) return "multibuffer";
 #endif
   return first_built;
+}
+
+// Returns on_cards(runtime) or on_cpu(std::type_identity<Backend>{}) for the back end of that name,
+// which may be `auto`. The result is empty if this build lacks it.
+auto with_backend(std::string_view name, [[maybe_unused]] auto on_cards, auto on_cpu) {
+  using Made = decltype(on_cpu(std::type_identity<Host>{}));
+  if (name == "auto") name = best_backend();
+#ifdef GBP_WITH_CUDA
+  if (name == CudaRuntime::name) return on_cards(CudaRuntime{});
+#endif
+#ifdef GBP_HIP_FROM_HERE
+  if (name == HipRuntime::name) return on_cards(detail::LoadedHip{"$ORIGIN/" GBP_HIP_FROM_HERE});
+#endif
+#ifdef GBP_WITH_MULTIBUFFER
+  if (name == Multibuffer::name) return on_cpu(std::type_identity<Multibuffer>{});
+#endif
+  return name == Host::name ? on_cpu(std::type_identity<Host>{}) : Made{};
 }
 
 }  // namespace gbp::support

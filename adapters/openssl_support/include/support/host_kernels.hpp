@@ -2,50 +2,36 @@
 // a dispatcher leaves them to the library gbp_host_kernels.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+
 #include "gbp/host.hpp"
 #include "gbp/ops/builtin.hpp"
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define GBP_HOST_KERNEL(Op)                                         \
-  template void gbp::detail::run_on_cpu<gbp::detail::KernelOf<Op>>( \
-      const gbp::Batch&, std::uint32_t, std::uint32_t, gbp::Shape,  \
-      gbp::detail::LaneEmulation) noexcept
+namespace gbp::support {
 
-// `linkage` is `extern`, or nothing.
-#define GBP_CURVE_KERNELS(linkage)                \
-  linkage GBP_HOST_KERNEL(gbp::x25519::Keygen);   \
-  linkage GBP_HOST_KERNEL(gbp::x25519::Derive);   \
-  linkage GBP_HOST_KERNEL(gbp::p256::Keygen);     \
-  linkage GBP_HOST_KERNEL(gbp::p256::Derive);     \
-  linkage GBP_HOST_KERNEL(gbp::p256::Sign);       \
-  linkage GBP_HOST_KERNEL(gbp::p256::SignOnline); \
-  linkage GBP_HOST_KERNEL(gbp::p256::Verify);     \
-  linkage GBP_HOST_KERNEL(gbp::ed25519::Keygen);  \
-  linkage GBP_HOST_KERNEL(gbp::ed25519::Sign);    \
-  linkage GBP_HOST_KERNEL(gbp::ed25519::Verify);  \
-  linkage GBP_HOST_KERNEL(gbp::x25519mlkem768::Encaps)
+inline constexpr std::size_t shipped_kernels = detail::ShippedOperations::names.size();
 
-#define GBP_RSA_KERNELS(linkage, Bits)              \
-  linkage GBP_HOST_KERNEL(gbp::rsa::Private<Bits>); \
-  linkage GBP_HOST_KERNEL(gbp::rsa::Public<Bits>)
+// Past the end, the last one again.
+template <std::size_t Index>
+using ShippedKernel =
+    detail::KernelOf<std::tuple_element_t<std::min(Index, shipped_kernels - 1),
+                                          detail::ShippedOperations::Apply<std::tuple>>>;
 
-// `set` is a template's argument in its brackets, or nothing.
-#define GBP_KEM_KERNELS(linkage, scheme, set)               \
-  linkage GBP_HOST_KERNEL(gbp::scheme::Keygen set);         \
-  linkage GBP_HOST_KERNEL(gbp::scheme::KeygenFromSeed set); \
-  linkage GBP_HOST_KERNEL(gbp::scheme::Encaps set);         \
-  linkage GBP_HOST_KERNEL(gbp::scheme::Decaps set);         \
-  linkage GBP_HOST_KERNEL(gbp::scheme::DecapsExpanded set)
+}  // namespace gbp::support
 
-#define GBP_ALL_KERNELS(linkage)          \
-  GBP_CURVE_KERNELS(linkage);             \
-  GBP_RSA_KERNELS(linkage, 2048);         \
-  GBP_RSA_KERNELS(linkage, 3072);         \
-  GBP_RSA_KERNELS(linkage, 4096);         \
-  GBP_KEM_KERNELS(linkage, kyber768, );   \
-  GBP_KEM_KERNELS(linkage, mlkem, <512>); \
-  GBP_KEM_KERNELS(linkage, mlkem, <768>); \
-  GBP_KEM_KERNELS(linkage, mlkem, <1024>)
-// NOLINTEND(bugprone-macro-parentheses)
-
-GBP_ALL_KERNELS(extern);
+// No pack expands into declarations, so these count through the list. One may be repeated.
+static_assert(gbp::support::shipped_kernels <= 128);
+// clang-format off
+#define GBP_ONE(i) \
+  extern template void gbp::detail::run_on_cpu<gbp::support::ShippedKernel<(i)>>( \
+      const gbp::Batch&, std::uint32_t, std::uint32_t, gbp::Shape, gbp::detail::LaneEmulation) noexcept
+#define GBP_4(i) GBP_ONE(i); GBP_ONE((i) + 1); GBP_ONE((i) + 2); GBP_ONE((i) + 3)
+#define GBP_16(i) GBP_4(i); GBP_4((i) + 4); GBP_4((i) + 8); GBP_4((i) + 12)
+GBP_16(0); GBP_16(16); GBP_16(32); GBP_16(48); GBP_16(64); GBP_16(80); GBP_16(96); GBP_16(112);
+// clang-format on
+#undef GBP_ONE
+#undef GBP_4
+#undef GBP_16

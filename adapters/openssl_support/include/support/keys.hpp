@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "support/library.hpp"
 
@@ -15,6 +16,14 @@ KeyContext key_generator(const Library& library, const char* type = "X25519",
                          const char* group = nullptr);
 // Null on failure.
 Key generate(const KeyContext& generator);
+
+// For ML-KEM and ML-DSA. Throws std::runtime_error.
+Key key_from_seed(const Library& library, const char* type, ByteView seed);
+// Their expanded private key.
+std::vector<std::uint8_t> expanded_form(const Key& key);
+
+// It points into `bytes`.
+OSSL_PARAM string_parameter(const char* name, ByteView bytes);
 
 // For the types whose keys are plain strings, such as X25519 and ED25519.
 Key import_raw_private(const Library& library, const char* type, ByteView bytes);

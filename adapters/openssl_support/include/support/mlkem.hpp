@@ -13,7 +13,6 @@ bool has_mlkem(const Library& library);
 Key mlkem_from_seed(const Library& library, int set, ByteView seed);
 // Null if the library refuses the key.
 Key mlkem_from_public(const Library& library, int set, ByteView public_key);
-std::vector<std::uint8_t> expanded_form(const Key& key);
 
 // The ciphertext and then the secret.
 std::vector<std::uint8_t> encapsulation_of(const Library& library, const Key& key,

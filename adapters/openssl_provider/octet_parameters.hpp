@@ -1,4 +1,4 @@
-// The parameters of ML-KEM's keys and operations, all of whose values are strings of bytes.
+// Parameters whose values are strings of bytes, as all of ML-KEM's and most of ML-DSA's are.
 #pragma once
 
 #include <openssl/core.h>
@@ -32,11 +32,15 @@ inline bool refuse(int reason) noexcept {
   return false;
 }
 
-// Requires sizeof(Record) bytes.
+// Less than sizeof, if the alignment pads it.
+template <class Record>
+inline constexpr std::size_t size_of = Record{}.size();
+
+// Requires size_of<Record> bytes.
 template <class Record>
 Record record_of(ByteView bytes) noexcept {
   Record record;  // NOLINT(cppcoreguidelines-pro-type-member-init): a kilobyte, all written next
-  std::memcpy(record.data(), bytes.data(), sizeof(Record));
+  std::memcpy(record.data(), bytes.data(), size_of<Record>);
   return record;
 }
 
