@@ -21,9 +21,9 @@ struct Packed {
   std::vector<std::uint8_t> arena;
 
   explicit Packed(const std::vector<typename Op::Request>& requests) : records(requests.size()) {
-    // A message for each item. RSA's shared keys need less.
+    // A message for each item, and keys that they share.
     constexpr std::size_t room = sizeof(Message) + Slice::alignment;
-    arena.resize(detail::arenas_of<Op>() == Arenas::none ? 1 : requests.size() * room);
+    arena.resize(detail::arenas_of<Op>() == Arenas::none ? 1 : requests.size() * room + (1U << 20));
     Packer packer{
         {.input_arena = arena.data()},
         {static_cast<std::uint32_t>(records.size()), static_cast<std::uint32_t>(arena.size())}};
@@ -104,6 +104,7 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
   const Packed<Op> packed{work.requests};
   const auto in = upload(packed.records);
   const auto arena = upload(packed.arena);
+  const auto arena_size = static_cast<std::uint32_t>(packed.arena.size());
   const auto out = allocate(count * sizeof(typename K::Out));
   const auto status = allocate(count * sizeof(Status));
   const auto scratch = allocate(count * scratch_size<K>());
@@ -114,7 +115,8 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
                       .out = out.get(),
                       .status = static_cast<Status*>(status.get()),
                       .scratch = scratch.get(),
-                      .input_arena = static_cast<const std::uint8_t*>(arena.get())};
+                      .input_arena = static_cast<const std::uint8_t*>(arena.get()),
+                      .input_bytes = arena_size};
     std::vector<typename K::Out> outputs(count);
     std::vector<Status> statuses(count);
     ok(R::zero(batch.out, std::span{outputs}.size_bytes(), stream));

@@ -20,6 +20,9 @@ int main(int argc, char** argv) {
     gbp::bench::add_ed25519(machine);
     gbp::bench::add_rsa(machine);
     gbp::bench::add_mlkem(machine);
+    gbp::bench::add_mldsa(machine);
+    gbp::bench::add_sha(machine);
+    gbp::bench::add_aes(machine);
     gbp::bench::add_provider(machine);
     gbp::bench::add_handshakes(machine.backend_name());
     gbp::bench::add_parity(machine.backend_name());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -83,7 +84,11 @@ Workload<Op> judged_by_first_run(Machine& machine, std::vector<typename Op::Requ
   auto expected = responses_to<Op>(machine, work.requests);
   verify(work.are_right(0, expected), "OpenSSL disagrees");
   work.are_right = [expected = std::move(expected)](std::size_t first, auto responses) {
-    return std::memcmp(responses.data(), &expected[first], responses.size_bytes()) == 0;
+    if constexpr (std::equality_comparable<typename Op::Response>) {  // these may have padding
+      return std::ranges::equal(responses, std::span{expected}.subspan(first, responses.size()));
+    } else {
+      return std::memcmp(responses.data(), &expected[first], responses.size_bytes()) == 0;
+    }
   };
   return work;
 }

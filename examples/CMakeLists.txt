@@ -16,6 +16,11 @@ foreach(example IN ITEMS collatz event_loop key_agreement own_backend signature)
   target_link_libraries(${example} PRIVATE gbp::gbp)
 endforeach()
 
+add_executable(hash_folder hash_folder/main.cpp)
+target_link_libraries(hash_folder PRIVATE gbp::gbp)
+# Without a build type nothing is optimised, and the CPU hashes ten times more slowly.
+target_compile_options(hash_folder PRIVATE $<$<CONFIG:>:-O2>)
+
 # The proxy links only OpenSSL. `gbp run` gives it the provider.
 find_package(OpenSSL 3.0)
 if(OpenSSL_FOUND)
@@ -26,8 +31,10 @@ endif()
 
 # The built-in kernels come compiled, so using the card takes only a library.
 if(TARGET gbp::cuda)
-  target_link_libraries(key_agreement PRIVATE gbp::cuda)
-  target_compile_definitions(key_agreement PRIVATE WITH_CUDA)
+  foreach(example IN ITEMS hash_folder key_agreement)
+    target_link_libraries(${example} PRIVATE gbp::cuda)
+    target_compile_definitions(${example} PRIVATE WITH_CUDA)
+  endforeach()
 endif()
 if(TARGET gbp::multibuffer)
   target_link_libraries(key_agreement PRIVATE gbp::multibuffer)

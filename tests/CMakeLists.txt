@@ -33,7 +33,8 @@ endfunction()
 
 add_executable(gbp_framework_tests
   framework/calls_test.cpp framework/cards_test.cpp framework/containers_test.cpp
-  framework/cpu_threads_test.cpp framework/deadline_test.cpp framework/fork_test.cpp framework/router_test.cpp
+  framework/cpu_threads_test.cpp framework/deadline_test.cpp framework/device_span_test.cpp
+  framework/fork_test.cpp framework/long_requests_test.cpp framework/router_test.cpp
   framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
   framework/statistics_test.cpp framework/stock_test.cpp framework/threadless_test.cpp
   framework/traces_test.cpp)
@@ -101,13 +102,44 @@ gbp_test(backend.multibuffer COMMAND gbp_backend_tests --test-suite-exclude=vect
 gbp_test(vectors.multibuffer COMMAND gbp_backend_tests --test-suite=vectors
   ENVIRONMENT GBP_TEST_BACKEND=multibuffer LABELS arithmetic)
 
-add_executable(gbp_conformance_tests conformance/backends_test.cpp conformance/suite_test.cpp)
+# The same suites for the ciphers and for the hashes.
+function(gbp_symmetric_tests name program)
+  target_link_libraries(${program} PRIVATE gbp_testing)
+  gbp_test_backends(${program})
+  foreach(backend IN ITEMS host host-mirrored fake cuda hip)
+    gbp_test(${name}.${backend} COMMAND ${program} --test-suite-exclude=vectors,device-span,longest
+      ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
+    gbp_test(${name}.${backend}.vectors COMMAND ${program} --test-suite=vectors
+      ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
+  endforeach()
+  foreach(backend IN ITEMS fake cuda hip)
+    gbp_test(${name}.${backend}.device_span COMMAND ${program} --test-suite=device-span
+      ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
+  endforeach()
+  foreach(backend IN ITEMS host cuda hip)
+    gbp_test(${name}.${backend}.longest COMMAND ${program} --test-suite=longest
+      ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS external)
+    gbp_test(${name}.${backend}.3.5 COMMAND ${program} --test-suite=openssl LABELS external
+      ENVIRONMENT GBP_TEST_BACKEND=${backend} "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
+  endforeach()
+endfunction()
+
+add_subdirectory(aes)
+add_subdirectory(hashes)
+add_subdirectory(mldsa)
+
+add_executable(gbp_conformance_tests
+  conformance/backends_test.cpp conformance/device_data_test.cpp conformance/suite_test.cpp)
 target_link_libraries(gbp_conformance_tests PRIVATE gbp_testing gbp_host_kernels)
 gbp_test_backends(gbp_conformance_tests)
 gbp_test(conformance COMMAND gbp_conformance_tests --test-suite=suite LABELS arithmetic)
 foreach(backend IN ITEMS host host-mirrored fake cuda hip multibuffer)
   gbp_test(conformance.${backend} COMMAND gbp_conformance_tests --test-suite=backends
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS external)
+endforeach()
+foreach(backend IN ITEMS fake cuda hip)
+  gbp_test(device.${backend} COMMAND gbp_conformance_tests --test-suite=device
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
 endforeach()
 if(GBP_MULTIBUFFER)
   target_sources(gbp_conformance_tests PRIVATE conformance/multibuffer_test.cpp)
@@ -142,18 +174,19 @@ add_executable(gbp_provider_tests
   provider/ec_test.cpp provider/ecdsa_test.cpp provider/ed25519_test.cpp
   provider/faults_test.cpp provider/guest_test.cpp provider/kdf_test.cpp
   provider/kem_test.cpp provider/kem_tls_test.cpp provider/key_share_test.cpp
+  provider/mldsa_routing_test.cpp provider/mldsa_test.cpp
   provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
   provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
   provider/settings_test.cpp provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
 target_link_libraries(gbp_provider_tests PRIVATE gbp_testing gbp_tls ${CMAKE_DL_LIBS})
 add_dependencies(gbp_provider_tests gbp_provider gbp_faulty_provider)
 set(compiler "CXX=${CMAKE_CXX_COMPILER}")
-set(slow faults,soak,threads)
+set(apart faults,soak,threads,mldsa*)
 set(soak_seconds_host 10)
 set(soak_seconds_cuda 300)
 foreach(backend IN ITEMS host cuda)
   set(chosen GBP_TEST_BACKEND=${backend})
-  gbp_test(provider.${backend} COMMAND gbp_provider_tests --test-suite-exclude=fork,vectors,${slow}
+  gbp_test(provider.${backend} COMMAND gbp_provider_tests --test-suite-exclude=fork,vectors,${apart}
     ENVIRONMENT ${chosen})
   gbp_test(provider.${backend}.faults COMMAND gbp_provider_tests --test-suite=faults
     ENVIRONMENT ${chosen})
@@ -173,10 +206,15 @@ foreach(backend IN ITEMS host cuda)
   if(NOT GBP_OPENSSL35)
     set(newer GBP_TEST_OPENSSL=/nonexistent)
   endif()
-  gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests --test-suite-exclude=vectors,${slow}
+  gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests --test-suite-exclude=vectors,${apart}
     ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
   gbp_test(provider.${backend}.vectors.3.5 COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
+  gbp_test(provider.${backend}.mldsa.3.5 COMMAND gbp_provider_tests --test-suite=mldsa,mldsa_stack
+    ENVIRONMENT ${chosen} ${newer} LABELS external)
+  gbp_test(provider.${backend}.mldsa.vectors.3.5 COMMAND gbp_provider_tests --test-suite=mldsa_vectors
+    ENVIRONMENT ${chosen} ${newer} LABELS external)
+  gbp_script_test(mldsa.${backend}.3.5 commands/test_mldsa.py ${chosen} ${newer})
   gbp_script_test(openssl.${backend}.3.5 commands/test_openssl.py ${chosen} ${newer})
   gbp_script_test(setup.${backend}.3.5 commands/test_setup.py ${chosen} ${compiler} ${newer})
 
@@ -217,6 +255,8 @@ endforeach()
 foreach(backend IN ITEMS host cuda)
   gbp_daemon_test(daemon.${backend}.vectors ${backend}
     $<TARGET_FILE:gbp_provider_tests> --test-suite=vectors)
+  gbp_daemon_test(daemon.${backend}.mldsa.3.5 ${backend} env ${newer}
+    $<TARGET_FILE:gbp_provider_tests> --test-suite=mldsa_stack,mldsa_vectors)
   gbp_script_test(gbpd.${backend} commands/test_gbpd.py GBP_TEST_BACKEND=${backend})
   gbp_script_test(servers.${backend} commands/test_servers.py GBP_TEST_BACKEND=${backend})
 endforeach()

@@ -83,8 +83,8 @@ TEST_CASE_FIXTURE(Ed25519, "random Ed25519 signatures and verdicts are OpenSSL's
 TEST_CASE_FIXTURE(Ed25519,
                   "Ed25519 messages on both sides of the device's limit, and beyond an arena") {
   std::vector<std::size_t> sizes;
-  for (const std::size_t size : {longest_hashed_on_device, longest_hashed_on_device + 1,
-                                 std::size_t{Options{}.arena_bytes} + 1}) {
+  for (const std::size_t size :
+       {longest_hashed_on_device, longest_hashed_on_device + 1, (std::size_t{1} << 20) + 1}) {
     sizes.insert(sizes.end(), {size, size, 3, 3});
   }
   CHECK(verify_as_openssl(sign_as_openssl(messages_of(sizes))) == sizes.size() / 2);

@@ -19,6 +19,7 @@ GBP = os.path.abspath(os.environ["GBP_TEST_PROGRAM"])
 GBPD = GBP + "d"
 OPENSSL = shutil.which(os.environ.get("GBP_TEST_OPENSSL", "openssl"))
 BACKEND = os.environ.get("GBP_TEST_BACKEND", "host")
+WITH_GBP = (GBP, "run", "--", OPENSSL)
 STRICT = {"GBP_OFFLOAD": "always", "GBP_FALLBACK": "no"}
 
 
@@ -114,6 +115,15 @@ class CommandTest(unittest.TestCase):
         )
         return text
 
+    def read(self, name):
+        return (self.folder / name).read_bytes()
+
+    def assert_as_stock(self, arguments, *series):
+        """Returns the output, which must be the same with gbp as without."""
+        self.openssl(f"{arguments} -out expected")
+        self.assertEqual(self.counted(arguments, *series), self.read("expected"))
+        return self.read("expected")
+
     @contextlib.contextmanager
     def background(self, *command, **env):
         with subprocess.Popen(
@@ -129,6 +139,35 @@ class CommandTest(unittest.TestCase):
                 yield process
             finally:
                 process.kill()
+
+
+class TlsTest(CommandTest):
+    """s_server, with the folder's key.pem and cert.pem, and s_client."""
+
+    @contextlib.contextmanager
+    def server(self, command, options, **env):
+        arguments = f"s_server -rev -accept 127.0.0.1:0 -key key.pem -cert cert.pem {options}"
+        with self.background(*command, *arguments.split(), **env) as process:
+            self.address = next(line for line in process.stdout if "ACCEPT" in line).split()[1]
+            yield process
+
+    @contextlib.contextmanager
+    def client(self, command, options, **env):
+        """Yields a client whose connection has carried a line there and back."""
+        arguments = f"s_client -brief -connect {self.address} {options}"
+        with self.background(*command, *arguments.split(), **env) as process:
+            process.stdin.write("hello\n")
+            process.stdin.flush()
+            self.report = ""
+            for line in process.stdout:
+                self.report += line
+                if line == "olleh\n":
+                    break
+            self.assertIn("olleh", self.report)
+            yield process
+
+    def assert_did(self, process, operations):
+        self.assertEqual(self.used(process.pid), dict.fromkeys(operations.items(), 1))
 
 
 def main():

@@ -106,7 +106,7 @@ class RunTest(CommandTest):
             'unknown setting "bakend"; the settings are backend, offload, fallback, precompute,'
             " socket, daemon_user, devices, deadline, pinned_memory, stock_memory, max_abandoned,"
             " x25519, p256,"
-            " ed25519, rsa, mlkem, kdf",
+            " ed25519, rsa, mlkem, mldsa, kdf",
             self.refusal(),
         )
 
@@ -152,10 +152,11 @@ class OtherCommandsTest(CommandTest):
         command = (GBP, "speed", "--json", "--seconds", "0.01", "--jobs", "2", "--threads", "1")
         off = {"GBP_X25519": "no", "GBP_RSA": "no"}  # it measures them all the same
         result = self.run_command(*command, GBP_BACKEND="host", **off)
-        self.assertRegex(result.stderr, r"(?s)1 of 16: x25519_keygen.*16 of 16: ")
         found = json.loads(result.stdout)
+        rows = 19 if found["stock_has_mlkem"] else 16  # ML-DSA came with ML-KEM
+        self.assertRegex(result.stderr, rf"(?s)1 of {rows}: x25519_keygen.*{rows} of {rows}: ")
         self.assertEqual((found["backend"], found["threads"], found["jobs"]), ("host", 1, 2))
-        self.assertEqual(len(found["operations"]), 16)
+        self.assertEqual(len(found["operations"]), rows)
         for row in found["operations"]:
             self.assertGreater(min(row["stock_per_second"], row["gbp_per_second"]), 0)
             behind = row["gbp_per_second"] < row["stock_per_second"]

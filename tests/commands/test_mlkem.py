@@ -3,15 +3,13 @@
 GBP_TEST_PEER names that one's command.
 """
 
-import contextlib
 import os
 import shutil
 import sys
 
-from harness import GBP, OPENSSL, STRICT, CommandTest, main
+from harness import STRICT, WITH_GBP, CommandTest, TlsTest, main
 
 PEER = shutil.which(os.environ.get("GBP_TEST_PEER", "/nonexistent"))
-WITH_GBP = (GBP, "run", "--", OPENSSL)
 SETS = (512, 768, 1024)
 SIGN = {"p256_sign": "stock"}
 VERIFY = {"p256_verify": "backend"}
@@ -32,38 +30,13 @@ GROUPS = {
 ALL_GROUPS = "-groups " + ":".join(GROUPS)
 
 
-class GroupTest(CommandTest):
+class GroupTest(TlsTest):
     def setUp(self):
         super().setUp()
         self.openssl(
             "req -x509 -newkey EC -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
             " -config /dev/null -keyout key.pem -out cert.pem"
         )
-
-    @contextlib.contextmanager
-    def server(self, command, options, **env):
-        arguments = f"s_server -rev -accept 127.0.0.1:0 -key key.pem -cert cert.pem {options}"
-        with self.background(*command, *arguments.split(), **env) as process:
-            self.address = next(line for line in process.stdout if "ACCEPT" in line).split()[1]
-            yield process
-
-    @contextlib.contextmanager
-    def client(self, command, options, **env):
-        """Yields a client whose connection has carried a line there and back."""
-        arguments = f"s_client -brief -connect {self.address} {options}"
-        with self.background(*command, *arguments.split(), **env) as process:
-            process.stdin.write("hello\n")
-            process.stdin.flush()
-            self.report = ""
-            for line in process.stdout:
-                self.report += line
-                if line == "olleh\n":
-                    break
-            self.assertIn("olleh", self.report)
-            yield process
-
-    def assert_did(self, process, operations):
-        self.assertEqual(self.used(process.pid), dict.fromkeys(operations.items(), 1))
 
     def test_a_stock_client_is_served_on_the_back_end(self):
         for group, (work, _) in GROUPS.items():
@@ -112,15 +85,6 @@ class KeyFileTest(CommandTest):
         super().setUp()
         if "ML-KEM" not in self.openssl("list -kem-algorithms").stdout:
             self.skipTest("this OpenSSL has no files for ML-KEM keys")
-
-    def read(self, name):
-        return (self.folder / name).read_bytes()
-
-    def assert_as_stock(self, arguments, *series):
-        """Returns the output, which must be the same with gbp as without."""
-        self.openssl(f"{arguments} -out expected")
-        self.assertEqual(self.counted(arguments, *series), self.read("expected"))
-        return self.read("expected")
 
     def test_a_seed_gives_the_same_files(self):
         for size in SETS:

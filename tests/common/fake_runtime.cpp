@@ -25,6 +25,11 @@ void FakeCard::hold(bool held) {
   held_ = held;
 }
 
+void FakeCard::hold_confined(bool held) {
+  const std::lock_guard lock{mutex_};
+  confined_held_ = held;
+}
+
 void FakeCard::set_fault(Fault fault) {
   const std::lock_guard lock{mutex_};
   fault_ = fault;
@@ -43,6 +48,13 @@ bool FakeCard::failure_is_still_due() {
 std::vector<FakeCard::Launch> FakeCard::launches() {
   const std::lock_guard lock{mutex_};
   return launches_;
+}
+
+std::size_t FakeCard::queued_work() {
+  const std::lock_guard lock{mutex_};
+  std::size_t count = 0;
+  for (const Queue& queue : queues_) count += queue.work.size();
+  return count;
 }
 
 std::size_t FakeCard::live_resources() {
@@ -103,17 +115,19 @@ Outcome FakeCard::unpin(void* host) {
   return {Status::device_error, "it stays pinned"};
 }
 
-Outcome FakeCard::create(Stream& stream) {
+Outcome FakeCard::create(Stream& stream, Priority priority) {
   const std::lock_guard lock{mutex_};
   if (const Outcome called = next_call(); !called) return called;
-  stream.queue = &queues_.emplace_back();
+  stream.queue = stream.marker = &queues_.emplace_back();
+  queues_.back().is_confined = priority == Priority::confined;
   return {};
 }
 
 void FakeCard::destroy(Stream stream) {
   const std::lock_guard lock{mutex_};
   queues_.remove_if([&](const Queue& queue) {
-    insist(&queue != stream.queue || queue.work.empty(), "destroyed a stream with work on it");
+    insist(&queue != stream.queue || (queue.work.empty() && queue.marks_ahead == 0),
+           "destroyed a stream with work on it");
     return &queue == stream.queue;
   });
 }
@@ -137,7 +151,8 @@ Outcome FakeCard::launch(const Batch& batch, Shape shape, std::function<void()> 
                          Stream stream) {
   {
     const std::lock_guard lock{mutex_};
-    launches_.push_back({batch.count, shape, contains(pinned_, batch.in, 1)});
+    launches_.push_back({batch.count, shape, contains(pinned_, batch.in, 1),
+                         contains(pinned_, batch.input_arena, 1)});
   }
   return enqueue(stream, [batch, kernel = std::move(kernel), this] {
     insist(contains(allocated_, batch.in, 1) || contains(pinned_, batch.in, 1),
@@ -150,7 +165,7 @@ Outcome FakeCard::launch(const Batch& batch, Shape shape, std::function<void()> 
 }
 
 Outcome FakeCard::mark(Stream stream) {
-  auto& queue = *static_cast<Queue*>(stream.queue);
+  auto& queue = *static_cast<Queue*>(stream.marker);
   const Outcome queued = enqueue(stream, [&queue] { --queue.marks_ahead; });
   const std::lock_guard lock{mutex_};
   if (queued) ++queue.marks_ahead;
@@ -161,9 +176,9 @@ Outcome FakeCard::reached(Stream stream) {
   const std::lock_guard lock{mutex_};
   for (std::size_t steps = held_ ? 0 : random_() % (4 * queues_.size()); steps > 0; --steps) {
     Queue& chosen = *std::next(queues_.begin(), static_cast<long>(random_() % queues_.size()));
-    if (!chosen.work.empty()) step(chosen);
+    if (!chosen.work.empty() && !(chosen.is_confined && confined_held_)) step(chosen);
   }
-  if (static_cast<Queue*>(stream.queue)->marks_ahead != 0) return {Status::pending};
+  if (static_cast<Queue*>(stream.marker)->marks_ahead != 0) return {Status::pending};
   if (fault_ == Fault::batch_fails) return {Status::device_error, "the fake batch failed"};
   return next_call();
 }

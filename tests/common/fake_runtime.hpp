@@ -32,14 +32,17 @@ class FakeCard {
     std::uint32_t items;
     Shape shape;
     bool in_place;
+    bool input_in_place;
   };
 
   // For tests, from any thread.
-  void hold(bool held);  // while held, polling makes no progress
+  void hold(bool held);           // while held, polling makes no progress
+  void hold_confined(bool held);  // the same for confined streams alone
   void set_fault(Fault fault);
   void fail_call(std::size_t nth_from_now);  // once; 1 is the next call that can fail
   [[nodiscard]] bool failure_is_still_due();
   [[nodiscard]] std::vector<Launch> launches();
+  [[nodiscard]] std::size_t queued_work();  // calls on all streams, marks included
   [[nodiscard]] std::size_t live_resources();
   [[nodiscard]] bool memory_is_zero();  // on the card and in staging, once queued work is done
 
@@ -49,7 +52,7 @@ class FakeCard {
   void release(void* address);
   Outcome pin(void* host, std::size_t size);
   Outcome unpin(void* host);
-  Outcome create(Stream& stream);
+  Outcome create(Stream& stream, Priority priority = Priority::foreground);
   void destroy(Stream stream);
   Outcome copy(void* to, const void* from, std::size_t size, const void* on_card, Stream stream);
   Outcome zero(void* address, std::size_t size, Stream stream);
@@ -61,7 +64,8 @@ class FakeCard {
  private:
   struct Queue {
     std::deque<std::function<void()>> work;
-    std::size_t marks_ahead = 0;
+    std::size_t marks_ahead = 0;  // of its marker, on whichever stream
+    bool is_confined = false;
   };
   using Blocks = std::map<const std::byte*, std::size_t>;
 
@@ -74,6 +78,7 @@ class FakeCard {
   std::mutex mutex_;
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
   bool held_ = false;
+  bool confined_held_ = false;
   Fault fault_ = Fault::none;
   std::size_t calls_until_failure_ = 0;
   std::list<Queue> queues_;
@@ -97,7 +102,7 @@ struct FakeRuntime {
     return pinned;
   }
   Outcome unpin(void* host) const { return card->unpin(host); }
-  Outcome create(Stream& stream, Priority /*priority*/) const { return card->create(stream); }
+  Outcome create(Stream& stream, Priority priority) const { return card->create(stream, priority); }
   void destroy(Stream stream) const { card->destroy(stream); }
   Outcome upload(void* to, const void* from, std::size_t size, Stream stream) const {
     return card->copy(to, from, size, to, stream);

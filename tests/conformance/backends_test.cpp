@@ -31,8 +31,10 @@ TEST_CASE("the back end conforms, for every built-in operation that it takes" *
   const Conformance found = check_builtin_conformance(backend);
   INFO(found);
   CHECK(found.failed.empty());
-  const bool has_all = name != "multibuffer" && environment("GBP_TEST_DAEMON", "") != "multibuffer";
-  CHECK(found.passed.size() == (has_all ? detail::ShippedOperations::names.size() : 16));
+  std::size_t served = detail::LibraryOperations::names.size();
+  if (name == "daemon") served = detail::ShippedOperations::names.size();
+  if (name == "multibuffer" || environment("GBP_TEST_DAEMON", "") == "multibuffer") served = 16;
+  CHECK(found.passed.size() == served);
 }
 
 }  // namespace

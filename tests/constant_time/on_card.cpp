@@ -1,6 +1,13 @@
 // Launches every secret kernel, and the planted leaks, with the secrets that its argument names:
 // zeros, ones or random. test_card.py runs it under Nsight Compute.
 
+#include <cstdint>
+
+namespace {
+std::uint32_t noted(std::uint32_t word);
+}
+#define GBP_DECLASSIFIED(word) ::noted(word)
+
 #include <algorithm>
 #include <cstddef>
 #include <exception>
@@ -8,9 +15,16 @@
 #include <random>
 #include <string_view>
 
+#include "aes_subjects.hpp"
 #include "gbp/cuda.hpp"
+#include "hash_subjects.hpp"
 #include "leaks.hpp"
+#include "mldsa_subjects.hpp"
 #include "subjects.hpp"
+
+namespace {
+std::uint32_t noted(std::uint32_t word) { return gbp::test::made_public.emplace_back(word); }
+}  // namespace
 
 namespace gbp::test {
 namespace {
@@ -52,6 +66,8 @@ int main(int argc, char** argv) try {
   constexpr std::uint32_t items = 256;
   const auto ignore = [](std::span<const std::byte>) {};
   BuiltinSecretKernels::run(gpu, without_fp64, items, secrets, ignore);
+  of_hashes::run_kernels(gpu, items / 4, secrets, ignore);
+  of_aes::run_kernels(gpu, items / 4, secrets, ignore);
   for (gbp::Cuda* card : {&gpu, &without_fp64}) {
     run_false_rsa_keys<2048>(*card, items, secrets);
     run_false_rsa_keys<3072>(*card, items, secrets);

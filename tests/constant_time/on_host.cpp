@@ -20,9 +20,12 @@ std::uint32_t declassified(std::uint32_t word) {
 #include <string_view>
 #include <vector>
 
+#include "aes_subjects.hpp"
 #include "gbp/detail/cpu_kernel.hpp"
 #include "gbp/keystore.hpp"
+#include "hash_subjects.hpp"
 #include "leaks.hpp"
+#include "mldsa_subjects.hpp"
 #include "subjects.hpp"
 
 namespace gbp::test {
@@ -47,8 +50,9 @@ void require_tainted(std::span<const std::byte> output) {
   std::vector<std::uint8_t> undefined(output.size());
   require(VALGRIND_GET_VBITS(output.data(), undefined.data(), output.size()) == 1,
           "run this under Valgrind");
-  for (auto field = undefined.begin(); field != undefined.end(); field += 32) {
-    require(std::any_of(field, field + 32, [](std::uint8_t bits) { return bits != 0; }),
+  for (std::size_t at = 0; at < undefined.size(); at += 32) {
+    const auto field = std::span{undefined}.subspan(at, std::min(undefined.size() - at, 32UL));
+    require(std::ranges::any_of(field, [](std::uint8_t bits) { return bits != 0; }),
             "an output does not depend on a secret");
   }
 }
@@ -120,6 +124,54 @@ void decapsulate_on_this_thread(const Secrets& secrets) {
   require_tainted(std::as_bytes(std::span{secret}));
 }
 
+void compare_macs(const Secrets& secrets) {
+  using Mac = hmac::Mac<sha::Hash::sha256>;
+  const auto mac = secrets.make<Mac>();
+  require(mac.matches(secrets.make<std::array<std::uint8_t, 32>>()), "equal MACs differ");
+}
+
+// What a device-span call does to RSA's input before the kernel, and to its output after.
+void assemble_number(const Secrets& secrets) {
+  using namespace detail;
+  using Number = std::array<std::uint32_t, 64>;
+  const auto request = secrets.make<Number>();
+  const Number prototype{};
+  Number modulus{};
+  modulus.fill(~0U);
+  Number record{};
+  Status verdict{};
+  Status status{};
+  const AssemblyOrder order{.assembly = {.modulus = 0},
+                            .request_size = sizeof request,
+                            .record_size = sizeof record,
+                            .response_size = sizeof record,
+                            .prototype = prototype.data(),
+                            .first_status = &status,
+                            .arena = reinterpret_cast<std::uint8_t*>(modulus.data()),
+                            .records = record.data(),
+                            .verdicts = &verdict};
+  const Batch batch{1, &request, &status, &status, &record, &order};
+  run_on_cpu<AssembleKernel>(batch, 0, 1, Shape::throughput, {});
+  status = Status::ok;
+  run_on_cpu<SettleKernel>(batch, 0, 1, Shape::throughput, {});
+  require(status == Status::ok, "a number was refused");
+  require_tainted(std::as_bytes(std::span{record}));
+}
+
+template <int Set>
+void sign_long_message_with_mldsa(const Secrets& secrets) {
+  using Sign = mldsa::Sign<Set>;
+  const typename Sign::Request request{
+      *mldsa::SigningKey<Set>::prepare(secrets.make<mldsa::PrivateKey<Set>>()),
+      secrets.make<std::array<std::uint8_t, mldsa::longest_hashed_on_device + 1>>()};
+  ThisThread backend;
+  const auto pack = [&](auto& in, Packer& packer) {
+    require(Sign::pack(request, in, packer) == Status::ok, "not packed");
+    secrets.mark(in.draw);
+  };
+  run_batches<typename Sign::Kernel>(backend, 1, pack, &require_tainted);
+}
+
 }  // namespace
 }  // namespace gbp::test
 
@@ -145,6 +197,13 @@ int main(int argc, char** argv) try {
   } else {
     ThisThread without_fp64{{.fp64 = false}};
     BuiltinSecretKernels::run(backend, without_fp64, 1, secrets, &require_tainted);
+    of_hashes::run_kernels(backend, 1, secrets, &require_tainted);
+    of_aes::run_kernels(backend, 1, secrets, &require_tainted);
+    sign_long_message_with_mldsa<44>(secrets);
+    sign_long_message_with_mldsa<65>(secrets);
+    sign_long_message_with_mldsa<87>(secrets);
+    compare_macs(secrets);
+    assemble_number(secrets);
     sign_from_stock(secrets);
     sign_long_message(secrets);
     prepare_rsa_request<2048>(secrets);

@@ -15,7 +15,6 @@
 
 #include "gbp/detail/typed_channel.hpp"
 #include "gbp/ops/builtin.hpp"
-#include "gbp/ops/kyber768.hpp"
 
 namespace gbp::test {
 
@@ -24,6 +23,8 @@ inline constexpr bool is_public =
     std::is_same_v<Op, p256::Verify> || std::is_same_v<Op, ed25519::Verify>;
 template <int Bits>
 inline constexpr bool is_public<rsa::Public<Bits>> = true;
+template <int Set>
+inline constexpr bool is_public<mldsa::Verify<Set>> = true;
 
 // A checker's way of making bytes secret.
 class Secrets {
@@ -135,7 +136,7 @@ void fill(detail::fips203::KeyAndCiphertext<P, detail::fips203::ExpandedKey<P>>&
 template <class K>
 void run_batches(auto& backend, std::uint32_t items, auto fill_in, auto look,
                  Status expected = Status::ok) {
-  const Extent capacity{items, items * 4096, 0};
+  const Extent capacity{items, items * 4096 + (128U << 10), 0};
   detail::TypedChannel<K> channel{std::move(*backend.template open<K>({capacity})), capacity};
   for (const Shape shape : {Shape::throughput, Shape::latency}) {
     Packer packer = channel.packer();
@@ -157,10 +158,17 @@ void run_batches(auto& backend, std::uint32_t items, auto fill_in, auto look,
   }
 }
 
+// Specialise it for a kernel whose items have something in common.
+template <class K>
+struct Filler {
+  const Secrets& secrets;
+
+  void operator()(typename K::In& in, Packer& packer) const { fill(in, secrets, packer); }
+};
+
 template <class K>
 void run_both_shapes(auto& backend, std::uint32_t items, const Secrets& secrets, auto look) {
-  const auto fill_in = [&](auto& in, Packer& packer) { fill(in, secrets, packer); };
-  run_batches<K>(backend, items, fill_in, look);
+  run_batches<K>(backend, items, Filler<K>{secrets}, look);
 }
 
 template <class... Op>
@@ -180,9 +188,6 @@ struct SecretKernels {
   }
 };
 
-template <class... Op>
-using WithKyber = SecretKernels<Op..., kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,
-                                kyber768::Decaps, kyber768::DecapsExpanded>;
-using BuiltinSecretKernels = detail::BuiltinOperations::Apply<WithKyber>;
+using BuiltinSecretKernels = detail::ShippedOperations::Apply<SecretKernels>;
 
 }  // namespace gbp::test

@@ -16,8 +16,10 @@ METRICS = (
     "l1tex__t_sectors.sum",  # the 32-byte pieces of memory that they touch
 )
 
-# A launch that reads nothing but the seed of ML-KEM's matrix, a part of the public key.
-PUBLIC = re.compile(r"SideBySide<fips203::SampleMatrixVartime<fips203::\w+(<\d+>)?\s*>\s*>\s*")
+# A launch that reads nothing but the seed of a matrix, a part of the public key.
+PUBLIC = re.compile(
+    r"SideBySide<fips20[34]::SampleMatrixVartime<fips20[34]::\w+(<\d+>)?\s*>\s*>\s*"
+)
 
 
 def skip(why):

@@ -46,6 +46,7 @@ class Release(unittest.TestCase):
         functions = {text.partition("\n")[0]: text for text in listing.split("\n\n")}
         schemes = r"curve25519|nistp256|eddsa|sha2|sha512|modular_inverse|p256::|ed25519::|LeakBy"
         schemes += r"|pkcs1|rsa::|Spread|LongNumber|fips203|keccak|sha3|hybrid"
+        schemes += r"|lattice|fips204|mldsa::|fips197|fips180|hmac::"
         ours = [name for name in functions if re.search(schemes, name) and "Keystore" not in name]
         self.assertGreater(len(ours), 10)
         division = r"\t[ius]?div[a-z]?\s|<__u?(div|mod)\w+"

@@ -12,6 +12,7 @@
 #include <memory>
 #include <span>
 #include <thread>
+#include <type_traits>
 #include <vector>
 
 #include "clerk.hpp"
@@ -22,6 +23,8 @@ namespace gbp::test {
 namespace {
 
 namespace wire = detail::wire;
+
+using MlDsaKey = detail::fips204::PreparedKey<detail::fips204::MlDsa<44>>;
 
 void insist(bool holds) {
   if (!holds) std::abort();
@@ -35,6 +38,10 @@ void inspect(const Input& in, std::span<const std::uint8_t> arena) {
     return arena.subspan(slice.offset, slice.size);
   };
   if constexpr (requires { in.message; }) insist(bytes_of(in.message).size() <= 4096);
+  if constexpr (requires { in.context; }) insist(bytes_of(in.context).size() <= 255);
+  if constexpr (std::is_same_v<Input, detail::InOf<mldsa::Sign<44>>>) {
+    insist(bytes_of(in.key).size() == sizeof(MlDsaKey));
+  }
   if constexpr (requires { in.x; }) {
     using Key = detail::pkcs1::PublicKey<2048>;
     insist(bytes_of(in.key).size() >= sizeof(Key));
@@ -77,14 +84,15 @@ struct Inspector {
 // On the heap, where AddressSanitizer sees a step past its end.
 struct Memory {
   wire::Board board{};
-  alignas(64) std::array<std::byte, 1024> in{};
-  std::array<std::byte, 1024> out{};
+  alignas(64) std::array<std::byte, 4096> in{};
+  std::array<std::byte, 4096> out{};
   std::array<std::byte, 64> status{};
-  std::array<std::byte, 2048> arena{};
+  std::array<std::byte, sizeof(MlDsaKey)> arena{};
 };
 
+// Returns the end of the record, where a long one has its slices.
 template <class Op>
-void write_valid_order(Memory& memory) {
+std::span<std::byte> write_valid_order(Memory& memory) {
   using Key = detail::pkcs1::PrivateKey<2048>;
   static const Key key = detail::pkcs1::KnownCase<2048>{}.key;
   static_assert(sizeof key <= sizeof memory.arena && offsetof(Key, public_key) == 0);
@@ -92,6 +100,7 @@ void write_valid_order(Memory& memory) {
 
   detail::InOf<Op> record{};
   if constexpr (requires { record.message; }) record.message = {0, 130};
+  if constexpr (std::is_same_v<Op, mldsa::Sign<44>>) record.key = {0, sizeof(MlDsaKey)};
   if constexpr (requires { record.x; })
     record.key = {0, daemon::Reader<typename Op::Kernel>::most_bytes};
   std::memcpy(memory.in.data(), &record, sizeof record);
@@ -105,6 +114,7 @@ void write_valid_order(Memory& memory) {
                   offsetof(Memory, status)};
   }
   memory.board.launched[0] = 3;
+  return std::span{memory.in}.first(sizeof record).last(std::min(sizeof record, std::size_t{320}));
 }
 
 template <class... Op>
@@ -117,8 +127,9 @@ struct Subjects {
     return all;
   }
 };
-using OneForEachReader = Subjects<x25519::Derive, ed25519::Sign, ed25519::Verify,
-                                  rsa::Private<2048>, rsa::Public<2048>, mlkem::Encaps<512>>;
+using OneForEachReader =
+    Subjects<x25519::Derive, ed25519::Sign, ed25519::Verify, rsa::Private<2048>, rsa::Public<2048>,
+             mlkem::Encaps<512>, mldsa::Sign<44>, mldsa::Verify<44>>;
 
 void greet(std::span<const std::byte> input) {
   for (std::size_t size = 0; size <= std::min(input.size(), sizeof(wire::Hello) + 1); ++size) {
@@ -130,11 +141,12 @@ void greet(std::span<const std::byte> input) {
 
 void serve(std::span<const std::uint8_t> input) {
   const auto memory = std::make_unique<Memory>();
-  OneForEachReader::writers[input[0] % OneForEachReader::writers.size()](*memory);
+  const auto record =
+      OneForEachReader::writers[input[0] % OneForEachReader::writers.size()](*memory);
   const std::array<std::span<std::byte>, 4> targets{
       std::as_writable_bytes(std::span{&memory->board.desks[0].order, 1}),
-      std::as_writable_bytes(std::span{&memory->board.desks[1].order, 1}), memory->in,
-      memory->arena};
+      std::as_writable_bytes(std::span{&memory->board.desks[1].order, 1}), record,
+      std::span{memory->arena}.first(2048)};
   for (input = input.subspan(1); input.size() >= 3; input = input.subspan(3)) {
     const unsigned place = input[0] * 256U + input[1];
     const std::span target = targets[place % targets.size()];

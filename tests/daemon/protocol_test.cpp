@@ -53,7 +53,13 @@ TEST_CASE("the operations' numbers and record sizes are those of version 2") {
       "mlkem768_keygen 64 2400, mlkem768_encaps 1248 1120, mlkem768_decaps 1152 32, "
       "mlkem768_decaps 3488 32, mlkem1024_keygen 48 1632, mlkem1024_keygen 64 3168, "
       "mlkem1024_encaps 1632 1600, mlkem1024_decaps 1632 32, mlkem1024_decaps 4736 32, "
-      "x25519mlkem768_encaps 1264 1184, "));
+      "x25519mlkem768_encaps 1264 1184, "
+      "mldsa44_keygen 48 1344, mldsa44_keygen 32 3872, mldsa44_sign 80 2432, mldsa44_verify 3776 "
+      "1, "
+      "mldsa65_keygen 48 1984, mldsa65_keygen 32 5984, mldsa65_sign 80 3312, mldsa65_verify 5296 "
+      "1, "
+      "mldsa87_keygen 48 2624, mldsa87_keygen 32 7488, mldsa87_sign 80 4640, mldsa87_verify 7264 "
+      "1, "));
 }
 
 TEST_CASE_FIXTURE(Guarded, "a wrong greeting is refused with its reason") {
@@ -249,6 +255,35 @@ TEST_CASE_FIXTURE(Guarded, "a bad RSA key fails its own item, and the card is no
   for (std::size_t i = 2; i < order.items; ++i)
     CHECK(client.at<Status>(order.status, i) == Status::invalid_input);
   CHECK(server.service<Op>().wrong_results == 1);
+  CHECK(client.run(RawClient::order_for<Op>(0)) == Status::ok);
+}
+
+TEST_CASE_FIXTURE(Guarded, "a bad ML-DSA record or key fails its own item") {
+  using namespace detail::fips204;
+  using Op = mldsa::Sign<44>;
+  using Key = PreparedKey<MlDsa<44>>;
+  const RawClient client{socket()};
+  const wire::Order order = RawClient::order_for<Op>(8);
+  const auto record = [&](std::size_t i) -> auto& {
+    return client.at<detail::InOf<Op>>(order.in, i);
+  };
+  Packer packer{{.input_arena = &client.at<std::uint8_t>(order.input_arena)},
+                {1, order.input_bytes}};
+  Op::SelfTest::pack(record(0), packer);
+  for (std::size_t i = 1; i < order.items; ++i) record(i) = record(0);
+  record(1).key.offset = order.input_bytes - std::uint32_t{sizeof(Key)};
+  std::memset(&client.at<Key>(order.input_arena + record(1).key.offset), 0x5a, sizeof(Key));
+  record(2).key.size -= 16;
+  record(3).context = {0, 256};
+  record(4).message = {order.input_bytes - 1, 2};
+  record(5).form = Form::mu;
+  std::memset(&record(6).form, 3, 1);
+  std::memset(&record(7).is_drawn, 2, 1);
+  REQUIRE(client.run(order) == Status::ok);
+  CHECK(Op::SelfTest::check(client.at<detail::OutOf<Op>>(order.out), Unpacker{{}}));
+  CHECK(client.at<Status>(order.status, 1) == Status::wrong_result);
+  for (std::size_t i = 2; i < order.items; ++i)
+    CHECK(client.at<Status>(order.status, i) == Status::invalid_input);
   CHECK(client.run(RawClient::order_for<Op>(0)) == Status::ok);
 }
 

@@ -63,10 +63,11 @@ class Server {
   std::array<FakeCard, 2> card;
 
  private:
-  using Relays = daemon::RelaysFor<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Sign,
-                                   p256::SignOnline, ed25519::Keygen, ed25519::Sign,
-                                   rsa::Private<2048>, mlkem::KeygenFromSeed<1024>,
-                                   mlkem::Encaps<1024>, mlkem::DecapsExpanded<1024>>;
+  using Relays =
+      daemon::RelaysFor<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Sign, p256::SignOnline,
+                        ed25519::Keygen, ed25519::Sign, rsa::Private<2048>,
+                        mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>,
+                        mlkem::DecapsExpanded<1024>, mldsa::Sign<44>>;
 
   Cards<QuickFakeRuntime> cards_;
   const daemon::Services services_;

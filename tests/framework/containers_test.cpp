@@ -197,8 +197,8 @@ TEST_CASE("a buffer holds bytes of any length through copies and moves") {
 TEST_CASE("a batch carries shared bytes once, and right, however many there are") {
   std::vector<std::shared_ptr<const std::uint64_t>> keys;
   while (keys.size() < 400) keys.push_back(std::make_shared<std::uint64_t>(keys.size() + 1));
-  std::vector<std::uint64_t> arena(1000);
-  Packer packer{{.input_arena = reinterpret_cast<std::uint8_t*>(arena.data())}, {2000, 8000}};
+  std::vector<std::uint64_t> arena(2000);
+  Packer packer{{.input_arena = reinterpret_cast<std::uint8_t*>(arena.data())}, {2000, 16000}};
   const auto add = [&](std::size_t i, Status verdict = Status::ok) {
     Slice slice{};
     const Status added = packer.add_item([&] {
@@ -211,7 +211,7 @@ TEST_CASE("a batch carries shared bytes once, and right, however many there are"
 
   add(7, Status::invalid_input);  // its copy is taken back, and so must be forgotten
   for (std::size_t i = 0; i < 300; ++i) add(i % 100);
-  CHECK(packer.used().input_bytes == 100 * 8);
+  CHECK(packer.used().input_bytes == 100 * Slice::alignment);
   for (std::size_t i = 0; i < 800; ++i) add(i % 400);
 }
 

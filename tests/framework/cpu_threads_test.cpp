@@ -26,7 +26,7 @@ struct TurnKernel {
 TEST_CASE("a long batch on the CPU does not keep one of a lower priority waiting") {
   Host host{{.threads = 1}};
   const auto flood = std::move(*host.open<TurnKernel>({{10000}, Priority::foreground}));
-  const auto slow = std::move(*host.open<TurnKernel>({{1}, Priority::confined}));
+  const auto slow = std::move(*host.open<TurnKernel>({{1}, Priority::background}));
   flood->launch({10000}, Shape::automatic);
   slow->launch({1}, Shape::automatic);
   TurnKernel::may_go = true;

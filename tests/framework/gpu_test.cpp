@@ -1,10 +1,13 @@
 // The gpu back end, over the fake runtime.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <latch>
+#include <memory>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "fake_runtime.hpp"
@@ -84,6 +87,77 @@ TEST_CASE("confined batches run in place, within their limit, and leave others t
   CHECK(launches.at(2).items == 500);
   CHECK(launches.at(2).in_place);
   CHECK(launches.at(3).shape == Shape::latency);
+}
+
+// Sums a message, which it reads from the input arena.
+template <bool Rereads>
+struct SumKernel {
+  static constexpr bool rereads_input = Rereads;
+  using In = Slice;
+  using Out = u32;
+  using Scratch = u32;
+  struct Stage {
+    static constexpr int lanes = 1;
+    static Status run(auto /*group*/, auto item) {
+      if (!item.has_input(item.in())) return Status::invalid_input;
+      item.scratch() = 0;
+      for (const std::uint8_t byte : item.input(item.in())) item.scratch() += byte;
+      item.out() = item.scratch();
+      return Status::ok;
+    }
+  };
+  using Throughput = Stages<Stage>;
+};
+
+template <class K>
+std::unique_ptr<Channel> launch_sum(FakeGpu& gpu, Priority priority, Extent extent) {
+  auto channel = std::move(*gpu.open<K>({{1, 256, 16}, priority}));
+  *static_cast<Slice*>(channel->staging().in) = {0, extent.input_bytes};
+  std::fill_n(channel->staging().input_arena, extent.input_bytes, 2);
+  channel->launch(extent, Shape::automatic);
+  return channel;
+}
+
+// Leaves the staging wiped, as a channel's user does.
+u32 collect_sum(Channel& channel) {
+  Status status = Status::pending;
+  while (status == Status::pending) status = channel.poll();
+  REQUIRE(status == Status::ok);
+  const Staging staging = channel.staging();
+  *static_cast<Slice*>(staging.in) = {};
+  *staging.status = Status::pending;
+  std::fill_n(staging.input_arena, 256, 0);
+  return std::exchange(*static_cast<u32*>(staging.out), 0);
+}
+
+TEST_CASE("an in-place batch has its input arena on the card if that is large or read again") {
+  FakeMachine machine{{.in_place_bytes = 100}};
+  const auto input_is_copied = [&]<class K>(K, Priority priority, u32 bytes) {
+    const auto channel = launch_sum<K>(machine.gpu, priority, {1, bytes});
+    CHECK(collect_sum(*channel) == 2 * bytes);
+    CHECK(machine.card.launches().back().in_place);
+    CHECK(machine.card.memory_is_zero());
+    return !machine.card.launches().back().input_in_place;
+  };
+  for (const Priority priority : {Priority::foreground, Priority::confined}) {
+    CHECK(input_is_copied(SumKernel<true>{}, priority, 16));
+    CHECK_FALSE(input_is_copied(SumKernel<false>{}, priority, 16));
+  }
+  CHECK(input_is_copied(SumKernel<false>{}, Priority::confined, 200));
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "nothing but a mark waits behind a confined kernel") {
+  for (const u32 output_bytes : {0U, 16U}) {
+    card.hold(true);
+    const auto channel =
+        launch_sum<SumKernel<true>>(gpu, Priority::confined, {1, 16, output_bytes});
+    CHECK(channel->poll() == Status::pending);
+    const std::size_t uploads = output_bytes == 0 ? 1 : 2;
+    CHECK(card.queued_work() == 1 + uploads + 2);  // a new channel's wipe is first
+    card.hold(false);
+    CHECK(collect_sum(*channel) == 32);
+    CHECK(card.memory_is_zero());
+  }
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "a busy worker of a confined operation holds up no other") {

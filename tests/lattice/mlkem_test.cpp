@@ -1,11 +1,10 @@
 // ML-KEM and Kyber, with no other implementation at hand.
 
 #include <openssl/evp.h>
-#include <pthread.h>
-
 #include <set>
 
 #include "cases.hpp"
+#include "painted_stack.hpp"
 
 namespace gbp::test::of_mlkem {
 namespace {
@@ -157,9 +156,7 @@ TEST_CASE_TEMPLATE("fresh keys and secrets are distinct, and work", P, Set512, S
 #ifndef GBP_ADDRESS_SANITIZER
 TEST_CASE_TEMPLATE("the code for one thread wipes all the stack that it uses", P, Set512, Set768,
                    Set1024, Kyber768) {
-  static constexpr std::uint8_t paint = 0xa5;
-  std::vector<std::uint8_t> stack(1U << 21, paint);
-  const auto work = [](void* /*unused*/) -> void* {
+  const auto work = [] {
     const auto cpu = std::make_unique<CpuKey<P>>();
     const auto sent = std::make_unique<Encapsulation<P>>();
     cpu->generate({});
@@ -169,20 +166,8 @@ TEST_CASE_TEMPLATE("the code for one thread wipes all the stack that it uses", P
     CHECK(cpu->import(*expanded));
     CHECK(cpu->import(cpu->public_key()));
     CHECK(cpu->public_key() == public_key_of(*expanded));
-    return nullptr;
   };
-  work(nullptr);  // the dynamic linker uses stack too, the first time
-  pthread_attr_t attributes;
-  pthread_t thread{};
-  ::pthread_attr_init(&attributes);
-  ::pthread_attr_setstack(&attributes, stack.data(), stack.size());
-  REQUIRE(::pthread_create(&thread, &attributes, work, nullptr) == 0);
-  ::pthread_join(thread, nullptr);
-  ::pthread_attr_destroy(&attributes);
-
-  // The deepest thing is the wipe, but for the call that makes it.
-  const auto deepest = std::ranges::find_if(stack, [](std::uint8_t byte) { return byte != paint; });
-  CHECK(std::all_of(deepest + 512, deepest + 4096, [](std::uint8_t byte) { return byte == 0; }));
+  CHECK(wipes_all_its_stack(work));
 }
 #endif
 

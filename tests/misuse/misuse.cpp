@@ -38,6 +38,9 @@ struct Doubling {
 #else
   using Response = int;
 #endif
+#ifdef GBP_MISUSE_LONG
+  static bool is_long(const Request& request) noexcept { return request > 9; }
+#endif
 };
 
 #ifdef GBP_MISUSE_BACKEND
@@ -51,4 +54,7 @@ using Backend = gbp::Host;
 int main() {
   Backend backend;
   const gbp::Dispatcher<Doubling, Backend> doubler{backend};
+#ifdef GBP_MISUSE_DEVICE
+  gbp::Dispatcher<Doubling, Backend>{backend}.run({}, {}, {}, gbp::DeviceCall{});
+#endif
 }

@@ -16,6 +16,8 @@ EXPECTED = {
     "STRATEGY": "Kernel::In must be gbp::Draw",
     "RESPONSE": "Response must be Kernel::Out",
     "BACKEND": "a Backend needs",
+    "LONG": "needs `long_arena_bytes`",
+    "DEVICE": "device spans need a dispatcher on one card",
 }
 
 

@@ -102,7 +102,7 @@ inline Key import(const Library& library, const char* curve, const Blob& public_
 }
 
 inline Blob octets(const Key& key, const char* name = OSSL_PKEY_PARAM_PUB_KEY) {
-  return output(4096,
+  return output(8192,
                 [&](unsigned char* out, std::size_t* size) {
                   return EVP_PKEY_get_octet_string_param(key.get(), name, out, *size, size);
                 })

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <string>
-#include <utility>
 
 #include "kem.hpp"
-#include "tls.hpp"
+#include "stack_gauge.hpp"
 
 namespace gbp::test {
 namespace {
@@ -82,60 +80,10 @@ TEST_CASE_FIXTURE(WithKems, "a hybrid that gbp leaves to OpenSSL has its ML-KEM 
   CHECK(counts(offloaded, "mlkem1024_decaps") == Counts{.backend = 1});
 }
 
-// Measures on the thread's own stack, where an overflow does no harm, by painting it first.
-class StackGauge {
- public:
-  [[nodiscard, gnu::noinline]] static std::size_t depth_of(auto body) {
-    sweep(true);
-    [&]() __attribute__((noinline)) { body(); }();
-    return sweep(false);
-  }
-
- private:
-  [[gnu::noinline, gnu::no_sanitize_address]] static std::size_t sweep(bool paint) {
-    constexpr std::uint8_t colour = 0xa5;
-    constexpr std::size_t size = 128U << 10;
-    auto* const below = static_cast<volatile std::uint8_t*>(__builtin_alloca(size));
-    std::size_t untouched = 0;
-    for (std::size_t i = 0; paint && i < size; ++i) below[i] = colour;
-    while (untouched < size && below[untouched] == colour) ++untouched;
-    return size - untouched;
-  }
-};
-
-// The deepest that the client and the server go in a whole handshake.
-std::pair<std::size_t, std::size_t> stack_depths(const Library& library, const Library& stock,
-                                                 const char* group) {
-  const Connection client{SSL_new(context_for(library, stock, {}).get())};
-  const Connection server{SSL_new(context_for(library, stock, {}).get())};
-  BIO* near = nullptr;
-  BIO* far = nullptr;
-  BIO_new_bio_pair(&near, 0, &far, 0);
-  SSL_set_bio(client.get(), near, near);
-  SSL_set_bio(server.get(), far, far);
-  for (SSL* end : {client.get(), server.get()}) REQUIRE(SSL_set1_groups_list(end, group) == 1);
-
-  std::pair<std::size_t, std::size_t> deepest;
-  for (int flight = 0; flight < 3; ++flight) {
-    deepest.first =
-        std::max(deepest.first, StackGauge::depth_of([&] { SSL_connect(client.get()); }));
-    deepest.second =
-        std::max(deepest.second, StackGauge::depth_of([&] { SSL_accept(server.get()); }));
-  }
-  CHECK(SSL_is_init_finished(server.get()) == 1);
-  return deepest;
-}
-
-#ifdef GBP_ADDRESS_SANITIZER
-constexpr std::size_t stack_limit = 32U << 10;  // its frames are larger
-#else
-constexpr std::size_t stack_limit = 24U << 10;
-#endif
-
 TEST_CASE_FIXTURE(WithKems, "a whole handshake leaves a quarter of a job's stack unused") {
   for (const KemType& type : kem_types) {
     for (const Library* library : {&on_cpu, &offloaded}) {
-      const auto [client, server] = stack_depths(*library, stock, type.group);
+      const auto [client, server] = stack_depths(*library, stock, only(type.group));
       const std::string where = library == &on_cpu ? " on the CPU" : " offloaded";
       INFO(std::string{type.group}, where, ": client ", client, " bytes, server ", server);
       CHECK(std::min(client, server) > 2048);

@@ -27,10 +27,12 @@ struct Terms {
   const char* rsa = nullptr;  // the certificates' type of RSA key, if they have one
   const char* schemes = nullptr;
   const char* ciphers = nullptr;
+  const char* mldsa = nullptr;  // or their type of ML-DSA key
 };
 
 inline support::Key certificate_key(const Library& stock, const Terms& terms) {
   if (terms.rsa != nullptr) return import_key(stock, support::seeded_rsa_numbers(2048), terms.rsa);
+  if (terms.mldsa != nullptr) return evp::generate(stock, terms.mldsa);
   return terms.ed25519 ? evp::generate(stock, "ED25519") : evp::generate_p256(stock);
 }
 
