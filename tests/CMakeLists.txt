@@ -292,3 +292,7 @@ if(GBP_BENCH)
   gbp_test(bench.serving COMMAND gbp_bench
     "--benchmark_filter=^(daemon|handshake|resumed|overflow|parity/(x25519_derive|transfer|command/req)|open/x25519.*percent:120)")
 endif()
+
+add_subdirectory(adoption)
+add_subdirectory(figures)
+add_subdirectory(interface)

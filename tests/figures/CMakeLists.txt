@@ -1,0 +1,1 @@
+# The script that makes the tables and plots of docs/performance.md.

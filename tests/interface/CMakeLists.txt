@@ -1,0 +1,1 @@
+# The commands, settings, metrics and protocol that later releases must keep.
