@@ -47,6 +47,10 @@ target_link_libraries(gbp INTERFACE Boost::headers Threads::Threads)
 gbp_publish(gbp NAME gbp
   HEADERS include backends/host/include backends/gpu/include backends/daemon/include)
 
+# nvcc and hipcc compile the same files. The provider and the daemon need only the first kind.
+file(GLOB gbp_served_kernels CONFIGURE_DEPENDS backends/gpu/kernels/*.cu)
+file(GLOB gbp_library_only_kernels CONFIGURE_DEPENDS backends/gpu/kernels/library_only/*.cu)
+
 if(GBP_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code for three generations, and PTX for newer cards. Making them all from one PTX halves

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "gbp/detail/bare_launch.hpp"
 #include "gbp/gpu.hpp"
 #include "gbp/packer.hpp"
 #include "workload.hpp"
@@ -24,7 +25,7 @@ struct Packed {
     // A message for each item, and keys that they share.
     constexpr std::size_t room = sizeof(Message) + Slice::alignment;
     arena.resize(detail::arenas_of<Op>() == Arenas::none ? 1 : requests.size() * room + (1U << 20));
-    Packer packer{
+    detail::BatchPacker packer{
         {.input_arena = arena.data()},
         {static_cast<std::uint32_t>(records.size()), static_cast<std::uint32_t>(arena.size())}};
     for (std::size_t i = 0; i < records.size(); ++i) {
@@ -74,19 +75,19 @@ constexpr std::size_t scratch_size() {
   return 1;
 }
 
-template <class K, Runtime R>
-Status enqueue_kernel(Gpu<R>& gpu, const Batch& batch, void* stream) {
-  return gpu.template enqueue<K>(batch, stream);
+template <class K, detail::Runtime R>
+Status enqueue_kernel(Gpu<R>& gpu, const detail::Batch& batch, void* stream) {
+  return detail::BareLaunch::enqueue<K>(gpu, batch, stream);
 }
 
 // Times one launch over inputs that are on the card already. `enqueue` may queue another kernel
 // with the same records.
-template <class Op, Runtime R>
+template <class Op, detail::Runtime R>
 Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
-                   Status (*enqueue)(Gpu<R>&, const Batch&,
+                   Status (*enqueue)(Gpu<R>&, const detail::Batch&,
                                      void*) = &enqueue_kernel<typename Op::Kernel, R>) {
   using K = typename Op::Kernel;
-  const Stream stream;  // the default one
+  const detail::Stream stream;  // the default one
   const auto ok = [](Outcome outcome) { verify(static_cast<bool>(outcome), outcome.message); };
   const auto allocate = [&](std::size_t size) {
     void* address = nullptr;
@@ -110,13 +111,13 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
   const auto scratch = allocate(count * scratch_size<K>());
 
   return [=, &gpu, &work]() -> Measurement {
-    const Batch batch{.count = static_cast<std::uint32_t>(count),
-                      .in = in.get(),
-                      .out = out.get(),
-                      .status = static_cast<Status*>(status.get()),
-                      .scratch = scratch.get(),
-                      .input_arena = static_cast<const std::uint8_t*>(arena.get()),
-                      .input_bytes = arena_size};
+    const detail::Batch batch{.count = static_cast<std::uint32_t>(count),
+                              .in = in.get(),
+                              .out = out.get(),
+                              .status = static_cast<Status*>(status.get()),
+                              .scratch = scratch.get(),
+                              .input_arena = static_cast<const std::uint8_t*>(arena.get()),
+                              .input_bytes = arena_size};
     std::vector<typename K::Out> outputs(count);
     std::vector<Status> statuses(count);
     ok(R::zero(batch.out, std::span{outputs}.size_bytes(), stream));

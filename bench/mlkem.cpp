@@ -56,7 +56,7 @@ std::vector<ExpandedKey<Set>> keys(Machine& machine) {
 template <int Set>
 const Workload<Encaps<Set>>& encapsulations(Machine& machine) {
   static const auto work = [&] {
-    const auto messages = random_records<mlkem::Message>(seeds<Set>(machine).size());
+    const auto messages = random_records<mlkem::Randomness>(seeds<Set>(machine).size());
     std::vector<typename Encaps<Set>::Request> requests;
     for (const auto& key : keys<Set>(machine)) {
       requests.push_back({mlkem::public_key_of(key), messages[requests.size()]});

@@ -74,7 +74,7 @@ const Workload<Verify>& claims(Machine& machine) {
     const auto signed_ones = responses_to<Sign>(machine, requests);
     std::vector<Claim> made(requests.size());
     for (std::size_t i = 0; i < made.size(); ++i) {
-      made[i] = {pairs(machine)[i].public_key, requests[i].digest, signed_ones[i]};
+      made[i] = {pairs(machine)[i].public_key, signed_ones[i], requests[i].digest};
     }
     return all_valid<Verify>(machine, std::move(made), [](const auto& stock, const Claim& claim) {
       return support::verifies(stock, claim);

@@ -71,8 +71,8 @@ const Workload<Verify<2048>>& claims(Machine& machine) {
     const std::size_t signers = keys<2048>(machine).size();
     std::vector<Claim<2048>> made(requests.size());
     for (std::size_t i = 0; i < made.size(); ++i) {
-      made[i] = {i < signers ? requests[i].key.verifying_key() : made[i - signers].key,
-                 requests[i].digest, requests[i].padding, signed_ones[i]};
+      made[i] = {i < signers ? requests[i].key.verifying_key() : made[i - signers].public_key,
+                 signed_ones[i], requests[i].digest, requests[i].padding};
     }
     const auto verifies = [&, first = made.data()](const auto& stock, const Claim<2048>& claim) {
       const auto& numbers = keys<2048>(machine)[static_cast<std::size_t>(&claim - first) % signers];

@@ -54,19 +54,10 @@ auto hmac_rival(std::string name) {
   };
 }
 
-template <class Response>
-ByteView view_of(const Response& response) {
-  if constexpr (requires { response.bytes(); }) {
-    return response.bytes();
-  } else {
-    return response;
-  }
-}
-
 template <class Op>
 SymmetricRows<Op> rows_of(Machine& machine, auto make, auto make_rival) {
   const auto agrees = [=](const auto& request, const auto& response) {
-    const ByteView found = view_of(response);
+    const ByteView found = response.bytes();
     std::array<std::uint8_t, 64> expected{};
     return !found.empty() && make_rival()(request, expected) &&
            std::ranges::equal(found, std::span{expected}.first(found.size()));
@@ -97,7 +88,7 @@ void add_sha(Machine& machine) {
   sha256.standard();
   sha256.grid();
   hash_rows<sha::Compute<Hash::sha512>>(machine, "SHA512").standard();
-  hash_rows<sha::Sha3<256>>(machine, "SHA3-256").standard();
+  hash_rows<sha3::Compute<256>>(machine, "SHA3-256").standard();
   hmac_rows<Hash::sha1>(machine, "SHA1").standard();
   hmac_rows<Hash::sha256>(machine, "SHA256").standard();
 }

@@ -22,7 +22,7 @@
 namespace gbp::bench {
 
 // An array in the card's memory.
-template <Runtime R, class T>
+template <detail::Runtime R, class T>
 class OnCard {
  public:
   explicit OnCard(std::size_t count) : count_{count} {
@@ -48,7 +48,7 @@ class OnCard {
   static void wait() { ok(R::synchronize({})); }
 
  private:
-  static void ok(Outcome outcome) { verify(static_cast<bool>(outcome), outcome.message); }
+  static void ok(detail::Outcome outcome) { verify(static_cast<bool>(outcome), outcome.message); }
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t bytes() const { return count_ * sizeof(T); }
 
@@ -66,14 +66,15 @@ class Contest {
         requests_{make_requests(subject_, messages)} {}
 
   // Device-span calls, each of which is waited for.
-  template <Runtime R>
+  template <detail::Runtime R>
   [[nodiscard]] Trial on_card(Gpu<R>& gpu) const {
     using K = typename Op::Kernel;
     const std::size_t count = messages_.count;
     std::vector<typename Op::DeviceRequest> records(count);
     std::vector<std::uint8_t> arena(count * (messages_.size + 4 * Messages::key_size));
     const auto room = static_cast<std::uint32_t>(arena.size());
-    Packer packer{{.input_arena = arena.data()}, {static_cast<std::uint32_t>(count), room, room}};
+    detail::BatchPacker packer{{.input_arena = arena.data()},
+                               {static_cast<std::uint32_t>(count), room, room}};
     for (std::size_t i = 0; i < count; ++i) {
       typename K::In record{};  // which starts with the DeviceRequest
       const auto pack = [&] { return Op::pack(requests_[i], record, packer); };

@@ -1,5 +1,6 @@
 // ML-KEM-768's encapsulation with all seven transforms on tensor cores, and the rest as it ships.
 
+#include "gbp/detail/bare_launch.hpp"
 #include "tensor_encaps.hpp"
 
 #include "gbp/crypto/mlkem_encaps.hpp"
@@ -63,8 +64,8 @@ struct EncapsKernel {
 template <>
 inline constexpr unsigned gbp::detail::blocks_per_multiprocessor<gbp::bench::tensor::Encrypt> = 4;
 
-GBP_CUDA_KERNEL(gbp::bench::tensor::EncapsKernel);
+GBP_GPU_KERNEL(gbp::bench::tensor::EncapsKernel);
 
-gbp::Status gbp::bench::enqueue_tensor_encaps(Cuda& gpu, const Batch& batch, void* stream) {
-  return gpu.enqueue<tensor::EncapsKernel>(batch, stream);
+gbp::Status gbp::bench::enqueue_tensor_encaps(Cuda& gpu, const detail::Batch& batch, void* stream) {
+  return detail::BareLaunch::enqueue<tensor::EncapsKernel>(gpu, batch, stream);
 }

@@ -4,7 +4,8 @@
 
 namespace gbp::bench {
 
-// Like Cuda::enqueue for mlkem::Encaps<768>'s kernel, but with its transforms on tensor cores.
-Status enqueue_tensor_encaps(Cuda& gpu, const Batch& batch, void* stream);
+// Like BareLaunch::enqueue for mlkem::Encaps<768>'s kernel, but with its transforms on tensor
+// cores.
+Status enqueue_tensor_encaps(Cuda& gpu, const detail::Batch& batch, void* stream);
 
 }  // namespace gbp::bench

@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "gbp/crypto/mlkem_encoding.hpp"
-#include "gbp/cuda_kernel.cuh"
+#include "gbp/gpu_kernel.cuh"
 
 namespace gbp::bench::tensor {
 

@@ -1,5 +1,5 @@
-#include <gbp/cuda_kernel.cuh>
+#include <gbp/gpu_kernel.cuh>
 
 #include "collatz_kernel.hpp"
 
-GBP_CUDA_KERNEL(CollatzKernel);
+GBP_GPU_KERNEL(CollatzKernel);

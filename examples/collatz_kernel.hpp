@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <gbp/base/kernel.hpp>
+#include <gbp/kernel.hpp>
 
 // How many steps of n -> n/2 or 3n + 1 bring a number to 1.
 struct CollatzKernel {

@@ -15,6 +15,7 @@ LAYERS = {
     "ops": "include/gbp/ops",
     "framework": "include/gbp",
     "host": "backends/host",
+    "kernels": "backends/gpu/kernels",
     "gpu": "backends/gpu",
     "daemon": "backends/daemon",
     "cuda": "backends/cuda",
@@ -50,10 +51,11 @@ ALLOWED = {
     "framework": CORE | {"lockfree"},
     "ops": CORE | {"crypto"},
     "host": CORE,
+    "kernels": CORE | {"gpu", "crypto"},
     "gpu": CORE,
     "daemon": CORE | {"ops"},
-    "cuda": CORE | {"gpu", "crypto", "cuda toolkit"},
-    "hip": CORE | {"gpu", "crypto", "ops", "rocm"},
+    "cuda": CORE | {"gpu", "cuda toolkit"},
+    "hip": CORE | {"gpu", "ops", "rocm"},
     "multibuffer": CORE | {"ops", "crypto", "crypto_mb"},
     "support": PUBLIC | {"openssl"},
     "provider": PUBLIC | {"support", "openssl"},
@@ -70,16 +72,17 @@ PLUMBING = {
     f"gbp/detail/{name}.hpp"
     for name in ("descriptor", "hex", "log", "prefetch", "process", "wiped")
 }
-PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("mlkem_cpu", "rsa_padding")}
+PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("builtin", "mlkem_cpu", "rsa_padding")}
 PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("lobby", "protocol")}
 DETAILS = {
     "provider": PLUMBING | PROTOCOL,
     "apps": PROTOCOL,
-    "support": {"gbp/detail/loaded_hip.hpp"},
+    "bench": {"gbp/detail/bare_launch.hpp"},
+    "support": {"gbp/detail/loaded_hip.hpp", "gbp/ops/detail/builtin.hpp"},
 }
 
-# A rival of a built-in kernel is made of the same parts.
-SEE_INSIDE = set(ROOT.glob("bench/tensor_*.cu*"))
+# A rival of a built-in kernel is made of the same parts, and one header chooses the vendor.
+SEE_INSIDE = {*ROOT.glob("bench/tensor_*.cu*"), ROOT / "backends/gpu/include/gbp/gpu_kernel.cuh"}
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
@@ -115,7 +118,7 @@ def complaints(path: Path) -> Iterator[str]:
 
 def main() -> int:
     tops = {folder.split("/")[0] for folder in LAYERS.values()}
-    suffixes = {".hpp", ".cpp", ".cu", ".cuh", ".hip"}
+    suffixes = {".hpp", ".cpp", ".cu", ".cuh"}
     files = sorted(p for top in tops for p in (ROOT / top).rglob("*") if p.suffix in suffixes)
     found = [complaint for path in files for complaint in complaints(path)]
     print(*found, f"{len(files)} files checked, {len(found)} forbidden includes", sep="\n")

@@ -42,7 +42,7 @@ target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
 
-# Gives a test this build's back ends. `kernels` names its own .cu and .hip file, if it has them.
+# Gives a test this build's back ends. `kernels` names its own .cu file, if it has one.
 function(gbp_test_backends target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" KERNELS "")
   foreach(backend IN ITEMS cuda hip multibuffer)
@@ -56,7 +56,7 @@ function(gbp_test_backends target)
     target_sources(${target} PRIVATE ${arg_KERNELS}.cu)
   endif()
   if(arg_KERNELS AND GBP_HIP)
-    gbp_hip_compile(object ${arg_KERNELS}.hip)
+    gbp_hip_compile(object ${arg_KERNELS}.cu)
     target_sources(${target} PRIVATE "${object}")
     target_link_libraries(${target} PRIVATE "${GBP_HIP_LIBRARY}")
   endif()

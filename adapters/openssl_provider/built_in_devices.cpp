@@ -53,7 +53,7 @@ class CpuDevice<Multibuffer> final : public Device {
 std::unique_ptr<Device> make_device(const Settings& settings) {
   return support::with_backend(
       name_of(settings.backend),
-      [&]<Runtime R>(const R& runtime) -> std::unique_ptr<Device> {
+      [&]<detail::Runtime R>(const R& runtime) -> std::unique_ptr<Device> {
         return std::make_unique<GpuDevice<R>>(settings.devices, runtime);
       },
       []<class B>(std::type_identity<B>) -> std::unique_ptr<Device> {

@@ -25,7 +25,7 @@ class CpuMlKem {
   [[nodiscard]] virtual bool import_expanded(ByteView key) = 0;
 
   virtual void write_public(MutableBytes key) const = 0;
-  virtual void encapsulate(const mlkem::Message& message, MutableBytes ciphertext,
+  virtual void encapsulate(const mlkem::Randomness& message, MutableBytes ciphertext,
                            MutableBytes secret) const = 0;
 
   // These require a private key.

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "gbp/cards.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 #include "settings.hpp"
 
 namespace gbp::provider {
@@ -60,14 +60,14 @@ struct OpenByIndex {
   }
 };
 
-template <Runtime R>
+template <detail::Runtime R>
 class GpuDevice final : public Device {
  public:
   explicit GpuDevice(const std::vector<int>& indexes, const R& runtime = {})
       : cards_{indexes, runtime} {}
 
   Opened open(std::size_t operation, const ChannelOptions& options) override {
-    return OpenByIndex<Cards<R>>::open(cards_, operation, options);
+    return OpenByIndex<Cards<Gpu<R>>>::open(cards_, operation, options);
   }
 
   [[nodiscard]] std::string name() override {
@@ -80,7 +80,7 @@ class GpuDevice final : public Device {
   }
 
  private:
-  Cards<R> cards_;
+  Cards<Gpu<R>> cards_;
 };
 
 }  // namespace gbp::provider

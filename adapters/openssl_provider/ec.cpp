@@ -37,7 +37,7 @@ std::optional<p256::PublicKey> decode(std::span<const std::uint8_t> encoded) noe
   }
   p256::PublicKey point{};
   std::ranges::copy(encoded.subspan(1), point.begin());
-  return p256::is_on_curve(point) ? std::optional{point} : std::nullopt;
+  return p256::is_valid(point) ? std::optional{point} : std::nullopt;
 }
 
 OSSL_PARAM private_parameter(p256::PrivateKey& number) noexcept {

@@ -116,7 +116,7 @@ int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const un
   const auto numbers = der::decode({claimed, size});
   Offload& offload = self.provider().offload();
   const auto result = point && numbers && self.offloads(digest)
-                          ? offload.run<p256::Verify>({*point, p256::to_digest(digest), *numbers})
+                          ? offload.run<p256::Verify>({*point, *numbers, p256::to_digest(digest)})
                           : offload.decline<p256::Verify>();
   if (!result || is_refusal(result->status())) return inside();
   return *result ? 1 : -1;

@@ -56,7 +56,7 @@ class HybridKey final : public KemKey {
     support::require(on_curve_.write_private(key.curve), "no private key");
   }
 
-  [[nodiscard]] bool encapsulate(const mlkem::Message* /*message*/, MutableBytes ciphertext,
+  [[nodiscard]] bool encapsulate(const mlkem::Randomness* /*message*/, MutableBytes ciphertext,
                                  MutableBytes secret) const override {
     Route whole;
     if (&curve_ == &with_x25519) {

@@ -31,7 +31,7 @@ class InnerMlKem final : public CpuMlKem {
   void write_public(MutableBytes key) const override { write(OSSL_PKEY_PARAM_PUB_KEY, key); }
   void write_expanded(MutableBytes key) const override { write(OSSL_PKEY_PARAM_PRIV_KEY, key); }
 
-  void encapsulate(const mlkem::Message& message, MutableBytes ciphertext,
+  void encapsulate(const mlkem::Randomness& message, MutableBytes ciphertext,
                    MutableBytes secret) const override {
     const std::array list{octets(message_parameter, message), OSSL_PARAM_construct_end()};
     const Owned operation = begin(kem::encapsulate_init, list.data());

@@ -108,7 +108,7 @@ class Kem {
   const KemScheme* scheme_ = nullptr;
   SharedKemKey key_;
   bool takes_message_ = false;
-  std::optional<detail::Wiped<mlkem::Message>> message_;
+  std::optional<detail::Wiped<mlkem::Randomness>> message_;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ class KemKey {
   [[nodiscard]] virtual ByteView seed() const noexcept = 0;
 
   // With fresh randomness if `message` is null, which it must be for a hybrid. May pause.
-  [[nodiscard]] virtual bool encapsulate(const mlkem::Message* message, MutableBytes ciphertext,
+  [[nodiscard]] virtual bool encapsulate(const mlkem::Randomness* message, MutableBytes ciphertext,
                                          MutableBytes secret) const = 0;
 
   // The rest require is_private().

@@ -80,10 +80,10 @@ class MlKemKey final : public KemKey {
            refuse(PROV_R_INVALID_KEY);
   }
 
-  bool encapsulate(const mlkem::Message* message, MutableBytes ciphertext,
+  bool encapsulate(const mlkem::Randomness* message, MutableBytes ciphertext,
                    MutableBytes secret) const override {
     if (const auto done = encapsulate_on_backend(message, ciphertext, secret)) return *done;
-    Wiped<mlkem::Message> fresh;
+    Wiped<mlkem::Randomness> fresh;
     if (message == nullptr) randomise(provider_, fresh.value);
     cpu().encapsulate(message == nullptr ? fresh.value : *message, ciphertext, secret);
     return true;
@@ -168,11 +168,11 @@ class MlKemKey final : public KemKey {
                    });
   }
 
-  [[gnu::noinline]] std::optional<bool> encapsulate_on_backend(const mlkem::Message* message,
+  [[gnu::noinline]] std::optional<bool> encapsulate_on_backend(const mlkem::Randomness* message,
                                                                MutableBytes ciphertext,
                                                                MutableBytes secret) const {
     typename mlkem::Encaps<Set>::Request request{public_key_};
-    if (message != nullptr) request.message = *message;
+    if (message != nullptr) request.randomness = *message;
     return deliver(provider_.offload().run<mlkem::Encaps<Set>>(std::move(request)),
                    [&](const auto& made) {
                      std::ranges::copy(made.ciphertext, ciphertext.begin());

@@ -39,7 +39,7 @@ class OwnMlKem final : public CpuMlKem {
     detail::ct::wipe(expanded);
   }
 
-  void encapsulate(const mlkem::Message& message, MutableBytes ciphertext,
+  void encapsulate(const mlkem::Randomness& message, MutableBytes ciphertext,
                    MutableBytes secret) const override {
     detail::Wiped<mlkem::Encapsulation<Set>> made;
     key_.encapsulate(message, made.value);
@@ -64,7 +64,7 @@ class OwnMlKem final : public CpuMlKem {
   [[nodiscard]] bool passes_pairwise_test() const {
     mlkem::Encapsulation<Set> sent{};
     detail::Wiped<mlkem::SharedSecret> received;
-    key_.encapsulate(mlkem::Message{}, sent);
+    key_.encapsulate(mlkem::Randomness{}, sent);
     key_.decapsulate(sent.ciphertext, received.value);
     return CRYPTO_memcmp(sent.secret.data(), received.value.data(), sent.secret.size()) == 0;
   }

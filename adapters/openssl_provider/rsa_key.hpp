@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "gbp/ops/rsa_keys.hpp"
+#include "gbp/ops/rsa.hpp"
 #include "inner.hpp"
 #include "key_handle.hpp"
 #include "lazy.hpp"

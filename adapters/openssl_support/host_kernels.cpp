@@ -3,7 +3,7 @@
 #include <array>
 
 #include "gbp/host.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::support {
 namespace {

@@ -46,9 +46,9 @@ struct Started {
   RelayOptions options;
 };
 
-template <Runtime R>
+template <detail::Runtime R>
 Started start_cards(Backends& backends, const std::vector<int>& devices, const R& runtime) {
-  auto& cards = backends.make<Cards<R>>(devices, runtime);
+  auto& cards = backends.make<Cards<Gpu<R>>>(devices, runtime);
   const auto names = cards.start();
   if (!names) throw std::runtime_error{"no usable card: " + std::string{cards.last_error()}};
   // The deadline is what makes a card that hangs drop out. Clients keep a shorter one themselves.

@@ -21,14 +21,10 @@ inline bool is_boolean(const bool& flag) noexcept {
   return *reinterpret_cast<const unsigned char*>(&flag) <= 1;
 }
 
-inline bool lies_in(std::span<const std::byte> arena, Slice slice) noexcept {
-  return slice.offset <= arena.size() && slice.size <= arena.size() - slice.offset;
-}
-
 // Copies a slice of up to `most` bytes, or returns false.
 inline bool read_bytes(std::span<const std::byte> arena, Slice slice, std::size_t most,
                        Buffer& into) {
-  if (!lies_in(arena, slice) || slice.size > most) return false;
+  if (!detail::lies_within(slice, arena.size()) || slice.size > most) return false;
   into = std::span{reinterpret_cast<const std::uint8_t*>(arena.data()) + slice.offset, slice.size};
   return true;
 }
@@ -40,7 +36,7 @@ class KeyCopier {
  public:
   // Null unless the slice is a key's.
   std::shared_ptr<const Key> read(std::span<const std::byte> arena, Slice slice) {
-    if (!lies_in(arena, slice) || slice.size != sizeof(Key)) return nullptr;
+    if (!detail::lies_within(slice, arena.size()) || slice.size != sizeof(Key)) return nullptr;
     for (const Copy& copy : latest_) {
       if (copy.key && copy.offset == slice.offset) return copy.key;
     }

@@ -1,4 +1,4 @@
-# What nvcc needs for any file that includes gbp/cuda_kernel.cuh. The standard is spelt out because
+# What nvcc needs for any file that includes gbp/gpu_kernel.cuh. The standard is spelt out because
 # CMake learnt nvcc's flag for it only in 3.25.2.
 set(nvcc_flags "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>")
 
@@ -16,11 +16,8 @@ function(gbp_cuda_objects target)
 endfunction()
 
 # Linked into both the library and the provider, which then needs no other file of gbp's.
-gbp_cuda_objects(gbp_cuda_objects confinement.cpp runtime.cpp
-  ecdsa_p256.cu ed25519.cu kyber768.cu mldsa44.cu mldsa65.cu mldsa87.cu
-  mlkem512.cu mlkem768.cu mlkem1024.cu p256.cu rsa2048.cu rsa3072.cu rsa4096.cu
-  x25519.cu x25519mlkem768.cu)
-gbp_cuda_objects(gbp_cuda_library_only aes.cu assembly.cu hashes.cu)
+gbp_cuda_objects(gbp_cuda_objects confinement.cpp runtime.cpp ${gbp_served_kernels})
+gbp_cuda_objects(gbp_cuda_library_only ${gbp_library_only_kernels})
 
 gbp_publish_backend(cuda $<TARGET_OBJECTS:gbp_cuda_objects> $<TARGET_OBJECTS:gbp_cuda_library_only>)
 set_target_properties(gbp_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)

@@ -3,14 +3,14 @@
 #include <atomic>
 
 #include "confinement.hpp"
-#include "gbp/cuda_runtime.hpp"
+#include "gbp/detail/cuda_runtime.hpp"
 #include "gbp/detail/driver_claim.hpp"
 #include "gbp/detail/log.hpp"
 
-namespace gbp {
+namespace gbp::detail {
 namespace {
 
-constinit detail::DriverClaim driver;
+constinit DriverClaim driver;
 
 Outcome translate(cudaError_t error) noexcept {
   switch (error) {
@@ -24,7 +24,7 @@ Outcome translate(cudaError_t error) noexcept {
 void report_unconfined() noexcept {
   static constinit std::atomic_flag reported;
   if (reported.test_and_set()) return;
-  detail::log_line("cannot partition the card, so slow batches may delay other operations");
+  log_line("cannot partition the card, so slow batches may delay other operations");
 }
 
 cudaStream_t queue(Stream stream) noexcept { return static_cast<cudaStream_t>(stream.queue); }
@@ -81,7 +81,7 @@ Outcome CudaRuntime::create(Stream& stream, Priority priority) noexcept {
   cudaEvent_t new_marker = nullptr;
   cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
   if (error == cudaSuccess && priority == Priority::confined) {
-    new_queue = detail::create_confined_stream(lowest);
+    new_queue = create_confined_stream(lowest);
     if (new_queue == nullptr) report_unconfined();
   }
   if (error == cudaSuccess && new_queue == nullptr) {
@@ -123,4 +123,4 @@ Outcome CudaRuntime::synchronize(Stream stream) noexcept {
   return translate(cudaStreamSynchronize(queue(stream)));
 }
 
-}  // namespace gbp
+}  // namespace gbp::detail

@@ -6,8 +6,9 @@ find_path(GBP_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS /opt/rocm/include REQU
 
 # Compiles GPU source, and stores the object file's path in `result`.
 function(gbp_hip_compile result source)
-  cmake_path(GET source FILENAME name)
-  set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
+  cmake_path(ABSOLUTE_PATH source)
+  cmake_path(GET source STEM name)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.hip.o")
   list(TRANSFORM GBP_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   set(folders "$<TARGET_PROPERTY:gbp,INTERFACE_INCLUDE_DIRECTORIES>")
   add_custom_command(OUTPUT "${object}"
@@ -15,15 +16,14 @@ function(gbp_hip_compile result source)
       $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror> ${architectures}
       "-I$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,;-I>"
       "-I${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include"
-      -MD -MF "${object}.d" -x hip -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${object}"
+      -MD -MF "${object}.d" -x hip -c "${source}" -o "${object}"
     DEPENDS "${source}" DEPFILE "${object}.d" COMMAND_EXPAND_LISTS VERBATIM
-    COMMENT "Building HIP object ${name}.o")
+    COMMENT "Building HIP object ${name}.hip.o")
   set(${result} "${object}" PARENT_SCOPE)
 endfunction()
 
-foreach(scheme IN ITEMS aes assembly ecdsa_p256 ed25519 hashes kyber768 mldsa44 mldsa65 mldsa87
-    mlkem512 mlkem768 mlkem1024 p256 rsa2048 rsa3072 rsa4096 x25519 x25519mlkem768)
-  gbp_hip_compile(object ${scheme}.hip)
+foreach(source IN LISTS gbp_served_kernels gbp_library_only_kernels)
+  gbp_hip_compile(object "${source}")
   list(APPEND objects "${object}")
 endforeach()
 gbp_publish_backend(hip runtime.cpp table.cpp ${objects})

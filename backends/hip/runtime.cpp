@@ -1,12 +1,12 @@
 #include <hip/hip_runtime_api.h>
 
 #include "gbp/detail/driver_claim.hpp"
-#include "gbp/hip_runtime.hpp"
+#include "gbp/detail/hip_runtime.hpp"
 
-namespace gbp {
+namespace gbp::detail {
 namespace {
 
-constinit detail::DriverClaim driver;
+constinit DriverClaim driver;
 
 Outcome translate(hipError_t error) noexcept {
   switch (error) {
@@ -102,4 +102,4 @@ Outcome HipRuntime::synchronize(Stream stream) noexcept {
   return translate(hipStreamSynchronize(queue(stream)));
 }
 
-}  // namespace gbp
+}  // namespace gbp::detail

@@ -6,6 +6,7 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/base/status.hpp"
+#include "gbp/detail/channel_care.hpp"
 
 namespace gbp {
 
@@ -40,13 +41,8 @@ struct ChannelOptions {
 // Runs one batch of one kernel at a time. One thread at a time calls it. Its user wipes the
 // staging; the channel wipes all else that a batch touched. The destructor waits for a running
 // batch.
-class Channel {
+class Channel : public detail::ChannelCare {
  public:
-  Channel() = default;
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  virtual ~Channel() = default;
-
   [[nodiscard]] virtual Staging staging() const noexcept = 0;
 
   // Starts on what is in staging, without waiting. Requires at least one item.
@@ -55,24 +51,6 @@ class Channel {
   // `pending` while the batch runs. Then `ok`, with outputs and statuses in staging, or why the
   // whole batch failed. After either, the back end no longer touches the staging.
   [[nodiscard]] virtual Status poll() noexcept = 0;
-
-  // True if destroying it now would wait for another channel's long batch.
-  [[nodiscard]] virtual bool is_slow_to_close() const noexcept { return false; }
-
-  // The rest is for a back end that has several devices, or one in another process.
-
-  // True if whoever owns the device has given it the known-answer test.
-  [[nodiscard]] virtual bool is_tested() const noexcept { return false; }
-
-  // The items in flight on its device. A batch takes the idle channel that has the fewest.
-  [[nodiscard]] virtual std::uint64_t load() const noexcept { return 0; }
-
-  // A batch here has failed, come out wrong, or missed its deadline.
-  virtual void blame() noexcept {}
-
-  // False asks for the channel to be replaced. It may then be destroyed while a late batch runs:
-  // it must not wait for that, and must see to the wiping of its staging.
-  [[nodiscard]] virtual bool is_usable() const noexcept { return true; }
 };
 
 }  // namespace gbp

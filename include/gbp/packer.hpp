@@ -18,17 +18,18 @@
 
 namespace gbp {
 
+namespace detail {
+class BatchPacker;
+}
+
 // What an operation's `pack` may put in a batch besides its record: bytes and randomness.
 //
 // None of the calls can fail for the operation to handle. If one could not be served, the
 // dispatcher discards the record, and either packs the request again in the next batch or fails it.
 class Packer {
  public:
-  Packer(const Staging& staging, Extent capacity) noexcept
-      : input_{staging.input_arena}, capacity_{capacity} {}
   Packer(const Packer&) = delete;
   Packer& operator=(const Packer&) = delete;
-  ~Packer() { detail::ct::wipe(next_draw_); }
 
   // Copies the bytes into the input arena.
   Slice input(std::span<const std::uint8_t> bytes) noexcept {
@@ -68,28 +69,12 @@ class Packer {
     into.index = next_draw_.index++;
   }
 
-  // For the dispatcher. Adds the item that `pack()` writes, and returns `ok`; or takes back what
-  // it wrote to the arenas, and returns why. `too_large` is for an item that did not fit what is
-  // left.
-  template <class Pack>
-  Status add_item(Pack pack) {
-    if (used_.items == capacity_.items) return Status::too_large;
-    const Extent before = used_;
-    trouble_ = Status::ok;
-    const Status packed = pack();
-    if (trouble_ == Status::ok && packed == Status::ok) {
-      ++used_.items;
-      return Status::ok;
-    }
-    detail::ct::wipe(input_ + before.input_bytes, used_.input_bytes - before.input_bytes);
-    if (used_.input_bytes != before.input_bytes) shared_.reset();
-    used_ = before;
-    return trouble_ == Status::ok ? packed : trouble_;
-  }
-
-  [[nodiscard]] Extent used() const noexcept { return used_; }
-
  private:
+  friend class detail::BatchPacker;
+
+  Packer(std::uint8_t* input, Extent capacity) noexcept : input_{input}, capacity_{capacity} {}
+  ~Packer() { detail::ct::wipe(next_draw_); }
+
   Slice claim(std::uint32_t& used, std::uint32_t capacity, std::size_t size) noexcept {
     if (size > capacity - used) {
       trouble_ = Status::too_large;
@@ -116,6 +101,38 @@ class Packer {
   Status trouble_ = Status::ok;
 };
 
+namespace detail {
+
+// A Packer as the dispatcher sees it.
+class BatchPacker : public Packer {
+ public:
+  BatchPacker(const Staging& staging, Extent capacity) noexcept
+      : Packer{staging.input_arena, capacity} {}
+
+  // Adds the item that `pack()` writes, and returns `ok`; or takes back what
+  // it wrote to the arenas, and returns why. `too_large` is for an item that did not fit what is
+  // left.
+  template <class Pack>
+  Status add_item(Pack pack) {
+    if (used_.items == capacity_.items) return Status::too_large;
+    const Extent before = used_;
+    trouble_ = Status::ok;
+    const Status packed = pack();
+    if (trouble_ == Status::ok && packed == Status::ok) {
+      ++used_.items;
+      return Status::ok;
+    }
+    detail::ct::wipe(input_ + before.input_bytes, used_.input_bytes - before.input_bytes);
+    if (used_.input_bytes != before.input_bytes) shared_.reset();
+    used_ = before;
+    return trouble_ == Status::ok ? packed : trouble_;
+  }
+
+  [[nodiscard]] Extent used() const noexcept { return used_; }
+};
+
+}  // namespace detail
+
 // The batch's output arena, as an operation's `unpack` sees it.
 class Unpacker {
  public:
@@ -123,7 +140,7 @@ class Unpacker {
 
   // Empty if the slice is not inside the arena.
   [[nodiscard]] std::span<const std::uint8_t> output(Slice slice) const noexcept {
-    if (slice.offset > arena_.size() || slice.size > arena_.size() - slice.offset) return {};
+    if (!detail::lies_within(slice, arena_.size())) return {};
     return arena_.subspan(slice.offset, slice.size);
   }
 

@@ -7,13 +7,15 @@
 
 namespace gbp {
 
+namespace detail {
+class FrontDesk;
+}
+
 // Names a submitted request, for giving up on it. Dropping a ticket does nothing.
 class Ticket {
  public:
   // Names no request.
   Ticket() = default;
-  Ticket(detail::Completion& request, std::uint64_t use, detail::ProcessTag process) noexcept
-      : request_{&request}, use_{use}, process_{process} {}
 
   // Keeps the callback from beginning, or waits for it to finish. Only a caller that is itself
   // inside a callback does not wait, as two could wait for each other, and is told `while_running`.
@@ -31,6 +33,11 @@ class Ticket {
   }
 
  private:
+  friend class detail::FrontDesk;
+
+  Ticket(detail::Completion& request, std::uint64_t use, detail::ProcessTag process) noexcept
+      : request_{&request}, use_{use}, process_{process} {}
+
   detail::Completion* request_ = nullptr;
   std::uint64_t use_ = 0;
   detail::ProcessTag process_;

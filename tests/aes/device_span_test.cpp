@@ -4,11 +4,12 @@
 
 #include "card_user.hpp"
 #include "cases.hpp"
+#include "gbp/detail/bare_launch.hpp"
 
 namespace gbp::test::of_aes {
 namespace {
 
-template <Runtime R>
+template <detail::Runtime R>
 struct Card {
   explicit Card(R its_runtime) : runtime{its_runtime}, gpu{{}, its_runtime} {
     if (!gpu.start()) skip(std::string{gpu.last_error()});
@@ -21,10 +22,10 @@ struct Card {
 void on_the_card(const auto& test) {
   const std::string name = environment("GBP_TEST_BACKEND", "fake");
 #ifdef GBP_WITH_CUDA
-  if (name == "cuda") return test(Card<CudaRuntime>{{}});
+  if (name == "cuda") return test(Card<detail::CudaRuntime>{{}});
 #endif
 #ifdef GBP_WITH_HIP
-  if (name == "hip") return test(Card<HipRuntime>{{}});
+  if (name == "hip") return test(Card<detail::HipRuntime>{{}});
 #endif
   if (name != "fake") skip("built without this card");
   FakeCard card;
@@ -81,16 +82,17 @@ class Workbench {
         const Data zeros(count * sizeof(typename K::Scratch));
         const auto scratch = user.put(zeros);
         const auto memory = user.put(before_);
-        const Batch batch{.count = size_of(records_),
-                          .in = user.put(records_).data(),
-                          .out = user.template room_for<Slice>(count).data(),
-                          .status = user.template room_for<Status>(count).data(),
-                          .scratch = scratch.data(),
-                          .input_arena = memory.data(),
-                          .output_arena = memory.data(),
-                          .input_bytes = size(),
-                          .output_bytes = size()};
-        REQUIRE(card.gpu.template enqueue<K>(batch, user.stream(), shape) == Status::ok);
+        const detail::Batch batch{.count = size_of(records_),
+                                  .in = user.put(records_).data(),
+                                  .out = user.template room_for<Slice>(count).data(),
+                                  .status = user.template room_for<Status>(count).data(),
+                                  .scratch = scratch.data(),
+                                  .input_arena = memory.data(),
+                                  .output_arena = memory.data(),
+                                  .input_bytes = size(),
+                                  .output_bytes = size()};
+        REQUIRE(detail::BareLaunch::enqueue<K>(card.gpu, batch, user.stream(), shape) ==
+                Status::ok);
         CHECK(user.get(memory) == after_);
         CHECK(user.get(scratch) == zeros);
       }

@@ -48,7 +48,7 @@ struct P256 : UnderTest, P256Cases {
     auto statuses = run_both<Verify>(claims).statuses;
     CHECK(disagreements(claims.size(), [&](const Library& stock, std::size_t i) {
             const Status refusal =
-                is_on_curve(claims[i].public_key) ? Status::bad_signature : Status::invalid_input;
+                is_valid(claims[i].public_key) ? Status::bad_signature : Status::invalid_input;
             return statuses[i] == (support::verifies(stock, claims[i]) ? Status::ok : refusal);
           }) == 0);
     return statuses;
@@ -60,7 +60,7 @@ struct P256 : UnderTest, P256Cases {
     const auto signatures = run<Op>(requests, options).responses;
     CHECK(disagreements(pairs.size(), [&](const Library& stock, std::size_t i) {
             return support::verifies(stock,
-                                     {pairs[i].public_key, requests[i].digest, signatures[i]});
+                                     {pairs[i].public_key, signatures[i], requests[i].digest});
           }) == 0);
     std::set<U256> nonces;
     for (const Signature& signature : signatures) nonces.insert(read_pair(signature)[0]);
@@ -92,7 +92,7 @@ TEST_CASE_FIXTURE(P256, "random ECDSA claims, half with one bit flipped, get Ope
   const auto signatures = run<Sign>(requests).responses;
   std::vector<Claim> claims(pairs.size());
   for (std::size_t i = 0; i < claims.size(); ++i) {
-    claims[i] = {pairs[i].public_key, requests[i].digest, signatures[i]};
+    claims[i] = {pairs[i].public_key, signatures[i], requests[i].digest};
     if (i % 2 == 1) flip_a_bit(random, std::span{&claims[i], 1});
   }
   CHECK(std::ranges::count(verify_as_openssl(claims), Status::ok) == (claims.size() + 1) / 2);
@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(P256, "a bad point or private key fails alone") {
   for (const PublicKey& point :
        {PublicKey{}, write_pair<PublicKey>(p.prime, y), write_pair<PublicKey>(x, p.add(y, {1})),
         write_pair<PublicKey>(x, p.prime), write_pair<PublicKey>(all_ones, all_ones)}) {
-    CHECK_FALSE(is_on_curve(point));
+    CHECK_FALSE(is_valid(point));
     requests.insert(requests.end(),
                     {{good.private_key, point}, {good.private_key, good.public_key}});
   }
@@ -169,7 +169,7 @@ TEST_CASE_FIXTURE(P256, "ECDSA takes r and s from 1 to n - 1 alone, and any dige
     return value;
   };
   const auto claim = [&](const U256& digest, const U256& first, const U256& second) {
-    return Claim{key, write_number<Digest>(digest), write_pair<Signature>(first, second)};
+    return Claim{key, write_pair<Signature>(first, second), write_number<Digest>(digest)};
   };
   std::vector claims{claim(e, r, s), claim(e, r, n.subtract({}, s)), claim(plus_n(e), r, s),
                      claim(e, plus_n(r), s), claim(e, r, plus_n(s))};
@@ -233,7 +233,7 @@ TEST_SUITE("vectors") {
     for (const Vector& vector : p256_vectors("ec_keycheck.txt")) {
       CAPTURE(vector.fields.at("id"));
       const bool fits = vector.bytes("qx").size() == 32 && vector.bytes("qy").size() == 32;
-      CHECK((fits && is_on_curve(vector.bytes<PublicKey>("qx", "qy"))) == vector.is_valid());
+      CHECK((fits && is_valid(vector.bytes<PublicKey>("qx", "qy"))) == vector.is_valid());
     }
     for (const Shape shape : both_shapes) {
       For<Online<ChosenScalarKernel>> fixed_base{backend, {.shape = shape}};
@@ -252,8 +252,8 @@ TEST_SUITE("vectors") {
 
   TEST_CASE_FIXTURE(UnderTest, "NIST's and RFC 6979's ECDSA signatures") {
     const auto claim_of = [](const Vector& vector) {
-      return Claim{vector.bytes<PublicKey>("qx", "qy"), to_digest(vector.bytes("digest")),
-                   vector.bytes<Signature>("r", "s")};
+      return Claim{vector.bytes<PublicKey>("qx", "qy"), vector.bytes<Signature>("r", "s"),
+                   to_digest(vector.bytes("digest"))};
     };
     for (const Shape shape : both_shapes) {
       For<Online<ChosenScalarKernel>> fixed_base{backend, {.shape = shape}};

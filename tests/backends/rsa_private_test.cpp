@@ -111,7 +111,7 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: a fault in any part of the work is caught, an
   const Extent capacity{16, 16 * sizeof(Key2048)};
   detail::TypedChannel<K> channel{std::move(*backend.open<K>({capacity})), capacity};
   for (const Shape shape : both_shapes) {
-    Packer packer = channel.packer();
+    detail::BatchPacker packer = channel.packer();
     for (const Key2048& key : keys) {
       channel.add_item(packer, [&](K::In& in) {
         in = {known.power, {}, packer.input(detail::pkcs1::bytes_of(key))};
@@ -165,7 +165,7 @@ TEST_CASE("RSA: the primes meet another number at each use, in a batch, a later 
   const auto bases_of_a_batch = [&] {
     const Extent capacity{2, sizeof(Key2048) + Slice::alignment};  // room for the key just once
     const auto batch = detail::CpuBatch::of<SpiedKernel>(capacity);
-    Packer packer{batch.staging(), capacity};
+    detail::BatchPacker packer{batch.staging(), capacity};
     std::array<detail::i64, 2> bases{};
     for (std::uint32_t i = 0; i < bases.size(); ++i) {
       auto& in = static_cast<SpiedKernel::In*>(batch.staging().in)[i];
@@ -203,10 +203,10 @@ TEST_CASE("RSA: the work that is done for a neighbour's exponent changes nothing
   const K::In in{known.root, {0, sizeof known.key.public_key}};
   K::Out out{};
   K::Scratch scratch{};
-  const Batch batch{.in = &in,
-                    .out = &out,
-                    .scratch = &scratch,
-                    .input_arena = detail::pkcs1::bytes_of(known.key.public_key).data()};
+  const detail::Batch batch{.in = &in,
+                            .out = &out,
+                            .scratch = &scratch,
+                            .input_arena = detail::pkcs1::bytes_of(known.key.public_key).data()};
   int votes = 140;  // two for each bit
   WithNeighbour group;
   group.votes = &votes;

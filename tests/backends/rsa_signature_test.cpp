@@ -45,8 +45,8 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: NIST's verifications" * doctest::test_suite("
       for (const Vector& v : rsa_vectors<Bits>(file, 1)) {
         Padding padding;
         if (v.fields.contains("salt_len")) padding = Pss{std::stoul(v.fields.at("salt_len"))};
-        claims.push_back({*VerifyingKey<Bits>::prepare({v.bytes("n"), v.bytes("e")}), digest_of(v),
-                          padding, v.bytes<Block<Bits>>("sig")});
+        claims.push_back({*VerifyingKey<Bits>::prepare({v.bytes("n"), v.bytes("e")}),
+                          v.bytes<Block<Bits>>("sig"), digest_of(v), padding});
         expected.push_back(v.is_valid() ? Status::ok : Status::bad_signature);
       }
     }
@@ -78,8 +78,8 @@ TEST_CASE_FIXTURE(Signatures, "RSA: each hash and salt agrees with OpenSSL, both
     const auto& [signer, hashed, padding] = requests[i];
     CAPTURE(i);
     CHECK(support::verifies(stock, theirs, hashed, padding, signatures[i]));
-    claims.push_back({key.verifying, hashed, padding,
-                      to_block<2048>(support::sign(stock, theirs, hashed, padding))});
+    claims.push_back({key.verifying, to_block<2048>(support::sign(stock, theirs, hashed, padding)),
+                      hashed, padding});
   }
   CHECK(run<Verify<2048>>(claims).overall == Status::ok);
 }
@@ -103,15 +103,15 @@ TEST_CASE_FIXTURE(Signatures, "RSA: a claim must have the signature's own scheme
   const auto signature = to_block<2048>(support::sign(stock, theirs, digest, Pss{20}));
   const Digest relabelled = *Digest::from_bytes(Hash::sha512_256, digest.bytes());
   const auto answers =
-      run<Verify<2048>>({{key.verifying, digest, Pss{20}, signature},
-                         {key.verifying, digest, Pss{Pss::any_salt}, signature},
-                         {key.verifying, digest, Pss{}, signature},
-                         {key.verifying, digest, Pss{20, Hash::sha1}, signature},
-                         {key.verifying, digest, Pkcs1{}, signature},
-                         {key.verifying, relabelled, Pss{20}, signature},
-                         {key.verifying, digest, Pss{20}, to_block<2048>(key.numbers.n)},
-                         {key.verifying, {}, Pss{20}, signature},
-                         {{}, digest, Pss{20}, signature}});
+      run<Verify<2048>>({{key.verifying, signature, digest, Pss{20}},
+                         {key.verifying, signature, digest, Pss{Pss::any_salt}},
+                         {key.verifying, signature, digest, Pss{}},
+                         {key.verifying, signature, digest, Pss{20, Hash::sha1}},
+                         {key.verifying, signature, digest, Pkcs1{}},
+                         {key.verifying, signature, relabelled, Pss{20}},
+                         {key.verifying, to_block<2048>(key.numbers.n), digest, Pss{20}},
+                         {key.verifying, signature, {}, Pss{20}},
+                         {{}, signature, digest, Pss{20}}});
   std::vector expected(answers.statuses.size(), Status::bad_signature);
   expected[0] = expected[1] = Status::ok;
   expected[7] = expected[8] = Status::invalid_input;

@@ -4,14 +4,14 @@
 #include <cstddef>
 #include <vector>
 
+#include "gbp/detail/runtime.hpp"
 #include "gbp/device_span.hpp"
-#include "gbp/runtime.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {
 
 // Requires the card started. Frees its arrays when it ends.
-template <Runtime R>
+template <detail::Runtime R>
 class CardUser {
  public:
   explicit CardUser(R runtime = {}) : runtime_{runtime} {
@@ -54,7 +54,7 @@ class CardUser {
 
  private:
   R runtime_;
-  Stream stream_;
+  detail::Stream stream_;
   std::vector<void*> blocks_;
 };
 

@@ -18,6 +18,10 @@
 
 namespace gbp::test {
 
+using detail::Batch;
+using detail::Outcome;
+using detail::Stream;
+
 class FakeCard {
  public:
   enum class Fault : std::uint8_t {

@@ -118,8 +118,8 @@ class P256Cases {
                                   const U256& r) const {
     using namespace detail::nistp256;
     const U256 s = n.multiply(r, n.invert(u2));
-    return {key, write_number<p256::Digest>(n.multiply(u1, s)),
-            write_pair<p256::Signature>(n.reduce(r), s)};
+    return {key, write_pair<p256::Signature>(n.reduce(r), s),
+            write_number<p256::Digest>(n.multiply(u1, s))};
   }
 
   // The same, with the key for which that sum is `sum`.

@@ -12,7 +12,7 @@
 
 #include "fake_runtime.hpp"
 #include "gbp/dispatcher.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {

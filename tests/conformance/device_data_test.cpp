@@ -40,7 +40,7 @@ std::size_t distinct(const std::vector<T>& records, auto part_of) {
   return seen.size();
 }
 
-template <Runtime R>
+template <detail::Runtime R>
 class Comparison {
  public:
   // The workspace is so small that most calls take several batches.
@@ -127,10 +127,10 @@ void on_the_card(auto compare) {
   FakeCard card;
   if (name == "fake") return on(QuickFakeRuntime{{&card}}, 9, 20'000);
 #ifdef GBP_WITH_CUDA
-  if (name == "cuda") return on(CudaRuntime{}, 1500, 4U << 20);
+  if (name == "cuda") return on(detail::CudaRuntime{}, 1500, 4U << 20);
 #endif
 #ifdef GBP_WITH_HIP
-  if (name == "hip") return on(HipRuntime{}, 1500, 4U << 20);
+  if (name == "hip") return on(detail::HipRuntime{}, 1500, 4U << 20);
 #endif
   skip("built without this back end");
 }
@@ -266,7 +266,7 @@ TEST_SUITE("device") {
       std::vector<p256::Claim> claims;
       claims.reserve(on.count);
       for (std::size_t i = 0; i < on.count; ++i) {
-        claims.push_back({pair.public_key, digests[i], signatures[i]});
+        claims.push_back({pair.public_key, signatures[i], digests[i]});
       }
       claims[2].digest[0] ^= 1;
       CHECK(on.template agree<p256::Verify>(claims) == 1);

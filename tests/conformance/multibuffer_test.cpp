@@ -45,7 +45,7 @@ void check_stack() {
   using K = typename Op::Kernel;
   namespace mb = detail::multibuffer;
   const auto batch = detail::CpuBatch::run_by<K>(&mb::run<K>, mb::width, {1, 1U << 14});
-  Packer packer{batch.staging(), {1, 1U << 14}};
+  detail::BatchPacker packer{batch.staging(), {1, 1U << 14}};
   Op::SelfTest::pack(*static_cast<typename K::In*>(batch.staging().in), packer);
   const auto run = [&] { batch.run(0, 1, Shape::automatic, {}); };
   run();  // binds the symbols

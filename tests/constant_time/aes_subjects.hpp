@@ -82,7 +82,7 @@ void run_mode(auto& backend, std::uint32_t items, const Secrets& secrets, auto l
   const Extent capacity{count, count * (room + 256), count * room};
   detail::TypedChannel<K> channel{std::move(*backend.template open<K>({capacity})), capacity};
   for (const Shape shape : {Shape::throughput, Shape::latency}) {
-    Packer packer = channel.packer();
+    detail::BatchPacker packer = channel.packer();
     const auto pack = [&](typename K::In& in) {
       fill<M>(in, secrets, packer, forms[packer.used().items % forms.size()]);
       if constexpr (M == Mode::gcm_open) in.associated_data.size -= is_forged ? 1 : 0;

@@ -42,12 +42,12 @@ inline void fill(detail::fips180::HmacInput& in, const Secrets& secrets, Packer&
   in.message = secret_slice(secrets, packer, form, form.message_size);
 }
 
-inline void fill(detail::sha3::DigestInput& in, const Secrets& secrets, Packer& packer,
+inline void fill(detail::fips202::DigestInput& in, const Secrets& secrets, Packer& packer,
                  const Form& form) {
   in.message = secret_slice(secrets, packer, form, form.message_size);
 }
 
-inline void fill(detail::sha3::ShakeInput& in, const Secrets& secrets, Packer& packer,
+inline void fill(detail::fips202::ShakeInput& in, const Secrets& secrets, Packer& packer,
                  const Form& form) {
   in.message = secret_slice(secrets, packer, form, form.message_size);
   in.output = {packer.output(room).offset + form.misalignment, 195};
@@ -62,7 +62,7 @@ void run_kernel(auto& backend, std::uint32_t items, const Secrets& secrets, auto
   detail::TypedChannel<K> channel{std::move(*backend.template open<K>({capacity})), capacity};
   for (const Shape shape : {Shape::throughput, Shape::latency}) {
     if (shape == Shape::latency && !detail::HasLatencyShape<K>) continue;
-    Packer packer = channel.packer();
+    detail::BatchPacker packer = channel.packer();
     const auto pack = [&](typename K::In& in) {
       const Status named = Op::pack({}, in, packer);
       fill(in, secrets, packer, forms[packer.used().items % forms.size()]);
@@ -96,8 +96,8 @@ void run_kernels(auto& backend, std::uint32_t items, const Secrets& secrets, aut
   run_kernel<hmac::Compute<sha1>>(backend, items, secrets, look);
   run_kernel<hmac::Compute<sha256>>(backend, items, secrets, look);
   run_kernel<hmac::Compute<sha512_224>>(backend, items, secrets, look);
-  run_kernel<sha::Sha3<256>>(backend, items, secrets, look);
-  run_kernel<sha::Shake<128>>(backend, items, secrets, look);
+  run_kernel<sha3::Compute<256>>(backend, items, secrets, look);
+  run_kernel<sha3::Shake<128>>(backend, items, secrets, look);
 }
 
 }  // namespace gbp::test::of_hashes

@@ -1,5 +1,5 @@
-#include "gbp/cuda_kernel.cuh"
+#include "gbp/gpu_kernel.cuh"
 #include "leaks.hpp"
 
-GBP_CUDA_KERNEL(gbp::test::LeakByBranch);
-GBP_CUDA_KERNEL(gbp::test::LeakByAddress);
+GBP_GPU_KERNEL(gbp::test::LeakByBranch);
+GBP_GPU_KERNEL(gbp::test::LeakByAddress);

@@ -77,7 +77,7 @@ void sign_long_message(const Secrets& secrets) {
       secrets.make<std::array<std::uint8_t, ed25519::longest_hashed_on_device + 1>>()};
   detail::TypedChannel<ed25519::Sign::Kernel> channel{
       std::move(*ThisThread{}.open<ed25519::Sign::Kernel>({{1}})), {1}};
-  Packer packer = channel.packer();
+  detail::BatchPacker packer = channel.packer();
   require(
       channel.add_item(
           packer, [&](auto& in) { return ed25519::Sign::pack(request, in, packer); }) == Status::ok,
@@ -102,14 +102,14 @@ void prepare_rsa_request(const Secrets& secrets) {
   };
   const auto key =
       rsa::SigningKey<Bits>::prepare({n, e, part(0), part(1), part(2), part(3), part(4)});
-  require_tainted(std::as_bytes(std::span{KeyAccess::prepared(*key)->halves}));
+  require_tainted(std::as_bytes(std::span{detail::KeyAccess::prepared(*key)->halves}));
 
   typename rsa::Private<Bits>::Request request{*key, {}};
   secrets.mark(request.block);
   const Extent capacity{1, 4096, 0};
   const detail::TypedChannel<PrivateKernel<Bits>> channel{
       std::move(*ThisThread{}.open<PrivateKernel<Bits>>({capacity})), capacity};
-  Packer packer = channel.packer();
+  detail::BatchPacker packer = channel.packer();
   const auto pack = [&](auto& in) { return rsa::Private<Bits>::pack(request, in, packer); };
   require(channel.add_item(packer, pack) == Status::ok, "not packed");
 }
@@ -150,7 +150,7 @@ void assemble_number(const Secrets& secrets) {
                             .arena = reinterpret_cast<std::uint8_t*>(modulus.data()),
                             .records = record.data(),
                             .verdicts = &verdict};
-  const Batch batch{1, &request, &status, &status, &record, &order};
+  const detail::Batch batch{1, &request, &status, &status, &record, &order};
   run_on_cpu<AssembleKernel>(batch, 0, 1, Shape::throughput, {});
   status = Status::ok;
   run_on_cpu<SettleKernel>(batch, 0, 1, Shape::throughput, {});

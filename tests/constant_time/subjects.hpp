@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "gbp/detail/typed_channel.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::test {
 
@@ -114,7 +114,7 @@ void fill(detail::fips203::KeyAndCiphertext<P, detail::fips203::PrivateKey<P>>& 
   detail::fips203::CpuKey<P> key;
   detail::fips203::Encapsulation<P> sent{};
   key.generate(in.key);
-  key.encapsulate(secrets.make<mlkem::Message>(), sent);
+  key.encapsulate(secrets.make<mlkem::Randomness>(), sent);
   in.ciphertext = sent.ciphertext;
   in.ciphertext[0] ^= secrets.make<std::uint8_t>();
 }
@@ -139,7 +139,7 @@ void run_batches(auto& backend, std::uint32_t items, auto fill_in, auto look,
   const Extent capacity{items, items * 4096 + (128U << 10), 0};
   detail::TypedChannel<K> channel{std::move(*backend.template open<K>({capacity})), capacity};
   for (const Shape shape : {Shape::throughput, Shape::latency}) {
-    Packer packer = channel.packer();
+    detail::BatchPacker packer = channel.packer();
     const auto pack = [&](typename K::In& in) {
       fill_in(in, packer);
       return Status::ok;

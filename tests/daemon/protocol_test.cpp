@@ -267,8 +267,8 @@ TEST_CASE_FIXTURE(Guarded, "a bad ML-DSA record or key fails its own item") {
   const auto record = [&](std::size_t i) -> auto& {
     return client.at<detail::InOf<Op>>(order.in, i);
   };
-  Packer packer{{.input_arena = &client.at<std::uint8_t>(order.input_arena)},
-                {1, order.input_bytes}};
+  detail::BatchPacker packer{{.input_arena = &client.at<std::uint8_t>(order.input_arena)},
+                             {1, order.input_bytes}};
   Op::SelfTest::pack(record(0), packer);
   for (std::size_t i = 1; i < order.items; ++i) record(i) = record(0);
   record(1).key.offset = order.input_bytes - std::uint32_t{sizeof(Key)};

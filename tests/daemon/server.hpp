@@ -69,7 +69,7 @@ class Server {
                         mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>,
                         mlkem::DecapsExpanded<1024>, mldsa::Sign<44>>;
 
-  Cards<QuickFakeRuntime> cards_;
+  Cards<Gpu<QuickFakeRuntime>> cards_;
   const daemon::Services services_;
   const daemon::Entrance entrance_;
   daemon::Reception reception_;

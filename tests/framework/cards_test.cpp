@@ -37,7 +37,7 @@ struct TwoCards {
   }
 
   std::array<FakeCard, 2> card;
-  Cards<FakeRuntime> cards;
+  Cards<Gpu<FakeRuntime>> cards;
 };
 
 struct TestedSquare : Square {
@@ -65,7 +65,7 @@ bool squares(auto& dispatcher) {
 TEST_CASE("a batch goes to the card that has less to do") {
   CHECK(eventually([] {
     TwoCards two;
-    Dispatcher<Square, Cards<FakeRuntime>> squarer{two.cards, {.workers = 1}};
+    Dispatcher<Square, Cards<Gpu<FakeRuntime>>> squarer{two.cards, {.workers = 1}};
     std::vector<std::size_t> chosen;
     std::atomic<int> done{0};
     const auto launch = [&] {
@@ -81,7 +81,7 @@ TEST_CASE("a batch goes to the card that has less to do") {
 
     // Another dispatcher keeps the first card busy, so its channels are passed over, though one of
     // them is first in line.
-    Dispatcher<Square, Cards<FakeRuntime>> other{two.cards};
+    Dispatcher<Square, Cards<Gpu<FakeRuntime>>> other{two.cards};
     two.hold(true, true);
     chosen.push_back(two.card_for([&] { REQUIRE(other.submit({1}, [](auto&&) {})); }));
     launch();
@@ -96,7 +96,7 @@ TEST_CASE("a card that does not start, or fails its test, is passed over at once
   for (const auto fault : {absent, wrong_output, batch_fails, does_nothing}) {
     TwoCards two;
     two.card[0].set_fault(fault);
-    Dispatcher<TestedSquare, Cards<FakeRuntime>> squarer{two.cards};
+    Dispatcher<TestedSquare, Cards<Gpu<FakeRuntime>>> squarer{two.cards};
     for (int i = 0; i < 10; ++i) CHECK(squares(squarer));
     CHECK(squarer.health() == Status::ok);
     CHECK(two.launches(1) >= 10);
@@ -105,10 +105,10 @@ TEST_CASE("a card that does not start, or fails its test, is passed over at once
 
 TEST_CASE("a card that fails drops out for every dispatcher, and is tried again later") {
   TwoCards two;
-  Dispatcher<Square, Cards<FakeRuntime>> first{two.cards};
+  Dispatcher<Square, Cards<Gpu<FakeRuntime>>> first{two.cards};
   REQUIRE(squares(first));
   two.card[1].set_fault(FakeCard::Fault::batch_fails);
-  Dispatcher<Square, Cards<FakeRuntime>> second{two.cards};
+  Dispatcher<Square, Cards<Gpu<FakeRuntime>>> second{two.cards};
   CHECK(second.call({1}).status() == Status::device_error);
   const std::size_t tried = two.launches(1);
   for (int i = 0; i < 10; ++i) CHECK((squares(first) && squares(second)));
@@ -116,14 +116,14 @@ TEST_CASE("a card that fails drops out for every dispatcher, and is tried again 
 
   two.card[1].set_fault(FakeCard::Fault::none);
   CHECK(eventually([&] {
-    Dispatcher<Square, Cards<FakeRuntime>> fresh{two.cards};
+    Dispatcher<Square, Cards<Gpu<FakeRuntime>>> fresh{two.cards};
     return squares(fresh) && two.launches(1) > tried;
   }));
 }
 
 TEST_CASE("the last card stays in service") {
   TwoCards two;
-  Dispatcher<Square, Cards<FakeRuntime>> squarer{two.cards};
+  Dispatcher<Square, Cards<Gpu<FakeRuntime>>> squarer{two.cards};
   for (FakeCard& card : two.card) card.set_fault(FakeCard::Fault::batch_fails);
   for (int i = 0; i < 4; ++i) CHECK(squarer.call({1}).status() == Status::device_error);
   for (FakeCard& card : two.card) card.set_fault(FakeCard::Fault::none);
@@ -132,8 +132,8 @@ TEST_CASE("the last card stays in service") {
 
 TEST_CASE("a card that hangs drops out, and its batch is wiped when it ends") {
   TwoCards two;
-  Dispatcher<Square, Cards<FakeRuntime>> squarer{two.cards,
-                                                 {.deadline = std::chrono::milliseconds{300}}};
+  Dispatcher<Square, Cards<Gpu<FakeRuntime>>> squarer{two.cards,
+                                                      {.deadline = std::chrono::milliseconds{300}}};
   two.card[0].hold(true);
   CHECK(squarer.call({3}).status() == Status::timed_out);
   CHECK(eventually([&] { return squarer.prepare() == Status::ok && squares(squarer); }));
@@ -147,7 +147,7 @@ TEST_CASE("a card that hangs drops out, and its batch is wiped when it ends") {
 TEST_CASE("a card that hangs in a channel's test drops out") {
   TwoCards two;
   two.card[0].hold(true);
-  Dispatcher<TestedSquare, Cards<FakeRuntime>> squarer{two.cards};
+  Dispatcher<TestedSquare, Cards<Gpu<FakeRuntime>>> squarer{two.cards};
   CHECK(squares(squarer));
   CHECK(two.launches(0) == 1);
   two.card[0].hold(false);
@@ -157,7 +157,7 @@ TEST_CASE("a card that hangs in a channel's test drops out") {
 TEST_CASE("a card that has stalled gets no new channel, though the other has more to do") {
   CHECK(eventually([] {
     TwoCards two;
-    Dispatcher<Square, Cards<FakeRuntime>> squarer{two.cards};
+    Dispatcher<Square, Cards<Gpu<FakeRuntime>>> squarer{two.cards};
     const auto launch = [&] {
       return two.card_for([&] { REQUIRE(squarer.submit({1}, [](auto&&) {})); });
     };
@@ -172,7 +172,7 @@ TEST_CASE("a card that has stalled gets no new channel, though the other has mor
 
 TEST_CASE("with unchecked keys, a wrong result counts against a card only if it fails its test") {
   TwoCards two;
-  Dispatcher<CheckedSquare, Cards<FakeRuntime>> squarer{two.cards};
+  Dispatcher<CheckedSquare, Cards<Gpu<FakeRuntime>>> squarer{two.cards};
   CHECK(squarer.call({13}).status() == Status::wrong_result);
   CHECK(squares(squarer));
   CHECK(two.launches(1) == 0);
@@ -184,9 +184,9 @@ TEST_CASE("with unchecked keys, a wrong result counts against a card only if it 
 TEST_CASE("one card may be listed twice") {
   FakeCard card;
   {
-    Cards<FakeRuntime> cards{{0, 0}, {&card}};
+    Cards<Gpu<FakeRuntime>> cards{{0, 0}, {&card}};
     CHECK(cards.start()->find(", ") != std::string::npos);
-    Dispatcher<TestedSquare, Cards<FakeRuntime>> squarer{cards, {.max_batch = 16}};
+    Dispatcher<TestedSquare, Cards<Gpu<FakeRuntime>>> squarer{cards, {.max_batch = 16}};
     std::vector<Square::Request> requests(2000);
     std::iota(requests.begin(), requests.end(), 5000U);
     const auto answers = run_all(squarer, requests);

@@ -198,7 +198,8 @@ TEST_CASE("a batch carries shared bytes once, and right, however many there are"
   std::vector<std::shared_ptr<const std::uint64_t>> keys;
   while (keys.size() < 400) keys.push_back(std::make_shared<std::uint64_t>(keys.size() + 1));
   std::vector<std::uint64_t> arena(2000);
-  Packer packer{{.input_arena = reinterpret_cast<std::uint8_t*>(arena.data())}, {2000, 16000}};
+  detail::BatchPacker packer{{.input_arena = reinterpret_cast<std::uint8_t*>(arena.data())},
+                             {2000, 16000}};
   const auto add = [&](std::size_t i, Status verdict = Status::ok) {
     Slice slice{};
     const Status added = packer.add_item([&] {

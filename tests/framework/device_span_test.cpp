@@ -172,7 +172,7 @@ TEST_CASE("a device-span call leaves neither its seed nor its records behind") {
       card.fail_call(0);
       CHECK(queued == (all_calls_passed ? Status::ok : Status::device_error));
 
-      const Stream stream{user.stream()};
+      const detail::Stream stream{user.stream()};
       REQUIRE((card.zero(made.data(), 3 * sizeof(Token::Response), stream) &&
                card.zero(statuses.data(), 3, stream)));
       CHECK(card.memory_is_zero());

@@ -12,6 +12,7 @@
 
 #include "fake_runtime.hpp"
 #include "gbp/any_backend.hpp"
+#include "gbp/detail/bare_launch.hpp"
 #include "gbp/host.hpp"
 #include "operations.hpp"
 #include "testing.hpp"
@@ -440,13 +441,13 @@ TEST_CASE_FIXTURE(FakeMachine, "addresses that the driver may still hold are not
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "a kernel can be queued on the caller's own stream and memory") {
-  Stream stream;
+  detail::Stream stream;
   void* block = nullptr;
   REQUIRE((card.create(stream) && card.allocate(64, block)));
   auto* words = static_cast<u32*>(block);
   words[0] = 0x0102;
-  const Batch batch{1, words, words + 1, reinterpret_cast<Status*>(words + 2), words + 4};
-  CHECK(gpu.enqueue<StagedKernel>(batch, stream.queue) == Status::ok);
+  const detail::Batch batch{1, words, words + 1, reinterpret_cast<Status*>(words + 2), words + 4};
+  CHECK(detail::BareLaunch::enqueue<StagedKernel>(gpu, batch, stream.queue) == Status::ok);
   CHECK(card.synchronize(stream));
   CHECK(words[1] == 9);
   CHECK(*batch.status == Status::ok);

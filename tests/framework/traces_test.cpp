@@ -87,14 +87,14 @@ TEST_CASE("nothing of an RSA key stays on the stack that prepared it, or that ra
     request.key = *rsa::SigningKey<4096>::prepare(numbers.private_numbers());
   };
   prepare();
-  const auto halves = KeyAccess::prepared(request.key)->halves;
+  const auto halves = detail::KeyAccess::prepared(request.key)->halves;
   CHECK(traces_after(halves, prepare) == 0);
 
   // The kernel's numbers are in other forms, so nothing at all may be left of its frames.
   using K = PrivateKernel<4096>;
   const Extent capacity{1, 4096};
   const auto batch = detail::CpuBatch::of<K>(capacity);
-  Packer packer{batch.staging(), capacity};
+  detail::BatchPacker packer{batch.staging(), capacity};
   REQUIRE(rsa::Private<4096>::pack(request, *static_cast<K::In*>(batch.staging().in), packer) ==
           Status::ok);
   for (const Shape shape : {Shape::throughput, Shape::latency}) {

@@ -77,7 +77,7 @@ struct Scene {
   }
 };
 
-template <class Op, Runtime R>
+template <class Op, detail::Runtime R>
 void check_device_spans(Gpu<R>& gpu, CardUser<R>& caller, std::mt19937& random) {
   const Subject& subject = subject_named(Op::name);
   CAPTURE(subject.name);
@@ -110,7 +110,7 @@ void check_device_spans(Gpu<R>& gpu, CardUser<R>& caller, std::mt19937& random) 
   }
 }
 
-template <Runtime R>
+template <detail::Runtime R>
 void check_each_kernel(Gpu<R>& gpu, R runtime, std::mt19937& random) {
   using enum Hash;
   REQUIRE(gpu.start());
@@ -121,15 +121,15 @@ void check_each_kernel(Gpu<R>& gpu, R runtime, std::mt19937& random) {
   check_device_spans<hmac::Compute<sha1>>(gpu, caller, random);
   check_device_spans<hmac::Compute<sha224>>(gpu, caller, random);
   check_device_spans<hmac::Compute<sha512>>(gpu, caller, random);
-  check_device_spans<sha::Sha3<224>>(gpu, caller, random);
-  check_device_spans<sha::Shake<128>>(gpu, caller, random);
+  check_device_spans<sha3::Compute<224>>(gpu, caller, random);
+  check_device_spans<sha3::Shake<128>>(gpu, caller, random);
 }
 
 // A back end that this build lacks has skipped the program.
 [[maybe_unused]] void check_card(Unbuilt& /*gpu*/, std::mt19937& /*random*/) {
   FAIL("no such back end");
 }
-template <Runtime R>
+template <detail::Runtime R>
 void check_card(Gpu<R>& gpu, std::mt19937& random) {
   check_each_kernel(gpu, R{}, random);
 }

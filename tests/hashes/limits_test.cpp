@@ -29,7 +29,7 @@ TEST_CASE("a message, key or output over the limit fails alone") {
 
 TEST_CASE("a request over the limit is refused before the back end opens") {
   UnderTest test;
-  UnderTest::For<sha::Shake<128>> shake{test.backend};
+  UnderTest::For<sha3::Shake<128>> shake{test.backend};
   CHECK(shake.call({{}, SIZE_MAX}).status() == Status::too_large);
   CHECK(shake.health() == Status::pending);
 }

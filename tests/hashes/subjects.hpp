@@ -52,11 +52,7 @@ std::vector<Found> run_cases(UnderTest& test, const std::vector<Case>& cases, Sh
     const auto& response = answers.responses[i];
     found[i].status = answers.statuses[i];
     if (found[i].status != Status::ok) continue;
-    if constexpr (requires { response.bytes(); }) {
-      found[i].bytes.assign(response.bytes().begin(), response.bytes().end());
-    } else {
-      found[i].bytes.assign(response.begin(), response.end());
-    }
+    found[i].bytes.assign(response.bytes().begin(), response.bytes().end());
   }
   return found;
 }
@@ -126,12 +122,12 @@ inline constexpr std::array all_subjects{Subject::of<sha::Compute<Hash::sha1>>("
                                          Subject::of<hmac::Compute<Hash::sha512>>("SHA512"),
                                          Subject::of<hmac::Compute<Hash::sha512_224>>("SHA512-224"),
                                          Subject::of<hmac::Compute<Hash::sha512_256>>("SHA512-256"),
-                                         Subject::of<sha::Sha3<224>>("SHA3-224"),
-                                         Subject::of<sha::Sha3<256>>("SHA3-256"),
-                                         Subject::of<sha::Sha3<384>>("SHA3-384"),
-                                         Subject::of<sha::Sha3<512>>("SHA3-512"),
-                                         Subject::of<sha::Shake<128>>("SHAKE128"),
-                                         Subject::of<sha::Shake<256>>("SHAKE256")};
+                                         Subject::of<sha3::Compute<224>>("SHA3-224"),
+                                         Subject::of<sha3::Compute<256>>("SHA3-256"),
+                                         Subject::of<sha3::Compute<384>>("SHA3-384"),
+                                         Subject::of<sha3::Compute<512>>("SHA3-512"),
+                                         Subject::of<sha3::Shake<128>>("SHAKE128"),
+                                         Subject::of<sha3::Shake<256>>("SHAKE256")};
 
 inline const Subject& subject_named(std::string_view name) {
   const auto* found = std::ranges::find(all_subjects, name, &Subject::name);

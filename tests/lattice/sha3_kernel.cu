@@ -1,4 +1,4 @@
-#include "gbp/cuda_kernel.cuh"
+#include "gbp/gpu_kernel.cuh"
 #include "sha3_kernel.hpp"
 
-GBP_CUDA_KERNEL(gbp::test::Sha3Kernel);
+GBP_GPU_KERNEL(gbp::test::Sha3Kernel);

@@ -23,7 +23,7 @@ struct Sha3Kernel {
     static constexpr int lanes = Lanes;
 
     GBP_HD static Status run(auto group, auto item) {
-      using namespace detail::sha3;
+      using namespace detail::fips202;
       const In in = item.in();
       const auto message = item.input(in.message);
       const auto whole = message.first(message.size() / 8 * 8);

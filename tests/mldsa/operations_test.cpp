@@ -129,7 +129,7 @@ TEST_SUITE("operations") {
     CHECK(cramped.responses == test.run<S::Sign>(requests).responses);
 
     Text arena(std::size_t{3} * one_key);
-    Packer packer{{.input_arena = arena.data()}, {9, 3 * one_key}};
+    detail::BatchPacker packer{{.input_arena = arena.data()}, {9, 3 * one_key}};
     for (const auto& request : requests) {
       S::Sign::Kernel::In in{};
       CHECK(packer.add_item([&] { return S::Sign::pack(request, in, packer); }) == Status::ok);
@@ -212,7 +212,7 @@ TEST_SUITE("operations") {
         encode<P::w1_bits>(alone, element<P::w1_bits>(w1, i), w,
                            [](detail::i32 x) { return decompose<P>(x).high; });
       }
-      detail::sha3::hash<H>(alone, {signature.data(), P::z_offset}, Mu{}, w1);
+      detail::fips202::hash<H>(alone, {signature.data(), P::z_offset}, Mu{}, w1);
     }
     CHECK(UnderTest{}.run_both<typename S::Verify>(claims).statuses ==
           std::vector{Status::ok, Status::ok, Status::bad_signature, Status::bad_signature});

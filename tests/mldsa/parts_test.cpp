@@ -161,7 +161,7 @@ TEST_SUITE("parts") {
     randomise(random, *key);
     const Extent capacity{1, sizeof *key, 0};
     TypedChannel<K> cpu{std::make_unique<InlineChannel>(CpuBatch::of<K>(capacity)), capacity};
-    Packer packer = cpu.packer();
+    detail::BatchPacker packer = cpu.packer();
     REQUIRE(cpu.add_item(packer, [&](K::In& in) {
       in.key = packer.input({reinterpret_cast<const u8*>(key.get()), sizeof *key});
       return Status::ok;

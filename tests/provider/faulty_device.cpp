@@ -33,7 +33,7 @@ void wait_out(Fault which) {
   while (fault == which) std::this_thread::sleep_for(std::chrono::milliseconds{1});
 }
 
-template <Runtime R>
+template <detail::Runtime R>
 struct Faulty : R {
   Outcome start(int device, DeviceInfo& info) const {
     if (fault == Fault::no_driver) return {Status::no_device, "the driver is gone"};
@@ -144,7 +144,7 @@ GBP_EXPORT std::size_t gbp_test_card_bytes() {
 std::unique_ptr<gbp::provider::Device> gbp::provider::make_device(const Settings& settings) {
 #ifdef GBP_WITH_CUDA
   if (settings.backend == BackendChoice::cuda) {
-    return std::make_unique<GpuDevice<test::Faulty<CudaRuntime>>>(settings.devices);
+    return std::make_unique<GpuDevice<test::Faulty<detail::CudaRuntime>>>(settings.devices);
   }
 #endif
   return std::make_unique<test::FakeDevice>(settings.devices);

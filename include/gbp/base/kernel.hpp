@@ -28,6 +28,8 @@ struct SideBySide {};
 // Which of a kernel's two lists of stages runs. Both give the same bytes.
 enum class Shape : std::uint8_t { automatic, throughput, latency };
 
+namespace detail {
+
 // The arrays of one batch, at addresses that the code which runs it can reach.
 struct Batch {
   std::uint32_t count = 0;
@@ -42,15 +44,15 @@ struct Batch {
   std::uint32_t output_bytes = 0;
 };
 
-namespace detail {
 struct ItemAccess;
-}
+
+}  // namespace detail
 
 // A stage's view of its item.
 template <class K>
 class Item {
  public:
-  GBP_HD Item(const Batch& batch, std::uint32_t index) : batch_{&batch}, index_{index} {}
+  GBP_HD Item(const detail::Batch& batch, std::uint32_t index) : batch_{&batch}, index_{index} {}
 
   [[nodiscard]] GBP_HD const typename K::In& in() const {
     return static_cast<const typename K::In*>(batch_->in)[index_];
@@ -67,10 +69,10 @@ class Item {
   }
   // A slice from a caller's own record must pass these before it goes to input() or output().
   [[nodiscard]] GBP_HD bool has_input(Slice slice) const {
-    return fits(slice, batch_->input_bytes);
+    return detail::lies_within(slice, batch_->input_bytes);
   }
   [[nodiscard]] GBP_HD bool has_output(Slice slice) const {
-    return fits(slice, batch_->output_bytes);
+    return detail::lies_within(slice, batch_->output_bytes);
   }
   [[nodiscard]] GBP_HD std::span<const std::uint8_t> input(Slice slice) const {
     return {batch_->input_arena + slice.offset, slice.size};
@@ -82,11 +84,7 @@ class Item {
  private:
   friend detail::ItemAccess;
 
-  GBP_HD static bool fits(Slice slice, std::uint32_t arena) {
-    return slice.offset <= arena && slice.size <= arena - slice.offset;
-  }
-
-  const Batch* batch_;
+  const detail::Batch* batch_;
   std::uint32_t index_;
 };
 

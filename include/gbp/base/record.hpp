@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "gbp/base/config.hpp"
+
 namespace gbp {
 
 // N bytes with a meaning: the tag keeps a private key from being passed as a public one. The
@@ -20,6 +22,16 @@ struct Slice {
   std::uint32_t offset;
   std::uint32_t size;
 };
+
+namespace detail {
+
+// Whether an arena of this size has all of the slice's bytes.
+template <class Size>
+GBP_HD bool lies_within(Slice slice, Size arena) {
+  return slice.offset <= arena && slice.size <= arena - slice.offset;
+}
+
+}  // namespace detail
 
 // The request, or the response, of an operation that needs none.
 struct Nothing {};

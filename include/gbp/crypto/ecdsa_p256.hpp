@@ -14,8 +14,8 @@ using Signature = Bytes<64, struct P256Signature>;  // r, then s
 // That the key's owner signed the digest.
 struct Claim {
   PublicKey public_key;
-  Digest digest;
   Signature signature;
+  Digest digest;
 };
 
 }  // namespace gbp::p256

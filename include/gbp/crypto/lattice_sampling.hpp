@@ -7,7 +7,7 @@
 
 namespace gbp::detail::lattice {
 
-using MatrixXof = sha3::Shake<128>;
+using MatrixXof = fips202::Shake<128>;
 
 // The sponge of one entry, before its first permutation. It makes the 32 bytes of `rho` public, as
 // they are a part of the public key.
@@ -19,8 +19,8 @@ GBP_HD keccak::Whole matrix_sponge(const u8* rho, u32 row, u32 column) {
     state[i] = u64{ct::declassify(static_cast<u32>(word >> 32))} << 32 |
                ct::declassify(static_cast<u32>(word));
   }
-  state[4] = sha3::last_word<MatrixXof>({row << 8 | column, 2});
-  state[MatrixXof::rate - 1] = sha3::last_padding_bit;
+  state[4] = fips202::last_word<MatrixXof>({row << 8 | column, 2});
+  state[MatrixXof::rate - 1] = fips202::last_padding_bit;
   return state;
 }
 

@@ -30,7 +30,7 @@ template <class P>
 GBP_HD void expand_seed(auto group, const PrivateKey<P>& seed, NewKey<P>& key) {
   store(group, key.seed, seed);
   group.sync();
-  sha3::hash<H>(group, key.derived, key.seed, {}, {P::l << 8 | P::k, 2});
+  fips202::hash<H>(group, key.derived, key.seed, {}, {P::l << 8 | P::k, 2});
   copy_bytes<32>(group, &key.parts.rho, key.derived.data());
   copy_bytes<32>(group, &key.parts.signing_seed, key.derived.data() + 96);
 }
@@ -147,7 +147,7 @@ struct HashKey {
 
   GBP_HD static Status run(auto group, auto item) {
     u8* const hash = item.out().expanded_key.data() + offsetof(KeyParts<P>, hash);
-    sha3::hash<H>(group, {hash, sizeof(KeyHash)}, item.scratch().key.public_key);
+    fips202::hash<H>(group, {hash, sizeof(KeyHash)}, item.scratch().key.public_key);
     return Status::ok;
   }
 };

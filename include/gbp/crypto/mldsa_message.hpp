@@ -82,7 +82,7 @@ struct MuInput {
 // alone.
 template <class Group>
 GBP_HD void make_mu(Group group, const KeyHash& hash, const MessageView& message, Mu& mu) {
-  if (message.form != Form::mu) return sha3::hash_padded<H>(group, mu, MuInput{hash, message});
+  if (message.form != Form::mu) return fips202::hash_padded<H>(group, mu, MuInput{hash, message});
   group.each([&](int lane) {
     GBP_NO_UNROLL
     for (auto i = static_cast<std::size_t>(lane); i < mu.size(); i += Group::width) {

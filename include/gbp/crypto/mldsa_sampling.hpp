@@ -9,7 +9,7 @@
 
 namespace gbp::detail::fips204 {
 
-using H = sha3::Shake<256>;
+using H = fips202::Shake<256>;
 
 // RejNTTPoly (Algorithm 30) for A[row, column], on one lane. It gathers a whole chunk before it
 // writes, as a GPU's lanes each write to a line of their own, and so pay for each store in full.
@@ -51,8 +51,8 @@ GBP_HD keccak::Whole secret_sponge(const u8* seed, u32 index) {
   keccak::Whole state{};
   GBP_UNROLL
   for (std::size_t i = 0; i < 8; ++i) state[i] = load_word<u64>(seed + 8 * i);
-  state[8] = sha3::last_word<H>({index, 2});
-  state[H::rate - 1] = sha3::last_padding_bit;
+  state[8] = fips202::last_word<H>({index, 2});
+  state[H::rate - 1] = fips202::last_padding_bit;
   return state;
 }
 
@@ -185,9 +185,9 @@ class Ball {
 template <class P, class Group>
 GBP_HD Poly<Group> sample_in_ball(Group group, const u8* seed) {
   constexpr u32 words = P::z_offset / 8;
-  const sha3::Padded input{seed, nullptr, words, words, sha3::last_word<H>({})};
+  const fips202::Padded input{seed, nullptr, words, words, fips202::last_word<H>({})};
   auto state = group.each([&](int lane) {
-    return input[static_cast<u32>(lane)] ^ (lane == H::rate - 1 ? sha3::last_padding_bit : 0);
+    return input[static_cast<u32>(lane)] ^ (lane == H::rate - 1 ? fips202::last_padding_bit : 0);
   });
   Ball<P, Group> ball{group};
   u64 signs = 0;

@@ -80,8 +80,8 @@ class Signer {
     make_mu(group_, key_.hash, message, work_.mu);
     store(group_, work_.seeds, {key_.signing_seed, randomness});
     group_.sync();
-    sha3::hash<H>(group_, work_.mask_seed,
-                  {reinterpret_cast<const u8*>(&work_.seeds), sizeof work_.seeds}, work_.mu);
+    fips202::hash<H>(group_, work_.mask_seed,
+                     {reinterpret_cast<const u8*>(&work_.seeds), sizeof work_.seeds}, work_.mu);
 
     GBP_NO_UNROLL
     for (unsigned attempt = 0; attempt < most_attempts; ++attempt) {
@@ -130,7 +130,7 @@ class Signer {
                          [](i32 x) { return decompose<P>(x).high; });
     }
     group.sync();
-    sha3::hash<H>(group, {work->signature.data(), P::z_offset}, work->mu, work->w1);
+    fips202::hash<H>(group, {work->signature.data(), P::z_offset}, work->mu, work->w1);
   }
 
   // These products are small enough to come out exactly.

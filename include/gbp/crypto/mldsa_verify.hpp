@@ -38,7 +38,7 @@ struct HashClaim {
   GBP_HD static void run(auto group, auto item, int /*task*/) {
     if (check_message(item) != Status::ok) return;
     VerifyScratch<P>& work = item.scratch();
-    if (item.in().form != Form::mu) sha3::hash<H>(group, work.hash, item.in().public_key);
+    if (item.in().form != Form::mu) fips202::hash<H>(group, work.hash, item.in().public_key);
     make_mu(group, work.hash, message_of(item), work.mu);
   }
 };
@@ -101,7 +101,7 @@ struct CompareCommitment {
 
   GBP_HD static Status run(auto group, auto item) {
     VerifyScratch<P>& work = item.scratch();
-    sha3::hash<H>(group, work.commitment_hash, work.mu, work.w1);
+    fips202::hash<H>(group, work.commitment_hash, work.mu, work.w1);
     const ct::Mask agree =
         are_equal<P::z_offset>(group, work.commitment_hash.data(), work.signature.data());
     return agree.declassify() ? Status::ok : Status::bad_signature;

@@ -13,9 +13,9 @@
 
 namespace gbp::detail::fips203 {
 
-using G = sha3::Sha3<512>;
-using H = sha3::Sha3<256>;
-using J = sha3::Shake<256>;  // also the PRF, and round 3's KDF
+using G = fips202::Sha3<512>;
+using H = fips202::Sha3<256>;
+using J = fips202::Shake<256>;  // also the PRF, and round 3's KDF
 
 using Digest = Bytes<32, struct MlKemDigest>;
 
@@ -66,8 +66,8 @@ GBP_HD void make_noise(Group group, Session<P>& session) {
     GBP_NO_UNROLL
     for (auto n = static_cast<unsigned>(lane); n < Count; n += Group::width) {
       const std::size_t size = std::size_t{64} * (n < Wide ? P::eta1 : P::eta2);
-      sha3::hash<J>(LoopGroup<1>{}, {session.noise[n].data(), size},
-                    {session.derived.data() + 32, 32}, {}, {n, 1});
+      fips202::hash<J>(LoopGroup<1>{}, {session.noise[n].data(), size},
+                       {session.derived.data() + 32, 32}, {}, {n, 1});
     }
   });
   group.sync();
@@ -78,8 +78,8 @@ template <class P>
 GBP_HD void expand_seed(auto group, const PrivateKey<P>& seed, Key<P>& key, Session<P>& session) {
   store(group, session.seed, seed);
   group.sync();
-  const sha3::Tail domain = P::is_round_3 ? sha3::Tail{} : sha3::Tail{P::k, 1};
-  sha3::hash<G>(group, session.derived, {session.seed.data(), 32}, {}, domain);
+  const fips202::Tail domain = P::is_round_3 ? fips202::Tail{} : fips202::Tail{P::k, 1};
+  fips202::hash<G>(group, session.derived, {session.seed.data(), 32}, {}, domain);
   copy_bytes<32>(group, key.parts.public_key.data() + vector_size<P>, session.derived.data());
   copy_bytes<32>(group, key.parts.z.data(), session.seed.data() + 32);
   make_noise<2 * P::k, 2 * P::k>(group, session);
@@ -93,7 +93,7 @@ GBP_HD void sample_matrix_vartime(const u8* rho, unsigned entry, Key<P>& key) {
 
 template <class P>
 GBP_HD void hash_key(auto group, Key<P>& key) {
-  sha3::hash<H>(group, key.parts.hash, key.parts.public_key);
+  fips202::hash<H>(group, key.parts.hash, key.parts.public_key);
 }
 
 // Section 7.3's hash check. The verdict says nothing of the key's secrets.
@@ -107,13 +107,13 @@ template <class P>
 GBP_HD void set_message(auto group, const Message& message, Session<P>& session) {
   store(group, session.message, message);
   group.sync();
-  if constexpr (P::is_round_3) sha3::hash<H>(group, session.message, session.message);
+  if constexpr (P::is_round_3) fips202::hash<H>(group, session.message, session.message);
 }
 
 // From the message and the key's hash, derives the shared secret and the noise for encrypt().
 template <class P>
 GBP_HD void expand_message(auto group, const Key<P>& key, Session<P>& session) {
-  sha3::hash<G>(group, session.derived, session.message, key.parts.hash);
+  fips202::hash<G>(group, session.derived, session.message, key.parts.hash);
   make_noise<2 * P::k + 1, P::k>(group, session);
 }
 
@@ -124,7 +124,7 @@ GBP_HD void make_rejection(auto group, const u8* z, const Ciphertext<P>& receive
   if constexpr (P::is_round_3) {
     copy_bytes<32>(group, session.rejection.data(), z);
   } else {
-    sha3::hash<J>(group, session.rejection, {z, 32}, received);
+    fips202::hash<J>(group, session.rejection, {z, 32}, received);
   }
 }
 
@@ -230,8 +230,8 @@ template <class P>
 GBP_HD void release_secret(auto group, const Ciphertext<P>& ciphertext, Session<P>& session,
                            u8* secret) {
   if constexpr (P::is_round_3) {
-    sha3::hash<H>(group, {session.derived.data() + 32, 32}, ciphertext);
-    sha3::hash<J>(group, {secret, 32}, session.derived);
+    fips202::hash<H>(group, {session.derived.data() + 32, 32}, ciphertext);
+    fips202::hash<J>(group, {secret, 32}, session.derived);
   } else {
     copy_bytes<32>(group, secret, session.derived.data());
   }

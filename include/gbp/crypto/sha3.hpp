@@ -7,7 +7,7 @@
 #include "gbp/crypto/keccak.hpp"
 #include "gbp/crypto/memory.hpp"
 
-namespace gbp::detail::sha3 {
+namespace gbp::detail::fips202 {
 
 // In words.
 GBP_HD constexpr unsigned rate_for(unsigned security_bits) {
@@ -129,4 +129,4 @@ GBP_HD void hash(auto group, std::span<u8> out, std::span<const u8> head,
                         words(head.size() + body.size()), last_word<F>(tail)});
 }
 
-}  // namespace gbp::detail::sha3
+}  // namespace gbp::detail::fips202

@@ -10,10 +10,12 @@
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/longest_message.hpp"
 #include "gbp/crypto/sha3.hpp"
-#include "gbp/crypto/sha_kernels.hpp"
 #include "gbp/crypto/unaligned.hpp"
 
-namespace gbp::sha {
+namespace gbp::sha3 {
+
+// A digest on the card, and zeros after it.
+using DeviceDigest = Bytes<64, struct DeviceDigestTag>;
 
 // A request to SHAKE whose bytes are on the card.
 struct DeviceMessageAndOutput {
@@ -21,9 +23,9 @@ struct DeviceMessageAndOutput {
   Slice output;
 };
 
-}  // namespace gbp::sha
+}  // namespace gbp::sha3
 
-namespace gbp::detail::sha3 {
+namespace gbp::detail::fips202 {
 
 struct DigestInput {
   Slice message;
@@ -129,7 +131,7 @@ struct DigestStage {
 
 struct DigestKernel {
   using In = DigestInput;
-  using Out = sha::DeviceDigest<64>;
+  using Out = sha3::DeviceDigest;
   using Throughput = Stages<DigestStage<1>>;
   using Latency = Stages<DigestStage<whole_wave>>;
 };
@@ -157,4 +159,4 @@ struct ShakeKernel {
   using Latency = Stages<ShakeStage<whole_wave>>;
 };
 
-}  // namespace gbp::detail::sha3
+}  // namespace gbp::detail::fips202

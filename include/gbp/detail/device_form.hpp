@@ -59,7 +59,8 @@ struct DeviceForm : DeviceRecords<Op> {
   }();
 
   // Packs a request that has only the key, if there is one.
-  static Status pack_prototype([[maybe_unused]] const void* key, void* record, Packer& packer) {
+  static Status pack_prototype([[maybe_unused]] const void* key, void* record,
+                               BatchPacker& packer) {
     static_assert(sizeof(Response) == sizeof(OutOf<Op>) && alignof(Response) >= alignof(OutOf<Op>));
     static_assert((std::is_empty_v<Request> || alignof(Request) >= 4) && alignof(InOf<Op>) >= 4);
     static_assert(assembly.key_bytes % Slice::alignment == 0);
@@ -108,7 +109,7 @@ struct DeviceJob {
   void* stream = nullptr;
   // These three are null if the requests are the kernel's records.
   const Assembly* assembly = nullptr;
-  Status (*pack_prototype)(const void* key, void* record, Packer&) = nullptr;
+  Status (*pack_prototype)(const void* key, void* record, BatchPacker&) = nullptr;
   const void* key = nullptr;
 
   template <class Form>

@@ -40,7 +40,7 @@ struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   void* backend;
   Result<std::unique_ptr<Channel>> (*open)(void* backend, const ChannelOptions&);
   CpuBatch (*make_cpu_batch)(Extent capacity);
-  Status (*add_sample)(const StagedChannel&, Packer&, unsigned sample);
+  Status (*add_sample)(const StagedChannel&, BatchPacker&, unsigned sample);
 
   template <class Op, class B>
   static Examinee of(B& backend) {
@@ -60,7 +60,7 @@ struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
 
  private:
   template <class Test, class Input>
-  static Status add(const StagedChannel& channel, Packer& packer, unsigned sample) {
+  static Status add(const StagedChannel& channel, BatchPacker& packer, unsigned sample) {
     return channel.add_item<Input>(packer, [&](Input& in) {
       pack<Test>(in, packer, sample);
       return Status::ok;
@@ -160,7 +160,7 @@ class Examination {
 
     // The samples take turns, from `first` on.
     void launch(std::uint32_t items, Shape shape, unsigned first) {
-      Packer packer = channel_.packer();
+      BatchPacker packer = channel_.packer();
       placed_.clear();
       for (unsigned i = 0; i < items; ++i) {
         const unsigned sample = (first + i) % Examinee::samples;

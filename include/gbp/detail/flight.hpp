@@ -26,7 +26,7 @@ struct Flight {
   // entries for the stock, which only a kernel whose input is a Draw has.
   void launch(const ItemLoops& loops, Manifest& backlog, std::size_t refill, Shape shape,
               bool spin) noexcept {
-    Packer packer = channel->packer();
+    BatchPacker packer = channel->packer();
     manifest.keep_first(loops.pack(manifest, *channel, packer), backlog);
 
     const auto draw = [&](Draw& in) {

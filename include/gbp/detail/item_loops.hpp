@@ -15,7 +15,7 @@ namespace gbp::detail {
 // be delivered.
 template <class Op>
 std::size_t pack_all(const Manifest& manifest, const StagedChannel& channel,
-                     Packer& packer) noexcept {
+                     BatchPacker& packer) noexcept {
   return manifest.for_each<Op, false>([&](const auto& request, auto& response, Status& status,
                                           bool abandoned) {
     const auto pack = [&](InOf<Op>& in) { return Strategy<Op>::pack(request, in, packer); };
@@ -65,7 +65,7 @@ void fail_all(const Manifest& manifest, Status why) noexcept {
 }
 
 struct ItemLoops {
-  std::size_t (*pack)(const Manifest&, const StagedChannel&, Packer&) noexcept;
+  std::size_t (*pack)(const Manifest&, const StagedChannel&, BatchPacker&) noexcept;
   Status (*unpack)(const Manifest&, const StagedChannel&, Status outcome) noexcept;
   void (*fail)(const Manifest&, Status why) noexcept;
 

@@ -53,12 +53,12 @@ class KnownAnswers {
   static constexpr std::chrono::seconds patience{1};
 
   struct Trial {
-    Status (*add)(const StagedChannel&, Packer&);
+    Status (*add)(const StagedChannel&, BatchPacker&);
     bool (*is_right)(const StagedChannel&);
   };
 
   template <class Input, auto Pack>
-  static Status add(const StagedChannel& channel, Packer& packer) {
+  static Status add(const StagedChannel& channel, BatchPacker& packer) {
     return channel.add_item<Input>(packer, [&](Input& in) {
       Pack(in, packer);
       return Status::ok;
@@ -77,7 +77,7 @@ class KnownAnswers {
   static bool has_failed(const StagedChannel& channel) { return channel.status(0) != Status::ok; }
 
   static Status run(Trial trial, StagedChannel& channel, Shape shape) {
-    Packer packer = channel.packer();
+    BatchPacker packer = channel.packer();
     Status status = trial.add(channel, packer);
     if (status != Status::ok) return status;
 

@@ -25,11 +25,11 @@ class StagedChannel {
         sizes_{sizes},
         capacity_{capacity} {}
 
-  [[nodiscard]] Packer packer() const noexcept { return {staging_, capacity_}; }
+  [[nodiscard]] BatchPacker packer() const noexcept { return {staging_, capacity_}; }
 
-  // Adds the item that pack(record) fills in. See Packer::add_item.
+  // Adds the item that pack(record) fills in. See BatchPacker::add_item.
   template <class Input, class Pack>
-  Status add_item(Packer& packer, Pack pack) const {
+  Status add_item(BatchPacker& packer, Pack pack) const {
     auto* const records = static_cast<Input*>(staging_.in);
     const std::size_t position = packer.used().items;
     if (const std::size_t soon = position + prefetch_distance<Input>; soon < capacity_.items) {

@@ -23,7 +23,7 @@ class TypedChannel : private StagedChannel {
   using StagedChannel::wipe;
 
   template <class Pack>
-  Status add_item(Packer& packer, Pack pack) const noexcept {
+  Status add_item(BatchPacker& packer, Pack pack) const noexcept {
     return StagedChannel::add_item<typename K::In>(packer, pack);
   }
   [[nodiscard]] std::span<typename K::Out> outs() const noexcept {

@@ -9,7 +9,7 @@
 
 #include "gbp/conformance.hpp"
 #include "gbp/ops/aes.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 #include "gbp/ops/hmac.hpp"
 #include "gbp/ops/sha3.hpp"
 
@@ -46,7 +46,7 @@ using AndSymmetric =
                   aes::GcmOpen, sha::Compute<sha::Hash::sha1>, sha::Compute<sha::Hash::sha256>,
                   sha::Compute<sha::Hash::sha512>, hmac::Compute<sha::Hash::sha1>,
                   hmac::Compute<sha::Hash::sha256>, hmac::Compute<sha::Hash::sha512>,
-                  sha::Sha3<256>, sha::Shake<128>>;
+                  sha3::Compute<256>, sha3::Shake<128>>;
 using LibraryOperations = ShippedOperations::Apply<AndSymmetric>;
 
 }  // namespace detail

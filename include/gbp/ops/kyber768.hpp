@@ -6,7 +6,7 @@
 
 namespace gbp::kyber768 {
 
-using Message = detail::fips203::Message;
+using Randomness = detail::fips203::Message;
 using SharedSecret = detail::fips203::SharedSecret;
 using PrivateKey = detail::fips203::PrivateKey<detail::fips203::Kyber768>;
 using PublicKey = detail::fips203::PublicKey<detail::fips203::Kyber768>;

@@ -14,7 +14,7 @@
 #include "gbp/detail/assembly.hpp"
 #include "gbp/ops/detail/message_limits.hpp"
 #include "gbp/ops/detail/mldsa_answers.hpp"
-#include "gbp/ops/mldsa_keys.hpp"
+#include "gbp/ops/detail/mldsa_keys.hpp"
 
 namespace gbp::detail::fips204 {
 struct MessageAccess;
@@ -139,11 +139,6 @@ struct Basics {
   using Kernel = K<MlDsa<Set>>;
   using Response = typename Kernel::Out;
   using SelfTest = Test<MlDsa<Set>>;
-
- protected:
-  static constexpr std::string_view name_among(std::array<std::string_view, 3> names) {
-    return names[MlDsa<Set>::index];
-  }
 };
 
 template <class R>
@@ -169,8 +164,8 @@ namespace gbp::mldsa {
 template <int Set>
 struct Keygen
     : detail::fips204::Basics<Set, detail::fips204::KeygenKernel, detail::fips204::KeygenAnswer> {
-  static constexpr std::string_view name =
-      Keygen::name_among({"mldsa44_keygen", "mldsa65_keygen", "mldsa87_keygen"});
+  static constexpr std::string_view name = std::array{
+      "mldsa44_keygen", "mldsa65_keygen", "mldsa87_keygen"}[detail::fips204::MlDsa<Set>::index];
   static constexpr Dependency dependency = Dependency::zero;
   using Request = Nothing;
 };
@@ -189,8 +184,8 @@ template <int Set>
 struct Sign
     : detail::fips204::Basics<Set, detail::fips204::SignKernel, detail::fips204::SignAnswer>,
       detail::fips204::TakesMessages<KeyAndMessage<Set>> {
-  static constexpr std::string_view name =
-      Sign::name_among({"mldsa44_sign", "mldsa65_sign", "mldsa87_sign"});
+  static constexpr std::string_view name = std::array{
+      "mldsa44_sign", "mldsa65_sign", "mldsa87_sign"}[detail::fips204::MlDsa<Set>::index];
   static constexpr Priority priority = Priority::confined;  // a batch waits for its unluckiest item
   using DeviceKey = SigningKey<Set>;
   using DeviceRequest = DeviceMessage;
@@ -200,7 +195,7 @@ struct Sign
   static Status pack(const KeyAndMessage<Set>& request, typename Sign::Kernel::In& in,
                      Packer& packer) noexcept {
     using namespace detail::fips204;
-    const auto& key = KeyAccess::prepared(request.key);
+    const auto& key = detail::KeyAccess::prepared(request.key);
     if (key == nullptr) return Status::invalid_input;
     in.key = packer.shared_input(key);
     in.is_drawn = !request.randomness;
@@ -218,8 +213,8 @@ template <int Set>
 struct Verify
     : detail::fips204::Basics<Set, detail::fips204::VerifyKernel, detail::fips204::VerifyAnswer>,
       detail::fips204::TakesMessages<Claim<Set>> {
-  static constexpr std::string_view name =
-      Verify::name_among({"mldsa44_verify", "mldsa65_verify", "mldsa87_verify"});
+  static constexpr std::string_view name = std::array{
+      "mldsa44_verify", "mldsa65_verify", "mldsa87_verify"}[detail::fips204::MlDsa<Set>::index];
   using DeviceRequest = DeviceClaim<Set>;
   using DeviceResponse = Nothing;
 
@@ -230,7 +225,7 @@ struct Verify
     in.signature = claim.signature;
     const auto key_hash = [&] {
       KeyHash hash{};
-      detail::sha3::hash<H>(detail::LoopGroup<1>{}, hash, claim.public_key);
+      detail::fips202::hash<H>(detail::LoopGroup<1>{}, hash, claim.public_key);
       return hash;
     };
     return MessageAccess::pack(claim.message, key_hash, in, packer);

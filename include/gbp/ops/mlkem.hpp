@@ -5,7 +5,7 @@
 
 namespace gbp::mlkem {
 
-using Message = detail::fips203::Message;
+using Randomness = detail::fips203::Message;
 using SharedSecret = detail::fips203::SharedSecret;
 
 // The seed d || z, from which the whole key follows. Prefer it to the expanded form.
@@ -35,7 +35,7 @@ template <int Set>
 using KeygenFromSeed = detail::fips203::KeygenFromSeed<detail::fips203::MlKem<Set>>;
 
 // From {key} to a fresh Encapsulation; `invalid_input` unless the PublicKey is_valid(). For tests,
-// {key, message} takes the place of fresh randomness: whoever knows the Message knows the secret.
+// {key, randomness} takes the place of fresh randomness: whoever knows that knows the secret.
 template <int Set>
 using Encaps = detail::fips203::Encaps<detail::fips203::MlKem<Set>>;
 

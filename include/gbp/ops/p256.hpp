@@ -26,7 +26,7 @@ inline Digest to_digest(std::span<const std::uint8_t> hash) noexcept {
 }
 
 // All of a public key's validation. Derive and Verify do this themselves.
-inline bool is_on_curve(const PublicKey& key) noexcept {
+inline bool is_valid(const PublicKey& key) noexcept {
   return detail::nistp256::decode(key).on_curve;
 }
 

@@ -12,7 +12,7 @@
 #include "gbp/detail/secret_pages.hpp"
 #include "gbp/ops/detail/rsa_answers.hpp"
 #include "gbp/ops/detail/rsa_encoding.hpp"
-#include "gbp/ops/rsa_keys.hpp"
+#include "gbp/ops/detail/rsa_keys.hpp"
 
 namespace gbp::rsa {
 
@@ -36,10 +36,10 @@ struct KeyAndDigest {
 // That the key's owner signed the digest.
 template <int Bits>
 struct Claim {
-  VerifyingKey<Bits> key;
+  VerifyingKey<Bits> public_key;
+  Block<Bits> signature{};
   sha::Digest digest;
   Padding padding;
-  Block<Bits> signature{};
 };
 
 }  // namespace gbp::rsa
@@ -182,7 +182,7 @@ struct Verify : detail::pkcs1::PublicOperation<Bits> {
   static Status pack(const Request& claim, detail::pkcs1::PublicInput<Bits>& in,
                      Packer& packer) noexcept {
     if (!detail::pkcs1::names_hashes(claim.digest, claim.padding)) return Status::invalid_input;
-    return Verify::pack_block(claim.key, claim.signature, in, packer, Status::bad_signature);
+    return Verify::pack_block(claim.public_key, claim.signature, in, packer, Status::bad_signature);
   }
 
   static Status unpack(const detail::pkcs1::Power<Bits>& out, Unpacker /*unpacker*/,

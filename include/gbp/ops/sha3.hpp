@@ -6,24 +6,42 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <span>
 #include <string_view>
 
 #include "gbp/crypto/sha3_kernels.hpp"
 #include "gbp/ops/detail/sha3_answers.hpp"
 #include "gbp/ops/sha.hpp"
 
-namespace gbp::sha {
+namespace gbp::sha3 {
+
+using Message = sha::Message;
+
+template <unsigned Bits>
+  requires(detail::fips202::is_digest_size(Bits))
+struct Compute;
+
+template <unsigned Bits>
+class Digest {
+ public:
+  [[nodiscard]] std::span<const std::uint8_t, Bits / 8> bytes() const noexcept { return bytes_; }
+
+ private:
+  friend struct Compute<Bits>;
+
+  std::array<std::uint8_t, Bits / 8> bytes_{};
+};
 
 // The digest of a message.
 template <unsigned Bits>
-  requires(detail::sha3::is_digest_size(Bits))
-struct Sha3 : detail::HashOperation<Message> {
+  requires(detail::fips202::is_digest_size(Bits))
+struct Compute : detail::HashOperation<Message> {
   static constexpr std::string_view name =
       std::array{"sha3_224", "sha3_256", "sha3_384", "sha3_512"}[Bits / 128 - 1];
-  using Kernel = detail::sha3::DigestKernel;
-  using Response = std::array<std::uint8_t, Bits / 8>;
-  using DeviceResponse = DeviceDigest<64>;
-  using SelfTest = detail::sha3::DigestAnswer<Bits>;
+  using Kernel = detail::fips202::DigestKernel;
+  using Response = Digest<Bits>;
+  using DeviceResponse = DeviceDigest;
+  using SelfTest = detail::fips202::DigestAnswer<Bits>;
 
   static Status pack(const Message& request, Kernel::In& in, Packer& packer) noexcept {
     in = {packer.input(request.message.bytes()), Bits};
@@ -32,11 +50,11 @@ struct Sha3 : detail::HashOperation<Message> {
 
   static Status unpack(const DeviceResponse& out, Unpacker /*unpacker*/, const Message& /*request*/,
                        Response& digest) noexcept {
-    std::copy_n(out.begin(), digest.size(), digest.begin());
+    std::copy_n(out.begin(), digest.bytes_.size(), digest.bytes_.begin());
     return Status::ok;
   }
 };
-static_assert(Operation<Sha3<256>>);
+static_assert(Operation<Compute<256>>);
 
 // Each is up to `longest_message` bytes, or none.
 struct MessageAndSize {
@@ -46,14 +64,14 @@ struct MessageAndSize {
 
 // As many bytes as are asked for.
 template <unsigned Bits>
-  requires(detail::sha3::is_shake_strength(Bits))
+  requires(detail::fips202::is_shake_strength(Bits))
 struct Shake : detail::HashOperation<MessageAndSize, DeviceMessageAndOutput> {
   static constexpr std::string_view name = Bits == 128 ? "shake128" : "shake256";
   static constexpr Arenas arenas = Arenas::both;
-  using Kernel = detail::sha3::ShakeKernel;
+  using Kernel = detail::fips202::ShakeKernel;
   using Response = Buffer;
   using DeviceResponse = Slice;  // the request's `output`
-  using SelfTest = detail::sha3::ShakeAnswer<Bits>;
+  using SelfTest = detail::fips202::ShakeAnswer<Bits>;
 
   static Status pack(const MessageAndSize& request, Kernel::In& in, Packer& packer) noexcept {
     in = {packer.input(request.message.bytes()), packer.output(request.output_size), Bits};
@@ -72,4 +90,4 @@ struct Shake : detail::HashOperation<MessageAndSize, DeviceMessageAndOutput> {
 };
 static_assert(Operation<Shake<128>>);
 
-}  // namespace gbp::sha
+}  // namespace gbp::sha3

@@ -27,10 +27,10 @@ namespace gbp::support {
 template <template <class...> class List>
 using BuiltBackends = List<
 #ifdef GBP_WITH_CUDA
-    Cards<CudaRuntime>,
+    Cards<Cuda>,
 #endif
 #ifdef GBP_HIP_FROM_HERE
-    Cards<detail::LoadedHip>,
+    Cards<Gpu<detail::LoadedHip>>,
 #endif
 #ifdef GBP_WITH_MULTIBUFFER
     Multibuffer,
@@ -68,10 +68,11 @@ auto with_backend(std::string_view name, [[maybe_unused]] auto on_cards, auto on
   using Made = decltype(on_cpu(std::type_identity<Host>{}));
   if (name == "auto") name = best_backend();
 #ifdef GBP_WITH_CUDA
-  if (name == CudaRuntime::name) return on_cards(CudaRuntime{});
+  if (name == Cuda::name) return on_cards(detail::CudaRuntime{});
 #endif
 #ifdef GBP_HIP_FROM_HERE
-  if (name == HipRuntime::name) return on_cards(detail::LoadedHip{"$ORIGIN/" GBP_HIP_FROM_HERE});
+  if (name == detail::HipRuntime::name)
+    return on_cards(detail::LoadedHip{"$ORIGIN/" GBP_HIP_FROM_HERE});
 #endif
 #ifdef GBP_WITH_MULTIBUFFER
   if (name == Multibuffer::name) return on_cpu(std::type_identity<Multibuffer>{});

@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "gbp/host.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::support {
 
@@ -27,7 +27,7 @@ static_assert(gbp::support::shipped_kernels <= 128);
 // clang-format off
 #define GBP_ONE(i) \
   extern template void gbp::detail::run_on_cpu<gbp::support::ShippedKernel<(i)>>( \
-      const gbp::Batch&, std::uint32_t, std::uint32_t, gbp::Shape, gbp::detail::LaneEmulation) noexcept
+      const gbp::detail::Batch&, std::uint32_t, std::uint32_t, gbp::Shape, gbp::detail::LaneEmulation) noexcept
 #define GBP_4(i) GBP_ONE(i); GBP_ONE((i) + 1); GBP_ONE((i) + 2); GBP_ONE((i) + 3)
 #define GBP_16(i) GBP_4(i); GBP_4((i) + 4); GBP_4((i) + 8); GBP_4((i) + 12)
 GBP_16(0); GBP_16(16); GBP_16(32); GBP_16(48); GBP_16(64); GBP_16(80); GBP_16(96); GBP_16(112);

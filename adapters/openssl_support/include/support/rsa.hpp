@@ -7,8 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "gbp/ops/rsa_keys.hpp"
-#include "gbp/ops/rsa_schemes.hpp"
+#include "gbp/ops/rsa.hpp"
 #include "support/keys.hpp"
 
 namespace gbp::support {

@@ -20,9 +20,12 @@ namespace gbp {
 // another is left. New channels try it again after 2 seconds, or up to 64 if it keeps failing, but
 // not before its late batches have ended.
 //
-//   gbp::Cards<gbp::CudaRuntime> cards{{0, 1}};
-template <Runtime R>
-class Cards {
+//   gbp::Cards<gbp::Cuda> cards{{0, 1}};
+template <class Card>
+class Cards;
+
+template <detail::Runtime R>
+class Cards<Gpu<R>> {
  public:
   static constexpr std::string_view name = R::name;
 
@@ -65,7 +68,7 @@ class Cards {
   }
 
   template <Kernel K>
-    requires Launches<R, K>
+    requires detail::Launches<R, K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
     return open_with(&Gpu<R>::template open<K>, detail::RecordSizes::of<K>(), wanted);
   }

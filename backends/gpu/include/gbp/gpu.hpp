@@ -9,9 +9,13 @@
 #include "gbp/detail/device_desk.hpp"
 #include "gbp/detail/gpu_channel.hpp"
 #include "gbp/detail/process.hpp"
-#include "gbp/runtime.hpp"
+#include "gbp/detail/runtime.hpp"
 
 namespace gbp {
+
+namespace detail {
+struct BareLaunch;
+}
 
 struct GpuOptions {
   // The vendor's index of the card.
@@ -26,10 +30,10 @@ struct GpuOptions {
   std::size_t workspace_bytes = std::size_t{128} << 20;
 };
 
-// One card, through a vendor's runtime. Constructing it touches no driver: the card is opened by
-// start() or by the first request, so a program may fork until then. start(), enqueue(), a
-// device-span call and closing a dispatcher leave the card as the calling thread's current device.
-template <Runtime R>
+// One card: use it as gbp::Cuda or gbp::Hip. Constructing it touches no driver: the card is opened
+// by start() or by the first request, so a program may fork until then. start(), a device-span call
+// and closing a dispatcher leave the card as the calling thread's current device.
+template <detail::Runtime R>
 class Gpu {
  public:
   static constexpr std::string_view name = R::name;
@@ -51,29 +55,14 @@ class Gpu {
   }
 
   template <Kernel K>
-    requires Launches<R, K>
+    requires detail::Launches<R, K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
     return open_channel(detail::gpu_kernel<R, K>, wanted);
   }
 
-  // Queues a kernel on the caller's stream (a cudaStream_t or hipStream_t), for arrays that are on
-  // the card already. gbp supplies the table. The caller supplies the scratch, and wipes what it
-  // must. This is for timing or testing a bare kernel: to run an operation, give Dispatcher::run
-  // device spans.
-  template <Kernel K>
-    requires Launches<R, K>
-  Status enqueue(Batch batch, void* stream, Shape shape = Shape::automatic) {
-    Status why = Status::ok;
-    auto& card = device();
-    if (batch.count != 0 && card.start(why) && card.template table<K>(batch.table, {stream}, why)) {
-      shape = card.template plan<K>(shape, batch.count, Priority::foreground).shape;
-      card.check(runtime_.template launch<K>(batch, shape, card.info(), {stream}), why);
-    }
-    return why;
-  }
-
  private:
   friend detail::DeviceDesk<Gpu>;
+  friend struct detail::BareLaunch;
 
   detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device, options_.fp64); }
 

@@ -1,11 +1,11 @@
 // The back end for AMD cards. Any C++ compiler reads this; link with gbp::hip.
 #pragma once
 
+#include "gbp/detail/hip_runtime.hpp"
 #include "gbp/gpu.hpp"
-#include "gbp/hip_runtime.hpp"
 
 namespace gbp {
 
-using Hip = Gpu<HipRuntime>;
+using Hip = Gpu<detail::HipRuntime>;
 
 }  // namespace gbp

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
-#include <span>
 
 #include "gbp/concepts.hpp"
 #include "gbp/detail/assembly.hpp"
@@ -41,17 +38,5 @@ struct HashOperation {
     return size;
   }
 };
-
-// The self-tests' message, which is longer than any block.
-inline constexpr auto counting_bytes = [] {
-  std::array<std::uint8_t, 200> bytes{};
-  std::iota(bytes.begin(), bytes.end(), std::uint8_t{0});
-  return bytes;
-}();
-
-inline bool begins_with(std::span<const std::uint8_t> bytes,
-                        std::span<const std::uint8_t> start) noexcept {
-  return bytes.size() >= start.size() && std::ranges::equal(bytes.first(start.size()), start);
-}
 
 }  // namespace gbp::detail

@@ -20,8 +20,8 @@ using Digest = Bytes<32, struct MlDsaKnownDigest>;
 // SHA3-256 pins down these kilobytes.
 Digest digest_of(const auto& record) {
   Digest digest{};
-  sha3::hash<sha3::Sha3<256>>(LoopGroup<1>{}, digest,
-                              {reinterpret_cast<const u8*>(&record), sizeof record});
+  fips202::hash<fips202::Sha3<256>>(LoopGroup<1>{}, digest,
+                                    {reinterpret_cast<const u8*>(&record), sizeof record});
   return digest;
 }
 
@@ -109,7 +109,7 @@ struct KnownSignature {
     const Extent capacity{1, sizeof(PreparedKey<P>) + std::size_t{2} * Slice::alignment, 0};
     StagedChannel cpu{std::make_unique<InlineChannel>(CpuBatch::of<SignKernel<P>>(capacity)),
                       RecordSizes::of<SignKernel<P>>(), capacity};
-    Packer packer = cpu.packer();
+    BatchPacker packer = cpu.packer();
     const Status added = cpu.add_item<SignInput<P>>(packer, [&](SignInput<P>& in) {
       SignAnswer<P>::pack(in, packer);
       return Status::ok;

@@ -43,7 +43,7 @@ class Preparation {
       sample_matrix_vartime<P>(prepared.matrix, key_.parts.rho.data(), entry);
     }
     derive_t(alone_, prepared.matrix, key_);
-    sha3::hash<H>(alone_, key_.parts.hash, key_.public_key);
+    fips202::hash<H>(alone_, key_.parts.hash, key_.public_key);
 
     transform_into(alone_, prepared.s,
                    [&](unsigned i) { return read_secret(alone_, key_.parts, i); });

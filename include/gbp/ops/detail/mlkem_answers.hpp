@@ -38,7 +38,8 @@ struct KnownCase {
         from_hex<Digest>("a95dac80fc8544d185016db8411433ce3a66a730d38162a6352cce62ccab3d7c"),
         from_hex<Digest>("6efcfe89a7356d0b36ef9b8ed43b45a67c312ca5605bc5cbb872358fdbd3894d")};
     Digest digest{};
-    sha3::hash<H>(LoopGroup<1>{}, digest, key, {reinterpret_cast<const u8*>(&sent), sizeof sent});
+    fips202::hash<H>(LoopGroup<1>{}, digest, key,
+                     {reinterpret_cast<const u8*>(&sent), sizeof sent});
     is_right = digest == digests[P::index];
   }
 };

@@ -46,7 +46,7 @@ class CpuKey {
   // The same for the hash check.
   [[nodiscard]] bool import(const ExpandedKey<P>& key) noexcept {
     Digest hash{};
-    sha3::hash<H>(Lane{}, hash, {key.data() + vector_size<P>, sizeof(PublicKey<P>)});
+    fips202::hash<H>(Lane{}, hash, {key.data() + vector_size<P>, sizeof(PublicKey<P>)});
     if (!claims_hash<P>(Lane{}, key, hash)) return false;
     leaving_no_trace<256>([&] { copy_bytes<sizeof key>(Lane{}, &key_.parts, key.data()); });
     sample_matrix();

@@ -15,11 +15,6 @@
 
 namespace gbp::detail::fips203 {
 
-template <class P>
-constexpr std::string_view name_among(std::array<std::string_view, 4> names) {
-  return names[P::index];
-}
-
 // Few enough records to stay in a worker's cache from packing to wiping. On a Xeon, whole-span
 // calls are 1.7 times as fast as with 4096.
 inline constexpr std::uint32_t cached_batch = 1024;
@@ -36,8 +31,8 @@ struct Basics {
 
 template <class P>
 struct Keygen : Basics<KeygenKernel<P>, KeygenAnswer<P>, Dependency::zero> {
-  static constexpr std::string_view name =
-      name_among<P>({"mlkem512_keygen", "mlkem768_keygen", "mlkem1024_keygen", "kyber768_keygen"});
+  static constexpr std::string_view name = std::array{
+      "mlkem512_keygen", "mlkem768_keygen", "mlkem1024_keygen", "kyber768_keygen"}[P::index];
   using Request = Nothing;
 };
 
@@ -49,11 +44,11 @@ struct KeygenFromSeed : Basics<KeygenFromSeedKernel<P>, KeygenFromSeedAnswer<P>>
 
 template <class P>
 struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
-  static constexpr std::string_view name =
-      name_among<P>({"mlkem512_encaps", "mlkem768_encaps", "mlkem1024_encaps", "kyber768_encaps"});
+  static constexpr std::string_view name = std::array{
+      "mlkem512_encaps", "mlkem768_encaps", "mlkem1024_encaps", "kyber768_encaps"}[P::index];
   struct Request {
     PublicKey<P> key{};
-    std::optional<Message> message{};
+    std::optional<Message> randomness{};
   };
   using DeviceRequest = PublicKey<P>;
   using DeviceResponse = Encapsulation<P>;
@@ -63,9 +58,9 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
 
   static Status pack(const Request& request, EncapsInput<P>& in, Packer& packer) noexcept {
     in.key = request.key;
-    in.is_drawn = !request.message;
-    if (request.message) {
-      std::ranges::copy(*request.message, in.draw.seed.begin());
+    in.is_drawn = !request.randomness;
+    if (request.randomness) {
+      std::ranges::copy(*request.randomness, in.draw.seed.begin());
     } else {
       packer.draw(in.draw);
     }
@@ -75,8 +70,8 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
 
 template <class P>
 struct Decaps : Basics<DecapsKernel<P>, DecapsAnswer<P>> {
-  static constexpr std::string_view name =
-      name_among<P>({"mlkem512_decaps", "mlkem768_decaps", "mlkem1024_decaps", "kyber768_decaps"});
+  static constexpr std::string_view name = std::array{
+      "mlkem512_decaps", "mlkem768_decaps", "mlkem1024_decaps", "kyber768_decaps"}[P::index];
   using Request = KeyAndCiphertext<P, PrivateKey<P>>;
 };
 

@@ -74,7 +74,7 @@ struct SignAnswer {
 
 struct VerifyAnswer {
   static void pack(p256::Claim& claim, Packer& /*packer*/) noexcept {
-    claim = {known::public_key, known::digest, known::hybrid_signature};
+    claim = {known::public_key, known::hybrid_signature, known::digest};
   }
   static void pack_bad(p256::Claim& claim, Packer& packer) noexcept {
     pack(claim, packer);

@@ -11,7 +11,7 @@
 
 #include "gbp/crypto/chacha20.hpp"
 #include "gbp/ops/detail/rsa_padding.hpp"
-#include "gbp/ops/rsa_schemes.hpp"
+#include "gbp/ops/detail/rsa_schemes.hpp"
 #include "gbp/packer.hpp"
 
 namespace gbp::detail::pkcs1 {

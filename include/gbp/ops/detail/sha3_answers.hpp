@@ -9,10 +9,10 @@
 
 #include "gbp/crypto/sha3_kernels.hpp"
 #include "gbp/detail/hex.hpp"
-#include "gbp/ops/detail/hash_operation.hpp"
+#include "gbp/ops/detail/known_message.hpp"
 #include "gbp/packer.hpp"
 
-namespace gbp::detail::sha3 {
+namespace gbp::detail::fips202 {
 
 template <unsigned Bits>
 struct DigestAnswer {
@@ -51,4 +51,4 @@ struct ShakeAnswer {
   }
 };
 
-}  // namespace gbp::detail::sha3
+}  // namespace gbp::detail::fips202

@@ -9,7 +9,7 @@
 
 #include "gbp/crypto/sha_kernels.hpp"
 #include "gbp/detail/hex.hpp"
-#include "gbp/ops/detail/hash_operation.hpp"
+#include "gbp/ops/detail/known_message.hpp"
 #include "gbp/packer.hpp"
 
 namespace gbp::detail::fips180 {

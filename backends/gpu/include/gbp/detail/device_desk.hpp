@@ -15,7 +15,7 @@
 #include "gbp/detail/device_run.hpp"
 
 namespace gbp {
-template <Runtime R>
+template <detail::Runtime R>
 class Gpu;
 }
 

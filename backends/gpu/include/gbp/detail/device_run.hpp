@@ -77,8 +77,8 @@ class DeviceRun {
                       .verdicts = reinterpret_cast<Status*>(card + verdicts_)};
     Status packed = Status::pending;
     leaving_no_trace([&] {
-      Packer packer{{.input_arena = reinterpret_cast<std::uint8_t*>(host + arena_)},
-                    {1, job_.assembly->key_bytes}};
+      BatchPacker packer{{.input_arena = reinterpret_cast<std::uint8_t*>(host + arena_)},
+                         {1, job_.assembly->key_bytes}};
       packed = job_.pack_prototype(job_.key, host + prototype_, packer);
     });
     if (packed != Status::ok) ct::wipe(host, staged_);

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "gbp/detail/process.hpp"
-#include "gbp/runtime.hpp"
+#include "gbp/detail/runtime.hpp"
 
 namespace gbp::detail {
 

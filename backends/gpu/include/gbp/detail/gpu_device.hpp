@@ -9,8 +9,8 @@
 #include <mutex>
 
 #include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/runtime.hpp"
 #include "gbp/detail/spare_descriptors.hpp"
-#include "gbp/runtime.hpp"
 
 namespace gbp::detail {
 

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <string_view>
 
-#include "gbp/hip_runtime.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/detail/hip_runtime.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::detail {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "gbp/detail/cpu_kernel.hpp"
-#include "gbp/ops/builtin.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::detail::multibuffer {
 

@@ -1,8 +1,0 @@
-#include "mldsa_tuning.cuh"
-
-using namespace gbp::detail::fips204;
-
-GBP_CUDA_KERNEL(KeygenKernel<MlDsa<87>>);
-GBP_CUDA_KERNEL(KeygenFromSeedKernel<MlDsa<87>>);
-GBP_CUDA_KERNEL(SignKernel<MlDsa<87>>);
-GBP_CUDA_KERNEL(VerifyKernel<MlDsa<87>>);

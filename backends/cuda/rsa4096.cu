@@ -1,5 +1,0 @@
-#include "gbp/crypto/rsa_kernels.hpp"
-#include "gbp/cuda_kernel.cuh"
-
-GBP_CUDA_KERNEL(gbp::detail::pkcs1::PrivateKernel<4096>);
-GBP_CUDA_KERNEL(gbp::detail::pkcs1::PublicKernel<4096>);

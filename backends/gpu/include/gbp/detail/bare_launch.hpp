@@ -1,0 +1,23 @@
+// For timing or testing a kernel by itself, without an operation around it.
+#pragma once
+
+#include "gbp/gpu.hpp"
+
+namespace gbp::detail {
+
+struct BareLaunch {
+  // Queues it on a cudaStream_t or hipStream_t, for arrays that are on the card already. This
+  // supplies the table. The caller supplies the scratch, and wipes what it must.
+  template <Kernel K, Launches<K> R>
+  static Status enqueue(Gpu<R>& gpu, Batch batch, void* stream, Shape shape = Shape::automatic) {
+    Status why = Status::ok;
+    auto& card = gpu.device();
+    if (batch.count != 0 && card.start(why) && card.template table<K>(batch.table, {stream}, why)) {
+      shape = card.template plan<K>(shape, batch.count, Priority::foreground).shape;
+      card.check(gpu.runtime_.template launch<K>(batch, shape, card.info(), {stream}), why);
+    }
+    return why;
+  }
+};
+
+}  // namespace gbp::detail

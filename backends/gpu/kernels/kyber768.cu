@@ -1,0 +1,10 @@
+#include "gbp/crypto/mlkem_kernels.hpp"
+#include "gbp/gpu_kernel.cuh"
+
+using namespace gbp::detail::fips203;
+
+GBP_GPU_KERNEL(KeygenKernel<Kyber768>);
+GBP_GPU_KERNEL(KeygenFromSeedKernel<Kyber768>);
+GBP_GPU_KERNEL(EncapsKernel<Kyber768>);
+GBP_GPU_KERNEL(DecapsKernel<Kyber768>);
+GBP_GPU_KERNEL(DecapsExpandedKernel<Kyber768>);

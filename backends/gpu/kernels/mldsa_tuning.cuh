@@ -1,0 +1,17 @@
+#pragma once
+
+#include "gbp/crypto/mldsa_kernels.hpp"
+#include "gbp/gpu_kernel.cuh"
+
+namespace gbp::detail {
+
+// Three blocks leave a thread 168 registers. With four, an H200 makes keys and verifies 3% faster,
+// but some sets spill.
+template <class P>
+inline constexpr unsigned blocks_per_multiprocessor<fips204::MakeKey<P>> = 3;
+template <class P>
+inline constexpr unsigned blocks_per_multiprocessor<fips204::RecoverCommitment<P>> = 3;
+template <class P>
+inline constexpr unsigned blocks_per_multiprocessor<fips204::SignStage<P>> = 3;
+
+}  // namespace gbp::detail

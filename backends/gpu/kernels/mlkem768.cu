@@ -1,0 +1,10 @@
+#include "gbp/crypto/mlkem_kernels.hpp"
+#include "gbp/gpu_kernel.cuh"
+
+using namespace gbp::detail::fips203;
+
+GBP_GPU_KERNEL(KeygenKernel<MlKem<768>>);
+GBP_GPU_KERNEL(KeygenFromSeedKernel<MlKem<768>>);
+GBP_GPU_KERNEL(EncapsKernel<MlKem<768>>);
+GBP_GPU_KERNEL(DecapsKernel<MlKem<768>>);
+GBP_GPU_KERNEL(DecapsExpandedKernel<MlKem<768>>);

@@ -1,0 +1,5 @@
+#include "gbp/crypto/rsa_kernels.hpp"
+#include "gbp/gpu_kernel.cuh"
+
+GBP_GPU_KERNEL(gbp::detail::pkcs1::PrivateKernel<2048>);
+GBP_GPU_KERNEL(gbp::detail::pkcs1::PublicKernel<2048>);

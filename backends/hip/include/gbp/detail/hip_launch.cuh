@@ -1,0 +1,42 @@
+// The part of gbp/gpu_kernel.cuh that is for hipcc.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include <cstdint>
+
+#include "gbp/detail/gpu_entry.cuh"
+#include "gbp/detail/hip_runtime.hpp"
+
+namespace gbp::detail {
+
+using CompilersRuntime = HipRuntime;
+
+struct HipWave {
+  static constexpr int width = __AMDGCN_WAVEFRONT_SIZE;
+  static constexpr bool caps_registers = false;
+  static constexpr bool has_fp64_forms = false;  // no instruction has a rounding mode of its own
+
+  __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
+    return __shfl(word, lane & (group_width - 1), group_width);
+  }
+  __device__ static std::uint64_t ballot(bool vote) { return __ballot(vote ? 1 : 0); }
+  // A wave runs in step, so only its memory accesses need ordering.
+  __device__ static void sync(std::uint64_t /*lanes*/) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+  }
+};
+
+template <class K>
+Outcome HipRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
+                           Stream stream) noexcept {
+  return launch_stages<HipWave, K>(batch, shape, info, static_cast<hipStream_t>(stream.queue), [] {
+    const hipError_t error = hipGetLastError();
+    return error == hipSuccess ? Outcome{}
+                               : Outcome{Status::device_error, hipGetErrorString(error)};
+  });
+}
+
+}  // namespace gbp::detail

@@ -1,5 +1,0 @@
-#include "gbp/crypto/rsa_kernels.hpp"
-#include "gbp/hip_kernel.hpp"
-
-GBP_HIP_KERNEL(gbp::detail::pkcs1::PrivateKernel<2048>);
-GBP_HIP_KERNEL(gbp::detail::pkcs1::PublicKernel<2048>);

@@ -1,0 +1,97 @@
+// RSA keys, checked and prepared once for any number of requests.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "gbp/detail/wipe_stack.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "gbp/ops/detail/key_access.hpp"
+#include "gbp/ops/detail/rsa_preparation.hpp"
+#include "gbp/result.hpp"
+
+namespace gbp::detail::pkcs1 {
+
+// A modulus has exactly so many bits.
+template <int Bits>
+concept Size = Bits == 2048 || Bits == 3072 || Bits == 4096;
+
+}  // namespace gbp::detail::pkcs1
+
+namespace gbp::rsa {
+
+template <int Bits>
+  requires detail::pkcs1::Size<Bits>
+class SigningKey;
+
+// Copies are cheap, and their requests share one copy of the numbers in a batch.
+template <int Bits>
+  requires detail::pkcs1::Size<Bits>
+class VerifyingKey {
+ public:
+  // Holds no key: a request with it is `invalid_input`.
+  VerifyingKey() = default;
+
+  // `invalid_input` unless n is odd and has `Bits` bits, and e is odd and 3 <= e < n. A batch takes
+  // as long as its longest e needs, so bound the length of one that a peer chose.
+  static Result<VerifyingKey> prepare(const PublicNumbers& numbers) noexcept try {
+    auto key = std::make_shared<Prepared>();
+    if (!detail::pkcs1::prepare(numbers, *key)) return Status::invalid_input;
+    return VerifyingKey{std::move(key)};
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
+  }
+
+ private:
+  friend class SigningKey<Bits>;
+  friend struct detail::KeyAccess;
+  using Prepared = detail::pkcs1::PublicKey<Bits>;
+
+  explicit VerifyingKey(std::shared_ptr<const Prepared> key) noexcept : prepared_{std::move(key)} {}
+
+  std::shared_ptr<const Prepared> prepared_;
+};
+
+// The same for a private key, which is wiped when its last copy ends. It holds no blinding state,
+// so threads and forked children may share it.
+template <int Bits>
+  requires detail::pkcs1::Size<Bits>
+class SigningKey {
+ public:
+  // Holds no key: a request with it is `invalid_input`.
+  SigningKey() = default;
+
+  // `invalid_input` unless the public numbers make a VerifyingKey, p and q have `Bits` / 2 bits
+  // each, in either order, and the rest are reduced and agree with them. Primality is not tested:
+  // with a false prime, requests fail their check.
+  static Result<SigningKey> prepare(const PrivateNumbers& numbers) noexcept try {
+    const auto key = std::make_shared<detail::Wiped<Prepared>>();
+    bool valid = false;
+    detail::leaving_no_trace<stack_depth>(
+        [&] { valid = detail::pkcs1::prepare(numbers, key->value); });
+    if (!valid) return Status::invalid_input;
+    return SigningKey{{key, &key->value}};
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
+  }
+
+  // Throws std::bad_alloc.
+  [[nodiscard]] VerifyingKey<Bits> verifying_key() const {
+    if (!prepared_) return {};
+    return VerifyingKey<Bits>{
+        std::make_shared<detail::pkcs1::PublicKey<Bits>>(prepared_->public_key)};
+  }
+
+ private:
+  friend struct detail::KeyAccess;
+  using Prepared = detail::pkcs1::PrivateKey<Bits>;
+  static constexpr std::size_t stack_depth = 5120;  // an asynchronous job has 32 KiB in all
+
+  explicit SigningKey(std::shared_ptr<const Prepared> key) noexcept : prepared_{std::move(key)} {}
+
+  std::shared_ptr<const Prepared> prepared_;
+};
+
+}  // namespace gbp::rsa
