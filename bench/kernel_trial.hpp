@@ -88,7 +88,9 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
                                      void*) = &enqueue_kernel<typename Op::Kernel, R>) {
   using K = typename Op::Kernel;
   const detail::Stream stream;  // the default one
-  const auto ok = [](Outcome outcome) { verify(static_cast<bool>(outcome), outcome.message); };
+  const auto ok = [](detail::Outcome outcome) {
+    verify(static_cast<bool>(outcome), outcome.message);
+  };
   const auto allocate = [&](std::size_t size) {
     void* address = nullptr;
     ok(R::allocate(size, address));

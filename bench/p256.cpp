@@ -62,7 +62,7 @@ const Workload<Op>& signatures(Machine& machine) {
       [&all = pairs(machine)](const auto& stock, std::size_t i, const KeyAndDigest& request,
                               const Signature& signature) {
         return support::verifies(
-            stock, {all[i % std::min(Signers, all.size())].public_key, request.digest, signature});
+            stock, {all[i % std::min(Signers, all.size())].public_key, signature, request.digest});
       });
   return work;
 }

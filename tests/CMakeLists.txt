@@ -35,8 +35,8 @@ add_executable(gbp_framework_tests
   framework/calls_test.cpp framework/cards_test.cpp framework/containers_test.cpp
   framework/cpu_threads_test.cpp framework/deadline_test.cpp framework/device_span_test.cpp
   framework/fork_test.cpp framework/long_requests_test.cpp framework/router_test.cpp
-  framework/gpu_test.cpp framework/outcomes_test.cpp framework/single_use_test.cpp
-  framework/statistics_test.cpp framework/stock_test.cpp framework/threadless_test.cpp
+  framework/gpu_test.cpp framework/outcomes_test.cpp framework/sharing_test.cpp
+  framework/single_use_test.cpp framework/statistics_test.cpp framework/stock_test.cpp framework/threadless_test.cpp
   framework/traces_test.cpp)
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)

@@ -21,6 +21,9 @@ class CountedChannel final : public Channel {
   [[nodiscard]] Staging staging() const noexcept override { return inner->staging(); }
   void launch(Extent extent, Shape shape) noexcept override { inner->launch(extent, shape); }
   [[nodiscard]] Status poll() noexcept override { return inner->poll(); }
+  [[nodiscard]] bool is_slow_to_close() const noexcept override {
+    return inner->is_slow_to_close();
+  }
   [[nodiscard]] bool is_tested() const noexcept override { return inner->is_tested(); }
   [[nodiscard]] std::uint64_t load() const noexcept override { return inner->load(); }
   void blame() noexcept override { inner->blame(); }

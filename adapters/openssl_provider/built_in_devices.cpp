@@ -5,33 +5,14 @@
 namespace gbp::provider {
 namespace {
 
+// The host back end stands in for a card, in tests.
 template <class B>
-class CpuDevice;
-
-template <>
-class CpuDevice<Host> final : public Device {
- public:
-  Opened open(std::size_t operation, const ChannelOptions& options) override {
-    return OpenByIndex<Host>::open(host_, operation, options);
-  }
-  [[nodiscard]] std::string name() override { return std::string{Host::name}; }
-
- private:
-  Host host_;
-};
+class CpuDevice final : public DeviceOn<B> {};
 
 #ifdef GBP_WITH_MULTIBUFFER
 template <>
-class CpuDevice<Multibuffer> final : public Device {
+class CpuDevice<Multibuffer> final : public DeviceOn<Multibuffer, Place::cpu> {
  public:
-  Opened open(std::size_t operation, const ChannelOptions& options) override {
-    return OpenByIndex<Multibuffer>::open(backend_, operation, options);
-  }
-  [[nodiscard]] std::string name() override { return std::string{Multibuffer::name}; }
-  [[nodiscard]] std::string_view last_error() const noexcept override {
-    return Multibuffer::last_error();
-  }
-  [[nodiscard]] Place place() const noexcept override { return Place::cpu; }
   [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
     // crypto_mb is no faster than OpenSSL at that size.
     return Operations::Apply<Served>::all[operation] &&
@@ -43,8 +24,6 @@ class CpuDevice<Multibuffer> final : public Device {
   struct Served {
     static constexpr std::array all{Multibuffer::runs<detail::KernelOf<Op>>...};
   };
-
-  Multibuffer backend_;
 };
 #endif
 

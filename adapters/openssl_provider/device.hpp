@@ -7,11 +7,11 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "gbp/cards.hpp"
 #include "gbp/ops/detail/builtin.hpp"
 #include "settings.hpp"
+#include "support/card_names.hpp"
 
 namespace gbp::provider {
 
@@ -33,7 +33,7 @@ class Device {
   // Requires that a channel has opened.
   [[nodiscard]] virtual std::string name() = 0;
   // The vendor's words for the last failure, or nothing.
-  [[nodiscard]] virtual std::string_view last_error() const noexcept { return {}; }
+  [[nodiscard]] virtual std::string_view last_error() const noexcept = 0;
 
   [[nodiscard]] virtual Place place() const noexcept { return Place::card; }
   [[nodiscard]] virtual bool serves(std::size_t /*operation*/) const noexcept { return true; }
@@ -46,41 +46,44 @@ std::unique_ptr<Device> make_device(const Settings& settings);
 // Null, or a device for a card's overflow, which also stands in for one that has failed.
 std::unique_ptr<Device> make_reserve(const Settings& settings);
 
-template <class B>
-struct OpenByIndex {
-  template <class... Op>
-  struct Table {
-    static constexpr std::array functions{+[](B& backend, const ChannelOptions& options) -> Opened {
-      return backend.template open<detail::KernelOf<Op>>(options);
-    }...};
-  };
-
-  static Opened open(B& backend, std::size_t operation, const ChannelOptions& options) {
-    return Operations::Apply<Table>::functions.at(operation)(backend, options);
-  }
-};
-
-template <detail::Runtime R>
-class GpuDevice final : public Device {
+template <class B, Place Where = Place::card>
+class DeviceOn : public Device {
  public:
-  explicit GpuDevice(const std::vector<int>& indexes, const R& runtime = {})
-      : cards_{indexes, runtime} {}
+  // The arguments are the back end's.
+  template <class... Arguments>
+  explicit DeviceOn(const Arguments&... arguments) : backend{arguments...} {}
 
   Opened open(std::size_t operation, const ChannelOptions& options) override {
-    return OpenByIndex<Cards<Gpu<R>>>::open(cards_, operation, options);
+    return Operations::Apply<Openers>::all.at(operation)(backend, options);
   }
 
   [[nodiscard]] std::string name() override {
-    const auto names = cards_.start();
-    return std::string{R::name} + " (" + (names ? *names : "unusable") + ")";
+    if constexpr (requires { support::start_and_name(backend); }) {
+      return support::start_and_name(backend).value_or(std::string{B::name} + " (unusable)");
+    } else {
+      return std::string{B::name};
+    }
   }
 
   [[nodiscard]] std::string_view last_error() const noexcept override {
-    return cards_.last_error();
+    if constexpr (requires { backend.last_error(); }) return backend.last_error();
+    return {};
   }
 
+  [[nodiscard]] Place place() const noexcept override { return Where; }
+
+  B backend;
+
  private:
-  Cards<Gpu<R>> cards_;
+  template <class... Op>
+  struct Openers {
+    static constexpr std::array all{+[](B& on, const ChannelOptions& options) -> Opened {
+      return on.template open<detail::KernelOf<Op>>(options);
+    }...};
+  };
 };
+
+template <detail::Runtime R>
+using GpuDevice = DeviceOn<Cards<Gpu<R>>>;
 
 }  // namespace gbp::provider

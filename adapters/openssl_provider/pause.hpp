@@ -71,8 +71,7 @@ class Waiter {
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
     Status status = ticket.status();
     if (ticket) status = by_timer_ ? pause_on_timer(*ticket, chore) : pause(*ticket);
-    // Made in its place, with a value of zeros if the status is `ok`.
-    Outcome<Op> outcome{std::in_place, status};
+    Outcome<Op> outcome{std::in_place, detail::ToFill{status}};
     if (*outcome) std::memcpy(static_cast<void*>(&**outcome), response, sizeof(Response));
     detail::ct::wipe(response, sizeof(Response));
     return outcome;

@@ -1,5 +1,5 @@
 // Wiping a request once it has been submitted. Most are small or secret throughout, but a KEM's is
-// a public kilobyte with at most a key or a message beside it.
+// a public kilobyte with at most a key or randomness beside it.
 #pragma once
 
 #include "gbp/base/ct.hpp"
@@ -16,7 +16,7 @@ void wipe_secrets(typename Op::Request& request, Op /*of*/) noexcept {
 template <int Set>
 void wipe_secrets(typename mlkem::Encaps<Set>::Request& request,
                   mlkem::Encaps<Set> /*of*/) noexcept {
-  if (request.message) detail::ct::wipe(*request.message);
+  if (request.randomness) detail::ct::wipe(*request.randomness);
 }
 
 template <int Set>

@@ -1,4 +1,5 @@
 #include "machine.hpp"
+#include "support/card_names.hpp"
 
 #include <chrono>
 #include <memory>
@@ -49,10 +50,10 @@ struct Started {
 template <detail::Runtime R>
 Started start_cards(Backends& backends, const std::vector<int>& devices, const R& runtime) {
   auto& cards = backends.make<Cards<Gpu<R>>>(devices, runtime);
-  const auto names = cards.start();
+  const auto names = support::start_and_name(cards);
   if (!names) throw std::runtime_error{"no usable card: " + std::string{cards.last_error()}};
   // The deadline is what makes a card that hangs drop out. Clients keep a shorter one themselves.
-  return {std::string{R::name} + " (" + *names + ")", {.deadline = std::chrono::seconds{5}}};
+  return {*names, {.deadline = std::chrono::seconds{5}}};
 }
 
 template <class B>

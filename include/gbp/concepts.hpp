@@ -173,6 +173,30 @@ concept SortsProperly =
       requires !Precomputes<Op> && Op::long_arena_bytes > 0;
     });
 
+// A member that has a hook's name but not its signature would otherwise be passed over in silence.
+template <class Op>
+concept ConvertsProperly =
+    (HasPack<Op> || !requires { &Op::pack; }) && (HasUnpack<Op> || !requires { &Op::unpack; }) &&
+    (HasFinish<Op> || !requires { &Op::finish; });
+
+template <class Test, class Op>
+concept IsTestOf = requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out, Unpacker unpacker) {
+  Test::pack(in, packer);
+  { Test::check(out, unpacker) } -> std::same_as<bool>;
+};
+
+template <class Op>
+concept HasSelfTest = IsTestOf<typename Op::SelfTest, Op>;
+
+template <class Op>
+concept HasBadItem = requires(InOf<Op>& in, Packer& packer) { Op::SelfTest::pack_bad(in, packer); };
+
+// It goes by the type of `pack_bad`, as GCC also takes the address of one that is constrained away.
+template <class Op>
+concept TestsProperly = (HasSelfTest<Op> || !requires { typename Op::SelfTest; }) &&
+                        (std::invocable<decltype(&Op::SelfTest::pack_bad), InOf<Op>&, Packer&> ||
+                         !requires { &Op::SelfTest::pack_bad; });
+
 template <class Op>
 Status screen([[maybe_unused]] const auto& request) {
   if constexpr (HasScreen<Op>) {
@@ -199,7 +223,8 @@ concept MakesItsResponse =
 template <class Op>
 concept Operation =
     detail::NamesItsParts<Op> && Kernel<typename Op::Kernel> && detail::FeedsItsKernel<Op> &&
-    detail::MakesItsResponse<Op> && detail::SortsProperly<Op>;
+    detail::MakesItsResponse<Op> && detail::SortsProperly<Op> && detail::ConvertsProperly<Op> &&
+    detail::TestsProperly<Op>;
 
 // Opens channels for a kernel, from any thread, or says why not: `unsupported` declines the kernel.
 // Opening may be slow, or say `pending` to be asked again. A back end outlives its channels.

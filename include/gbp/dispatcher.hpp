@@ -14,6 +14,7 @@
 #include "gbp/detail/awaitable.hpp"
 #include "gbp/detail/desks.hpp"
 #include "gbp/detail/device_form.hpp"
+#include "gbp/detail/device_job.hpp"
 #include "gbp/detail/diagnose.hpp"
 #include "gbp/device_span.hpp"
 #include "gbp/options.hpp"

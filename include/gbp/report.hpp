@@ -15,7 +15,8 @@
 
 namespace gbp {
 
-// A copy of one process's Statistics. Operations of one name are added up.
+// A copy of one process's Statistics. Operations of one name are added up. Its arrays may grow
+// in a later release.
 struct Report {
   // counts[i] is of the values up to 2^i that are in no earlier bucket; the last has all the rest.
   struct Histogram {
@@ -34,6 +35,9 @@ struct Report {
 
     [[nodiscard]] std::uint64_t count(Path path) const noexcept {
       return by_path[static_cast<std::size_t>(path)];
+    }
+    [[nodiscard]] std::uint64_t count(Reason why) const noexcept {
+      return by_reason[static_cast<std::size_t>(why)];
     }
   };
 

@@ -20,6 +20,15 @@ class Error : public std::runtime_error {
   Status status_;
 };
 
+namespace detail {
+
+// Makes a Result in its place. If the status is `ok`, its maker then writes the value.
+struct ToFill {
+  Status status;
+};
+
+}  // namespace detail
+
 // A value, or the Status that says why there is none. Wipes a plain value when it is destroyed.
 template <class T>
 class
@@ -31,8 +40,11 @@ class
   // NOLINTBEGIN(google-explicit-constructor): a function returns either, as it is.
   Result(const T& value) : value_{value}, status_{Status::ok} {}
   Result(T&& value) noexcept : value_{std::move(value)}, status_{Status::ok} {}
-  Result(Status failure) noexcept : status_{failure} {}
+  // `ok` becomes `wrong_result`, as there is no value: zeros must not pass for one.
+  Result(Status failure) noexcept
+      : status_{failure == Status::ok ? Status::wrong_result : failure} {}
   // NOLINTEND(google-explicit-constructor)
+  explicit Result(detail::ToFill blank) noexcept : status_{blank.status} {}
 
   Result(const Result&) = default;
   Result(Result&&) noexcept = default;

@@ -185,7 +185,7 @@ TEST_CASE("one card may be listed twice") {
   FakeCard card;
   {
     Cards<Gpu<FakeRuntime>> cards{{0, 0}, {&card}};
-    CHECK(cards.start()->find(", ") != std::string::npos);
+    CHECK(std::ranges::count(cards.start(), Status::ok, &Result<DeviceInfo>::status) == 2);
     Dispatcher<TestedSquare, Cards<Gpu<FakeRuntime>>> squarer{cards, {.max_batch = 16}};
     std::vector<Square::Request> requests(2000);
     std::iota(requests.begin(), requests.end(), 5000U);

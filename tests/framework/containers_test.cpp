@@ -126,6 +126,22 @@ TEST_CASE("a failed Result gives no value") {
   CHECK_THROWS_WITH_AS(*failed, "gbp: the device failed", Error);
 }
 
+TEST_CASE("a Result cannot be `ok` without a value") {
+  const Result<Seed> none = Status::ok;
+  CHECK(none.status() == Status::wrong_result);
+  CHECK_THROWS_AS(static_cast<void>(*none), Error);
+}
+
+TEST_CASE("byte strings differ if any bit does") {
+  const Bytes<37, struct Odd> zeros{};
+  CHECK(zeros == decltype(zeros){});
+  for (std::size_t bit = 0; bit < 8 * zeros.size(); ++bit) {
+    auto other = zeros;
+    other[bit / 8] = static_cast<std::uint8_t>(1U << bit % 8);
+    CHECK(other != zeros);
+  }
+}
+
 TEST_CASE("a keystore stores what fits, wipes its input, and refuses zeroed entries") {
   Keystore<Secret> store{3};
   std::vector<Secret> entries{{1, 0}, {0, 0}, {0, 3}, {4, 4}};

@@ -1,4 +1,4 @@
-// Each GBP_MISUSE_... macro removes one thing that a concept needs. With none, this compiles.
+// Each GBP_MISUSE_... macro makes one mistake. With none, this compiles.
 
 #include "gbp/dispatcher.hpp"
 #include "gbp/host.hpp"
@@ -38,6 +38,23 @@ struct Doubling {
 #else
   using Response = int;
 #endif
+#ifdef GBP_MISUSE_PACK
+  static void pack(const Request& request, int& in, gbp::Packer& /*packer*/) { in = request + 1; }
+#endif
+#ifdef GBP_MISUSE_UNPACK
+  static gbp::Status unpack(const int& /*out*/, Response& /*response*/) { return gbp::Status::ok; }
+#endif
+  struct SelfTest {
+    static void pack(int& in, gbp::Packer& /*packer*/) { in = 3; }
+#ifdef GBP_MISUSE_CHECK
+    static bool check(const int& out) { return out == 6; }
+#else
+    static bool check(const int& out, gbp::Unpacker /*unpacker*/) { return out == 6; }
+#endif
+#ifdef GBP_MISUSE_BAD_ITEM
+    static void pack_bad(int& in) { in = -1; }
+#endif
+  };
 #ifdef GBP_MISUSE_LONG
   static bool is_long(const Request& request) noexcept { return request > 9; }
 #endif
@@ -54,6 +71,9 @@ using Backend = gbp::Host;
 int main() {
   Backend backend;
   const gbp::Dispatcher<Doubling, Backend> doubler{backend};
+#ifdef GBP_MISUSE_TAGS
+  return gbp::Bytes<8, struct Private>{} == gbp::Bytes<8, struct Public>{} ? 0 : 1;
+#endif
 #ifdef GBP_MISUSE_DEVICE
   gbp::Dispatcher<Doubling, Backend>{backend}.run({}, {}, {}, gbp::DeviceCall{});
 #endif

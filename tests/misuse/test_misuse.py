@@ -17,6 +17,11 @@ EXPECTED = {
     "RESPONSE": "Response must be Kernel::Out",
     "BACKEND": "a Backend needs",
     "LONG": "needs `long_arena_bytes`",
+    "PACK": "it would never be called",
+    "UNPACK": "it would never be called",
+    "CHECK": "a SelfTest needs",
+    "BAD_ITEM": "a SelfTest needs",
+    "TAGS": "deleted",
     "DEVICE": "device spans need a dispatcher on one card",
 }
 

@@ -96,7 +96,8 @@ struct Faulty : R {
 
 class FakeDevice final : public provider::Device {
  public:
-  explicit FakeDevice(const std::vector<int>& indexes) : cards_{indexes, {{{&card_}}}} {}
+  explicit FakeDevice(const std::vector<int>& indexes)
+      : cards_{indexes, Faulty<QuickFakeRuntime>{{{&card_}}}} {}
 
   provider::Opened open(std::size_t operation, const ChannelOptions& options) override {
     return cards_.open(operation, options);
@@ -111,19 +112,14 @@ class FakeDevice final : public provider::Device {
   provider::GpuDevice<Faulty<QuickFakeRuntime>> cards_;
 };
 
-class HostInReserve final : public provider::Device {
+class HostInReserve final : public provider::DeviceOn<Host, provider::Place::cpu> {
  public:
-  provider::Opened open(std::size_t operation, const ChannelOptions& options) override {
-    return provider::OpenByIndex<Host>::open(host_, operation, options);
-  }
+  HostInReserve() : DeviceOn{HostOptions{.threads = 1}} {}
+
   [[nodiscard]] std::string name() override { return "reserve"; }
-  [[nodiscard]] provider::Place place() const noexcept override { return provider::Place::cpu; }
   [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
     return provider::Operations::names.at(operation).starts_with("x25519_");
   }
-
- private:
-  Host host_{{.threads = 1}};
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <span>
 #include <type_traits>
 
 #include "gbp/base/config.hpp"
@@ -76,6 +77,14 @@ GBP_HD Mask all_zero(const std::array<Word, N>& words) {
   GBP_UNROLL
   for (std::size_t i = 0; i < N; ++i) any |= words[i];
   return Mask::is_zero(any);
+}
+
+// The sizes are public.
+inline Mask equal(std::span<const std::uint8_t> a, std::span<const std::uint8_t> b) noexcept {
+  if (a.size() != b.size()) return Mask::from_public(false);
+  std::uint8_t difference = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) difference |= static_cast<std::uint8_t>(a[i] ^ b[i]);
+  return Mask::is_zero(barrier(std::uint32_t{difference}));
 }
 
 // Zeroes host memory, even if nothing reads it again.

@@ -4,15 +4,25 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "gbp/base/config.hpp"
+#include "gbp/base/ct.hpp"
 
 namespace gbp {
 
 // N bytes with a meaning: the tag keeps a private key from being passed as a public one. The
-// alignment lets a GPU move 16 bytes at a time.
+// alignment lets a GPU move 16 bytes at a time, so use size() and not sizeof.
 template <std::size_t N, class Tag>
-struct alignas(16) Bytes : std::array<std::uint8_t, N> {};
+struct alignas(16) Bytes : std::array<std::uint8_t, N> {
+  // On the host, and in constant time. The array's ordering is for public values only.
+  friend bool operator==(const Bytes& a, const Bytes& b) noexcept {
+    return detail::ct::equal(a, b).declassify();  // the caller asks for it
+  }
+  template <class Other>
+    requires(!std::is_same_v<Other, Tag>)
+  bool operator==(const Bytes<N, Other>&) const = delete;
+};
 
 // A run of bytes in one of the batch's two arenas. A Packer starts it on a multiple of `alignment`,
 // so that a kernel can move whole words. In a device-span call it starts where the caller likes.

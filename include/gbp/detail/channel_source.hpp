@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "gbp/concepts.hpp"
+#include "gbp/detail/clock.hpp"
 #include "gbp/detail/cpu_kernel.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/recipe.hpp"
 #include "gbp/detail/staged_channel.hpp"
-#include "gbp/detail/workers.hpp"
 #include "gbp/options.hpp"
 
 namespace gbp::detail {

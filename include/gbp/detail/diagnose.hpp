@@ -47,6 +47,15 @@ consteval bool can_dispatch() {
         "gbp: an Operation's `screen` must be `static gbp::Status screen(const Request&) "
         "noexcept`; its `is_long` must be `static bool is_long(const Request&) noexcept`, "
         "and needs `long_arena_bytes` and Dependency::full");
+  } else if constexpr (!ConvertsProperly<Op>) {
+    static_assert(
+        ConvertsProperly<Op>,
+        "gbp: an Operation's `pack`, `unpack` or `finish` has other parameters or another "
+        "result than docs/api.md gives it, so it would never be called");
+  } else if constexpr (!TestsProperly<Op>) {
+    static_assert(TestsProperly<Op>,
+                  "gbp: a SelfTest needs `static void pack(In&, gbp::Packer&)` and `static bool "
+                  "check(const Out&, gbp::Unpacker)`; its `pack_bad` takes what `pack` does");
   } else {
     static_assert(Backend<B, KernelOf<Op>>,
                   "gbp: a Backend needs `template <class K> "

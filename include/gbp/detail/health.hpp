@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "gbp/base/status.hpp"
-#include "gbp/detail/workers.hpp"
+#include "gbp/detail/clock.hpp"
 #include "gbp/observer.hpp"
 
 namespace gbp::detail {

@@ -2,20 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <concepts>
 #include <thread>
-#include <utility>
 
 #include "gbp/concepts.hpp"
 #include "gbp/detail/staged_channel.hpp"
 
 namespace gbp::detail {
-
-template <class Op>
-concept HasSelfTest = requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out) {
-  Op::SelfTest::pack(in, packer);
-  { Op::SelfTest::check(out, std::declval<Unpacker>()) } -> std::same_as<bool>;
-};
 
 // An operation's SelfTest, if it has one.
 class KnownAnswers {
@@ -29,7 +21,7 @@ class KnownAnswers {
       if constexpr (requires { typename Test::Also; }) {
         answers.also_ = must_pass<Op, typename Test::Also>();
       }
-      if constexpr (requires(InOf<Op>& in, Packer& packer) { Test::pack_bad(in, packer); }) {
+      if constexpr (HasBadItem<Op>) {
         answers.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
       }
     }

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include "gbp/detail/workers.hpp"
+#include "gbp/detail/clock.hpp"
 
 namespace gbp::detail {
 

@@ -39,9 +39,11 @@ class Mailbox {
     }
   };
 
-  // Throws std::system_error.
+  // Throws std::system_error and std::bad_alloc.
   Mailbox() : event_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
     if (!event_) throw std::system_error{errno, std::generic_category(), "gbp: eventfd"};
+    memory_.reserve(usual_owners);
+    spare_.reserve(usual_owners);
   }
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
@@ -76,14 +78,14 @@ class Mailbox {
 
   std::size_t drain() noexcept {
     Run run;
-    std::vector<std::shared_ptr<const void>> memory;
+    Owners memory;
     {
       const std::lock_guard lock{mutex_};
       if (posted_.count == 0) return 0;
       eventfd_t ignored = 0;
       ::eventfd_read(event_.get(), &ignored);
       run = std::exchange(posted_, {});
-      memory.swap(memory_);
+      memory = std::exchange(memory_, std::move(spare_));
     }
     const Reentry inside{this};
     std::size_t ended = 0;
@@ -91,18 +93,28 @@ class Mailbox {
     for (Completion* request = run.first; request != nullptr && process_.is_current(); ++ended) {
       std::exchange(request, request->next)->end();
     }
+    memory.clear();
+    if (process_.is_current()) {
+      const std::lock_guard lock{mutex_};
+      spare_ = std::move(memory);
+    }
     expected_.fetch_sub(ended, std::memory_order_release);
     return ended;
   }
 
  private:
+  using Owners = std::vector<std::shared_ptr<const void>>;
+  // post() allocates only for more dispatchers than this, or if drains overlap.
+  static constexpr std::size_t usual_owners = 64;
+
   const ProcessTag process_ = ProcessTag::current();
   Descriptor event_;  // readable exactly while posted_ is not empty
   std::atomic<std::size_t> expected_{0};
   std::mutex mutex_;
   std::condition_variable arrival_;
   Run posted_;
-  std::vector<std::shared_ptr<const void>> memory_;
+  Owners memory_;
+  Owners spare_;  // empty, and takes turns with memory_
 };
 
 }  // namespace gbp::detail

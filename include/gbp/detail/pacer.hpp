@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "gbp/detail/workers.hpp"
+#include "gbp/detail/clock.hpp"
 
 namespace gbp::detail {
 

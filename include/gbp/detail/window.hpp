@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "gbp/detail/workers.hpp"
+#include "gbp/detail/clock.hpp"
 
 namespace gbp::detail {
 

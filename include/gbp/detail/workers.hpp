@@ -16,14 +16,11 @@
 #include <thread>
 #include <vector>
 
+#include "gbp/detail/clock.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/detail/thread.hpp"
 
 namespace gbp::detail {
-
-using Clock = std::chrono::steady_clock;
-inline constexpr Clock::time_point never = Clock::time_point::max();
-inline constexpr Clock::time_point at_once = Clock::time_point::min();
 
 class Task {
  public:

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <new>
 #include <string_view>
 #include <type_traits>
 
@@ -12,6 +11,7 @@
 #include "gbp/crypto/aes.hpp"
 #include "gbp/ops/detail/aes_answers.hpp"
 #include "gbp/ops/detail/message_limits.hpp"
+#include "gbp/ops/detail/take_output.hpp"
 
 namespace gbp::aes {
 
@@ -65,14 +65,8 @@ struct Cipher {
     return Status::ok;
   }
 
-  static Status unpack(Slice written, Unpacker unpacker, const Request& request,
-                       Buffer& response) noexcept try {
-    const Input bytes = unpacker.output(written);
-    if (bytes.size() != sizes_of(request).output()) return Status::device_error;
-    response = bytes;
-    return Status::ok;
-  } catch (const std::bad_alloc&) {
-    return Status::no_resources;
+  static Status unpack(Slice written, Unpacker unpacker, const Request& request, Buffer& response) {
+    return take_output(unpacker, written, sizes_of(request).output(), response);
   }
 
  private:

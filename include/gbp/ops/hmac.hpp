@@ -18,7 +18,6 @@ struct KeyAndMessage {
   Buffer message;
 };
 
-// It has no ==, which would show by its time how much of a forgery is right.
 template <sha::Hash H>
 class Mac {
  public:
@@ -28,12 +27,7 @@ class Mac {
 
   // In constant time. A truncated MAC does not match.
   [[nodiscard]] bool matches(std::span<const std::uint8_t> claimed) const noexcept {
-    if (claimed.size() != bytes_.size()) return false;
-    std::uint32_t difference = 0;
-    for (std::size_t i = 0; i < bytes_.size(); ++i) {
-      difference = detail::ct::barrier(difference | (std::uint32_t{bytes_[i]} ^ claimed[i]));
-    }
-    return detail::ct::Mask::is_zero(difference).declassify();  // the caller asks for it
+    return detail::ct::equal(bytes_, claimed).declassify();  // the caller asks for it
   }
 
  private:

@@ -5,12 +5,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <new>
 #include <span>
 #include <string_view>
 
 #include "gbp/crypto/sha3_kernels.hpp"
 #include "gbp/ops/detail/sha3_answers.hpp"
+#include "gbp/ops/detail/take_output.hpp"
 #include "gbp/ops/sha.hpp"
 
 namespace gbp::sha3 {
@@ -79,13 +79,8 @@ struct Shake : detail::HashOperation<MessageAndSize, DeviceMessageAndOutput> {
   }
 
   static Status unpack(const Slice& out, Unpacker unpacker, const MessageAndSize& request,
-                       Buffer& output) noexcept try {
-    const auto bytes = unpacker.output(out);
-    if (bytes.size() != request.output_size) return Status::device_error;
-    output = bytes;
-    return Status::ok;
-  } catch (const std::bad_alloc&) {
-    return Status::no_resources;
+                       Buffer& output) {
+    return detail::take_output(unpacker, out, request.output_size, output);
   }
 };
 static_assert(Operation<Shake<128>>);

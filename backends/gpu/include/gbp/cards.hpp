@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -47,17 +46,12 @@ class Cards<Gpu<R>> {
     gpus_.push_back(std::make_shared<Gpu<R>>(options, std::move(runtime)));
   }
 
-  // Opens the cards, and lists their names. It fails only if all of them do.
-  Result<std::string> start() {
-    std::string names;
-    Status status = Status::no_device;
-    for (const auto& gpu : gpus_) {
-      const auto info = gpu->start();
-      names.append(names.empty() ? "" : ", ").append(info ? info->name : "unusable");
-      if (status != Status::ok) status = info.status();
-    }
-    if (status != Status::ok) return status;
-    return names;
+  // What Gpu::start says of each card, in order.
+  std::vector<Result<DeviceInfo>> start() {
+    std::vector<Result<DeviceInfo>> found;
+    found.reserve(gpus_.size());
+    for (const auto& gpu : gpus_) found.push_back(gpu->start());
+    return found;
   }
 
   // The vendor's words for a failure on the first card that has had one, or nothing.

@@ -1,4 +1,4 @@
-#include "gbp/detail/assembly.hpp"
+#include "gbp/detail/assembly_kernels.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 GBP_GPU_KERNEL(gbp::detail::AssembleKernel);

@@ -1,5 +1,5 @@
-// The one list of built-in operations, from which the provider derives its dispatchers and
-// counters.
+// The one list of built-in operations, from which the provider and the daemon derive their
+// dispatchers and counters.
 #pragma once
 
 #include <array>
@@ -53,7 +53,8 @@ using BuiltinOperations =
 template <class... Builtin>
 using AfterKyber = OperationList<kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,
                                  kyber768::Decaps, kyber768::DecapsExpanded, Builtin...>;
-// One operation for each kernel that the library ships.
+// One operation for each kernel that gbpd serves, in the order that numbers them. The symmetric
+// kernels are only in the library.
 using ShippedOperations = BuiltinOperations::Apply<AfterKyber>;
 
 template <class... Op>

@@ -10,7 +10,7 @@
 #include "gbp/detail/built_table.hpp"
 #include "gbp/detail/cpu_kernel.hpp"
 #include "gbp/detail/hex.hpp"
-#include "gbp/detail/staged_channel.hpp"
+#include "gbp/detail/typed_channel.hpp"
 #include "gbp/ops/detail/mldsa_preparation.hpp"
 
 namespace gbp::detail::fips204 {
@@ -107,15 +107,15 @@ struct KnownSignature {
 
   void build() {
     const Extent capacity{1, sizeof(PreparedKey<P>) + std::size_t{2} * Slice::alignment, 0};
-    StagedChannel cpu{std::make_unique<InlineChannel>(CpuBatch::of<SignKernel<P>>(capacity)),
-                      RecordSizes::of<SignKernel<P>>(), capacity};
+    using K = SignKernel<P>;
+    TypedChannel<K> cpu{std::make_unique<InlineChannel>(CpuBatch::of<K>(capacity)), capacity};
     BatchPacker packer = cpu.packer();
-    const Status added = cpu.add_item<SignInput<P>>(packer, [&](SignInput<P>& in) {
+    const Status added = cpu.add_item(packer, [&](SignInput<P>& in) {
       SignAnswer<P>::pack(in, packer);
       return Status::ok;
     });
     cpu.launch(packer.used(), Shape::throughput);
-    if (added == Status::ok) signature = cpu.outs<Signature<P>>().front();
+    if (added == Status::ok) signature = cpu.outs().front();
   }
 };
 

@@ -105,7 +105,7 @@ template <int Bits>
 }
 
 // Everything but that p and q are prime is checked, so a result that fails its own check is the
-// device's fault and not the key's.
+// device's fault, unless a prime is false.
 template <int Bits>
 bool prepare(const rsa::PrivateNumbers& numbers, PrivateKey<Bits>& key) {
   if (!prepare(rsa::PublicNumbers{numbers.n, numbers.e}, key.public_key)) return false;

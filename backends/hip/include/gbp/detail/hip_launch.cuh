@@ -32,6 +32,7 @@ struct HipWave {
 template <class K>
 Outcome HipRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
                            Stream stream) noexcept {
+  static_cast<void>(hipGetLastError());  // forgets this thread's earlier failures
   return launch_stages<HipWave, K>(batch, shape, info, static_cast<hipStream_t>(stream.queue), [] {
     const hipError_t error = hipGetLastError();
     return error == hipSuccess ? Outcome{}

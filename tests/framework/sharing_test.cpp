@@ -1,0 +1,130 @@
+// How workers share out a dispatcher's load, over the fake runtime.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <latch>
+#include <thread>
+#include <vector>
+
+#include "fake_runtime.hpp"
+#include "operations.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+namespace {
+
+TEST_CASE_FIXTURE(FakeMachine, "a helper's channels close when the burst is over") {
+  using namespace std::chrono_literals;
+  using OnFake = Dispatcher<Square, FakeGpu>;
+  CHECK_THROWS_AS(OnFake(gpu, {.linger = -1ms}), std::invalid_argument);
+  OnFake squarer{gpu, {.max_batch = 4, .streams = 1, .workers = 3, .linger = 1ms}};
+  REQUIRE(squarer.call(1U));
+  const std::size_t of_one_channel = card.live_resources();
+  for (int burst = 0; burst < 2; ++burst) {
+    card.hold(true);
+    std::jthread caller{[&] {
+      CHECK(run_all(squarer, std::vector<u32>(64, 3)).responses == std::vector<u64>(64, 10));
+    }};
+    CHECK(eventually([&] { return card.live_resources() == 3 * of_one_channel; }));
+    card.hold(false);
+    caller.join();
+    CHECK(eventually([&] { return card.live_resources() == of_one_channel; }));
+  }
+}
+
+struct Bulky {
+  using In = std::array<u32, 512>;
+  using Out = u32;
+  static Status run(const In& in, Out& out) {
+    out = in.back() + 1;
+    return Status::ok;
+  }
+};
+
+TEST_CASE_FIXTURE(FakeMachine, "a burst of large records is cut up, and one of small ones is not") {
+  Dispatcher<Square, FakeGpu> squarer{gpu, {.workers = 4}};
+  CHECK(run_all(squarer, std::vector<u32>(256, 3)).overall == Status::ok);
+  CHECK(card.launches().size() == 1);
+
+  std::vector<Bulky::In> requests(256);
+  for (u32 i = 0; i < requests.size(); ++i) requests[i].back() = i;
+  for (const u32 workers : {1U, 4U}) {
+    const std::size_t before = card.launches().size();
+    Dispatcher<Online<Bulky>, FakeGpu> bulky{gpu, {.max_batch = 256, .workers = workers}};
+    const auto answers = run_all(bulky, requests);
+    for (u32 i = 0; i < requests.size(); ++i) REQUIRE(answers.responses[i] == i + 1);
+    CHECK(card.launches().size() - before == workers);
+  }
+}
+
+TEST_CASE("a backlog of large records makes larger batches than a whole-span call of them") {
+  const detail::Sharing large{detail::RecordSizes::of<Bulky>(), Priority::foreground, 1024, 4};
+  CHECK(large.take(0, 256) < 128);
+  CHECK(large.take(256, 0) == 256);
+  CHECK(large.take(2048, 0) == 512);
+  CHECK(large.take(8192, 0) == 1024);
+  CHECK(large.calls_for_help(64, 0));
+  CHECK_FALSE(large.calls_for_help(0, 256));
+  CHECK_FALSE(large.is_saturated(3));
+  CHECK(large.is_saturated(4));
+
+  const detail::Sharing small{detail::RecordSizes::of<SquareKernel>(), Priority::foreground, 16, 4};
+  CHECK(small.take(256, 0) == 16);
+  CHECK(small.calls_for_help(0, 256));
+  CHECK_FALSE(small.is_saturated(6));
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "the lead keeps to two streams only while its helpers are busy") {
+  std::latch entered{1};
+  std::latch released{1};
+  Dispatcher<Online<Bulky>, FakeGpu> bulky{gpu, {.max_batch = 8, .streams = 4, .workers = 2}};
+  const auto has_launched = [&](std::size_t count) {
+    return eventually([&] { return card.launches().size() == count; });
+  };
+
+  // While a callback keeps the lead, the helper fills its streams.
+  REQUIRE(bulky.submit({}, [&](const Result<u32>&) {
+    entered.count_down();
+    released.wait();
+  }));
+  entered.wait();
+  card.hold(true);
+  std::jthread caller{[&] {
+    CHECK(run_all(bulky, std::vector<Bulky::In>(80)).responses == std::vector<u32>(80, 1));
+  }};
+  CHECK(has_launched(1 + 2));
+  released.count_down();
+  CHECK(has_launched(1 + 2 + 2));
+  std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  CHECK(card.launches().size() == 1 + 2 + 2);
+  card.hold(false);
+  caller.join();
+
+  card.hold(true);
+  for (std::size_t stream = 1; stream <= 4; ++stream) {
+    CHECK(bulky.submit({}, [](const Result<u32>&) {}));
+    CHECK(has_launched(1 + 10 + stream));
+  }
+  card.hold(false);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a callback that prefetches does so before it runs") {
+  struct Probe : detail::Prefetches {
+    std::atomic<int>* state;
+    void prefetch() const noexcept { *state = 1; }
+    void operator()(const Result<u64>& /*result*/) const { *state += 2; }
+  };
+  std::array<std::atomic<int>, 8> states{};
+  Dispatcher<Square, FakeGpu> squarer{gpu, {.streams = 1, .workers = 1}};
+  card.hold(true);
+  REQUIRE(squarer.submit(1U, [](const Result<u64>&) {}));
+  CHECK(eventually([&] { return card.launches().size() == 1; }));
+  for (auto& state : states) CHECK(squarer.submit(1U, Probe{{}, &state}));
+  card.hold(false);
+  CHECK(eventually([&] { return states.back() == 3; }));
+}
+
+}  // namespace
+}  // namespace gbp::test
