@@ -82,7 +82,11 @@ DETAILS = {
 }
 
 # A rival of a built-in kernel is made of the same parts, and one header chooses the vendor.
-SEE_INSIDE = {*ROOT.glob("bench/tensor_*.cu*"), ROOT / "backends/gpu/include/gbp/gpu_kernel.cuh"}
+SEE_INSIDE = {
+    *ROOT.glob("bench/tensor_*.cu*"),
+    *ROOT.glob("bench/fp64_*"),
+    ROOT / "backends/gpu/include/gbp/gpu_kernel.cuh",
+}
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')

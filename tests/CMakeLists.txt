@@ -64,6 +64,7 @@ endfunction()
 
 add_executable(gbp_backend_tests
   backends/ed25519_test.cpp backends/features_test.cpp backends/field_test.cpp
+  backends/fp64_ladder_test.cpp
   backends/ladders_test.cpp backends/p256_test.cpp backends/rsa_private_test.cpp backends/rsa_signature_test.cpp
   backends/sha_test.cpp backends/spread_test.cpp backends/x25519_test.cpp)
 target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
