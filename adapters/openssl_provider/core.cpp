@@ -10,6 +10,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
 
 #include "dispatch_table.hpp"
 #include "gbp/detail/log.hpp"
@@ -45,6 +48,14 @@ const char* Core::parameter(const char* name) const noexcept {
 
 support::LibraryContext Core::make_child() const noexcept {
   return support::LibraryContext{OSSL_LIB_CTX_new_child(handle_, upcalls_)};
+}
+
+void Core::require_same_major_version() const {
+  const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
+  const std::string ours = std::to_string(OPENSSL_VERSION_MAJOR);
+  if (theirs == nullptr || std::string_view{theirs}.starts_with(ours + '.')) return;
+  throw std::runtime_error{"this gbp.so is for OpenSSL " + ours + ", and the program has " +
+                           theirs + "; build gbp against the program's OpenSSL"};
 }
 
 // The version is a constant in the library, and so its address says which copy that is.

@@ -18,6 +18,9 @@ class Core {
   // A library context with the application's providers. Null on failure.
   [[nodiscard]] support::LibraryContext make_child() const noexcept;
 
+  // Throws std::runtime_error unless the program's OpenSSL has the major version of gbp's build.
+  void require_same_major_version() const;
+
   // Jobs are not reached through upcalls. So if the program has one libcrypto and gbp is bound to
   // another, gbp sees no job and never pauses, which nothing else would show.
   void warn_if_foreign() const noexcept;

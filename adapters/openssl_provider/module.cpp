@@ -106,7 +106,9 @@ extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
                                              void** provctx) {
   using namespace gbp::provider;
   try {
-    *provctx = new Provider{Core{handle, in}};
+    const Core core{handle, in};
+    core.require_same_major_version();
+    *provctx = new Provider{core};
     *out = functions.data();
     return 1;
   } catch (const std::exception& error) {
