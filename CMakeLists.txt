@@ -1,9 +1,20 @@
 cmake_minimum_required(VERSION 3.22)
+if(DEFINED PROJECT_NAME)  # a parent that has no version would be given gbp's
+  foreach(part IN ITEMS "" _MAJOR _MINOR _PATCH _TWEAK)
+    set(CMAKE_PROJECT_VERSION${part} "${CMAKE_PROJECT_VERSION${part}}")
+  endforeach()
+endif()
 project(gbp VERSION 0.1.0 DESCRIPTION "Batches small requests onto a GPU" LANGUAGES CXX)
 
-include(GNUInstallDirs)
-include(cmake/find_crypto_mb.cmake)
-include(cmake/find_nvcc.cmake)
+# A parent project gets only the headers unless it asks for more, whatever its machine has.
+set(gbp_nvcc_found OFF)
+set(gbp_crypto_mb_found OFF)
+if(PROJECT_IS_TOP_LEVEL OR GBP_CUDA)
+  include(cmake/find_nvcc.cmake)
+endif()
+if(PROJECT_IS_TOP_LEVEL OR GBP_MULTIBUFFER)
+  include(cmake/find_crypto_mb.cmake)
+endif()
 
 option(GBP_CUDA "Build the CUDA back end" ${gbp_nvcc_found})
 option(GBP_HIP "Build the HIP back end" OFF)
@@ -12,19 +23,13 @@ option(GBP_PORTABLE_ARITHMETIC "Have CUDA run HIP's arithmetic, which is slower,
 option(GBP_PROVIDER "Build the OpenSSL provider, and the commands gbp and gbpd" ${PROJECT_IS_TOP_LEVEL})
 option(GBP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GBP_BENCH "Build gbp_bench" ${PROJECT_IS_TOP_LEVEL})
+option(GBP_INSTALL "Have cmake --install install gbp" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-# The build tree is laid out like an installation, so that a program finds the provider in both.
-set(gbp_module_dir "${CMAKE_INSTALL_LIBDIR}/ossl-modules")
-file(RELATIVE_PATH gbp_libraries_from_program
-  "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set(gbp_module_from_program "${gbp_libraries_from_program}/ossl-modules")
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE
-  "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_libraries_from_program}")
+include(cmake/layout.cmake)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -40,19 +45,24 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${gbp_warnings}>")
 
 include(cmake/dependencies.cmake)
 include(cmake/install.cmake)
+include(cmake/publish.cmake)
 
 add_library(gbp INTERFACE)
 target_compile_features(gbp INTERFACE cxx_std_20)
 target_link_libraries(gbp INTERFACE Boost::headers Threads::Threads)
-gbp_publish(gbp NAME gbp
+gbp_publish(gbp NAME gbp COMPONENT development
   HEADERS include backends/host/include backends/gpu/include backends/daemon/include)
+gbp_install_pkg_config(gbp "${PROJECT_DESCRIPTION}" LIBS -pthread CFLAGS -pthread ${gbp_boost_flags})
 
 # nvcc and hipcc compile the same files. The provider and the daemon need only the first kind.
 file(GLOB gbp_served_kernels CONFIGURE_DEPENDS backends/gpu/kernels/*.cu)
 file(GLOB gbp_library_only_kernels CONFIGURE_DEPENDS backends/gpu/kernels/library_only/*.cu)
 
 if(GBP_CUDA)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    enable_language(CUDA)  # first, so that the parent's targets get CMake's usual architectures
+  endif()
+  if(NOT PROJECT_IS_TOP_LEVEL OR (NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS}))
     # Machine code for three generations, and PTX for newer cards. Making them all from one PTX halves
     # the time, and CMake has no way to say so.
     set(CMAKE_CUDA_ARCHITECTURES OFF)
@@ -79,6 +89,9 @@ if(GBP_PROVIDER)
   add_subdirectory(adapters/openssl_provider)
   add_subdirectory(apps/gbp)
   add_subdirectory(apps/gbpd)
+  if(GBP_INSTALL)
+    add_subdirectory(deploy)
+  endif()
 elseif(GBP_TESTS OR GBP_BENCH)
   message(FATAL_ERROR "GBP_TESTS and GBP_BENCH need GBP_PROVIDER")
 endif()
@@ -88,4 +101,7 @@ endif()
 if(GBP_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND GBP_INSTALL)
+  include(cmake/debian_packages.cmake)
 endif()

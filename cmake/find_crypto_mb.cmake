@@ -7,7 +7,6 @@ find_path(GBP_CRYPTO_MB_INCLUDE_DIR crypto_mb/exp.h
 find_library(GBP_CRYPTO_MB_LIBRARY NAMES libcrypto_mb.a crypto_mb
   HINTS ${gbp_crypto_mb_hints} PATH_SUFFIXES lib lib/intel64 intel64)
 
-set(gbp_crypto_mb_found OFF)
 if(GBP_CRYPTO_MB_INCLUDE_DIR AND GBP_CRYPTO_MB_LIBRARY)
   set(gbp_crypto_mb_found ON)
 endif()

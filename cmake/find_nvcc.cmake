@@ -1,6 +1,5 @@
 # Makes nvcc the CUDA compiler, if there is one. Sets gbp_nvcc_found, the default of GBP_CUDA, if it works.
 
-set(gbp_nvcc_found OFF)
 if(CMAKE_CUDA_COMPILER)
   set(GBP_NVCC "${CMAKE_CUDA_COMPILER}")
 elseif(DEFINED ENV{CUDACXX})

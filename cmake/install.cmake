@@ -1,35 +1,55 @@
-include(CMakePackageConfigHelpers)
+# What is installed beside the targets. docs/install.md lists the components.
 
-# Installs a library and its header folders, and makes it gbp::NAME here and in the package.
-function(gbp_publish target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME HEADERS)
-  add_library(gbp::${arg_NAME} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${arg_NAME})
-  foreach(folder IN LISTS arg_HEADERS)
-    target_include_directories(${target} INTERFACE
-      "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${folder}>")
-    install(DIRECTORY "${folder}/" TYPE INCLUDE)
+# Installs NAME.pc. It finds the rest from its own place, so an installation can be moved.
+function(gbp_install_pkg_config name description)
+  if(NOT GBP_INSTALL)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "REQUIRES;LIBS;CFLAGS")
+  foreach(field IN ITEMS REQUIRES LIBS CFLAGS)
+    list(JOIN arg_${field} " " ${field})
   endforeach()
-  install(TARGETS ${target} EXPORT gbp-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX
+    BASE_DIRECTORY "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" OUTPUT_VARIABLE prefix)
+  file(RELATIVE_PATH libdir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  file(RELATIVE_PATH includedir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/gbp.pc.in" ${name}.pc @ONLY)
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${name}.pc"
+    DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT development)
 endfunction()
 
-# Makes libgbp_NAME, as gbp::NAME, from a back end's compiled code. It exports only its entry points.
-function(gbp_publish_backend name)
-  add_library(gbp_${name} SHARED ${ARGN})
-  set(exports "${PROJECT_SOURCE_DIR}/cmake/backend_exports.map")
-  set_target_properties(gbp_${name} PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS "${exports}")
-  target_link_options(gbp_${name} PRIVATE "LINKER:--version-script=${exports}")
-  target_link_libraries(gbp_${name} PUBLIC gbp)
-  target_include_directories(gbp_${name} PRIVATE include)
-  gbp_publish(gbp_${name} NAME ${name} HEADERS include)
+# Installs a template that names the provider or the daemon by its full path, which is known only
+# when installing. The paths leave out DESTDIR, where a package is staged.
+function(gbp_install_with_paths template destination)
+  cmake_path(ABSOLUTE_PATH template)
+  string(CONFIGURE [=[
+    set(GBP_INSTALLED_MODULE [[@gbp_module_dir@/gbp.so]])
+    set(GBP_INSTALLED_DAEMON [[@CMAKE_INSTALL_BINDIR@/gbpd]])
+    set(gbp_file [[@destination@]])
+    get_filename_component(gbp_prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+    foreach(path IN ITEMS GBP_INSTALLED_MODULE GBP_INSTALLED_DAEMON gbp_file)
+      cmake_path(ABSOLUTE_PATH ${path} BASE_DIRECTORY "${gbp_prefix}")
+    endforeach()
+    message(STATUS "Installing: $ENV{DESTDIR}${gbp_file}")
+    configure_file([[@template@]] "$ENV{DESTDIR}${gbp_file}" NO_SOURCE_PERMISSIONS @ONLY)
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${gbp_file}")]=] code @ONLY)
+  install(CODE "${code}" COMPONENT commands)
 endfunction()
 
+if(NOT GBP_INSTALL)
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
 set(gbp_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/gbp")
-install(EXPORT gbp-targets NAMESPACE gbp:: DESTINATION "${gbp_package_dir}")
+install(EXPORT gbp-targets NAMESPACE gbp:: DESTINATION "${gbp_package_dir}" COMPONENT development)
 write_basic_package_version_file(gbp-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/gbp-config.cmake "${PROJECT_BINARY_DIR}/gbp-config-version.cmake"
-  DESTINATION "${gbp_package_dir}")
-install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/gbp")
-install(FILES LICENSE README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+  DESTINATION "${gbp_package_dir}" COMPONENT development)
+
+install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/gbp" COMPONENT development
+  FILES_MATCHING REGEX "\\.(cpp|cu|hpp)$" PATTERN CMakeLists.txt
+  PATTERN build EXCLUDE PATTERN CMakeFiles EXCLUDE)
+
+install(FILES LICENSE README.md TYPE DOC COMPONENT documentation)
+install(DIRECTORY docs TYPE DOC COMPONENT documentation FILES_MATCHING PATTERN *.md PATTERN *.svg)

@@ -35,13 +35,7 @@ endfunction()
 
 gbp_provider_module(gbp_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"
   "${CMAKE_CURRENT_SOURCE_DIR}/exports.map" built_in_devices.cpp)
-install(TARGETS gbp_provider LIBRARY DESTINATION "${gbp_module_dir}")
-
-# The sample names the module by its full path, which is known only when installing.
-install(CODE "
-  set(GBP_INSTALLED_MODULE [[${gbp_module_dir}/gbp.so]])
-  get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
-  cmake_path(ABSOLUTE_PATH GBP_INSTALLED_MODULE BASE_DIRECTORY \"\${prefix}\")
-  configure_file([[${CMAKE_CURRENT_SOURCE_DIR}/openssl.cnf.in]]
-    [[${CMAKE_CURRENT_BINARY_DIR}/openssl.cnf]] @ONLY)")
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/openssl.cnf" DESTINATION "${CMAKE_INSTALL_DATADIR}/gbp")
+if(GBP_INSTALL)
+  install(TARGETS gbp_provider LIBRARY DESTINATION "${gbp_module_dir}" COMPONENT commands)
+  gbp_install_with_paths(openssl.cnf.in "${CMAKE_INSTALL_DATADIR}/gbp/openssl.cnf")
+endif()

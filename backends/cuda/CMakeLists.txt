@@ -19,6 +19,7 @@ endfunction()
 gbp_cuda_objects(gbp_cuda_objects confinement.cpp runtime.cpp ${gbp_served_kernels})
 gbp_cuda_objects(gbp_cuda_library_only ${gbp_library_only_kernels})
 
-gbp_publish_backend(cuda $<TARGET_OBJECTS:gbp_cuda_objects> $<TARGET_OBJECTS:gbp_cuda_library_only>)
+gbp_publish_backend(cuda "NVIDIA cards"
+  $<TARGET_OBJECTS:gbp_cuda_objects> $<TARGET_OBJECTS:gbp_cuda_library_only>)
 set_target_properties(gbp_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 target_compile_options(gbp_cuda INTERFACE "${nvcc_flags}")

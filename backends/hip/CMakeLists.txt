@@ -26,7 +26,7 @@ foreach(source IN LISTS gbp_served_kernels gbp_library_only_kernels)
   gbp_hip_compile(object "${source}")
   list(APPEND objects "${object}")
 endforeach()
-gbp_publish_backend(hip runtime.cpp table.cpp ${objects})
+gbp_publish_backend(hip "AMD cards" runtime.cpp table.cpp ${objects})
 target_link_options(gbp_hip PRIVATE LINKER:-z,defs)  # the table names every kernel
 target_compile_definitions(gbp_hip PRIVATE __HIP_PLATFORM_AMD__)
 target_include_directories(gbp_hip SYSTEM PRIVATE "${GBP_HIP_INCLUDE_DIR}")

@@ -19,5 +19,5 @@ set_source_files_properties(hedge.cpp ladders.cpp PROPERTIES
 target_include_directories(gbp_multibuffer_objects PUBLIC include)
 target_link_libraries(gbp_multibuffer_objects PUBLIC gbp PRIVATE gbp_crypto_mb)
 
-gbp_publish_backend(multibuffer $<TARGET_OBJECTS:gbp_multibuffer_objects>)
+gbp_publish_backend(multibuffer "CPUs with AVX-512 IFMA" $<TARGET_OBJECTS:gbp_multibuffer_objects>)
 target_link_libraries(gbp_multibuffer PRIVATE $<BUILD_INTERFACE:gbp_crypto_mb>)

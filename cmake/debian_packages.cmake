@@ -1,0 +1,66 @@
+# Has `cpack` make a Debian package of each component.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_VERBATIM_VARIABLES ON)
+if(NOT CPACK_PACKAGE_CONTACT)
+  set(CPACK_PACKAGE_CONTACT "The gbp project")
+endif()
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")
+set(CPACK_STRIP_FILES ON)
+# Otherwise the staging folder would be the prefix, and get into the samples.
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/package_permissions.cmake")
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_COMPONENTS_ALL "")
+
+# Packages a component. The keywords are Debian's fields.
+function(gbp_package component package)
+  set(fields ARCHITECTURE CONFLICTS CONTROL_EXTRA DEPENDS SECTION SUGGESTS)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" DESCRIPTION "${fields}")
+  string(TOUPPER CPACK_DEBIAN_${component} stem)
+  set(${stem}_PACKAGE_NAME ${package} PARENT_SCOPE)
+  set(${stem}_DESCRIPTION "${arg_DESCRIPTION}" PARENT_SCOPE)
+  foreach(field IN LISTS fields)
+    if(arg_${field})
+      list(JOIN arg_${field} ", " value)
+      set(${stem}_PACKAGE_${field} "${value}" PARENT_SCOPE)
+    endif()
+  endforeach()
+  set(CPACK_COMPONENTS_ALL ${CPACK_COMPONENTS_ALL} ${component} PARENT_SCOPE)
+  install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/${package}" RENAME copyright
+    COMPONENT ${component} EXCLUDE_FROM_ALL)
+endfunction()
+
+# One for each library, so that only those who want HIP get ROCm.
+foreach(backend IN ITEMS cuda hip multibuffer)
+  if(TARGET gbp_${backend})
+    set(package libgbp-${backend}${gbp_soversion})
+    set(shlibs "${PROJECT_BINARY_DIR}/debian/${package}/shlibs")
+    file(WRITE "${shlibs}" "libgbp_${backend} ${gbp_soversion} ${package} (>= ${PROJECT_VERSION})\n")
+    get_target_property(description gbp_${backend} GBP_DESCRIPTION)
+    gbp_package(${backend} ${package} SECTION libs CONTROL_EXTRA "${shlibs}"
+      DESCRIPTION "${description}.")
+    set(gbp_${backend}_package "${package} (= ${PROJECT_VERSION})")
+  endif()
+endforeach()
+
+gbp_package(development libgbp-dev SECTION libdevel SUGGESTS gbp-doc
+  DEPENDS "libboost-dev (>= 1.74)" ${gbp_cuda_package} ${gbp_hip_package} ${gbp_multibuffer_package}
+  DESCRIPTION "The C++ headers, the CMake and pkg-config files, and the examples.")
+gbp_package(documentation gbp-doc SECTION doc ARCHITECTURE all DESCRIPTION "The manual.")
+if(GBP_PROVIDER)
+  # git-buildpackage has a /usr/bin/gbp too.
+  gbp_package(commands gbp-provider SECTION utils CONFLICTS git-buildpackage
+    SUGGESTS gbp-doc ${gbp_hip_package}
+    DESCRIPTION "The OpenSSL provider, and the commands gbp and gbpd. It activates nothing.")
+  set(CPACK_GBP_MODULE_DIR "${CPACK_INSTALL_PREFIX}/${gbp_module_dir}")
+  string(REGEX MATCH "^[0-9]+" CPACK_GBP_OPENSSL_MAJOR "${OPENSSL_VERSION}")
+  set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_LIST_DIR}/check_system_openssl.cmake")
+endif()
+
+include(CPack)

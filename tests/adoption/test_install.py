@@ -1,0 +1,93 @@
+"""`cmake --install`, and the installation used through CMake and pkg-config."""
+
+import os
+import re
+import shutil
+import unittest
+from pathlib import Path
+
+from harness import CommandTest, main
+from installation import BUILD, BUILT, CMAKE, CXX, InstallationChecks
+
+ASK_FOR_AN_AMD_CARD = """#include <gbp/hip.hpp>
+int main() {
+  gbp::Hip absent{{.device = 1000}};
+  return absent.start().status() == gbp::Status::no_device ? 0 : 1;
+}
+"""
+
+
+class InstallTest(InstallationChecks, CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.prefix = self.home = self.folder / "prefix"
+        self.run_command(CMAKE, "--install", BUILD, "--prefix", self.prefix)
+        self.module = self.find("**/ossl-modules/gbp.so")
+
+    def test_the_sample_configuration_loads_the_provider(self):
+        sample = str(self.prefix / "share/gbp/openssl.cnf")
+        self.assertIn("name: gbp", self.openssl("list -providers", OPENSSL_CONF=sample).stdout)
+
+    @unittest.skipUnless(shutil.which("systemd-analyze"), "no systemd")
+    def test_systemd_accepts_the_unit(self):
+        unit = self.prefix / "share/gbp/deploy/gbpd.service"
+        self.assertNotIn("gbpd", self.run_command("systemd-analyze", "verify", unit).stderr)
+
+    def test_the_components_make_up_the_whole(self):
+        parts = self.folder / "parts"
+        for component in "commands", "development", "documentation", *BUILT:
+            self.run_command(CMAKE, "--install", BUILD, "--prefix", parts, "--component", component)
+        missing = [
+            path
+            for path in self.prefix.rglob("*")
+            if not (parts / path.relative_to(self.prefix)).exists()
+        ]
+        self.assertEqual(missing, [])
+
+    def compile_and_run(self, source, backends):
+        packages = ["gbp", *(f"gbp-{name}" for name in backends)]
+        flags = self.pkg_config("--cflags", "--libs", *packages)
+        flags += [f"-DWITH_{name.upper()}" for name in backends]
+        flags += [f"-Wl,-rpath,{self.pkg_config('--variable=libdir', 'gbp')[0]}"]
+        self.run_command(CXX, "-std=c++20", source, *flags)
+        return self.run_command("./a.out").stdout
+
+    def test_a_program_builds_with_pkg_config_after_a_move(self):
+        self.prefix = self.prefix.rename(self.folder / "moved")
+        source = self.prefix / "share/gbp/examples/key_agreement.cpp"
+        backends = [name for name in BUILT if name != "hip"]
+        self.assertIn("The secrets match", self.compile_and_run(source, backends))
+        if "hip" in BUILT:
+            (self.folder / "amd.cpp").write_text(ASK_FOR_AN_AMD_CARD)
+            self.compile_and_run("amd.cpp", ["hip"])
+
+    def test_the_provider_exports_one_symbol_and_needs_no_gpu_library(self):
+        symbols = self.run_command("nm", "-D", "--defined-only", self.module).stdout
+        self.assertEqual(symbols.split()[2::3], ["OSSL_provider_init"])
+        dynamic = self.run_command("readelf", "-d", self.module).stdout
+        self.assertNotRegex(" ".join(re.findall(r"NEEDED.*", dynamic)), "cuda|hip|gbp")
+        self.assertIn("NODELETE", dynamic)
+
+    def test_the_examples_build_with_the_cxx_compiler_alone(self):
+        examples = self.prefix / "share/gbp/examples"
+        self.run_command(CMAKE, "-S", examples, "-B", "out", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.run_command(CMAKE, "--build", "out", "--parallel", "2")
+        self.assertNotIn("CMAKE_CUDA_COMPILER", Path(self.folder, "out/CMakeCache.txt").read_text())
+        self.assertIn("The secrets match", self.run_command("out/key_agreement").stdout)
+        self.assertIn("Genuine: ok", self.run_command("out/signature").stdout)
+        self.assertIn("100 of 100", self.run_command("out/event_loop").stdout)
+        self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
+        self.assertIn("1 passed, 0 declined, 0 failed", self.run_command("out/own_backend").stdout)
+        self.assertIn("usage: tls_proxy", self.run_command("out/tls_proxy", succeeds=False).stderr)
+
+    @unittest.skipUnless(os.environ.get("CUDACXX"), "built without CUDA")
+    def test_a_users_own_kernel_compiles_with_nvcc_and_links(self):
+        options = (f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCOLLATZ_ON_GPU=ON")
+        self.run_command(CMAKE, "-S", self.prefix / "share/gbp/examples", "-B", "out", *options)
+        self.run_command(CMAKE, "--build", "out", "--target", "collatz", "--parallel", "2")
+        hidden = self.run_command("out/collatz", succeeds=False, CUDA_VISIBLE_DEVICES="")
+        self.assertIn("no usable device", hidden.stderr)
+
+
+if __name__ == "__main__":
+    main()

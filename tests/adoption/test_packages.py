@@ -1,0 +1,101 @@
+"""The Debian packages, unpacked in a temporary folder."""
+
+import functools
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import CommandTest, main
+from installation import BUILD, BUILT, CMAKE, InstallationChecks
+
+SYSTEM_OPENSSL = "/usr/bin/openssl"
+ONLY_LDCONFIG = r"\A#!/bin/sh\s+set -e\s+if \[ [^]]+ \]; then\s+ldconfig\s+fi\s*\Z"
+
+
+def output_of(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def field(package, name):
+    return output_of("dpkg-deb", "--field", package, name).strip()
+
+
+@functools.cache
+def packaged():
+    """A folder with the packages, and with what they hold under root/."""
+    folder = tempfile.TemporaryDirectory()
+    cpack = [Path(CMAKE).with_name("cpack"), "--config", BUILD / "CPackConfig.cmake"]
+    # Any compression will do, and this is the quickest.
+    options = ["-B", folder.name, "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd"]
+    subprocess.run([*cpack, *options], check=True, umask=0o077)
+    for package in Path(folder.name).glob("*.deb"):
+        subprocess.run(["dpkg-deb", "--extract", package, f"{folder.name}/root"], check=True)
+    return folder
+
+
+class PackagesTest(InstallationChecks, CommandTest):
+    home = Path("/usr")
+
+    def setUp(self):
+        super().setUp()
+        self.root = Path(packaged().name, "root")
+        self.prefix = self.root / "usr"
+        self.packages = {path.name.split("_")[0]: path for path in self.root.parent.glob("*.deb")}
+
+    def test_the_module_is_where_the_systems_openssl_looks(self):
+        modules = self.root / output_of(SYSTEM_OPENSSL, "version", "-m").split('"')[1].lstrip("/")
+        listing = (SYSTEM_OPENSSL, "list", "-providers", "-provider", "gbp")
+        self.assertIn("name: gbp", self.run_command(*listing, OPENSSL_MODULES=str(modules)).stdout)
+
+    def test_nothing_is_activated(self):
+        self.assertEqual(list(self.root.iterdir()), [self.prefix])
+        self.assertEqual(list(self.root.rglob("*.service")), [self.find("share/gbp/*/*.service")])
+        for name, package in self.packages.items():
+            self.run_command("dpkg-deb", "--control", package, name)
+            for script in (self.folder / name).glob("p*"):  # preinst, postrm and so on
+                self.assertRegex(script.read_text(), ONLY_LDCONFIG)
+
+    def test_all_is_roots_and_open_to_read_whatever_the_umask(self):
+        for package in self.packages.values():
+            for line in output_of("dpkg-deb", "--contents", package).splitlines():
+                self.assertRegex(line, r"^([d-]rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root ")
+
+    def test_each_package_depends_on_what_it_needs(self):
+        libraries = {name for name in self.packages if re.fullmatch(r"libgbp-[a-z]+[\d.]+", name)}
+        self.assertEqual(len(libraries), len(BUILT))
+        self.assertEqual(set(self.packages) - libraries, {"gbp-doc", "gbp-provider", "libgbp-dev"})
+        needs = {
+            name: set(re.findall(r"(?:^|, )([^ ,]+)", field(package, "Depends")))
+            for name, package in self.packages.items()
+        }
+        self.assertEqual(needs["libgbp-dev"], {"libboost-dev", *libraries})
+        self.assertRegex(" ".join(needs["gbp-provider"]), "libssl")
+        self.assertNotRegex(" ".join(needs["gbp-provider"]), "cuda|hip|gbp")
+        for name in "gbp-provider", *libraries:
+            self.assertIn("libc6", needs[name])
+        self.assertEqual(field(self.packages["gbp-provider"], "Conflicts"), "git-buildpackage")
+
+    def test_a_module_that_openssl_would_not_use_is_refused(self):
+        cpack = [Path(CMAKE).with_name("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", "."]
+        for fault, complaint in ("MODULE_DIR=/usr/x", "looks in"), ("OPENSSL_MAJOR=1", "is for"):
+            refused = self.run_command(*cpack, "-D", f"CPACK_GBP_{fault}", succeeds=False)
+            self.assertIn(complaint, refused.stderr)
+
+
+def obstacle():
+    for tool in "dpkg-shlibdeps", "file", SYSTEM_OPENSSL:
+        if not shutil.which(tool):
+            return f"no {tool}"
+    if "OPENSSL_INCLUDE_DIR:PATH=/usr/include\n" not in (BUILD / "CMakeCache.txt").read_text():
+        return "this build is not for the system's OpenSSL"
+    return None
+
+
+if __name__ == "__main__":
+    if why := obstacle():
+        print(f"skipped: {why}")
+        sys.exit(77)
+    main()
