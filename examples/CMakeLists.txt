@@ -11,7 +11,7 @@ endif()
 
 find_package(gbp REQUIRED)
 
-foreach(example IN ITEMS collatz event_loop key_agreement own_backend signature)
+foreach(example IN ITEMS calls collatz event_loop key_agreement own_backend signature)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE gbp::gbp)
 endforeach()
@@ -31,7 +31,7 @@ endif()
 
 # The built-in kernels come compiled, so using the card takes only a library.
 if(TARGET gbp::cuda)
-  foreach(example IN ITEMS hash_folder key_agreement)
+  foreach(example IN ITEMS calls hash_folder key_agreement)
     target_link_libraries(${example} PRIVATE gbp::cuda)
     target_compile_definitions(${example} PRIVATE WITH_CUDA)
   endforeach()
