@@ -2,7 +2,8 @@
 """Runs clang-tidy on the C++ files of the build folder in the argument.
 
 Most of its time goes on headers, so the files of a target are checked as one. They are joined and
-not included, because the analyzer and several checks and warnings see only the main file.
+not included, because the analyzer and several checks and warnings see only the main file. Where
+several are whole programs, each is put in a namespace of its own.
 """
 
 import json
@@ -47,11 +48,20 @@ def units_of(build: Path) -> list[Unit]:
     return [Unit(folder, flags, sources) for (_, folder, flags), sources in groups.items()]
 
 
+def enclosed(lines: list[str], namespace: str) -> list[str]:
+    """Opens it on the blank line after the includes, so that every line keeps its number."""
+    blank = 1 + max(i for i, line in enumerate(lines) if line.startswith("#include"))
+    opening = f"namespace {namespace} {{ {lines[blank]}"
+    return [*lines[:blank], opening, *lines[blank + 1 :], f"}}  // namespace {namespace}"]
+
+
 def passes(unit: Unit, mirror: Path) -> bool:
+    are_programs = sum("\nint main(" in source.read_text() for source in unit.sources) > 1
     lines: list[str] = []
     places: list[str] = []
     for source in unit.sources:
-        own = [*source.read_text().splitlines(), SEPARATOR]
+        own = source.read_text().splitlines()
+        own = [*(enclosed(own, f"of_{source.stem}") if are_programs else own), SEPARATOR]
         lines += own
         places += [f"{source}:{number}" for number, _ in enumerate(own, start=1)]
     joined = mirror / unit.folder.relative_to(ROOT) / f"joined_{unit.sources[0].name}"
