@@ -15,6 +15,9 @@ namespace gbp::provider {
 // A private key of any parameter set.
 using MlKemSeed = Bytes<sizeof(mlkem::PrivateKey<768>), struct MlKemSeedTag>;
 
+// Gives an encapsulation its message, for tests. OpenSSL 3.0's headers lack it.
+inline constexpr const char* message_parameter = "ikme";
+
 // The classical part of a hybrid (draft-ietf-tls-ecdhe-mlkem).
 struct HybridCurve {
   static constexpr std::size_t secret_size = 32;

@@ -22,9 +22,8 @@ namespace gbp::provider {
 using ByteView = std::span<const std::uint8_t>;
 using MutableBytes = std::span<std::uint8_t>;
 
-// Since OpenSSL 3.5, so 3.0's headers lack them.
+// Of ML-KEM's and ML-DSA's keys. Since OpenSSL 3.5, so 3.0's headers lack it.
 inline constexpr const char* seed_parameter = "seed";
-inline constexpr const char* message_parameter = "ikme";
 
 // Raises one of the PROV_R_ errors, and returns false.
 inline bool refuse(int reason) noexcept {
@@ -62,7 +61,7 @@ inline bool view_octets(const OSSL_PARAM& parameter, ByteView& value) noexcept {
   return true;
 }
 
-// Copies a seed or a message out of a list, if that has one. A bad one leaves none.
+// Copies a secret of fixed size out of a list, if that has it. A bad one leaves none.
 template <class Secret>
 bool take_secret(const OSSL_PARAM* list, const char* name,
                  std::optional<detail::Wiped<Secret>>& secret) noexcept {
