@@ -16,11 +16,11 @@ std::optional<std::string> daemon_stats(const std::string& socket) {
   if (!lobby) return std::nullopt;
 
   const detail::Descriptor ours = wire::greet(lobby.get(), {.purpose = wire::Purpose::statistics});
-  const auto next_message = [&](auto room) {
+  const auto next_message = [&](auto room, int flags = 0) {
     if (ours && !wire::wait_for_message(ours.get(), std::chrono::seconds{2})) {
       throw std::runtime_error{"gbpd does not answer"};
     }
-    wire::Received received = wire::receive(ours.get(), std::as_writable_bytes(room));
+    wire::Received received = wire::receive(ours.get(), std::as_writable_bytes(room), flags);
     if (received.hung_up) throw std::runtime_error{wire::refusal_in(lobby.get())};
     return received;
   };
@@ -30,8 +30,10 @@ std::optional<std::string> daemon_stats(const std::string& socket) {
   if (const wire::Complaint why = wire::complaint_in(reply, received); *why != '\0') {
     throw std::runtime_error{why};
   }
-  std::string text(wire::longest_reply, '\0');
-  return text.substr(0, next_message(std::span{text}).size);
+  // A later daemon has more to say, so the text is measured first.
+  std::string text(next_message(std::span<char>{}, MSG_PEEK).size, '\0');
+  next_message(std::span{text});
+  return text;
 }
 
 }  // namespace gbp::cli

@@ -37,7 +37,7 @@ struct Listing {
   }
 };
 
-TEST_CASE("the operations' numbers and record sizes are those of version 2") {
+TEST_CASE("the operations' numbers and record sizes are those of version 1") {
   const std::string listed = wire::Catalogue::Apply<Listing>::text();
   INFO(listed);
   CHECK(listed.starts_with(
@@ -67,7 +67,7 @@ TEST_CASE_FIXTURE(Guarded, "a wrong greeting is refused with its reason") {
     return RawClient{socket(), wire::bytes_of(message)}.reply.verdict;
   };
   CHECK(verdict_on(wire::Hello{}) == Verdict::welcome);
-  CHECK(verdict_on(wire::Hello{.version = 1}) == Verdict::wrong_version);
+  CHECK(verdict_on(wire::Hello{.version = 0}) == Verdict::wrong_version);
   CHECK(verdict_on(std::array<std::uint32_t, 500>{wire::magic, wire::version + 1}) ==
         Verdict::wrong_version);
   CHECK(verdict_on(wire::Hello{.magic = 1}) == Verdict::malformed);

@@ -1,5 +1,5 @@
 // The kernels that gbpd runs. A position in this list is part of the protocol, and so are the
-// kernels' records: new operations go at the end.
+// kernels' records and prepared keys: a new operation, or a new form of one, goes at the end.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
-// What gbpd and its clients exchange. docs/daemon.md describes the protocol; any change to what is
-// here, but for a new value at the end of an enumeration, needs a new version.
+// What gbpd and its clients exchange, which may be of different releases. docs/daemon.md describes
+// the protocol and how it may grow; tests/interface/ has a client that does not read this file.
 #pragma once
 
 #include <array>
@@ -14,10 +14,9 @@
 namespace gbp::detail::wire {
 
 inline constexpr std::uint32_t magic = 0x64706267;  // "gbpd"
-inline constexpr std::uint32_t version = 2;
+inline constexpr std::uint32_t version = 1;
 
 inline constexpr const char* default_socket = "/run/gbp/gbpd.sock";
-inline constexpr std::size_t longest_reply = std::size_t{64} * 1024;
 // The daemon shows a sign of life at least this often while it owes an answer.
 inline constexpr std::chrono::milliseconds beat_period{100};
 
