@@ -63,10 +63,11 @@ std::string metrics(std::size_t clients, const Attendance& attendance, const Ser
   };
   text.begin("gbpd_operations_total", "counter", "Items that a batch ran.");
   for_each([](const Totals& totals) { return Text::plain(totals.items); });
-  text.begin("gbpd_batches_total", "counter", "Batches, each of which may mix clients.");
-  for_each([](const Totals& totals) { return Text::plain(totals.batches); });
-  text.begin("gbpd_batch_seconds_total", "counter", "Time from each batch's launch to its result.");
-  for_each([](const Totals& totals) { return Text::millionths(totals.nanoseconds / 1000); });
+  text.begin("gbpd_batch_latency_seconds", "summary", "Time from a batch's launch to its result.");
+  for (const auto& [name, totals] : operations) {
+    text.line(Text::label("op", name), Text::millionths(totals.nanoseconds / 1000), "_sum");
+    text.line(Text::label("op", name), Text::plain(totals.batches), "_count");
+  }
   text.begin("gbpd_wrong_results_total", "counter", "Results that failed their check.");
   for_each([](const Totals& totals) { return Text::plain(totals.wrong_results); });
 

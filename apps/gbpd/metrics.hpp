@@ -15,7 +15,7 @@ struct Attendance {
   std::atomic<std::uint64_t> expelled{0};
 };
 
-// In Prometheus's text format. docs/daemon.md describes them.
+// In Prometheus's text format. docs/settings.md describes them.
 std::string metrics(std::size_t clients, const Attendance& attendance, const Services& services);
 
 }  // namespace gbp::daemon

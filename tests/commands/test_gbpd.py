@@ -44,7 +44,7 @@ class LifeTest(DaemonTest):
                 self.background(GBP, "run", "--", OPENSSL, *speed, GBP_FALLBACK="yes") as client,
             ):
                 self.assertEqual(stat.S_IMODE(self.socket.stat().st_mode), 0o600)
-                while 'gbpd_batches_total{op="x25519_derive"}' not in self.stats():
+                while 'gbpd_operations_total{op="x25519_derive"}' not in self.stats():
                     self.assertIsNone(client.poll())
                 daemon.send_signal(stop)
                 self.assertEqual(daemon.wait(60), 0)
