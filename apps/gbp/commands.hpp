@@ -6,7 +6,7 @@
 
 namespace gbp::cli {
 
-// Does not return unless it fails.
+// Requires a command. Returns only if it fails, with the status that env(1) would give.
 int run(const std::vector<std::string>& command);
 
 int doctor();

@@ -1,92 +1,157 @@
+// The command line. gbp.1 describes it, and a test compares the two.
+
 #include <openssl/crypto.h>
 
 #include <CLI/CLI.hpp>
 #include <exception>
 #include <iostream>
+#include <limits>
 #include <span>
+#include <sstream>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "commands.hpp"
 
+namespace gbp::cli {
 namespace {
 
-int dispatch(std::span<char*> arguments) {
-  // All that follows "run --" is the command's, however much it looks like our own options.
-  std::vector<std::string> command;
-  if (arguments.size() > 2 && std::string_view{arguments[1]} == "run") {
-    const std::string_view first = arguments[2];
-    if (first == "--" || !first.starts_with('-')) {
-      command.assign(arguments.begin() + (first == "--" ? 3 : 2), arguments.end());
-      arguments = arguments.first(2);
-    }
-  }
+constexpr int bad_usage = 2;
 
-  CLI::App app{"Runs OpenSSL programs with their public-key work batched on a GPU.", "gbp"};
-  app.set_version_flag("--version", "gbp " GBP_VERSION);
-  app.require_subcommand(0, 1);
+// CLI11's own check lets a NaN pass, and words its bounds with six decimals.
+CLI::Validator between(double least, double most) {
+  std::ostringstream words;
+  words.precision(10);
+  words << "from " << least << " to " << most;
+  const auto check = [=, range = words.str()](const std::string& text) {
+    double value = 0;
+    const bool fits = (std::istringstream{text} >> value) && value >= least && value <= most;
+    return fits ? "" : '"' + text + "\" is not a number " + range;
+  };
+  return {check, ""};
+}
 
+CLI::App* add_run(CLI::App& app, std::vector<std::string>& command) {
   auto* run = app.add_subcommand("run", "Become a program, with the provider active in it");
+  run->add_option("COMMAND", command, "The program and its arguments, after --")->type_name("");
   run->footer(
       "Example: gbp run -- openssl speed -elapsed -async_jobs 1000 ecdhx25519\n"
       "Your OpenSSL configuration still applies. GBP_ and a setting's name in capitals,\n"
       "as in GBP_BACKEND, overrides it.");
-  run->add_option("command", command, "The program and its arguments, after --");
+  return run;
+}
 
-  auto* doctor = app.add_subcommand("doctor", "Find what keeps OpenSSL from using the card");
-  doctor->footer(
-      "It checks the configuration that OPENSSL_CONF names, or else the system's.\n"
-      "For the one that `gbp run` makes: gbp run -- gbp doctor");
+CLI::App* add_doctor(CLI::App& app) {
+  return app.add_subcommand("doctor", "Find what keeps OpenSSL from using the card")
+      ->footer(
+          "It checks the configuration that OPENSSL_CONF names, or else the system's.\n"
+          "For the one that `gbp run` makes: gbp run -- gbp doctor");
+}
 
-  gbp::cli::StatsOptions view;
-  auto* stats = app.add_subcommand("stats", "Print the counters of running processes");
-  stats->add_option("pid", view.pids, "Processes to read; by default all that use gbp")
-      ->check(CLI::PositiveNumber);
+CLI::App* add_stats(CLI::App& app, StatsOptions& options) {
+  const CLI::Validator positive = between(1, std::numeric_limits<int>::max());
+  auto* stats = app.add_subcommand("stats", "Print the metrics of running processes");
+  stats->add_option("PID", options.pids, "Processes to read; by default all that use gbp")
+      ->type_name("")
+      ->check(positive);
   auto* table =
-      stats->add_flag("--table", view.table, "A table of totals, instead of Prometheus text");
-  auto* live = stats->add_flag("--live", view.live, "A table of rates that keeps up to date");
-  stats->add_option("--socket", view.socket, "Where to find gbpd, for its own counters")
+      stats->add_flag("--table", options.table, "A table of totals, instead of Prometheus text");
+  auto* live = stats->add_flag("--live", options.live, "A table of rates that keeps up to date")
+                   ->excludes(table);
+  stats->add_option("--socket", options.socket, "Where to find gbpd, for its own metrics")
+      ->type_name("PATH")
       ->excludes(table)
       ->excludes(live);
-  stats->add_option("--interval", view.interval, "Seconds between live tables")
-      ->check(CLI::Range(0.01, 3600.0))
+  stats->add_option("--interval", options.interval, "The time between live tables")
+      ->type_name("SECONDS")
+      ->check(between(0.01, 3600))
       ->needs(live)
       ->capture_default_str();
-  stats->add_option("--count", view.count, "Stop after this many live tables")
-      ->check(CLI::PositiveNumber)
+  stats->add_option("--count", options.count, "Stop after this many live tables")
+      ->type_name("N")
+      ->check(positive)
       ->needs(live);
+  return stats;
+}
 
-  gbp::cli::SpeedOptions options;
+CLI::App* add_speed(CLI::App& app, SpeedOptions& options) {
   auto* speed = app.add_subcommand("speed", "Measure this machine's rates beside stock OpenSSL");
-  speed->add_option("--backend", options.backend, "As the setting; by default the GPU, else host");
-  speed->add_option("--seconds", options.seconds, "Length of each measurement")
-      ->check(CLI::Range(0.01, 600.0))
+  speed->add_option("--backend", options.backend, "By default GBP_BACKEND, or else auto")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"auto", "cuda", "hip", "multibuffer", "daemon", "host"}));
+  speed->add_option("--seconds", options.seconds, "The length of each measurement")
+      ->type_name("SECONDS")
+      ->check(between(0.01, 600))
       ->capture_default_str();
   speed->add_option("--threads", options.threads, "Calling threads; by default one for each core")
-      ->check(CLI::Range(1, 1024));
+      ->type_name("N")
+      ->check(between(1, 1024));
   speed->add_option("--jobs", options.jobs, "Asynchronous jobs on each thread")
-      ->check(CLI::Range(1, 16384))
+      ->type_name("N")
+      ->check(between(1, 16384))
       ->capture_default_str();
   speed->add_flag("--json", options.json, "Print JSON instead of a table");
+  return speed;
+}
 
-  CLI11_PARSE(app, static_cast<int>(arguments.size()), arguments.data());
+// All that follows "run --" is the command's, however much it looks like our own options.
+std::vector<std::string> take_command(std::span<char*>& arguments) {
+  if (arguments.size() <= 2 || std::string_view{arguments[1]} != "run") return {};
+  const std::string_view first = arguments[2];
+  if (first != "--" && first.starts_with('-')) return {};
+  const std::span<char*> command = arguments.subspan(first == "--" ? 3 : 2);
+  arguments = arguments.first(2);
+  return {command.begin(), command.end()};
+}
+
+int dispatch(std::span<char*> arguments) {
+  std::vector<std::string> command = take_command(arguments);
+  StatsOptions stats_options;
+  SpeedOptions speed_options;
+
+  CLI::App app{"Runs OpenSSL programs with their public-key work batched on a GPU.", "gbp"};
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return "gbp: " + std::string{error.what()} + "\nRun with --help for more information.\n";
+  });
+  auto* const running = add_run(app, command);
+  auto* const examining = add_doctor(app);
+  auto* const counting = add_stats(app, stats_options);
+  auto* const measuring = add_speed(app, speed_options);
+  app.footer("Each subcommand has its own --help, and `man gbp` has more.");
+  for (CLI::App* each : {&app, running, examining, counting, measuring}) {
+    each->set_version_flag("--version", "gbp " GBP_VERSION, "Print the version and exit");
+  }
+
+  try {
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
+    if (running->parsed() && command.empty()) {
+      throw CLI::ValidationError{"no command given; use: gbp run -- COMMAND"};
+    }
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : bad_usage;
+  }
 
   // Each command sets up the library contexts that it needs.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
-  if (run->parsed()) return gbp::cli::run(command);
-  if (doctor->parsed()) return gbp::cli::doctor();
-  if (stats->parsed()) return gbp::cli::stats(view);
-  if (speed->parsed()) return gbp::cli::speed(options);
+  if (running->parsed()) return run(command);
+  if (examining->parsed()) return doctor();
+  if (counting->parsed()) return stats(stats_options);
+  if (measuring->parsed()) return speed(speed_options);
   std::cerr << app.help();
-  return 2;
+  return bad_usage;
 }
 
 }  // namespace
+}  // namespace gbp::cli
 
 int main(int argc, char** argv) {
   try {
-    return dispatch({argv, static_cast<std::size_t>(argc)});
+    const int status = gbp::cli::dispatch({argv, static_cast<std::size_t>(argc)});
+    if (!std::cout.flush()) throw std::runtime_error{"cannot write to standard output"};
+    return status;
   } catch (const std::exception& error) {
     std::cerr << "gbp: " << error.what() << '\n';
     return 1;

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -83,10 +84,7 @@ void check_provider_is_chosen(const fs::path& configuration) {
   }
 }
 
-}  // namespace
-
-int run(const std::vector<std::string>& command) {
-  if (command.empty()) throw std::runtime_error{"no command given; use: gbp run -- COMMAND"};
+void prepare_environment() {
   const fs::path configuration = save(
       overlay_on(without_mark(support::ConfigFile::default_path()), support::provider_module()));
   ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
@@ -99,6 +97,17 @@ int run(const std::vector<std::string>& command) {
     ::setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1", 0);
   }
   // NOLINTEND(concurrency-mt-unsafe)
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& command) {
+  try {
+    prepare_environment();
+  } catch (const std::exception& error) {
+    std::cerr << "gbp: " << error.what() << '\n';
+    return 125;
+  }
 
   std::vector<std::string> words = command;
   std::vector<char*> arguments;
@@ -110,7 +119,7 @@ int run(const std::vector<std::string>& command) {
   const int failure = errno;
   std::cerr << "gbp: cannot run " << command.front() << ": "
             << std::generic_category().message(failure) << '\n';
-  return failure == ENOENT ? 127 : 126;  // as a shell does
+  return failure == ENOENT ? 127 : 126;
 }
 
 }  // namespace gbp::cli

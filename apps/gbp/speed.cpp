@@ -134,7 +134,7 @@ void show_progress(const std::string& line) {
 
 void print_table(const Findings& found) {
   std::cout << "Back end: " << found.backend << '\n'
-            << "Library:  " << OpenSSL_version(OPENSSL_VERSION) << '\n'
+            << "OpenSSL:  " << OpenSSL_version(OPENSSL_VERSION) << '\n'
             << "Load:     " << found.threads << (found.threads == 1 ? " thread" : " threads")
             << " through EVP; with gbp, " << found.jobs << " asynchronous jobs on each\n\n";
   using Text = const std::string&;
@@ -160,7 +160,7 @@ void print_table(const Findings& found) {
 void print_json(const Findings& found) {
   std::cout << std::fixed << std::setprecision(1) << std::boolalpha
             << "{\n  \"backend\": " << std::quoted(found.backend)
-            << ",\n  \"library\": " << std::quoted(OpenSSL_version(OPENSSL_VERSION))
+            << ",\n  \"openssl\": " << std::quoted(OpenSSL_version(OPENSSL_VERSION))
             << ",\n  \"stock_has_mlkem\": " << found.stock_has_mlkem
             << ",\n  \"threads\": " << found.threads << ",\n  \"jobs\": " << found.jobs
             << ",\n  \"operations\": [";

@@ -85,7 +85,7 @@ int watch(const StatsOptions& options, Readings before) {
   const char* const clear_screen = ::isatty(STDOUT_FILENO) == 1 ? "\033[H\033[2J" : "";
   Clock::time_point then = Clock::now();
   for (unsigned shown = 0; options.count == 0 || shown < options.count; ++shown) {
-    if (before.missed && before.reports.empty()) break;
+    if (!std::cout || (before.missed && before.reports.empty())) break;
     std::this_thread::sleep_for(std::chrono::duration<double>{options.interval});
     Readings now = read(options.pids);
     const std::chrono::duration<double> elapsed = Clock::now() - then;

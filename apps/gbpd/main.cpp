@@ -28,6 +28,7 @@
 namespace gbp::daemon {
 namespace {
 
+constexpr int bad_usage = 2;
 constexpr std::chrono::seconds time_to_finish{10};
 
 struct Arguments {
@@ -38,21 +39,33 @@ struct Arguments {
   Limits limits;
 };
 
+// gbpd.8 describes them too, and a test compares the two.
 void describe_options(CLI::App& app, Arguments& arguments) {
-  app.set_version_flag("--version", "gbpd " GBP_VERSION);
+  app.set_version_flag("--version", "gbpd " GBP_VERSION, "Print the version and exit");
+  app.footer("It stays in the foreground. `man gbpd` has more.");
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return "gbpd: " + std::string{error.what()} + "\nRun with --help for more information.\n";
+  });
   app.option_defaults()->always_capture_default();
-  app.add_option("--socket", arguments.socket, "Where to listen");
+  app.add_option("--socket", arguments.socket, "Where to listen")->type_name("PATH");
   app.add_option("--backend", arguments.backend, "auto is the best one present; host is for tests")
+      ->type_name("NAME")
       ->check(CLI::IsMember({"auto", "cuda", "hip", "multibuffer", "host"}));
   app.add_option("--devices", arguments.devices, "The cards to use, as in 0,1")
+      ->type_name("LIST")
       ->delimiter(',')
-      ->check(CLI::Range(0, 255));
-  app.add_option("--group", arguments.group, "Who may connect, besides root and this user");
+      ->allow_extra_args(false)
+      ->check(CLI::Range(0, 255).description(""))
+      ->default_str("0");
+  app.add_option("--group", arguments.group, "Who may connect, besides root and this user")
+      ->type_name("GROUP");
   app.add_option("--max-clients", arguments.limits.clients, "Processes to serve at once")
-      ->check(CLI::Range(1, 16384));
+      ->type_name("N")
+      ->check(CLI::Range(1, 16384).description(""));
   app.add_option("--client-memory", arguments.limits.client_memory,
                  "The most that is shared with each, from 1M to 2G")
-      ->transform(CLI::AsSizeValue(false))
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(std::size_t{1} << 20, std::size_t{2} << 30).description(""))
       ->default_str("256M");
 }
@@ -129,7 +142,11 @@ int main(int argc, char** argv) {
     CLI::App app{"Owns the cards, and batches the requests of many processes on them.", "gbpd"};
     gbp::daemon::Arguments arguments;
     gbp::daemon::describe_options(app, arguments);
-    CLI11_PARSE(app, argc, argv);
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app.exit(error) == 0 ? 0 : gbp::daemon::bad_usage;
+    }
     gbp::daemon::serve(arguments);
     return 0;
   } catch (const std::exception& error) {
