@@ -90,7 +90,7 @@ class PrometheusText {
 
 }  // namespace detail
 
-// In Prometheus's text format. docs/operating.md describes the metrics.
+// In Prometheus's text format. docs/settings.md describes the metrics.
 [[nodiscard]] inline std::string to_prometheus(std::span<const Report> reports) {
   using Text = detail::PrometheusText;
   using Operation = const Report::Operation&;
