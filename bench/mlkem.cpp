@@ -104,7 +104,8 @@ const Workload<x25519mlkem768::Encaps>& handshakes(Machine& machine) {
     std::vector<x25519mlkem768::ClientShare> shares;
     for (const auto& request : encapsulations<768>(machine).requests) {
       const auto& point = curve[shares.size()].public_key;
-      std::ranges::copy(point, std::ranges::copy(request.key, shares.emplace_back().begin()).out);
+      std::ranges::copy(point,
+                        std::ranges::copy(request.public_key, shares.emplace_back().begin()).out);
     }
     return judged_by_sample<x25519mlkem768::Encaps>(
         std::move(shares),

@@ -1,4 +1,4 @@
-// The four ways to make a request: blocking, with a callback, from a coroutine, and in whole spans.
+// The four ways to make a request: blocking, with a callback, in whole spans, and from a coroutine.
 
 #include <array>
 #include <coroutine>
@@ -53,17 +53,17 @@ int main() try {
   auto ticket = derive.submit({mine, theirs}, on_done);
   if (!ticket) throw gbp::Error{ticket.status()};
 
+  const std::array requests{gbp::x25519::Exchange{mine, theirs}};
+  std::array<SharedSecret, 1> responses{};
+  std::array<gbp::Status, 1> statuses{};
+  derive.run(requests, responses, statuses);
+
   // After co_await it is on one of gbp's threads, where a blocking call is `would_deadlock`.
   const auto await_one = [&]() -> Task {
     auto other = co_await derive.async({mine, theirs});
     co_return *other;
   };
   const SharedSecret awaited = await_one().answer.get();
-
-  const std::array requests{gbp::x25519::Exchange{mine, theirs}};
-  std::array<SharedSecret, 1> responses{};
-  std::array<gbp::Status, 1> statuses{};
-  derive.run(requests, responses, statuses);
 
   const bool agree = *secret == *called_back.get_future().get() && *secret == awaited &&
                      statuses[0] == gbp::Status::ok && *secret == responses[0];

@@ -78,7 +78,7 @@ DETAILS = {
     "provider": PLUMBING | PROTOCOL,
     "apps": PROTOCOL,
     "bench": {"gbp/detail/bare_launch.hpp"},
-    "support": {"gbp/detail/loaded_hip.hpp", "gbp/ops/detail/builtin.hpp"},
+    "support": {"gbp/detail/loaded_hip.hpp", "gbp/detail/thread.hpp", "gbp/ops/detail/builtin.hpp"},
 }
 
 # A rival of a built-in kernel is made of the same parts, and one header chooses the vendor.

@@ -44,7 +44,7 @@ struct Plant {
 class Monitor final : public Statistics::Feed {
  public:
   // A reserve's health must not hide the card's.
-  Monitor(Plant& plant, std::size_t operation, bool is_reserve) noexcept
+  Monitor(Plant& plant, std::size_t operation, bool is_reserve)
       : Feed{plant.ledger->statistics, operation}, plant_{plant}, is_reserve_{is_reserve} {}
 
   void judged(Status health) noexcept override {

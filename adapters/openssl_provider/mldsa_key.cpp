@@ -12,6 +12,7 @@
 #include "key_management.hpp"
 #include "mldsa_key_type.hpp"
 #include "octet_parameters.hpp"
+#include "raw_key_type.hpp"
 
 namespace gbp::provider {
 
@@ -37,15 +38,10 @@ auto MlDsaKeyType<Set>::read(const Inner& key) -> Halves {
   return halves;
 }
 
-// Requires both halves or neither. The import tests that they belong together.
+// The import tests that the halves belong together.
 template <int Set>
 auto MlDsaKeyType<Set>::write(Provider& provider, const Halves& halves) noexcept -> Inner {
-  Inner key = Inner::make(provider, keymgmt::create);
-  if (!halves.private_key || !halves.public_key) return key;
-  const std::array both{octets(seed_parameter, *halves.private_key),
-                        octets(OSSL_PKEY_PARAM_PUB_KEY, *halves.public_key),
-                        OSSL_PARAM_construct_end()};
-  return std::move(key).after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data());
+  return import_halves<Inner>(provider, halves, seed_parameter);
 }
 
 template <int Set>

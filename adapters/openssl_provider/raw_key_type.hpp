@@ -7,9 +7,21 @@
 #include <optional>
 
 #include "key.hpp"
+#include "octet_parameters.hpp"
 #include "parameters.hpp"
 
 namespace gbp::provider {
+
+// A key of the default provider's, from halves that are strings of bytes. Requires both or neither.
+template <class Inner>
+Inner import_halves(Provider& provider, const auto& halves, const char* private_name) noexcept {
+  Inner key = Inner::make(provider, keymgmt::create);
+  if (!halves.private_key || !halves.public_key) return key;
+  const std::array both{octets(private_name, *halves.private_key),
+                        octets(OSSL_PKEY_PARAM_PUB_KEY, *halves.public_key),
+                        OSSL_PARAM_construct_end()};
+  return std::move(key).after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data());
+}
 
 // A type of key that has one group, and whose halves are strings of bytes.
 template <AlgorithmId Id, class KeygenOperation>
@@ -34,26 +46,18 @@ struct RawKeyType {
     return halves;
   }
 
-  // Requires both halves or neither. Given both, the import computes nothing.
-  static Inner write(Provider& provider, Halves halves) noexcept {
-    Inner key = Inner::make(provider, keymgmt::create);
-    if (!halves.private_key || !halves.public_key) return key;
-    const std::array both{parameter(OSSL_PKEY_PARAM_PRIV_KEY, *halves.private_key),
-                          parameter(OSSL_PKEY_PARAM_PUB_KEY, *halves.public_key),
-                          OSSL_PARAM_construct_end()};
-    return std::move(key).after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data());
+  // Given both halves, the import computes nothing.
+  static Inner write(Provider& provider, const Halves& halves) noexcept {
+    return import_halves<Inner>(provider, halves, OSSL_PKEY_PARAM_PRIV_KEY);
   }
 
  private:
-  static OSSL_PARAM parameter(const char* name, auto& bytes) noexcept {
-    return OSSL_PARAM_construct_octet_string(name, bytes.data(), bytes.size());
-  }
-
   template <class Half>
   static void read(const Inner& key, int selection, const char* name,
                    std::optional<Half>& half) noexcept {
     if (key.pass(keymgmt::has, selection) != 1) return;
-    std::array wanted{parameter(name, half.emplace()), OSSL_PARAM_construct_end()};
+    std::array wanted{OSSL_PARAM_construct_octet_string(name, half.emplace().data(), sizeof(Half)),
+                      OSSL_PARAM_construct_end()};
     if (key.pass(keymgmt::get_params, wanted.data()) != 1 ||
         wanted[0].return_size != sizeof(Half)) {
       half.reset();

@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "gbp/detail/thread.hpp"
 #include "support/job.hpp"
 #include "support/poller.hpp"
 
@@ -94,7 +95,7 @@ class Driver {
 
 }  // namespace
 
-unsigned all_cores() noexcept { return std::max(std::thread::hardware_concurrency(), 1U); }
+unsigned all_cores() noexcept { return detail::usable_cores(); }
 
 Measurement measure(const Load& load, const MakeStep& make_step) {
   struct Share {

@@ -1,4 +1,4 @@
-// The three roles. docs/architecture.md describes their optional parts.
+// The three roles. docs/api.md describes their optional parts.
 #pragma once
 
 #include <bit>
@@ -173,11 +173,13 @@ concept SortsProperly =
       requires !Precomputes<Op> && Op::long_arena_bytes > 0;
     });
 
-// A member that has a hook's name but not its signature would otherwise be passed over in silence.
+// A member that has a hook's name, but not its signature or its dependency, would otherwise be
+// passed over in silence.
 template <class Op>
 concept ConvertsProperly =
-    (HasPack<Op> || !requires { &Op::pack; }) && (HasUnpack<Op> || !requires { &Op::unpack; }) &&
-    (HasFinish<Op> || !requires { &Op::finish; });
+    ((HasPack<Op> && !Precomputes<Op>) || !requires { &Op::pack; }) &&
+    ((HasUnpack<Op> && !Precomputes<Op>) || !requires { &Op::unpack; }) &&
+    ((HasFinish<Op> && Op::dependency == Dependency::partial) || !requires { &Op::finish; });
 
 template <class Test, class Op>
 concept IsTestOf = requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out, Unpacker unpacker) {

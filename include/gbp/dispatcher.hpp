@@ -5,6 +5,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <stdexcept>
 #include <utility>
@@ -190,7 +191,7 @@ class Dispatcher {
   static Options within_limits(Options options) noexcept {
     if constexpr (requires { Op::largest_batch; }) {
       static_assert(Op::largest_batch > 0);
-      options.max_batch = std::min(options.max_batch, Op::largest_batch);
+      options.max_batch = std::min<std::uint32_t>(options.max_batch, Op::largest_batch);
     }
     if (options.arena_bytes == 0) {
       options.arena_bytes = 1U << 20;

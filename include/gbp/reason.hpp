@@ -39,7 +39,8 @@ inline constexpr auto reason_names = std::to_array<std::string_view>(
 static_assert(reason_names.size() == static_cast<std::size_t>(Reason::shut_down) + 1);
 
 constexpr std::string_view name_of(Reason reason) noexcept {
-  return reason_names[static_cast<std::size_t>(reason)];
+  const auto index = static_cast<std::size_t>(reason);
+  return index < reason_names.size() ? reason_names[index] : "unknown";
 }
 
 // For a request that ended with this status, or a dispatcher that has this health. `none` if the

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <new>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 
 #include "gbp/detail/counter_page.hpp"
@@ -20,7 +21,7 @@ namespace gbp {
 enum class Path : std::uint8_t { backend, stock, cpu };
 
 // Counters of this process alone: a forked child starts from zero. A Report reads them, from here
-// or from outside. Any thread may count; `operation` indexes the names.
+// or from outside. Any thread may count; `operation` indexes the names, or is std::out_of_range.
 class Statistics {
  public:
   // The names, of lower-case letters, digits and underscores, must outlive this object.
@@ -29,7 +30,7 @@ class Statistics {
   }
 
   void count(std::size_t operation, Path path) {
-    auto& stripe = page().stripe(operation);
+    auto& stripe = page().stripe(checked(operation));
     switch (path) {
       case Path::backend: add(stripe.backend); break;
       case Path::stock: add(stripe.stock); break;
@@ -40,7 +41,7 @@ class Statistics {
   // Counts the path `cpu`, and why.
   void count(std::size_t operation, Reason why) {
     static_assert(reason_names.size() <= detail::CounterFormat::reasons);
-    add(page().stripe(operation).cpu[static_cast<std::size_t>(why)]);
+    add(page().stripe(checked(operation)).cpu[static_cast<std::size_t>(why)]);
   }
 
   // A caller will never come back for its answer. Returns how many there have been.
@@ -50,8 +51,8 @@ class Statistics {
   // counted.
   class Feed : public Observer {
    public:
-    Feed(Statistics& statistics, std::size_t operation) noexcept
-        : statistics_{statistics}, operation_{operation} {}
+    Feed(Statistics& statistics, std::size_t operation)
+        : statistics_{statistics}, operation_{statistics.checked(operation)} {}
 
     void landed(std::size_t items, std::chrono::nanoseconds took) noexcept override {
       const auto time = std::chrono::ceil<std::chrono::microseconds>(took).count();
@@ -95,6 +96,11 @@ class Statistics {
 
   static std::uint64_t add(std::uint64_t& counter, std::uint64_t amount = 1) noexcept {
     return detail::word(counter).fetch_add(amount, std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] std::size_t checked(std::size_t operation) const {
+    if (operation >= operations_.size()) throw std::out_of_range{"gbp: no such operation"};
+    return operation;
   }
 
   detail::CounterPage& page() { return page_.get(operations_); }

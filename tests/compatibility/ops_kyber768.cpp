@@ -27,7 +27,8 @@ int main() {
       hex<Randomness>("147c03f7a5bebba406c8fae1874d7f13c80efe79a3a9a874cc09fe76f6997615");
   const PublicKey key = gbp::kyber768::public_key_of(*expand.call(seed));
   const KeyPair pair{.private_key = seed, .public_key = key};
-  const Encapsulation sent = *encaps.call({.key = pair.public_key, .randomness = randomness});
+  const Encapsulation sent =
+      *encaps.call({.public_key = pair.public_key, .randomness = randomness});
   CHECK(spells(sent.secret, "914cb67fe5c38e73bf74181c0ac50428dedf7750a98058f7d536708774535b29"));
   const SharedSecret received = *decaps.call({pair.private_key, sent.ciphertext});
   CHECK(received == sent.secret);

@@ -47,7 +47,7 @@ int main() {
 
   const gbp::Result<KeyPair<512>> fresh = keygen.call();
   const KeyPair<512> pair{.private_key = fresh->private_key, .public_key = fresh->public_key};
-  const auto drawn = encaps.call({.key = pair.public_key, .randomness = std::nullopt});
+  const auto drawn = encaps.call({.public_key = pair.public_key, .randomness = std::nullopt});
   const Encapsulation<512> named{.ciphertext = drawn->ciphertext, .secret = drawn->secret};
   const SharedSecret secret =
       *decaps.call({.key = pair.private_key, .ciphertext = named.ciphertext});

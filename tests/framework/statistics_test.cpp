@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 
 #include "gbp/prometheus.hpp"
@@ -31,6 +32,14 @@ std::string samples_of(Statistics& statistics) {
     last_count = count;
   }
   return samples;
+}
+
+TEST_CASE("an operation or a reason that does not exist is not looked up") {
+  Statistics statistics{names};
+  CHECK_THROWS_AS(statistics.count(names.size(), Path::cpu), std::out_of_range);
+  CHECK_THROWS_AS(statistics.count(names.size(), Reason::overflow), std::out_of_range);
+  CHECK_THROWS_AS((Statistics::Feed{statistics, names.size()}), std::out_of_range);
+  CHECK(name_of(static_cast<Reason>(reason_names.size())) == "unknown");
 }
 
 TEST_CASE("statistics are Prometheus text") {

@@ -50,7 +50,7 @@ TEST_SUITE("openssl") {
     }
     const auto sent = UnderTest{}.run_both<Encaps<P>>(requests).responses;
     CHECK(disagreements(sent.size(), [&](const support::Library& stock, std::size_t i) {
-            const auto key = support::mlkem_from_public(stock, set_of<P>, requests[i].key);
+            const auto key = support::mlkem_from_public(stock, set_of<P>, requests[i].public_key);
             return std::ranges::equal(
                 support::encapsulation_of(stock, key, *requests[i].randomness), view(sent[i]));
           }) == 0);

@@ -143,7 +143,7 @@ TEST_CASE_TEMPLATE("fresh keys and secrets are distinct, and work", P, Set512, S
   for (std::size_t i = 0; i < sent.size(); ++i) {
     const PrivateKey<P>& seed = pairs[i / 2].private_key;
     cpu->generate(seed);
-    CHECK(cpu->public_key() == requests[i].key);
+    CHECK(cpu->public_key() == requests[i].public_key);
     SharedSecret secret{};
     cpu->decapsulate(sent[i].ciphertext, secret);
     CHECK(secret == sent[i].secret);

@@ -44,6 +44,13 @@ struct Doubling {
 #ifdef GBP_MISUSE_UNPACK
   static gbp::Status unpack(const int& /*out*/, Response& /*response*/) { return gbp::Status::ok; }
 #endif
+#ifdef GBP_MISUSE_FINISH
+  static gbp::Status finish(gbp::Once<int> part, const Request& /*request*/, int& out) noexcept {
+    out = *part;
+    return gbp::Status::ok;
+  }
+#endif
+  static constexpr int largest_batch = 64;
   struct SelfTest {
     static void pack(int& in, gbp::Packer& /*packer*/) { in = 3; }
 #ifdef GBP_MISUSE_CHECK

@@ -19,6 +19,7 @@ EXPECTED = {
     "LONG": "needs `long_arena_bytes`",
     "PACK": "it would never be called",
     "UNPACK": "it would never be called",
+    "FINISH": "it would never be called",
     "CHECK": "a SelfTest needs",
     "BAD_ITEM": "a SelfTest needs",
     "TAGS": "deleted",

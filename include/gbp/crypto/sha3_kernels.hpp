@@ -15,7 +15,7 @@
 namespace gbp::sha3 {
 
 // A digest on the card, and zeros after it.
-using DeviceDigest = Bytes<64, struct DeviceDigestTag>;
+using DeviceDigest = Bytes<64, struct Sha3DeviceDigest>;
 
 // A request to SHAKE whose bytes are on the card.
 struct DeviceMessageAndOutput {

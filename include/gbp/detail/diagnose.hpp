@@ -48,10 +48,9 @@ consteval bool can_dispatch() {
         "noexcept`; its `is_long` must be `static bool is_long(const Request&) noexcept`, "
         "and needs `long_arena_bytes` and Dependency::full");
   } else if constexpr (!ConvertsProperly<Op>) {
-    static_assert(
-        ConvertsProperly<Op>,
-        "gbp: an Operation's `pack`, `unpack` or `finish` has other parameters or another "
-        "result than docs/api.md gives it, so it would never be called");
+    static_assert(ConvertsProperly<Op>,
+                  "gbp: an Operation's `pack`, `unpack` or `finish` lacks the signature or the "
+                  "Dependency that docs/api.md gives it, so it would never be called");
   } else if constexpr (!TestsProperly<Op>) {
     static_assert(TestsProperly<Op>,
                   "gbp: a SelfTest needs `static void pack(In&, gbp::Packer&)` and `static bool "

@@ -34,8 +34,8 @@ using Keygen = detail::fips203::Keygen<detail::fips203::MlKem<Set>>;
 template <int Set>
 using KeygenFromSeed = detail::fips203::KeygenFromSeed<detail::fips203::MlKem<Set>>;
 
-// From {key} to a fresh Encapsulation; `invalid_input` unless the PublicKey is_valid(). For tests,
-// {key, randomness} takes the place of fresh randomness: whoever knows that knows the secret.
+// From {public_key} to a fresh Encapsulation; `invalid_input` unless the key is_valid(). Only a
+// test should add its own `randomness`: whoever knows that knows the secret.
 template <int Set>
 using Encaps = detail::fips203::Encaps<detail::fips203::MlKem<Set>>;
 

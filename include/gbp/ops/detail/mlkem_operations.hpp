@@ -47,7 +47,7 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
   static constexpr std::string_view name = std::array{
       "mlkem512_encaps", "mlkem768_encaps", "mlkem1024_encaps", "kyber768_encaps"}[P::index];
   struct Request {
-    PublicKey<P> key{};
+    PublicKey<P> public_key{};
     std::optional<Message> randomness{};
   };
   using DeviceRequest = PublicKey<P>;
@@ -57,7 +57,7 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
       .draw = offsetof(EncapsInput<P>, draw)};
 
   static Status pack(const Request& request, EncapsInput<P>& in, Packer& packer) noexcept {
-    in.key = request.key;
+    in.key = request.public_key;
     in.is_drawn = !request.randomness;
     if (request.randomness) {
       std::ranges::copy(*request.randomness, in.draw.seed.begin());
