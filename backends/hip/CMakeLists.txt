@@ -12,7 +12,8 @@ function(gbp_hip_compile result source)
   list(TRANSFORM GBP_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   set(folders "$<TARGET_PROPERTY:gbp,INTERFACE_INCLUDE_DIRECTORIES>")
   add_custom_command(OUTPUT "${object}"
-    COMMAND "${GBP_HIPCC}" -std=c++20 -O3 -fPIC -Wall -Wextra -Wno-unused-command-line-argument
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${GBP_HIPCC}"
+      -std=c++20 -O3 -fPIC -Wall -Wextra -Wno-unused-command-line-argument
       $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror> ${architectures}
       "-I$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,;-I>"
       "-I${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include"
