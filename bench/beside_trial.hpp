@@ -57,18 +57,19 @@ class SteadyLoad {
 };
 
 template <class Quick, class Slow>
-Trial beside_trial(Machine& machine, const Workload<Quick>& quick, const Workload<Slow>& slow,
-                   std::size_t in_flight) {
-  const Trial lone =
+Series beside_trial(Machine& machine, const Workload<Quick>& quick, const Workload<Slow>& slow,
+                    std::size_t in_flight) {
+  const Series lone =
       latency_trial(machine, quick, 1, std::chrono::microseconds{200}, Calls::one_each);
   in_flight = std::min(in_flight, slow.requests.size());
   const auto load = std::make_shared<SteadyLoad<Slow>>(machine, slow, in_flight);
   if (in_flight != 0) std::this_thread::sleep_for(std::chrono::seconds{1});  // opens its channels
   verify(load->advances_by(2 * in_flight, std::chrono::seconds{60}), "the load stalled");
-  return [lone, load] {
+  const auto trial = [lone, load] {
     verify(load->is_well(), "the load failed");
-    return lone();
+    return lone.trial();
   };
+  return {trial, lone.conclude};
 }
 
 }  // namespace gbp::bench

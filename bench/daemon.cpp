@@ -132,8 +132,7 @@ double lone_microseconds(B& backend, const Workload<Derive>& work, std::size_t r
            });
     verify(work.are_right(0, response), "wrong response");
   }
-  std::ranges::sort(times);
-  return times[repeats / 2];
+  return median(times);
 }
 
 Counters lone_request(Machine& machine) {

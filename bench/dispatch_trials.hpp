@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "gbp/dispatcher.hpp"
@@ -16,16 +17,16 @@
 
 namespace gbp::bench {
 
-// A dispatcher with default options but for its stock, and room for its responses.
+// A dispatcher, and room for its responses.
 template <class Op>
 struct Rig {
-  Rig(Machine& machine, const Workload<Op>& workload, std::uint32_t entries = Options{}.stock)
+  Rig(Machine& machine, const Workload<Op>& workload, const Options& options = {})
       : work{workload},
-        stock{entries},
+        stock{options.stock},
         responses(workload.requests.size()),
         statuses(responses.size()),
         done(responses.size()),
-        dispatcher{machine.backend, {.stock = stock}} {}
+        dispatcher{machine.backend, options} {}
 
   const Workload<Op>& work;
   const std::uint32_t stock;
@@ -35,10 +36,11 @@ struct Rig {
   std::atomic<bool> failed{false};
   Dispatcher<Op, Machine::Backend> dispatcher;
 
-  // Submits requests one by one, retrying while the queue is full, and waits for them all.
-  void submit_each(std::size_t first, std::size_t count, bool sleep_while_waiting) {
+  // Submits requests one by one, retrying while the queue is full, and waits for them all. It
+  // sleeps for `pause` between looks, or with none spins.
+  void submit_each(std::size_t first, std::size_t count, std::chrono::microseconds pause = {}) {
     const auto give_way = [&] {
-      if (sleep_while_waiting) std::this_thread::sleep_for(std::chrono::microseconds{20});
+      if (pause.count() != 0) std::this_thread::sleep_for(pause);
     };
     for (std::size_t i = first; i < first + count; ++i) {
       const auto on_done = [this, i](const auto& result) {
@@ -64,7 +66,18 @@ struct Rig {
     }
   }
 
-  // The same in one whole-span call.
+  // The same for as many requests as the threads can share equally. Returns that count.
+  std::size_t submit_from(std::size_t threads, std::chrono::microseconds pause) {
+    const std::size_t share = responses.size() / threads;
+    std::vector<std::jthread> submitters;
+    submitters.reserve(threads);
+    for (std::size_t i = 0; i < threads; ++i) {
+      submitters.emplace_back([=, this] { submit_each(i * share, share, pause); });
+    }
+    return share * threads;
+  }
+
+  // The requests in one whole-span call.
   void run_together(std::size_t first, std::size_t count) {
     if (dispatcher.run(std::span{work.requests}.subspan(first, count),
                        std::span{responses}.subspan(first, count),
@@ -118,21 +131,16 @@ Trial bulk_trial(Machine& machine, const Workload<Op>& workload) {
 template <class Op>
 Trial request_trial(Machine& machine, const Workload<Op>& workload, unsigned threads,
                     std::uint32_t stock) {
-  const auto rig = std::make_shared<Rig<Op>>(machine, workload, stock);
+  const auto rig = std::make_shared<Rig<Op>>(machine, workload, Options{.stock = stock});
   return [rig, threads]() -> Measurement {
-    const std::size_t share = rig->responses.size() / threads;
+    std::size_t count = 0;
     rig->fill_stock();
     const double seconds = seconds_of([&] {
-      std::vector<std::jthread> submitters;
-      submitters.reserve(threads);
-      for (unsigned i = 0; i < threads; ++i) {
-        submitters.emplace_back([&, i] { rig->submit_each(i * share, share, true); });
-      }
-      submitters.clear();
+      count = rig->submit_from(threads, std::chrono::microseconds{20});
       rig->fill_stock();
     });
-    rig->verify_and_clear(0, share * threads);
-    return {static_cast<double>(share * threads), seconds};
+    rig->verify_and_clear(0, count);
+    return {static_cast<double>(count), seconds};
   };
 }
 
@@ -141,7 +149,8 @@ template <class Op>
 Trial finish_trial(Machine& machine, const Workload<Op>& workload) {
   // So much stock that no refill begins meanwhile.
   const std::size_t count = machine.has_card ? 4000 : 100;
-  const auto rig = std::make_shared<Rig<Op>>(machine, workload, machine.has_card ? 1U << 17 : 256);
+  const auto rig = std::make_shared<Rig<Op>>(machine, workload,
+                                             Options{.stock = machine.has_card ? 1U << 17 : 256});
   return [rig, count]() -> Measurement {
     rig->fill_stock();
     const double seconds = seconds_of([&] {
@@ -157,23 +166,34 @@ enum class Calls : std::uint8_t { one_each, one_for_all };
 
 // From the first of `count` submits to the last callback, or the whole of one whole-span call, on a
 // dispatcher whose workers have been asleep for `idle`.
+//
+// They would sleep on while OpenSSL judged a trial. So each trial has a slice of the responses, and
+// such slices are judged at the end, or when all are taken.
 template <class Op>
-Trial latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t count,
-                    std::chrono::microseconds idle, Calls calls) {
+Series latency_trial(Machine& machine, const Workload<Op>& workload, std::size_t count,
+                     std::chrono::microseconds idle, Calls calls) {
   const auto rig = std::make_shared<Rig<Op>>(machine, workload);
   count = std::min(count, rig->responses.size());
-  const Trial trial = [rig, count, idle, calls,
-                       next = std::make_shared<std::size_t>()]() -> Measurement {
-    const std::size_t first = (*next)++ % (rig->responses.size() / count) * count;
+  const auto taken = std::make_shared<std::size_t>();
+  const auto judge_slices = [rig, count, taken] {
+    const std::size_t slices = std::exchange(*taken, 0);
+    if (!rig->work.is_slow_to_judge) return;
+    support::on_all_cores(slices, [&](const support::Library&, std::size_t slice) {
+      rig->verify_and_clear(slice * count, count);
+    });
+  };
+  const Trial trial = [=]() -> Measurement {
+    if (*taken == rig->responses.size() / count) judge_slices();
+    const std::size_t first = (*taken)++ * count;
     std::this_thread::sleep_for(idle);
     const double seconds = seconds_of([&] {
-      if (calls == Calls::one_each) return rig->submit_each(first, count, false);
+      if (calls == Calls::one_each) return rig->submit_each(first, count);
       rig->run_together(first, count);
     });
-    rig->verify_and_clear(first, count);
+    if (!rig->work.is_slow_to_judge) rig->verify_and_clear(first, count);
     return {static_cast<double>(count), seconds};
   };
-  return warmed_up(machine, trial);
+  return {warmed_up(machine, trial), judge_slices};
 }
 
 }  // namespace gbp::bench

@@ -1,6 +1,7 @@
 #include "support/ed25519.hpp"
 
 #include "rows.hpp"
+#include "scale.hpp"
 
 namespace gbp::bench {
 namespace {
@@ -17,38 +18,37 @@ const Workload<Keygen>& keys(Machine& machine) {
   return work;
 }
 
-const std::vector<PrivateKey>& seeds(const Machine& machine) {
-  static const auto made = random_records<PrivateKey>(machine.items());
-  return made;
+// The seeds take turns.
+std::vector<KeyAndMessage> messages(const std::vector<PrivateKey>& seeds, std::size_t count) {
+  const auto texts = random_records<Message>(count);
+  std::vector<SigningKey> prepared(std::min(seeds.size(), count));
+  support::on_all_cores(prepared.size(), [&](const auto&, std::size_t i) {
+    prepared[i] = *SigningKey::prepare(seeds[i]);
+  });
+  std::vector<KeyAndMessage> requests(count);
+  for (std::size_t i = 0; i < count; ++i) requests[i] = {prepared[i % seeds.size()], texts[i]};
+  return requests;
 }
 
-// Request i is for seed i modulo `signers`.
-std::vector<KeyAndMessage> messages(const Machine& machine, std::size_t signers) {
-  const auto texts = random_records<Message>(machine.items());
-  std::vector<SigningKey> prepared(std::min(signers, texts.size()));
-  support::on_all_cores(prepared.size(), [&, &all = seeds(machine)](const auto&, std::size_t i) {
-    prepared[i] = *SigningKey::prepare(all[i]);
-  });
-  std::vector<KeyAndMessage> requests(texts.size());
-  for (std::size_t i = 0; i < texts.size(); ++i) requests[i] = {prepared[i % signers], texts[i]};
-  return requests;
+Workload<Sign> signed_by(Machine& machine, std::size_t signers, std::size_t count) {
+  const auto seeds = random_records<PrivateKey>(signers);
+  return judged_by_first_run<Sign>(machine, messages(seeds, count),
+                                   [&](const auto& stock, std::size_t i,
+                                       const KeyAndMessage& request, const Signature& signature) {
+                                     return support::sign(stock, seeds[i % signers],
+                                                          request.message.bytes()) == signature;
+                                   });
 }
 
 template <std::size_t Signers>
 const Workload<Sign>& signatures(Machine& machine) {
-  static const auto work =
-      judged_by_first_run<Sign>(machine, messages(machine, Signers),
-                                [&](const auto& stock, std::size_t i, const KeyAndMessage& request,
-                                    const Signature& signature) {
-                                  return support::sign(stock, seeds(machine)[i % Signers],
-                                                       request.message.bytes()) == signature;
-                                });
+  static const auto work = signed_by(machine, Signers, machine.items());
   return work;
 }
 
 const Workload<Verify>& claims(Machine& machine) {
   static const auto work = [&] {
-    const auto requests = messages(machine, machine.items());
+    const auto requests = messages(random_records<PrivateKey>(machine.items()), machine.items());
     const auto signed_ones = responses_to<Sign>(machine, requests);
     std::vector<Claim> made(requests.size());
     for (std::size_t i = 0; i < made.size(); ++i) {
@@ -75,6 +75,11 @@ void add_ed25519(Machine& machine) {
   many_keys.request({8});
   many_keys.latency();
   Rows{machine, &signatures<1>, "/keys:1"}.bulk();
+  add_scale(machine, "keys/ed25519_sign", machine.has_card ? 10000 : 1000,
+            [&machine](std::size_t signers) {
+              const std::size_t count = machine.has_card ? machine.items() : 10000;
+              return cost_in_bulk(machine, signed_by(machine, signers, count));
+            });
 
   const Rows verify{machine, &claims};
   verify.kernel();

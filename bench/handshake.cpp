@@ -43,12 +43,6 @@ struct Crowd {
   int rounds;               // after one that is not timed
 };
 
-double cpu_seconds(clockid_t clock) {
-  timespec time{};
-  verify(::clock_gettime(clock, &time) == 0, "cannot read a CPU clock");
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-}
-
 class Site {
  public:
   Site(const Library& library, const Library& clients, const support::Key& key, const Kind& kind)
@@ -93,10 +87,10 @@ class Site {
 
   Times play(const Crowd& crowd, std::barrier<>& together) const {
     play_round(crowd, together);
-    Times times{-cpu_seconds(CLOCK_PROCESS_CPUTIME_ID)};
+    Times times{-cpu_seconds()};
     for (int round = 0; round < crowd.rounds; ++round)
       times.as_client += play_round(crowd, together);
-    times.of_process += cpu_seconds(CLOCK_PROCESS_CPUTIME_ID);
+    times.of_process += cpu_seconds();
     return times;
   }
 

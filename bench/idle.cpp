@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <ctime>
 #include <fstream>
 #include <span>
 #include <sstream>
@@ -28,8 +27,6 @@ struct Footprint {
   double pinned = 0;  // of those, what the driver says it has pinned
   double driver = 0;  // the resident part of the driver's shared mappings
 };
-
-constexpr double mebibyte = 1 << 20;
 
 std::size_t pinned_bytes([[maybe_unused]] std::span<const char> mapping) {
   std::size_t pinned = 0;
@@ -71,40 +68,35 @@ Footprint read_footprint() {
   return total;
 }
 
+Counters after_load(const Machine& machine) {
+  const support::Library library{
+      {{"GBP_BACKEND", machine.backend_name()}, {"GBP_OFFLOAD", "always"}}};
+  for (const support::Steps& steps : support::all_steps()) {
+    const unsigned on_host = steps.slow ? 2 : 16;
+    support::measure(
+        {support::all_cores(), machine.has_card ? 1024 : on_host, std::chrono::milliseconds{200}},
+        steps.in(library));
+  }
+  std::this_thread::sleep_for(Options{}.linger + std::chrono::milliseconds{500});
+
+  const double before = cpu_seconds();
+  const double seconds = seconds_of([] { std::this_thread::sleep_for(std::chrono::seconds{1}); });
+  const double percent = 100 * (cpu_seconds() - before) / seconds;
+  const Footprint footprint = read_footprint();
+  verify(percent < 1, "an idle process uses 1% of a core or more");
+  verify(footprint.pinned > 0 || !machine.has_card, "the pinned staging was not found");
+  verify(footprint.pinned < 64, "an idle process pins 64 MiB or more");
+  return {{"core_percent", percent},
+          {"own_MiB", footprint.own},
+          {"pinned_MiB", footprint.pinned},
+          {"driver_MiB", footprint.driver}};
+}
+
 }  // namespace
 
 void add_idle(const Machine& machine) {
-  const auto repetition = [&machine](benchmark::State& state) {
-    const support::Library library{
-        {{"GBP_BACKEND", machine.backend_name()}, {"GBP_OFFLOAD", "always"}}};
-    for (const support::Steps& steps : support::all_steps()) {
-      const unsigned on_host = steps.slow ? 2 : 16;
-      support::measure(
-          {support::all_cores(), machine.has_card ? 1024 : on_host, std::chrono::milliseconds{200}},
-          steps.in(library));
-    }
-    std::this_thread::sleep_for(Options{}.linger + std::chrono::milliseconds{500});
-
-    const std::clock_t before = std::clock();
-    const double seconds = seconds_of([&] {
-      while (state.KeepRunning()) std::this_thread::sleep_for(std::chrono::seconds{1});
-    });
-    const double percent =
-        100 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / seconds;
-    const Footprint footprint = read_footprint();
-    state.counters["core_percent"] = percent;
-    state.counters["own_MiB"] = footprint.own;
-    state.counters["pinned_MiB"] = footprint.pinned;
-    state.counters["driver_MiB"] = footprint.driver;
-    verify(percent < 1, "an idle process uses 1% of a core or more");
-    verify(footprint.pinned > 0 || !machine.has_card, "the pinned staging was not found");
-    verify(footprint.pinned < 64, "an idle process pins 64 MiB or more");
-  };
-  benchmark::RegisterBenchmark(("idle/provider/" + machine.backend_name()).c_str(),
-                               reporting_failure(repetition))
-      ->Iterations(1)
-      ->UseRealTime()
-      ->Unit(benchmark::kMillisecond);
+  add_counted("idle/provider/" + machine.backend_name(),
+              [&machine] { return after_load(machine); });
 }
 
 }  // namespace gbp::bench

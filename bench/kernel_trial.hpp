@@ -51,9 +51,6 @@ Status respond(typename Op::Kernel::Out& output, const typename Op::Request& req
                typename Op::Response& response) {
   if constexpr (Op::dependency == Dependency::partial) {
     return Op::finish(Once{output}, request, response);
-  } else if constexpr (std::is_same_v<typename Op::Kernel::Out, typename Op::Response>) {
-    response = output;
-    return Status::ok;
   } else {
     return Op::unpack(output, Unpacker{{}}, request, response);
   }
@@ -62,11 +59,16 @@ Status respond(typename Op::Kernel::Out& output, const typename Op::Request& req
 // Outputs are judged by the responses that they make.
 template <class Op>
 bool are_right(const Workload<Op>& work, std::span<typename Op::Kernel::Out> outputs) {
-  std::vector<typename Op::Response> responses(outputs.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (respond<Op>(outputs[i], work.requests[i], responses[i]) != Status::ok) return false;
+  if constexpr (Op::dependency != Dependency::partial &&
+                std::is_same_v<typename Op::Kernel::Out, typename Op::Response>) {
+    return work.are_right(0, outputs);
+  } else {
+    std::vector<typename Op::Response> responses(outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (respond<Op>(outputs[i], work.requests[i], responses[i]) != Status::ok) return false;
+    }
+    return work.are_right(0, responses);
   }
-  return work.are_right(0, responses);
 }
 
 template <class K>
@@ -111,6 +113,7 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
   const auto out = allocate(count * sizeof(typename K::Out));
   const auto status = allocate(count * sizeof(Status));
   const auto scratch = allocate(count * scratch_size<K>());
+  const auto downloaded = std::make_shared<std::vector<typename K::Out>>(count);
 
   return [=, &gpu, &work]() -> Measurement {
     const detail::Batch batch{.count = static_cast<std::uint32_t>(count),
@@ -120,16 +123,16 @@ Trial kernel_trial(Gpu<R>& gpu, const Workload<Op>& work,
                               .scratch = scratch.get(),
                               .input_arena = static_cast<const std::uint8_t*>(arena.get()),
                               .input_bytes = arena_size};
-    std::vector<typename K::Out> outputs(count);
+    const std::span outputs{*downloaded};
     std::vector<Status> statuses(count);
-    ok(R::zero(batch.out, std::span{outputs}.size_bytes(), stream));
+    ok(R::zero(batch.out, outputs.size_bytes(), stream));
     ok(R::zero(batch.status, count, stream));
     ok(R::synchronize(stream));
     const double seconds = seconds_of([&] {
       verify(enqueue(gpu, batch, stream.queue) == Status::ok, "the launch failed");
       ok(R::synchronize(stream));
     });
-    ok(R::download(outputs.data(), batch.out, std::span{outputs}.size_bytes(), stream));
+    ok(R::download(outputs.data(), batch.out, outputs.size_bytes(), stream));
     ok(R::download(statuses.data(), batch.status, count, stream));
     ok(R::synchronize(stream));
     verify(std::ranges::all_of(statuses, [](Status one) { return one == Status::ok; }),

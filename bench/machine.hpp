@@ -10,28 +10,39 @@
 #ifdef GBP_WITH_CUDA
 #include "gbp/cuda.hpp"
 #endif
+#ifdef GBP_WITH_MULTIBUFFER
+#include "gbp/multibuffer.hpp"
+#endif
 
 namespace gbp::bench {
 
 // The back end under test: the card if there is one, and else the host, with smaller workloads.
 class Machine {
+  const bool is_imagined_;
   Host host_;
 
  public:
+  // An imagined machine has a card and AVX-512. Its rows can be listed, but not run.
+  explicit Machine(bool is_imagined) : is_imagined_{is_imagined} {}
+
 #ifdef GBP_WITH_CUDA
   Cuda cuda;
   Cuda cuda_without_fp64{{.fp64 = false}};
-  const bool has_card = static_cast<bool>(cuda.start());
+  const bool has_card = is_imagined_ || static_cast<bool>(cuda.start());
   using Backend = AnyBackend<Cuda, Host>;
   Backend backend{has_card ? &cuda : nullptr, has_card ? nullptr : &host_};
 
-  std::string description() { return has_card ? cuda.start()->name : "no card"; }
+  std::string description() { return has_card && !is_imagined_ ? cuda.start()->name : "no card"; }
 #else
-  const bool has_card = false;
+  const bool has_card = is_imagined_;
   using Backend = AnyBackend<Host>;
   Backend backend{&host_};
 
   static std::string description() { return "no card"; }
+#endif
+
+#ifdef GBP_WITH_MULTIBUFFER
+  const bool has_multibuffer = is_imagined_ || Multibuffer::is_available();
 #endif
 
   [[nodiscard]] std::string backend_name() const { return has_card ? "cuda" : "host"; }

@@ -1,20 +1,54 @@
 #include <benchmark/benchmark.h>
 #include <openssl/crypto.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <exception>
+#include <fstream>
 #include <iostream>
+#include <span>
+#include <string>
+#include <string_view>
 
 #include "harness.hpp"
 #include "machine.hpp"
 #include "serving.hpp"
 
+namespace {
+
+std::string processor_name() {
+  constexpr std::string_view key = "model name\t: ";
+  std::ifstream facts{"/proc/cpuinfo"};
+  for (std::string line; std::getline(facts, line);) {
+    if (line.starts_with(key)) return line.substr(key.size());
+  }
+  return "unknown";
+}
+
+// What scripts/figures.py needs to know about a run.
+void describe(gbp::bench::Machine& machine) {
+  benchmark::AddCustomContext("gpu", machine.description());
+  benchmark::AddCustomContext("cpu", processor_name());
+  benchmark::AddCustomContext("openssl", OpenSSL_version(OPENSSL_VERSION));
+  if (const char* queues = ::secure_getenv("CUDA_DEVICE_MAX_CONNECTIONS")) {
+    benchmark::AddCustomContext("cuda_connections", queues);
+  }
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   try {
+    // --list_card_rows names the rows of a machine with a card, on any machine.
+    const std::span arguments{argv, static_cast<std::size_t>(argc)};
+    const auto listing = std::ranges::find(arguments, std::string_view{"--list_card_rows"});
+    std::string list_only = "--benchmark_list_tests=true";
+    if (listing != arguments.end()) *listing = list_only.data();
+
     benchmark::Initialize(&argc, argv);
     if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-    gbp::bench::Machine machine;
-    benchmark::AddCustomContext("gpu", machine.description());
-    benchmark::AddCustomContext("openssl", OpenSSL_version(OPENSSL_VERSION));
+    gbp::bench::Machine machine{listing != arguments.end()};
+    describe(machine);
     gbp::bench::add_x25519(machine);
     gbp::bench::add_p256(machine);
     gbp::bench::add_ed25519(machine);

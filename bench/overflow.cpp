@@ -182,7 +182,7 @@ void add_overflow(Machine& machine) {
   const std::string row = "overflow/x25519_derive/" + machine.backend_name();
   add_counted(row, [&machine] { return onto_the_core(machine); });
 #ifdef GBP_WITH_MULTIBUFFER
-  if (Multibuffer::is_available()) {
+  if (machine.has_multibuffer) {
     add_counted(row + "/multibuffer", [&machine] { return onto_multibuffer(machine); });
   }
 #endif

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <chrono>
 #include <memory>
@@ -55,9 +54,8 @@ Counters take_turns(int turns, const auto& without, const auto& with) {
     times[0].push_back(seconds_of(without));
     times[1].push_back(seconds_of(with));
   }
-  for (auto& side : times) std::ranges::sort(side);
-  const double stock = times[0][times[0].size() / 2];
-  const double gbp = times[1][times[1].size() / 2];
+  const double stock = median(times[0]);
+  const double gbp = median(times[1]);
   return {{"ratio", stock / gbp}, {"stock_ms", 1e3 * stock}, {"gbp_ms", 1e3 * gbp}};
 }
 

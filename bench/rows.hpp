@@ -47,7 +47,7 @@ class Rows {
   // The same requests on the CPU's own batches.
   void multibuffer() const {
 #ifdef GBP_WITH_MULTIBUFFER
-    if (!Multibuffer::is_available()) return;
+    if (!machine_->has_multibuffer) return;
     add_counted("multibuffer/" + std::string{Op::name}, [machine = machine_, work = work_] {
       return beside_bare_crypto_mb(work(*machine));
     });

@@ -3,6 +3,7 @@
 #include "beside_trial.hpp"
 #include "gbp/ops/rsa.hpp"
 #include "rows.hpp"
+#include "scale.hpp"
 #include "x25519.hpp"
 
 namespace gbp::bench {
@@ -11,31 +12,46 @@ namespace of_rsa {
 
 using namespace rsa;
 
-// Every ordered pair of a few primes: 56 keys on a card.
+using Keys = std::vector<support::RsaNumbers>;
+
+// From the ordered pairs of as few primes as will do.
+Keys make_keys(int bits, std::size_t count) {
+  unsigned primes = 2;
+  while (std::size_t{primes} * (primes - 1) < count) ++primes;
+  support::on_all_cores(primes, [&](const support::Library&, std::size_t i) {
+    support::seeded_prime(bits / 2, static_cast<unsigned>(i));  // which remembers it
+  });
+  Keys all;
+  for (unsigned pair = 0; pair < primes * primes && all.size() < count; ++pair) {
+    const auto numbers = support::rsa_numbers(support::seeded_prime(bits / 2, pair / primes),
+                                              support::seeded_prime(bits / 2, pair % primes));
+    if (numbers) all.push_back(*numbers);
+  }
+  return all;
+}
+
+constexpr std::size_t usual_keys = 56;
+
 template <int Bits>
-const std::vector<support::RsaNumbers>& keys(const Machine& machine) {
-  static const auto made = [primes = machine.has_card ? 8U : 2U] {
-    std::vector<support::RsaNumbers> all;
-    for (unsigned pair = 0; pair < primes * primes; ++pair) {
-      const auto numbers = support::rsa_numbers(support::seeded_prime(Bits / 2, pair / primes),
-                                                support::seeded_prime(Bits / 2, pair % primes));
-      if (numbers) all.push_back(*numbers);
-    }
-    return all;
-  }();
+const Keys& keys(const Machine& machine) {
+  static const auto made = make_keys(Bits, machine.has_card ? usual_keys : 2);
   return made;
+}
+
+template <int Bits>
+std::size_t usual_count(const Machine& machine) {
+  return machine.has_card ? machine.items() / (Bits == 2048 ? 4 : 8) : 4;
 }
 
 // The keys take turns.
 template <int Bits>
-std::vector<KeyAndDigest<Bits>> digests(const Machine& machine) {
+std::vector<KeyAndDigest<Bits>> digests(const Keys& signers, std::size_t count) {
   std::vector<SigningKey<Bits>> prepared;
-  for (const auto& numbers : keys<Bits>(machine)) {
+  for (const auto& numbers : signers) {
     prepared.push_back(*SigningKey<Bits>::prepare(numbers.private_numbers()));
   }
   std::vector<KeyAndDigest<Bits>> requests;
-  const std::size_t on_card = machine.items() / (Bits == 2048 ? 4 : 8);
-  for (const Message& message : random_records<Message>(machine.has_card ? on_card : 4)) {
+  for (const Message& message : random_records<Message>(count)) {
     requests.push_back({prepared[requests.size() % prepared.size()],
                         sha::Digest::of(sha::Hash::sha256, message), Pkcs1{}});
   }
@@ -43,21 +59,26 @@ std::vector<KeyAndDigest<Bits>> digests(const Machine& machine) {
 }
 
 template <int Bits>
-const Workload<Sign<Bits>>& signatures(Machine& machine) {
-  static const auto work = judged_by_first_run<Sign<Bits>>(
-      machine, digests<Bits>(machine),
-      [&all = keys<Bits>(machine)](const auto& stock, std::size_t i, const auto& request,
-                                   const Block<Bits>& signature) {
-        return support::verifies(stock, support::import_key(stock, all[i % all.size()]),
+Workload<Sign<Bits>> signed_by(Machine& machine, const Keys& signers, std::size_t count) {
+  return judged_by_first_run<Sign<Bits>>(
+      machine, digests<Bits>(signers, count),
+      [&](const auto& stock, std::size_t i, const auto& request, const Block<Bits>& signature) {
+        return support::verifies(stock, support::import_key(stock, signers[i % signers.size()]),
                                  request.digest, request.padding, signature);
       });
+}
+
+template <int Bits>
+const Workload<Sign<Bits>>& signatures(Machine& machine) {
+  static const auto work =
+      signed_by<Bits>(machine, keys<Bits>(machine), usual_count<Bits>(machine));
   return work;
 }
 
 // PSS costs a worker the most. The card's own check stands in for a comparison, as salts differ.
 const Workload<Sign<2048>>& salted(Machine& machine) {
   static const auto work = [&] {
-    Workload<Sign<2048>> made{digests<2048>(machine)};
+    Workload<Sign<2048>> made{digests<2048>(keys<2048>(machine), usual_count<2048>(machine))};
     for (auto& request : made.requests) request.padding = Pss{};
     return made;
   }();
@@ -103,6 +124,10 @@ void add_rsa(Machine& machine) {
   add_signing<2048>(machine).request({4});
   add_signing<3072>(machine);
   add_signing<4096>(machine);
+  add_scale(machine, "keys/rsa2048_private", usual_keys, [&machine](std::size_t signers) {
+    const std::size_t count = std::max(usual_count<2048>(machine), 10 * usual_keys);
+    return cost_in_bulk(machine, signed_by<2048>(machine, make_keys(2048, signers), count));
+  });
 
   const Rows verify{machine, &claims};
   verify.kernel();

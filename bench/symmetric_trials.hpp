@@ -233,10 +233,7 @@ class SymmetricRows {
         state.SetBytesProcessed(static_cast<std::int64_t>(measured.operations));
       }
     };
-    benchmark::RegisterBenchmark(row.c_str(), reporting_failure(repetition))
-        ->Iterations(1)
-        ->UseManualTime()
-        ->Unit(benchmark::kMillisecond);
+    register_row(row, 1, repetition)->UseManualTime();
   }
 
   Machine* machine_;

@@ -30,6 +30,7 @@ struct Workload {
   std::function<bool(std::size_t first, Responses)> are_right = [](std::size_t, Responses) {
     return true;
   };
+  bool is_slow_to_judge = false;  // `are_right` asks OpenSSL
 };
 
 template <class T>
@@ -72,6 +73,7 @@ Workload<Op> judged_by_sample(std::vector<typename Op::Request> requests, auto a
       return agrees(stock, first + i, all[first + i], responses[i]);
     });
   };
+  work.is_slow_to_judge = true;
   return work;
 }
 
@@ -90,6 +92,7 @@ Workload<Op> judged_by_first_run(Machine& machine, std::vector<typename Op::Requ
       return std::memcmp(responses.data(), &expected[first], responses.size_bytes()) == 0;
     }
   };
+  work.is_slow_to_judge = false;
   return work;
 }
 
