@@ -41,7 +41,7 @@ class CountedChannel final : public Channel {
 
 Opened ChosenBackend::open(std::size_t operation, const ChannelOptions& options,
                            std::size_t staging_bytes) {
-  if (!device_) return Status::unsupported;
+  if (!device_) return Status::no_device;
   Usage& usage = usage_.get();
   auto counted = std::make_unique<CountedChannel>(usage.pinned_bytes,
                                                   place_ == Place::card ? staging_bytes : 0);

@@ -28,8 +28,9 @@ struct Plant {
   // Says each cause once.
   void report(Status fault) const noexcept try {
     if (fault == Status::shut_down || !ledger->is_news(reason_for(fault))) return;
+    const bool goes_on = fallback || fault == Status::unsupported;
     detail::log_line(backend.explain(fault),
-                     fallback ? "; using the CPU" : "; failing, as fallback = no");
+                     goes_on ? "; using the CPU" : "; failing, as fallback = no");
   } catch (const std::bad_alloc&) {
     detail::log_line(describe(fault));
   }

@@ -118,7 +118,7 @@ class PrometheusText {
   });
   text.metric("gbp_device_healthy", "gauge", "Whether the back end serves, or else its fault.",
               [&](Operation op) {
-                if (op.health == Status::pending) return;
+                if (op.health == Status::pending || op.health == Status::unsupported) return;
                 text.line(Text::label("fault", name_of(reason_for(op.health))),
                           op.health == Status::ok ? "1" : "0");
               });

@@ -52,12 +52,12 @@ constexpr Reason reason_for(Status status) noexcept {
     case Status::bad_signature:
     case Status::bad_tag: return Reason::none;
     case Status::pending: return Reason::starting;
+    case Status::unsupported:
     case Status::too_large: return Reason::unsupported;
     case Status::queue_full: return Reason::overflow;
     case Status::out_of_stock: return Reason::out_of_stock;
     case Status::shut_down: return Reason::shut_down;
     case Status::would_deadlock: return Reason::cannot_pause;
-    case Status::unsupported:
     case Status::no_device: return Reason::no_device;
     case Status::no_resources:
     case Status::no_pinned_memory: return Reason::no_memory;

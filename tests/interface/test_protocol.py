@@ -10,7 +10,7 @@ import tempfile
 import unittest
 
 import wire
-from harness import GBP, STRICT, CommandTest, main, running_daemon
+from harness import GBP, STRICT, WITH_GBP, CommandTest, main, running_daemon
 from records import (
     ED25519_ORDER,
     Rsa,
@@ -190,6 +190,17 @@ class OtherDaemonTest(CommandTest):
             complaint = self.certify()
         self.assertEqual((len(daemon.greetings), set(daemon.asked)), (1, {12, 13}))
         self.assertEqual(complaint.count("does not run this kernel; using the CPU"), 1)
+
+    def test_an_operation_that_it_lacks_is_no_fault(self):
+        server = "s_server -www -accept 127.0.0.1:0 -key key -cert cert -groups X25519"
+        with wire.OtherDaemon(self.path):
+            self.assertIn("using the CPU", self.certify(**STRICT))
+            with self.background(*WITH_GBP, *server.split(), **STRICT) as process:
+                address = next(line for line in process.stdout if "ACCEPT" in line).split()[1]
+                self.openssl(f"s_client -ign_eof -connect {address}", stdin="GET / HTTP/1.0\n\n")
+                text = self.run_command(GBP, "stats", str(process.pid)).stdout
+        self.assertIn('gbp_cpu_operations_total{op="x25519_derive",reason="unsupported"', text)
+        self.assertNotIn("gbp_device_healthy{", text)
 
     def test_an_unknown_answer_is_a_fault(self):
         with wire.OtherDaemon(self.path, refusal=200):
