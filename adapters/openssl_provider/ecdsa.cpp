@@ -43,7 +43,7 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
                     OSSL_PARAM_construct_end()};
     plain = plain && pass(signature::get_ctx_params, size.data()) == 1 &&
             has_only(parameters, {OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_DIGEST_SIZE,
-                                  OSSL_SIGNATURE_PARAM_PROPERTIES});
+                                  OSSL_SIGNATURE_PARAM_PROPERTIES, tls_version_parameter});
   }
 
   [[nodiscard]] bool is_p256() const { return key && !key->halves().foreign; }

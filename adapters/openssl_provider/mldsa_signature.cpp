@@ -43,7 +43,7 @@ class MlDsaOptions {
       context_ = bytes;
     }
     return has_only(list, {context_parameter, entropy_parameter, deterministic_parameter,
-                           encoding_parameter, mu_parameter}) &&
+                           encoding_parameter, mu_parameter, tls_version_parameter}) &&
            take_secret(list, entropy_parameter, entropy_) &&
            take_switch(list, deterministic_parameter, is_deterministic_) &&
            take_switch(list, encoding_parameter, encodes_) &&

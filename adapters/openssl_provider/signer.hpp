@@ -5,6 +5,9 @@
 
 namespace gbp::provider {
 
+// OpenSSL 4's libssl gives this to every handshake's signature. It has a say only in SM2's.
+inline constexpr const char* tls_version_parameter = "tls-version";
+
 // What the contexts of all signature algorithms have in common.
 template <AlgorithmId Id, class Key>
 struct Signer : Inner<Id, signature::freectx, signature::dupctx> {

@@ -88,6 +88,8 @@ class FileTest(SetupTest):
         self.configure(RIGHT)
         for offload in "auto", "always":
             result = self.run_command("./own", GBP_OFFLOAD=offload)
+            if "this gbp.so is for OpenSSL" in result.stderr:
+                self.skipTest("the static libcrypto has another major version")
             self.assertEqual(result.stdout, "gbp\n")
             self.assertRegex(
                 result.stderr, r"\Agbp: this program has a libcrypto of its own .*\n\Z"
