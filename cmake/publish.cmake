@@ -20,9 +20,9 @@ function(gbp_publish target)
   endif()
 endfunction()
 
-# A back end shares the kernels' records with code in the headers, and a minor release may change
-# those. So each has libraries of its own name, and a program keeps the ones it was linked with.
-set(gbp_soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# A back end shares the kernels' records with code in the headers, and any release may change those.
+# So each has libraries of its own name, and a program keeps the ones it was linked with.
+set(gbp_soversion ${PROJECT_VERSION})
 
 # Makes libgbp_NAME, as gbp::NAME, from a back end's compiled code. It exports only its entry points.
 function(gbp_publish_backend name hardware)

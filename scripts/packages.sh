@@ -42,6 +42,16 @@ require_build_packages() {
   require_packages g++ cmake ninja-build libboost-dev libssl-dev openssl libcli11-dev
 }
 
+# The linters, and matplotlib for the plots and their test.
+require_python_tools() {
+  local tools=build/lint-tools
+  if ! "$tools/bin/python" -c 'import matplotlib, mypy' 2>/dev/null; then
+    python3 -c 'import ensurepip' 2>/dev/null || require_packages python3-venv
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install --quiet 'ruff==0.17.*' 'mypy==2.5.*' 'matplotlib==3.10.*'
+  fi
+}
+
 # Intel publishes crypto_mb on PyPI, for x86-64. Tells CMake where it is, or fails if it is not to be had.
 fetch_crypto_mb() {
   [[ -z ${crypto_mb_ROOT:-} ]] || return 0
