@@ -57,7 +57,7 @@ bool answer(const EcKeyType::Halves& halves, OSSL_PARAM& question) noexcept {
       return is_named(question, name) && OSSL_PARAM_set_int(&question, value) == 1;
     };
     return is(OSSL_PKEY_PARAM_BITS, 256) || is(OSSL_PKEY_PARAM_SECURITY_BITS, 128) ||
-           is(OSSL_PKEY_PARAM_MAX_SIZE, der::longest_signature);
+           is(OSSL_PKEY_PARAM_MAX_SIZE, der::longest_signature) || is("security-category", 0);
   }
   if (!halves.public_key || !is_named(question, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) ||
       question.data_type != OSSL_PARAM_OCTET_STRING ||

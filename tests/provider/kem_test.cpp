@@ -54,7 +54,11 @@ TEST_CASE_FIXTURE(WithKems, "KEM keys are gbp's, and describe themselves as stoc
       auto options = names_in(EVP_PKEY_CTX_settable_params(maker.get()));
       std::erase(options,
                  OSSL_PKEY_PARAM_PROPERTIES);  // for fetching its parts, which gbp does not
-      return std::tuple{names_in(EVP_PKEY_gettable_params(key.get())),
+      auto gettable = names_in(EVP_PKEY_gettable_params(key.get()));
+      for (const char* later_than_3_5 : {"security-category", "ri-type", "kemri-kdf-alg"}) {
+        std::erase(gettable, later_than_3_5);
+      }
+      return std::tuple{gettable,
                         names_in(EVP_PKEY_settable_params(key.get())),
                         names_in(EVP_PKEY_CTX_settable_params(context.get())),
                         options,
@@ -142,7 +146,10 @@ TEST_CASE_FIXTURE(WithKems, "KEM keys are copied, compared and checked as stock 
             const Key copy{EVP_PKEY_dup(key.get())};
             const Key peer = from_share(library, type.name, share_of(key));
             const Encapsulated sent = encapsulate(library, peer);
-            CHECK(decapsulate(library, copy, sent.ciphertext).bytes == sent.secret);
+            // OpenSSL 4.0.1 cannot decapsulate with a copy of its own key.
+            if (&library != &stock || OPENSSL_version_major() < 4) {
+              CHECK(decapsulate(library, copy, sent.ciphertext).bytes == sent.secret);
+            }
             return std::array{EVP_PKEY_eq(key.get(), peer.get()),
                               EVP_PKEY_eq(key.get(), generate(library, type.name).get()),
                               EVP_PKEY_eq(key.get(), blank_key(library, type.name).get()),
