@@ -52,17 +52,20 @@ TEST_CASE_FIXTURE(WithKems, "KEM keys are gbp's, and describe themselves as stoc
       EVP_PKEY_encapsulate_init(context.get(), nullptr);
       const KeyContext maker = support::key_generator(library, type.name);
       auto options = names_in(EVP_PKEY_CTX_settable_params(maker.get()));
-      std::erase(options,
-                 OSSL_PKEY_PARAM_PROPERTIES);  // for fetching its parts, which gbp does not
+      auto settable = names_in(EVP_PKEY_settable_params(key.get()));
+      // For fetching its parts, which gbp does not.
+      for (auto* names : {&options, &settable}) std::erase(*names, OSSL_PKEY_PARAM_PROPERTIES);
+      auto importable = names_in(EVP_PKEY_fromdata_settable(maker.get(), EVP_PKEY_KEYPAIR));
+      std::ranges::sort(importable);
       auto gettable = names_in(EVP_PKEY_gettable_params(key.get()));
       for (const char* later_than_3_5 : {"security-category", "ri-type", "kemri-kdf-alg"}) {
         std::erase(gettable, later_than_3_5);
       }
       return std::tuple{gettable,
-                        names_in(EVP_PKEY_settable_params(key.get())),
+                        settable,
                         names_in(EVP_PKEY_CTX_settable_params(context.get())),
                         options,
-                        names_in(EVP_PKEY_fromdata_settable(maker.get(), EVP_PKEY_KEYPAIR)),
+                        importable,
                         octets(key, "pub").size(),
                         octets(key, "priv").size(),
                         octets(key, "seed").size()};
