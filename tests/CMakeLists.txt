@@ -282,6 +282,8 @@ gbp_script_test(command commands/test_gbp.py)
 gbp_script_test(command.3.5 commands/test_gbp.py ${newer})
 gbp_script_test(stats commands/test_stats.py)
 gbp_script_test(docs commands/test_docs.py)
+gbp_script_test(snippets commands/test_snippets.py "CXX=${CMAKE_CXX_COMPILER}"
+  "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")
 gbp_script_test(misuse misuse/test_misuse.py "CXX=${CMAKE_CXX_COMPILER}"
   "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")
 if(GBP_BENCH)

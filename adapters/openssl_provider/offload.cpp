@@ -71,7 +71,8 @@ Route Route::after(Status status) noexcept {
 }
 
 Offload::Parts::Parts(Route whole) noexcept {
-  if (whole.weighed && whole.fault == Status::ok) whole_stays = whole.reason;
+  const bool can_run_whole = whole.fault == Status::ok && whole.reason != Reason::unsupported;
+  if (whole.weighed && can_run_whole) whole_stays = whole.reason;
 }
 
 Offload::Parts::~Parts() { whole_stays = Reason::none; }

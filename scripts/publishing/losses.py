@@ -86,7 +86,7 @@ def contests() -> Iterator[tuple[str, str, list[Case]]]:
         "Routing",
         "stock OpenSSL",
         [
-            Case(f"{case.label}, column {jobs}", case.above, case.below)
+            Case(f"{case.label}, jobs: {jobs}", case.above, case.below)
             for table in (PARITY, ALL_CORES)
             for jobs in table.headings[1:]
             for case in cases_in(table, jobs)

@@ -30,7 +30,7 @@ HANDSHAKES = Table(
     "handshakes",
     [
         *("Handshake", "Jobs are woken", "Stock", "With gbp", "Speed-up"),
-        *("A second for each core", "Ceiling of the speed-up"),
+        *("A second for each core", "With free arithmetic"),
     ],
     [
         handshake(label, row, waking)

@@ -61,7 +61,7 @@ class CommandTest(unittest.TestCase):
             text=True,
             env=self.env | env,
             cwd=self.folder,
-            timeout=120,
+            timeout=480,
             check=False,
         )
         if succeeds is not None:

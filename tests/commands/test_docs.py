@@ -61,8 +61,9 @@ class ExcerptTest(unittest.TestCase):
         self.assertTrue(list(blocks(README, "cpp")))
         self.assert_excerpts(MANUAL, "cpp", "//", COMPILED)
 
-    def test_the_readmes_cmake_is_from_a_project_that_is_built(self):
-        self.assert_excerpts([README], "cmake", "#", CONFIGURED)
+    def test_cmake_is_from_a_project_that_is_built(self):
+        self.assertTrue([block for page in MANUAL for block in blocks(page, "cmake")])
+        self.assert_excerpts(MANUAL, "cmake", "#", CONFIGURED)
 
     def test_a_changed_or_reordered_excerpt_is_noticed(self):
         source = "#include <a>\nint a;  // one\nint b;\nint c;\n"

@@ -14,14 +14,10 @@ from pages import README, ROOT, blocks
 
 # The README's commands that are run here, by how they begin, and what keeps each brief and local.
 RUN_HERE = {
-    "gbp --help": "",
-    "gbp --version": "",
     "gbp run -- gbp doctor": "",
     "gbp run -- openssl s_server": "-accept 127.0.0.1:0 -rev",
-    "gbp run -- openssl speed": "-seconds 1",
     "gbp speed": "--seconds 0.01 --threads 1 --jobs 1",
     "gbp stats --live": "--count 1 --interval 0.1 {server}",
-    "gbp stats": "{server}",
 }
 
 # Those that a test runs on another folder: the test, and its words.

@@ -80,5 +80,3 @@ list(JOIN headers "\n" headers)
 configure_file(joined.cpp.in "${joined}" @ONLY)
 
 gbp_script_test(compatibility test_coverage.py)
-gbp_script_test(snippets ../commands/test_snippets.py "CXX=${CMAKE_CXX_COMPILER}"
-  "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")

@@ -125,9 +125,12 @@ void decapsulate_on_this_thread(const Secrets& secrets) {
   require_tainted(std::as_bytes(std::span{secret}));
 }
 
-void compare_macs(const Secrets& secrets) {
+void compare_secrets(const Secrets& secrets) {
   using Mac = hmac::Mac<sha::Hash::sha256>;
   const auto mac = secrets.make<Mac>();
+  const auto seed = secrets.make<Seed>();
+  const std::array<std::uint8_t, 32> plain = seed;
+  require(seed == Seed{plain} && seed == plain && plain == seed, "equal secrets differ");
   require(mac.matches(secrets.make<std::array<std::uint8_t, 32>>()), "equal MACs differ");
 }
 
@@ -203,7 +206,7 @@ int main(int argc, char** argv) try {
     sign_long_message_with_mldsa<44>(secrets);
     sign_long_message_with_mldsa<65>(secrets);
     sign_long_message_with_mldsa<87>(secrets);
-    compare_macs(secrets);
+    compare_secrets(secrets);
     assemble_number(secrets);
     sign_from_stock(secrets);
     sign_long_message(secrets);

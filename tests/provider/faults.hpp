@@ -14,6 +14,7 @@ enum class Fault : std::uint8_t {
   slow_start,        // three seconds
   wrong_arithmetic,  // in every batch, so only for a device that has not opened
   failed_batches,
+  no_hybrid,          // it declines X25519MLKEM768, as a daemon may
   one_wrong_rsa_key,  // a bit of an exponent flips, and the fault is over
   lost_batches,       // none returns until the fault is over
   blocked_driver,     // and neither does the call that launches one

@@ -100,6 +100,8 @@ class FakeDevice final : public provider::Device {
       : cards_{indexes, Faulty<QuickFakeRuntime>{{{&card_}}}} {}
 
   provider::Opened open(std::size_t operation, const ChannelOptions& options) override {
+    const bool is_hybrid = operation == provider::Operations::index_of<x25519mlkem768::Encaps>();
+    if (is_hybrid && fault == Fault::no_hybrid) return Status::unsupported;
     return cards_.open(operation, options);
   }
   [[nodiscard]] std::string name() override { return cards_.name(); }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 
+#include "faulty_fixture.hpp"
 #include "kem.hpp"
 #include "stack_gauge.hpp"
 
@@ -42,6 +43,16 @@ TEST_CASE_FIXTURE(WithKems, "a hybrid that is kept on the CPU is not routed agai
   for (const std::string part : {"mlkem768_encaps", "x25519_derive"}) {
     CHECK(library.parameter("stats").find("gbp_device_healthy{op=\"" + part) == std::string::npos);
   }
+}
+
+TEST_CASE_FIXTURE(WithFaults, "a back end that lacks only the hybrid gets its parts") {
+  inject(Fault::no_hybrid);
+  const Library library = load_faulty({{"GBP_BACKEND", "host"}});
+  const support::Key key = evp::generate(load({{"GBP_BACKEND", "none"}}), "X25519MLKEM768");
+  const support::Key theirs = evp::from_share(library, "X25519MLKEM768", evp::share_of(key));
+  CHECK(pauses_under_load([&] { evp::encapsulate(library, theirs); }));
+  CHECK(counts(library, "x25519mlkem768_encaps").backend == 0);
+  CHECK(counts(library, "x25519_derive").backend + counts(library, "mlkem768_encaps").backend != 0);
 }
 
 TEST_CASE_FIXTURE(WithKems, "each post-quantum group is on the back end, on either side") {

@@ -3,6 +3,9 @@
 #include "tls.hpp"
 
 #include <array>
+#include <string>
+
+#include "evp.hpp"
 
 namespace gbp::test {
 namespace {
@@ -49,6 +52,26 @@ TEST_CASE_FIXTURE(WithProvider, "a server with an RSA certificate pauses to sign
       Terms{.version = TLS1_1_VERSION, .rsa = "RSA", .ciphers = "ECDHE:@SECLEVEL=0"}};
   for (const Terms& terms : all) CHECK(shake_hands(stock, library, stock, terms).pauses >= 1);
   CHECK(counts(library, "rsa2048_private") == Counts{.backend = all.size()});
+}
+
+TEST_CASE_FIXTURE(WithProvider, "a signature is offloaded though OpenSSL 4 names the TLS version") {
+  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+  int version = TLS1_3_VERSION;
+  const std::array told{OSSL_PARAM_construct_int("tls-version", &version),
+                        OSSL_PARAM_construct_end()};
+  const auto signs = [&](const support::Key& key, const char* hash, const std::string& operation) {
+    CAPTURE(operation);
+    const evp::HashContext context{EVP_MD_CTX_new()};
+    REQUIRE(EVP_DigestSignInit_ex(context.get(), nullptr, hash, library.get(), nullptr, key.get(),
+                                  told.data()) == 1);
+    evp::Scheme::sign(context, evp::Blob(130, 'm'), 2420);
+    const Counts seen = counts(library, operation);
+    CHECK(seen.backend + seen.stock == 1);
+  };
+  signs(evp::generate_p256(library), "SHA256", "p256_sign");
+  signs(evp::generate(library, "ED25519"), nullptr, "ed25519_sign");
+  signs(evp::generate(library, "RSA"), "SHA256", "rsa2048_private");
+  if (evp::is_at_least(5)) signs(evp::generate(library, "ML-DSA-44"), nullptr, "mldsa44_sign");
 }
 
 TEST_CASE_FIXTURE(WithProvider, "a client with an RSA certificate signs on the back end") {

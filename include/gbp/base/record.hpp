@@ -16,8 +16,11 @@ namespace gbp {
 template <std::size_t N, class Tag>
 struct alignas(16) Bytes : std::array<std::uint8_t, N> {
   // On the host, and in constant time. The array's ordering is for public values only.
-  friend bool operator==(const Bytes& a, const Bytes& b) noexcept {
+  friend bool operator==(const Bytes& a, const std::array<std::uint8_t, N>& b) noexcept {
     return detail::ct::equal(a, b).declassify();  // the caller asks for it
+  }
+  friend bool operator==(const Bytes& a, const Bytes& b) noexcept {
+    return a == static_cast<const std::array<std::uint8_t, N>&>(b);
   }
   template <class Other>
     requires(!std::is_same_v<Other, Tag>)
