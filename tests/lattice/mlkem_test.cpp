@@ -93,7 +93,7 @@ TEST_CASE_TEMPLATE("a public key with a coefficient of q or more fails alone", P
             (i % 2 == 0));
     }
   }
-  CHECK(!std::make_unique<CpuKey<P>>()->import(requests[0].key));
+  CHECK(!std::make_unique<CpuKey<P>>()->import(requests[0].public_key));
 }
 
 TEST_CASE_FIXTURE(UnderTest, "an expanded key with a false hash fails alone") {
