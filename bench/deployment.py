@@ -116,7 +116,7 @@ class Site(contextlib.ExitStack):
         """The environment that loads the provider, with these of its settings overridden."""
         (module,) = self.gbp.parent.parent.glob("lib*/**/ossl-modules/gbp.so")
         changes = {
-            "/usr/local/lib/ossl-modules/gbp.so": str(module),
+            "/usr/local/lib/x86_64-linux-gnu/ossl-modules/gbp.so": str(module),
             "/run/gbp/gbpd.sock": str(self.socket),
             "daemon_user = gbp": f"daemon_user = {DAEMON_USER}",
         }
