@@ -7,4 +7,4 @@ endforeach()
 
 add_executable(gbp_interface_tests numbers_test.cpp)
 target_link_libraries(gbp_interface_tests PRIVATE gbp_testing)
-gbp_test(interface.numbers COMMAND gbp_interface_tests)
+gbp_test(interface.numbers COMMAND gbp_interface_tests LABELS external)
