@@ -80,8 +80,6 @@ class CommandsTest(TlsTest):
                 if (more := additions_to(command)) is None:
                     continue
                 with self.subTest(command):
-                    if "{server}" in more and not server:
-                        server = self.serve(running, "gbp run -- openssl s_server")
                     words = shlex.split(f"{command} {more.format(server=server)}")
                     if "s_server" in words:
                         server = self.serve(running, command)
@@ -96,7 +94,7 @@ class CommandsTest(TlsTest):
 
     def serve(self, running, command):
         """Returns the server's id, once the provider has counted a handshake."""
-        words = shlex.split(f"{command} {additions_to(command)} -key key.pem -cert cert.pem")
+        words = shlex.split(f"{command} {additions_to(command)}")
         server = running.enter_context(self.background(*words))
         self.address = next(line for line in server.stdout if "ACCEPT" in line).split()[1]
         with self.client([OPENSSL], ""):
