@@ -41,9 +41,10 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
   void note(const OSSL_PARAM* parameters) {
     std::array size{OSSL_PARAM_construct_size_t(OSSL_SIGNATURE_PARAM_DIGEST_SIZE, &digest_size),
                     OSSL_PARAM_construct_end()};
-    plain = plain && pass(signature::get_ctx_params, size.data()) == 1 &&
-            has_only(parameters, {OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_DIGEST_SIZE,
-                                  OSSL_SIGNATURE_PARAM_PROPERTIES, tls_version_parameter});
+    plain =
+        plain && pass(signature::get_ctx_params, size.data()) == 1 &&
+        has_only_options(parameters, {OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_DIGEST_SIZE,
+                                      OSSL_SIGNATURE_PARAM_PROPERTIES});
   }
 
   [[nodiscard]] bool is_p256() const { return key && !key->halves().foreign; }

@@ -31,7 +31,7 @@ struct EddsaOptions {
   void begin() noexcept {}
 
   // The options are an instance, such as Ed25519ph, and a context string.
-  bool note(const OSSL_PARAM* parameters) { return has_only(parameters, {tls_version_parameter}); }
+  bool note(const OSSL_PARAM* parameters) { return has_only_options(parameters, {}); }
 
   [[nodiscard]] bool offloads(ByteView message) const noexcept {
     return message.size() <= ed25519::longest_hashed_on_device;

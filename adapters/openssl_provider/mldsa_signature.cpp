@@ -42,8 +42,8 @@ class MlDsaOptions {
       if (!view_octets(*context, bytes)) return false;
       context_ = bytes;
     }
-    return has_only(list, {context_parameter, entropy_parameter, deterministic_parameter,
-                           encoding_parameter, mu_parameter, tls_version_parameter}) &&
+    return has_only_options(list, {context_parameter, entropy_parameter, deterministic_parameter,
+                                   encoding_parameter, mu_parameter}) &&
            take_secret(list, entropy_parameter, entropy_) &&
            take_switch(list, deterministic_parameter, is_deterministic_) &&
            take_switch(list, encoding_parameter, encodes_) &&

@@ -26,10 +26,13 @@ std::span<Parameter> each_of(Parameter* list) noexcept {
   return {list, count};
 }
 
+inline bool is_among(const OSSL_PARAM& parameter, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, parameter.key) != names.end();
+}
+
 inline bool has_only(const OSSL_PARAM* list, std::initializer_list<std::string_view> names) {
-  return std::ranges::all_of(each_of(list), [&](const OSSL_PARAM& parameter) {
-    return std::ranges::find(names, parameter.key) != names.end();
-  });
+  return std::ranges::all_of(each_of(list),
+                             [&](const OSSL_PARAM& one) { return is_among(one, names); });
 }
 
 inline bool is_named(const OSSL_PARAM& parameter, std::string_view name) noexcept {

@@ -56,12 +56,7 @@ struct RawKeyType {
   static void read(const Inner& key, int selection, const char* name,
                    std::optional<Half>& half) noexcept {
     if (key.pass(keymgmt::has, selection) != 1) return;
-    std::array wanted{OSSL_PARAM_construct_octet_string(name, half.emplace().data(), sizeof(Half)),
-                      OSSL_PARAM_construct_end()};
-    if (key.pass(keymgmt::get_params, wanted.data()) != 1 ||
-        wanted[0].return_size != sizeof(Half)) {
-      half.reset();
-    }
+    if (!read_octets(key.provider().inner(Id), key.get(), name, half.emplace())) half.reset();
   }
 };
 

@@ -99,11 +99,11 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
  private:
   void note(const OSSL_PARAM* parameters) {
     encoding.reset();
-    plain = plain &&
-            has_only(parameters, {OSSL_SIGNATURE_PARAM_PAD_MODE, OSSL_SIGNATURE_PARAM_PSS_SALTLEN,
-                                  OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_PROPERTIES,
-                                  OSSL_SIGNATURE_PARAM_MGF1_DIGEST,
-                                  OSSL_SIGNATURE_PARAM_MGF1_PROPERTIES, tls_version_parameter});
+    plain = plain && has_only_options(
+                         parameters,
+                         {OSSL_SIGNATURE_PARAM_PAD_MODE, OSSL_SIGNATURE_PARAM_PSS_SALTLEN,
+                          OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_PROPERTIES,
+                          OSSL_SIGNATURE_PARAM_MGF1_DIGEST, OSSL_SIGNATURE_PARAM_MGF1_PROPERTIES});
   }
 
   // After a refusal the message in progress goes on, and the inner context has seen none of it.

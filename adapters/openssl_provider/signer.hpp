@@ -1,12 +1,23 @@
 #pragma once
 
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
 #include "inner.hpp"
+#include "parameters.hpp"
 #include "pass_through.hpp"
 
 namespace gbp::provider {
 
-// OpenSSL 4's libssl gives this to every handshake's signature. It has a say only in SM2's.
-inline constexpr const char* tls_version_parameter = "tls-version";
+// Whether no other option has a say in the signature. OpenSSL 4's libssl gives `tls-version` to
+// every handshake's, and it matters only to SM2.
+inline bool has_only_options(const OSSL_PARAM* list,
+                             std::initializer_list<std::string_view> names) {
+  return std::ranges::all_of(each_of(list), [&](const OSSL_PARAM& option) {
+    return is_among(option, names) || is_named(option, "tls-version");
+  });
+}
 
 // What the contexts of all signature algorithms have in common.
 template <AlgorithmId Id, class Key>
