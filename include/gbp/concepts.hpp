@@ -181,14 +181,12 @@ concept ConvertsProperly =
     ((HasUnpack<Op> && !Precomputes<Op>) || !requires { &Op::unpack; }) &&
     ((HasFinish<Op> && Op::dependency == Dependency::partial) || !requires { &Op::finish; });
 
-template <class Test, class Op>
-concept IsTestOf = requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out, Unpacker unpacker) {
-  Test::pack(in, packer);
-  { Test::check(out, unpacker) } -> std::same_as<bool>;
-};
-
 template <class Op>
-concept HasSelfTest = IsTestOf<typename Op::SelfTest, Op>;
+concept HasSelfTest =
+    requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out, Unpacker unpacker) {
+      Op::SelfTest::pack(in, packer);
+      { Op::SelfTest::check(out, unpacker) } -> std::same_as<bool>;
+    };
 
 template <class Op>
 concept HasBadItem = requires(InOf<Op>& in, Packer& packer) { Op::SelfTest::pack_bad(in, packer); };

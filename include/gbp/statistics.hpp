@@ -41,7 +41,9 @@ class Statistics {
   // Counts the path `cpu`, and why.
   void count(std::size_t operation, Reason why) {
     static_assert(reason_names.size() <= detail::CounterFormat::reasons);
-    add(page().stripe(checked(operation)).cpu[static_cast<std::size_t>(why)]);
+    const auto reason = static_cast<std::size_t>(why);
+    if (reason >= reason_names.size()) throw std::out_of_range{"gbp: no such reason"};
+    add(page().stripe(checked(operation)).cpu[reason]);
   }
 
   // A caller will never come back for its answer. Returns how many there have been.

@@ -39,7 +39,9 @@ TEST_CASE("an operation or a reason that does not exist is not looked up") {
   CHECK_THROWS_AS(statistics.count(names.size(), Path::cpu), std::out_of_range);
   CHECK_THROWS_AS(statistics.count(names.size(), Reason::overflow), std::out_of_range);
   CHECK_THROWS_AS((Statistics::Feed{statistics, names.size()}), std::out_of_range);
-  CHECK(name_of(static_cast<Reason>(reason_names.size())) == "unknown");
+  const auto beyond = static_cast<Reason>(reason_names.size());
+  CHECK_THROWS_AS(statistics.count(0, beyond), std::out_of_range);
+  CHECK(name_of(beyond) == "unknown");
 }
 
 TEST_CASE("statistics are Prometheus text") {
