@@ -81,8 +81,9 @@ class SpanQueue {
   }
 
  private:
-  // Waking a thread that has slept this long takes 65 us on a Xeon in a virtual machine.
-  static constexpr std::chrono::microseconds spin_time{250};
+  // Waking a thread that has slept this long takes 65 us on a Xeon in a virtual machine. A
+  // curve's kernel for a few hundred items ends within it.
+  static constexpr std::chrono::microseconds spin_time{600};
 
   std::mutex mutex_;
   std::condition_variable progress_;
