@@ -3,6 +3,7 @@
 #include <openssl/bn.h>
 
 #include <array>
+#include <utility>
 
 #include "spread_kernel.hpp"
 #include "under_test.hpp"
@@ -26,6 +27,12 @@ bool is_product(const Big& x, const Big& a, const Big& b, const Big& m, int r_bi
   return BN_mod_lshift(left.get(), x.get(), r_bits, m.get(), scratch.get()) == 1 &&
          BN_mod_mul(right.get(), a.get(), b.get(), m.get(), scratch.get()) == 1 &&
          BN_cmp(left.get(), right.get()) == 0 && BN_cmp(x.get(), m.get()) < 0;
+}
+
+Big squared(const Big& x) {
+  const support::Handle<BN_CTX, BN_CTX_free> scratch{BN_CTX_new()};
+  Big square{BN_new()};
+  return BN_sqr(square.get(), x.get(), scratch.get()) == 1 ? std::move(square) : Big{BN_new()};
 }
 
 // Mostly one awkward field, over and over, so that whole columns are as large as they can be.
@@ -60,8 +67,8 @@ void check_products(UnderTest& test) {
   const auto answers = test.run<Online<SpreadKernel<S>>>(cases, {.max_batch = 1024});
   REQUIRE(answers.overall == Status::ok);
   CHECK(disagreements(cases.size(), [&](const auto&, std::size_t i) {
-          constexpr int r_bits = S::used_lanes * S::size * S::Unit::bits;
-          const auto& [product, square, square_of_difference] = answers.responses[i];
+          constexpr int r_bits = S::r_bits;
+          const auto& [product, square, square_of_difference, lagged] = answers.responses[i];
           const Big m = to_big(cases[i].m.value);
           const Big a = to_big(cases[i].a);
           const Big b = to_big(cases[i].b);
@@ -69,7 +76,9 @@ void check_products(UnderTest& test) {
           return BN_sub(difference.get(), a.get(), b.get()) == 1 &&
                  is_product(to_big(product), a, b, m, r_bits) &&
                  is_product(to_big(square), a, a, m, r_bits) &&
-                 is_product(to_big(square_of_difference), difference, difference, m, r_bits);
+                 is_product(to_big(square_of_difference), difference, difference, m, r_bits) &&
+                 (S::lanes != 8 ||
+                  is_product(to_big(lagged), squared(to_big(product)), b, m, 2 * r_bits));
         }) == 0);
 }
 
@@ -78,6 +87,7 @@ TEST_CASE_FIXTURE(UnderTest, "spread products of awkward numbers") {
   check_products<OddFloatSpread>(*this);
   check_products<FullIntegerSpread>(*this);
   check_products<WideIntegerSpread>(*this);
+  check_products<WideFloatSpread>(*this);
 }
 
 }  // namespace of_spread

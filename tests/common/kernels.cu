@@ -19,3 +19,4 @@ GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::EvenFloatSpread>);
 GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::OddFloatSpread>);
 GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::FullIntegerSpread>);
 GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::WideIntegerSpread>);
+GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::WideFloatSpread>);

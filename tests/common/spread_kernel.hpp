@@ -12,6 +12,7 @@ using EvenFloatSpread = detail::Spread<detail::FloatUnit, 2048, 4>;
 using OddFloatSpread = detail::Spread<detail::FloatUnit, 1536, 2>;
 using FullIntegerSpread = detail::Spread<detail::IntegerUnit, 1536, 4>;  // the fullest columns
 using WideIntegerSpread = detail::Spread<detail::IntegerUnit, 1024, 8>;  // one lane is unused
+using WideFloatSpread = detail::Spread<detail::FloatUnit, 1024, 8>;
 
 template <class S>
 struct SpreadKernel {
@@ -20,9 +21,9 @@ struct SpreadKernel {
     detail::PreparedModulus<S::bits> m;
     Natural a, b;
   };
-  // Each divided by R.
   struct Out {
-    Natural product, square, square_of_difference;
+    Natural product, square, square_of_difference;  // each divided by R
+    Natural lagged;                                 // product^2 * b / R^2, on eight lanes only
   };
   using Scratch = std::array<detail::SpreadNumber<S>, 4>;
 
@@ -37,6 +38,19 @@ struct SpreadKernel {
       m.load(b, item.in().b);
       m.multiply(x, a, b);
       m.store(item.out().product, x);
+      if constexpr (S::lanes == 8) {
+        const auto fractions = m.template fractions<3>(x);
+        auto power = a.read(group);
+        auto factor = b.read(group);
+        GBP_NO_UNROLL
+        for (int turn = 0; turn < 2; ++turn) {
+          power = m.in_registers().multiply_with_lag(power, factor, fractions);
+          factor = power;
+        }
+        x.write(group, power);
+        m.multiply(x, x, b);
+        m.store(item.out().lagged, x);
+      }
       m.subtract(b, a, b);
       GBP_NO_UNROLL
       for (int turn = 0; turn < 2; ++turn) {

@@ -20,6 +20,9 @@ struct IntegerUnit {
 
   GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 2) >> 2; }
 
+  // Requires a word below the radix.
+  GBP_HD static Digit less_half_radix(Word word) { return static_cast<Digit>(word) - (1 << 29); }
+
   // The low digit of a product whose second factor is known early.
   GBP_HD static Digit low_digit(Word word, Word factor) {
     return static_cast<Digit>(word * ct::barrier(factor << 2)) >> 2;
@@ -52,9 +55,8 @@ struct FloatUnit {
 
   GBP_HD static u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
 
-  GBP_HD static Digit low_digit(Word word) {
-    const u64 raised = ((word ^ u64{1} << 51) & ((u64{1} << 52) - 1)) | bits_of(0x1p52);
-    return __builtin_bit_cast(double, raised) - 0x1.8p52;
+  GBP_HD static Digit less_half_radix(Word word) {
+    return __builtin_bit_cast(double, word | bits_of(0x1p52)) - 0x1.8p52;
   }
 
   // Each sum stays between two powers of two, where its bits count in steps of 2^52, or of 1.
@@ -67,7 +69,10 @@ struct FloatUnit {
 #else
   using Digit = i64;
 
-  GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 12) >> 12; }
+  GBP_HD static Digit less_half_radix(Word word) {
+    GBP_BOUND(word >> bits == 0);
+    return static_cast<Digit>(word) - (i64{1} << 51);
+  }
 
   // Adds the product's low 52 bits to `low`, and the rest to `high`. Requires |a * b| <= 2^103.
   GBP_HD static void add_product(i64& low, i64& high, Digit a, Digit b) {
@@ -78,6 +83,9 @@ struct FloatUnit {
   }
 #endif
 
+  GBP_HD static Digit low_digit(Word word) {
+    return less_half_radix((word ^ u64{1} << 51) & ((u64{1} << 52) - 1));
+  }
   GBP_HD static Digit low_digit(Word word, Word factor) { return low_digit(word * factor); }
 };
 

@@ -20,10 +20,13 @@ template <int Bits, class Unit>
 using NarrowStage = PrivateStage<Whole<Bits, Unit>,
                                  FixedWindows<Spread<Unit, Bits / 2, prime_lanes<Bits, Unit>>, 4>>;
 
-// A lone item waits on a chain of quotient digits, which is as short on either unit.
-template <int Bits>
+// The shorter a row is, the more of them it takes to cover a shuffle.
+template <int Bits, class Unit>
+inline constexpr std::size_t lag = Bits == 2048 && Unit::bits > 32 ? 3 : 2;
+
+template <int Bits, class Unit>
 using WideStage = PrivateStage<Spread<IntegerUnit, Bits, 16>,
-                               SquaresBesideProducts<Spread<IntegerUnit, Bits / 2, 8>>>;
+                               SquaresBesideProducts<Spread<Unit, Bits / 2, 8>, lag<Bits, Unit>>>;
 
 template <class... Stage>
 constexpr std::size_t chunks_for() {
@@ -41,15 +44,15 @@ template <int Bits>
 struct PrivateKernel {
   using In = PrivateInput<Bits>;
   using Out = Power<Bits>;
-  using Scratch =
-      ScratchFor<NarrowStage<Bits, IntegerUnit>, NarrowStage<Bits, FloatUnit>, WideStage<Bits>>;
+  using Scratch = ScratchFor<NarrowStage<Bits, IntegerUnit>, NarrowStage<Bits, FloatUnit>,
+                             WideStage<Bits, IntegerUnit>, WideStage<Bits, FloatUnit>>;
   static constexpr bool wipes_scratch = true;
 
   using Throughput = Stages<NarrowStage<Bits, IntegerUnit>>;
-  using Latency = Stages<WideStage<Bits>>;
+  using Latency = Stages<WideStage<Bits, IntegerUnit>>;
   struct Fp64 {
     using Throughput = Stages<NarrowStage<Bits, FloatUnit>>;
-    using Latency = Stages<WideStage<Bits>>;
+    using Latency = Stages<WideStage<Bits, FloatUnit>>;
   };
 };
 

@@ -22,6 +22,7 @@ struct Spread {
   static constexpr int all_digits = (Bits + spare_bits + Unit::bits - 1) / Unit::bits;
   static constexpr std::size_t size = (all_digits + Lanes - 1) / Lanes;  // digits in a lane
   static constexpr int used_lanes = (all_digits + size - 1) / size;
+  static constexpr u32 r_bits = used_lanes * size * Unit::bits;  // Montgomery's R has all of theirs
   static_assert(Lanes >= 2 && size >= 2 && 2 * size <= Unit::products_in_column);
 
   using Digits = std::array<typename Unit::Digit, size>;

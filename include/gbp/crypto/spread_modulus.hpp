@@ -58,14 +58,28 @@ class SpreadModulus {
   }
   // A product with R^2 brings a number into Montgomery form.
   GBP_HD void load_r_squared(Number& x, const Prepared& prepared, Number& spare) const {
-    constexpr u32 lacking = 3 * S::used_lanes * S::size * S::Unit::bits - Prepared::exponent;
+    constexpr u32 lacking = 3 * S::r_bits - Prepared::exponent;
     static_assert(lacking <= S::bits);
     load(x, prepared.power);
     load_power_of_two(spare, lacking);
     multiply(x, x, spare);
   }
 
-  // Requires |x| < m, as for any product.
+  // 1 / radix^d for d = 1 to Lag, as SpreadProduct::multiply_with_lag needs them.
+  template <std::size_t Lag>
+  [[nodiscard]] GBP_HD std::array<SpreadDigits<S, Group>, Lag> fractions(Number& spare) const {
+    static_assert(S::Unit::bits % 2 == 0);
+    std::array<SpreadDigits<S, Group>, Lag> all{};
+    GBP_UNROLL
+    for (u32 d = 1; d <= Lag; ++d) {
+      load_power_of_two(spare, (S::r_bits - d * S::Unit::bits) / 2);
+      multiply(spare, spare, spare);
+      all[d - 1] = spare.read(group_);
+    }
+    return all;
+  }
+
+  // Requires |x| < m, as after `multiply`.
   GBP_HD void store(Natural<S::bits>& words, const Number& x) const {
     Words::store(group_, words, x, *m_);
   }

@@ -62,7 +62,7 @@ struct FixedWindows {
 
 // The least time: one product for each bit, from the lowest. Half of the lanes square the base,
 // while the others multiply the power by it or by 1.
-template <class S>
+template <class S, std::size_t Lag>
 struct SquaresBesideProducts {
   using Spread = S;
   static constexpr int lanes = 2 * S::lanes;
@@ -72,19 +72,20 @@ struct SquaresBesideProducts {
   GBP_HD static void raise(SpreadModulus<S, Group> modulus, Table& table,
                            const Natural<S::bits>& exponent) {
     const Group group = modulus.group();
-    const auto m = modulus.in_registers();
     const auto squares = [](int lane) { return ct::Mask::from_public(lane >= S::lanes); };
     const auto one = table[0].read(group);
     const auto base = table[1].read(group);
+    const auto fractions = modulus.template fractions<Lag>(table[1]);
+    const auto m = modulus.in_registers();
     auto own =
         group.each([&](int lane) { return ct::select(squares(lane), base[lane], one[lane]); });
     GBP_NO_UNROLL
     for (u32 bit = 0; bit < S::bits; ++bit) {
       const auto set = ct::Mask::from_low_bit(exponent[bit / 32] >> bit % 32);
       const auto square = group.shuffle(own, [](int lane) { return lane | S::lanes; });
-      own = m.template multiply<true>(own, group.each([&](int lane) {
-        return ct::select(set | squares(lane), square[lane], one[lane]);
-      }));
+      const auto factor = group.each(
+          [&](int lane) { return ct::select(set | squares(lane), square[lane], one[lane]); });
+      own = m.multiply_with_lag(own, factor, fractions);
     }
     table[0].write(group, group.shuffle(own, [](int lane) { return S::place(lane); }));
   }
