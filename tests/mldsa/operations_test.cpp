@@ -1,9 +1,15 @@
 #include <set>
+#include <type_traits>
 
 #include "sets.hpp"
 
 namespace gbp::test::of_mldsa {
 namespace {
+
+// A mu is never taken for the text of a message.
+static_assert(!std::is_constructible_v<Message, mldsa::Mu>);
+static_assert(!std::is_constructible_v<Message, const mldsa::Mu&, Text>);
+static_assert(std::is_constructible_v<Message, const Text&, Text>);
 
 // SHAKE256(tr || encoded), a byte at a time.
 mldsa::Mu plain_mu(std::span<const std::uint8_t> public_key, const Text& encoded) {

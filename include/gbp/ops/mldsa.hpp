@@ -48,6 +48,9 @@ class Message {
   Message(const Source& bytes, std::span<const std::uint8_t> context = {})
       : bytes_{bytes}, context_{context} {}
 
+  // It would be signed as 64 bytes of text. Use `from_mu`.
+  Message(const Mu& mu, std::span<const std::uint8_t> context = {}) = delete;
+
   // The standard's M', to which nothing is added. HashML-DSA can be built on this.
   static Message encoded(std::span<const std::uint8_t> bytes) { return {Form::encoded, bytes}; }
 
