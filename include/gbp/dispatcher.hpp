@@ -92,7 +92,7 @@ class Dispatcher {
   // Runs any number of requests in overlapping batches, and waits for all. Each gets a status, and
   // a zeroed response if that is not `ok`. Returns the first status that is not. Spans of unequal
   // length are `invalid_input`. The stock is left to the other calls. The caller spins for up to
-  // 0.25 ms before it sleeps.
+  // 0.6 ms before it sleeps.
   Status run(std::span<const Request> requests, std::span<Response> responses,
              std::span<Status> statuses) {
     const bool equal = requests.size() == responses.size() && requests.size() == statuses.size();

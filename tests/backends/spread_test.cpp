@@ -88,6 +88,8 @@ TEST_CASE_FIXTURE(UnderTest, "spread products of awkward numbers") {
   check_products<FullIntegerSpread>(*this);
   check_products<WideIntegerSpread>(*this);
   check_products<WideFloatSpread>(*this);
+  check_products<LongIntegerSpread>(*this);
+  check_products<LongFloatSpread>(*this);
 }
 
 }  // namespace of_spread

@@ -20,3 +20,5 @@ GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::OddFloatSpread>);
 GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::FullIntegerSpread>);
 GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::WideIntegerSpread>);
 GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::WideFloatSpread>);
+GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::LongIntegerSpread>);
+GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::LongFloatSpread>);

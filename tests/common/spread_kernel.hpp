@@ -4,6 +4,7 @@
 #include <array>
 
 #include "gbp/base/kernel.hpp"
+#include "gbp/crypto/rsa_kernels.hpp"
 #include "gbp/crypto/spread_modulus.hpp"
 
 namespace gbp::test {
@@ -13,6 +14,8 @@ using OddFloatSpread = detail::Spread<detail::FloatUnit, 1536, 2>;
 using FullIntegerSpread = detail::Spread<detail::IntegerUnit, 1536, 4>;  // the fullest columns
 using WideIntegerSpread = detail::Spread<detail::IntegerUnit, 1024, 8>;  // one lane is unused
 using WideFloatSpread = detail::Spread<detail::FloatUnit, 1024, 8>;
+using LongIntegerSpread = detail::Spread<detail::IntegerUnit, 2048, 8>;  // all are used
+using LongFloatSpread = detail::Spread<detail::FloatUnit, 2048, 8>;
 
 template <class S>
 struct SpreadKernel {
@@ -39,7 +42,8 @@ struct SpreadKernel {
       m.multiply(x, a, b);
       m.store(item.out().product, x);
       if constexpr (S::lanes == 8) {
-        const auto fractions = m.template fractions<3>(x);
+        constexpr auto lag = detail::pkcs1::lag<2 * S::bits, typename S::Unit>;
+        const auto fractions = m.template fractions<lag>(x);
         auto power = a.read(group);
         auto factor = b.read(group);
         GBP_NO_UNROLL

@@ -20,8 +20,10 @@ struct IntegerUnit {
 
   GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 2) >> 2; }
 
-  // Requires a word below the radix.
-  GBP_HD static Digit less_half_radix(Word word) { return static_cast<Digit>(word) - (1 << 29); }
+  GBP_HD static Digit less_half_radix(Word word) {
+    GBP_BOUND(word >> bits == 0);
+    return static_cast<Digit>(word) - (1 << 29);
+  }
 
   // The low digit of a product whose second factor is known early.
   GBP_HD static Digit low_digit(Word word, Word factor) {

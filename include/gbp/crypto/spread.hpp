@@ -46,6 +46,7 @@ struct Spread {
         digits[lane][i] = Unit::low_digit(static_cast<typename Unit::Word>(sum));
         carried = (sum + (i64{1} << (Unit::bits - 1))) >> Unit::bits;
       }
+      GBP_BOUND(-2 <= carried && carried <= 2);
       return static_cast<std::int32_t>(carried);
     });
     const auto in = group.shuffle(out, [](int lane) { return lane_at(lane, lane - 1); });

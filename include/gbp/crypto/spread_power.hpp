@@ -1,7 +1,8 @@
 // Powers of spread numbers: two methods for a secret exponent, and one for a public one.
 //
 // A secret method works on `lanes` lanes, in constant time. It finds 1 and the base, in Montgomery
-// form, at the start of its table, and leaves the power there in the same form.
+// form, at the start of its table, and leaves the power there in the same form, within 2m of zero.
+// It may overwrite the rest of the table.
 #pragma once
 
 #include <array>

@@ -81,8 +81,8 @@ class SpanQueue {
   }
 
  private:
-  // Waking a thread that has slept this long takes 65 us on a Xeon in a virtual machine. A
-  // curve's kernel for a few hundred items ends within it.
+  // Waking a thread that has slept this long takes 65 us on a Xeon in a virtual machine. On an
+  // H200, 256 hybrid encapsulations take 0.28 ms with this, and 0.30 with a spin of 250 us.
   static constexpr std::chrono::microseconds spin_time{600};
 
   std::mutex mutex_;
