@@ -14,7 +14,7 @@ template <>
 class CpuDevice<Multibuffer> final : public DeviceOn<Multibuffer, Place::cpu> {
  public:
   [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
-    // crypto_mb is no faster than OpenSSL at that size.
+    // crypto_mb is not reliably faster than OpenSSL at that size.
     return Operations::Apply<Served>::all[operation] &&
            operation != Operations::index_of<rsa::Private<3072>>();
   }
