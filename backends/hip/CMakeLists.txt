@@ -4,7 +4,9 @@ find_program(GBP_HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
 find_library(GBP_HIP_LIBRARY amdhip64 PATHS /opt/rocm/lib REQUIRED)
 find_path(GBP_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS /opt/rocm/include REQUIRED)
 
-# Compiles GPU source, and stores the object file's path in `result`.
+# Compiles GPU source, and stores the object file's path in `result`. Past a threshold, LLVM quietly
+# unrolls a GBP_UNROLL loop only in part, which moves its arrays to memory that nothing wipes.
+# RSA-4096's lagging product is longer than the default one.
 function(gbp_hip_compile result source)
   cmake_path(ABSOLUTE_PATH source)
   cmake_path(GET source STEM name)
@@ -14,6 +16,7 @@ function(gbp_hip_compile result source)
   add_custom_command(OUTPUT "${object}"
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${GBP_HIPCC}"
       -std=c++20 -O3 -fPIC -Wall -Wextra -Wno-unused-command-line-argument
+      -mllvm -pragma-unroll-threshold=131072
       $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror> ${architectures}
       "-I$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,;-I>"
       "-I${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include"
