@@ -1,5 +1,6 @@
 """Constant time on the host: on_host.cpp under Valgrind, built by the compiler in the argument."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -24,7 +25,12 @@ class Release(unittest.TestCase):
     def setUpClass(cls):
         cls.program = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "on_host"
         flags = ["-std=c++20", cls.level, "-DNDEBUG", f"-I{HERE.parent.parent / 'include'}"]
-        subprocess.run([COMPILER, *flags, HERE / "on_host.cpp", "-o", cls.program], check=True)
+        # A compiler cache keeps objects, and not programs.
+        launcher = filter(None, [os.environ.get("CMAKE_CXX_COMPILER_LAUNCHER")])
+        compiled = cls.program.with_suffix(".o")
+        compiling = [*launcher, COMPILER, *flags, "-c", HERE / "on_host.cpp", "-o", compiled]
+        subprocess.run(compiling, check=True)
+        subprocess.run([COMPILER, compiled, "-o", cls.program], check=True)
 
     def watch(self, *arguments):
         command = ["valgrind", "--quiet", f"--error-exitcode={REPORTED}", self.program, *arguments]
