@@ -42,13 +42,14 @@ require_build_packages() {
   require_packages g++ cmake ninja-build libboost-dev libssl-dev openssl libcli11-dev
 }
 
-# The linters, and matplotlib for the plots and their test.
+# The linters, matplotlib for the plots and their test, and cuobjdump for check_spills.py.
 require_python_tools() {
   local tools=build/lint-tools
-  if ! "$tools/bin/python" -c 'import matplotlib, mypy' 2>/dev/null; then
+  if ! "$tools/bin/python" -c 'import matplotlib, mypy, nvidia' 2>/dev/null; then
     python3 -c 'import ensurepip' 2>/dev/null || require_packages python3-venv
     python3 -m venv "$tools"
-    "$tools/bin/pip" install --quiet 'ruff==0.17.*' 'mypy==2.5.*' 'matplotlib==3.10.*'
+    "$tools/bin/pip" install --quiet 'ruff==0.17.*' 'mypy==2.5.*' 'matplotlib==3.10.*' \
+      'nvidia-cuda-cuobjdump==13.2.*'
   fi
 }
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from harness import running_daemon
+from harness import NoBackend, running_daemon
 
 
 def main():
@@ -23,4 +23,8 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except NoBackend as absence:
+        print(f"skipped: {absence}")
+        sys.exit(77)

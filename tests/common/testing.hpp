@@ -24,7 +24,8 @@ inline std::ostream& operator<<(std::ostream& out, Status status) {
 
 namespace gbp::test {
 
-// Ends the whole program as skipped, so give such tests a CTest entry of their own.
+// Ends the whole program, so give such tests a CTest entry of their own. It ends as skipped, or as
+// failed if a check has failed before.
 [[noreturn]] void skip(const std::string& why);
 
 std::string environment(const char* name, const char* otherwise);

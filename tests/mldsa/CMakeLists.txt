@@ -11,5 +11,5 @@ foreach(backend IN ITEMS host host-mirrored fake cuda hip)
 endforeach()
 foreach(backend IN ITEMS host cuda hip)
   gbp_test(mldsa.${backend}.random.3.5 COMMAND gbp_mldsa_tests --test-suite=openssl LABELS external
-    ENVIRONMENT GBP_TEST_BACKEND=${backend} "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} ${on_3_5})
 endforeach()
