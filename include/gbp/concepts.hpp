@@ -41,6 +41,26 @@ concept HasPlainRun = requires(const typename K::In& in, typename K::Out& out) {
   { K::run(in, out) } -> std::same_as<Status>;
 };
 
+// A parameter that takes its output by value accepts the same call as a reference does, and loses
+// what is written to it. It gives itself away by also taking a temporary. So does `auto&&`, but
+// only that takes an object which cannot be copied. `Call<Owner, T>` says whether the hook takes a
+// T.
+struct Uncopyable {
+  Uncopyable(const Uncopyable&) = delete;
+};
+template <template <class, class> class Call, class Owner, class Output>
+concept WritesThrough =
+    std::is_empty_v<Output> || !Call<Owner, Output>::value || Call<Owner, Uncopyable&>::value;
+
+template <class K, class Out>
+struct CallsRun {
+  static constexpr bool value =
+      requires(const typename K::In& in) { K::run(in, std::declval<Out>()); };
+};
+
+template <class K>
+concept RunWritesItsOutput = HasStages<K> || WritesThrough<CallsRun, K, typename K::Out>;
+
 template <class S>
 concept HasLanes =
     S::lanes == whole_wave || (S::lanes <= 32 && std::has_single_bit(unsigned{S::lanes}));
@@ -95,7 +115,8 @@ concept HasValidExtras = (!HasScratch<K> || Record<typename K::Scratch>) &&
 // A pure function from a plain `In` record to a plain `Out` record and a Status: either
 // `GBP_HD static Status run(const In&, Out&)`, or `using Throughput = Stages<...>`.
 template <class K>
-concept Kernel = detail::HasRecords<K> && detail::Runs<K> && detail::HasValidExtras<K>;
+concept Kernel = detail::HasRecords<K> && detail::Runs<K> && detail::RunWritesItsOutput<K> &&
+                 detail::HasValidExtras<K>;
 
 namespace detail {
 
@@ -197,6 +218,44 @@ concept TestsProperly = (HasSelfTest<Op> || !requires { typename Op::SelfTest; }
                         (std::invocable<decltype(&Op::SelfTest::pack_bad), InOf<Op>&, Packer&> ||
                          !requires { &Op::SelfTest::pack_bad; });
 
+template <class Op, class In>
+struct CallsPack {
+  static constexpr bool value = requires(const typename Op::Request& request, Packer& packer) {
+    Op::pack(request, std::declval<In>(), packer);
+  };
+};
+template <class Op, class Response>
+struct CallsUnpack {
+  static constexpr bool value =
+      requires(const OutOf<Op>& out, Unpacker unpacker, const typename Op::Request& request) {
+        Op::unpack(out, unpacker, request, std::declval<Response>());
+      };
+};
+template <class Op, class Response>
+struct CallsFinish {
+  static constexpr bool value =
+      requires(Once<OutOf<Op>> part, const typename Op::Request& request) {
+        Op::finish(std::move(part), request, std::declval<Response>());
+      };
+};
+template <class Op, class In>
+struct CallsTestPack {
+  static constexpr bool value =
+      requires(Packer& packer) { Op::SelfTest::pack(std::declval<In>(), packer); };
+};
+template <class Op, class In>
+struct CallsTestPackBad {
+  static constexpr bool value =
+      requires(Packer& packer) { Op::SelfTest::pack_bad(std::declval<In>(), packer); };
+};
+
+template <class Op>
+concept HooksWriteTheirOutputs =
+    WritesThrough<CallsPack, Op, InOf<Op>> &&
+    WritesThrough<CallsUnpack, Op, typename Op::Response> &&
+    WritesThrough<CallsFinish, Op, typename Op::Response> &&
+    WritesThrough<CallsTestPack, Op, InOf<Op>> && WritesThrough<CallsTestPackBad, Op, InOf<Op>>;
+
 template <class Op>
 Status screen([[maybe_unused]] const auto& request) {
   if constexpr (HasScreen<Op>) {
@@ -224,7 +283,7 @@ template <class Op>
 concept Operation =
     detail::NamesItsParts<Op> && Kernel<typename Op::Kernel> && detail::FeedsItsKernel<Op> &&
     detail::MakesItsResponse<Op> && detail::SortsProperly<Op> && detail::ConvertsProperly<Op> &&
-    detail::TestsProperly<Op>;
+    detail::TestsProperly<Op> && detail::HooksWriteTheirOutputs<Op>;
 
 // Opens channels for a kernel, from any thread, or says why not: `unsupported` declines the kernel.
 // Opening may be slow, or say `pending` to be asked again. A back end outlives its channels.

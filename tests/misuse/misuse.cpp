@@ -11,7 +11,13 @@ struct Double {
   using Out = int;
 #endif
 #ifndef GBP_MISUSE_RUN
-  static gbp::Status run(const int& in, int& out) {
+#if defined(GBP_MISUSE_RUN_BY_VALUE)
+  static gbp::Status run(const int& in, int out) {
+#elif defined(GBP_MISUSE_RUN_BY_DEDUCED_VALUE)
+  static gbp::Status run(const int& in, auto out) {
+#else
+  static gbp::Status run(const int& in, auto&& out) {
+#endif
     out = 2 * in;
     return gbp::Status::ok;
   }
@@ -44,6 +50,12 @@ struct Doubling {
 #ifdef GBP_MISUSE_UNPACK
   static gbp::Status unpack(const int& /*out*/, Response& /*response*/) { return gbp::Status::ok; }
 #endif
+#ifdef GBP_MISUSE_PACK_BY_VALUE
+  static gbp::Status pack(const Request& request, int in, gbp::Packer& packer);
+#endif
+#ifdef GBP_MISUSE_UNPACK_BY_VALUE
+  static gbp::Status unpack(const int& out, gbp::Unpacker, const Request&, Response response);
+#endif
 #ifdef GBP_MISUSE_FINISH
   static gbp::Status finish(gbp::Once<int> part, const Request& /*request*/, int& out) noexcept {
     out = *part;
@@ -52,7 +64,14 @@ struct Doubling {
 #endif
   static constexpr int largest_batch = 64;
   struct SelfTest {
+#ifdef GBP_MISUSE_TEST_BY_VALUE
+    static void pack(int in, gbp::Packer& packer);
+#else
     static void pack(int& in, gbp::Packer& /*packer*/) { in = 3; }
+#endif
+#ifdef GBP_MISUSE_BAD_ITEM_BY_VALUE
+    static void pack_bad(int in, gbp::Packer& packer);
+#endif
 #ifdef GBP_MISUSE_CHECK
     static bool check(const int& out) { return out == 6; }
 #else
@@ -66,6 +85,21 @@ struct Doubling {
   static bool is_long(const Request& request) noexcept { return request > 9; }
 #endif
 };
+
+template <class Output>
+struct Hybrid {
+  struct Kernel {
+    using In = gbp::Draw;
+    using Out = int;
+    static gbp::Status run(const In& in, Out& out);
+  };
+  static constexpr gbp::Dependency dependency = gbp::Dependency::partial;
+  using Request = int;
+  using Response = int;
+  static gbp::Status finish(gbp::Once<int> part, const Request& request, Output response) noexcept;
+};
+static_assert(gbp::Operation<Hybrid<int&>> && !gbp::Operation<Hybrid<int>> &&
+              !gbp::Operation<Hybrid<const int&>>);
 
 #ifdef GBP_MISUSE_BACKEND
 struct Backend {};

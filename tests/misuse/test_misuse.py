@@ -22,6 +22,12 @@ EXPECTED = {
     "FINISH": "it would never be called",
     "CHECK": "a SelfTest needs",
     "BAD_ITEM": "a SelfTest needs",
+    "RUN_BY_VALUE": "must take its output as `Out&`",
+    "RUN_BY_DEDUCED_VALUE": "must take its output as `Out&`",
+    "PACK_BY_VALUE": "what they write is lost",
+    "UNPACK_BY_VALUE": "what they write is lost",
+    "TEST_BY_VALUE": "what they write is lost",
+    "BAD_ITEM_BY_VALUE": "what they write is lost",
     "TAGS": "deleted",
     "DEVICE": "device spans need a dispatcher on one card",
 }

@@ -23,6 +23,10 @@ consteval bool can_dispatch() {
                   "gbp::Stages<...>` whose stages have `lanes` (a power of two up to 32, or "
                   "gbp::whole_wave) and `static gbp::Status run(auto group, auto item)`; a stage "
                   "may be gbp::SideBySide parts, but not the last");
+  } else if constexpr (!RunWritesItsOutput<KernelOf<Op>>) {
+    static_assert(
+        RunWritesItsOutput<KernelOf<Op>>,
+        "gbp: a Kernel's `run` must take its output as `Out&`, or what it writes is lost");
   } else if constexpr (!HasValidExtras<KernelOf<Op>>) {
     static_assert(HasValidExtras<KernelOf<Op>>,
                   "gbp: a Kernel's Scratch and Table must be plain records, and Table needs `void "
@@ -55,6 +59,10 @@ consteval bool can_dispatch() {
     static_assert(TestsProperly<Op>,
                   "gbp: a SelfTest needs `static void pack(In&, gbp::Packer&)` and `static bool "
                   "check(const Out&, gbp::Unpacker)`; its `pack_bad` takes what `pack` does");
+  } else if constexpr (!HooksWriteTheirOutputs<Op>) {
+    static_assert(HooksWriteTheirOutputs<Op>,
+                  "gbp: `pack` and `pack_bad` must take `In&`, and `unpack` and `finish` must take "
+                  "`Response&`, or what they write is lost");
   } else {
     static_assert(Backend<B, KernelOf<Op>>,
                   "gbp: a Backend needs `template <class K> "
