@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +8,7 @@
 #include "gbp/base/ct.hpp"
 #include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/secret_pages.hpp"
+#include "gbp/detail/timestamp.hpp"
 #include "gbp/once.hpp"
 
 namespace gbp {
@@ -18,14 +18,19 @@ namespace gbp {
 //
 // It is written by hand because Boost's queues leave a copy behind. Entries and indices alike live
 // in wipe-on-fork memory, so a forked child finds the store empty. Where the kernel cannot promise
-// that, the store has no capacity.
+// that, the store has no capacity. The memory is also locked, as wiping would not reach a copy in
+// swap, and the capacity is halved until the process may lock that much.
 template <class T>
 class Keystore {
  public:
   // Throws std::bad_alloc.
-  explicit Keystore(std::uint32_t capacity)
-      : pages_{sizeof(Indices) + std::size_t{capacity} * sizeof(Cell)},
-        capacity_{pages_.wiped_on_fork() ? capacity : 0} {}
+  explicit Keystore(std::uint32_t capacity) : capacity_{capacity} {
+    for (;; capacity_ /= 2) {
+      pages_ = detail::SecretPages{sizeof(Indices) + std::size_t{capacity_} * sizeof(Cell)};
+      if (!pages_.wiped_on_fork()) capacity_ = 0;
+      if (capacity_ == 0 || pages_.lock()) return;
+    }
+  }
   Keystore(const Keystore&) = delete;
   Keystore& operator=(const Keystore&) = delete;
   ~Keystore() {
@@ -34,28 +39,11 @@ class Keystore {
   }
 
   // Filler only. Stores as many leading entries as fit and returns that count. Wipes all of them.
-  std::size_t put(std::span<T> entries) noexcept {
-    std::uint64_t tail = filled().load(std::memory_order_relaxed);  // we are its only writer
-    std::size_t stored = 0;
-    for (; stored < entries.size() && capacity_ != 0; ++stored, ++tail) {
-      Cell& next = cell(tail);
-      // Pairs with take(): the last taker of this cell has finished wiping it.
-      if (std::atomic_ref{next.occupied}.load(std::memory_order_acquire)) break;
-      next.value = entries[stored];
-      std::atomic_ref{next.occupied}.store(true, std::memory_order_relaxed);
-    }
-    filled().store(tail, std::memory_order_release);  // publishes all of them at once
-    detail::ct::wipe(entries.data(), entries.size_bytes());
-    return stored;
-  }
+  std::size_t put(std::span<T> entries) noexcept { return put(entries, {}); }
 
-  // Removes the oldest entry, or returns an empty Once. An entry of all zeros is never handed out:
-  // it is what wiped memory looks like.
+  // Removes the oldest entry, or returns an empty Once.
   [[nodiscard]] Once<T> take() noexcept {
-    Cell* const mine = claim();
-    Once<T> secret = mine != nullptr ? Once<T>{mine->value} : Once<T>{};
-    if (mine != nullptr) release(*mine);
-    return secret;
+    return take_first([](detail::Timestamp /*made*/) { return true; });
   }
 
   // Exact only while no other thread is at work.
@@ -66,6 +54,35 @@ class Keystore {
   }
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
 
+ protected:
+  std::size_t put(std::span<T> entries, detail::Timestamp made) noexcept {
+    std::uint64_t tail = filled().load(std::memory_order_relaxed);  // we are its only writer
+    std::size_t stored = 0;
+    for (; stored < entries.size() && capacity_ != 0; ++stored, ++tail) {
+      Cell& next = cell(tail);
+      // Pairs with release(): the last taker of this cell has finished wiping it.
+      if (std::atomic_ref{next.occupied}.load(std::memory_order_acquire)) break;
+      next.value = entries[stored];
+      next.made = made;
+      std::atomic_ref{next.occupied}.store(true, std::memory_order_relaxed);
+    }
+    filled().store(tail, std::memory_order_release);  // publishes all of them at once
+    detail::ct::wipe(entries.data(), entries.size_bytes());
+    return stored;
+  }
+
+  // Removes the oldest entry for which is_fresh(made) holds, and wipes those before it.
+  [[nodiscard]] Once<T> take_first(auto is_fresh) noexcept {
+    Cell* mine = claim();
+    for (; mine != nullptr && !is_fresh(mine->made); mine = claim()) {
+      detail::ct::wipe(mine->value);
+      release(*mine);
+    }
+    Once<T> secret = mine != nullptr ? Once<T>{mine->value} : Once<T>{};
+    if (mine != nullptr) release(*mine);
+    return secret;
+  }
+
  private:
   // Zeroed memory is a valid, empty state of both.
   struct Indices {
@@ -74,7 +91,8 @@ class Keystore {
   };
   struct Cell {
     T value;
-    bool occupied;
+    detail::Timestamp made;
+    bool occupied;  // tells an entry from wiped memory, as zero may be a value like any other
   };
   static_assert(alignof(Cell) <= alignof(Indices));
 
@@ -93,25 +111,19 @@ class Keystore {
     return cells[index];
   }
 
-  // The oldest cell that is not blank, which is then this thread's alone; or null.
+  // The oldest occupied cell, which is then this thread's alone; or null.
   [[nodiscard]] Cell* claim() noexcept {
     std::uint64_t head = taken().load(std::memory_order_acquire);
     while (head < filled().load(std::memory_order_acquire)) {
       if (!taken().compare_exchange_weak(head, head + 1, std::memory_order_acq_rel)) continue;
       Cell& mine = cell(head++);
-      if (!is_blank(mine.value)) return &mine;
-      release(mine);
+      if (std::atomic_ref{mine.occupied}.load(std::memory_order_relaxed)) return &mine;
     }
     return nullptr;
   }
 
   static void release(Cell& wiped) noexcept {
     std::atomic_ref{wiped.occupied}.store(false, std::memory_order_release);
-  }
-
-  static bool is_blank(const T& value) noexcept {
-    const auto& bytes = reinterpret_cast<const std::array<unsigned char, sizeof(T)>&>(value);
-    return detail::ct::all_zero(bytes).declassify();  // a real entry is never all zeros
   }
 
   detail::SecretPages pages_;

@@ -25,8 +25,9 @@ struct Options {
   // else 1 MiB. A request that needs more is `too_large`; an Ed25519 or RSA one needs up to 4 KiB,
   // and an ML-DSA one 84. Long requests have arenas of their own, which are no smaller.
   std::uint32_t arena_bytes = 0;
-  // Entries to precompute. A refill starts before more than half are gone. With zero, each is made
-  // on demand.
+  // Entries to precompute, or fewer if the process may not lock that much memory. A refill starts
+  // before more than half are gone, and each expires within a minute. With zero, each is made on
+  // demand.
   std::uint32_t stock = 4096;
   // How long a further worker's channel may lie unused before its memory is freed, up to a day. The
   // first worker keeps its own, as other dispatchers wait while it opens or closes one.

@@ -142,12 +142,14 @@ TEST_CASE("byte strings differ if any bit does") {
   }
 }
 
-TEST_CASE("a keystore stores what fits, wipes its input, and refuses zeroed entries") {
+TEST_CASE("a keystore stores what fits, wipes its input, and gives zeros back too") {
   Keystore<Secret> store{3};
   std::vector<Secret> entries{{1, 0}, {0, 0}, {0, 3}, {4, 4}};
   CHECK(store.put(entries) == 3);
   CHECK(entries == std::vector<Secret>(4));
   CHECK(*store.take() == Secret{1, 0});
+  const auto zeros = store.take();
+  CHECK((zeros && *zeros == Secret{}));
   CHECK(*store.take() == Secret{0, 3});
   CHECK_FALSE(store.take());
   CHECK(store.size() == 0);

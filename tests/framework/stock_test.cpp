@@ -136,6 +136,30 @@ TEST_CASE_FIXTURE(FakeMachine, "a callback that submits again does not recurse t
   CHECK_FALSE(nested);
 }
 
+struct Parity {
+  using In = Draw;
+  using Out = u32;
+  static Status run(const In& draw, Out& out) {
+    out = draw.index % 2;
+    return Status::ok;
+  }
+};
+struct Coin : Token {
+  using Kernel = Parity;
+  using Response = u32;
+};
+
+TEST_CASE_FIXTURE(FakeMachine, "a precomputed zero is a result like any other") {
+  Dispatcher<Coin, FakeGpu> coin{gpu, {.stock = 100}};
+  REQUIRE(coin.restock() == Status::ok);
+  REQUIRE(eventually([&] { return coin.stock_level() == 100; }));
+  card.hold(true);
+  std::array<int, 2> sides{};
+  while (const auto side = coin.from_stock()) ++sides.at(*side);
+  CHECK(sides == std::array{50, 50});
+  card.hold(false);
+}
+
 // Gives the batch's seed away, inverted, so that the test itself holds no copy.
 struct InvertedSeed {
   using In = Draw;

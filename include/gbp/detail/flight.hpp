@@ -8,6 +8,7 @@
 #include "gbp/detail/manifest.hpp"
 #include "gbp/detail/pacer.hpp"
 #include "gbp/detail/staged_channel.hpp"
+#include "gbp/detail/timestamp.hpp"
 
 namespace gbp::detail {
 
@@ -17,6 +18,7 @@ struct Flight {
   Manifest manifest;
   std::size_t claimed = 0;    // entries that the stock expects
   std::size_t for_stock = 0;  // as many, unless there was no randomness
+  Timestamp seeded;           // from just before the seed of those entries was drawn
   unsigned tested_at = 0;     // Health::faults(), when the channel was opened
   bool airborne = false;
   bool overdue = false;  // its requests have failed, but the back end may still use the staging
@@ -26,6 +28,7 @@ struct Flight {
   // entries for the stock, which only a kernel whose input is a Draw has.
   void launch(const ItemLoops& loops, Manifest& backlog, std::size_t refill, Shape shape,
               bool spin) noexcept {
+    if (refill != 0) seeded = Timestamp::now();
     BatchPacker packer = channel->packer();
     manifest.keep_first(loops.pack(manifest, *channel, packer), backlog);
 

@@ -43,6 +43,9 @@ class SecretPages {
     if (data_ != nullptr) ::munmap(data_, size_);
   }
 
+  // Keeps the memory out of swap. False if the process may lock no more (RLIMIT_MEMLOCK).
+  [[nodiscard]] bool lock() const noexcept { return ::mlock(data_, size_) == 0; }
+
   // Frees the memory, but keeps its addresses from ever being used again.
   void retire() noexcept {
     constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;

@@ -13,6 +13,7 @@
 #include <span>
 #include <vector>
 
+#include "gbp/detail/timestamp.hpp"
 #include "gbp/keystore.hpp"
 
 namespace gbp::detail {
@@ -59,10 +60,10 @@ class Stock {
 
   // `good` holds the entries that came of a claim of `count`; the caller wipes it. If it is empty,
   // the round is given up and the next take begins another: a broken device is not retried in a
-  // loop.
-  void landed(std::size_t count, std::span<std::byte> good) noexcept {
+  // loop. `seeded` is from before their randomness was drawn.
+  void landed(std::size_t count, std::span<std::byte> good, Timestamp seeded = {}) noexcept {
     if (good.empty()) count += unclaimed_.exchange(0);
-    put(good);
+    put(good, seeded);
     ++landings_;
     const bool round_is_over = count != 0 && awaited_.fetch_sub(count) == count;
     if (round_is_over && !good.empty() && has_low_store()) static_cast<void>(begin_round());
@@ -72,7 +73,7 @@ class Stock {
   std::size_t capacity_ = 0;
 
  private:
-  virtual void put(std::span<std::byte> /*entries*/) noexcept {}
+  virtual void put(std::span<std::byte> /*entries*/, Timestamp /*seeded*/) noexcept {}
   [[nodiscard]] virtual bool has_low_store() const noexcept { return false; }
 
   alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
@@ -92,10 +93,10 @@ class StockOf final : public Stock {
   // Any thread. `low` says that a round is due.
   [[nodiscard]] Once<T> take(bool& low) noexcept {
     const auto core = static_cast<std::size_t>(::sched_getcpu());
-    Once<T> entry = at(core).take();
+    Once<T> entry = at(core).take_fresh();
     low = is_low(at(core));
     for (std::size_t i = 1; !entry && i < stores_.size(); ++i) {
-      if (at(core + i).size() != 0) entry = at(core + i).take();
+      if (at(core + i).size() != 0) entry = at(core + i).take_fresh();
     }
     return entry;
   }
@@ -117,20 +118,40 @@ class StockOf final : public Stock {
   static constexpr std::uint32_t smallest_store = 512;  // so that a round is worth its launch
   static constexpr std::uint32_t most_stores = 16;
 
+  // An old snapshot of the process, or one read of its memory, must not open connections that are
+  // made long after. This is a little under a minute, as the clocks are coarse.
+  static constexpr std::uint32_t lifetime_seconds = 55;
+
   struct Store : Keystore<T> {
     using Keystore<T>::Keystore;
+    using Keystore<T>::put;
+
+    // The clocks are read after the claim, so that a refill which has just landed is not taken for
+    // one from the future.
+    Once<T> take_fresh() noexcept {
+      return this->take_first(
+          [](Timestamp made) { return made.is_within(lifetime_seconds, Timestamp::now()); });
+    }
+
     alignas(cache_line) std::mutex filler;
   };
 
-  explicit StockOf(std::uint32_t capacity)
-      : stores_(std::bit_floor(std::clamp(capacity / smallest_store, 1U, most_stores))) {
-    const auto count = static_cast<std::uint32_t>(stores_.size());
+  // A store that cannot be filled would be low for ever. So if one gets less locked memory than it
+  // needs, all are made anew for half of the stock.
+  explicit StockOf(std::uint32_t capacity) {
+    while (!make_stores(capacity)) capacity /= 2;
+    capacity_ = capacity;
+  }
+
+  bool make_stores(std::uint32_t capacity) {
+    stores_.clear();
+    const std::uint32_t count =
+        std::bit_floor(std::clamp(capacity / smallest_store, 1U, most_stores));
     for (std::uint32_t i = 0; i < count; ++i) {
-      stores_[i] = std::make_unique<Store>(capacity / count + (i < capacity % count ? 1 : 0));
-      capacity_ += stores_[i]->capacity();
+      const std::uint32_t share = capacity / count + (i < capacity % count ? 1 : 0);
+      if (stores_.emplace_back(std::make_unique<Store>(share))->capacity() != share) return false;
     }
-    if (capacity_ != capacity)
-      capacity_ = 0;  // a store that cannot be filled would be low for ever
+    return true;
   }
 
   // Their number is a power of two.
@@ -146,14 +167,14 @@ class StockOf final : public Stock {
     return std::ranges::any_of(stores_, [](const auto& store) { return is_low(*store); });
   }
 
-  void put(std::span<std::byte> bytes) noexcept override {
+  void put(std::span<std::byte> bytes, Timestamp seeded) noexcept override {
     std::span<T> entries{reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
     const std::size_t first = next_to_fill_.fetch_add(1, std::memory_order_relaxed);
     for (std::size_t i = 0; i < stores_.size() && !entries.empty(); ++i) {
       Store& store = at(first + i);
       const std::lock_guard lock{store.filler};
       const std::size_t share = std::min(entries.size(), store.capacity() - store.size());
-      store.put(entries.first(share));
+      store.put(entries.first(share), seeded);
       entries = entries.subspan(share);
     }
   }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace gbp::detail {
+
+// A moment, in whole seconds by two clocks. The wall clock shows that a snapshot was restored or
+// that the machine has slept, and the monotonic one goes on when the wall clock is set back.
+class Timestamp {
+ public:
+  // Makes no system call.
+  static Timestamp now() noexcept {
+    Timestamp stamp;
+    stamp.wall_ = seconds_on(CLOCK_REALTIME_COARSE);
+    stamp.monotonic_ = seconds_on(CLOCK_MONOTONIC_COARSE);
+    return stamp;
+  }
+
+  // Whether both clocks say so. The differences are unsigned, so a moment in the future is not.
+  [[nodiscard]] bool is_within(std::uint32_t seconds, Timestamp later) const noexcept {
+    return later.wall_ - wall_ < seconds && later.monotonic_ - monotonic_ < seconds;
+  }
+
+ private:
+  static std::uint32_t seconds_on(clockid_t clock) noexcept {
+    timespec time{};
+    ::clock_gettime(clock, &time);
+    return static_cast<std::uint32_t>(time.tv_sec);
+  }
+
+  std::uint32_t wall_ = 0;
+  std::uint32_t monotonic_ = 0;
+};
+
+}  // namespace gbp::detail

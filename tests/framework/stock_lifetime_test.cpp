@@ -1,0 +1,124 @@
+// Precomputed secrets do not outlive a minute, and do not reach swap. This program's clocks can be
+// moved.
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <ctime>
+#include <fstream>
+#include <string>
+
+#include "fake_runtime.hpp"
+#include "operations.hpp"
+#include "testing.hpp"
+
+namespace gbp::test {
+namespace {
+
+// Seconds that are added to the two clocks which the stock reads.
+std::atomic<long> wall_shift{0};
+std::atomic<long> monotonic_shift{0};
+
+struct FullStock : FakeMachine {
+  FullStock() {
+    REQUIRE(tokens.restock() == Status::ok);
+    REQUIRE(eventually([&] { return tokens.stock_level() == 2048; }));
+  }
+
+  // With the card held, no refill can land meanwhile.
+  Status take_after(long wall_seconds, long monotonic_seconds) {
+    wall_shift += wall_seconds;
+    monotonic_shift += monotonic_seconds;
+    card.hold(true);
+    const Status taken = tokens.from_stock().status();
+    card.hold(false);
+    return taken;
+  }
+
+  Dispatcher<Token, FakeGpu> tokens{gpu, {.stock = 2048}};
+};
+
+TEST_CASE("stock expires within a minute, whichever way the wall clock jumps") {
+  CHECK(FullStock{}.take_after(10, 10) == Status::ok);
+  CHECK(FullStock{}.take_after(60, 60) == Status::out_of_stock);
+  CHECK(FullStock{}.take_after(7200, 0) == Status::out_of_stock);  // a snapshot is restored
+  CHECK(FullStock{}.take_after(-7200, 0) == Status::out_of_stock);
+  CHECK(FullStock{}.take_after(0, 60) == Status::out_of_stock);  // the clock is set back to match
+}
+
+TEST_CASE_FIXTURE(FullStock, "expired stock is replaced") {
+  REQUIRE(take_after(60, 60) == Status::out_of_stock);
+  REQUIRE(eventually([&] { return tokens.stock_level() == 2048; }));
+  CHECK(tokens.from_stock());
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "stock is as old as its seed, however late its batch ends") {
+  Dispatcher<Token, FakeGpu> tokens{gpu, {.stock = 16}};
+  REQUIRE(eventually([&] { return tokens.prepare() == Status::ok; }));
+  card.hold(true);
+  const std::size_t launches = card.launches().size();
+  REQUIRE(tokens.restock() == Status::ok);
+  REQUIRE(eventually([&] { return card.launches().size() > launches; }));
+  wall_shift += 7200;
+  card.hold(false);
+  REQUIRE(eventually([&] { return tokens.stock_level() == 16; }));
+  CHECK(tokens.from_stock().status() == Status::out_of_stock);
+}
+
+TEST_CASE("a keystore of the program's own does not expire") {
+  Keystore<u64> store{1};
+  std::array<u64, 1> entries{7};
+  REQUIRE(store.put(entries) == 1);
+  wall_shift += 7200;
+  CHECK(*store.take() == 7);
+}
+
+std::size_t locked_bytes() {
+  std::ifstream status{"/proc/self/status"};
+  std::string word;
+  while (status >> word && word != "VmLck:") {
+  }
+  std::size_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
+// Root may lock any amount, so the child gives that up.
+bool limit_locked_memory(rlim_t bytes) {
+  const rlimit limit{bytes, bytes};
+  return ::setrlimit(RLIMIT_MEMLOCK, &limit) == 0 && (::geteuid() != 0 || ::setuid(65534) == 0);
+}
+
+TEST_CASE("stock is locked in memory, and shrinks to what may be locked") {
+  constexpr std::size_t limit = 64 << 10;
+  CHECK(in_child([] {
+          if (!limit_locked_memory(limit)) return false;
+          FakeMachine machine;
+          Dispatcher<Token, FakeGpu> tokens{machine.gpu, {.stock = 1U << 16}};
+          if (tokens.restock() != Status::ok) return false;
+          if (!eventually([&] { return tokens.stock_level() != 0; })) return false;
+          const std::size_t held = tokens.stock_level() * sizeof(Token::Response);
+          return held > limit / 16 && held <= locked_bytes() && tokens.from_stock();
+        }) == 0);
+}
+
+TEST_CASE("where no memory may be locked, each value is made on demand") {
+  CHECK(in_child([] {
+          if (!limit_locked_memory(0)) return false;
+          FakeMachine machine;
+          Dispatcher<Token, FakeGpu> tokens{machine.gpu};
+          return tokens.call() && tokens.call() && tokens.stock_level() == 0;
+        }) == 0);
+}
+
+}  // namespace
+}  // namespace gbp::test
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved
+extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  const auto result = static_cast<int>(::syscall(SYS_clock_gettime, clock, time));
+  if (clock == CLOCK_REALTIME_COARSE) time->tv_sec += gbp::test::wall_shift;
+  if (clock == CLOCK_MONOTONIC_COARSE) time->tv_sec += gbp::test::monotonic_shift;
+  return result;
+}
