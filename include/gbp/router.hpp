@@ -49,7 +49,6 @@ class Router {
   template <class R = typename Op::Request, class... Rest>
   Result<Ticket> submit(R&& request, Rest&&... rest) {
     detail::Lane& own = lane();
-    own.prepare();
     auto ticket = dispatcher_.submit(std::forward<R>(request), std::forward<Rest>(rest)...);
     if (ticket) own.sent(*ticket);
     return ticket;

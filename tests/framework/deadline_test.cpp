@@ -70,6 +70,25 @@ TEST_CASE("the deadline holds while the worker is stuck, and each callback runs 
   CHECK(late == 1);
 }
 
+// Two of these requests fill an arena, so each worker holds the rest of its share for a next batch.
+TEST_CASE("the deadline ends the requests that a further worker holds back") {
+  FakeMachine machine;
+  const Options options{.max_batch = 8,
+                        .streams = 1,
+                        .workers = 2,
+                        .arena_bytes = 64,
+                        .deadline = std::chrono::milliseconds{500}};
+  Dispatcher<Reverse, FakeGpu> reverser{machine.gpu, options};
+  const std::vector requests(32, Reverse::Request(32));
+  REQUIRE(eventually([&] { return reverser.prepare() == Status::ok; }));
+  machine.card.hold(true);
+  std::atomic<Status> outcome{Status::pending};
+  const std::jthread caller{[&] { outcome = run_all(reverser, requests).overall; }};
+  CHECK(eventually([&] { return outcome == Status::timed_out; }));
+  machine.card.hold(false);
+  reverser.close();
+}
+
 TEST_CASE("shut_down gives up on a stuck back end") {
   FakeMachine machine;
   Dispatcher<Square, FakeGpu> squarer{machine.gpu, {.deadline = short_deadline}};

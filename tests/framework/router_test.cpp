@@ -82,7 +82,6 @@ struct Simulation {
     awaited.push_back(device_free + latency);
     gauge.sent(window.size());
     if (window.size() == 20) Thread::sleep_until(Thread::now + std::exchange(stall, 0us));
-    window.reserve();
     window.add({awaited.back()}, Thread::now);
     Thread::compute(1us);
   }
@@ -182,7 +181,6 @@ TEST_CASE("a window's least size holds however late the answers are") {
   detail::Window<Simulation::Answer> window{1ms, 20};
   for (int sent = 0; sent < 20; ++sent) {
     REQUIRE(window.has_room(SimulatedThread::now));
-    window.reserve();
     window.add({Time::max()}, SimulatedThread::now);
     SimulatedThread::compute(1ms);
   }

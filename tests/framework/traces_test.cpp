@@ -57,11 +57,12 @@ struct Traces {
 
 TEST_CASE_FIXTURE(Traces, "neither an ECDSA key nor a nonce stays on the signer's stack") {
   const auto key = make<p256::PrivateKey>();
-  auto nonce = make<p256::Sign::Kernel::Out>();
+  auto nonce = make<p256::SignPrecomputedUnsafeIfCloned::Kernel::Out>();
   const std::array secrets{nonce.inverse, detail::nistp256::read_number(key)};
   p256::Signature signature{};
   CHECK(traces_after(secrets, [&] {
-          p256::Sign::finish(Once{nonce}, {*p256::SigningKey::prepare(key), {}}, signature);
+          p256::SignPrecomputedUnsafeIfCloned::finish(
+              Once{nonce}, {*p256::SigningKey::prepare(key), {}}, signature);
         }) == 0);
   CHECK(signature != p256::Signature{});
 }

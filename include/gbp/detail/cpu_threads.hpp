@@ -44,11 +44,18 @@ class CpuThreads {
   }
 
   // Makes sure that one more channel can add() without failing. Throws if it cannot.
-  void prepare() {
+  void enrol() {
     const std::lock_guard lock{mutex_};
     threads_.reserve(count_);
     while (threads_.size() < count_) threads_.push_back(start_thread(name_, [this] { work(); }));
-    jobs_.reserve(++channels_);
+    jobs_.reserve(channels_ + 1);
+    ++channels_;
+  }
+
+  // For an idle channel that has enrolled.
+  void withdraw() noexcept {
+    const std::lock_guard lock{mutex_};
+    --channels_;
   }
 
   void add(Job& job) noexcept {
@@ -102,12 +109,13 @@ class CpuChannel final : public Channel {
  public:
   CpuChannel(CpuThreads& threads, CpuBatch batch, Priority priority)
       : threads_{threads}, batch_{std::move(batch)}, job_{&batch_, priority} {
-    threads.prepare();
+    threads.enrol();
   }
   CpuChannel(const CpuChannel&) = delete;
   CpuChannel& operator=(const CpuChannel&) = delete;
   ~CpuChannel() override {
     while (poll() == Status::pending) std::this_thread::yield();
+    threads_.withdraw();
   }
 
   [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }

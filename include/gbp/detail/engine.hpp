@@ -54,6 +54,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
                                    : std::min(options.streams, Sharing::helper_streams));
       for (Flight& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
     }
+    turned_away_.slots.reserve(options.max_batch);
   }
 
   Intake intake;
@@ -74,7 +75,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   void announce() noexcept {
     call_for_work();
     if (workers_ == nullptr) stand_in();
-    if (closed_.load()) turn_away_queued();  // close() may have swept the queues before we added
+    // close() may have swept the queues before we added.
+    if (closed_.load()) turn_away_queued(std::unique_lock{turning_away_});
   }
 
   // Call after adding a whole-span call. Workers would otherwise wake each other, in turn.
@@ -109,7 +111,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     refuse_more();
     bool idle = true;
     for (Station& station : stations_) idle = clear_by(limit, station) && idle;
-    turn_away_queued();
+    // A racing submitter that has the lock empties the queues itself.
+    if (const std::unique_lock lock{turning_away_, std::try_to_lock}) turn_away_queued(lock);
     stock_->clear();
     return idle;
   }
@@ -121,7 +124,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       const std::lock_guard lock{station.mutex};
       station.close_channels();
     }
-    while (sweeps_ != 0) std::this_thread::yield();  // a racing submitter may hold older requests
+    turn_away_queued(std::unique_lock{turning_away_});  // waits for such a submitter's callbacks
     health_.dismiss_observer();
   }
 
@@ -247,6 +250,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
       health_.failed(Status::timed_out);
       stock_->landed(std::exchange(flight.claimed, 0), {});
       end_all(flight.manifest, Status::timed_out);
+      // Only this worker can reach its backlog, and it gets no new channel while the fault stands.
+      if (worker != lead) end_all(stations_[worker].backlog, Status::timed_out);
     }
     if (!flight.channel->is_usable()) {  // the back end has another device
       flight.channel.reset();
@@ -346,8 +351,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   }
 
   void gather(Manifest& manifest, Manifest& backlog) noexcept {
-    std::swap(manifest, backlog);
-    if (manifest.size() != 0) return;
+    if (backlog.size() != 0) return std::swap(manifest, backlog);
     // Single requests go first, but leave half of a batch to a whole-span call that wants it.
     const std::size_t limit = sharing_.take(intake.waiting(), spans.waiting());
     intake.collect(manifest.slots, limit - std::min(limit / 2, spans.waiting()));
@@ -378,7 +382,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         health_.failed(verdict);
       }
       if (flight.claimed != 0) {
-        stock_->landed(flight.claimed, flight.good_stock(verdict));
+        stock_->landed(flight.claimed, flight.good_stock(verdict), flight.seeded);
         if (observer != nullptr) observer->stocked(stock_->size());
       }
       if (stock_->unclaimed() != 0) call_for_work();  // for a round that this has just begun
@@ -401,15 +405,12 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     return any;
   }
 
-  void turn_away_queued() noexcept {
+  void turn_away_queued(const std::unique_lock<std::mutex>& /*on_turning_away*/) noexcept {
     const Reentry inside{this};
-    ++sweeps_;
-    Manifest queued;
     Manifest none;
-    for (gather(queued, none); queued.size() != 0; gather(queued, none)) {
-      end_all(queued, Status::shut_down);
+    for (gather(turned_away_, none); turned_away_.size() != 0; gather(turned_away_, none)) {
+      end_all(turned_away_, Status::shut_down);
     }
-    --sweeps_;
   }
 
   void end_all(Manifest& manifest, Status why) noexcept {
@@ -433,7 +434,8 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   Health health_;
   bool is_opening_ = false;  // the lead's: the back end has said `pending`
   std::atomic<bool> said_wrong_{false};
-  std::atomic<unsigned> sweeps_{0};  // threads inside turn_away_queued()
+  std::mutex turning_away_;
+  Manifest turned_away_;  // has its capacity from the start, as closing must not allocate
 
   alignas(cache_line) std::atomic<unsigned> helpers_batches_{0};  // in flight
 

@@ -23,7 +23,12 @@ class FrontDesk {
                                                          : nullptr},
         engine_{std::make_shared<Engine>(workers_.get(), watch_.get(), recipe, backend, options)} {
     if (workers_) workers_->attach(engine_);
-    if (watch_) watch_->attach({engine_, &engine_->watchdog()});
+    try {
+      if (watch_) watch_->attach({engine_, &engine_->watchdog()});
+    } catch (const std::bad_alloc&) {
+      workers_->detach(*engine_);  // as no destructor will run
+      throw;
+    }
   }
   FrontDesk(const FrontDesk&) = delete;
   FrontDesk& operator=(const FrontDesk&) = delete;

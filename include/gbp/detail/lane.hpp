@@ -34,7 +34,6 @@ class Lane {
     return room;
   }
 
-  void prepare() { window_.reserve(); }
   void sent(const Ticket& ticket) noexcept {
     thread_load.sent(window_.size());
     window_.add(ticket, now_);

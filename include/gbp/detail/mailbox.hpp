@@ -3,12 +3,14 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <condition_variable>
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -71,9 +73,7 @@ class Mailbox {
       arrival_.notify_one();
     }
     posted_.append(run);
-    if (std::ranges::find(memory_, memory) == memory_.end()) {
-      memory_.push_back(memory);
-    }
+    if (std::ranges::find(memory_, memory) == memory_.end()) hold(memory);
   }
 
   std::size_t drain() noexcept {
@@ -104,8 +104,16 @@ class Mailbox {
 
  private:
   using Owners = std::vector<std::shared_ptr<const void>>;
-  // post() allocates only for more dispatchers than this, or if drains overlap.
+  // hold() allocates only for more dispatchers than this, or if drains overlap.
   static constexpr std::size_t usual_owners = 64;
+
+  // The requests must still end if the list cannot grow, so their memory is then never freed.
+  void hold(const std::shared_ptr<const void>& memory) noexcept try {
+    memory_.push_back(memory);
+  } catch (const std::bad_alloc&) {
+    alignas(Owners::value_type) std::array<std::byte, sizeof memory> never_destroyed{};
+    ::new (never_destroyed.data()) Owners::value_type{memory};
+  }
 
   const ProcessTag process_ = ProcessTag::current();
   Descriptor event_;  // readable exactly while posted_ is not empty

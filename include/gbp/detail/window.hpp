@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <new>
 #include <vector>
 
 #include "gbp/detail/clock.hpp"
@@ -37,17 +38,16 @@ class Window {
 
   [[nodiscard]] std::size_t size() const noexcept { return sent_.size() - first_; }
 
-  // Makes sure that add() cannot fail. Throws std::bad_alloc.
-  void reserve() {
-    if (sent_.size() < sent_.capacity()) return;
-    sent_.erase(sent_.begin(), sent_.begin() + static_cast<std::ptrdiff_t>(first_));
-    first_ = 0;
-    sent_.reserve(2 * sent_.size() + 16);
-  }
-
-  void add(const Request& request, Clock::time_point now) noexcept {
+  // The request is already on its way. So if there is no memory to note it, it goes uncounted.
+  void add(const Request& request, Clock::time_point now) noexcept try {
+    if (sent_.size() == sent_.capacity()) {
+      sent_.erase(sent_.begin(), sent_.begin() + static_cast<std::ptrdiff_t>(first_));
+      first_ = 0;
+      sent_.reserve(2 * sent_.size() + 16);
+    }
     sent_.push_back({request, now});
     peak_ = std::max(peak_, size());
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): as said above
   }
 
  private:

@@ -13,7 +13,9 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "gbp/detail/clock.hpp"
@@ -31,6 +33,10 @@ class Task {
 
   // Does what this worker can do without waiting, and says when to call again if nobody wakes it.
   virtual Clock::time_point step(unsigned worker) noexcept = 0;
+
+ private:
+  friend class Workers;
+  bool is_detached_ = false;  // guarded by the mutex of its Workers
 };
 
 // Worker 0 leads, and the others help under load. Each starts when it is first woken, and all end
@@ -72,20 +78,28 @@ class Workers {
 
   [[nodiscard]] static bool is_worker_thread() noexcept { return is_worker_; }
 
+  // Throws std::bad_alloc.
   void attach(std::shared_ptr<Task> task) {
+    std::shared_ptr<const Tasks> outdated;  // dropped after the lock
     const std::lock_guard lock{mutex_};
-    tasks_.push_back(std::move(task));
-    ++edition_;
+    outdated = publish(std::move(task));
   }
 
   // A worker may still step the task until it notices, and keeps it alive that long.
-  void detach(const Task& task) noexcept {
-    {
+  void detach(Task& task) noexcept {
+    try {
+      std::shared_ptr<const Tasks> outdated;
       const std::lock_guard lock{mutex_};
-      std::erase_if(tasks_, [&](const auto& attached) { return attached.get() == &task; });
-      ++edition_;
+      task.is_detached_ = true;
+      outdated = publish(nullptr);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next list leaves it out
     }
     for (Worker& worker : workers_) ring(worker);
+  }
+
+  [[nodiscard]] std::size_t attached() noexcept {
+    const std::lock_guard lock{mutex_};
+    return static_cast<std::size_t>(std::ranges::count(*tasks_, false, &Task::is_detached_));
   }
 
   // False if the thread is not running and cannot be started.
@@ -119,6 +133,18 @@ class Workers {
     std::thread thread;
   };
 
+  // A list is never changed, so a worker takes up a new one without allocating.
+  using Tasks = std::vector<std::shared_ptr<Task>>;
+
+  // Replaces the list by its attached tasks and `added`, which may be null. Returns the old list.
+  std::shared_ptr<const Tasks> publish(std::shared_ptr<Task> added) {
+    auto next = std::make_shared<Tasks>(*tasks_);
+    std::erase_if(*next, [](const auto& task) { return task->is_detached_; });
+    if (added) next->push_back(std::move(added));
+    ++edition_;
+    return std::exchange(tasks_, std::move(next));
+  }
+
   static void ring(Worker& worker) noexcept {
     {
       const std::lock_guard lock{worker.mutex};
@@ -140,17 +166,17 @@ class Workers {
   void work(unsigned index) {
     is_worker_ = true;
     ::prctl(PR_SET_TIMERSLACK, 1000UL);  // nanoseconds; the default 50 us is a fifth of a batch
-    std::vector<std::shared_ptr<Task>> tasks;
+    std::shared_ptr<const Tasks> tasks;
     std::uint64_t edition = 0;
     while (!stopping_) {
-      if (edition != edition_) {
+      if (!tasks || edition != edition_) {
         const auto outdated = std::move(tasks);  // dropped after the lock
         const std::lock_guard lock{mutex_};
         tasks = tasks_;
         edition = edition_;
       }
       Clock::time_point due = never;
-      for (const auto& task : tasks) due = std::min(due, task->step(index));
+      for (const auto& task : *tasks) due = std::min(due, task->step(index));
       if (due == at_once) continue;
       if (due <= Clock::now()) {
         std::this_thread::yield();
@@ -163,7 +189,7 @@ class Workers {
   static inline thread_local bool is_worker_ = false;
 
   std::mutex mutex_;  // guards tasks_, and the starting of threads
-  std::vector<std::shared_ptr<Task>> tasks_;
+  std::shared_ptr<const Tasks> tasks_ = std::make_shared<Tasks>();
   Clock::time_point next_attempt_ = at_once;
   std::atomic<std::uint64_t> edition_{0};
   std::atomic<bool> stopping_{false};

@@ -107,19 +107,22 @@ class CardRoster {
   }
 
   // For a card that is stuck at the end: it, and its channels, are never destroyed.
-  void keep_for_good(std::size_t position, std::shared_ptr<void> gpu) {
-    struct Graveyard {
-      std::mutex mutex{};
-      Retired channels{};
-      std::vector<std::shared_ptr<void>> gpus{};
-    };
-    Graveyard& kept = process_wide<Graveyard>().get();
-    const std::lock_guard lock{kept.mutex};
-    kept.channels.splice(kept.channels.end(), cards_[position].retired);
-    kept.gpus.push_back(std::move(gpu));
+  void keep_for_good(std::size_t position, std::shared_ptr<void> gpu) noexcept {
+    Card& card = cards_[position];
+    card.gpu.front() = std::move(gpu);
+    const std::lock_guard lock{kept_.mutex};
+    kept_.channels.splice(kept_.channels.end(), card.retired);
+    kept_.gpus.splice(kept_.gpus.end(), card.gpu);
   }
 
  private:
+  using Gpus = std::list<std::shared_ptr<void>>;
+  struct Kept {
+    std::mutex mutex{};
+    Retired channels{};
+    Gpus gpus{};
+  };
+
   static constexpr Clock::duration shortest_absence = std::chrono::seconds{2};
   static constexpr Clock::duration longest_absence = std::chrono::seconds{64};
   static constexpr Clock::duration stall_time = std::chrono::milliseconds{250};
@@ -132,6 +135,7 @@ class CardRoster {
     std::mutex mutex;  // guards the rest
     Clock::duration absence{};
     Retired retired;
+    Gpus gpu{nullptr};  // made now, as keep_for_good() runs in a destructor and must not allocate
   };
 
   static bool is_out(const Card& card) noexcept { return Clock::now() < card.back_at.load(); }
@@ -142,6 +146,7 @@ class CardRoster {
   }
 
   std::vector<Card> cards_;
+  Kept& kept_ = process_wide<Kept>().get();
   std::atomic<Clock::time_point> next_tidying_{at_once};
 };
 
