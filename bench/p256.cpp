@@ -97,17 +97,18 @@ void add_p256(Machine& machine) {
   derive.latency();
 
   const Rows many_keys{machine, &signatures<Sign, 10000>, "/keys:10000"};
-  many_keys.kernel("p256_nonce");
-  many_keys.finish();
+  many_keys.kernel();
+  many_keys.multibuffer();
+  many_keys.latency();
   many_keys.request({1, 4, 8});
-  if (machine.has_card) {
-    many_keys.request({12}, 1U << 18);
-    Rows{machine, &signatures<Sign, 1>, "/keys:1"}.request({4});
-  }
-  const Rows online{machine, &signatures<SignOnline, 10000>, "/online"};
-  online.kernel();
-  online.multibuffer();
-  online.latency();
+  if (machine.has_card) Rows{machine, &signatures<Sign, 1>, "/keys:1"}.request({4});
+
+  const Rows precomputed{machine, &signatures<SignPrecomputedUnsafeIfCloned, 10000>, "/keys:10000",
+                         "p256_precomputed_sign"};
+  precomputed.kernel("p256_nonce");
+  precomputed.finish();
+  precomputed.request({1, 4, 8});
+  if (machine.has_card) precomputed.request({12}, 1U << 18);
 
   const Rows verify{machine, &claims};
   verify.kernel();

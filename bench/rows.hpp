@@ -20,10 +20,13 @@ class Rows {
  public:
   using Work = const Workload<Op>& (*)(Machine&);
 
-  // `variant` tells rows of one operation apart, as in "/keys:1".
-  Rows(Machine& machine, Work work, const std::string& variant = "")
+  // `variant` tells rows of one operation apart, as in "/keys:1". A `name` of their own keeps them
+  // from counting as the operation's at all.
+  Rows(Machine& machine, Work work, const std::string& variant = "",
+       std::string_view name = Op::name)
       : machine_{&machine},
         work_{work},
+        name_{name},
         suffix_{std::string{"/"}.append(machine.backend_name()).append(variant)} {}
 
   void kernel([[maybe_unused]] std::string_view name = Op::name) const {
@@ -38,7 +41,7 @@ class Rows {
   void integer_kernel() const {
 #ifdef GBP_WITH_CUDA
     if (!machine_->has_card) return;
-    add("integer/" + std::string{Op::name} + suffix_, 1, [machine = machine_, work = work_] {
+    add("integer/" + name_ + suffix_, 1, [machine = machine_, work = work_] {
       return kernel_trial(machine->cuda_without_fp64, work(*machine));
     });
 #endif
@@ -48,7 +51,7 @@ class Rows {
   void multibuffer() const {
 #ifdef GBP_WITH_MULTIBUFFER
     if (!machine_->has_multibuffer) return;
-    add_counted("multibuffer/" + std::string{Op::name}, [machine = machine_, work = work_] {
+    add_counted("multibuffer/" + name_, [machine = machine_, work = work_] {
       return beside_bare_crypto_mb(work(*machine));
     });
 #endif
@@ -85,14 +88,15 @@ class Rows {
  private:
   void add_row(const std::string& kind, const std::string& variant, int iterations, auto trial,
                auto... arguments) const {
-    add(kind + "/" + std::string{Op::name} + suffix_ + variant,
-        machine_->has_card ? 5 * iterations : iterations, [=, machine = machine_, work = work_] {
+    add(kind + "/" + name_ + suffix_ + variant, machine_->has_card ? 5 * iterations : iterations,
+        [=, machine = machine_, work = work_] {
           return trial(*machine, work(*machine), arguments...);
         });
   }
 
   Machine* machine_;
   Work work_;
+  std::string name_;
   std::string suffix_;
 };
 

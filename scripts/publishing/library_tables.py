@@ -81,9 +81,9 @@ OTHER_LOADS = Table(
             millions("request/p256_sign/cuda/keys:10000/callers:4"),
         ],
         [
-            "`p256_sign`",
+            "`p256_sign`, precomputed",
             "12 threads, 262,144 nonces in stock",
-            millions("stock:262144/p256_sign/cuda/keys:10000/callers:12"),
+            millions("stock:262144/p256_precomputed_sign/cuda/keys:10000/callers:12"),
         ],
     ],
     labels=2,
@@ -92,7 +92,12 @@ OTHER_LOADS = Table(
 FINISH = Table(
     "finish",
     ["Operation", "From stock (`finish`), µs"],
-    [["`p256_sign`", Source(("finish/p256_sign/cuda/keys:10000",), RATE, 1e6, inverted=True)]],
+    [
+        [
+            "`p256_sign`, precomputed",
+            Source(("finish/p256_precomputed_sign/cuda/keys:10000",), RATE, 1e6, inverted=True),
+        ]
+    ],
 )
 
 

@@ -24,6 +24,7 @@ class Operation:
     callers: int = 8  # in `request`
     jobs: int = 1024  # in `evp`
     kernel: str = ""  # if that has another name
+    in_library: str = ""  # if its other rows there have another name
 
     @property
     def name(self) -> str:
@@ -37,7 +38,7 @@ class Operation:
         """In millions a second, or for a latency in milliseconds."""
         if kind not in ("kernel", *self.kinds.replace("openssl", "openssl openssl1 core").split()):
             return None
-        library = f"{self.name}/cuda{self.variant}"
+        library = f"{self.in_library or self.name}/cuda{self.variant}"
         one_core = f"openssl1/{self.name}/callers:1/jobs:0"
         return {
             "kernel": millions(f"kernel/{self.kernel or self.name}/cuda{self.variant}"),
@@ -64,10 +65,14 @@ OPERATIONS = {
         Operation("x25519_derive", f"{_BATCHED} request"),
         Operation("p256_keygen", ""),
         Operation("p256_ecdh", _BATCHED),
+        Operation("p256_sign", "request evp openssl multibuffer latency lone", "/keys:10000"),
         Operation(
-            "p256_sign", "request evp openssl multibuffer", "/keys:10000", kernel="p256_nonce"
+            "p256_sign/precomputed",
+            "request",
+            "/keys:10000",
+            kernel="p256_nonce",
+            in_library="p256_precomputed_sign",
         ),
-        Operation("p256_sign/online", "latency lone", "/online"),
         Operation("p256_verify", _BATCHED),
         Operation("ed25519_keygen", ""),
         Operation("ed25519_sign", f"{_BATCHED} request", "/keys:10000"),

@@ -17,11 +17,11 @@ class Part:
 
 _CURVES = "x25519_derive|ed25519_(sign|verify)|p256_verify"
 _MAIN_KERNELS = (
-    f"kernel/({_CURVES}|x25519_keygen|p256_(nonce|ecdh)|rsa[0-9]+_private|mldsa65_[a-z]+)/",
+    f"kernel/({_CURVES}|x25519_keygen|p256_(nonce|sign|ecdh)|rsa[0-9]+_private|mldsa65_[a-z]+)/",
     "kernel/mlkem768_(keygen|encaps|decaps/cuda/key:seed)",
     "kernel/(aes128_(ctr|gcm|cbc_encrypt)|sha256|hmac_sha1)/",
     f"bulk/({_CURVES}|mlkem768_encaps|sha256)/",
-    "request/(x25519_derive|p256_sign)/.*callers:8",
+    "request/(x25519_derive|p256_(precomputed_)?sign)/.*callers:8",
     f"latency/({_CURVES}|p256_ecdh|rsa2048_private|(x25519)?mlkem768_encaps)/",
 )
 _MAIN_PROVIDER = (

@@ -118,6 +118,8 @@ struct Source {
   }
 };
 
-#define SINGLE_USE p256::Sign, p256::SignOnline, p256::Keygen, ed25519::Keygen, x25519::Keygen
+#define SINGLE_USE                                                                      \
+  p256::SignPrecomputedUnsafeIfCloned, p256::SignOnline, p256::Keygen, ed25519::Keygen, \
+      x25519::Keygen
 
 }  // namespace gbp::test

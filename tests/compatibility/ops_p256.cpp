@@ -14,7 +14,8 @@ using OnHost = gbp::Dispatcher<Op, gbp::Host>;
 
 static_assert(Keygen::name == "p256_keygen" && Derive::name == "p256_ecdh");
 static_assert(Sign::name == "p256_sign" && SignOnline::name == "p256_sign");
-static_assert(Verify::name == "p256_verify" && Sign::dependency == gbp::Dependency::partial);
+static_assert(Verify::name == "p256_verify" && std::same_as<Sign, SignOnline>);
+static_assert(SignPrecomputedUnsafeIfCloned::dependency == gbp::Dependency::partial);
 static_assert(PrivateKey{}.size() == 32 && PublicKey{}.size() == 64 && Signature{}.size() == 64);
 static_assert(std::same_as<OnHost<Sign>::DeviceRequest, Digest>);
 static_assert(std::same_as<OnHost<Sign>::DeviceResponse, Signature>);

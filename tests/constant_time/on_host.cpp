@@ -59,15 +59,15 @@ void require_tainted(std::span<const std::byte> output) {
 }
 
 void sign_from_stock(const Secrets& secrets) {
-  using Nonce = p256::Sign::Kernel::Out;
+  using Nonce = p256::SignPrecomputedUnsafeIfCloned::Kernel::Out;
   Keystore<Nonce> stock{1};
   std::array nonces{Nonce{secrets.p256_scalar(), secrets.p256_scalar()}};
   require(stock.put(nonces) == 1, "the keystore took nothing");
   const auto key = p256::SigningKey::prepare(
       detail::nistp256::write_number<p256::PrivateKey>(secrets.p256_scalar()));
   p256::Signature signature{};
-  require(p256::Sign::finish(stock.take(), {*key, secrets.make<p256::Digest>()}, signature) ==
-              Status::ok,
+  require(p256::SignPrecomputedUnsafeIfCloned::finish(
+              stock.take(), {*key, secrets.make<p256::Digest>()}, signature) == Status::ok,
           "no signature");
   require_tainted(std::as_bytes(std::span{signature}));
 }

@@ -125,9 +125,9 @@ TEST_CASE_FIXTURE(SocketFolder,
 }
 
 TEST_CASE_FIXTURE(SocketFolder, "a client names a daemon of another version") {
-  const daemon::Entrance entrance{socket(), std::nullopt};
+  const daemon::Entrance entrance{{socket()}, std::nullopt};
   const std::jthread newer{[&] {
-    const int listener = entrance.listeners()[0].get();
+    const int listener = entrance.listeners().front().get();
     wire::wait_for_message(listener, RawClient::limit);
     const detail::Descriptor lobby{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
     wire::wait_for_message(lobby.get(), RawClient::limit);

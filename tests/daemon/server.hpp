@@ -46,7 +46,7 @@ class Server {
   explicit Server(const std::string& socket, const daemon::Limits& limits = {},
                   std::size_t card_count = 1, std::chrono::milliseconds deadline = {})
       : services_{Relays::on(cards_, {max_batch, deadline})},
-        entrance_{socket, std::nullopt},
+        entrance_{{socket}, std::nullopt},
         reception_{entrance_, services_, limits} {
     for (std::size_t i = 0; i < card_count; ++i) cards_.add({}, {{&card.at(i)}});
     thread_ = std::jthread{[this] { reception_.run(stop_.get()); }};
@@ -64,10 +64,10 @@ class Server {
 
  private:
   using Relays =
-      daemon::RelaysFor<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Sign, p256::SignOnline,
-                        ed25519::Keygen, ed25519::Sign, rsa::Private<2048>,
-                        mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>,
-                        mlkem::DecapsExpanded<1024>, mldsa::Sign<44>>;
+      daemon::RelaysFor<x25519::Keygen, x25519::Derive, p256::Keygen,
+                        p256::SignPrecomputedUnsafeIfCloned, p256::SignOnline, ed25519::Keygen,
+                        ed25519::Sign, rsa::Private<2048>, mlkem::KeygenFromSeed<1024>,
+                        mlkem::Encaps<1024>, mlkem::DecapsExpanded<1024>, mldsa::Sign<44>>;
 
   Cards<Gpu<QuickFakeRuntime>> cards_;
   const daemon::Services services_;

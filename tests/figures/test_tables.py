@@ -15,8 +15,8 @@ class CommittedPageTest(PagesTest):
 
     def test_only_tables_with_rows_change(self):
         before = self.page.read_text().replace(self.table("finish"), "")
-        said = self.publish(self.results(rate("finish/p256_sign/cuda/keys:10000", 4)))
-        self.assertIn("| `p256_sign` | 0.250 |", self.table("finish"))
+        said = self.publish(self.results(rate("finish/p256_precomputed_sign/cuda/keys:10000", 4)))
+        self.assertIn("| `p256_sign`, precomputed | 0.250 |", self.table("finish"))
         self.assertEqual(self.page.read_text().replace(self.table("finish"), ""), before)
         self.assertIn("rates: no rows, so it stands as it was", said)
 

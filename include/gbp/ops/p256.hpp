@@ -50,8 +50,8 @@ class SigningKey {
   }
 
  private:
-  friend struct Sign;
   friend struct SignOnline;
+  friend struct SignPrecomputedUnsafeIfCloned;
   static constexpr std::size_t stack_depth = 1024;  // of arithmetic modulo n, on the caller's stack
 
   detail::Wiped<detail::U256> scalar_;
@@ -85,35 +85,10 @@ struct Derive {
 };
 static_assert(Operation<Derive>);
 
-struct SignOnline;
-
-// An ECDSA signature from a precomputed nonce, finished on the caller's thread. A cloned virtual
-// machine shares its stock of nonces with the original, which reveals the key: use SignOnline
-// there.
-struct Sign {
-  static constexpr std::string_view name = "p256_sign";
-  static constexpr Dependency dependency = Dependency::partial;
-  using Kernel = detail::nistp256::NonceKernel;
-  using Request = KeyAndDigest;
-  using Response = Signature;
-  using SelfTest = detail::nistp256::NonceAnswer;
-  using OnDevice = SignOnline;  // as a nonce must never lie in a caller's memory
-
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): it uses the nonce up
-  static Status finish(Once<Kernel::Out> nonce, const Request& request,
-                       Signature& signature) noexcept {
-    Status status = Status::pending;
-    detail::leaving_no_trace<SigningKey::stack_depth>([&] {
-      status = finish_signature(*nonce, request.key.scalar_.value, request.digest, signature);
-    });
-    return status;
-  }
-};
-static_assert(Operation<Sign>);
-
-// The same, all on the back end, with a nonce made from fresh randomness, the key and the digest.
+// An ECDSA signature, all on the back end. Its nonce is made from fresh randomness, the key and the
+// digest, so two signatures share one only if they are the same signature.
 struct SignOnline {
-  static constexpr std::string_view name = Sign::name;
+  static constexpr std::string_view name = "p256_sign";
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::none;
   using Kernel = detail::nistp256::SignKernel;
@@ -135,6 +110,32 @@ struct SignOnline {
   }
 };
 static_assert(Operation<SignOnline>);
+
+using Sign = SignOnline;
+
+// An ECDSA signature from a precomputed nonce, finished on the caller's thread with no trip to the
+// back end. Two copies of the process, such as a snapshot that is restored twice, use the same
+// nonces, and anyone who sees a signature from each can compute the private key.
+struct SignPrecomputedUnsafeIfCloned {
+  static constexpr std::string_view name = SignOnline::name;
+  static constexpr Dependency dependency = Dependency::partial;
+  using Kernel = detail::nistp256::NonceKernel;
+  using Request = KeyAndDigest;
+  using Response = Signature;
+  using SelfTest = detail::nistp256::NonceAnswer;
+  using OnDevice = SignOnline;  // as a nonce must never lie in a caller's memory
+
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it uses the nonce up
+  static Status finish(Once<Kernel::Out> nonce, const Request& request,
+                       Signature& signature) noexcept {
+    Status status = Status::pending;
+    detail::leaving_no_trace<SigningKey::stack_depth>([&] {
+      status = finish_signature(*nonce, request.key.scalar_.value, request.digest, signature);
+    });
+    return status;
+  }
+};
+static_assert(Operation<SignPrecomputedUnsafeIfCloned>);
 
 // Succeeds if the signature is valid. Otherwise the status is `bad_signature`, or `invalid_input`
 // for a key that is not on the curve.

@@ -36,19 +36,18 @@ struct OperationList {
 
 // Operations of one name are counted together. RSA's Sign and Verify only pad around Private
 // and Public. Kyber has no place in TLS. The order is part of gbpd's protocol.
-using BuiltinOperations =
-    OperationList<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::Sign,
-                  p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
-                  rsa::Private<2048>, rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>,
-                  rsa::Public<3072>, rsa::Public<4096>, mlkem::Keygen<512>,
-                  mlkem::KeygenFromSeed<512>, mlkem::Encaps<512>, mlkem::Decaps<512>,
-                  mlkem::DecapsExpanded<512>, mlkem::Keygen<768>, mlkem::KeygenFromSeed<768>,
-                  mlkem::Encaps<768>, mlkem::Decaps<768>, mlkem::DecapsExpanded<768>,
-                  mlkem::Keygen<1024>, mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>,
-                  mlkem::Decaps<1024>, mlkem::DecapsExpanded<1024>, x25519mlkem768::Encaps,
-                  mldsa::Keygen<44>, mldsa::KeygenFromSeed<44>, mldsa::Sign<44>, mldsa::Verify<44>,
-                  mldsa::Keygen<65>, mldsa::KeygenFromSeed<65>, mldsa::Sign<65>, mldsa::Verify<65>,
-                  mldsa::Keygen<87>, mldsa::KeygenFromSeed<87>, mldsa::Sign<87>, mldsa::Verify<87>>;
+using BuiltinOperations = OperationList<
+    x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::SignPrecomputedUnsafeIfCloned,
+    p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
+    rsa::Private<2048>, rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>,
+    rsa::Public<3072>, rsa::Public<4096>, mlkem::Keygen<512>, mlkem::KeygenFromSeed<512>,
+    mlkem::Encaps<512>, mlkem::Decaps<512>, mlkem::DecapsExpanded<512>, mlkem::Keygen<768>,
+    mlkem::KeygenFromSeed<768>, mlkem::Encaps<768>, mlkem::Decaps<768>, mlkem::DecapsExpanded<768>,
+    mlkem::Keygen<1024>, mlkem::KeygenFromSeed<1024>, mlkem::Encaps<1024>, mlkem::Decaps<1024>,
+    mlkem::DecapsExpanded<1024>, x25519mlkem768::Encaps, mldsa::Keygen<44>,
+    mldsa::KeygenFromSeed<44>, mldsa::Sign<44>, mldsa::Verify<44>, mldsa::Keygen<65>,
+    mldsa::KeygenFromSeed<65>, mldsa::Sign<65>, mldsa::Verify<65>, mldsa::Keygen<87>,
+    mldsa::KeygenFromSeed<87>, mldsa::Sign<87>, mldsa::Verify<87>>;
 
 template <class... Builtin>
 using AfterKyber = OperationList<kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,

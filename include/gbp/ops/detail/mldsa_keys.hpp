@@ -40,11 +40,19 @@ class SigningKey {
   SigningKey() = default;
 
   // Costs a key generation on this thread. Every seed is a key, so the only failure is
-  // `no_resources`.
-  static Result<SigningKey> prepare(const PrivateKey<Set>& seed) noexcept { return from(seed); }
+  // `no_resources`. The key lies in memory from `allocator`.
+  template <class Allocator = std::allocator<std::byte>>
+  static Result<SigningKey> prepare(const PrivateKey<Set>& seed,
+                                    const Allocator& allocator = {}) noexcept {
+    return from(seed, allocator);
+  }
 
   // The same, but `invalid_input` if its secrets are out of range or its parts disagree.
-  static Result<SigningKey> prepare(const ExpandedKey<Set>& key) noexcept { return from(key); }
+  template <class Allocator = std::allocator<std::byte>>
+  static Result<SigningKey> prepare(const ExpandedKey<Set>& key,
+                                    const Allocator& allocator = {}) noexcept {
+    return from(key, allocator);
+  }
 
   // Zeros if there is no key.
   [[nodiscard]] PublicKey<Set> public_key() const noexcept {
@@ -62,8 +70,8 @@ class SigningKey {
     PublicKey<Set> public_key{};
   };
 
-  static Result<SigningKey> from(const auto& given) noexcept try {
-    const auto held = std::make_shared<Held>();
+  static Result<SigningKey> from(const auto& given, const auto& allocator) noexcept try {
+    const auto held = std::allocate_shared<Held>(allocator);
     const auto work = std::make_unique<detail::Wiped<Preparation>>();
     bool valid = false;
     detail::leaving_no_trace<stack_depth>(

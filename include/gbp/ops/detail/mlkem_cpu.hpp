@@ -36,8 +36,7 @@ class CpuKey {
   [[nodiscard]] bool import(const PublicKey<P>& key) noexcept {
     if (!is_reduced<P>(Lane{}, key)) return false;
     key_.parts.public_key = key;
-    ct::wipe(key_.parts.s);
-    ct::wipe(key_.parts.z);
+    forget_secrets();
     hash_key(Lane{}, key_);
     sample_matrix();
     return true;
@@ -48,9 +47,19 @@ class CpuKey {
     Digest hash{};
     fips202::hash<H>(Lane{}, hash, {key.data() + vector_size<P>, sizeof(PublicKey<P>)});
     if (!claims_hash<P>(Lane{}, key, hash)) return false;
-    leaving_no_trace<256>([&] { copy_bytes<sizeof key>(Lane{}, &key_.parts, key.data()); });
+    recall_secrets(key);
     sample_matrix();
     return true;
+  }
+
+  // These two let an owner keep the expanded key in safer memory between uses. The second requires
+  // the same key as before.
+  void forget_secrets() noexcept {
+    ct::wipe(key_.parts.s);
+    ct::wipe(key_.parts.z);
+  }
+  void recall_secrets(const ExpandedKey<P>& key) noexcept {
+    leaving_no_trace<256>([&] { copy_bytes<sizeof key>(Lane{}, &key_.parts, key.data()); });
   }
 
   // Whether both vectors pass the modulus check, which the standard does not ask of a private key.

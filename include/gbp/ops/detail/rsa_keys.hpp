@@ -65,9 +65,11 @@ class SigningKey {
 
   // `invalid_input` unless the public numbers make a VerifyingKey, p and q have `Bits` / 2 bits
   // each, in either order, and the rest are reduced and agree with them. Primality is not tested:
-  // with a false prime, requests fail their check.
-  static Result<SigningKey> prepare(const PrivateNumbers& numbers) noexcept try {
-    const auto key = std::make_shared<detail::Wiped<Prepared>>();
+  // with a false prime, requests fail their check. The key lies in memory from `allocator`.
+  template <class Allocator = std::allocator<std::byte>>
+  static Result<SigningKey> prepare(const PrivateNumbers& numbers,
+                                    const Allocator& allocator = {}) noexcept try {
+    const auto key = std::allocate_shared<detail::Wiped<Prepared>>(allocator);
     bool valid = false;
     detail::leaving_no_trace<stack_depth>(
         [&] { valid = detail::pkcs1::prepare(numbers, key->value); });
