@@ -1,23 +1,8 @@
 #include "ladders.hpp"
 
-#include <immintrin.h>
+#include "ifma.hpp"
 
 namespace gbp::detail::multibuffer {
-namespace {
-
-struct Ifma {
-  using Vector [[gnu::vector_size(64)]] = std::uint64_t;
-
-  static __m512i raw(const Vector& lanes) { return __builtin_bit_cast(__m512i, lanes); }
-  static void add_low(Vector& sum, const Vector& a, const Vector& b) {
-    sum = __builtin_bit_cast(Vector, _mm512_madd52lo_epu64(raw(sum), raw(a), raw(b)));
-  }
-  static void add_high(Vector& sum, const Vector& a, const Vector& b) {
-    sum = __builtin_bit_cast(Vector, _mm512_madd52hi_epu64(raw(sum), raw(a), raw(b)));
-  }
-};
-
-}  // namespace
 
 [[gnu::flatten]] EightStrings x25519_with_ifma(const EightStrings& scalars,
                                                const EightStrings& points) noexcept {

@@ -60,23 +60,32 @@ struct Together<nistp256::KeygenKernel> {
 template <>
 struct Together<nistp256::DeriveKernel> {
   using K = nistp256::DeriveKernel;
+  static constexpr bool defers = true;
 
+  // For a key just below n, crypto_mb's last addition is of two equal points, which it sometimes
+  // misses, and then gives zeros. The keys d and n - d have the same secret, and one of them is
+  // far enough below n that no sum along the way can equal the point that is added to it.
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& secrets) {
     const auto d =
         each_of(group, [](auto item) { return Limbs{nistp256::read_number(item.in().mine)}; });
+    const auto magnitudes =
+        each_of(d, [](auto& key) { return Limbs{nistp256::to_signed(key.value).magnitude}; });
     Points theirs;
     for (std::size_t lane = 0; lane < width; ++lane) theirs.set(lane, group[lane].in().theirs);
     // It refuses a point that is off the curve, but would reduce the numbers first.
-    const mbx_status derived =
-        mbx_nistp256_ecdh_mb8(pointers<int8u>(secrets).data(), pointers<const int64u>(d).data(),
-                              pointers<const int64u>(theirs.x).data(),
-                              pointers<const int64u>(theirs.y).data(), nullptr, nullptr);
+    const mbx_status derived = mbx_nistp256_ecdh_mb8(
+        pointers<int8u>(secrets).data(), pointers<const int64u>(magnitudes).data(),
+        pointers<const int64u>(theirs.x).data(), pointers<const int64u>(theirs.y).data(), nullptr,
+        nullptr);
     return each_lane([&](std::size_t lane) {
       constexpr U256 p = nistp256::Prime::value();
       const ct::Mask in_range = nistp256::is_proper_scalar(d[lane].value) &
                                 is_less(theirs.x[lane].value, p) & is_less(theirs.y[lane].value, p);
       // Every real private key is in range, so the verdict says nothing of one.
-      return in_range.declassify() && succeeded(derived, lane) ? Status::ok : Status::invalid_input;
+      if (!in_range.declassify() || !succeeded(derived, lane)) return Status::invalid_input;
+      // Zeros are also how infinity comes out. As a true secret they take a peer who knows the key.
+      const bool is_zero = ct::all_zero(to_limbs(secrets[lane])).declassify();
+      return is_zero ? undecided : Status::ok;
     });
   }
 };
@@ -143,6 +152,6 @@ struct Together<nistp256::VerifyKernel> {
 
 GBP_MULTIBUFFER_KERNEL(gbp::p256::Keygen::Kernel);
 GBP_MULTIBUFFER_KERNEL(gbp::p256::Derive::Kernel);
-GBP_MULTIBUFFER_KERNEL(gbp::p256::Sign::Kernel);
+GBP_MULTIBUFFER_KERNEL(gbp::p256::SignPrecomputedUnsafeIfCloned::Kernel);
 GBP_MULTIBUFFER_KERNEL(gbp::p256::SignOnline::Kernel);
 GBP_MULTIBUFFER_KERNEL(gbp::p256::Verify::Kernel);

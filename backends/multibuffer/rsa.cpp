@@ -3,6 +3,7 @@
 
 #include <new>
 
+#include "blinding.hpp"
 #include "eight.hpp"
 
 namespace gbp::detail::multibuffer {
@@ -65,7 +66,7 @@ mbx_status raise_to_e(Eight<rsa::Block<Bits>>& blocks,
   return raised;
 }
 
-// A prepared key, back in the form of PKCS #1.
+// A prepared key, back in the form of PKCS #1, but with the exponents of d - 1.
 template <int Bits>
 struct Factors {
   using Half = Number<Bits / 2>;
@@ -76,18 +77,16 @@ struct Factors {
         dp{number_of<Bits / 2>(key.halves[0].exponent)},
         dq{number_of<Bits / 2>(key.halves[1].exponent)},
         qinv{number_of<Bits / 2>(key.only_p)} {
-    dp.add(pkcs1::one<Bits / 2>, p);
-    dq.add(pkcs1::one<Bits / 2>, q);
     qinv.divide_exactly(q);
   }
 
   Half p, q, dp, dq, qinv;
 };
 
-// Replaces each block by its power d.
+// Replaces each block by its power d - 1.
 template <int Bits>
-mbx_status raise_to_d(Eight<rsa::Block<Bits>>& blocks,
-                      const Eight<const pkcs1::PrivateKey<Bits>*>& keys) {
+mbx_status raise_below_d(Eight<rsa::Block<Bits>>& blocks,
+                         const Eight<const pkcs1::PrivateKey<Bits>*>& keys) {
   using Key = Factors<Bits>;
   const auto factors = each_of(keys, [](auto* key) { return Key{*key}; });
   const auto part = [&](std::size_t offset) { return pointers<const int64u>(factors, offset); };
@@ -98,6 +97,44 @@ mbx_status raise_to_d(Eight<rsa::Block<Bits>>& blocks,
                                  part(offsetof(Key, q)).data(), part(offsetof(Key, dp)).data(),
                                  part(offsetof(Key, dq)).data(), part(offsetof(Key, qinv)).data(),
                                  Bits, method, workspace.data());
+}
+
+// The same r as the portable kernel draws.
+template <int Bits>
+auto random_limbs(const Draw& draw) {
+  std::array<U512, Bits / 512> blocks{};
+  for (u32 i = 0; i < blocks.size(); ++i) blocks[i] = expand(draw, i);
+  return __builtin_bit_cast(Number<Bits>, blocks).limbs;
+}
+
+// Gives each item's x^d. The primes meet only a blinded number, which tells nothing of x.
+template <int Bits>
+mbx_status raise_to_d(const Group<pkcs1::PrivateKernel<Bits>>& group,
+                      const Eight<const pkcs1::PrivateKey<Bits>*>& keys,
+                      EightNumbers<Bits>& roots) {
+  const auto limbs = [&](auto part) {
+    return each_of(keys, [&](auto* key) { return number_of<Bits>(part(key->public_key)).limbs; });
+  };
+  const EightModuli<Bits> moduli{
+      limbs([](auto& key) { return key.n.value; }), limbs([](auto& key) { return key.n.power; }),
+      limbs([](auto& key) { return key.e.value; }),
+      std::ranges::max(each_of(keys, [](auto* key) { return key->public_key.e.bits; }))};
+  const auto r = each_of(group, [](auto item) { return random_limbs<Bits>(item.in().blinding); });
+  roots = each_of(group, [](auto item) { return number_of<Bits>(item.in().x).limbs; });
+
+  mbx_status raised = 0;
+  auto raise = [&](EightNumbers<Bits>& numbers) {
+    auto blocks = each_of(numbers, [](auto& number) { return reversed<rsa::Block<Bits>>(number); });
+    raised = raise_below_d<Bits>(blocks, keys);
+    numbers = each_of(blocks, [](auto& block) { return reversed<Number<Bits>>(block).limbs; });
+  };
+  raise_blinded_with_ifma<Bits>(
+      moduli, roots, r,
+      [](EightNumbers<Bits>& numbers, void* erased) {
+        (*static_cast<decltype(raise)*>(erased))(numbers);
+      },
+      &raise);
+  return raised;
 }
 
 template <int Bits>
@@ -132,7 +169,7 @@ struct Together<pkcs1::PublicKernel<Bits>> {
 template <int Bits>
 struct Together<pkcs1::PrivateKernel<Bits>> {
   using K = pkcs1::PrivateKernel<Bits>;
-  static constexpr std::size_t stack_depth = 96U << 10;
+  static constexpr std::size_t stack_depth = 160U << 10;
 
   static Eight<Status> compute(const Group<K>& group, Eight<typename K::Out>& roots) {
     Eight<Status> statuses{};
@@ -144,8 +181,9 @@ struct Together<pkcs1::PrivateKernel<Bits>> {
   static Eight<Status> compute_and_check(const Group<K>& group, Eight<typename K::Out>& roots) try {
     const auto keys =
         each_of(group, [](auto item) { return &pkcs1::key_of<pkcs1::PrivateKey<Bits>>(item); });
-    auto blocks = blocks_of<Bits>(group);
-    mbx_status raised = raise_to_d<Bits>(blocks, keys);
+    EightNumbers<Bits> numbers{};
+    mbx_status raised = raise_to_d<Bits>(group, keys, numbers);
+    auto blocks = each_of(numbers, [](auto& number) { return reversed<rsa::Block<Bits>>(number); });
     roots = each_of(blocks, [](auto& block) { return reversed<typename K::Out>(block); });
     raised |= raise_to_e<Bits>(blocks, each_of(keys, [](auto* key) { return &key->public_key; }));
     return each_lane([&](std::size_t lane) {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <vector>
 
+#include "portable_ifma.hpp"
 #include "support/x25519.hpp"
 #include "testing.hpp"
 #include "weak_points.hpp"
@@ -13,20 +14,6 @@ namespace gbp::test::of_ladders {
 namespace {
 
 using detail::multibuffer::EightStrings;
-
-struct PortableIfma {
-  using Vector [[gnu::vector_size(64)]] = std::uint64_t;
-  static inline bool overflowed = false;  // the instructions would drop an operand's top bits
-
-  static void add(Vector& sum, const Vector& a, const Vector& b, unsigned shift) {
-    for (int lane = 0; lane < 8; ++lane) {
-      overflowed |= (a[lane] | b[lane]) >> 52 != 0;
-      sum[lane] += static_cast<std::uint64_t>(__uint128_t{a[lane]} * b[lane] >> shift) << 12 >> 12;
-    }
-  }
-  static void add_low(Vector& sum, const Vector& a, const Vector& b) { add(sum, a, b, 0); }
-  static void add_high(Vector& sum, const Vector& a, const Vector& b) { add(sum, a, b, 52); }
-};
 
 TEST_CASE("eight ladders in a vector give OpenSSL's secrets, near 0 and p too") {
   std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose

@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(P256, "random P-256 keys are pairs to OpenSSL, and derive what
 TEST_CASE_FIXTURE(P256, "OpenSSL accepts random ECDSA signatures, hybrid and online") {
   const auto pairs = random_pairs(random_cases());
   const auto requests = random_digests(pairs);
-  check_signatures<Sign>(pairs, requests);
+  check_signatures<SignPrecomputedUnsafeIfCloned>(pairs, requests);
   check_signatures<SignOnline>(pairs, requests);
 }
 
@@ -118,6 +118,49 @@ TEST_CASE_FIXTURE(P256, "ECDH with scalars at the ladder's edges, and the point 
   for (const PublicKey& point : {combine({1}), point_from({}), point_from(n.prime)}) {
     for (const U256& scalar : edge_scalars())
       requests.push_back({write_number<PrivateKey>(scalar), point});
+  }
+  CHECK(std::ranges::count(derive_as_openssl(requests), Status::ok) == requests.size());
+}
+
+// A windowed method adds equal or opposite points only for keys within two windows of 0 or n.
+// Whether it notices can depend on the point, so each key meets many.
+TEST_CASE_FIXTURE(P256, "ECDH with keys near 0, n and each power of two, and many peers") {
+  std::vector<U256> scalars;
+  for (std::uint32_t distance = 1; distance <= 130; ++distance) scalars.push_back({distance});
+  for (std::size_t bit = 8; bit < 256; bit += on_card || on_multibuffer ? 1 : 31) {
+    scalars.emplace_back()[bit / 32] = 1U << bit % 32;
+  }
+  const std::size_t peers_each = on_card || on_multibuffer ? 200 : 1;
+  const auto peers = random_pairs(peers_each + 20);
+  std::vector<Exchange> requests;
+  for (const U256& scalar : scalars) {
+    for (const U256& key : {scalar, n.subtract({}, scalar)}) {
+      for (std::size_t i = 0; i < peers_each; ++i) {
+        requests.push_back(
+            {write_number<PrivateKey>(key), peers[requests.size() % peers.size()].public_key});
+      }
+    }
+  }
+  CHECK(std::ranges::count(derive_as_openssl(requests), Status::ok) == requests.size());
+}
+
+// The peer chooses x, and so can give it long runs of zeros or ones in any implementation's limbs,
+// with or without Montgomery's factor, which is 2^256 for 64-bit limbs and 2^260 for 52-bit ones.
+TEST_CASE_FIXTURE(P256, "ECDH with points whose x has long carry chains") {
+  const PrivateKey mine = random_pairs(1)[0].private_key;
+  const U256 two_to_256 = p.add(p.reduce(all_ones), {1});
+  std::vector<Exchange> requests;
+  for (const U256& factor : {U256{1}, two_to_256, p.multiply(two_to_256, {16})}) {
+    for (std::size_t bit = 0; bit < 256; bit += on_card || on_multibuffer ? 1 : 26) {
+      U256 power{};
+      power[bit / 32] = 1U << bit % 32;
+      for (const U256& start : {power, p.subtract(power, {16}), p.subtract({}, power)}) {
+        U256 limbs = start;
+        const auto x = [&] { return p.multiply(limbs, p.invert(factor)); };
+        while (read_pair(point_from(x()))[0] != x()) limbs = p.add(limbs, {1});
+        requests.push_back({mine, point_from(x())});
+      }
+    }
   }
   CHECK(std::ranges::count(derive_as_openssl(requests), Status::ok) == requests.size());
 }
@@ -188,12 +231,12 @@ TEST_CASE_FIXTURE(P256, "ECDSA signs the extreme digests, and refuses an unprepa
   requests[1].digest = write_number<Digest>(n.prime);
   requests[2].digest = write_number<Digest>(all_ones);
   for (const Shape shape : both_shapes) {
-    check_signatures<Sign>(pairs, requests, {.shape = shape});
+    check_signatures<SignPrecomputedUnsafeIfCloned>(pairs, requests, {.shape = shape});
     check_signatures<SignOnline>(pairs, requests, {.shape = shape});
   }
   requests[1].key = {};
   const std::vector expected{Status::ok, Status::invalid_input, Status::ok};
-  CHECK(run<Sign>(requests).statuses == expected);
+  CHECK(run<SignPrecomputedUnsafeIfCloned>(requests).statuses == expected);
   CHECK(run<SignOnline>(requests).statuses == expected);
 }
 
@@ -203,8 +246,10 @@ TEST_CASE_FIXTURE(P256, "a wiped nonce, or one that makes s zero, gives no signa
   const KeyAndDigest request{*SigningKey::prepare(seven),
                              write_number<Digest>(n.subtract({}, n.multiply(nonce.r, {7})))};
   Signature signature{};
-  CHECK(Sign::finish(Once{nonce}, request, signature) == Status::invalid_input);
-  CHECK(Sign::finish(Once{nonce}, {request.key, {{1}}}, signature) == Status::invalid_input);
+  CHECK(SignPrecomputedUnsafeIfCloned::finish(Once{nonce}, request, signature) ==
+        Status::invalid_input);
+  CHECK(SignPrecomputedUnsafeIfCloned::finish(Once{nonce}, {request.key, {{1}}}, signature) ==
+        Status::invalid_input);
   CHECK(signature == Signature{});
 }
 
@@ -265,9 +310,10 @@ TEST_SUITE("vectors") {
           const Claim claim = claim_of(vector);
           auto nonce = fixed_base.call(vector.bytes<PrivateKey>("k"))->nonce;
           Signature signature{};
-          CHECK(Sign::finish(Once{nonce},
-                             {*SigningKey::prepare(vector.bytes<PrivateKey>("d")), claim.digest},
-                             signature) == Status::ok);
+          CHECK(SignPrecomputedUnsafeIfCloned::finish(
+                    Once{nonce},
+                    {*SigningKey::prepare(vector.bytes<PrivateKey>("d")), claim.digest},
+                    signature) == Status::ok);
           CHECK(signature == claim.signature);
           CHECK(verify.call(claim).status() == Status::ok);
         }

@@ -124,8 +124,8 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: a fault in any part of the work is caught, an
     REQUIRE(channel.outs().size() == keys.size());
     for (std::size_t i = 0; i < keys.size(); ++i) {
       CAPTURE(i);
-      // crypto_mb makes the constants for reduction anew.
-      const bool is_sound = i % 2 == 0 || (on_multibuffer && (i == 7 || i == 11));
+      // crypto_mb makes the primes' constants for reduction anew.
+      const bool is_sound = i % 2 == 0 || (on_multibuffer && i == 7);
       CHECK(channel.status(i) == (is_sound ? Status::ok : Status::wrong_result));
       CHECK(channel.outs()[i].value == (is_sound ? known.root : detail::Natural<2048>{}));
     }

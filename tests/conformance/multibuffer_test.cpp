@@ -60,9 +60,10 @@ TEST_SUITE("multibuffer") {
     unless_missing(backend);
     []<class... Op>(detail::OperationList<Op...>) {
       (check_stack<Op>(), ...);
-    }(detail::OperationList<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::Sign,
-                            p256::SignOnline, ed25519::Keygen, ed25519::Sign, rsa::Private<2048>,
-                            rsa::Private<3072>, rsa::Private<4096>>{});
+    }(detail::OperationList<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive,
+                            p256::SignPrecomputedUnsafeIfCloned, p256::SignOnline, ed25519::Keygen,
+                            ed25519::Sign, rsa::Private<2048>, rsa::Private<3072>,
+                            rsa::Private<4096>>{});
   }
 
   TEST_CASE("on one core it conforms without threads of its own") {
