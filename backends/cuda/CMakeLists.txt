@@ -2,16 +2,28 @@
 # CMake learnt nvcc's flag for it only in 3.25.2.
 set(nvcc_flags "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>")
 
+# Cards after sm_100 need PTX of their own: see CudaWave. The driver takes the newest that they can run.
+if(gbp_default_architectures AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.9)
+  set(later_cards compute_103)
+elseif(gbp_default_architectures AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  set(later_cards compute_101)
+endif()
+
 function(gbp_cuda_objects target)
   add_library(${target} OBJECT ${ARGN})
   target_include_directories(${target} PUBLIC include)
   target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_link_libraries(${target} PUBLIC gbp)
   target_compile_options(${target} PRIVATE "${nvcc_flags}")
+  if(later_cards)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=${later_cards}$<COMMA>code=${later_cards}>")
+  endif()
   # A spilled register would leave secrets in the card's local memory.
   if(NOT GBP_PORTABLE_ARITHMETIC)  # the caps on registers are tuned without it
     target_compile_options(${target} PRIVATE
       "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>")
+    target_compile_definitions(${target} PRIVATE GBP_REFUSE_LOCAL_MEMORY)
   endif()
 endfunction()
 

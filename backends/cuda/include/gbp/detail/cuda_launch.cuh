@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <atomic>
 #include <cstdint>
 
 #include "gbp/detail/cuda_runtime.hpp"
@@ -15,8 +16,49 @@ using CompilersRuntime = CudaRuntime;
 // Naming the whole warp in a shuffle, and not just the group, keeps it a single instruction.
 struct CudaWave {
   static constexpr int width = 32;
-  static constexpr bool caps_registers = true;
   static constexpr bool has_fp64_forms = true;
+
+  // For cards after sm_100, the assembler needs more registers for the same code. The capped stages
+  // and the FP64 forms would spill there, so the caps are lifted, and those forms are never
+  // launched.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ > 1000
+  static constexpr bool caps_registers = false;
+  static constexpr bool compiles_fp64_forms = false;
+#else
+  static constexpr bool caps_registers = true;
+  static constexpr bool compiles_fp64_forms = true;
+#endif
+
+  // Set for gbp's own kernels, which handle secrets.
+#ifdef GBP_REFUSE_LOCAL_MEMORY
+  static constexpr bool vets_kernels = true;
+#else
+  static constexpr bool vets_kernels = false;
+#endif
+
+  // Nothing wipes the local memory that registers spill into. The build checks its own machine code
+  // for that, but the driver makes its own from PTX for a newer card. So each card is asked once.
+  template <class K, class Stage>
+  static Outcome vet() noexcept {
+    static constinit std::atomic<std::uint64_t> passed{0};  // a bit for each of the first 64 cards
+    int device = 0;
+    cudaError_t error = cudaGetDevice(&device);
+    const std::uint64_t bit = device < 64 ? std::uint64_t{1} << device : 0;
+    if (error == cudaSuccess && (passed.load(std::memory_order_relaxed) & bit) != 0) return {};
+
+    cudaFuncAttributes compiled{};
+    if (error == cudaSuccess) {
+      error = cudaFuncGetAttributes(&compiled, &stage_entry<CudaWave, K, Stage>);
+    }
+    if (error != cudaSuccess) return {Status::device_error, cudaGetErrorString(error)};
+    if (compiled.localSizeBytes != 0) {
+      return {Status::device_error,
+              "a kernel would leave secrets in this card's local memory; build gbp with a CUDA "
+              "toolkit that knows the card"};
+    }
+    passed |= bit;
+    return {};
+  }
 
   __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
     return __shfl_sync(~0U, word, lane, group_width);

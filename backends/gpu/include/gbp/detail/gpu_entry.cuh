@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/detail/runtime.hpp"
@@ -61,20 +62,37 @@ __device__ __forceinline__ void run_block(SideBySide<Part, Later...> /*stage*/, 
                     static_cast<int>(group % tasks), is_first);
 }
 
+// False for a stage that only the kernel's FP64 form has.
+template <class K, class Stage>
+constexpr bool is_in_main_form() {
+  bool found = false;
+  const auto look = [&]<class Listed>(Listed, bool) { found |= std::is_same_v<Listed, Stage>; };
+  for_each_stage<K>(Shape::throughput, look);
+  for_each_stage<K>(Shape::latency, look);
+  return found;
+}
+template <class K, class Stage>
+inline constexpr bool needs_fp64 = !is_in_main_form<K, Stage>();
+
 template <class Wave, class K, class Stage>
 __global__ void __launch_bounds__(threads_per_block,
                                   Wave::caps_registers ? blocks_per_multiprocessor<Stage> : 1)
     stage_entry(const Batch batch, const bool is_first) {
-  run_block<Wave, K>(Stage{}, batch, blockIdx.x, is_first);
+  if constexpr (Wave::compiles_fp64_forms || !needs_fp64<K, Stage>) {
+    run_block<Wave, K>(Stage{}, batch, blockIdx.x, is_first);
+  }
 }
 
-// Queues each stage of the shape, until last_launch() reports a failure.
+// Queues each stage of the shape, until Wave::vet() refuses one or last_launch() reports a failure.
 template <class Wave, class K, class Queue, class LastLaunch>
 Outcome launch_stages(const Batch& batch, Shape shape, const DeviceInfo& info, Queue queue,
                       LastLaunch last_launch) {
   Outcome outcome;
   const auto launch = [&]<class Stage>(Stage stage, bool is_first) {
     if (batch.count > most_items<Stage>) outcome = {Status::too_large, "too many items"};
+    if constexpr (Wave::vets_kernels) {
+      if (outcome) outcome = Wave::template vet<K, Stage>();
+    }
     if (!outcome) return;
     const std::uint32_t blocks = blocks_for(stage, batch.count, info.wave);
     stage_entry<Wave, K, Stage><<<blocks, threads_per_block, 0, queue>>>(batch, is_first);
