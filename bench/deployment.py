@@ -76,6 +76,13 @@ class Site(contextlib.ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="gbp-")))
         self.folder.chmod(0o755)
         self.socket = self.subfolder("run", owner=DAEMON_USER) / "gbpd.sock"
+        # HAProxy's root folder. Its workers look for the same path there.
+        self.chroot = self.subfolder("root")
+        self.socket_in_chroot = self.chroot / self.socket.relative_to("/")
+        self.socket_in_chroot.parent.mkdir(parents=True)
+        for folder in self.chroot.rglob("*"):
+            folder.chmod(0o755)
+        shutil.chown(self.socket_in_chroot.parent, DAEMON_USER)
         self.group = grp.getgrgid(pwd.getpwnam(WORKER_USER).pw_gid).gr_name
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GBP_", "OPENSSL_"))}
         self.env["OPENSSL_CONF"] = os.devnull
@@ -192,8 +199,9 @@ class Daemon(Service):
         # Its user may have no way into the build folder.
         program = shutil.copy(site.gbp.with_name("gbpd"), site.subfolder("bin"))
         user = ["setpriv", "--reuid", DAEMON_USER, "--regid", site.group, "--clear-groups"]
-        options = ["--socket", site.socket, "--backend", site.backend, "--group", site.group]
-        super().__init__(site, [*user, program, *options])
+        sockets = ["--socket", site.socket, "--socket", site.socket_in_chroot]
+        options = ["--backend", site.backend, "--group", site.group]
+        super().__init__(site, [*user, program, *sockets, *options])
         self.wait_until(lambda: "listening on" in self.output(), "gbpd listens")
 
 
@@ -252,7 +260,7 @@ class Haproxy(Server):
 
     def configure(self, site: Site, changes: Strings) -> Path:
         places = {
-            "/var/lib/haproxy": str(site.subfolder("empty")),
+            "/var/lib/haproxy": str(site.chroot),
             "user haproxy": f"user {WORKER_USER}",
             "group gbp": f"group {site.group}",
             "bind :443": f"bind 127.0.0.1:{self.port}",

@@ -2,6 +2,7 @@
 set(samples "${CMAKE_INSTALL_DATADIR}/gbp/deploy")
 install(FILES haproxy.cfg nginx.conf DESTINATION "${samples}" COMPONENT commands)
 gbp_install_with_paths(gbpd.service.in "${samples}/gbpd.service")
+gbp_install_with_paths(gbpd-chroot.conf.in "${samples}/gbpd-chroot.conf")
 
 file(READ openssl.cnf text)
 string(REGEX REPLACE "\nmodule = [^\n]*" "\nmodule = @GBP_INSTALLED_MODULE@" text "${text}")

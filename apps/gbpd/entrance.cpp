@@ -1,5 +1,6 @@
 #include "entrance.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,9 +9,7 @@
 #include <cerrno>
 #include <stdexcept>
 #include <system_error>
-#include <utility>
 
-#include "gbp/detail/log.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {
@@ -45,37 +44,32 @@ std::vector<gid_t> further_groups(int connection) {
 
 }  // namespace
 
-Entrance::Entrance(const std::string& socket, std::optional<gid_t> group)
-    : path_{wire::full_path(socket)}, group_{group} {
+Listener::Listener(const std::string& socket, std::optional<gid_t> group)
+    : path_{wire::full_path(socket)} {
   const auto address = wire::Address::in_files(path_);
   if (!address) throw std::invalid_argument{path_};
   clear_the_way(path_, *address);
-  detail::Descriptor in_files = address->bind();
-  if (!in_files) throw std::system_error{errno, std::system_category(), "cannot create " + path_};
-  // Nobody can connect before listen().
+  socket_ = address->bind();
+  if (!socket_) throw std::system_error{errno, std::system_category(), "cannot create " + path_};
+  // Nobody can connect before listen(). A chroot's folder may belong to its server, so a link that
+  // has taken the socket's place is not followed.
   if ((group && ::lchown(path_.c_str(), static_cast<uid_t>(-1), *group) != 0) ||
-      ::chmod(path_.c_str(), group ? 0660 : 0600) != 0 ||
-      ::listen(in_files.get(), SOMAXCONN) != 0) {
+      ::fchmodat(AT_FDCWD, path_.c_str(), group ? 0660 : 0600, AT_SYMLINK_NOFOLLOW) != 0 ||
+      ::listen(socket_.get(), SOMAXCONN) != 0) {
     const int error = errno;
     ::unlink(path_.c_str());
     throw std::system_error{error, std::system_category(), "cannot set who may use " + path_};
   }
   inode_ = inode_of(path_);
-  listeners_.push_back(std::move(in_files));
-
-  const auto second = wire::Address::abstract(path_);
-  detail::Descriptor abstract = second ? second->bind() : detail::Descriptor{};
-  if (abstract && ::listen(abstract.get(), SOMAXCONN) == 0) {
-    listeners_.push_back(std::move(abstract));
-  } else {
-    detail::log_line(
-        "the abstract socket is taken or its name too long, so a client in a chroot cannot "
-        "connect");
-  }
 }
 
-Entrance::~Entrance() {
+Listener::~Listener() {
   if (inode_of(path_) == inode_) ::unlink(path_.c_str());
+}
+
+Entrance::Entrance(const std::vector<std::string>& sockets, std::optional<gid_t> group)
+    : group_{group} {
+  for (const std::string& socket : sockets) listeners_.emplace_back(socket, group);
 }
 
 bool Entrance::admits(int connection) const {

@@ -32,7 +32,7 @@ constexpr int bad_usage = 2;
 constexpr std::chrono::seconds time_to_finish{10};
 
 struct Arguments {
-  std::string socket = wire::default_socket;
+  std::vector<std::string> sockets{wire::default_socket};
   std::string backend = "auto";
   std::vector<int> devices{0};
   std::string group;
@@ -47,7 +47,10 @@ void describe_options(CLI::App& app, Arguments& arguments) {
     return "gbpd: " + std::string{error.what()} + "\nRun with --help for more information.\n";
   });
   app.option_defaults()->always_capture_default();
-  app.add_option("--socket", arguments.socket, "Where to listen")->type_name("PATH");
+  app.add_option("--socket", arguments.sockets, "Where to listen; repeat it for a chroot")
+      ->type_name("PATH")
+      ->allow_extra_args(false)
+      ->default_str(wire::default_socket);
   app.add_option("--backend", arguments.backend, "auto is the best one present; host is for tests")
       ->type_name("NAME")
       ->check(CLI::IsMember({"auto", "cuda", "hip", "multibuffer", "host"}));
@@ -100,8 +103,8 @@ void report_ready() {
   const std::string_view name = place == nullptr ? "" : place;
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   if (name.empty() || name.size() >= sizeof address.sun_path) return;
-  std::ranges::replace_copy(name, std::begin(address.sun_path), name.front() == '@' ? '@' : '\0',
-                            '\0');
+  std::ranges::copy(name, std::begin(address.sun_path));
+  if (name.front() == '@') address.sun_path[0] = '\0';
   const detail::Descriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   if (socket.get() < 0) return;
   constexpr std::string_view ready = "READY=1";
@@ -118,9 +121,13 @@ void serve(const Arguments& arguments) {
   const detail::Descriptor stop = catch_stop_signals();
 
   const Machine machine = start_machine(arguments.backend, arguments.devices);
-  const Entrance entrance{arguments.socket, group};
+  const Entrance entrance{arguments.sockets, group};
   Reception reception{entrance, machine.services, arguments.limits};
-  detail::log_line("listening on ", entrance.path(), ", with ", machine.description);
+  std::string paths;
+  for (const Listener& listener : entrance.listeners()) {
+    paths.append(paths.empty() ? "" : " and ").append(listener.path());
+  }
+  detail::log_line("listening on ", paths, ", with ", machine.description);
   report_ready();
   reception.run(stop.get());
 
@@ -128,7 +135,9 @@ void serve(const Arguments& arguments) {
   const Clock::time_point limit = Clock::now() + time_to_finish;
   ::alarm(time_to_finish.count() + 2);  // ends the process, whatever else holds it up
   bool is_idle = true;
-  for (const auto& service : machine.services) is_idle = service->shut_down(limit) && is_idle;
+  for (const auto& service : machine.services) {
+    if (service) is_idle = service->shut_down(limit) && is_idle;
+  }
   if (is_idle) return;
   detail::log_line("the device is stuck; leaving without closing it");
   std::_Exit(1);

@@ -30,7 +30,11 @@ class InstallTest(InstallationChecks, CommandTest):
 
     @unittest.skipUnless(shutil.which("systemd-analyze"), "no systemd")
     def test_systemd_accepts_the_unit(self):
-        unit = self.prefix / "share/gbp/deploy/gbpd.service"
+        samples = self.prefix / "share/gbp/deploy"
+        unit = shutil.copy(samples / "gbpd.service", self.folder)
+        self.assertNotIn("gbpd", self.run_command("systemd-analyze", "verify", unit).stderr)
+        (self.folder / "gbpd.service.d").mkdir()
+        shutil.copy(samples / "gbpd-chroot.conf", self.folder / "gbpd.service.d")
         self.assertNotIn("gbpd", self.run_command("systemd-analyze", "verify", unit).stderr)
 
     def test_the_components_make_up_the_whole(self):

@@ -64,6 +64,21 @@ class LifeTest(DaemonTest):
         self.assertIn("is not a socket", self.refusal("--socket", notes))
         self.assertEqual(notes.read_text(), "kept")
 
+    def test_it_listens_at_each_socket_that_it_is_given_and_no_other(self):
+        second = self.folder / "second.sock"
+        with self.daemon("--socket", second) as daemon:
+            for path in self.socket, second:
+                self.assertEqual(stat.S_IMODE(path.stat().st_mode), 0o600)
+                self.with_gbp("genpkey -algorithm X25519", GBP_SOCKET=str(path))
+            rows = [row.split() for row in Path("/proc/net/unix").read_text().splitlines()]
+            names = {row[-1] for row in rows if self.folder.name in row[-1]}
+            self.assertEqual(names, {str(self.socket), str(second)})
+            daemon.terminate()
+            self.assertEqual(daemon.wait(60), 0)
+        self.assertEqual(list(self.folder.glob("*.sock")), [])
+        self.refusal("--socket", self.socket, "--socket", self.folder / "none/s")
+        self.assertFalse(self.socket.exists())
+
     def test_bad_options_are_named(self):
         here = ["--socket", self.socket]
         for arguments, complaint in (
@@ -116,24 +131,37 @@ class UsersTest(DaemonTest):
             copy = self.folder / program.relative_to(build)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(program, copy)
+        self.state.chmod(0o755)
 
-    def generate(self, *user, **options):
-        command = [*user, "bin/gbp", "run", "--", OPENSSL, "genpkey", "-algorithm", "X25519"]
-        return self.run_command(*command, **options).stderr
+    def generate(self, user=0, groups="--clear-groups", **options):
+        state = self.state / str(user)
+        state.mkdir(0o755, exist_ok=True)
+        os.chown(state, user, user)
+        command = ["bin/gbp", "run", "--", OPENSSL, "genpkey", "-algorithm", "X25519"]
+        options = {"XDG_STATE_HOME": str(state)} | options
+        return self.run_command(*as_user(user, groups), *command, **options).stderr
 
-    def test_only_the_group_is_admitted_by_either_socket(self):
+    def test_gbp_run_refuses_a_user_who_has_no_folder_of_their_own(self):
+        nowhere = {
+            "XDG_STATE_HOME": str(self.folder),
+            "HOME": "/nonexistent",
+            "XDG_RUNTIME_DIR": "",
+        }
+        self.assertIn("set XDG_STATE_HOME", self.generate(STRANGER, succeeds=False, **nowhere))
+
+    def test_only_the_group_is_admitted_whatever_the_sockets_mode(self):
         with self.daemon("--group", str(GROUP)):
             about = self.socket.stat()
             self.assertEqual((stat.S_IMODE(about.st_mode), about.st_gid), (0o660, GROUP))
             passed_over = self.generate(
-                *as_user(STRANGER), GBP_BACKEND="auto", CUDA_VISIBLE_DEVICES="", succeeds=None
+                STRANGER, GBP_BACKEND="auto", CUDA_VISIBLE_DEVICES="", succeeds=None
             )
             self.assertNotIn("gbpd", passed_over)
-            for _ in "by its path", "by the abstract socket alone":
-                self.generate(*as_user(MEMBER, f"--groups={GROUP}"))
-                self.generate(*as_user(GROUP))
-                self.assertIn("does not admit", self.generate(*as_user(STRANGER), succeeds=False))
-                self.socket.unlink(missing_ok=True)
+            for mode in 0o660, 0o666:
+                self.socket.chmod(mode)
+                self.generate(MEMBER, f"--groups={GROUP}")
+                self.generate(GROUP)
+                self.assertIn("does not admit", self.generate(STRANGER, succeeds=False))
 
     def test_a_client_trusts_only_the_daemons_user_that_it_was_told(self):
         program = {"executable": self.folder / "bin/gbpd", "user": DAEMON, "group": DAEMON}
@@ -141,7 +169,7 @@ class UsersTest(DaemonTest):
             self.assertIn("not trusted", self.generate(succeeds=False))
             self.assertNotIn("gbpd_operations_total{", self.stats())
             self.generate(GBP_DAEMON_USER=str(DAEMON))
-            self.generate(*as_user(DAEMON))
+            self.generate(DAEMON)
 
             # Even its own user cannot get at the memory that it shares with others.
             listing = [*as_user(DAEMON), "ls", f"/proc/{daemon.pid}/map_files"]

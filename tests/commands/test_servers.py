@@ -17,6 +17,7 @@ from tls_clients import Client, Load, expect_success, request, reset
 
 KEYS = ("x25519_keygen", "stock")
 NONCES = ("p256_sign", "stock")
+ECDSA_SIGNATURES = ("p256_sign", "backend")
 DERIVATIONS = ("x25519_derive", "backend")
 RSA_SIGNATURES = ("rsa2048_private", "backend")
 
@@ -86,13 +87,17 @@ class EitherServer:
 
     def test_shipped_settings_draw_on_the_daemons_stock_without_privileges(self):
         self.start()
-        self.warm_up(KEYS, NONCES)
-        made = self.daemon_metric("gbpd_operations_total", "op")
+        self.warm_up(KEYS)
         used = self.server.operations()
-        for series in (KEYS, NONCES):
-            self.assertGreaterEqual(made[series[:1]], used[series], made)
+        made = self.daemon_metric("gbpd_operations_total", "op")
+        self.assertGreaterEqual(made[KEYS[:1]], used[KEYS], made)
+        self.assertEqual(used[NONCES], 0)
         for worker in self.server.children():
             self.assertRegex(Path(f"/proc/{worker}/status").read_text(), r"Uid:(\t[1-9]\d*){4}")
+
+    def test_nonces_come_from_stock_if_that_is_asked_for(self):
+        self.start(precompute_nonces_unsafe_if_cloned="yes")
+        self.warm_up(KEYS, NONCES)
 
     def test_twenty_reloads_under_load(self):
         self.start(**self.settings)
@@ -152,7 +157,7 @@ class EitherServer:
 class NginxTest(EitherServer, ServerTest):
     kind = Nginx
     settings = NO_DEADLINE
-    served = (KEYS, NONCES)
+    served = (KEYS,)
 
     def test_it_never_waits_for_the_daemon(self):
         self.start("rsa", stock_memory="128K", **NO_DEADLINE)
@@ -172,7 +177,7 @@ class NginxTest(EitherServer, ServerTest):
 class HaproxyTest(EitherServer, ServerTest):
     kind = Haproxy
     settings = PAUSING
-    served = (KEYS, NONCES, DERIVATIONS)
+    served = (KEYS, ECDSA_SIGNATURES, DERIVATIONS)
 
     def wait_for_timers(self, count):
         self.server.wait_until(lambda: timers_of(self.server) == count, f"it has {count} timers")
@@ -193,7 +198,7 @@ class HaproxyTest(EitherServer, ServerTest):
             self.assertEqual(counts[series], CROWD)
             self.assertGreaterEqual(made[series[:1]], CROWD)
         (worker,) = self.server.children()
-        self.assertEqual(os.listdir(f"/proc/{worker}/root"), [])
+        self.assertTrue(os.path.samefile(f"/proc/{worker}/root", self.site.chroot))
         self.assertRegex(Path(f"/proc/{worker}/limits").read_text(), r"Max processes +0 +0 ")
 
     def test_paused_handshakes_outlive_the_daemon(self):
@@ -263,26 +268,21 @@ class HaproxyTest(EitherServer, ServerTest):
             list(pool.map(client.visit, (f"{n}.localhost" for n in range(NAMES))))
         return self.server.operations() - before
 
-    def test_generate_certificates_deadlocks_if_the_authoritys_signature_pauses(self):
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        # It takes two handshakes on one thread.
+    def check_generate_certificates(self, authority, operation):
+        """HAProxy signs under a lock. If that paused, its thread's next handshake would spin."""
         one_thread = {"    master-worker\n": "    master-worker\n    nbthread 1\n"}
-        self.start_pausing("rsa", self.generating_certificates("rsa") | one_thread)
-        with self.daemon_stopped():
-            for number in range(CROWD):
-                self.site.enter_context(self.client.say_hello(f"{number}.localhost"))
-            self.server.process.wait(PATIENCE)
-        self.assertIn("is about to kill the process", self.server.output())
+        self.start_pausing("rsa", self.generating_certificates(authority) | one_thread)
+        workers = self.server.children()
+        counts = self.visit_new_names()
+        self.assertEqual(counts[DERIVATIONS], NAMES)
+        self.assertGreaterEqual(counts[operation, "backend"], NAMES)
+        self.assertEqual(self.server.children(), workers)
 
-    def test_generate_certificates_works_with_rsa_left_to_openssl(self):
-        self.start_pausing("rsa", self.generating_certificates("rsa"), rsa="no")
-        self.assertEqual(self.visit_new_names()[DERIVATIONS], NAMES)
+    def test_generate_certificates_works_with_an_rsa_authority(self):
+        self.check_generate_certificates("rsa", "rsa2048_private")
 
     def test_generate_certificates_works_with_an_ecdsa_authority(self):
-        self.start("rsa", self.generating_certificates("ecdsa"))
-        self.warm_up(KEYS)
-        counts = self.visit_new_names()
-        self.assertEqual(counts[NONCES] + counts["p256_sign", "cpu"], NAMES)
+        self.check_generate_certificates("ecdsa", "p256_sign")
 
 
 if __name__ == "__main__":

@@ -96,13 +96,27 @@ TEST_SUITE("fork") {
   }
 
   TEST_CASE_FIXTURE(SocketFolder,
-                    "without the path, a child comes in by the inherited or the abstract socket") {
+                    "without the path, only a child comes in, by the inherited connection") {
     const ServerProcess server{socket()};
     Deriver client{{socket()}};
     REQUIRE(client.daemon.connect());
     std::filesystem::remove(socket());
     CHECK(in_child([&] { return client.derive() == Status::ok; }) == 0);
-    CHECK(Deriver{{socket()}}.derive() == Status::ok);
+    CHECK(Deriver{{socket()}}.derive() == Status::no_device);
+  }
+
+  // Any user can take an abstract name, and root in another container that shares the network.
+  TEST_CASE_FIXTURE(SocketFolder, "a client does not connect to an abstract name") {
+    const std::string name = std::string{'\0'} + "gbpd:" + socket();
+    sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+    REQUIRE(name.size() <= sizeof address.sun_path);
+    std::ranges::copy(name, std::begin(address.sun_path));
+    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size());
+    const detail::Descriptor listener{::socket(AF_UNIX, wire::socket_type, 0)};
+    REQUIRE(::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), size) == 0);
+    REQUIRE(::listen(listener.get(), 1) == 0);
+    CHECK(Deriver{{socket()}}.derive() == Status::no_device);
+    CHECK_FALSE(readable(listener.get(), 0));
   }
 
   TEST_CASE_FIXTURE(SocketFolder,

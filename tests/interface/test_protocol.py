@@ -60,8 +60,8 @@ class FirstClientTest(unittest.TestCase):
         self.assertNotEqual(self.client.memory[wire.HEARTBEAT : wire.HEARTBEAT + 4], beat)
         self.assertEqual(self.client.order(6, [], 0), (wire.OK, []))
 
-    def test_the_abstract_socket_and_the_statistics(self):
-        ours, files = wire.greet("\0gbpd:" + self.path, wire.STATISTICS)
+    def test_the_statistics(self):
+        ours, files = wire.greet(self.path, wire.STATISTICS)
         with ours:
             self.assertEqual(files, [])
             self.assertIn(b"\ngbpd_clients 1\n", ours.recv(1 << 20))

@@ -50,35 +50,29 @@ class Lobby {
  public:
   // The daemon must run as root, as this process's user, or as `trusted`.
   Lobby(std::string_view path, std::optional<uid_t> trusted) noexcept
-      : addresses_{Address::in_files(path), Address::abstract(path)},
-        trusted_{0, ::geteuid(), trusted.value_or(0)} {}
+      : address_{Address::in_files(path)}, trusted_{0, ::geteuid(), trusted.value_or(0)} {}
   Lobby(const Lobby&) = delete;
   Lobby& operator=(const Lobby&) = delete;
   ~Lobby() { disconnect(); }
 
   bool connect(Complaint& why) noexcept {
     disconnect();
-    why = "gbpd is not listening at its socket";
-    for (const auto& address : addresses_) {
-      if (!address) continue;
-      Descriptor socket = address->connect();
-      if (!socket && errno == EACCES) {
-        why = describe(Verdict::not_admitted).data();
-        break;  // the abstract socket would let us connect, and then refuse
-      }
-      if (!socket && errno == EMFILE) why = "no file descriptor is spare to reach gbpd";
-      if (!socket) continue;
-      const auto peer = peer_of(socket.get());
-      if (!peer || std::ranges::count(trusted_, peer->uid) == 0) {
-        why = "what listens at gbpd's socket runs as a user that is not trusted";
-        continue;
-      }
-      const std::uint32_t inode = inode_of(socket.get());
-      link_ = {socket.release(), inode};
-      why = "";
-      return true;
+    Descriptor socket = address_ ? address_->connect() : Descriptor{};
+    if (!socket) {
+      why = "gbpd is not listening at its socket";
+      if (errno == EACCES) why = describe(Verdict::not_admitted).data();
+      if (errno == EMFILE) why = "no file descriptor is spare to reach gbpd";
+      return false;
     }
-    return false;
+    const auto peer = peer_of(socket.get());
+    if (!peer || std::ranges::count(trusted_, peer->uid) == 0) {
+      why = "what listens at gbpd's socket runs as a user that is not trusted";
+      return false;
+    }
+    const std::uint32_t inode = inode_of(socket.get());
+    link_ = {socket.release(), inode};
+    why = "";
+    return true;
   }
 
   // Connects again if it must.
@@ -123,7 +117,7 @@ class Lobby {
     link_ = {-1, 0};
   }
 
-  const std::array<std::optional<Address>, 2> addresses_;
+  const std::optional<Address> address_;
   const std::array<uid_t, 3> trusted_;
   std::atomic<Link> link_{{-1, 0}};
 };

@@ -27,12 +27,17 @@ inline constexpr int socket_type = SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK
 
 class Address {
  public:
-  // Both give nothing for a name that is empty or too long.
-  static std::optional<Address> in_files(std::string_view path) noexcept { return of({}, path); }
-
-  // This one can be reached from a chroot. Anybody may connect to it, or take it first.
-  static std::optional<Address> abstract(std::string_view path) noexcept {
-    return of({"\0gbpd:", 6}, path);
+  // Nothing for a path that is empty or too long, or has a zero byte. One of those in front would
+  // make it an abstract name, which has no permissions: anybody can take it, or connect to it.
+  static std::optional<Address> in_files(std::string_view path) noexcept {
+    Address address;
+    const std::span name{address.name_.sun_path};
+    if (path.empty() || path.size() >= name.size() || path.find('\0') != std::string_view::npos) {
+      return std::nullopt;
+    }
+    std::ranges::copy(path, name.begin());
+    address.size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
+    return address;
   }
 
   // Each leaves errno if it fails.
@@ -40,16 +45,6 @@ class Address {
   [[nodiscard]] Descriptor bind() const noexcept { return open(&::bind); }
 
  private:
-  static std::optional<Address> of(std::string_view prefix, std::string_view path) noexcept {
-    Address address;
-    const std::span name{address.name_.sun_path};
-    if (path.empty() || prefix.size() + path.size() >= name.size()) return std::nullopt;
-    std::ranges::copy(path, std::ranges::copy(prefix, name.begin()).out);
-    address.size_ =
-        static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + prefix.size() + path.size());
-    return address;
-  }
-
   Descriptor open(int (*attach)(int, const sockaddr*, socklen_t)) const noexcept {
     Descriptor socket{::socket(AF_UNIX, socket_type, 0)};
     const bool attached =
