@@ -5,6 +5,7 @@
 #include <openssl/core_dispatch.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -13,14 +14,20 @@
 
 namespace gbp::provider {
 
+class Provider;
+
 // Each makes gbp's table from the default provider's table for the same algorithm.
 DispatchTable x25519_keymgmt_table(const DispatchTable& inner);
 DispatchTable x25519_exchange_table(const DispatchTable& inner);
+DispatchTable x25519_kem_table(const DispatchTable& inner);
 DispatchTable ed25519_keymgmt_table(const DispatchTable& inner);
 DispatchTable ed25519_signature_table(const DispatchTable& inner);
 DispatchTable ec_keymgmt_table(const DispatchTable& inner);
 DispatchTable ecdh_table(const DispatchTable& inner);
 DispatchTable ecdsa_table(const DispatchTable& inner);
+DispatchTable ec_kem_table(const DispatchTable& inner);
+template <std::size_t Hash>
+DispatchTable ecdsa_with_hash_table(const DispatchTable& inner);
 DispatchTable rsa_keymgmt_table(const DispatchTable& inner);
 DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner);
 DispatchTable rsa_signature_table(const DispatchTable& inner);
@@ -49,6 +56,9 @@ enum class AlgorithmId : std::uint8_t {
   mldsa65_signature,
   mldsa87_signature,
   tls13_kdf,
+  x25519_kem,
+  ec_kem,
+  ecdsa_with_hash,  // the first of nine
 };
 
 struct Algorithm {
@@ -76,6 +86,48 @@ inline constexpr std::array algorithms{
     Algorithm{OSSL_OP_SIGNATURE, "ML-DSA-65", &mldsa_signature_table<65>, Family::mldsa},
     Algorithm{OSSL_OP_SIGNATURE, "ML-DSA-87", &mldsa_signature_table<87>, Family::mldsa},
     Algorithm{OSSL_OP_KDF, "TLS13-KDF", &tls13_kdf_table, Family::kdf},
+    Algorithm{OSSL_OP_KEM, "X25519", &x25519_kem_table, Family::x25519},
+    Algorithm{OSSL_OP_KEM, "EC", &ec_kem_table, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA1", &ecdsa_with_hash_table<0>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA2-224", &ecdsa_with_hash_table<1>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA2-256", &ecdsa_with_hash_table<2>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA2-384", &ecdsa_with_hash_table<3>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA2-512", &ecdsa_with_hash_table<4>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA3-224", &ecdsa_with_hash_table<5>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA3-256", &ecdsa_with_hash_table<6>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA3-384", &ecdsa_with_hash_table<7>, Family::p256},
+    Algorithm{OSSL_OP_SIGNATURE, "ECDSA-SHA3-512", &ecdsa_with_hash_table<8>, Family::p256},
+};
+
+// Between gbp's key of one type, as OpenSSL holds it, and the default provider's key inside it.
+struct KeyConversion {
+  void* (*wrap)(Provider& provider, void* owned);  // null for null
+  void* (*unwrap)(const void* handle);
+
+  template <class Key>
+  static constexpr KeyConversion of() {
+    return {[](Provider& provider, void* owned) -> void* { return Key::wrap({provider, owned}); },
+            [](const void* handle) { return Key::from(handle)->inner().get(); }};
+  }
+};
+extern const KeyConversion x25519_conversion;
+extern const KeyConversion ec_conversion;
+extern const KeyConversion rsa_conversion;
+
+// The types of key that gbp reads and writes itself, as a copy between providers would be wrong: it
+// is not renewed when an X25519 or EC key changes, and it can lose an RSA-PSS key's restrictions.
+struct EncodedKeyType {
+  AlgorithmId keymgmt;
+  const KeyConversion* conversion;
+
+  [[nodiscard]] constexpr const Algorithm& algorithm() const {
+    return algorithms.at(static_cast<std::size_t>(keymgmt));
+  }
+};
+inline constexpr std::array encoded_key_types{
+    EncodedKeyType{AlgorithmId::x25519_keymgmt, &x25519_conversion},
+    EncodedKeyType{AlgorithmId::ec_keymgmt, &ec_conversion},
+    EncodedKeyType{AlgorithmId::rsa_pss_keymgmt, &rsa_conversion},
 };
 
 }  // namespace gbp::provider

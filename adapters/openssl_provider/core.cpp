@@ -21,6 +21,7 @@ namespace gbp::provider {
 namespace {
 
 constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_get_params;
+constexpr Entry<OSSL_FUNC_CORE_GET_LIBCTX, OSSL_FUNC_core_get_libctx_fn> core_get_libctx;
 
 // Whether one program or shared library holds both. dladdr would search all of libcrypto's symbols.
 bool lie_together(const void* first, const void* second) noexcept {
@@ -59,10 +60,21 @@ void Core::require_same_major_version() const {
 }
 
 // The version is a constant in the library, and so its address says which copy that is.
+bool Core::is_foreign() const noexcept {
+  const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
+  return theirs != nullptr && !lie_together(theirs, OpenSSL_version(OPENSSL_VERSION_STRING));
+}
+
+std::optional<OSSL_LIB_CTX*> Core::library() const noexcept {
+  const auto ask = DispatchTable{upcalls_}[core_get_libctx];
+  if (ask == nullptr || is_foreign()) return std::nullopt;
+  return reinterpret_cast<OSSL_LIB_CTX*>(ask(handle_));
+}
+
 void Core::warn_if_foreign() const noexcept {
+  if (!is_foreign()) return;
   const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
   const char* ours = OpenSSL_version(OPENSSL_VERSION_STRING);
-  if (theirs == nullptr || lie_together(theirs, ours)) return;
   detail::log_line("this program has a libcrypto of its own (", theirs, ", and gbp's is ", ours,
                    "), so gbp cannot pause its jobs; link the program with the shared one");
 }

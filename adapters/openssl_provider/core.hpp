@@ -2,6 +2,8 @@
 
 #include <openssl/core.h>
 
+#include <optional>
+
 #include "support/handles.hpp"
 
 namespace gbp::provider {
@@ -18,6 +20,10 @@ class Core {
   // A library context with the application's providers. Null on failure.
   [[nodiscard]] support::LibraryContext make_child() const noexcept;
 
+  // The program's own library context, which may be null for the default one. Nothing if the
+  // program has another copy of libcrypto than gbp, whose structures gbp's copy cannot read.
+  [[nodiscard]] std::optional<OSSL_LIB_CTX*> library() const noexcept;
+
   // Throws std::runtime_error unless the program's OpenSSL has the major version of gbp's build.
   void require_same_major_version() const;
 
@@ -26,6 +32,8 @@ class Core {
   void warn_if_foreign() const noexcept;
 
  private:
+  [[nodiscard]] bool is_foreign() const noexcept;
+
   const OSSL_CORE_HANDLE* handle_;
   const OSSL_DISPATCH* upcalls_;
 };

@@ -16,14 +16,17 @@ namespace gbp::provider {
 class CurveKey {
  public:
   // May pause.
-  static CurveKey generate(Provider& provider, const HybridCurve& curve) noexcept {
+  static CurveKey generate(Provider& provider, const HybridCurve& curve,
+                           Caller caller = {}) noexcept {
     CurveKey made{provider, curve};
     const DispatchTable& keys = made.keys();
     const std::array list{made.group(), OSSL_PARAM_construct_end()};
     const Owned generator{
         keys[keymgmt::gen_init](&provider, OSSL_KEYMGMT_SELECT_KEYPAIR, list.data()),
         keys[keymgmt::gen_cleanup]};
-    if (generator) made.key_.reset(keys[keymgmt::gen](generator.get(), nullptr, nullptr));
+    if (!generator) return made;
+    curve.callers->of_generator(generator.get(), caller);
+    made.key_.reset(keys[keymgmt::gen](generator.get(), nullptr, nullptr));
     return made;
   }
 
@@ -50,12 +53,15 @@ class CurveKey {
   }
 
   // May pause. Refuses a peer of small order.
-  [[nodiscard]] bool derive(const CurveKey& peer, MutableBytes secret) const noexcept {
+  [[nodiscard]] bool derive(const CurveKey& peer, MutableBytes secret,
+                            Caller caller = {}) const noexcept {
     if (!key_ || !peer) return false;
     const DispatchTable& exchange = provider_.own(curve_.exchange);
     const Owned operation{exchange[keyexch::newctx](&provider_), exchange[keyexch::freectx]};
+    if (!operation) return false;
+    curve_.callers->of_exchange(operation.get(), caller);
     std::size_t size = 0;
-    return operation && exchange[keyexch::init](operation.get(), key_.get(), nullptr) == 1 &&
+    return exchange[keyexch::init](operation.get(), key_.get(), nullptr) == 1 &&
            exchange[keyexch::set_peer](operation.get(), peer.key_.get()) == 1 &&
            exchange[keyexch::derive](operation.get(), secret.data(), &size, secret.size()) == 1 &&
            size == secret.size();

@@ -1,5 +1,7 @@
 #include "default_provider.hpp"
 
+#include <strings.h>
+
 namespace gbp::provider {
 
 DefaultProvider::DefaultProvider() : library_{OSSL_LIB_CTX_new()} {
@@ -8,12 +10,14 @@ DefaultProvider::DefaultProvider() : library_{OSSL_LIB_CTX_new()} {
   context_ = OSSL_PROVIDER_get0_provider_ctx(provider_.get());
 }
 
-const OSSL_ALGORITHM* DefaultProvider::find(int operation, std::string_view name) const noexcept {
+std::span<const OSSL_ALGORITHM> DefaultProvider::algorithms(int operation) const noexcept {
   int no_cache = 0;
-  const OSSL_ALGORITHM* algorithm =
-      OSSL_PROVIDER_query_operation(provider_.get(), operation, &no_cache);
-  for (; algorithm != nullptr && algorithm->algorithm_names != nullptr; ++algorithm) {
-    if (has_name(algorithm->algorithm_names, name)) return algorithm;
+  return each_algorithm(OSSL_PROVIDER_query_operation(provider_.get(), operation, &no_cache));
+}
+
+const OSSL_ALGORITHM* DefaultProvider::find(int operation, std::string_view name) const noexcept {
+  for (const OSSL_ALGORITHM& algorithm : algorithms(operation)) {
+    if (has_name(algorithm.algorithm_names, name)) return &algorithm;
   }
   return nullptr;
 }
@@ -26,10 +30,19 @@ int DefaultProvider::for_each(const char* capability, OSSL_CALLBACK* callback,
 bool has_name(std::string_view names, std::string_view name) noexcept {
   for (;;) {
     const std::size_t end = names.find(':');
-    if (names.substr(0, end) == name) return true;
+    const std::string_view one = names.substr(0, end);
+    if (one.size() == name.size() && ::strncasecmp(one.data(), name.data(), one.size()) == 0) {
+      return true;
+    }
     if (end == std::string_view::npos) return false;
     names.remove_prefix(end + 1);
   }
+}
+
+std::span<const OSSL_ALGORITHM> each_algorithm(const OSSL_ALGORITHM* list) noexcept {
+  std::size_t count = 0;
+  while (list != nullptr && list[count].algorithm_names != nullptr) ++count;
+  return {list, count};
 }
 
 }  // namespace gbp::provider

@@ -2,6 +2,7 @@
 
 #include <openssl/core.h>
 
+#include <span>
 #include <string_view>
 
 #include "support/handles.hpp"
@@ -19,6 +20,8 @@ class DefaultProvider {
   // What its functions take as their provider context.
   [[nodiscard]] void* context() const noexcept { return context_; }
 
+  [[nodiscard]] std::span<const OSSL_ALGORITHM> algorithms(int operation) const noexcept;
+
   // Its implementation of the algorithm with this name or alias, or null.
   [[nodiscard]] const OSSL_ALGORITHM* find(int operation, std::string_view name) const noexcept;
 
@@ -31,7 +34,10 @@ class DefaultProvider {
   void* context_ = nullptr;
 };
 
-// Whether a list such as "X25519:1.3.101.110" has the name.
+// Whether a list such as "X25519:1.3.101.110" has the name, in any letter case.
 bool has_name(std::string_view names, std::string_view name) noexcept;
+
+// A provider's list without its terminator. Null is an empty list.
+std::span<const OSSL_ALGORITHM> each_algorithm(const OSSL_ALGORITHM* list) noexcept;
 
 }  // namespace gbp::provider

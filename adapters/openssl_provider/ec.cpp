@@ -11,9 +11,11 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "ec_key_type.hpp"
 #include "ecdsa_der.hpp"
+#include "forwarded.hpp"
 #include "key_exchange.hpp"
 #include "key_management.hpp"
 
@@ -21,6 +23,7 @@ namespace gbp::provider {
 namespace {
 
 using EcKey = Key<EcKeyType>::Shared;
+using Ecdh = KeyExchange<AlgorithmId::ecdh, EcKeyType, p256::Derive>;
 
 // SEC 1, section 2.3.3.
 using Uncompressed = std::array<std::uint8_t, 1 + sizeof(p256::PublicKey)>;
@@ -69,6 +72,7 @@ bool answer(const EcKeyType::Halves& halves, OSSL_PARAM& question) noexcept {
 }
 
 int get_params(const EcKey& key, OSSL_PARAM* questions) {
+  key->begin_use();
   const auto answers = [&](OSSL_PARAM& question) { return answer(key->halves(), question); };
   if (key->is_plain() && std::ranges::all_of(each_of(questions), answers)) return 1;
   return key->inner().pass(keymgmt::get_params, questions);
@@ -102,8 +106,10 @@ bool take_half(EcKeyType::Halves& halves, int selection, const OSSL_PARAM& half)
       number.size() != sizeof(p256::PrivateKey)) {
     return false;
   }
-  std::ranges::copy(number, halves.private_key.emplace().begin());
-  swap_if_little_endian(*halves.private_key);
+  p256::PrivateKey* const private_key = halves.private_key.try_emplace();
+  if (private_key == nullptr) return false;
+  std::ranges::copy(number, private_key->begin());
+  swap_if_little_endian(*private_key);
   return true;
 }
 
@@ -116,17 +122,18 @@ int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
   const bool plain = (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) != 0 &&
                      std::ranges::any_of(list, EcKeyType::is_own_group) &&
                      std::ranges::all_of(list, takes);
-  if (plain && key->try_fill(halves)) return 1;
+  if (plain && key->try_fill(std::move(halves))) return 1;
   return key->change(keymgmt::import_key, selection, parameters);
 }
 
 // With cofactor 1, every point on the curve has the right order. OpenSSL 3.0 multiplies to see.
 int validate(const EcKey& key, int selection, int thoroughness) {
+  key->begin_use();
   if (selection == OSSL_KEYMGMT_SELECT_PUBLIC_KEY && key->halves().public_key) return 1;
   return key->inner().pass(keymgmt::validate, selection, thoroughness);
 }
 
-EcKeyType::Inner import_inside(Provider& provider, EcKeyType::Halves halves) noexcept {
+EcKeyType::Inner import_inside(Provider& provider, const EcKeyType::Halves& halves) noexcept {
   auto group = std::to_array(SN_X9_62_prime256v1);
   Uncompressed point{};
   std::array<OSSL_PARAM, 4> list{
@@ -137,9 +144,11 @@ EcKeyType::Inner import_inside(Provider& provider, EcKeyType::Halves halves) noe
     list[count++] =
         OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
   }
+  detail::Wiped<p256::PrivateKey> number;
   if (halves.private_key) {
-    swap_if_little_endian(*halves.private_key);
-    list[count++] = private_parameter(*halves.private_key);
+    number.value = *halves.private_key;
+    swap_if_little_endian(number.value);
+    list[count++] = private_parameter(number.value);
   }
   return EcKeyType::Inner::make(provider, keymgmt::create)
       .after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data());
@@ -177,10 +186,10 @@ EcKeyType::Halves EcKeyType::read(const Inner& key) noexcept {
                                                  point.size()))) {
     halves.public_key = decode(point);
   }
-  p256::PrivateKey& number = halves.private_key.emplace();
-  if (key.pass(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
-      ask(key, private_parameter(number))) {
-    swap_if_little_endian(number);
+  const bool is_private = key.pass(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1;
+  p256::PrivateKey* const number = is_private ? halves.private_key.try_emplace() : nullptr;
+  if (number != nullptr && ask(key, private_parameter(*number))) {
+    swap_if_little_endian(*number);
   } else {
     halves.private_key.reset();
   }
@@ -198,23 +207,45 @@ EcKeyType::Inner EcKeyType::write(Provider& provider, const Halves& halves) {
   return std::move(copy).after(keymgmt::set_params, list.data());
 }
 
-std::optional<p256::SigningKey> EcKeyType::prepare(const Halves& halves) {
-  if (!halves.private_key) return std::nullopt;
-  const auto prepared = SigningKey::prepare(*halves.private_key);
-  return prepared ? std::optional{*prepared} : std::nullopt;
+Secret<p256::SigningKey> EcKeyType::prepare(const Halves& halves) {
+  if (!halves.private_key) return {};
+  return try_to_keep<SigningKey>(SigningKey::prepare(*halves.private_key));
 }
 
 DispatchTable ec_keymgmt_table(const DispatchTable& inner) {
   KeyManagement<EcKeyType> pass{inner};
   pass.replace<&get_params>(keymgmt::get_params);
   pass.replace<&set_key_params>(keymgmt::set_params);
-  pass.replace<&import_key>(keymgmt::import_key);
+  pass.imports_with<&import_key>();
   pass.replace<&validate>(keymgmt::validate);
   return pass.table;
 }
 
-DispatchTable ecdh_table(const DispatchTable& inner) {
-  return KeyExchange<AlgorithmId::ecdh, EcKeyType, p256::Derive>::table(inner);
+DispatchTable ecdh_table(const DispatchTable& inner) { return Ecdh::table(inner); }
+
+DispatchTable ec_kem_table(const DispatchTable& inner) {
+  return Forwarded<AlgorithmId::ec_kem, Key<EcKeyType>>::kem_table(inner);
 }
+
+template <std::size_t Hash>
+DispatchTable ecdsa_with_hash_table(const DispatchTable& inner) {
+  constexpr auto id =
+      static_cast<AlgorithmId>(static_cast<std::size_t>(AlgorithmId::ecdsa_with_hash) + Hash);
+  return Forwarded<id, Key<EcKeyType>>::signature_table(inner);
+}
+
+template DispatchTable ecdsa_with_hash_table<0>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<1>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<2>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<3>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<4>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<5>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<6>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<7>(const DispatchTable&);
+template DispatchTable ecdsa_with_hash_table<8>(const DispatchTable&);
+
+constinit const KeyConversion ec_conversion = KeyConversion::of<Key<EcKeyType>>();
+
+constinit const CallerSetters p256_callers = CallerSetters::of<Generation<EcKeyType>, Ecdh>();
 
 }  // namespace gbp::provider

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "gbp/ops/p256.hpp"
 #include "key.hpp"
 
@@ -16,6 +14,9 @@ struct EcKeyType {
   using SigningKey = p256::SigningKey;
 
   static constexpr bool has_one_group = false;
+  static constexpr bool can_change = true;
+  static constexpr const char* algorithm = "EC";
+  static constexpr const char* group = "P-256";
 
   static bool is_own_group(const OSSL_PARAM& name) noexcept;
   static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
@@ -25,7 +26,7 @@ struct EcKeyType {
 
   static Halves read(const Inner& key) noexcept;
   static Inner write(Provider& provider, const Halves& halves);
-  static std::optional<SigningKey> prepare(const Halves& halves);
+  static Secret<SigningKey> prepare(const Halves& halves);
 };
 
 }  // namespace gbp::provider

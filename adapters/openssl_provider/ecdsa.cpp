@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "ec_key_type.hpp"
 #include "ecdsa_der.hpp"
@@ -81,13 +82,19 @@ int on_hash(Ecdsa& self, Args... args) {
   return self.hash.get() == nullptr ? 0 : Function(self.hash.get(), args...);
 }
 
-Outcome<p256::Sign> run(Offload& offload, const p256::SigningKey& key, Input digest) {
-  if (offload.settings().precompute) return offload.run<p256::Sign>({key, p256::to_digest(digest)});
-  return offload.run<p256::SignOnline>({key, p256::to_digest(digest)});
+int update(Ecdsa& self, const unsigned char* bytes, std::size_t size) {
+  return self.hash.get() == nullptr ? 0 : self.update_hash(bytes, size);
 }
 
-int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
-         const unsigned char* bytes, std::size_t length) {
+Outcome<p256::Sign> run(Offload& offload, p256::KeyAndDigest&& request, Caller caller) {
+  if (offload.settings().precomputes_nonces()) {
+    return offload.run<p256::SignPrecomputedUnsafeIfCloned>(std::move(request), caller);
+  }
+  return offload.run<p256::Sign>(std::move(request), caller);
+}
+
+int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
+             const unsigned char* bytes, std::size_t length) {
   if (out == nullptr) return self.pass(signature::sign, out, size, room, bytes, length);
   const auto inside = [&] {
     return self.compute(signature::sign_init, signature::sign, out, size, room, bytes, length);
@@ -97,11 +104,17 @@ int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
   const bool offloads = room >= der::longest_signature && self.offloads(digest);
   const p256::SigningKey* key = offloads ? self.key->signing_key() : nullptr;
   Offload& offload = self.provider().offload();
-  const auto result = key != nullptr ? run(offload, *key, digest) : offload.decline<p256::Sign>();
+  const auto result = key != nullptr ? run(offload, {*key, p256::to_digest(digest)}, caller)
+                                     : offload.decline<p256::Sign>();
   if (!result || is_refusal(result->status())) return inside();
   if (!*result) return 0;
   *size = der::encode(**result, out);
   return 1;
+}
+
+int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
+         const unsigned char* bytes, std::size_t length) {
+  return sign_for({}, self, out, size, room, bytes, length);
 }
 
 // The default provider has the last word on a refusal, because it tells a sum at infinity, a number
@@ -127,7 +140,8 @@ int sign_final(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t r
   if (out == nullptr) return self.pass(signature::digest_sign_final, out, size, room);
   DigestBytes bytes{};
   const auto digest = self.finish_hash(bytes);
-  return digest ? sign(self, out, size, room, digest->data(), digest->size()) : 0;
+  if (!digest) return 0;
+  return sign_for(self.message.caller(), self, out, size, room, digest->data(), digest->size());
 }
 
 int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
@@ -143,7 +157,6 @@ int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
 DispatchTable ecdsa_table(const DispatchTable& inner) {
   using namespace of_ecdsa;
   namespace entry = signature;
-  constexpr auto update = &on_hash<EVP_DigestUpdate, const unsigned char*, std::size_t>;
   auto pass = Ecdsa::common_table<Ecdsa>(inner);
   pass.replace<&set_params>(entry::set_ctx_params);
   pass.replace<&init<entry::sign_init>>(entry::sign_init);
@@ -152,8 +165,8 @@ DispatchTable ecdsa_table(const DispatchTable& inner) {
   pass.replace<&verify>(entry::verify);
   pass.replace<&digest_init<entry::digest_sign_init>>(entry::digest_sign_init);
   pass.replace<&digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
-  pass.replace<update>(entry::digest_sign_update);
-  pass.replace<update>(entry::digest_verify_update);
+  pass.replace<&update>(entry::digest_sign_update);
+  pass.replace<&update>(entry::digest_verify_update);
   pass.replace<&sign_final>(entry::digest_sign_final);
   pass.replace<&verify_final>(entry::digest_verify_final);
   pass.replace<&on_hash<EVP_MD_CTX_get_params, OSSL_PARAM*>>(entry::get_ctx_md_params);

@@ -3,8 +3,6 @@
 
 #include "gbp/ops/ed25519.hpp"
 
-#include <optional>
-
 #include "key_management.hpp"
 #include "message_signer.hpp"
 #include "raw_key_type.hpp"
@@ -14,13 +12,15 @@ namespace {
 
 struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen> {
   using SigningKey = ed25519::SigningKey;
+  static constexpr bool can_change = false;
 
   // OpenSSL signs with the public key that it was given, and gbp with the seed's. If they differ,
   // the two signatures of one message would reveal the private key.
-  static std::optional<SigningKey> prepare(const Halves& halves) {
-    if (!halves.private_key || !halves.public_key) return std::nullopt;
+  static Secret<SigningKey> prepare(const Halves& halves) {
+    if (!halves.private_key || !halves.public_key) return {};
     const auto key = SigningKey::prepare(*halves.private_key);
-    return key && key->public_key() == *halves.public_key ? std::optional{*key} : std::nullopt;
+    if (!key || key->public_key() != *halves.public_key) return {};
+    return try_to_keep<SigningKey>(key);
   }
 };
 

@@ -32,6 +32,7 @@ inline constexpr Entry<OSSL_FUNC_KEYMGMT_GEN_SET_PARAMS, OSSL_FUNC_keymgmt_gen_s
 inline constexpr Entry<OSSL_FUNC_KEYMGMT_GEN_SETTABLE_PARAMS, OSSL_FUNC_keymgmt_gen_settable_params_fn> gen_settable_params;
 inline constexpr Entry<OSSL_FUNC_KEYMGMT_GEN, OSSL_FUNC_keymgmt_gen_fn> gen;
 inline constexpr Entry<OSSL_FUNC_KEYMGMT_GEN_CLEANUP, OSSL_FUNC_keymgmt_gen_cleanup_fn> gen_cleanup;
+inline constexpr Entry<OSSL_FUNC_KEYMGMT_LOAD, OSSL_FUNC_keymgmt_load_fn> load;
 }  // namespace keymgmt
 
 namespace keyexch {
@@ -68,7 +69,32 @@ inline constexpr Entry<OSSL_FUNC_KEM_DECAPSULATE_INIT, OSSL_FUNC_kem_decapsulate
 inline constexpr Entry<OSSL_FUNC_KEM_DECAPSULATE, OSSL_FUNC_kem_decapsulate_fn> decapsulate;
 inline constexpr Entry<OSSL_FUNC_KEM_SET_CTX_PARAMS, OSSL_FUNC_kem_set_ctx_params_fn> set_ctx_params;
 inline constexpr Entry<OSSL_FUNC_KEM_SETTABLE_CTX_PARAMS, OSSL_FUNC_kem_settable_ctx_params_fn> settable_ctx_params;
+inline constexpr Entry<OSSL_FUNC_KEM_DUPCTX, OSSL_FUNC_kem_dupctx_fn> dupctx;
+inline constexpr Entry<OSSL_FUNC_KEM_GET_CTX_PARAMS, OSSL_FUNC_kem_get_ctx_params_fn> get_ctx_params;
+inline constexpr Entry<OSSL_FUNC_KEM_GETTABLE_CTX_PARAMS, OSSL_FUNC_kem_gettable_ctx_params_fn> gettable_ctx_params;
+// Since OpenSSL 3.2, so 3.0's headers lack them.
+inline constexpr Entry<12, int(void*, void*, void*, const OSSL_PARAM*)> auth_encapsulate_init;
+inline constexpr Entry<13, int(void*, void*, void*, const OSSL_PARAM*)> auth_decapsulate_init;
 }  // namespace kem
+
+namespace decoder {
+inline constexpr Entry<OSSL_FUNC_DECODER_NEWCTX, OSSL_FUNC_decoder_newctx_fn> newctx;
+inline constexpr Entry<OSSL_FUNC_DECODER_FREECTX, OSSL_FUNC_decoder_freectx_fn> freectx;
+inline constexpr Entry<OSSL_FUNC_DECODER_DOES_SELECTION, OSSL_FUNC_decoder_does_selection_fn> does_selection;
+inline constexpr Entry<OSSL_FUNC_DECODER_SET_CTX_PARAMS, OSSL_FUNC_decoder_set_ctx_params_fn> set_ctx_params;
+inline constexpr Entry<OSSL_FUNC_DECODER_SETTABLE_CTX_PARAMS, OSSL_FUNC_decoder_settable_ctx_params_fn> settable_ctx_params;
+inline constexpr Entry<OSSL_FUNC_DECODER_DECODE, OSSL_FUNC_decoder_decode_fn> decode;
+inline constexpr Entry<OSSL_FUNC_DECODER_EXPORT_OBJECT, OSSL_FUNC_decoder_export_object_fn> export_object;
+}  // namespace decoder
+
+namespace encoder {
+inline constexpr Entry<OSSL_FUNC_ENCODER_NEWCTX, OSSL_FUNC_encoder_newctx_fn> newctx;
+inline constexpr Entry<OSSL_FUNC_ENCODER_FREECTX, OSSL_FUNC_encoder_freectx_fn> freectx;
+inline constexpr Entry<OSSL_FUNC_ENCODER_DOES_SELECTION, OSSL_FUNC_encoder_does_selection_fn> does_selection;
+inline constexpr Entry<OSSL_FUNC_ENCODER_SET_CTX_PARAMS, OSSL_FUNC_encoder_set_ctx_params_fn> set_ctx_params;
+inline constexpr Entry<OSSL_FUNC_ENCODER_SETTABLE_CTX_PARAMS, OSSL_FUNC_encoder_settable_ctx_params_fn> settable_ctx_params;
+inline constexpr Entry<OSSL_FUNC_ENCODER_ENCODE, OSSL_FUNC_encoder_encode_fn> encode;
+}  // namespace encoder
 
 namespace signature {
 inline constexpr Entry<OSSL_FUNC_SIGNATURE_NEWCTX, OSSL_FUNC_signature_newctx_fn> newctx;

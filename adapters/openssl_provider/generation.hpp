@@ -22,6 +22,7 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   bool plain = true;             // no option, such as DHKEM's keying material, has a say in the key
   bool used = false;             // the default provider keeps the group of its first key
   typename Key::Shared model{};  // its group comes before a named one
+  Caller caller{};
 
   static typename Key::Shared* blank(Provider& provider) {
     return new typename Key::Shared{std::make_shared<Key>(provider)};
@@ -83,7 +84,7 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
       return key;
     }
     if (!makes_key) return Key::make(provider, {});
-    const auto pair = provider.offload().template run<Keygen>({});
+    const auto pair = provider.offload().template run<Keygen>({}, caller);
     if (!pair) return generate_inside(progress, argument);
     return *pair ? keep(**pair) : nullptr;
   }

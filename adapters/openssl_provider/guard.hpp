@@ -34,6 +34,14 @@ void set_guarded(DispatchTable& table, Entry<Id, R(Void*, Args...)> entry) noexc
       });
 }
 
+// The function that OpenSSL calls back with a list of parameters, and with the address of `body`.
+template <class Body>
+OSSL_CALLBACK* as_callback(Body& /*body*/) noexcept {
+  return [](const OSSL_PARAM* parameters, void* body) noexcept {
+    return guard([&]() -> int { return (*static_cast<Body*>(body))(parameters); });
+  };
+}
+
 template <class T>
 void delete_erased(void* object) noexcept {
   delete static_cast<T*>(object);

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "hash.hpp"
+#include "signed_message.hpp"
 #include "signer.hpp"
 
 namespace gbp::provider {
@@ -24,13 +25,21 @@ struct HashingSigner : Signer<Id, Key> {
       : Signer<Id, Key>{std::move(inner)} {}
 
   Hash hash{};
+  SignedMessage message{};  // what has gone into that hash
 
   // Begins the hash that the inner context has chosen.
   bool begin_hash(const OSSL_PARAM* parameters) {
+    message = {};
     HashName name{};
     std::array chosen{name.parameter(OSSL_SIGNATURE_PARAM_DIGEST), OSSL_PARAM_construct_end()};
     return this->pass(signature::get_ctx_params, chosen.data()) == 1 &&
            hash.begin(this->provider().inner_library(), name, parameters);
+  }
+
+  // Requires a hash in progress.
+  int update_hash(const unsigned char* bytes, std::size_t size) noexcept {
+    message.add({bytes, size});
+    return EVP_DigestUpdate(hash.get(), bytes, size);
   }
 
   // Call after the inner context has taken parameters. A change of hash ends the one in progress.

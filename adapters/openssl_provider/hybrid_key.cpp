@@ -57,18 +57,17 @@ class HybridKey final : public KemKey {
   }
 
   [[nodiscard]] bool encapsulate(const mlkem::Randomness* /*message*/, MutableBytes ciphertext,
-                                 MutableBytes secret) const override {
+                                 MutableBytes secret, Caller caller) const override {
     Route whole;
     if (&curve_ == &with_x25519) {
-      whole = provider_.offload().route<x25519mlkem768::Encaps>();
+      whole = provider_.offload().route<x25519mlkem768::Encaps>(caller);
       if (const auto done = encapsulate_in_one_trip(whole, ciphertext, secret)) return *done;
     }
-    // The curve key may still come from stock.
-    const Offload::Parts in_turn{whole};
+    const Caller part = Caller::part_of(whole);
     const Parts share{curve_, ciphertext, curve_.share_size};
     const Parts secrets{curve_, secret, HybridCurve::secret_size};
-    return answer_on_curve(share.curve, secrets.curve) &&
-           mlkem_->encapsulate(nullptr, share.mlkem, secrets.mlkem);
+    return answer_on_curve(share.curve, secrets.curve, part) &&
+           mlkem_->encapsulate(nullptr, share.mlkem, secrets.mlkem, part);
   }
 
   [[nodiscard]] bool decapsulate(ByteView ciphertext, MutableBytes secret) const override {
@@ -92,9 +91,10 @@ class HybridKey final : public KemKey {
   }
 
   // The fresh key is gone before ML-KEM's turn to pause.
-  [[nodiscard]] bool answer_on_curve(MutableBytes share, MutableBytes secret) const noexcept {
-    const CurveKey fresh = CurveKey::generate(provider_, curve_);
-    return fresh.write_share(share) && fresh.derive(on_curve_, secret);
+  [[nodiscard]] bool answer_on_curve(MutableBytes share, MutableBytes secret,
+                                     Caller part) const noexcept {
+    const CurveKey fresh = CurveKey::generate(provider_, curve_, part);
+    return fresh.write_share(share) && fresh.derive(on_curve_, secret, part);
   }
 
   Provider& provider_;

@@ -39,11 +39,13 @@ class InnerKeyManagement : public PassThrough<Maker> {
 
  private:
   static int match(const Shared& key, const void* other, int selection) {
+    key->begin_use();
     return key->inner().pass(keymgmt::match, Key::from(other)->inner().get(), selection);
   }
 
   template <class EntryType, class... Args>
   static int read(const Shared& key, Args... args) {
+    key->begin_use();
     return key->inner().pass(EntryType{}, args...);
   }
   template <int Id, class Void, class... Args>

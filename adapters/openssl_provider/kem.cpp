@@ -50,7 +50,7 @@ class Kem {
     }
     const auto compute = [&](MutableBytes out) {
       return self.key_->encapsulate(self.message_ ? &self.message_->value : nullptr,
-                                    {ciphertext, scheme.ciphertext_size}, out);
+                                    {ciphertext, scheme.ciphertext_size}, out, {});
     };
     const bool done = claim(ciphertext_size, scheme.ciphertext_size) &&
                       claim(secret_size, scheme.secret_size) &&

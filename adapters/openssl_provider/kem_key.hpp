@@ -28,7 +28,7 @@ class KemKey {
 
   // With fresh randomness if `message` is null, which it must be for a hybrid. May pause.
   [[nodiscard]] virtual bool encapsulate(const mlkem::Randomness* message, MutableBytes ciphertext,
-                                         MutableBytes secret) const = 0;
+                                         MutableBytes secret, Caller caller) const = 0;
 
   // The rest require is_private().
   virtual void write_private(MutableBytes expanded) const = 0;

@@ -6,10 +6,11 @@
 #include <stdexcept>
 #include <utility>
 
-#include "gbp/base/ct.hpp"
 #include "inner.hpp"
 #include "key_handle.hpp"
 #include "lazy.hpp"
+#include "secure_heap.hpp"
+#include "stale_copy.hpp"
 
 namespace gbp::provider {
 
@@ -17,26 +18,20 @@ namespace gbp::provider {
 template <class KeyPair>
 struct Halves {
   bool foreign = false;  // the key has no group, or one that gbp does not compute in
-  std::optional<decltype(KeyPair::private_key)> private_key{};
+  Secret<decltype(KeyPair::private_key)> private_key{};
   std::optional<decltype(KeyPair::public_key)> public_key{};
 
   Halves() = default;
   explicit Halves(const KeyPair& pair)
       : private_key{pair.private_key}, public_key{pair.public_key} {}
-  Halves(const Halves&) = default;
-  Halves(Halves&&) noexcept = default;
-  Halves& operator=(const Halves&) = delete;
-  Halves& operator=(Halves&&) = delete;
-  ~Halves() {
-    if (private_key) detail::ct::wipe(*private_key);
-  }
 };
 
 // One key in up to three forms, each made from another on first need: the default provider's
 // object, the bytes of its halves, and a prepared signing key. So a key share lives and dies
 // without an EC_GROUP, and a certificate's key is read out and prepared once.
 //
-// `Type` says how to convert: see RawKeyType, EcKeyType and MlDsaKeyType. As in OpenSSL, threads
+// `Type` says how to convert, and whether OpenSSL `can_change` a key that has been made: see
+// RawKeyType, EcKeyType and MlDsaKeyType. As in OpenSSL, threads
 // may share a key, but only while none of them changes it.
 template <class Type>
 class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
@@ -50,13 +45,36 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   explicit Key(Inner&& inner) : provider_{inner.provider()} {
     inner_.get([&] { return std::move(inner); });
   }
-  Key(Provider& provider, const Halves& halves) : provider_{provider}, plain_{true} {
-    halves_.get([&] { return halves; });
+  Key(Provider& provider, Halves halves) : provider_{provider}, plain_{true} {
+    halves_.get([&] { return std::move(halves); });
   }
 
   // For OpenSSL to own.
-  static Shared* make(Provider& provider, const Halves& halves) {
-    return new Shared{std::make_shared<Key>(provider, halves)};
+  static Shared* make(Provider& provider, Halves halves) {
+    return new Shared{std::make_shared<Key>(provider, std::move(halves))};
+  }
+
+  // Hides KeyHandle's, for keys that OpenSSL passes to an operation. Throws std::runtime_error.
+  static const Shared& from(const void* handle) {
+    const Shared& key = *static_cast<const Shared*>(handle);
+    key->begin_use();
+    return key;
+  }
+
+  // OpenSSL is asking something of the key. Throws std::runtime_error if it is a stale copy.
+  void begin_use() const {
+    if constexpr (Type::can_change) IncomingCopies::using_key(*this);
+  }
+
+  // OpenSSL is copying the key to another provider. Throws std::runtime_error if it has an older
+  // copy, which it would use instead.
+  void begin_copy() const {
+    const KeySummary now = summary();
+    if (first_copy_.get([&] { return now; }) != now) refuse_stale_copy();
+  }
+
+  [[nodiscard]] KeySummary summary() const {
+    return KeySummary::of(provider_.inner(Inner::algorithm), inner().get());
   }
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }
@@ -81,8 +99,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
   // Null if gbp must not sign with this key.
   [[nodiscard]] const auto* signing_key() const {
-    const auto& prepared = signing_key_.get([&] { return Type::prepare(halves()); });
-    return prepared ? &*prepared : nullptr;
+    return signing_key_.get([&] { return Type::prepare(halves()); }).get();
   }
 
   // Calls a function of the default provider that changes its key, as it may even if it fails.
@@ -95,9 +112,9 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   }
 
   // False unless the key is blank.
-  bool try_fill(const Halves& halves) {
+  bool try_fill(Halves halves) {
     if (plain_ || inner_.find() != nullptr) return false;
-    halves_.get([&] { return halves; });
+    halves_.get([&] { return std::move(halves); });
     plain_ = true;
     return true;
   }
@@ -116,7 +133,8 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   // A plain key always has its halves. Any other has its inner form, or else is blank.
   Lazy<Inner> inner_;
   Lazy<Halves> halves_;
-  Lazy<std::optional<typename Type::SigningKey>> signing_key_;
+  Lazy<Secret<typename Type::SigningKey>> signing_key_;
+  Lazy<KeySummary> first_copy_;
 };
 
 }  // namespace gbp::provider

@@ -20,6 +20,7 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
   typename Key::Shared theirs{};
   bool told = false;  // the inner context has both
   bool plain = true;  // no option, such as a key derivation function, has a say in the secret
+  Caller caller{};
 
   static DispatchTable table(const DispatchTable& inner) {
     PassThrough<KeyExchange> pass{inner};
@@ -80,7 +81,7 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
     if (secret != nullptr) {
       Offload& offload = self.provider().offload();
       const auto result = self.plain && room >= secret_size
-                              ? offload.run<Derive>({*private_key, *public_key})
+                              ? offload.run<Derive>({*private_key, *public_key}, self.caller)
                               : offload.decline<Derive>();
       // The error for a bad key is the default provider's to choose.
       if (!result || is_refusal(result->status())) return inside();

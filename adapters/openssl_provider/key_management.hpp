@@ -17,11 +17,47 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
     this->template replace<&has>(keymgmt::has);
     this->template replace<&Maker::set_params>(keymgmt::gen_set_params);
     this->template replace<&Maker::set_template>(keymgmt::gen_set_template);
+    if constexpr (Type::can_change) {
+      imports_with<&import_inside>();
+      this->template replace<&export_key>(keymgmt::export_key);
+      this->table.set(keymgmt::destroy, &destroy);
+    }
+  }
+
+  // `Import` is as for replace().
+  template <auto Import>
+  void imports_with() noexcept {
+    this->template replace<&import_and_note<Import>>(keymgmt::import_key);
   }
 
  private:
   using Key = provider::Key<Type>;
   using Shared = typename Key::Shared;
+
+  static int import_inside(const Shared& key, int selection, const OSSL_PARAM* parameters) {
+    return key->change(keymgmt::import_key, selection, parameters);
+  }
+
+  template <auto Import>
+  static int import_and_note(const Shared& key, int selection, const OSSL_PARAM* parameters) {
+    const int imported = Import(key, selection, parameters);
+    IncomingCopies::imported(imported == 1 ? key.get() : nullptr);
+    return imported;
+  }
+
+  static int export_key(const Shared& key, int selection, OSSL_CALLBACK* callback, void* argument) {
+    key->begin_use();
+    if (copies_to_a_provider(key->provider(), callback, Type::algorithm, Type::group) &&
+        (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0) {
+      key->begin_copy();
+    }
+    return key->inner().pass(keymgmt::export_key, selection, callback, argument);
+  }
+
+  static void destroy(void* handle) noexcept {
+    const std::unique_ptr<Shared> key{static_cast<Shared*>(handle)};
+    if (key) IncomingCopies::freeing(**key);
+  }
 
   static Shared* copy(const Shared& key, int selection) {
     const int parts =

@@ -18,6 +18,14 @@ bool Ledger::is_news(Reason cause) {
          (reported.fetch_or(bit) & bit) == 0;
 }
 
+std::unique_lock<std::mutex> Ledger::lock_for_abandoning() noexcept {
+  return std::unique_lock{process_.find()->abandoning};
+}
+
+void Ledger::wait_for_abandonments() noexcept {
+  if (ProcessState* state = process_.find()) const std::lock_guard lock{state->abandoning};
+}
+
 void Ledger::job_abandoned() noexcept try {
   if (statistics.count_abandoned_job() <= max_abandoned_) return;
   process_.get().over_budget = true;

@@ -7,6 +7,7 @@
 
 #include "key.hpp"
 #include "octet_parameters.hpp"
+#include "signed_message.hpp"
 #include "signer.hpp"
 
 namespace gbp::provider {
@@ -88,7 +89,7 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
     if (!this->plain || room < size_of<Signature> || !options.offloads(message)) {
       return offload.decline<Sign>();
     }
-    const Route route = offload.route<Sign>();
+    const Route route = offload.route<Sign>(SignedMessage{message}.caller());
     if (!route) return offload.divert<Sign>(route);
     const auto* prepared = this->key->signing_key();
     if (prepared == nullptr) return offload.decline<Sign>();

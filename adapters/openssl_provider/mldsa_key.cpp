@@ -24,16 +24,16 @@ bool MlDsaKeyType<Set>::leaves_key_plain(const OSSL_PARAM& option) noexcept {
 
 template <int Set>
 auto MlDsaKeyType<Set>::read(const Inner& key) -> Halves {
-  const auto fills = [&](const char* name, auto& bytes) {
-    return ask(key, OSSL_PARAM_construct_octet_string(name, bytes.data(), bytes.size()));
+  const auto fills = [&](const char* name, auto* bytes) {
+    return bytes != nullptr &&
+           ask(key, OSSL_PARAM_construct_octet_string(name, bytes->data(), bytes->size()));
   };
   Halves halves;
-  if (!fills(OSSL_PKEY_PARAM_PUB_KEY, halves.public_key.emplace())) halves.public_key.reset();
+  if (!fills(OSSL_PKEY_PARAM_PUB_KEY, &halves.public_key.emplace())) halves.public_key.reset();
   if (key.pass(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
-      !fills(seed_parameter, halves.private_key.emplace())) {
+      !fills(seed_parameter, halves.private_key.try_emplace())) {
     halves.private_key.reset();
-    auto expanded = std::make_shared<Expanded>();
-    if (fills(OSSL_PKEY_PARAM_PRIV_KEY, expanded->value)) halves.expanded = std::move(expanded);
+    if (!fills(OSSL_PKEY_PARAM_PRIV_KEY, halves.expanded.try_emplace())) halves.expanded.reset();
   }
   return halves;
 }
@@ -45,11 +45,12 @@ auto MlDsaKeyType<Set>::write(Provider& provider, const Halves& halves) noexcept
 }
 
 template <int Set>
-auto MlDsaKeyType<Set>::prepare(const Halves& halves) -> std::optional<SigningKey> {
-  if (!halves.private_key && !halves.expanded) return std::nullopt;
-  const auto key = halves.private_key ? SigningKey::prepare(*halves.private_key)
-                                      : SigningKey::prepare(halves.expanded->value);
-  return key ? std::optional{*key} : std::nullopt;
+auto MlDsaKeyType<Set>::prepare(const Halves& halves) -> Secret<SigningKey> {
+  if (!halves.private_key && !halves.expanded) return {};
+  const SecureAllocator<std::byte> secure;
+  return try_to_keep<SigningKey>(halves.private_key
+                                     ? SigningKey::prepare(*halves.private_key, secure)
+                                     : SigningKey::prepare(*halves.expanded, secure));
 }
 
 namespace {
@@ -99,13 +100,11 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
 
   [[nodiscard, gnu::noinline]] Shared* keep_expanded(const Seed& given,
                                                      const mldsa::ExpandedPair<Set>& pair) const {
-    auto expanded = std::make_shared<typename Type::Expanded>();
-    expanded->value = pair.expanded_key;
     typename Type::Halves halves;
-    halves.private_key = given;
+    halves.private_key.emplace() = given;
     halves.public_key = pair.public_key;
-    halves.expanded = std::move(expanded);
-    return Base::Key::make(this->provider(), halves);
+    if (auto* const room = halves.expanded.try_emplace()) *room = pair.expanded_key;
+    return Base::Key::make(this->provider(), std::move(halves));
   }
 };
 
@@ -118,7 +117,7 @@ int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PA
     if (is_named(question, seed_parameter) && halves.private_key) return *halves.private_key;
     if (is_named(question, OSSL_PKEY_PARAM_PUB_KEY) && halves.public_key) return *halves.public_key;
     if (is_named(question, OSSL_PKEY_PARAM_PRIV_KEY) && halves.expanded) {
-      return halves.expanded->value;
+      return *halves.expanded;
     }
     return {};
   };

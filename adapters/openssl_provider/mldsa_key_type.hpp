@@ -1,9 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "gbp/detail/wiped.hpp"
 #include "gbp/ops/mldsa.hpp"
 #include "key.hpp"
 #include "parameters.hpp"
@@ -23,14 +19,15 @@ struct MlDsaKeyType {
   using Inner = provider::Inner<for_set(AlgorithmId::mldsa44_keymgmt, Set), keymgmt::destroy>;
   using Keygen = mldsa::Keygen<Set>;
   using SigningKey = mldsa::SigningKey<Set>;
-  using Expanded = detail::Wiped<mldsa::ExpandedKey<Set>>;
+  using Expanded = mldsa::ExpandedKey<Set>;
 
   struct Halves : provider::Halves<mldsa::KeyPair<Set>> {
     using provider::Halves<mldsa::KeyPair<Set>>::Halves;
-    std::shared_ptr<const Expanded> expanded{};  // if there is no seed, or a back end made this
+    Secret<Expanded> expanded{};  // if there is no seed, or a back end made this
   };
 
   static constexpr bool has_one_group = true;
+  static constexpr bool can_change = false;
 
   // The default provider ignores a name.
   static bool is_own_group(const OSSL_PARAM& /*name*/) noexcept { return true; }
@@ -38,7 +35,7 @@ struct MlDsaKeyType {
 
   static Halves read(const Inner& key);
   static Inner write(Provider& provider, const Halves& halves) noexcept;
-  static std::optional<SigningKey> prepare(const Halves& halves);
+  static Secret<SigningKey> prepare(const Halves& halves);
 };
 
 }  // namespace gbp::provider

@@ -14,14 +14,14 @@
 #include "kem_key.hpp"
 #include "lazy.hpp"
 #include "provider.hpp"
+#include "secure_heap.hpp"
 
 namespace gbp::provider {
 namespace {
 
 using detail::Wiped;
 
-template <class Secret>
-void randomise(const Provider& provider, Secret& secret) {
+void randomise(const Provider& provider, MutableBytes secret) {
   if (RAND_priv_bytes_ex(provider.inner_library(), secret.data(), secret.size(), 0) != 1) {
     support::require(false, "no randomness");
   }
@@ -40,13 +40,13 @@ class MlKemKey final : public KemKey {
   // One of the next three fills a new key.
   [[nodiscard]] bool generate() {
     if (const auto done = generate_on_backend()) return *done;
-    randomise(provider_, seed_.emplace().value);
+    randomise(provider_, seed_.emplace());
     cpu().write_public(public_key_);
     return true;
   }
 
   [[nodiscard]] bool generate(const MlKemSeed& seed) {
-    std::ranges::copy(seed, seed_.emplace().value.begin());
+    std::ranges::copy(seed, seed_.emplace().begin());
     if (const auto done = expand_on_backend(seed)) return *done;
     cpu().write_public(public_key_);
     return true;
@@ -62,11 +62,11 @@ class MlKemKey final : public KemKey {
 
   ByteView public_key() const noexcept override { return public_key_; }
   bool is_private() const noexcept override { return seed_ || expanded_; }
-  ByteView seed() const noexcept override { return seed_ ? seed_->value : ByteView{}; }
+  ByteView seed() const noexcept override { return seed_ ? ByteView{*seed_} : ByteView{}; }
 
   void write_private(MutableBytes expanded) const override {
     if (expanded_) {
-      std::ranges::copy(expanded_->value, expanded.begin());
+      std::ranges::copy(*expanded_, expanded.begin());
     } else {
       cpu().write_expanded(expanded);
     }
@@ -76,13 +76,13 @@ class MlKemKey final : public KemKey {
   bool is_consistent() const override {
     mlkem::PublicKey<Set> derived{};
     cpu().write_public(derived);
-    return (derived == public_key_ && (!expanded_ || expands_to(expanded_->value))) ||
+    return (derived == public_key_ && (!expanded_ || expands_to(*expanded_))) ||
            refuse(PROV_R_INVALID_KEY);
   }
 
-  bool encapsulate(const mlkem::Randomness* message, MutableBytes ciphertext,
-                   MutableBytes secret) const override {
-    if (const auto done = encapsulate_on_backend(message, ciphertext, secret)) return *done;
+  bool encapsulate(const mlkem::Randomness* message, MutableBytes ciphertext, MutableBytes secret,
+                   Caller caller) const override {
+    if (const auto done = encapsulate_on_backend(message, ciphertext, secret, caller)) return *done;
     Wiped<mlkem::Randomness> fresh;
     if (message == nullptr) randomise(provider_, fresh.value);
     cpu().encapsulate(message == nullptr ? fresh.value : *message, ciphertext, secret);
@@ -91,16 +91,15 @@ class MlKemKey final : public KemKey {
 
   bool decapsulate(ByteView ciphertext, MutableBytes secret) const override {
     const auto done =
-        seed_ ? decapsulate_on_backend<mlkem::Decaps<Set>>(seed_->value, ciphertext, secret)
-              : decapsulate_on_backend<mlkem::DecapsExpanded<Set>>(expanded_->value, ciphertext,
-                                                                   secret);
+        seed_ ? decapsulate_on_backend<mlkem::Decaps<Set>>(*seed_, ciphertext, secret)
+              : decapsulate_on_backend<mlkem::DecapsExpanded<Set>>(*expanded_, ciphertext, secret);
     if (done) return *done;
     cpu().decapsulate(ciphertext, secret);
     return true;
   }
 
  private:
-  using Expanded = Wiped<mlkem::ExpandedKey<Set>>;
+  using Expanded = mlkem::ExpandedKey<Set>;
 
   bool import_fullest(const KemEncodings& given) {
     if (!given.seed.empty()) return import_seed(given);
@@ -114,20 +113,19 @@ class MlKemKey final : public KemKey {
   }
 
   bool import_expanded(ByteView encoded) {
-    expanded_ = std::make_unique<Expanded>();
-    std::ranges::copy(encoded, expanded_->value.begin());
-    public_key_ = mlkem::public_key_of(expanded_->value);
+    std::ranges::copy(encoded, expanded_.emplace().begin());
+    public_key_ = mlkem::public_key_of(*expanded_);
     return cpu_.get([&] { return blank_cpu(); })->import_expanded(encoded);
   }
 
   bool import_seed(const KemEncodings& given) {
-    std::ranges::copy(given.seed, seed_.emplace().value.begin());
+    std::ranges::copy(given.seed, seed_.emplace().begin());
     cpu().write_public(public_key_);
     return given.private_key.empty() || expands_to(given.private_key);
   }
 
   [[nodiscard]] bool expands_to(ByteView expanded) const {
-    Expanded derived;
+    Wiped<Expanded> derived;
     cpu().write_expanded(derived.value);
     return CRYPTO_memcmp(derived.value.data(), expanded.data(), derived.value.size()) == 0;
   }
@@ -143,7 +141,7 @@ class MlKemKey final : public KemKey {
     return *cpu_.get([&] {
       auto made = blank_cpu();
       if (seed_) {
-        made->generate(seed_->value);
+        made->generate(*seed_);
       } else {
         support::require(made->import_public(public_key_), "the CPU path refuses an ML-KEM key");
       }
@@ -153,7 +151,7 @@ class MlKemKey final : public KemKey {
 
   [[gnu::noinline]] std::optional<bool> generate_on_backend() {
     return deliver(provider_.offload().run<mlkem::Keygen<Set>>({}), [&](const auto& pair) {
-      seed_.emplace().value = pair.private_key;
+      seed_.emplace() = pair.private_key;
       public_key_ = pair.public_key;
     });
   }
@@ -162,18 +160,18 @@ class MlKemKey final : public KemKey {
     auto& offload = provider_.offload();
     return deliver(offload.run<mlkem::KeygenFromSeed<Set>>(record_of<mlkem::PrivateKey<Set>>(seed)),
                    [&](const auto& expanded) {
-                     expanded_ = std::make_unique<Expanded>();
-                     expanded_->value = expanded;
+                     expanded_.emplace() = expanded;
                      public_key_ = mlkem::public_key_of(expanded);
                    });
   }
 
   [[gnu::noinline]] std::optional<bool> encapsulate_on_backend(const mlkem::Randomness* message,
                                                                MutableBytes ciphertext,
-                                                               MutableBytes secret) const {
+                                                               MutableBytes secret,
+                                                               Caller caller) const {
     typename mlkem::Encaps<Set>::Request request{public_key_};
     if (message != nullptr) request.randomness = *message;
-    return deliver(provider_.offload().run<mlkem::Encaps<Set>>(std::move(request)),
+    return deliver(provider_.offload().run<mlkem::Encaps<Set>>(std::move(request), caller),
                    [&](const auto& made) {
                      std::ranges::copy(made.ciphertext, ciphertext.begin());
                      std::ranges::copy(made.secret, secret.begin());
@@ -189,8 +187,8 @@ class MlKemKey final : public KemKey {
   }
 
   Provider& provider_;
-  std::optional<Wiped<mlkem::PrivateKey<Set>>> seed_;
-  std::unique_ptr<Expanded> expanded_;  // if it was imported in that form, or a back end made it
+  Secret<mlkem::PrivateKey<Set>> seed_;
+  Secret<Expanded> expanded_;  // if it was imported in that form, or a back end made it
   Lazy<std::unique_ptr<CpuMlKem>> cpu_;
   mlkem::PublicKey<Set> public_key_{};
 };

@@ -66,7 +66,7 @@ int get_params(void* context, OSSL_PARAM* parameters) noexcept {
 
 const OSSL_ALGORITHM* query_operation(void* context, int operation, int* no_cache) noexcept {
   *no_cache = 0;
-  return Provider::from(context).offered(operation);
+  return guard([&] { return Provider::from(context).offered(operation); });
 }
 
 // Having nothing to list is a success: a failure here would fail SSL_CTX_new.

@@ -62,14 +62,14 @@ inline bool view_octets(const OSSL_PARAM& parameter, ByteView& value) noexcept {
 }
 
 // Copies a secret of fixed size out of a list, if that has it. A bad one leaves none.
-template <class Secret>
+template <class Record>
 bool take_secret(const OSSL_PARAM* list, const char* name,
-                 std::optional<detail::Wiped<Secret>>& secret) noexcept {
+                 std::optional<detail::Wiped<Record>>& secret) noexcept {
   const OSSL_PARAM* parameter = OSSL_PARAM_locate_const(list, name);
   if (parameter == nullptr) return true;
   secret.reset();
   ByteView value;
-  if (!view_octets(*parameter, value) || value.size() != sizeof(Secret)) {
+  if (!view_octets(*parameter, value) || value.size() != sizeof(Record)) {
     return refuse(PROV_R_INVALID_SEED_LENGTH);
   }
   std::ranges::copy(value, secret.emplace().value.begin());

@@ -25,9 +25,6 @@ constexpr std::chrono::milliseconds time_before_opening{250};
 constexpr std::chrono::seconds slow_start{2};
 constexpr std::chrono::seconds slowest_start{10};
 
-// Why the operation whose parts are being computed is on the CPU: see Offload::Parts.
-constinit thread_local Reason whole_stays = Reason::none;
-
 // Has a function's result made where it is to stay. A copy takes kilobytes of a job's small stack.
 template <class Make>
 struct InPlace {
@@ -70,12 +67,10 @@ Route Route::after(Status status) noexcept {
   return {reason, routine ? Status::ok : status};
 }
 
-Offload::Parts::Parts(Route whole) noexcept {
+Caller Caller::part_of(Route whole) noexcept {
   const bool can_run_whole = whole.fault == Status::ok && whole.reason != Reason::unsupported;
-  if (whole.weighed && can_run_whole) whole_stays = whole.reason;
+  return {.whole_stays = whole.weighed && can_run_whole ? whole.reason : Reason::none};
 }
-
-Offload::Parts::~Parts() { whole_stays = Reason::none; }
 
 Offload::Offload(const Settings& settings)
     : settings_{settings},
@@ -87,7 +82,10 @@ Offload::~Offload() {
   // At exit the GPU runtime may be gone by now.
   const ProcessState* process = process_.find();
   const bool exiting = process != nullptr && process->exiting;
-  if (!exiting && shut_down()) return;
+  if (!exiting && shut_down()) {
+    ledger_->wait_for_abandonments();
+    return;
+  }
   Machinery* const kept = machinery_.release();
   ExitList::keep_for_good(kept);
   if (exiting) return;
@@ -121,13 +119,13 @@ bool Offload::is_stocked() const noexcept {
 }
 
 template <class Op>
-Route Offload::route() noexcept try {
+Route Offload::route(Caller caller) noexcept try {
   Line<Op>& line = machinery_->lines;
   if (line.closed != Reason::none) return {line.closed};
-  const Route first = route_on(line.main, false);
+  const Route first = route_on(line.main, false, caller);
   if (!line.reserve || (first.fault == Status::ok && first.reason != Reason::overflow))
     return first;
-  Route second = route_on(*line.reserve, true);
+  Route second = route_on(*line.reserve, true, caller);
   second.to_reserve = true;
   return second ? second : first;
 } catch (const std::bad_alloc&) {
@@ -135,13 +133,17 @@ Route Offload::route() noexcept try {
 }
 
 template <class Op>
-Route Offload::route_on(Track<Op>& track, bool is_reserve) {
-  ASYNC_JOB* const job = ASYNC_get_current_job();
+Route Offload::route_on(Track<Op>& track, bool is_reserve, Caller caller) {
+  ASYNC_JOB* const job = caller.may_hold_lock ? nullptr : ASYNC_get_current_job();
 
   if (settings_.offload == OffloadChoice::always) {
     arrange_close_at_exit();
-    if (!settings_.fallback) return {};
-    return insist(track.dispatcher.prepare(), is_stocked<Op>() ? nullptr : job);
+    Route route;
+    if (settings_.fallback) {
+      route = insist(track.dispatcher.prepare(), is_stocked<Op>() ? nullptr : job);
+    }
+    route.never_pauses = caller.may_hold_lock;
+    return route;
   }
 
   if (!is_stocked<Op>() && job == nullptr) return {Reason::cannot_pause};
@@ -149,7 +151,7 @@ Route Offload::route_on(Track<Op>& track, bool is_reserve) {
   if (!is_used_in_earnest()) return {Reason::light_load};
   if (is_stocked<Op>()) return Route::after(track.dispatcher.prepare());
 
-  if (whole_stays != Reason::none && !is_reserve) return {whole_stays};
+  if (caller.whole_stays != Reason::none && !is_reserve) return {caller.whole_stays};
 
   // With no worker to collect answers, the router would take them for late ones.
   if (waking() == Waking::by_timer) track.dispatcher.advance();
@@ -177,7 +179,7 @@ template <class Op>
       if (result.status() != Status::out_of_stock || !always) return result;
     }
   }
-  ASYNC_JOB* const job = ASYNC_get_current_job();
+  ASYNC_JOB* const job = route.never_pauses ? nullptr : ASYNC_get_current_job();
   const bool may_pause =
       route.must_pause || (ledger_->may_pause() && Waiter::can_wait(job, waking()));
   const Waiter::Held waiter = may_pause ? Waiter::of(job, waking()) : nullptr;

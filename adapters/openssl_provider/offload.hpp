@@ -37,9 +37,22 @@ struct Route {
   bool weighed = false;       // a Router has counted the request towards its thread's load
   bool must_pause = false;    // or else stay on the CPU, as blocking would hold up other jobs
   bool to_reserve = false;
+  bool never_pauses = false;  // see Caller::may_hold_lock
 
   static Route after(Status status) noexcept;
   explicit operator bool() const noexcept { return reason == Reason::none; }
+};
+
+// What only the code that makes a request knows of it, and its route depends on.
+struct Caller {
+  // If it paused, another job on its thread could wait for that lock for ever.
+  bool may_hold_lock = false;
+  // Why the operation of which this is a part stays on the CPU. If a Router kept the whole there,
+  // its parts do not pause for the same back end either, or they would count as load a second time.
+  // They may still go to a reserve, or come from stock.
+  Reason whole_stays = Reason::none;
+
+  static Caller part_of(Route whole) noexcept;
 };
 
 class Offload {
@@ -52,14 +65,14 @@ class Offload {
 
   // Wipes the request's secrets. Inlined for Waiter::await's reason.
   template <class Op>
-  [[gnu::always_inline]] Outcome<Op> run(typename Op::Request&& request) {
-    return send<Op>(route<Op>(), std::move(request));
+  [[gnu::always_inline]] Outcome<Op> run(typename Op::Request&& request, Caller caller = {}) {
+    return send<Op>(route<Op>(caller), std::move(request));
   }
 
   // The same in steps, for a request that is costly to make. A route that is false goes to
   // divert(). The dispatchers are slow to compile, so offload.cpp has these for all of Operations.
   template <class Op>
-  Route route() noexcept;
+  Route route(Caller caller = {}) noexcept;
   template <class Op>
   Outcome<Op> send(Route route, typename Op::Request&& request);
 
@@ -67,17 +80,6 @@ class Offload {
   Outcome<Op> divert(Route route) {
     return falls_back(index_of(Op::name), route) ? Outcome<Op>{} : Outcome<Op>{route.fault};
   }
-
-  // Lives while an operation is computed by its parts. If a Router kept the whole on the CPU, the
-  // parts stay there too and do not pause, or they would count as load a second time. They may
-  // still go to a reserve, or to a back end that lacks only the whole.
-  class Parts {
-   public:
-    explicit Parts(Route whole) noexcept;
-    Parts(const Parts&) = delete;
-    Parts& operator=(const Parts&) = delete;
-    ~Parts();
-  };
 
   // For a request of a shape that gbp leaves to OpenSSL.
   template <class Op>
@@ -108,7 +110,7 @@ class Offload {
   template <class Op>
   [[nodiscard]] bool is_stocked() const noexcept;
   template <class Op>
-  [[nodiscard]] Route route_on(Track<Op>& track, bool is_reserve);
+  [[nodiscard]] Route route_on(Track<Op>& track, bool is_reserve, Caller caller);
   template <class Op>
   Outcome<Op> fetch(Route& route, typename Op::Request& request);
   template <class Op>

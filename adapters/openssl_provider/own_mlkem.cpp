@@ -8,6 +8,7 @@
 #include "cpu_mlkem.hpp"
 #include "gbp/detail/wiped.hpp"
 #include "gbp/ops/detail/mlkem_cpu.hpp"
+#include "secure_heap.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -19,6 +20,8 @@ class OwnMlKem final : public CpuMlKem {
     detail::Wiped<mlkem::PrivateKey<Set>> typed;
     std::ranges::copy(seed, typed.value.begin());
     key_.generate(typed.value);
+    ::new (&expanded_.emplace()) auto(key_.expanded_key());  // with no copy on the stack
+    key_.forget_secrets();
   }
 
   bool import_public(ByteView key) override {
@@ -26,7 +29,10 @@ class OwnMlKem final : public CpuMlKem {
   }
 
   bool import_expanded(ByteView key) override {
-    return load(key) && key_.is_canonical() && passes_pairwise_test();
+    std::ranges::copy(key, expanded_.emplace().begin());
+    const bool is_sound = key_.import(*expanded_) && key_.is_canonical() && passes_pairwise_test();
+    key_.forget_secrets();
+    return is_sound;
   }
 
   void write_public(MutableBytes key) const override {
@@ -34,9 +40,7 @@ class OwnMlKem final : public CpuMlKem {
   }
 
   void write_expanded(MutableBytes key) const override {
-    auto expanded = key_.expanded_key();
-    std::ranges::copy(expanded, key.begin());
-    detail::ct::wipe(expanded);
+    std::ranges::copy(*expanded_, key.begin());
   }
 
   void encapsulate(const mlkem::Randomness& message, MutableBytes ciphertext,
@@ -49,16 +53,14 @@ class OwnMlKem final : public CpuMlKem {
 
   void decapsulate(ByteView ciphertext, MutableBytes secret) const override {
     detail::Wiped<mlkem::SharedSecret> found;
-    key_.decapsulate(record_of<mlkem::Ciphertext<Set>>(ciphertext), found.value);
+    const auto whole = std::make_unique<CpuKey>(key_);
+    whole->recall_secrets(*expanded_);
+    whole->decapsulate(record_of<mlkem::Ciphertext<Set>>(ciphertext), found.value);
     std::ranges::copy(found.value, secret.begin());
   }
 
  private:
-  [[nodiscard]] bool load(ByteView key) {
-    detail::Wiped<mlkem::ExpandedKey<Set>> expanded;
-    std::ranges::copy(key, expanded.value.begin());
-    return key_.import(expanded.value);
-  }
+  using CpuKey = detail::fips203::CpuKey<detail::fips203::MlKem<Set>>;
 
   // FIPS 203, section 7.1. The hash check alone would pass a key whose secret vector is damaged.
   [[nodiscard]] bool passes_pairwise_test() const {
@@ -69,7 +71,9 @@ class OwnMlKem final : public CpuMlKem {
     return CRYPTO_memcmp(sent.secret.data(), received.value.data(), sent.secret.size()) == 0;
   }
 
-  detail::fips203::CpuKey<detail::fips203::MlKem<Set>> key_;
+  // Most of a key is its public matrix, which would crowd a secure heap. So the secrets lie apart.
+  CpuKey key_;
+  Secret<mlkem::ExpandedKey<Set>> expanded_;
 };
 
 }  // namespace

@@ -58,7 +58,11 @@ Waiter::~Waiter() {
   if (!process_.is_current()) return;
   // Once the status is set the request has ended, and its dispatcher may be gone.
   const auto pending = [&] { return status_.load(std::memory_order_acquire) == Status::pending; };
-  if (busy_ && pending() && ticket_.abandon() == Abandoned::while_running) {
+  const auto abandon = [&] {
+    const auto lock = ledger_->lock_for_abandoning();
+    return pending() ? ticket_.abandon() : Abandoned::already_over;
+  };
+  if (busy_ && abandon() == Abandoned::while_running) {
     while (pending()) std::this_thread::yield();
   }
   wait_until_woken();

@@ -65,8 +65,11 @@ class Waiter {
     using Response = typename Op::Response;
     static_assert(std::is_trivially_copyable_v<Response>);
     std::byte* const response = room_for<sizeof(Response)>();
+    if (ledger_ != ledger) {
+      ledger->prepare();
+      ledger_ = ledger;
+    }
     prepare();
-    if (ledger_ != ledger) ledger_ = ledger;
     const Result<Ticket> ticket = submit(Ending<Response>{{}, this, &status_, response});
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
     Status status = ticket.status();

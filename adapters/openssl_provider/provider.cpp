@@ -4,9 +4,11 @@
 #include <openssl/params.h>
 #include <openssl/prov_ssl.h>
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 
+#include "guard.hpp"
 #include "octet_parameters.hpp"
 
 namespace gbp::provider {
@@ -46,18 +48,21 @@ Provider::Provider(const Core& core) : core_{core}, offload_{read_settings()} {
     if (inner == nullptr) continue;  // this OpenSSL is too old for it, or was built without it
     inner_tables_.at(i) = DispatchTable{inner->implementation};
     own_tables_.at(i) = algorithm.make_table(inner_tables_.at(i));
+    if (std::ranges::count(encoded_key_types, static_cast<AlgorithmId>(i),
+                           &EncodedKeyType::keymgmt) != 0) {
+      own_tables_.at(i).set(keymgmt::load, &load_decoded_key);
+    }
     if (settings.is_on(algorithm.family)) offer(algorithm.operation, *inner, own_tables_.at(i));
   }
   if (settings.is_on(Family::mlkem)) {
     for (std::size_t i = 0; i < kem_schemes.size(); ++i) offer_kem(i);
   }
-  for (auto& [operation, list] : offered_) list.push_back({});
 }
 
 void Provider::offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table) {
-  offered_[operation].push_back({as.algorithm_names, "provider=gbp",
-                                 offered_tables_.emplace_back(table.entries()).data(),
-                                 as.algorithm_description});
+  offered_[operation].algorithms.push_back({as.algorithm_names, plain_properties,
+                                            offered_tables_.emplace_back(table.entries()).data(),
+                                            as.algorithm_description});
 }
 
 void Provider::offer_kem(std::size_t index) {
@@ -125,17 +130,34 @@ const char* Provider::lend(const char* name, const std::string& text) {
   return (lent.texts[{std::this_thread::get_id(), name}] = text).c_str();
 }
 
-const OSSL_ALGORITHM* Provider::offered(int operation) const noexcept {
+// The streams that codecs are given belong to the program's libcrypto, so another copy has none.
+// The properties wait for OpenSSL's question, by when a program has loaded its other providers.
+const OSSL_ALGORITHM* Provider::offered(int operation) const {
+  if (operation == OSSL_OP_DECODER || operation == OSSL_OP_ENCODER) {
+    return library_ ? codecs(operation).offered() : nullptr;
+  }
   const auto found = offered_.find(operation);
-  return found == offered_.end() ? nullptr : found->second.data();
+  if (found == offered_.end()) return nullptr;
+  const auto make = [&] {
+    std::vector<OSSL_ALGORITHM> list = found->second.algorithms;
+    if (library_) assign_properties(list, operation, *library_);
+    list.push_back({});
+    return list;
+  };
+  return found->second.with_properties.get(make).data();
+}
+
+const Codecs& Provider::codecs(int operation) const {
+  const Lazy<Codecs>& made = operation == OSSL_OP_DECODER ? decoders_ : encoders_;
+  return made.get([&] { return Codecs{*this, operation}; });
 }
 
 bool Provider::manages(std::string_view key_type) const noexcept {
-  const OSSL_ALGORITHM* algorithm = offered(OSSL_OP_KEYMGMT);
-  for (; algorithm != nullptr && algorithm->algorithm_names != nullptr; ++algorithm) {
-    if (has_name(algorithm->algorithm_names, key_type)) return true;
-  }
-  return false;
+  const auto found = offered_.find(OSSL_OP_KEYMGMT);
+  return found != offered_.end() &&
+         std::ranges::any_of(found->second.algorithms, [&](const OSSL_ALGORITHM& algorithm) {
+           return has_name(algorithm.algorithm_names, key_type);
+         });
 }
 
 int Provider::repeat(const char* capability, const char* key_parameter, OSSL_CALLBACK* callback,
@@ -146,12 +168,7 @@ int Provider::repeat(const char* capability, const char* key_parameter, OSSL_CAL
     const bool ours = OSSL_PARAM_get_utf8_string_ptr(name, &key_type) == 1 && manages(key_type);
     return ours ? callback(entry, argument) : 1;
   };
-  return default_.for_each(
-      capability,
-      [](const OSSL_PARAM* entry, void* erased) {
-        return (*static_cast<decltype(filter)*>(erased))(entry);
-      },
-      &filter);
+  return default_.for_each(capability, as_callback(filter), &filter);
 }
 
 int Provider::for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept {

@@ -9,18 +9,21 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "algorithms.hpp"
+#include "codecs.hpp"
 #include "core.hpp"
 #include "default_provider.hpp"
 #include "entries.hpp"
 #include "kem_schemes.hpp"
 #include "lazy.hpp"
 #include "offload.hpp"
+#include "preference.hpp"
 
 namespace gbp::provider {
 
@@ -53,14 +56,22 @@ class Provider {
     return own_tables_[static_cast<std::size_t>(id)];
   }
 
+  [[nodiscard]] const DefaultProvider& default_provider() const noexcept { return default_; }
+  // See Core::library.
+  [[nodiscard]] std::optional<OSSL_LIB_CTX*> program_library() const noexcept { return library_; }
+  [[nodiscard]] bool is_on(Family family) const { return offload_.settings().is_on(family); }
+
   [[nodiscard]] Offload& offload() noexcept { return offload_; }
+  [[nodiscard]] const auto& copying_callback() const noexcept { return copying_callback_; }
   [[nodiscard]] const auto& p256_group() const noexcept { return p256_group_; }
 
   // A copy of the text that stays until this thread next lends one under that name.
   [[nodiscard]] const char* lend(const char* name, const std::string& text);
 
-  // Null if gbp has nothing for the operation.
-  [[nodiscard]] const OSSL_ALGORITHM* offered(int operation) const noexcept;
+  // Null if gbp has nothing for the operation. Throws std::bad_alloc.
+  [[nodiscard]] const OSSL_ALGORITHM* offered(int operation) const;
+  // For OSSL_OP_DECODER or OSSL_OP_ENCODER. Throws std::bad_alloc.
+  [[nodiscard]] const Codecs& codecs(int operation) const;
 
   // OpenSSL 3.0 drops a TLS group unless the provider that manages its keys also advertises it. So
   // gbp repeats the default provider's entries for its own key types, and adds those it lacks.
@@ -89,7 +100,13 @@ class Provider {
     support::Handle<EVP_KDF, EVP_KDF_free> kdf;
   };
 
+  struct Offered {
+    std::vector<OSSL_ALGORITHM> algorithms;
+    Lazy<std::vector<OSSL_ALGORITHM>> with_properties;  // and a terminator
+  };
+
   Core core_;
+  const std::optional<OSSL_LIB_CTX*> library_ = core_.library();
   DefaultProvider default_;
   Lazy<DefaultKdf> default_kdf_;
   detail::PerProcess<LentTexts> lent_;
@@ -98,8 +115,11 @@ class Provider {
   std::map<int, KemTables> inner_mlkem_;  // by parameter set
   std::vector<const KemScheme*> added_groups_;
   std::list<std::vector<OSSL_DISPATCH>> offered_tables_;
-  std::map<int, std::vector<OSSL_ALGORITHM>> offered_;
+  std::map<int, Offered> offered_;  // by operation
+  Lazy<Codecs> decoders_;
+  Lazy<Codecs> encoders_;
   Lazy<std::shared_ptr<const EcKey>> p256_group_;  // see EcKeyType::bare_group
+  Lazy<OSSL_CALLBACK*> copying_callback_;          // see copies_to_a_provider
   Offload offload_;
 };
 

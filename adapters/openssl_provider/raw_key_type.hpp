@@ -41,22 +41,24 @@ struct RawKeyType {
 
   static Halves read(const Inner& key) noexcept {
     Halves halves;
-    read(key, OSSL_KEYMGMT_SELECT_PRIVATE_KEY, OSSL_PKEY_PARAM_PRIV_KEY, halves.private_key);
-    read(key, OSSL_KEYMGMT_SELECT_PUBLIC_KEY, OSSL_PKEY_PARAM_PUB_KEY, halves.public_key);
+    const auto has = [&](int half) { return key.pass(keymgmt::has, half) == 1; };
+    const auto fills = [&](const char* name, auto* half) {
+      return half != nullptr && read_octets(key.provider().inner(Id), key.get(), name, *half);
+    };
+    if (has(OSSL_KEYMGMT_SELECT_PRIVATE_KEY) &&
+        !fills(OSSL_PKEY_PARAM_PRIV_KEY, halves.private_key.try_emplace())) {
+      halves.private_key.reset();
+    }
+    if (has(OSSL_KEYMGMT_SELECT_PUBLIC_KEY) &&
+        !fills(OSSL_PKEY_PARAM_PUB_KEY, &halves.public_key.emplace())) {
+      halves.public_key.reset();
+    }
     return halves;
   }
 
   // Given both halves, the import computes nothing.
   static Inner write(Provider& provider, const Halves& halves) noexcept {
     return import_halves<Inner>(provider, halves, OSSL_PKEY_PARAM_PRIV_KEY);
-  }
-
- private:
-  template <class Half>
-  static void read(const Inner& key, int selection, const char* name,
-                   std::optional<Half>& half) noexcept {
-    if (key.pass(keymgmt::has, selection) != 1) return;
-    if (!read_octets(key.provider().inner(Id), key.get(), name, half.emplace())) half.reset();
   }
 };
 

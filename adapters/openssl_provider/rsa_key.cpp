@@ -15,7 +15,9 @@
 
 #include "gbp/base/ct.hpp"
 #include "inner_key_management.hpp"
+#include "octet_parameters.hpp"
 #include "parameters.hpp"
+#include "secure_heap.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -53,22 +55,53 @@ struct RsaGeneration : Inner<Id, keymgmt::gen_cleanup> {
   }
 };
 
-// OpenSSL prints a key's parameters by importing them alone into the default provider, whose text
-// encoder then crashes for want of a modulus.
-int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* callback,
-                   void* argument) {
-  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0) return 0;
-  return key->inner().pass(keymgmt::export_key, selection, callback, argument);
-}
-
-// The default provider's export omits a key's required hash both when that is SHA-1 and when it is
-// one that it cannot name, such as SHA-3. Refused here, such a key stays with its own provider.
-int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* parameters) {
+// The default provider's export leaves out a hash that an RSA-PSS key requires both when that is
+// SHA-1, the default, and when it is one that the export has no name for, such as SHA-3. An import
+// then takes either for SHA-1.
+bool leaves_out_a_hash(const OSSL_PARAM* parameters) noexcept {
   const auto has = [&](const char* name) {
     return OSSL_PARAM_locate_const(parameters, name) != nullptr;
   };
-  if (has(OSSL_PKEY_PARAM_RSA_PSS_SALTLEN) && !has(OSSL_PKEY_PARAM_RSA_DIGEST)) {
-    throw std::invalid_argument{"the restrictions of an RSA-PSS key must name its hash"};
+  return has(OSSL_PKEY_PARAM_RSA_PSS_SALTLEN) &&
+         !(has(OSSL_PKEY_PARAM_RSA_DIGEST) && has(OSSL_PKEY_PARAM_RSA_MGF1_DIGEST));
+}
+
+// The default provider refuses to use a key that requires a hash which it has no name for.
+bool has_named_hashes(const RsaKey& key) noexcept {
+  using Verifier = Inner<AlgorithmId::rsa_signature, signature::freectx>;
+  return Verifier::make(key.provider(), signature::newctx, nullptr)
+             .after(signature::verify_init, key.inner().get(), nullptr)
+             .get() != nullptr;
+}
+
+// gbp's export names both hashes, or fails.
+int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* callback,
+                   void* argument) {
+  // OpenSSL prints an RSA key's parameters by importing them alone into the default provider, whose
+  // text encoder then crashes for want of a modulus.
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0) return 0;
+  auto complete = [&](const OSSL_PARAM* parameters) {
+    if (!leaves_out_a_hash(parameters)) return callback(parameters, argument);
+    if (!has_named_hashes(*key)) {
+      throw std::runtime_error{"this RSA-PSS key requires a hash that OpenSSL cannot export"};
+    }
+    const std::array defaults{text(OSSL_PKEY_PARAM_RSA_DIGEST, "SHA1"),
+                              text(OSSL_PKEY_PARAM_RSA_MGF1_DIGEST, "SHA1"),
+                              OSSL_PARAM_construct_end()};
+    const support::Handle<OSSL_PARAM, OSSL_PARAM_free> merged{
+        OSSL_PARAM_merge(defaults.data(), parameters)};
+    return merged ? callback(merged.get(), argument) : 0;
+  };
+  return key->inner().pass(keymgmt::export_key, selection, as_callback(complete), &complete);
+}
+
+// The default provider's export is known by its restrictions coming before the key's numbers. If it
+// is refused here, OpenSSL leaves the key with that provider, which knows what it requires.
+int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* parameters) {
+  if (leaves_out_a_hash(parameters) &&
+      is_among(*parameters, {OSSL_PKEY_PARAM_RSA_DIGEST, OSSL_PKEY_PARAM_RSA_MGF1_DIGEST,
+                             OSSL_PKEY_PARAM_RSA_MASKGENFUNC, OSSL_PKEY_PARAM_RSA_PSS_SALTLEN})) {
+    throw std::invalid_argument{"the restrictions of an RSA-PSS key must name both of its hashes"};
   }
   return key->change(keymgmt::import_key, selection, parameters);
 }
@@ -92,21 +125,25 @@ int RsaKey::read_bits() const noexcept {
 template <int Bits>
 std::optional<rsa::SigningKey<Bits>> RsaKey::prepare() const {
   const auto read = [&](const char* name) { return RsaNumber{inner_, name, Bits / 8}; };
-  const auto key = rsa::SigningKey<Bits>::prepare({
-      .n = read(OSSL_PKEY_PARAM_RSA_N).bytes(),
-      .e = read(OSSL_PKEY_PARAM_RSA_E).bytes(),
-      .p = read(OSSL_PKEY_PARAM_RSA_FACTOR1).bytes(),
-      .q = read(OSSL_PKEY_PARAM_RSA_FACTOR2).bytes(),
-      .dp = read(OSSL_PKEY_PARAM_RSA_EXPONENT1).bytes(),
-      .dq = read(OSSL_PKEY_PARAM_RSA_EXPONENT2).bytes(),
-      .qinv = read(OSSL_PKEY_PARAM_RSA_COEFFICIENT1).bytes(),
-  });
+  const auto key = rsa::SigningKey<Bits>::prepare(
+      {
+          .n = read(OSSL_PKEY_PARAM_RSA_N).bytes(),
+          .e = read(OSSL_PKEY_PARAM_RSA_E).bytes(),
+          .p = read(OSSL_PKEY_PARAM_RSA_FACTOR1).bytes(),
+          .q = read(OSSL_PKEY_PARAM_RSA_FACTOR2).bytes(),
+          .dp = read(OSSL_PKEY_PARAM_RSA_EXPONENT1).bytes(),
+          .dq = read(OSSL_PKEY_PARAM_RSA_EXPONENT2).bytes(),
+          .qinv = read(OSSL_PKEY_PARAM_RSA_COEFFICIENT1).bytes(),
+      },
+      SecureAllocator<std::byte>{});
   return key ? std::optional{*key} : std::nullopt;
 }
 
 template std::optional<rsa::SigningKey<2048>> RsaKey::prepare<2048>() const;
 template std::optional<rsa::SigningKey<3072>> RsaKey::prepare<3072>() const;
 template std::optional<rsa::SigningKey<4096>> RsaKey::prepare<4096>() const;
+
+constinit const KeyConversion rsa_conversion = KeyConversion::of<RsaKey>();
 
 DispatchTable rsa_keymgmt_table(const DispatchTable& inner) {
   return rsa_key_table<AlgorithmId::rsa_keymgmt>(inner);

@@ -23,6 +23,9 @@ class RsaKey : public KeyHandle<RsaKey, InnerRsaKey> {
   [[nodiscard]] Provider& provider() const noexcept { return inner_.provider(); }
   [[nodiscard]] const InnerRsaKey& inner() const noexcept { return inner_; }
 
+  // See Key::begin_use. OpenSSL cannot change an RSA key, so no copy of one goes stale.
+  void begin_use() const noexcept {}
+
   // Calls visitor.template operator()<Bits>() if the modulus has a size that gbp computes in.
   bool with_size(auto visitor) const {
     switch (bits_.get([&] { return read_bits(); })) {

@@ -59,13 +59,23 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
                                       : Function(self.hash.get(), args...);
   }
 
-  // The default provider also has the last word on an input that is not below the modulus.
+  static int sign_update(RsaSigner& self, const unsigned char* bytes, std::size_t size) {
+    return self.hash.get() == nullptr ? self.pass(signature::digest_sign_update, bytes, size)
+                                      : self.update_hash(bytes, size);
+  }
+
   static int sign(RsaSigner& self, unsigned char* out, std::size_t* size, std::size_t room,
                   const unsigned char* bytes, std::size_t length) {
+    return sign_for({}, self, out, size, room, bytes, length);
+  }
+
+  // The default provider also has the last word on an input that is not below the modulus.
+  static int sign_for(Caller caller, RsaSigner& self, unsigned char* out, std::size_t* size,
+                      std::size_t room, const unsigned char* bytes, std::size_t length) {
     std::optional<Status> status;
     if (out != nullptr && self.key) {
       self.key->with_size([&]<int Bits> {
-        const auto result = self.run<Bits>({bytes, length}, room);
+        const auto result = self.run<Bits>({bytes, length}, room, caller);
         if (result) status = result->status();
         if (!result || !*result) return;
         std::ranges::copy(**result, out);
@@ -83,7 +93,8 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
     }
     DigestBytes bytes{};
     const auto digest = self.finish_hash(bytes);
-    return digest ? sign(self, out, size, room, digest->data(), digest->size()) : 0;
+    if (!digest) return 0;
+    return sign_for(self.message.caller(), self, out, size, room, digest->data(), digest->size());
   }
 
   // A public operation costs less than the trip to a back end. A null buffer asks for a size.
@@ -141,11 +152,11 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
 
   // Neither the key nor the encoding is prepared until a request goes to the back end.
   template <int Bits>
-  Outcome<rsa::Private<Bits>> run(Input input, std::size_t room) {
+  Outcome<rsa::Private<Bits>> run(Input input, std::size_t room, Caller caller) {
     using Private = rsa::Private<Bits>;
     Offload& offload = provider().offload();
     if (!plain || room < sizeof(rsa::Block<Bits>)) return offload.decline<Private>();
-    const Route route = offload.route<Private>();
+    const Route route = offload.route<Private>(caller);
     if (!route) return offload.divert<Private>(route);
     const rsa::SigningKey<Bits>* prepared = key->signing_key<Bits>();
     if (prepared == nullptr) return offload.decline<Private>();
@@ -170,8 +181,7 @@ DispatchTable rsa_signature_table(const DispatchTable& inner) {
   pass.replace<&Self::init<entry::sign_init>>(entry::sign_init);
   pass.replace<&Self::sign>(entry::sign);
   pass.replace<&Self::digest_sign_init>(entry::digest_sign_init);
-  pass.replace<&Self::on_hash<EVP_DigestUpdate, entry::digest_sign_update, In*, Size>>(
-      entry::digest_sign_update);
+  pass.replace<&Self::sign_update>(entry::digest_sign_update);
   pass.replace<&Self::sign_final>(entry::digest_sign_final);
   pass.replace<&Self::on_hash<EVP_MD_CTX_get_params, entry::get_ctx_md_params, OSSL_PARAM*>>(
       entry::get_ctx_md_params);

@@ -50,6 +50,8 @@ constexpr auto all_settings = std::to_array<Setting>({
      }},
     {"fallback", &assign<&Settings::fallback, &SettingValue::yes_or_no>},
     {"precompute", &assign<&Settings::precompute, &SettingValue::yes_or_no>},
+    {"precompute_nonces_unsafe_if_cloned",
+     &assign<&Settings::precompute_nonces_unsafe_if_cloned, &SettingValue::yes_or_no>},
     {"socket",
      [](Settings& settings, const SettingValue& value) {
        settings.socket = value.path(sizeof(sockaddr_un::sun_path) - 1);
@@ -93,8 +95,29 @@ std::vector<std::string> spellings(std::string_view name,
   for (const auto& entry : section) {
     if (lower_case(entry.first) == name) all.push_back(entry.first);
   }
-  all.emplace_back(name);  // last, so that it wins
+  all.emplace_back(name);
   return all;
+}
+
+// The core does not say which of two spellings came later in the file, so they have to agree.
+void apply_configured(const Setting& setting, const Settings::Lookup& configured,
+                      const support::ConfigFile::Section& section, Settings& settings) {
+  std::string first_name;
+  std::string first_value;
+  for (const std::string& name : spellings(setting.name, section)) {
+    const char* const value = configured(name.c_str());
+    if (value == nullptr) continue;
+    if (first_name.empty()) {
+      setting.apply(settings, {name, value});
+      first_name = name;
+      first_value = value;
+    } else if (value != first_value) {
+      std::string message{setting.name};
+      message.append(" is set twice, as \"").append(first_name).append(" = ").append(first_value);
+      message.append("\" and as \"").append(name).append(" = ").append(value);
+      throw std::invalid_argument{message + "\"; remove one"};
+    }
+  }
 }
 
 }  // namespace
@@ -103,9 +126,7 @@ Settings Settings::read(const Lookup& configured, const support::ConfigFile::Sec
   for (const auto& entry : section) check_name(entry.first);
   Settings settings;
   for (const Setting& setting : all_settings) {
-    for (const std::string& name : spellings(setting.name, section)) {
-      if (const char* value = configured(name.c_str())) setting.apply(settings, {name, value});
-    }
+    apply_configured(setting, configured, section, settings);
     const std::string variable = "GBP_" + upper_case(setting.name);
     if (const char* value = ::secure_getenv(variable.c_str()); value != nullptr && *value != '\0') {
       setting.apply(settings, {variable, value});

@@ -28,6 +28,7 @@ struct Settings {
   OffloadChoice offload = OffloadChoice::automatic;
   bool fallback = true;
   bool precompute = true;
+  bool precompute_nonces_unsafe_if_cloned = false;
   std::string socket = detail::wire::default_socket;
   std::optional<uid_t> daemon_user;
   std::vector<int> devices{0};
@@ -41,6 +42,10 @@ struct Settings {
     return families.at(static_cast<std::size_t>(family));
   }
 
+  [[nodiscard]] bool precomputes_nonces() const noexcept {
+    return precompute && precompute_nonces_unsafe_if_cloned;
+  }
+
   // Whether an operation, by its name in the counters, may leave the CPU.
   [[nodiscard]] bool offloads(std::string_view operation) const;
 
@@ -51,8 +56,8 @@ struct Settings {
   using Lookup = std::function<const char*(const char* name)>;
 
   // Reads the configuration and then the environment. `section` is as much of the provider's
-  // section as is known. Throws std::invalid_argument for a name there that means nothing, and for
-  // a bad value anywhere.
+  // section as is known. Throws std::invalid_argument for a name there that means nothing, for two
+  // spellings of a name that have different values, and for a bad value anywhere.
   static Settings read(const Lookup& configured, const support::ConfigFile::Section& section);
 };
 

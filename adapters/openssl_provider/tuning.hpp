@@ -89,7 +89,9 @@ Options options_for(const Settings& settings, unsigned cores, Place place, Obser
         std::min(options.max_batch, (Op::name.starts_with("rsa") ? 32 : 256) * cores);
   }
 
-  constexpr std::size_t wanted = Operations::Apply<FullStocks>::bytes;
+  using Nonces = FullStocks<p256::SignPrecomputedUnsafeIfCloned>;
+  const std::size_t wanted =
+      Operations::Apply<FullStocks>::bytes - (settings.precomputes_nonces() ? 0 : Nonces::bytes);
   const std::size_t allowed = settings.precompute ? std::min(settings.stock_memory, wanted) : 0;
   options.stock = static_cast<std::uint32_t>(full_stock<Op> * allowed / wanted);
   if (settings.backend == BackendChoice::host) options.stock = std::min(options.stock, 64U);

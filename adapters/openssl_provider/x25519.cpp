@@ -2,6 +2,7 @@
 
 #include "gbp/ops/x25519.hpp"
 
+#include "forwarded.hpp"
 #include "key_exchange.hpp"
 #include "key_management.hpp"
 #include "raw_key_type.hpp"
@@ -11,7 +12,11 @@ namespace {
 
 struct X25519KeyType : RawKeyType<AlgorithmId::x25519_keymgmt, x25519::Keygen> {
   using SigningKey = Nothing;
+  static constexpr bool can_change = true;
+  static constexpr const char* algorithm = "X25519";
+  static constexpr const char* group = algorithm;
 };
+using X25519Exchange = KeyExchange<AlgorithmId::x25519_exchange, X25519KeyType, x25519::Derive>;
 
 }  // namespace
 
@@ -20,7 +25,16 @@ DispatchTable x25519_keymgmt_table(const DispatchTable& inner) {
 }
 
 DispatchTable x25519_exchange_table(const DispatchTable& inner) {
-  return KeyExchange<AlgorithmId::x25519_exchange, X25519KeyType, x25519::Derive>::table(inner);
+  return X25519Exchange::table(inner);
 }
+
+DispatchTable x25519_kem_table(const DispatchTable& inner) {
+  return Forwarded<AlgorithmId::x25519_kem, Key<X25519KeyType>>::kem_table(inner);
+}
+
+constinit const KeyConversion x25519_conversion = KeyConversion::of<Key<X25519KeyType>>();
+
+constinit const CallerSetters x25519_callers =
+    CallerSetters::of<Generation<X25519KeyType>, X25519Exchange>();
 
 }  // namespace gbp::provider

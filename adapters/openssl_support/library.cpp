@@ -101,7 +101,7 @@ Library::Library(const Settings& settings, const std::filesystem::path& module) 
   const ScopedEnvironment environment{settings};
   OSSL_PROVIDER_set_default_search_path(get(), module.parent_path().c_str());
   gbp_.reset(OSSL_PROVIDER_load(get(), "gbp"));
-  require(gbp_ && EVP_set_default_properties(get(), "?provider=gbp") == 1,
+  require(gbp_ && EVP_set_default_properties(get(), "?provider=gbp,?gbp.preferred=yes") == 1,
           "the provider did not start");
 }
 
@@ -119,8 +119,10 @@ Library Library::configured_by(const std::string& path, const Settings& settings
 
 std::string Library::provider_of(const char* key_type) const {
   const Handle<EVP_KEYMGMT, EVP_KEYMGMT_free> chosen{EVP_KEYMGMT_fetch(get(), key_type, nullptr)};
-  if (!chosen) return "";
-  const OSSL_PROVIDER* provider = EVP_KEYMGMT_get0_provider(chosen.get());
+  return chosen ? name_of(EVP_KEYMGMT_get0_provider(chosen.get())) : "";
+}
+
+std::string Library::name_of(const OSSL_PROVIDER* provider) const {
   return is_gbp(provider) ? "gbp" : OSSL_PROVIDER_get0_name(provider);
 }
 

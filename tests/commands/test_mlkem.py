@@ -11,7 +11,7 @@ from harness import STRICT, WITH_GBP, CommandTest, TlsTest, main
 
 PEER = shutil.which(os.environ.get("GBP_TEST_PEER", "/nonexistent"))
 SETS = (512, 768, 1024)
-SIGN = {"p256_sign": "stock"}
+SIGN = {"p256_sign": "backend"}
 VERIFY = {"p256_verify": "backend"}
 
 

@@ -20,7 +20,7 @@ class Kind(NamedTuple):
 P256 = Kind(
     "EC -pkeyopt ec_paramgen_curve:P-256",
     ("p256_keygen", "stock"),
-    ("p256_sign", "stock"),
+    ("p256_sign", "backend"),
     ("p256_verify", "backend"),
 )
 ED25519 = Kind(
@@ -220,6 +220,7 @@ class KeyFileTest(CommandTest):
     def test_other_ec_keys_are_made_and_written_as_without_gbp(self):
         for make in (
             "genpkey -algorithm SM2",
+            "ecparam -genkey -noout -name SM2",
             "ecparam -genkey -noout -name secp384r1",
             "ecparam -genkey -noout -name prime256v1 -param_enc explicit",
         ):
@@ -231,7 +232,7 @@ class KeyFileTest(CommandTest):
                 seen = self.with_gbp(show, succeeds=succeeds)
                 self.assertEqual((seen.returncode, seen.stdout), (stock.returncode, stock.stdout))
 
-    def test_generated_keys_differ_from_stock_as_documented(self):
+    def test_generated_keys_are_written_in_the_form_that_stock_gives(self):
         ecparam = "ecparam -genkey -noout -name prime256v1"
         compressed = r"pub:\s+0[23]:"
         for make, mark in (
@@ -239,12 +240,12 @@ class KeyFileTest(CommandTest):
             (f"{ecparam} -conv_form compressed", compressed),
             (f"genpkey -algorithm {P256.algorithm} -pkeyopt point-format:compressed", compressed),
         ):
-            for run, check in (
-                (self.openssl, self.assertNotRegex),
-                (self.with_gbp, self.assertRegex),
-            ):
+            seen = []
+            for run in self.openssl, self.with_gbp:
                 run(f"{make} -out key")
-                check(self.openssl("pkey -in key -text -noout -check").stdout, mark)
+                text = self.openssl("pkey -in key -text -noout -check").stdout
+                seen.append(bool(re.search(mark, text)))
+            self.assertEqual(seen[0], seen[1], make)
 
 
 class SpeedTest(CommandTest):

@@ -215,7 +215,7 @@ class ProxyTest(CommandTest):
             {
                 ("p256_keygen", "stock"): 64,
                 ("p256_ecdh", "backend"): 64,
-                ("p256_sign", "stock"): 64,
+                ("p256_sign", "backend"): 64,
             },
         )
 

@@ -12,6 +12,7 @@ RELEASED = {
     "offload": ["auto", "always", "never"],
     "fallback": SWITCH,
     "precompute": SWITCH,
+    "precompute_nonces_unsafe_if_cloned": SWITCH,
     "socket": ["relative.sock"],
     "daemon_user": ["root", "0", "4294967294"],
     "devices": ["0", "0,1", "255, 0, 0"],
@@ -64,6 +65,14 @@ class SettingsTest(CommandTest):
             self.assertIn(f'" for {name}; ', self.load({name: bad}, succeeds=False))
             variable = f"GBP_{name.upper()}"
             self.assertIn(f'" for {variable}; ', self.load({}, succeeds=False, **{variable: bad}))
+
+    def test_two_spellings_of_a_setting_must_agree(self):
+        for first, second in ("precompute", "Precompute"), ("OFFLOAD", "Offload"):
+            values = RELEASED[first.lower()]
+            for order in (first, second), (second, first):
+                said = self.load(dict(zip(order, values, strict=False)), succeeds=False)
+                self.assertIn(f"{first.lower()} is set twice", said)
+                self.assertEqual(self.load(dict.fromkeys(order, values[1])), "")
 
     def test_a_variable_that_is_empty_or_unknown_is_ignored(self):
         self.assertEqual(self.load({}, GBP_OFFLOAD="", GBP_OF_A_LATER_RELEASE="1"), "")

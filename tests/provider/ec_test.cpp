@@ -1,7 +1,5 @@
 // The provider's answers for EC keys, beside the default provider's.
 
-#define OPENSSL_SUPPRESS_DEPRECATED  // programs still reach for an EC_KEY
-
 #include <openssl/x509.h>
 
 #include <array>
@@ -84,7 +82,7 @@ TEST_CASE_FIXTURE(Ec, "EC size queries, short buffers, and digests of the wrong 
     });
   }
   CHECK(count("p256_ecdh") == Counts{.backend = 3, .cpu = 2});
-  CHECK(count("p256_sign") == Counts{.stock = 2, .cpu = 8});
+  CHECK(count("p256_sign") == Counts{.backend = 2, .cpu = 8});
 
   const Blob signature = sign_digest(stock, key(stock), digest).bytes;
   for (const char* hash : {"SHA256", "SHA384"}) {

@@ -16,7 +16,7 @@ TEST_CASE_FIXTURE(Ec, "ECDSA signs and verifies digests of any length") {
   for (const Blob& each : digests) {
     CHECK(verdict(q, sign_digest(offloaded, key(offloaded), each).bytes, each) == 1);
   }
-  CHECK(count("p256_sign") == Counts{.stock = digests.size()});
+  CHECK(count("p256_sign") == Counts{.backend = digests.size()});
   CHECK(count("p256_verify") == Counts{.backend = digests.size()});
   CHECK(verdict(q, sign_digest(stock, key(stock), digest).bytes, draw(32)) == 0);
 }
@@ -126,7 +126,7 @@ TEST_CASE_FIXTURE(Ec, "a message may come in parts, and its context be copied an
       CHECK(Scheme{judge, "SHA384"}.verify(stock, Scheme::sign(original, tail).bytes, tail) == 1);
     }
   }
-  CHECK(count("p256_sign") == Counts{.stock = 12});
+  CHECK(count("p256_sign") == Counts{.backend = 12});
   CHECK(count("p256_verify") == Counts{.backend = 8});
   CHECK(counts(on_cpu, "p256_sign") == Counts{.cpu = 12});
   CHECK(counts(on_cpu, "p256_verify") == Counts{.cpu = 8});

@@ -59,6 +59,15 @@ inline Output output(std::size_t room, auto call) {
   return {result, bytes};
 }
 
+// What `write` sends to the stream that it is given.
+inline std::string written(auto write) {
+  const support::Handle<BIO, BIO_free> stream{BIO_new(BIO_s_mem())};
+  write(stream.get());
+  char* text = nullptr;
+  const auto size = static_cast<std::size_t>(BIO_get_mem_data(stream.get(), &text));
+  return {text, text + size};
+}
+
 inline void apply(EVP_PKEY_CTX* context, const Options& options) {
   for (const auto& [name, value] : options) {
     support::require(EVP_PKEY_CTX_ctrl_str(context, name, value) == 1, name);

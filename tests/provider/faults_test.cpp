@@ -6,6 +6,7 @@
 #include <string>
 
 #include "faulty_fixture.hpp"
+#include "kem.hpp"
 #include "support/rsa.hpp"
 
 namespace gbp::test {
@@ -186,7 +187,7 @@ TEST_CASE_FIXTURE(Failing, "a reserve stands in for a missing card, with what it
                      [&] { return derives(library).backend > 0 && keygens(library).stock > 0; }));
   CHECK(library.parameter("backend") == "reserve");
   CHECK(library.metric(R"(gbp_device_healthy{op="x25519_derive",fault="no_device"})") == 0);
-  CHECK(library.count("p256_sign", "stock") == 0);
+  CHECK(library.count("p256_sign", "backend") == 0);
   inject(Fault::none);
   CHECK(uses_the_card(library));
   CHECK(library.parameter("backend") != "reserve");
@@ -218,11 +219,52 @@ TEST_CASE_FIXTURE(Failing, "a reserve takes the overflow of a card that falls be
   CHECK(wrong == 0);
 }
 
+TEST_CASE_FIXTURE(Failing, "a hybrid's part that waits for the reserve reroutes no other job") {
+  const Library library = load_with_reserve({{"GBP_OFFLOAD", "auto"}});
+  const support::Key peer = evp::generate(library, "X25519MLKEM768");
+  const auto encapsulate = [&] { CHECK(evp::encapsulate(library, peer).result == 1); };
+  const auto overflows = [&] { return on_cpu(library, "x25519mlkem768_encaps", "overflow"); };
+
+  // The reserve opens while the card is missing, because lost batches would hold up its self-test.
+  inject(Fault::no_card);
+  const CapturedLog log;
+  REQUIRE(pauses_under_load(encapsulate));
+  inject(Fault::none);
+  Job alone{encapsulate};
+  REQUIRE(eventually([&] {
+    for (int i = 0; i < 100; ++i) finish(alone);
+    return library.count("x25519mlkem768_encaps", "backend") > 0;
+  }));
+
+  inject(Fault::lost_batches);
+  std::list<Job> paused;
+  CHECK(eventually([&] {
+    for (int i = 0; i < 1000; ++i) {
+      const std::uint64_t before = overflows();
+      if (!paused.emplace_back(encapsulate).run()) {
+        paused.pop_back();
+      } else if (overflows() > before) {
+        return true;
+      }
+    }
+    return false;
+  }));
+  const support::Key signer = evp::generate(stock, "ED25519");
+  paused.emplace_back([&] { CHECK(evp::Scheme{signer}.sign(library, {1}).result == 1); });
+  if (!paused.back().run()) paused.pop_back();
+  CHECK(on_cpu(library, "ed25519_sign", "overflow") == 0);
+
+  inject(Fault::none);
+  REQUIRE(eventually([&] {
+    paused.remove_if([](Job& job) { return !job.run(); });
+    return paused.empty();
+  }));
+}
+
 TEST_CASE_FIXTURE(Failing, "no spare descriptor") {
   const CapturedLog log;
   const Library library = load_faulty({{"GBP_OFFLOAD", "auto"}});
   REQUIRE(uses_the_card(library));
-  REQUIRE(serves_until(library, [&] { return library.count("p256_sign", "stock") > 0; }));
   const Site site{library, stock, certificate_key};
   const support::KeyContext context = exchange(library);
   {

@@ -37,10 +37,6 @@ class WithProvider {
   const std::string backend = environment("GBP_TEST_BACKEND", "host");
 
   WithProvider() {
-    const std::string version = environment("GBP_TEST_OPENSSL_VERSION", "");
-    if (!std::string{OpenSSL_version(OPENSSL_VERSION_STRING)}.starts_with(version)) {
-      skip("this is not OpenSSL " + version + "x; GBP_OPENSSL35 names its prefix");
-    }
     if (backend == "host") return;
     const Library probe = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
     try {

@@ -72,8 +72,8 @@ TEST_CASE_FIXTURE(WithProvider, "offload = always waits, also outside a job") {
   }
 }
 
-TEST_CASE_FIXTURE(WithProvider, "offload = auto never waits for a nonce") {
-  const Library library = load();
+TEST_CASE_FIXTURE(WithProvider, "with precomputed nonces, offload = auto never waits for one") {
+  const Library library = load({{"GBP_PRECOMPUTE_NONCES_UNSAFE_IF_CLONED", "yes"}});
   const auto signer = evp::begin(library, evp::generate_p256(stock), EVP_PKEY_sign_init);
   const auto signs = [&] { return evp::sign(signer, evp::Blob(32)).result == 1; };
   Job job{signs};
@@ -83,8 +83,8 @@ TEST_CASE_FIXTURE(WithProvider, "offload = auto never waits for a nonce") {
   CHECK(counts(library, "p256_sign").backend == 0);
 }
 
-TEST_CASE_FIXTURE(WithProvider, "with precompute = no, signatures go where derivations do") {
-  const Library library = load({{"GBP_PRECOMPUTE", "no"}, {"GBP_FALLBACK", "no"}});
+TEST_CASE_FIXTURE(WithProvider, "by default, signatures go where derivations do") {
+  const Library library = load({{"GBP_FALLBACK", "no"}});
   for (const auto& [key, operation] :
        {std::pair{evp::generate_p256(stock), "p256_sign"},
         std::pair{evp::generate(stock, "ED25519"), "ed25519_sign"}}) {
@@ -96,6 +96,7 @@ TEST_CASE_FIXTURE(WithProvider, "with precompute = no, signatures go where deriv
     CHECK(pauses_under_load([&] { made = scheme.sign(library, message); }));
     CHECK(scheme.verify(stock, made.bytes, message) == 1);
     CHECK(counts(library, operation).backend == 1);
+    CHECK(counts(library, operation).stock == 0);
   }
 }
 
@@ -242,7 +243,9 @@ struct Drawing : WithProvider {
 };
 
 TEST_CASE_FIXTURE(Drawing, "threads that share a key never draw the same nonce or key") {
-  const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
+  const Library library = load({{"GBP_OFFLOAD", "always"},
+                                {"GBP_FALLBACK", "no"},
+                                {"GBP_PRECOMPUTE_NONCES_UNSAFE_IF_CLONED", "yes"}});
   const support::Key key = evp::generate_p256(library);
   std::array<std::future<bool>, 6> threads;
   for (auto& thread : threads)
@@ -256,7 +259,9 @@ TEST_CASE_FIXTURE(Drawing, "no nonce or key comes twice, however a process forks
                                doctest::test_suite("fork")) {
   for (const char* precompute : {"yes", "no"}) {
     record->count = 0;
-    const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_PRECOMPUTE", precompute}});
+    const Library library = load({{"GBP_OFFLOAD", "always"},
+                                  {"GBP_PRECOMPUTE", precompute},
+                                  {"GBP_PRECOMPUTE_NONCES_UNSAFE_IF_CLONED", precompute}});
     const support::Key key = evp::generate_p256(library);
     const auto draws = [&] { return draw(library, key); };
     // _Fork leaves malloc's locks as they are, so the workers must have finished refilling.

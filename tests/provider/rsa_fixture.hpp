@@ -27,9 +27,9 @@ struct Rsa : Compared {
     return import_key(library, numbers, type);
   }
 
-  // It takes only that hash, MGF1 with SHA-1, and salts of at least 24 bytes.
-  [[nodiscard]] Key restricted(const Library& library, std::string hash = "SHA384") const {
-    std::string mask = "SHA1";
+  // It takes only that hash, MGF1 with the other, and salts of at least 24 bytes.
+  [[nodiscard]] Key restricted(const Library& library, std::string hash = "SHA384",
+                               std::string mask = "SHA1") const {
     int salt = 24;
     const std::array options{
         OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_RSA_DIGEST, hash.data(), 0),

@@ -3,6 +3,7 @@
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
 
+#include <algorithm>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -59,13 +60,13 @@ TEST_CASE_FIXTURE(Rsa, "RSA keys are gbp's, and are described, copied and writte
                                      nullptr) == 1);
       CHECK(PEM_write_bio_PUBKEY(text.get(), copy.get()) == 1);
       CHECK(EVP_PKEY_print_private(text.get(), copy.get(), 0, nullptr) == 1);
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
       RSA* legacy = EVP_PKEY_get1_RSA(copy.get());
       CHECK(RSA_print(text.get(), legacy, 0) == 1);
       RSA_free(legacy);
-#pragma GCC diagnostic pop
       values.push_back(exported(copy));
+      std::ranges::sort(values.back());
+      // Only gbp's export names a restriction that has its default value.
+      std::erase(values.back(), std::pair{std::string{"mgf1-digest"}, Blob{'S', 'H', 'A', '1'}});
       names.push_back(names_in(EVP_PKEY_gettable_params(copy.get())));
       for (const auto init : {EVP_PKEY_keygen_init, EVP_PKEY_sign_init}) {
         names.push_back(names_in(EVP_PKEY_CTX_settable_params(begin(library, copy, init).get())));
@@ -77,13 +78,62 @@ TEST_CASE_FIXTURE(Rsa, "RSA keys are gbp's, and are described, copied and writte
   });
 }
 
-TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's prints its public half, and not its parameters alone") {
-  for (const Key& mine : {key(offloaded), key(offloaded, "RSA-PSS"), restricted(offloaded)}) {
-    const support::Handle<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
-    CHECK(EVP_PKEY_print_params(text.get(), mine.get(), 0, nullptr) <= 0);
-    CHECK(BIO_ctrl_pending(text.get()) == 0);
-    ERR_clear_error();
-    CHECK(EVP_PKEY_print_public(text.get(), mine.get(), 0, nullptr) == 1);
+TEST_CASE_FIXTURE(Rsa,
+                  "a plain RSA key of gbp's prints its public half, and not its parameters alone") {
+  const Key mine = key(offloaded);
+  const support::Handle<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
+  CHECK(EVP_PKEY_print_params(text.get(), mine.get(), 0, nullptr) <= 0);
+  CHECK(BIO_ctrl_pending(text.get()) == 0);
+  ERR_clear_error();
+  CHECK(EVP_PKEY_print_public(text.get(), mine.get(), 0, nullptr) == 1);
+}
+
+TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key of gbp's prints its parameters as a stock one does") {
+  same([&](const Library& library) {
+    return written([&](BIO* out) {
+      for (const Key& mine : {key(library, "RSA-PSS"), restricted(library)}) {
+        CHECK(EVP_PKEY_print_params(out, mine.get(), 0, nullptr) == 1);
+      }
+    });
+  });
+}
+
+// OpenSSL's export has no name for SHA-3, and its import takes a missing name for SHA-1.
+TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key that requires SHA-3 never passes for one with SHA-1") {
+  const auto requiring = std::to_array<std::pair<const char*, const char*>>(
+      {{"SHA3-256", "SHA3-256"}, {"SHA3-384", "SHA256"}, {"SHA256", "SHA3-512"}, {"SHA1", "SHA1"}});
+  for (const auto& hashes_of_key : requiring) {
+    const auto make = [&](const Library& library) {
+      return restricted(library, hashes_of_key.first, hashes_of_key.second);
+    };
+    CAPTURE(std::string{hashes_of_key.first} + " and MGF1 with " + hashes_of_key.second);
+    const auto all_of = [](const Key& one) {
+      return written([&](BIO* out) {
+        PEM_write_bio_PrivateKey(out, one.get(), nullptr, nullptr, 0, nullptr, nullptr);
+        PEM_write_bio_PUBKEY(out, one.get());
+        EVP_PKEY_print_public(out, one.get(), 0, nullptr);
+      });
+    };
+    const auto signs_with = [&](const Library& library, const Key& one) {
+      std::vector<std::string> accepted;
+      for (const char* hash : {"SHA1", "SHA256", "SHA3-256", "SHA3-384"}) {
+        const HashContext context{EVP_MD_CTX_new()};
+        if (EVP_DigestSignInit_ex(context.get(), nullptr, hash, library.get(), nullptr, one.get(),
+                                  nullptr) != 1) {
+          continue;
+        }
+        accepted.emplace_back(hash);
+        const Blob signature = Scheme::sign(context, message).bytes;
+        CHECK(Scheme{make(stock), hash}.verify(stock, signature, message) == 1);
+      }
+      ERR_clear_error();
+      return accepted;
+    };
+    CHECK(all_of(make(offloaded)) == all_of(make(stock)));
+    const auto expected = signs_with(stock, make(stock));
+    CHECK(signs_with(offloaded, make(offloaded)) == expected);
+    CHECK(signs_with(offloaded, make(stock)) == expected);
+    CHECK(signs_with(stock, make(offloaded)) == expected);
   }
 }
 

@@ -36,8 +36,7 @@ TEST_CASE_FIXTURE(WithProvider, "mutual TLS has all its public-key work on gbp, 
       CHECK(counts(library, "p256_keygen") == Counts{.stock = 2});
       CHECK(counts(library, "p256_ecdh") == Counts{.backend = 2});
       CHECK(counts(library, ed25519 ? "ed25519_verify" : "p256_verify") == Counts{.backend = 2});
-      CHECK(counts(library, ed25519 ? "ed25519_sign" : "p256_sign") ==
-            (ed25519 ? Counts{.backend = 2} : Counts{.stock = 2}));
+      CHECK(counts(library, ed25519 ? "ed25519_sign" : "p256_sign") == Counts{.backend = 2});
     }
   }
 }
@@ -65,8 +64,7 @@ TEST_CASE_FIXTURE(WithProvider, "a signature is offloaded though OpenSSL 4 names
     REQUIRE(EVP_DigestSignInit_ex(context.get(), nullptr, hash, library.get(), nullptr, key.get(),
                                   told.data()) == 1);
     evp::Scheme::sign(context, evp::Blob(130, 'm'), 2420);
-    const Counts seen = counts(library, operation);
-    CHECK(seen.backend + seen.stock == 1);
+    CHECK(counts(library, operation) == Counts{.backend = 1});
   };
   signs(evp::generate_p256(library), "SHA256", "p256_sign");
   signs(evp::generate(library, "ED25519"), nullptr, "ed25519_sign");

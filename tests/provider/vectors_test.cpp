@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Compared, "ECDSA signing vectors") {
           CHECK(signed_by(vector, {{"nonce-type", "1"}}) == ecdsa_signature(vector));
         });
   }
-  CHECK(counts(offloaded, "p256_sign") == Counts{.stock = fresh, .cpu = repeated});
+  CHECK(counts(offloaded, "p256_sign") == Counts{.backend = fresh, .cpu = repeated});
 }
 
 TEST_CASE_FIXTURE(Compared, "Ed25519 vectors") {

@@ -45,11 +45,13 @@ class Library {
   // One of gbp's counters.
   [[nodiscard]] std::uint64_t count(std::string_view operation, std::string_view path) const;
 
-  // The value of a series such as `gbp_stock_level{op="p256_sign"}`; zero if there is none.
+  // The value of a series such as `gbp_stock_level{op="p256_keygen"}`; zero if there is none.
   [[nodiscard]] std::uint64_t metric(const std::string& series) const;
 
   // Which provider OpenSSL chooses for keys of a type: "gbp" under any name. Empty if none.
   [[nodiscard]] std::string provider_of(const char* key_type) const;
+  // "gbp", whichever name that is listed under, or else the provider's name.
+  [[nodiscard]] std::string name_of(const OSSL_PROVIDER* provider) const;
 
  private:
   explicit Library(LibraryContext context);

@@ -1,0 +1,249 @@
+#include "codecs.hpp"
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "guard.hpp"
+#include "octet_parameters.hpp"
+#include "parameters.hpp"
+#include "provider.hpp"
+
+namespace gbp::provider {
+namespace {
+namespace of_codecs {
+
+using KeyManager = support::Handle<EVP_KEYMGMT, EVP_KEYMGMT_free>;
+
+// The program's choice of a provider for a type of key, or null.
+KeyManager chosen_for(const Provider& provider, const Codec& codec, const char* properties) {
+  ERR_set_mark();
+  KeyManager chosen{EVP_KEYMGMT_fetch(provider.program_library().value_or(nullptr),
+                                      std::string{codec.type->algorithm().name}.c_str(),
+                                      properties)};
+  ERR_pop_to_mark();
+  return chosen;
+}
+
+void* context_of(const KeyManager& manager) noexcept {
+  return manager ? OSSL_PROVIDER_get0_provider_ctx(EVP_KEYMGMT_get0_provider(manager.get()))
+                 : nullptr;
+}
+
+Owned require_context(void* made, void (*free)(void*)) {
+  if (made == nullptr) throw std::bad_alloc{};
+  return {made, free};
+}
+
+class Decoder {
+ public:
+  static constexpr int operation = OSSL_OP_DECODER;
+  static constexpr auto newctx = decoder::newctx;
+  static constexpr auto does_selection = decoder::does_selection;
+  static constexpr auto settable_ctx_params = decoder::settable_ctx_params;
+
+  Decoder(Provider& provider, const Codec& codec) noexcept : provider_{provider}, codec_{codec} {}
+
+  static void add_to(DispatchTable& table) noexcept {
+    table.set(decoder::freectx, &delete_erased<Decoder>);
+    set_guarded<&set_params>(table, decoder::set_ctx_params);
+    set_guarded<&decode>(table, decoder::decode);
+    set_guarded<&export_object>(table, decoder::export_object);
+  }
+
+ private:
+  // The default provider's decoders take only a property query, for their own library context.
+  static bool set_params(Decoder& self, const OSSL_PARAM* parameters) {
+    const OSSL_PARAM* given = OSSL_PARAM_locate_const(parameters, OSSL_DECODER_PARAM_PROPERTIES);
+    const char* query = nullptr;
+    if (given == nullptr) return true;
+    if (OSSL_PARAM_get_utf8_string_ptr(given, &query) != 1) return false;
+    self.properties_ = query;
+    return true;
+  }
+
+  // Success without a callback leaves the input to the next decoder. OpenSSL 3.0 tries decoders
+  // whatever the program prefers, so this one asks.
+  static int decode(Decoder& self, OSSL_CORE_BIO* in, int selection, OSSL_CALLBACK* callback,
+                    void* argument, OSSL_PASSPHRASE_CALLBACK* passphrase, void* asker) {
+    const DispatchTable& inner = self.codec_.inner;
+    const KeyManager chosen = chosen_for(self.provider_, self.codec_, self.properties_.c_str());
+    if (context_of(chosen) != &self.provider_) return 1;
+
+    self.selection_ = selection;
+    auto on_key = [&](const OSSL_PARAM* object) {
+      return self.hand_on(object, callback, argument);
+    };
+    const Owned context = require_context(inner[decoder::newctx](self.provider_.inner_context()),
+                                          inner[decoder::freectx]);
+    return inner[decoder::decode](context.get(), in, selection, as_callback(on_key), &on_key,
+                                  passphrase, asker);
+  }
+
+  int hand_on(const OSSL_PARAM* object, OSSL_CALLBACK* callback, void* argument) const {
+    const EncodedKeyType& type = *codec_.type;
+    const OSSL_PARAM* name = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_DATA_TYPE);
+    const OSSL_PARAM* inner = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_REFERENCE);
+    const OSSL_PARAM* kind = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_TYPE);
+    // The EC decoder also reads SM2 keys, which are another type.
+    if (name == nullptr || inner == nullptr || kind == nullptr ||
+        !says(*name, OSSL_OBJECT_PARAM_DATA_TYPE, type.algorithm().name)) {
+      return 1;
+    }
+    void* const loaded =
+        provider_.inner(type.keymgmt)[keymgmt::load](inner->data, inner->data_size);
+    Owned key{type.conversion->wrap(provider_, loaded),
+              provider_.own(type.keymgmt)[keymgmt::destroy]};
+    if (!key) return 1;
+    const std::array own{
+        *kind, *name,
+        OSSL_PARAM_construct_octet_string(OSSL_OBJECT_PARAM_REFERENCE, &key, sizeof key),
+        OSSL_PARAM_construct_end()};
+    return callback(own.data(), argument);
+  }
+
+  static int export_object(Decoder& self, const void* reference, std::size_t size,
+                           OSSL_CALLBACK* callback, void* argument) {
+    if (size != sizeof(Owned)) return 0;
+    return self.provider_.own(self.codec_.type->keymgmt)[keymgmt::export_key](
+        static_cast<const Owned*>(reference)->get(),
+        self.selection_ == 0 ? OSSL_KEYMGMT_SELECT_ALL : self.selection_, callback, argument);
+  }
+
+  Provider& provider_;
+  const Codec& codec_;
+  std::string properties_;
+  int selection_ = 0;
+};
+
+// It has no `import_object`, so OpenSSL gives it only gbp's own keys.
+class Encoder {
+ public:
+  static constexpr int operation = OSSL_OP_ENCODER;
+  static constexpr auto newctx = encoder::newctx;
+  static constexpr auto does_selection = encoder::does_selection;
+  static constexpr auto settable_ctx_params = encoder::settable_ctx_params;
+
+  Encoder(Provider& provider, const Codec& codec) noexcept : provider_{provider}, codec_{codec} {}
+
+  static void add_to(DispatchTable& table) noexcept {
+    table.set(encoder::freectx, &delete_erased<Encoder>);
+    set_guarded<&set_params>(table, encoder::set_ctx_params);
+    set_guarded<&encode>(table, encoder::encode);
+  }
+
+ private:
+  // The program's own default provider encodes, if it is active. Only that one finds the ciphers of
+  // the program's other providers, with which a private key may be encrypted.
+  void* inner() {
+    if (!inner_) {
+      default_ = chosen_for(provider_, codec_, "provider=default");
+      void* const context = default_ ? context_of(default_) : provider_.inner_context();
+      inner_ =
+          require_context(codec_.inner[encoder::newctx](context), codec_.inner[encoder::freectx]);
+    }
+    return inner_.get();
+  }
+
+  static int set_params(Encoder& self, const OSSL_PARAM* parameters) {
+    const auto set = self.codec_.inner[encoder::set_ctx_params];
+    return set == nullptr ? 1 : set(self.inner(), parameters);
+  }
+
+  static int encode(Encoder& self, OSSL_CORE_BIO* out, const void* key, const OSSL_PARAM* abstract,
+                    int selection, OSSL_PASSPHRASE_CALLBACK* passphrase, void* asker) {
+    const void* const unwrapped =
+        key == nullptr ? nullptr : self.codec_.type->conversion->unwrap(key);
+    return self.codec_.inner[encoder::encode](self.inner(), out, unwrapped, abstract, selection,
+                                              passphrase, asker);
+  }
+
+  Provider& provider_;
+  const Codec& codec_;
+  KeyManager default_;  // keeps that provider loaded
+  Owned inner_{nullptr, nullptr};
+};
+
+// These entries are given only the provider's context, so each codec needs functions of its own.
+template <class Context, std::size_t Index>
+struct Numbered {
+  static const Codec& codec(Provider& provider) {
+    return provider.codecs(Context::operation)[Index];
+  }
+
+  static Context* create(Provider& provider) { return new Context{provider, codec(provider)}; }
+
+  static int does_selection(Provider& provider, int selection) {
+    const auto ask = codec(provider).inner[Context::does_selection];
+    return ask == nullptr ? 1 : ask(provider.inner_context(), selection);
+  }
+
+  static const OSSL_PARAM* settable(Provider& provider) {
+    const auto ask = codec(provider).inner[Context::settable_ctx_params];
+    return ask == nullptr ? nullptr : ask(provider.inner_context());
+  }
+
+  static DispatchTable table() noexcept {
+    DispatchTable table;
+    set_guarded<&create>(table, Context::newctx);
+    set_guarded<&does_selection>(table, Context::does_selection);
+    set_guarded<&settable>(table, Context::settable_ctx_params);
+    Context::add_to(table);
+    return table;
+  }
+};
+
+// OpenSSL 4.0 has 8 decoders and 30 encoders for these types.
+template <class Context, std::size_t Most>
+constexpr auto tables = []<std::size_t... Index>(std::index_sequence<Index...>) {
+  return std::array{&Numbered<Context, Index>::table...};
+}(std::make_index_sequence<Most>{});
+
+// Such as "provider=default,fips=yes,input=der" becomes gbp's, which claims no FIPS validation.
+std::string own_properties(std::string_view inner) {
+  std::string own = preferred_properties;
+  for (std::size_t first = 0; first < inner.size();) {
+    const std::string_view one = inner.substr(first, inner.find(',', first) - first);
+    if (!one.starts_with("provider=") && !one.starts_with("fips=")) own.append(",").append(one);
+    first += one.size() + 1;
+  }
+  return own;
+}
+
+}  // namespace of_codecs
+}  // namespace
+
+Codecs::Codecs(const Provider& provider, int operation) {
+  using namespace of_codecs;
+  using Tables = std::span<DispatchTable (*const)() noexcept>;
+  const Tables own =
+      operation == OSSL_OP_DECODER ? Tables{tables<Decoder, 16>} : Tables{tables<Encoder, 48>};
+  all_.reserve(own.size());  // so that none moves
+  for (const OSSL_ALGORITHM& inner : provider.default_provider().algorithms(operation)) {
+    const auto* const type = std::ranges::find_if(encoded_key_types, [&](const auto& one) {
+      return has_name(inner.algorithm_names, one.algorithm().name);
+    });
+    if (type == encoded_key_types.end() || !provider.is_on(type->algorithm().family) ||
+        all_.size() == own.size()) {
+      continue;
+    }
+    all_.push_back({type, DispatchTable{inner.implementation},
+                    own_properties(inner.property_definition), own[all_.size()]().entries()});
+    offered_.push_back({inner.algorithm_names, all_.back().properties.c_str(),
+                        all_.back().own.data(), inner.algorithm_description});
+  }
+  offered_.push_back({});
+}
+
+void* load_decoded_key(const void* reference, std::size_t size) noexcept {
+  if (size != sizeof(Owned)) return nullptr;
+  return static_cast<Owned*>(const_cast<void*>(reference))->release();  // as OpenSSL's own do
+}
+
+}  // namespace gbp::provider

@@ -1,0 +1,62 @@
+#include "preference.hpp"
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+#include <openssl/provider.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "default_provider.hpp"
+
+namespace gbp::provider {
+namespace {
+
+// A provider can be listed under any name, so gbp is known by the one that it gives itself.
+bool is_default_or_gbp(const OSSL_PROVIDER* provider) noexcept {
+  if (std::string_view{OSSL_PROVIDER_get0_name(provider)} == "default") return true;
+  char* name = nullptr;
+  std::array question{OSSL_PARAM_construct_utf8_ptr(OSSL_PROV_PARAM_NAME, &name, 0),
+                      OSSL_PARAM_construct_end()};
+  return OSSL_PROVIDER_get_params(provider, question.data()) == 1 && name != nullptr &&
+         std::string_view{name} == "gbp";
+}
+
+bool share_a_name(std::string_view names, std::string_view others) noexcept {
+  for (std::size_t first = 0; first < names.size();) {
+    const std::string_view name = names.substr(first, names.find(':', first) - first);
+    if (has_name(others, name)) return true;
+    first += name.size() + 1;
+  }
+  return false;
+}
+
+}  // namespace
+
+void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
+                       OSSL_LIB_CTX* library) noexcept {
+  for (OSSL_ALGORITHM& algorithm : own) algorithm.property_definition = preferred_properties;
+  auto yield_to = [&](const OSSL_PROVIDER* other) {
+    if (is_default_or_gbp(other)) return;
+    int no_cache = 0;
+    const OSSL_ALGORITHM* const list = OSSL_PROVIDER_query_operation(other, operation, &no_cache);
+    for (OSSL_ALGORITHM& algorithm : own) {
+      const auto is_the_same = [&](const OSSL_ALGORITHM& theirs) {
+        return share_a_name(algorithm.algorithm_names, theirs.algorithm_names);
+      };
+      if (std::ranges::any_of(each_algorithm(list), is_the_same)) {
+        algorithm.property_definition = plain_properties;
+      }
+    }
+    OSSL_PROVIDER_unquery_operation(other, operation, list);
+  };
+  const auto visit = [](OSSL_PROVIDER* other, void* erased) {
+    (*static_cast<decltype(yield_to)*>(erased))(other);
+    return 1;
+  };
+  if (OSSL_PROVIDER_do_all(library, visit, &yield_to) == 1) return;
+  for (OSSL_ALGORITHM& algorithm : own) algorithm.property_definition = plain_properties;
+}
+
+}  // namespace gbp::provider

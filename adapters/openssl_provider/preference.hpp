@@ -1,0 +1,24 @@
+// The properties by which a configuration makes OpenSSL prefer gbp.
+//
+// `?provider=gbp` alone is not enough, as any clause about `provider` in a program's own query,
+// such as stunnel's `provider!=fips`, replaces it. `?gbp.preferred=yes` outlasts that. But it would
+// also weigh as much as a program's `?provider=tpm2`, and a key that is meant for a key store must
+// never be made by gbp. So an algorithm has that property only if no provider but the default one
+// shares it.
+#pragma once
+
+#include <openssl/core.h>
+
+#include <span>
+
+namespace gbp::provider {
+
+inline constexpr const char* plain_properties = "provider=gbp";
+inline constexpr const char* preferred_properties = "provider=gbp,gbp.preferred=yes";
+
+// Gives each of gbp's algorithms for one operation its properties, by the providers that are active
+// in `library` now.
+void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
+                       OSSL_LIB_CTX* library) noexcept;
+
+}  // namespace gbp::provider
