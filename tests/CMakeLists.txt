@@ -24,11 +24,19 @@ function(gbp_test name)
     SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}")
 endfunction()
 
+# What a test compiles goes through this build's compiler cache, if it has one.
+set(launchers "CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
+  "CMAKE_CUDA_COMPILER_LAUNCHER=${CMAKE_CUDA_COMPILER_LAUNCHER}")
+
+# Runs a program with OpenSSL 3.5's libraries. Without their prefix, it reports a skip.
+set(on_3_5 "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib" GBP_TEST_OPENSSL_VERSION=3.5.)
+
 # "external" tests run programs that are not built with this build's sanitizer, or measure memory.
+# With --verbose a script names each case that it skips, for scripts/skips.py to count.
 function(gbp_script_test name script)
   gbp_test(${name} LABELS external
-    COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}"
-    ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command> ${ARGN})
+    COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}" --verbose
+    ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command> ${launchers} ${ARGN})
 endfunction()
 
 add_executable(gbp_framework_tests
@@ -41,6 +49,16 @@ add_executable(gbp_framework_tests
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
+
+# These replace operator new and the clock, as a sanitizer does too.
+add_executable(gbp_interposed_tests
+  framework/out_of_memory_test.cpp framework/stock_lifetime_test.cpp)
+target_link_libraries(gbp_interposed_tests PRIVATE gbp_testing)
+gbp_test(framework.interposed COMMAND gbp_interposed_tests LABELS external)
+
+add_executable(gbp_sample_tests runner/sample_test.cpp)
+target_link_libraries(gbp_sample_tests PRIVATE gbp_testing)
+gbp_script_test(runner runner/test_runner.py GBP_TEST_SAMPLE=$<TARGET_FILE:gbp_sample_tests>)
 
 # Gives a test this build's back ends. `kernels` names its own .cu file, if it has one.
 function(gbp_test_backends target)
@@ -63,8 +81,8 @@ function(gbp_test_backends target)
 endfunction()
 
 add_executable(gbp_backend_tests
-  backends/ed25519_test.cpp backends/features_test.cpp backends/field_test.cpp
-  backends/fp64_ladder_test.cpp
+  backends/blinding_test.cpp backends/ed25519_test.cpp backends/features_test.cpp
+  backends/field_test.cpp backends/fp64_ladder_test.cpp
   backends/ladders_test.cpp backends/p256_test.cpp backends/rsa_private_test.cpp backends/rsa_signature_test.cpp
   backends/sha_test.cpp backends/spread_test.cpp backends/x25519_test.cpp)
 target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
@@ -82,7 +100,7 @@ if(GBP_CUDA)
 endif()
 foreach(backend IN ITEMS host cuda hip)
   gbp_test(lattice.${backend}.3.5 COMMAND gbp_lattice_tests --test-suite=openssl LABELS external
-    ENVIRONMENT GBP_TEST_BACKEND=${backend} "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} ${on_3_5})
 endforeach()
 
 # ThreadSanitizer passes over "arithmetic" tests. It sees the same kernels through the provider.
@@ -121,7 +139,7 @@ function(gbp_symmetric_tests name program)
     gbp_test(${name}.${backend}.longest COMMAND ${program} --test-suite=longest
       ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS external)
     gbp_test(${name}.${backend}.3.5 COMMAND ${program} --test-suite=openssl LABELS external
-      ENVIRONMENT GBP_TEST_BACKEND=${backend} "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
+      ENVIRONMENT GBP_TEST_BACKEND=${backend} ${on_3_5})
   endforeach()
 endfunction()
 
@@ -149,9 +167,13 @@ endif()
 
 set(python "${Python3_EXECUTABLE}" -B)
 set(checks "${CMAKE_CURRENT_SOURCE_DIR}/constant_time")
-find_program(GBP_CLANG NAMES clang++-19 clang++)
-gbp_test(constant_time.gcc COMMAND ${python} "${checks}/test_host.py" g++ LABELS external)
-gbp_test(constant_time.clang COMMAND ${python} "${checks}/test_host.py" "${GBP_CLANG}" LABELS external)
+function(gbp_constant_time_test name compiler)
+  gbp_test(constant_time.${name} COMMAND ${python} "${checks}/test_host.py" ${compiler}
+    ENVIRONMENT ${launchers} LABELS external)
+endfunction()
+gbp_constant_time_test(gcc g++)
+gbp_constant_time_test(clang clang++)
+gbp_constant_time_test(clang-19 clang++-19)
 if(GBP_CUDA)
   add_executable(gbp_secret_launches constant_time/leaks.cu constant_time/on_card.cpp)
   target_link_libraries(gbp_secret_launches PRIVATE gbp::cuda)
@@ -172,14 +194,17 @@ target_include_directories(gbp_faulty_provider PRIVATE common)
 target_compile_options(gbp_faulty_provider PRIVATE -O1)
 
 add_executable(gbp_provider_tests
-  provider/ec_test.cpp provider/ecdsa_test.cpp provider/ed25519_test.cpp
+  provider/decoded_key_test.cpp provider/ec_test.cpp provider/ecdsa_test.cpp provider/ed25519_test.cpp
   provider/faults_test.cpp provider/guest_test.cpp provider/kdf_test.cpp
   provider/kem_test.cpp provider/kem_tls_test.cpp provider/key_share_test.cpp
   provider/mldsa_routing_test.cpp provider/mldsa_test.cpp
   provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
   provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
-  provider/settings_test.cpp provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
+  provider/secure_heap_test.cpp provider/settings_test.cpp provider/signing_under_lock_test.cpp
+  provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
 target_link_libraries(gbp_provider_tests PRIVATE gbp_testing gbp_tls ${CMAKE_DL_LIBS})
+# Programs still reach for an EC_KEY or an RSA.
+target_compile_definitions(gbp_provider_tests PRIVATE OPENSSL_SUPPRESS_DEPRECATED)
 add_dependencies(gbp_provider_tests gbp_provider gbp_faulty_provider)
 set(compiler "CXX=${CMAKE_CXX_COMPILER}")
 set(apart faults,soak,threads,mldsa*)
@@ -203,14 +228,14 @@ foreach(backend IN ITEMS host cuda)
   gbp_script_test(setup.${backend} commands/test_setup.py ${chosen} ${compiler})
 
   # The same binaries with the newer library. Without its prefix, these report a skip.
-  set(newer "GBP_TEST_OPENSSL=${GBP_OPENSSL35}/bin/openssl" "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib")
+  set(newer "GBP_TEST_OPENSSL=${GBP_OPENSSL35}/bin/openssl" ${on_3_5})
   if(NOT GBP_OPENSSL35)
-    set(newer GBP_TEST_OPENSSL=/nonexistent)
+    set(newer GBP_TEST_OPENSSL=/nonexistent ${on_3_5})
   endif()
   gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests --test-suite-exclude=vectors,${apart}
-    ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
+    ENVIRONMENT ${chosen} ${newer} LABELS external)
   gbp_test(provider.${backend}.vectors.3.5 COMMAND gbp_provider_tests --test-suite=vectors
-    ENVIRONMENT ${chosen} ${newer} GBP_TEST_OPENSSL_VERSION=3.5. LABELS external)
+    ENVIRONMENT ${chosen} ${newer} LABELS external)
   gbp_test(provider.${backend}.mldsa.3.5 COMMAND gbp_provider_tests --test-suite=mldsa,mldsa_stack
     ENVIRONMENT ${chosen} ${newer} LABELS external)
   gbp_test(provider.${backend}.mldsa.vectors.3.5 COMMAND gbp_provider_tests --test-suite=mldsa_vectors
@@ -280,6 +305,8 @@ gbp_script_test(proxy commands/test_proxy.py GBP_TEST_PROXY=$<TARGET_FILE:gbp_tl
 
 gbp_script_test(command commands/test_gbp.py)
 gbp_script_test(command.3.5 commands/test_gbp.py ${newer})
+gbp_script_test(run commands/test_run.py ${compiler})
+gbp_script_test(run.3.5 commands/test_run.py ${compiler} ${newer})
 gbp_script_test(stats commands/test_stats.py)
 gbp_script_test(docs commands/test_docs.py)
 gbp_script_test(snippets commands/test_snippets.py "CXX=${CMAKE_CXX_COMPILER}"

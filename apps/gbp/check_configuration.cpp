@@ -75,7 +75,7 @@ void check_properties(const ConfigFile& file, Checklist& checklist) {
     return ::strcasestr(("," + query + ",").c_str(), ("," + clause + ",").c_str()) != nullptr;
   };
   const std::string cure =
-      "set `default_properties = ?provider=gbp` in " +
+      "set `default_properties = ?provider=gbp,?gbp.preferred=yes` in " +
       (section.empty() ? "a section that alg_section names, in [" + file.init_section() + "]"
                        : "[" + section + "]");
   if (has("fips=yes") || has("fips") || file.has_fips_mode(section)) {
@@ -84,7 +84,7 @@ void check_properties(const ConfigFile& file, Checklist& checklist) {
   } else if (has("provider=gbp")) {
     checklist.fail("property query",
                    "provider=gbp without its question mark rules out all that gbp lacks", cure);
-  } else if (!has("?provider=gbp")) {
+  } else if (!has("?provider=gbp") && !has("?gbp.preferred=yes")) {
     checklist.fail("property query", "nothing makes OpenSSL prefer gbp", cure);
   } else {
     Checklist::pass("property query", query);
@@ -112,15 +112,23 @@ void check_loading(const ConfigFile& file, const std::string& path, Checklist& c
 
 }  // namespace
 
-std::string chosen_algorithms(const support::Library& library) {
-  std::string list;
-  const auto add = [&](const char* name) { list.append(list.empty() ? "" : ", ").append(name); };
+std::vector<std::pair<std::string, std::string>> providers_of_gbps_algorithms(
+    const support::Library& library) {
+  std::vector<std::pair<std::string, std::string>> providers;
   for (const char* type : {"X25519", "EC", "ED25519", "RSA", "ML-KEM-768", "ML-DSA-65"}) {
-    if (library.provider_of(type) == "gbp") add(type);
+    providers.emplace_back(type, library.provider_of(type));
   }
   const support::Handle<EVP_KDF, EVP_KDF_free> kdf{
       EVP_KDF_fetch(library.get(), "TLS13-KDF", nullptr)};
-  if (kdf && library.is_gbp(EVP_KDF_get0_provider(kdf.get()))) add("TLS13-KDF");
+  providers.emplace_back("TLS13-KDF", kdf ? library.name_of(EVP_KDF_get0_provider(kdf.get())) : "");
+  return providers;
+}
+
+std::string chosen_algorithms(const support::Library& library) {
+  std::string list;
+  for (const auto& [algorithm, provider] : providers_of_gbps_algorithms(library)) {
+    if (provider == "gbp") list.append(list.empty() ? "" : ", ").append(algorithm);
+  }
   return list;
 }
 

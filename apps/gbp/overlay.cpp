@@ -4,10 +4,14 @@
 #include "overlay.hpp"
 
 #include <algorithm>
+#include <fstream>
+#include <optional>
 #include <regex>
+#include <set>
 #include <stdexcept>
 #include <string_view>
 
+#include "check_configuration.hpp"
 #include "support/config_file.hpp"
 
 namespace gbp::cli {
@@ -58,24 +62,83 @@ class Overlay {
   const support::ConfigFile& existing_;
 };
 
-bool activates_another_provider(const support::ConfigFile& file) {
+// Besides gbp, under whatever name, and those that are `known`.
+bool activates_another(const support::ConfigFile& file, const std::set<std::string>& known = {}) {
   return std::ranges::any_of(file.section(file.providers_section()), [&](const auto& listed) {
-    return listed.second != file.provider_section("gbp") && file.activates(listed.second);
+    const auto& [name, section] = listed;
+    const std::string identity = file.value(section, "identity");
+    return file.activates(section) && section != file.provider_section("gbp") &&
+           !known.contains(identity.empty() ? name : identity);
   });
 }
 
-// A query may name a property only once, so a preference for another provider gives way to ours.
-std::string prefer_gbp(const std::string& query) {
-  const std::regex clause{R"((^|,)\s*([?-]?)\s*provider\s*(!?=[^,]*)?(?=,|$))", std::regex::icase};
-  std::smatch found;
-  if (!std::regex_search(query, found, clause)) {
-    return query.empty() ? "?provider=gbp" : query + ",?provider=gbp";
+// OpenSSL passes over a byte-order mark only in the file that it opens first, and not in one that
+// is included. A copy without the mark would outlast the command, with any passwords in it.
+void refuse_byte_order_mark(const std::string& path) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  std::string start(mark.size(), '\0');
+  if (std::filesystem::is_regular_file(path)) std::ifstream{path}.read(start.data(), mark.size());
+  if (start == mark) {
+    throw std::runtime_error{path +
+                             " begins with a byte-order mark, so OpenSSL cannot include it in "
+                             "another configuration; save it as UTF-8 without one"};
   }
-  if (found[2] == "") {
+}
+
+// gbp stands in for the default provider, so it is not added where that was left out on purpose.
+void require_default_provider(const support::ConfigFile& file) {
+  if (!file.activates(file.provider_section("default"))) {
+    throw std::runtime_error{
+        "the OpenSSL configuration activates other providers but not the default one, whose "
+        "algorithms gbp would bring back; activate it too if the program may use them"};
+  }
+}
+
+// Whether any of gbp's algorithms now comes from a provider that is not OpenSSL's default one.
+bool prefers_another_provider(const std::string& existing) {
+  const auto library = support::Library::configured_by(existing, {});
+  const auto providers = providers_of_gbps_algorithms(library);
+  ERR_clear_error();
+  return std::ranges::any_of(providers, [](const auto& entry) {
+    return !entry.second.empty() && entry.second != "default" && entry.second != "gbp";
+  });
+}
+
+// Keeps every clause of the user's. gbp has `gbp.preferred` only for algorithms that no other
+// provider offers, so that clause takes nothing from one. `?provider=gbp` could, and a query may
+// name a property only once.
+std::string prefer_gbp(std::string query, bool prefers_another) {
+  const auto find = [&](const std::string& property) {
+    const std::regex clause{R"((?:^|,)\s*([?-]?)\s*)" + property + R"(\s*(!?=|,|$))",
+                            std::regex::icase};
+    std::smatch found;
+    return std::regex_search(query, found, clause) ? std::optional{found[1].str() + found[2].str()}
+                                                   : std::nullopt;
+  };
+  const auto add = [&](const char* clause) {
+    query.append(query.empty() ? "" : ",").append(clause);
+  };
+  const auto about_provider = find("provider");
+  if (about_provider == "=") {
     throw std::runtime_error{"default_properties = " + query +
                              " in the OpenSSL configuration leaves no choice of provider"};
   }
-  return found.prefix().str() + found[1].str() + "?provider=gbp" + found.suffix().str();
+  if (!about_provider && !prefers_another) add("?provider=gbp");
+  if (!find(R"(gbp\.preferred)")) add("?gbp.preferred=yes");
+  return query;
+}
+
+// A preference for the default provider would tie with that for gbp, which stands in for it. So gbp
+// takes its place, unless the clause is there to rank it above another provider.
+std::string without_preference_for_default(const std::string& query, bool has_rival) {
+  const std::regex clause{R"((^|,)\s*\?\s*provider\s*=\s*(["']?)default\2\s*(?=,|$))",
+                          std::regex::icase};
+  if (has_rival && std::regex_search(query, clause)) {
+    throw std::runtime_error{"default_properties = " + query +
+                             " in the OpenSSL configuration prefers the default provider to all "
+                             "others, gbp among them"};
+  }
+  return std::regex_replace(query, clause, "$1?provider=gbp");
 }
 
 // A later default_properties would silently undo it.
@@ -89,6 +152,7 @@ void refuse_fips_mode(const support::ConfigFile& file, const std::string& algori
 }  // namespace
 
 std::string overlay_on(const std::string& existing, const std::filesystem::path& module) {
+  refuse_byte_order_mark(existing);
   const support::ConfigFile file{existing, nullptr};
   Overlay overlay{file};
   overlay.text = "# Written by `gbp run`.\n";
@@ -99,14 +163,21 @@ std::string overlay_on(const std::string& existing, const std::filesystem::path&
   const std::string init = overlay.follow("default", "openssl_conf");
   const std::string providers = overlay.follow(init, "providers");
   // OpenSSL activates its default provider by itself only while no other is active.
-  if (!activates_another_provider(file)) overlay.activate(providers, "default");
+  if (activates_another(file)) {
+    require_default_provider(file);
+  } else {
+    overlay.activate(providers, "default");
+  }
   const std::string own = overlay.activate(providers, "gbp");
   if (file.value(own, "module").empty()) overlay.set(own, "module", module.string());
 
   const std::string algorithms = overlay.follow(init, "alg_section");
   refuse_fips_mode(file, algorithms);
+  const bool has_rival = activates_another(file, {"default", "base", "legacy"});
+  const std::string query =
+      without_preference_for_default(file.value(algorithms, "default_properties"), has_rival);
   overlay.set(algorithms, "default_properties",
-              prefer_gbp(file.value(algorithms, "default_properties")));
+              prefer_gbp(query, has_rival && prefers_another_provider(existing)));
   return overlay.text;
 }
 

@@ -8,14 +8,14 @@
 #include <fstream>
 #include <functional>
 #include <iostream>
-#include <sstream>
 #include <stdexcept>
-#include <string_view>
+#include <string>
 #include <system_error>
 
 #include "check_configuration.hpp"
 #include "commands.hpp"
 #include "overlay.hpp"
+#include "run_folder.hpp"
 #include "support/config_file.hpp"
 #include "support/library.hpp"
 
@@ -24,51 +24,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A configuration names code to load, so it must lie where no other user can write. Others may read
-// it, because a server may do so after it has dropped its privileges.
-fs::path private_directory() {
-  constexpr mode_t mode = 0755;
-  const char* chosen = ::secure_getenv("TMPDIR");
-  std::string path = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp") /
-                     ("gbp-" + std::to_string(::geteuid()));
-  if (::mkdir(path.c_str(), mode) == 0) ::chmod(path.c_str(), mode);
-  struct stat found{};
-  if (::lstat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == ::geteuid() &&
-      (found.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
-    return path;
-  }
-  path += "-XXXXXX";  // someone else has taken the name
-  if (::mkdtemp(path.data()) == nullptr || ::chmod(path.c_str(), mode) != 0) {
-    throw std::system_error{errno, std::generic_category(),
-                            "cannot create " + path + " (TMPDIR chooses where)"};
-  }
-  return path;
-}
-
 // The file has to outlive this process, which is about to become another. It is named after its
-// text, so repeated runs leave one file.
-fs::path save(const std::string& text, bool others_may_read = true) {
-  fs::path path = private_directory() / (std::to_string(std::hash<std::string>{}(text)) + ".cnf");
+// text, so repeated runs leave one file. It holds the path of the existing configuration, which may
+// have passwords, and no copy.
+fs::path save(const std::string& text) {
+  fs::path path = run_folder() / (std::to_string(std::hash<std::string>{}(text)) + ".cnf");
   const fs::path draft = path.string() + "." + std::to_string(::getpid());
-  const mode_t mask = ::umask(0077);
+  const mode_t mask = ::umask(0022);
   std::ofstream file{draft};
   ::umask(mask);
   file << text;
   file.close();
   if (!file) throw std::runtime_error{"cannot write " + draft.string()};
-  fs::permissions(draft, static_cast<fs::perms>(others_may_read ? 0644 : 0600));
   fs::rename(draft, path);
   return path;
-}
-
-// OpenSSL passes over a byte-order mark only in the file that it opens first, and not in one that
-// is included. So a file with one is replaced by a copy without, which may hold passwords.
-std::string without_mark(const std::string& path) {
-  constexpr std::string_view mark = "\xef\xbb\xbf";
-  std::ostringstream contents;
-  if (fs::is_regular_file(path)) contents << std::ifstream{path}.rdbuf();
-  if (!contents.view().starts_with(mark)) return path;
-  return save(contents.str().substr(mark.size()), /*others_may_read=*/false);
 }
 
 // The program itself would carry on without gbp, and without a word.
@@ -85,8 +54,8 @@ void check_provider_is_chosen(const fs::path& configuration) {
 }
 
 void prepare_environment() {
-  const fs::path configuration = save(
-      overlay_on(without_mark(support::ConfigFile::default_path()), support::provider_module()));
+  const fs::path configuration =
+      save(overlay_on(support::ConfigFile::default_path(), support::provider_module()));
   ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
   check_provider_is_chosen(configuration);
   // NVIDIA's driver pins 4 MiB for each hardware queue of kernels and 6 for each of copies, and

@@ -151,7 +151,7 @@ void print_table(const Findings& found) {
          figure(row.break_even, 0, row.gbp == 0 ? "-" : "never"));
   }
   std::cout << "\nBreak-even is the fewest jobs on each thread, in powers of two, with which the\n"
-               "back end matches stock. Keys and ECDSA nonces are made ahead, and need no jobs.\n";
+               "back end matches stock. Keys are made ahead, and need no jobs.\n";
   if (!found.stock_has_mlkem) {
     std::cout << "This OpenSSL has no ML-KEM, so for that the stock column is gbp's CPU path.\n";
   }

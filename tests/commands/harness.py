@@ -28,16 +28,19 @@ def parse_counters(text):
     return {(op, path): int(n) for op, path, n in re.findall(pattern, text, re.MULTILINE)}
 
 
+class NoBackend(Exception):
+    """gbpd wants a card, and has none."""
+
+
 @contextlib.contextmanager
 def running_daemon(socket, *arguments, **options):
-    """A gbpd that is listening. Skips the whole program if it wants a card and has none."""
+    """A gbpd that is listening. Raises NoBackend."""
     command = [GBPD, "--socket", socket, *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             line = process.stderr.readline()
             if "no usable" in line or "this build has no" in line:
-                print(f"skipped: {line}", flush=True)
-                os._exit(77)
+                raise NoBackend(line.strip())
             assert "listening on" in line, line
             yield process
         finally:
@@ -50,7 +53,11 @@ class CommandTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GBP_", "OPENSSL_"))}
-        self.env.update(TMPDIR=folder.name, GBP_BACKEND=BACKEND)
+        # `gbp run` writes nothing below a folder that others may write to, such as /tmp.
+        state = tempfile.TemporaryDirectory(dir="/run" if os.geteuid() == 0 else Path.home())
+        self.addCleanup(state.cleanup)
+        self.state = Path(state.name)
+        self.env.update(TMPDIR=folder.name, XDG_STATE_HOME=state.name, GBP_BACKEND=BACKEND)
         self.env["GBP_SOCKET"] = os.path.join(folder.name, "gbpd.sock")  # never the machine's own
 
     def run_command(self, *command, succeeds=True, stdin="", **env):

@@ -50,16 +50,12 @@ class FileTest(SetupTest):
                 self.configure(text)
                 for launch in self.openssl, self.with_gbp:
                     refused = launch("genpkey -algorithm X25519", succeeds=False)
-                    self.assertIn("gbpd is not listening", refused.stderr)
+                    is_included = launch == self.with_gbp and text.startswith("\ufeff")
+                    why = "byte-order mark" if is_included else "gbpd is not listening"
+                    self.assertIn(why, refused.stderr)
         for yes in "yes", "on", "true", "1", "TRUE":
             self.configure(plain.replace("= no", f"= {yes}"))
             self.assertIn("using the CPU", self.openssl("genpkey -algorithm X25519").stderr)
-
-    def test_the_copy_of_a_file_with_a_mark_is_private(self):
-        self.configure("\ufeffinput_password = secret\n" + RIGHT)
-        self.with_gbp("version")
-        copies = [f for f in self.folder.glob("gbp-*/*") if "secret" in f.read_text()]
-        self.assertEqual([copy.stat().st_mode & 0o777 for copy in copies], [0o600])
 
     def test_gbp_run_finds_gbp_under_another_name(self):
         self.configure(RIGHT.replace("gbp = mine", "gpu = mine"))
