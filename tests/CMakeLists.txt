@@ -198,7 +198,8 @@ add_executable(gbp_provider_tests
   provider/faults_test.cpp provider/guest_test.cpp provider/kdf_test.cpp
   provider/kem_test.cpp provider/kem_tls_test.cpp provider/key_share_test.cpp
   provider/mldsa_routing_test.cpp provider/mldsa_test.cpp
-  provider/pass_through_test.cpp provider/pause_test.cpp provider/routing_test.cpp
+  provider/pass_through_test.cpp provider/pause_test.cpp provider/preference_test.cpp
+  provider/routing_test.cpp
   provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
   provider/secure_heap_test.cpp provider/settings_test.cpp provider/signing_under_lock_test.cpp
   provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)

@@ -72,7 +72,7 @@ bool answer(const EcKeyType::Halves& halves, OSSL_PARAM& question) noexcept {
 }
 
 int get_params(const EcKey& key, OSSL_PARAM* questions) {
-  key->begin_use();
+  key->begin_question();
   const auto answers = [&](OSSL_PARAM& question) { return answer(key->halves(), question); };
   if (key->is_plain() && std::ranges::all_of(each_of(questions), answers)) return 1;
   return key->inner().pass(keymgmt::get_params, questions);

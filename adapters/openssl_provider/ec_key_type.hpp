@@ -18,6 +18,11 @@ struct EcKeyType {
   static constexpr const char* algorithm = "EC";
   static constexpr const char* group = "P-256";
 
+  // A provider's export has this parameter. That of an EC_KEY, whose copy OpenSSL renews, has not.
+  static bool may_be_an_export(const OSSL_PARAM* imported) noexcept {
+    return OSSL_PARAM_locate_const(imported, OSSL_PKEY_PARAM_EC_GROUP_CHECK_TYPE) != nullptr;
+  }
+
   static bool is_own_group(const OSSL_PARAM& name) noexcept;
   static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
 

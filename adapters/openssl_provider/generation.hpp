@@ -83,13 +83,16 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
       }
       return key;
     }
-    if (!makes_key) return Key::make(provider, {});
+    if (!makes_key) return group_alone();
     const auto pair = provider.offload().template run<Keygen>({}, caller);
     if (!pair) return generate_inside(progress, argument);
     return *pair ? keep(**pair) : nullptr;
   }
 
-  // Not inlined, so that its kilobytes of a job's small stack do not add to the request's.
+  // Neither is inlined, so that their kilobytes of a job's small stack do not add to the request's.
+  [[nodiscard, gnu::noinline]] typename Key::Shared* group_alone() const {
+    return Key::make(this->provider(), {});
+  }
   [[nodiscard, gnu::noinline]] typename Key::Shared* keep(
       const typename Keygen::Response& pair) const {
     return Key::make(this->provider(), typename Key::Halves{pair});

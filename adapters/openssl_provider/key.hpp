@@ -1,6 +1,7 @@
 // gbp's key object for the curves and ML-DSA.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -45,12 +46,12 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   explicit Key(Inner&& inner) : provider_{inner.provider()} {
     inner_.get([&] { return std::move(inner); });
   }
-  Key(Provider& provider, Halves halves) : provider_{provider}, plain_{true} {
+  Key(Provider& provider, Halves&& halves) : provider_{provider}, plain_{true} {
     halves_.get([&] { return std::move(halves); });
   }
 
   // For OpenSSL to own.
-  static Shared* make(Provider& provider, Halves halves) {
+  static Shared* make(Provider& provider, Halves&& halves) {
     return new Shared{std::make_shared<Key>(provider, std::move(halves))};
   }
 
@@ -63,7 +64,20 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
   // OpenSSL is asking something of the key. Throws std::runtime_error if it is a stale copy.
   void begin_use() const {
-    if constexpr (Type::can_change) IncomingCopies::using_key(*this);
+    if constexpr (Type::can_change) IncomingCopies::using_key(*this, is_copy_.load());
+  }
+
+  // The same for a question about its parameters. OpenSSL asks a program's key for its size as soon
+  // as it is made, and asks a copy nothing.
+  void begin_question() const {
+    if (is_copy_.load()) is_copy_ = false;
+    begin_use();
+  }
+
+  // It has been filled from a list that may be another provider's export.
+  void note_as_copy() noexcept {
+    is_copy_ = true;
+    IncomingCopies::imported(this);
   }
 
   // OpenSSL is copying the key to another provider. Throws std::runtime_error if it has an older
@@ -130,6 +144,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
  private:
   Provider& provider_;
   bool plain_ = false;
+  mutable std::atomic<bool> is_copy_{false};
   // A plain key always has its halves. Any other has its inner form, or else is blank.
   Lazy<Inner> inner_;
   Lazy<Halves> halves_;

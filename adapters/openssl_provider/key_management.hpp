@@ -20,6 +20,7 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
     if constexpr (Type::can_change) {
       imports_with<&import_inside>();
       this->template replace<&export_key>(keymgmt::export_key);
+      this->template replace<&get_params>(keymgmt::get_params);
       this->table.set(keymgmt::destroy, &destroy);
     }
   }
@@ -41,8 +42,14 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
   template <auto Import>
   static int import_and_note(const Shared& key, int selection, const OSSL_PARAM* parameters) {
     const int imported = Import(key, selection, parameters);
-    IncomingCopies::imported(imported == 1 ? key.get() : nullptr);
+    IncomingCopies::imported(nullptr);
+    if (imported == 1 && Type::may_be_an_export(parameters)) key->note_as_copy();
     return imported;
+  }
+
+  static int get_params(const Shared& key, OSSL_PARAM* questions) {
+    key->begin_question();
+    return key->inner().pass(keymgmt::get_params, questions);
   }
 
   static int export_key(const Shared& key, int selection, OSSL_CALLBACK* callback, void* argument) {

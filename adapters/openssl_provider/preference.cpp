@@ -1,5 +1,6 @@
 #include "preference.hpp"
 
+#include <openssl/core_dispatch.h>
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 #include <openssl/provider.h>
@@ -32,11 +33,19 @@ bool share_a_name(std::string_view names, std::string_view others) noexcept {
   return false;
 }
 
+bool can_sign(const OSSL_ALGORITHM& key_type) noexcept {
+  return share_a_name("EC:RSA:RSA-PSS:ED25519:ML-DSA-44:ML-DSA-65:ML-DSA-87",
+                      key_type.algorithm_names);
+}
+
 }  // namespace
 
 void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
                        OSSL_LIB_CTX* library) noexcept {
-  for (OSSL_ALGORITHM& algorithm : own) algorithm.property_definition = preferred_properties;
+  for (OSSL_ALGORITHM& algorithm : own) {
+    const bool is_for_a_store = operation == OSSL_OP_KEYMGMT && can_sign(algorithm);
+    algorithm.property_definition = is_for_a_store ? plain_properties : preferred_properties;
+  }
   auto yield_to = [&](const OSSL_PROVIDER* other) {
     if (is_default_or_gbp(other)) return;
     int no_cache = 0;

@@ -1,10 +1,10 @@
 // The properties by which a configuration makes OpenSSL prefer gbp.
 //
 // `?provider=gbp` alone is not enough, as any clause about `provider` in a program's own query,
-// such as stunnel's `provider!=fips`, replaces it. `?gbp.preferred=yes` outlasts that. But it would
-// also weigh as much as a program's `?provider=tpm2`, and a key that is meant for a key store must
-// never be made by gbp. So an algorithm has that property only if no provider but the default one
-// shares it.
+// such as stunnel's `provider!=fips`, replaces it. `?gbp.preferred=yes` outlasts that. But it also
+// weighs as much as a program's `?provider=tpm2`, and gbp must not make a key that is meant for a
+// key store. So an algorithm has that property only if no provider but the default one shares it. A
+// store may be loaded after OpenSSL has asked, so the making of keys that can sign never has it.
 #pragma once
 
 #include <openssl/core.h>

@@ -75,11 +75,13 @@ bool has_named_hashes(const RsaKey& key) noexcept {
 }
 
 // gbp's export names both hashes, or fails.
+template <AlgorithmId Id>
 int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* callback,
                    void* argument) {
   // OpenSSL prints an RSA key's parameters by importing them alone into the default provider, whose
-  // text encoder then crashes for want of a modulus.
-  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0) return 0;
+  // text encoder then crashes for want of a modulus. An RSA-PSS key has gbp's encoder instead.
+  const bool has_encoder = Id != AlgorithmId::rsa_keymgmt && key->provider().program_library();
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0 && !has_encoder) return 0;
   auto complete = [&](const OSSL_PARAM* parameters) {
     if (!leaves_out_a_hash(parameters)) return callback(parameters, argument);
     if (!has_named_hashes(*key)) {
@@ -109,7 +111,7 @@ int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* p
 template <AlgorithmId Id>
 DispatchTable rsa_key_table(const DispatchTable& inner) {
   InnerKeyManagement<RsaKey, RsaGeneration<Id>> management{inner};
-  management.template replace<&export_rsa_key>(keymgmt::export_key);
+  management.template replace<&export_rsa_key<Id>>(keymgmt::export_key);
   management.template replace<&import_rsa_key>(keymgmt::import_key);
   return management.table;
 }

@@ -107,11 +107,12 @@ void apply_configured(const Setting& setting, const Settings::Lookup& configured
   for (const std::string& name : spellings(setting.name, section)) {
     const char* const value = configured(name.c_str());
     if (value == nullptr) continue;
+    const Settings before = settings;
+    setting.apply(settings, {name, value});
     if (first_name.empty()) {
-      setting.apply(settings, {name, value});
       first_name = name;
       first_value = value;
-    } else if (value != first_value) {
+    } else if (settings != before) {
       std::string message{setting.name};
       message.append(" is set twice, as \"").append(first_name).append(" = ").append(first_value);
       message.append("\" and as \"").append(name).append(" = ").append(value);

@@ -38,6 +38,8 @@ struct Settings {
   std::uint64_t max_abandoned = 1000;
   std::array<bool, 7> families{true, true, true, true, true, true, true};
 
+  bool operator==(const Settings&) const = default;
+
   [[nodiscard]] bool is_on(Family family) const {
     return families.at(static_cast<std::size_t>(family));
   }

@@ -74,8 +74,10 @@ bool copies_to_a_provider(const Provider& provider, OSSL_CALLBACK* callback, con
     *sought_callback = callback;
     return false;
   }
-  return callback == provider.copying_callback().get(
-                         [&] { return find_copying_callback(provider, type, group); });
+  const Lazy<OSSL_CALLBACK*>& known = provider.copying_callback();
+  if (OSSL_CALLBACK* const* const copying = known.find()) return callback == *copying;
+  OSSL_CALLBACK* const found = find_copying_callback(provider, type, group);
+  return found != nullptr && callback == known.get([&] { return found; });
 }
 
 }  // namespace gbp::provider

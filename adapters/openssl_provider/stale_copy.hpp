@@ -34,11 +34,12 @@ struct KeySummary {
 [[noreturn]] void refuse_stale_copy();
 
 // For copies of other providers' keys. OpenSSL's import, its freeing of the new copy and its use of
-// the old one come in a row on one thread, with no pause between them. It asks every other new key
-// for its size. So a key that is freed with nothing asked of it shows what the next one should be.
+// the old one come in a row on one thread, with no pause between them. So a copy that is freed with
+// nothing asked of it shows what the next key should be, if that is a copy too.
 class IncomingCopies {
  public:
-  static void imported(const void* key) noexcept { latest_ = {.unused_import = key}; }
+  // `copy` is null for any other import.
+  static void imported(const void* copy) noexcept { latest_ = {.unused_import = copy}; }
 
   static void freeing(const auto& key) noexcept try {
     const bool is_unused = latest_.unused_import == &key;
@@ -50,9 +51,10 @@ class IncomingCopies {
   }
 
   // Throws std::runtime_error if the key is a stale copy.
-  static void using_key(const auto& key) {
+  static void using_key(const auto& key, bool is_copy) {
     latest_.unused_import = nullptr;
-    if (std::exchange(latest_.has_discarded, false) && key.summary() != latest_.discarded) {
+    if (std::exchange(latest_.has_discarded, false) && is_copy &&
+        key.summary() != latest_.discarded) {
       refuse_stale_copy();
     }
   }

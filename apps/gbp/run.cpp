@@ -40,8 +40,28 @@ fs::path save(const std::string& text) {
   return path;
 }
 
+// gbp may take the default provider's work, and add what that lacks. Any other change undoes a
+// choice of the user's, such as one that rests on the order of the providers.
+void check_choices_are_kept(const std::string& existing, const support::Library& with_gbp) {
+  const auto as_it_was = support::Library::configured_by(existing, {});
+  // This comes first, as looking a provider up by its name changes their order.
+  const auto before = providers_of_gbps_algorithms(as_it_was);
+  if (OSSL_PROVIDER_available(as_it_was.get(), "default") != 1) return;  // it lists gbp alone
+  const auto after = providers_of_gbps_algorithms(with_gbp);
+  const auto stock = providers_of_gbps_algorithms(support::Library{});
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    const auto& [algorithm, chosen] = before[i];
+    if (chosen == after[i].second || chosen == stock[i].second) continue;
+    throw std::runtime_error{
+        chosen.empty()
+            ? "the OpenSSL configuration rules out " + algorithm + ", which gbp would bring back"
+            : std::string{"with gbp, "}.append(algorithm).append(" would no longer come from ") +
+                  chosen + "; prefer that provider in default_properties, with ?provider=NAME"};
+  }
+}
+
 // The program itself would carry on without gbp, and without a word.
-void check_provider_is_chosen(const fs::path& configuration) {
+void check_providers(const std::string& existing, const fs::path& configuration) {
   const auto library = support::Library::configured_by(configuration, {});
   if (!library.has_gbp()) {
     const std::string why = library.complaint().empty() ? "" : " (" + library.complaint() + ")";
@@ -51,13 +71,14 @@ void check_provider_is_chosen(const fs::path& configuration) {
     throw std::runtime_error{"OpenSSL does not choose gbp under " + configuration.string() +
                              ", so the command was not run"};
   }
+  check_choices_are_kept(existing, library);
 }
 
 void prepare_environment() {
-  const fs::path configuration =
-      save(overlay_on(support::ConfigFile::default_path(), support::provider_module()));
+  const std::string existing = support::ConfigFile::default_path();
+  const fs::path configuration = save(overlay_on(existing, support::provider_module()));
   ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
-  check_provider_is_chosen(configuration);
+  check_providers(existing, configuration);
   // NVIDIA's driver pins 4 MiB for each hardware queue of kernels and 6 for each of copies, and
   // makes eight of each unless it is told otherwise.
   // NOLINTBEGIN(concurrency-mt-unsafe): one thread

@@ -28,9 +28,9 @@ std::vector<fs::path> candidates() {
   return all;
 }
 
-// Others may read it, because a server may do so after it has dropped its privileges.
+// Others may read root's, because a server may do so after it has dropped its privileges.
 void make_folder(const fs::path& folder) {
-  constexpr mode_t mode = 0755;
+  const mode_t mode = ::geteuid() == 0 ? 0755 : 0700;
   if (::mkdir(folder.c_str(), mode) == 0) {
     ::chmod(folder.c_str(), mode);
   } else if (const int error = errno; !fs::is_directory(folder)) {

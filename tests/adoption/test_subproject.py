@@ -40,7 +40,16 @@ class SubprojectTest(CommandTest):
         # A repository of the tree as it is now, which need not be committed, nor have a history.
         self.run_command("git", "init", "--bare", "--initial-branch=main", "origin")
         git = ("git", f"--git-dir={self.folder / 'origin'}", f"--work-tree={SOURCE}")
-        wanted = ("CMakeLists.txt", "LICENSE", "README.md", "backends", "cmake", "docs", "examples")
+        wanted = (
+            "CMakeLists.txt",
+            "LICENSE",
+            "README.md",
+            "CHANGELOG.md",
+            "backends",
+            "cmake",
+            "docs",
+            "examples",
+        )
         self.run_command(*git, "add", *wanted, "include")
         identity = ("-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false")
         self.run_command(*git, *identity, "commit", "--no-verify", "--message=gbp")

@@ -56,7 +56,7 @@ class CommandTest(unittest.TestCase):
         # `gbp run` writes nothing below a folder that others may write to, such as /tmp.
         state = tempfile.TemporaryDirectory(dir="/run" if os.geteuid() == 0 else Path.home())
         self.addCleanup(state.cleanup)
-        self.state = Path(state.name)
+        self.state_home = Path(state.name)
         self.env.update(TMPDIR=folder.name, XDG_STATE_HOME=state.name, GBP_BACKEND=BACKEND)
         self.env["GBP_SOCKET"] = os.path.join(folder.name, "gbpd.sock")  # never the machine's own
 

@@ -131,10 +131,10 @@ class UsersTest(DaemonTest):
             copy = self.folder / program.relative_to(build)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(program, copy)
-        self.state.chmod(0o755)
+        self.state_home.chmod(0o755)
 
     def generate(self, user=0, groups="--clear-groups", **options):
-        state = self.state / str(user)
+        state = self.state_home / str(user)
         state.mkdir(0o755, exist_ok=True)
         os.chown(state, user, user)
         command = ["bin/gbp", "run", "--", OPENSSL, "genpkey", "-algorithm", "X25519"]

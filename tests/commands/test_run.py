@@ -75,7 +75,7 @@ class RunTest(Run):
 
     def test_it_nests(self):
         self.run_command(GBP, "run", "--", GBP, "run", "--", "true")
-        self.assertEqual(len(list(self.state.glob("gbp/*.cnf"))), 2)
+        self.assertEqual(len(list(self.state_home.glob("gbp/*.cnf"))), 2)
 
     def test_the_existing_configuration_still_applies_and_is_unchanged(self):
         text = PROVIDERS.format(more="base = plain", query="") + (
@@ -138,16 +138,16 @@ class RunFolderTest(Run):
         return Path(said.rstrip("\n"))
 
     def test_the_file_is_in_the_users_state_folder(self):
-        self.assertEqual(self.named_file().parent, self.state / "gbp")
+        self.assertEqual(self.named_file().parent, self.state_home / "gbp")
 
     def test_no_folder_is_used_that_others_could_change_or_make_anew(self):
-        shared = self.state / "shared"
+        shared = self.state_home / "shared"
         (shared / "mine").mkdir(parents=True)
-        (self.state / "link").symlink_to(shared / "mine")
+        (self.state_home / "link").symlink_to(shared / "mine")
         for mode in 0o777, 0o1777, 0o775:
             shared.chmod(mode)
-            for wanted in shared, shared / "mine", self.state / "link":
-                places = {"XDG_STATE_HOME": str(wanted), "HOME": str(self.state)}
+            for wanted in shared, shared / "mine", self.state_home / "link":
+                places = {"XDG_STATE_HOME": str(wanted), "HOME": str(self.state_home)}
                 for folder in self.named_file(**places).parents:
                     self.assertEqual(folder.stat().st_mode & 0o022, 0, folder)
                 self.assertEqual(list(shared.rglob("*")), [shared / "mine"])
@@ -158,7 +158,7 @@ class RunFolderTest(Run):
         self.assertNotIn("sesame", self.named_file().read_text())
         self.configure("\ufeff" + text)
         self.assertIn("begins with a byte-order mark", self.refusal())
-        files = [*self.state.rglob("*"), *self.folder.rglob("*")]
+        files = [*self.state_home.rglob("*"), *self.folder.rglob("*")]
         holders = [file.name for file in files if file.is_file() and "sesame" in file.read_text()]
         self.assertEqual(holders, ["existing.cnf"])
 
@@ -182,7 +182,7 @@ class PolicyTest(Run):
             self.assertEqual(result.stdout, "")
 
     def test_a_configuration_that_prefers_another_provider_still_gets_it(self):
-        for query in "?provider=store", "?store.hardware=yes", "?provider!=default":
+        for query in "?provider=store", "?store.hardware=yes":
             with self.subTest(query):
                 self.with_key_store(query)
                 self.assert_the_store_is_asked()
@@ -191,6 +191,23 @@ class PolicyTest(Run):
     def test_a_preference_for_the_default_provider_over_another_is_not_undone(self):
         self.with_key_store("?provider=default")
         self.assertIn("prefers the default provider", self.refusal())
+
+    def test_a_preference_that_gbp_would_meet_as_well_as_the_store_is_refused(self):
+        self.with_key_store("?provider!=default")
+        self.assertIn("EC would no longer come from store", self.refusal())
+
+    def test_a_provider_that_is_chosen_by_its_place_in_the_list_is_not_displaced(self):
+        self.with_key_store("")
+        listed = "default = plain\nstore = store_section"
+        text = (self.folder / "existing.cnf").read_text()
+        self.configure(text.replace(listed, "\n".join(reversed(listed.split("\n")))))
+        command = "genpkey -algorithm EC -pkeyopt group:P-256"
+        without = self.openssl(command, succeeds=None)
+        self.with_gbp(command, succeeds=without.returncode == 0)
+
+    def test_what_the_configuration_rules_out_stays_out(self):
+        self.configure(PROVIDERS.format(more="", query="provider!=default"))
+        self.assertIn("rules out X25519", self.refusal())
 
     def test_a_program_that_prefers_another_provider_still_gets_it(self):
         self.with_key_store("")

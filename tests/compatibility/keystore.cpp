@@ -15,7 +15,9 @@ int main() {
 
   const gbp::Once<int> oldest = store.take();
   CHECK(oldest && *oldest == 5);
-  CHECK(*store.take() == 6);  // zeros are never handed out
+  const gbp::Once<int> zero = store.take();
+  CHECK(zero && *zero == 0);
+  CHECK(*store.take() == 6);
   CHECK(!store.take() && store.size() == 0);
   return 0;
 }

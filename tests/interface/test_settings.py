@@ -73,6 +73,7 @@ class SettingsTest(CommandTest):
                 said = self.load(dict(zip(order, values, strict=False)), succeeds=False)
                 self.assertIn(f"{first.lower()} is set twice", said)
                 self.assertEqual(self.load(dict.fromkeys(order, values[1])), "")
+        self.assertEqual(self.load({"precompute": "no", "Precompute": "off"}), "")
 
     def test_a_variable_that_is_empty_or_unknown_is_ignored(self):
         self.assertEqual(self.load({}, GBP_OFFLOAD="", GBP_OF_A_LATER_RELEASE="1"), "")

@@ -58,7 +58,7 @@ void fill(i32 (&polynomials)[cases][4][degree], i32 least, i32 most) {
 
 int main() {
   if (int cards = 0; cudaGetDeviceCount(&cards) != cudaSuccess || cards == 0) {
-    std::puts("skipped: no card");
+    std::puts("skipped: no usable card");
     return 77;
   }
   Work* work = nullptr;

@@ -189,6 +189,31 @@ TEST_CASE_FIXTURE(Decoded, "a key that a program passes between providers fails 
   }
 }
 
+TEST_CASE_FIXTURE(Decoded, "a copy that is freed unused does not make other keys seem stale") {
+  const auto legacy = [&] {
+    Key wrapped{EVP_PKEY_new()};
+    EVP_PKEY_assign_EC_KEY(wrapped.get(), EVP_PKEY_get1_EC_KEY(fresh("P-256").get()));
+    return wrapped;
+  };
+  const auto drop_unused = [&](const Key& key) {
+    const KeyContext duplicate{EVP_PKEY_CTX_dup(context_for(offloaded, key).get())};
+  };
+  const Key model = fresh("P-256");
+  const Key own = from_private_pem(offloaded, model);
+  const Key other = legacy();
+  const auto signs = [&](const Key& key) { return sign_digest(offloaded, key, Blob(32)).result; };
+  REQUIRE(signs(other) == 1);
+  for (const bool is_legacy : {true, false}) {
+    const auto drop_one = [&] { drop_unused(is_legacy ? legacy() : fresh("P-256")); };
+    drop_one();
+    CHECK(EVP_PKEY_get_size(from_private_pem(offloaded, model).get()) == 72);
+    drop_one();
+    CHECK(signs(own) == 1);
+    drop_one();
+    CHECK(signs(other) == 1);
+  }
+}
+
 TEST_CASE_FIXTURE(Decoded, "keys are read and written as without gbp, with a passphrase too") {
   for (const char* curve : {curves[0], curves[1], curves[2], "SM2"}) {
     const Key model = fresh(curve);
@@ -223,7 +248,6 @@ TEST_CASE_FIXTURE(Decoded, "a key is decoded for the provider that the program a
   };
   for (const char* curve : curves) {
     CHECK(owner(from_public_pem(offloaded, fresh(curve))) == "gbp");
-    CHECK(owner(from_public_pem(offloaded, fresh(curve), "provider!=fips")) == "gbp");
     if (!is_at_least(5)) continue;  // OpenSSL 3.0 chooses a decoder without the query
     CHECK(owner(from_public_pem(offloaded, fresh(curve), "provider=default")) == "default");
   }

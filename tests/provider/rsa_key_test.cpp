@@ -88,11 +88,14 @@ TEST_CASE_FIXTURE(Rsa,
   CHECK(EVP_PKEY_print_public(text.get(), mine.get(), 0, nullptr) == 1);
 }
 
-TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key of gbp's prints its parameters as a stock one does") {
+TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key of gbp's gives its parameters as a stock one does") {
   same([&](const Library& library) {
     return written([&](BIO* out) {
       for (const Key& mine : {key(library, "RSA-PSS"), restricted(library)}) {
         CHECK(EVP_PKEY_print_params(out, mine.get(), 0, nullptr) == 1);
+        const auto ignore = [](const OSSL_PARAM*, void*) { return 1; };
+        CHECK(EVP_PKEY_export(mine.get(), OSSL_KEYMGMT_SELECT_ALL_PARAMETERS, ignore, nullptr) ==
+              1);
       }
     });
   });

@@ -57,6 +57,7 @@ class Lobby {
 
   bool connect(Complaint& why) noexcept {
     disconnect();
+    errno = 0;
     Descriptor socket = address_ ? address_->connect() : Descriptor{};
     if (!socket) {
       why = "gbpd is not listening at its socket";
