@@ -105,7 +105,7 @@ struct KeyConversion {
   void* (*unwrap)(const void* handle);
 
   template <class Key>
-  static constexpr KeyConversion of() {
+  static constexpr KeyConversion of() noexcept {
     return {[](Provider& provider, void* owned) -> void* { return Key::wrap({provider, owned}); },
             [](const void* handle) { return Key::from(handle)->inner().get(); }};
   }

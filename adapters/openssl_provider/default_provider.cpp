@@ -1,6 +1,6 @@
 #include "default_provider.hpp"
 
-#include <strings.h>
+#include <algorithm>
 
 namespace gbp::provider {
 
@@ -31,9 +31,8 @@ bool has_name(std::string_view names, std::string_view name) noexcept {
   for (;;) {
     const std::size_t end = names.find(':');
     const std::string_view one = names.substr(0, end);
-    if (one.size() == name.size() && ::strncasecmp(one.data(), name.data(), one.size()) == 0) {
-      return true;
-    }
+    const auto lower = [](unsigned char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+    if (std::ranges::equal(one, name, {}, lower, lower)) return true;
     if (end == std::string_view::npos) return false;
     names.remove_prefix(end + 1);
   }

@@ -26,7 +26,7 @@ struct CallerSetters {
   void (*of_exchange)(void* context, Caller caller);
 
   template <class Generator, class Exchange>
-  static constexpr CallerSetters of() {
+  static constexpr CallerSetters of() noexcept {
     return {[](void* context, Caller caller) { static_cast<Generator*>(context)->caller = caller; },
             [](void* context, Caller caller) { static_cast<Exchange*>(context)->caller = caller; }};
   }

@@ -47,6 +47,8 @@ concept HasPlainRun = requires(const typename K::In& in, typename K::Out& out) {
 // T.
 struct Uncopyable {
   Uncopyable(const Uncopyable&) = delete;
+  Uncopyable& operator=(const Uncopyable&) = delete;
+  ~Uncopyable() = default;
 };
 template <template <class, class> class Call, class Owner, class Output>
 concept WritesThrough =
@@ -218,10 +220,10 @@ concept TestsProperly = (HasSelfTest<Op> || !requires { typename Op::SelfTest; }
                         (std::invocable<decltype(&Op::SelfTest::pack_bad), InOf<Op>&, Packer&> ||
                          !requires { &Op::SelfTest::pack_bad; });
 
-template <class Op, class In>
+template <class Op, class Record>
 struct CallsPack {
   static constexpr bool value = requires(const typename Op::Request& request, Packer& packer) {
-    Op::pack(request, std::declval<In>(), packer);
+    Op::pack(request, std::declval<Record>(), packer);
   };
 };
 template <class Op, class Response>
@@ -238,15 +240,15 @@ struct CallsFinish {
         Op::finish(std::move(part), request, std::declval<Response>());
       };
 };
-template <class Op, class In>
+template <class Op, class Record>
 struct CallsTestPack {
   static constexpr bool value =
-      requires(Packer& packer) { Op::SelfTest::pack(std::declval<In>(), packer); };
+      requires(Packer& packer) { Op::SelfTest::pack(std::declval<Record>(), packer); };
 };
-template <class Op, class In>
+template <class Op, class Record>
 struct CallsTestPackBad {
   static constexpr bool value =
-      requires(Packer& packer) { Op::SelfTest::pack_bad(std::declval<In>(), packer); };
+      requires(Packer& packer) { Op::SelfTest::pack_bad(std::declval<Record>(), packer); };
 };
 
 template <class Op>

@@ -92,7 +92,7 @@ class Keystore {
   struct Cell {
     T value;
     detail::Timestamp made;
-    bool occupied;  // tells an entry from wiped memory, as zero may be a value like any other
+    bool occupied = false;  // tells an entry from wiped memory, as zero is a value like any other
   };
   static_assert(alignof(Cell) <= alignof(Indices));
 

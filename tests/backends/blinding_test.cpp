@@ -34,7 +34,7 @@ Limbs<Bits> raise_below_d(const support::RsaNumbers& key, const Limbs<Bits>& y) 
   const support::Handle<BN_CTX, BN_CTX_free> context{BN_CTX_new()};
   const Number exponent = read(key.d);
   const Number power{BN_new()};
-  rsa::Block<Bits> block = reversed<rsa::Block<Bits>>(y);
+  auto block = reversed<rsa::Block<Bits>>(y);
   REQUIRE(BN_sub_word(exponent.get(), 1) == 1);
   REQUIRE(BN_mod_exp(power.get(), read(block).get(), exponent.get(), read(key.n).get(),
                      context.get()) == 1);

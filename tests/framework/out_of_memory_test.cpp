@@ -25,7 +25,8 @@ thread_local std::size_t largest_allocation = 0;
 
 void* allocate(std::size_t size, std::size_t alignment) {
   largest_allocation = std::max(largest_allocation, size);
-  const bool is_due = allocations_until_failure != 0 && --allocations_until_failure == 0;
+  const bool is_due = allocations_until_failure == 1;
+  if (allocations_until_failure != 0) --allocations_until_failure;
   void* const memory = all_allocations_fail || is_due
                            ? nullptr
                            : std::aligned_alloc(alignment, detail::round_up(size + 1, alignment));

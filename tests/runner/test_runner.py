@@ -1,4 +1,7 @@
-"""A skip hides no failure, and no test passes by not running. GBP_TEST_SAMPLE is sample_test.cpp."""
+"""A skip hides no failure, and no test passes by not running.
+
+GBP_TEST_SAMPLE names the program that is built from sample_test.cpp.
+"""
 
 import os
 import subprocess
@@ -43,7 +46,8 @@ class ReportTest(unittest.TestCase):
         (folder / "expected").write_text("# why\n\\.cuda$  no card\n")
         for number, results in enumerate(reports):
             cases = (
-                f'<testcase name="{name}" status="{status}"><system-out>{out}</system-out></testcase>'
+                f'<testcase name="{name}" status="{status}">'
+                f"<system-out>{out}</system-out></testcase>"
                 for name, status, out in results
             )
             (folder / f"{number}.xml").write_text(f"<testsuite>{''.join(cases)}</testsuite>")

@@ -351,7 +351,10 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   }
 
   void gather(Manifest& manifest, Manifest& backlog) noexcept {
-    if (backlog.size() != 0) return std::swap(manifest, backlog);
+    if (backlog.size() != 0) {
+      std::swap(manifest, backlog);
+      return;
+    }
     // Single requests go first, but leave half of a batch to a whole-span call that wants it.
     const std::size_t limit = sharing_.take(intake.waiting(), spans.waiting());
     intake.collect(manifest.slots, limit - std::min(limit / 2, spans.waiting()));

@@ -25,7 +25,7 @@ class Timestamp {
  private:
   static std::uint32_t seconds_on(clockid_t clock) noexcept {
     timespec time{};
-    ::clock_gettime(clock, &time);
+    static_cast<void>(::clock_gettime(clock, &time));  // Linux has both clocks
     return static_cast<std::uint32_t>(time.tv_sec);
   }
 
