@@ -15,10 +15,9 @@ using CompilersRuntime = HipRuntime;
 struct HipWave {
   static constexpr int width = __AMDGCN_WAVEFRONT_SIZE;
   static constexpr bool caps_registers = false;
-  static constexpr bool has_fp64_forms = false;
+  static constexpr bool has_fp64_forms = false;  // no instruction has a rounding mode of its own
   static constexpr bool compiles_fp64_forms = false;
-  static constexpr bool vets_kernels = false;  // all its machine code is made by the build  // no
-                                               // instruction has a rounding mode of its own
+  static constexpr bool vets_kernels = false;  // all its machine code is made by the build
 
   __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
     return __shfl(word, lane & (group_width - 1), group_width);
