@@ -131,7 +131,7 @@ const char* Provider::lend(const char* name, const std::string& text) {
 }
 
 // The streams that codecs are given belong to the program's libcrypto, so another copy has none.
-// The properties wait for OpenSSL's question, by when a program has loaded its other providers.
+// The properties wait for OpenSSL's question, so that they allow for providers loaded until then.
 const OSSL_ALGORITHM* Provider::offered(int operation) const {
   if (operation == OSSL_OP_DECODER || operation == OSSL_OP_ENCODER) {
     return library_ ? codecs(operation).offered() : nullptr;

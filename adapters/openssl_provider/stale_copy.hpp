@@ -1,10 +1,10 @@
 // Refusing to work with an outdated copy of a key.
 //
-// Keys that are generated or decoded while gbp is preferred are gbp's own, and gbp offers every
-// operation on them, so they are never copied. But a program can ask another provider by name for a
-// key or an operation. OpenSSL then copies the key between the providers, and keeps that copy.
-// After the key has changed, it copies it again for each operation, but frees the new copy unused
-// and goes on with the old one. gbp cannot renew that, so it makes the operation fail.
+// A key of gbp's is not copied while gbp is preferred, as gbp offers every operation on it. But a
+// program's own query can put a key with one provider and an operation with another, as
+// `provider!=fips` does for EC keys. OpenSSL then copies the key, and keeps that copy. After the
+// key has changed, it copies it again for each operation, but frees the new copy unused and goes on
+// with the old one. gbp cannot renew that, so it makes the operation fail.
 #pragma once
 
 #include <openssl/core.h>
