@@ -19,6 +19,12 @@ function(gbp_cuda_objects target)
     target_compile_options(${target} PRIVATE
       "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=${later_cards}$<COMMA>code=${later_cards}>")
   endif()
+  # A program that locks its memory locks all of the provider, which is mostly the kernels' code.
+  # The older drivers of CUDA 12 could not unpack it.
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;--compress-mode=size>")
+  endif()
   # A spilled register would leave secrets in the card's local memory.
   if(NOT GBP_PORTABLE_ARITHMETIC)  # the caps on registers are tuned without it
     target_compile_options(${target} PRIVATE

@@ -47,29 +47,50 @@ CUgreenCtx make_partition(int index) noexcept {
   return made ? partition : nullptr;
 }
 
+// An event may be recorded only on a stream of the context that was current when it was made. A
+// green context may be current to one thread at a time, so the caller must hold a lock.
+CUevent create_event_in(CUgreenCtx partition) noexcept {
+  CUcontext context = nullptr;
+  if (!GBP_DRIVER(cuCtxFromGreenCtx, &context, partition) ||
+      !GBP_DRIVER(cuCtxPushCurrent, context)) {
+    return nullptr;
+  }
+  CUevent event = nullptr;
+  const bool made = GBP_DRIVER(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+  GBP_DRIVER(cuCtxPopCurrent, &context);
+  return made ? event : nullptr;
+}
+
 }  // namespace
 
 // No forked child comes here if its parent has, as it cannot start the driver.
-cudaStream_t create_confined_stream(int priority) noexcept try {
+bool create_confined_stream(int priority, cudaStream_t& stream, cudaEvent_t& event) noexcept try {
   static std::mutex mutex;
   static auto& partitions = *new std::map<int, CUgreenCtx>;  // they last as long as the process
   int index = 0;
-  if (cudaGetDevice(&index) != cudaSuccess) return nullptr;
+  if (cudaGetDevice(&index) != cudaSuccess) return false;
 
   const std::lock_guard lock{mutex};
   CUgreenCtx& partition = partitions[index];
   if (partition == nullptr) partition = make_partition(index);
-  CUstream stream = nullptr;
-  const bool made = partition != nullptr && GBP_DRIVER(cuGreenCtxStreamCreate, &stream, partition,
-                                                       CU_STREAM_NON_BLOCKING, priority);
-  return made ? stream : nullptr;
+  CUevent made = partition == nullptr ? nullptr : create_event_in(partition);
+  if (made == nullptr) return false;
+  if (!GBP_DRIVER(cuGreenCtxStreamCreate, &stream, partition, CU_STREAM_NON_BLOCKING, priority)) {
+    cudaEventDestroy(made);
+    return false;
+  }
+  event = made;
+  return true;
 } catch (const std::bad_alloc&) {
-  return nullptr;
+  return false;
 }
 
 #else
 
-cudaStream_t create_confined_stream(int /*priority*/) noexcept { return nullptr; }
+bool create_confined_stream(int /*priority*/, cudaStream_t& /*stream*/,
+                            cudaEvent_t& /*event*/) noexcept {
+  return false;
+}
 
 #endif
 

@@ -1,4 +1,6 @@
+#include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 
 #include <atomic>
 
@@ -27,6 +29,28 @@ void report_unconfined() noexcept {
   log_line("cannot partition the card, so slow batches may delay other operations");
 }
 
+// The runtime looks for the driver only once in a process, and repeats a failure for ever. So it is
+// not entered until the driver's own interface, which can be asked again, has found a card.
+Outcome find_driver() noexcept {
+  void* const library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NODELETE);
+  if (library == nullptr) return {Status::no_device, "no NVIDIA driver is installed"};
+  auto* const get_version =
+      reinterpret_cast<decltype(&cuDriverGetVersion)>(::dlsym(library, "cuDriverGetVersion"));
+  auto* const init = reinterpret_cast<decltype(&cuInit)>(::dlsym(library, "cuInit"));
+  ::dlclose(library);
+
+  int version = 0;  // a thousand times the major version, plus ten times the minor
+  if (get_version == nullptr || init == nullptr || get_version(&version) != CUDA_SUCCESS ||
+      version / 1000 < CUDART_VERSION / 1000) {
+    return {Status::no_device, cudaGetErrorString(cudaErrorInsufficientDriver)};
+  }
+  // The runtime's errors have the driver's numbers.
+  const auto error = static_cast<cudaError_t>(init(0));
+  if (error == cudaSuccess) return {};
+  return {error == cudaErrorMemoryAllocation ? Status::no_resources : Status::no_device,
+          cudaGetErrorString(error)};
+}
+
 cudaStream_t queue(Stream stream) noexcept { return static_cast<cudaStream_t>(stream.queue); }
 cudaEvent_t marker(Stream stream) noexcept { return static_cast<cudaEvent_t>(stream.marker); }
 
@@ -34,10 +58,7 @@ cudaEvent_t marker(Stream stream) noexcept { return static_cast<cudaEvent_t>(str
 
 Outcome CudaRuntime::start(int device, DeviceInfo& info) {
   return driver.start([&]() -> Outcome {
-    int version = 0;
-    if (cudaDriverGetVersion(&version) == cudaSuccess && version == 0) {
-      return {Status::no_device, "no NVIDIA driver is installed"};
-    }
+    if (const Outcome found = find_driver(); !found) return found;
     cudaDeviceProp card{};
     cudaError_t error = cudaGetDeviceProperties(&card, device);
     int fp32_to_fp64 = 0;
@@ -82,10 +103,13 @@ Outcome CudaRuntime::create(Stream& stream, Priority priority) noexcept {
   cudaEvent_t new_marker = nullptr;
   cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
   if (error == cudaSuccess && priority == Priority::confined) {
-    new_queue = create_confined_stream(lowest);
-    if (new_queue == nullptr) report_unconfined();
+    if (create_confined_stream(lowest, new_queue, new_marker)) {
+      stream = {new_queue, new_marker};
+      return {};
+    }
+    report_unconfined();
   }
-  if (error == cudaSuccess && new_queue == nullptr) {
+  if (error == cudaSuccess) {
     error = cudaStreamCreateWithPriority(&new_queue, cudaStreamNonBlocking,
                                          priority == Priority::foreground ? highest : lowest);
   }
