@@ -15,7 +15,8 @@ std::optional<std::string> daemon_stats(const std::string& socket) {
   const detail::Descriptor lobby = address ? address->connect() : detail::Descriptor{};
   if (!lobby) return std::nullopt;
 
-  const detail::Descriptor ours = wire::greet(lobby.get(), {.purpose = wire::Purpose::statistics});
+  const detail::PrivateDescriptor ours =
+      wire::greet(lobby.get(), {.purpose = wire::Purpose::statistics});
   const auto next_message = [&](auto room, int flags = 0) {
     if (ours && !wire::wait_for_message(ours.get(), std::chrono::seconds{2})) {
       throw std::runtime_error{"gbpd does not answer"};

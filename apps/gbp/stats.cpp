@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -5,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <map>
 #include <set>
 #include <stdexcept>
 #include <system_error>
@@ -37,19 +39,47 @@ std::string why_no_counters(std::error_code error) {
   return error ? error.message() : "it has no gbp counters";
 }
 
+// Any user can start any number of processes that publish counters. So each user's may take only so
+// much memory here, which leaves room for the others', and so may all of them together.
+class MemoryBudget {
+ public:
+  bool admits(const Report& report) {
+    struct stat owner{};
+    ::stat(("/proc/" + std::to_string(report.pid)).c_str(), &owner);
+    const std::size_t size = report.operations.capacity() * sizeof(Report::Operation) +
+                             to_prometheus({&report, 1}).size();
+    std::size_t& of_user = by_user_[owner.st_uid];
+    if (of_user + size > for_each_user || total_ + size > for_all) return false;
+    of_user += size;
+    total_ += size;
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t for_each_user = std::size_t{32} << 20;  // 700 that use the provider
+  static constexpr std::size_t for_all = 4 * for_each_user;
+
+  std::map<uid_t, std::size_t> by_user_;
+  std::size_t total_ = 0;
+};
+
 struct Readings {
   std::vector<Report> reports;
   std::string complaints;
-  bool missed = false;  // a process or daemon that was named
+  bool missed = false;  // a process or daemon that was named, or one for which there was no room
 };
 
 Readings read(const std::vector<int>& pids) {
   const bool named = !pids.empty();
   Readings found;
+  MemoryBudget budget;
+  std::size_t left_out = 0;
   for (const int pid : named ? std::set(pids.begin(), pids.end()) : all_processes()) {
     std::error_code error;
     Report report = Report::of(pid, error);
-    if (!report.operations.empty()) {
+    if (!report.operations.empty() && !budget.admits(report)) {
+      ++left_out;
+    } else if (!report.operations.empty()) {
       found.reports.push_back(std::move(report));
     } else if (named) {
       found.missed = true;
@@ -59,6 +89,11 @@ Readings read(const std::vector<int>& pids) {
   }
   if (!named && found.reports.empty()) {
     found.complaints = "gbp: no process that this user may inspect is using gbp\n";
+  }
+  if (left_out != 0) {
+    found.missed = true;
+    found.complaints += "gbp: left out " + std::to_string(left_out) +
+                        " processes, as there are too many counters; name fewer at a time\n";
   }
   return found;
 }

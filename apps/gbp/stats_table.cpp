@@ -54,9 +54,10 @@ std::string commonest_reason(const Operation& operation) {
                     : std::string{name_of(static_cast<Reason>(most - operation.by_reason.data()))};
 }
 
-std::string health(const Operation& operation) {
+std::string health(const Report& report, const Operation& operation) {
   if (operation.health == Status::pending) return "unopened";
-  return operation.health == Status::ok ? "ok" : std::string{name_of(reason_for(operation.health))};
+  const Reason fault = report.fault_of(operation);
+  return fault == Reason::none ? "ok" : std::string{name_of(fault)};
 }
 
 // A process chooses its own name, so that must not reach a terminal as it is.
@@ -71,7 +72,7 @@ void write_row(std::ostream& out, const std::array<std::string, 9>& cells) {
   out << std::left << std::setw(22) << cells[0] << std::right;
   for (std::size_t i = 1; i < 4; ++i) out << ' ' << std::setw(10) << cells.at(i);
   for (std::size_t i = 4; i < 7; ++i) out << ' ' << std::setw(8) << cells.at(i);
-  out << "  " << std::left << std::setw(13) << cells[7] << cells[8] << '\n';
+  out << "  " << std::left << std::setw(16) << cells[7] << cells[8] << '\n';
 }
 
 std::string table(std::span<const Report> reports, std::span<const Report> before, double seconds,
@@ -90,7 +91,7 @@ std::string table(std::span<const Report> reports, std::span<const Report> befor
       };
       write_row(out, {shown.name, count(Path::backend), count(Path::stock), count(Path::cpu),
                       mean(shown.batch_items, 1, 1), mean(shown.batch_microseconds, 1000, 2),
-                      shown.stock ? std::to_string(*shown.stock) : "-", health(shown),
+                      shown.stock ? std::to_string(*shown.stock) : "-", health(report, shown),
                       commonest_reason(shown)});
     }
     out << '\n';

@@ -1,9 +1,9 @@
 # All but the devices, so that tests can run it on fake ones.
-add_library(gbpd_core STATIC clerk.cpp entrance.cpp metrics.cpp reception.cpp session.cpp)
+add_library(gbpd_core STATIC clerk.cpp credentials.cpp entrance.cpp metrics.cpp reception.cpp session.cpp)
 target_include_directories(gbpd_core INTERFACE .)
 target_link_libraries(gbpd_core PUBLIC gbp)
 
-add_executable(gbpd machine.cpp main.cpp)
+add_executable(gbpd machine.cpp main.cpp process_setup.cpp)
 target_link_libraries(gbpd PRIVATE gbpd_core gbp_host_kernels CLI11::CLI11)
 gbp_link_devices(gbpd "${gbp_libraries_from_program}")
 if(GBP_INSTALL)

@@ -1,8 +1,11 @@
 #include "clerk.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
+#include <memory>
 #include <thread>
+#include <utility>
 
 namespace gbp::daemon {
 namespace {
@@ -14,8 +17,11 @@ constexpr std::uint64_t batchful = 128;
 
 }  // namespace
 
-Clerk::Clerk(std::span<std::byte> memory, const Services& services)
-    : memory_{memory}, board_{*reinterpret_cast<wire::Board*>(memory.data())}, services_{services} {
+Clerk::Clerk(std::span<std::byte> memory, const Services& services, MemoryCharge charge)
+    : memory_{memory},
+      board_{*reinterpret_cast<wire::Board*>(memory.data())},
+      services_{services},
+      charge_{std::move(charge)} {
   for (wire::Desk& desk : board_.desks) jobs_.emplace_back(desk, owed_);
   unsent_.reserve(jobs_.size());
 }
@@ -64,6 +70,10 @@ bool Clerk::take_order(std::size_t desk) {
   }
   const auto arrays = locate(order, *services_[order.operation]);
   if (!arrays) return false;
+  if (!charge_for(*arrays, *services_[order.operation])) {
+    board_.desks[desk].answer = Status::no_resources;
+    return true;
+  }
   job.begin(*arrays);
   unsent_.push_back(&job);
   return true;
@@ -82,6 +92,28 @@ std::optional<Arrays> Clerk::locate(const wire::Order& order, const Service& ser
                       .out = at(order.out, order.items * service.out_size).data(),
                       .status = at(order.status, order.items).data()};
   return fits ? std::optional{arrays} : std::nullopt;
+}
+
+// An order makes the daemon touch pages of the client's memory, and copy requests into its own.
+// Neither is given back before the session ends, so only growth is charged.
+bool Clerk::charge_for(const Arrays& arrays, const Service& service) {
+  const std::byte* const end = std::max<const std::byte*>(
+      {arrays.in + arrays.items * service.in_size, std::to_address(arrays.input_arena.end()),
+       arrays.out + arrays.items * service.out_size, arrays.status + arrays.items});
+  const std::size_t reach = std::max(reach_, static_cast<std::size_t>(end - memory_.data()));
+  Peak& peak = peaks_[arrays.operation];
+  const std::size_t order = std::max<std::size_t>(peak.order, arrays.items);
+  const std::size_t queued = std::max(peak.queued, std::min(order * (owed_ + 1), service.share));
+  if (!charge_.add(reach - reach_ + (queued - peak.queued) * service.request_size)) {
+    static constinit std::atomic_flag reported;
+    if (!reported.test_and_set()) {
+      detail::log_line("refused an order: its user's clients have all that --user-memory allows");
+    }
+    return false;
+  }
+  reach_ = reach;
+  peak = {order, queued};
+  return true;
 }
 
 // True once the service has all of it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "quotas.hpp"
 #include "service.hpp"
 
 namespace gbp::daemon {
@@ -27,8 +29,8 @@ class Clerk {
     nonsense,  // the client has broken the protocol
   };
 
-  // `memory` begins with a Board. Both arguments must outlive it.
-  Clerk(std::span<std::byte> memory, const Services& services);
+  // `memory` begins with a Board. It and the services must outlive the clerk.
+  Clerk(std::span<std::byte> memory, const Services& services, MemoryCharge charge = {});
   Clerk(const Clerk&) = delete;
   Clerk& operator=(const Clerk&) = delete;
   // Waits for what was submitted.
@@ -41,11 +43,20 @@ class Clerk {
   [[nodiscard]] bool take_order(std::size_t desk);
   [[nodiscard]] std::optional<Arrays> locate(const wire::Order& order,
                                              const Service& service) const;
+  [[nodiscard]] bool charge_for(const Arrays& arrays, const Service& service);
   [[nodiscard]] bool offer(Job& job, bool is_alone) const;
 
   const std::span<std::byte> memory_;
   wire::Board& board_;
   const Services& services_;
+  MemoryCharge charge_;
+  std::size_t reach_ = 0;  // the end of what any order has named in the client's memory
+  // By operation: the items of its largest order, and the most that can have been queued.
+  struct Peak {
+    std::size_t order = 0;
+    std::size_t queued = 0;
+  };
+  std::array<Peak, std::tuple_size_v<Services>> peaks_{};
   std::atomic<std::size_t> owed_{0};
   std::deque<Job> jobs_;      // by desk
   std::vector<Job*> unsent_;  // oldest first

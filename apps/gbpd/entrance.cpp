@@ -9,7 +9,9 @@
 #include <cerrno>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
+#include "credentials.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {
@@ -44,7 +46,7 @@ std::vector<gid_t> further_groups(int connection) {
 
 }  // namespace
 
-Listener::Listener(const std::string& socket, std::optional<gid_t> group)
+Listener::Listener(const std::string& socket, std::span<const gid_t> groups)
     : path_{wire::full_path(socket)} {
   const auto address = wire::Address::in_files(path_);
   if (!address) throw std::invalid_argument{path_};
@@ -53,9 +55,12 @@ Listener::Listener(const std::string& socket, std::optional<gid_t> group)
   if (!socket_) throw std::system_error{errno, std::system_category(), "cannot create " + path_};
   // Nobody can connect before listen(). A chroot's folder may belong to its server, so a link that
   // has taken the socket's place is not followed.
-  if ((group && ::lchown(path_.c_str(), static_cast<uid_t>(-1), *group) != 0) ||
-      ::fchmodat(AT_FDCWD, path_.c_str(), group ? 0660 : 0600, AT_SYMLINK_NOFOLLOW) != 0 ||
-      ::listen(socket_.get(), SOMAXCONN) != 0) {
+  struct stat made{};
+  const bool has_its_group = groups.empty() || (::lstat(path_.c_str(), &made) == 0 &&
+                                                std::ranges::count(groups, made.st_gid) != 0);
+  if ((!has_its_group && ::lchown(path_.c_str(), static_cast<uid_t>(-1), groups.front()) != 0) ||
+      ::fchmodat(AT_FDCWD, path_.c_str(), groups.empty() ? 0600 : 0660, AT_SYMLINK_NOFOLLOW) != 0 ||
+      !ask_for_credentials(socket_.get()) || ::listen(socket_.get(), SOMAXCONN) != 0) {
     const int error = errno;
     ::unlink(path_.c_str());
     throw std::system_error{error, std::system_category(), "cannot set who may use " + path_};
@@ -67,17 +72,18 @@ Listener::~Listener() {
   if (inode_of(path_) == inode_) ::unlink(path_.c_str());
 }
 
-Entrance::Entrance(const std::vector<std::string>& sockets, std::optional<gid_t> group)
-    : group_{group} {
-  for (const std::string& socket : sockets) listeners_.emplace_back(socket, group);
+Entrance::Entrance(const std::vector<std::string>& sockets, std::vector<gid_t> groups)
+    : groups_{std::move(groups)} {
+  for (const std::string& socket : sockets) listeners_.emplace_back(socket, groups_);
 }
 
 bool Entrance::admits(int connection) const {
   const auto peer = wire::peer_of(connection);
   if (!peer) return false;
   if (peer->uid == 0 || peer->uid == ::geteuid()) return true;
-  return group_ &&
-         (peer->gid == *group_ || std::ranges::count(further_groups(connection), *group_) != 0);
+  std::vector<gid_t> theirs = further_groups(connection);
+  theirs.push_back(peer->gid);
+  return std::ranges::find_first_of(theirs, groups_) != theirs.end();
 }
 
 }  // namespace gbp::daemon

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include <list>
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,8 +14,11 @@ namespace gbp::daemon {
 // A listening socket in the file system. Its path is removed with it.
 class Listener {
  public:
+  // It is for the group that it gets from its folder if that is one of `groups`, and otherwise for
+  // the first of them.
+  //
   // Replaces a socket that a dead daemon left. Throws an exception that says what is in the way.
-  Listener(const std::string& socket, std::optional<gid_t> group);
+  Listener(const std::string& socket, std::span<const gid_t> groups);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -33,15 +36,15 @@ class Listener {
 class Entrance {
  public:
   // Throws what Listener does.
-  Entrance(const std::vector<std::string>& sockets, std::optional<gid_t> group);
+  Entrance(const std::vector<std::string>& sockets, std::vector<gid_t> groups);
 
   [[nodiscard]] const std::list<Listener>& listeners() const noexcept { return listeners_; }
 
-  // Root, the daemon's own user, and the group, whatever has become of a socket's permissions.
+  // Root, the daemon's own user, and the groups, whatever has become of a socket's permissions.
   [[nodiscard]] bool admits(int connection) const;
 
  private:
-  const std::optional<gid_t> group_;
+  const std::vector<gid_t> groups_;
   std::list<Listener> listeners_;
 };
 

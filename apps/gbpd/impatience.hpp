@@ -24,6 +24,10 @@ class Impatience {
     event.sigev_notify = SIGEV_THREAD_ID;
     event.sigev_signo = SIGURG;
     event._sigev_un._tid = ::gettid();  // NOLINT(cppcoreguidelines-pro-type-union-access)
+    sigset_t urgent;
+    ::sigemptyset(&urgent);
+    ::sigaddset(&urgent, SIGURG);
+    ::pthread_sigmask(SIG_UNBLOCK, &urgent, nullptr);
     if (::sigaction(SIGURG, &nothing, nullptr) != 0 ||
         ::timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) {
       throw std::system_error{errno, std::system_category(), "cannot make a timer"};

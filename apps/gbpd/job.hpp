@@ -55,7 +55,9 @@ class alignas(64) Job {
   }
 
   void end_item(std::uint32_t item, Status status) noexcept {
-    const bool is_its_own = reason_for(status) == Reason::none || status == Status::wrong_result;
+    // Any other status is the device's, and fails the whole order.
+    const bool is_its_own = reason_for(status) == Reason::none || status == Status::wrong_result ||
+                            status == Status::queue_full;
     arrays.status[item] = static_cast<std::byte>(status);
     end_items(1, is_its_own ? Status::ok : status);
   }

@@ -1,6 +1,7 @@
 #include "machine.hpp"
 #include "support/card_names.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -59,15 +60,20 @@ Started start_cards(Backends& backends, const std::vector<int>& devices, const R
 template <class B>
 Started start_on_cpu(Backends& backends) {
   backends.make<B>();
+  // Few streams, so that requests gather. A share of four batches keeps a full one waiting.
+  RelayOptions options{.streams = 2, .batches_in_share = 4};
+  const unsigned cores = detail::usable_cores();
   if constexpr (std::is_same_v<B, Host>) {
-    // A short batch, as a client's share is twice that and the others may have to wait for it.
-    return {std::string{B::name}, {.max_batch = 256}};
+    options.max_batch = std::min(256U, 16 * cores);
+    options.slow_batch = cores;
   } else {
     if (!B::is_available()) {
       throw std::runtime_error{"no usable device: " + std::string{B::last_error()}};
     }
-    return {std::string{B::name}, {.max_batch = 1024, .streams = 2}};  // so that requests gather
+    options.max_batch = std::min(1024U, 128 * cores);
+    options.slow_batch = 8 * cores;  // each core computes eight items at once
   }
+  return {std::string{B::name}, options};
 }
 
 }  // namespace

@@ -1,41 +1,36 @@
 #include <grp.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <charconv>
 #include <chrono>
-#include <csignal>
 #include <cstddef>
 #include <cstdlib>
 #include <exception>
+#include <functional>
+#include <future>
 #include <iostream>
-#include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <system_error>
 #include <vector>
 
 #include "machine.hpp"
+#include "process_setup.hpp"
 #include "reception.hpp"
-#include "support/descriptor_limit.hpp"
 
 namespace gbp::daemon {
 namespace {
 
 constexpr int bad_usage = 2;
+constexpr std::size_t least_memory = std::size_t{1} << 20;
 constexpr std::chrono::seconds time_to_finish{10};
 
 struct Arguments {
   std::vector<std::string> sockets{wire::default_socket};
   std::string backend = "auto";
   std::vector<int> devices{0};
-  std::string group;
+  std::vector<std::string> groups;
   Limits limits;
 };
 
@@ -60,8 +55,11 @@ void describe_options(CLI::App& app, Arguments& arguments) {
       ->allow_extra_args(false)
       ->check(CLI::Range(0, 255).description(""))
       ->default_str("0");
-  app.add_option("--group", arguments.group, "Who may connect, besides root and this user")
-      ->type_name("GROUP");
+  app.add_option("--group", arguments.groups,
+                 "Who may connect, besides root and this user; may be repeated")
+      ->type_name("GROUP")
+      ->allow_extra_args(false)
+      ->default_str("");
   app.add_option("--max-clients", arguments.limits.clients, "Processes to serve at once")
       ->type_name("N")
       ->check(CLI::Range(1, 16384).description(""));
@@ -69,13 +67,18 @@ void describe_options(CLI::App& app, Arguments& arguments) {
                  "The most that is shared with each, from 1M to 2G")
       ->type_name("SIZE")
       ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::Range(std::size_t{1} << 20, std::size_t{2} << 30).description(""))
+      ->check(CLI::Range(least_memory, std::size_t{2} << 30).description(""))
       ->default_str("256M");
+  app.add_option("--user-memory", arguments.limits.user_memory,
+                 "The most that one user's clients take together, from 1M to 1T")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(least_memory, std::size_t{1} << 40).description(""))
+      ->default_str("4G");
 }
 
-std::optional<gid_t> group_named(const std::string& name) {
-  if (name.empty()) return std::nullopt;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started
+gid_t group_named(const std::string& name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread is at work yet
   if (const group* found = ::getgrnam(name.c_str())) return found->gr_gid;
   gid_t number = 0;
   const char* const end = name.data() + name.size();
@@ -85,43 +88,15 @@ std::optional<gid_t> group_named(const std::string& name) {
   throw std::invalid_argument{"there is no group \"" + name + "\""};
 }
 
-// Before any thread starts, so that all of them inherit the mask.
-detail::Descriptor catch_stop_signals() {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&signals, signal);
-  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // the log's reader may go away
-  detail::Descriptor stop{::signalfd(-1, &signals, SFD_CLOEXEC)};
-  if (!stop) throw std::system_error{errno, std::system_category(), "cannot catch signals"};
-  return stop;
-}
-
-// As sd_notify(3) describes, so that systemd starts the servers only now.
-void report_ready() {
-  const char* const place = ::secure_getenv("NOTIFY_SOCKET");
-  const std::string_view name = place == nullptr ? "" : place;
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  if (name.empty() || name.size() >= sizeof address.sun_path) return;
-  std::ranges::copy(name, std::begin(address.sun_path));
-  if (name.front() == '@') address.sun_path[0] = '\0';
-  const detail::Descriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  if (socket.get() < 0) return;
-  constexpr std::string_view ready = "READY=1";
-  ::sendto(socket.get(), ready.data(), ready.size(), MSG_DONTWAIT,
-           reinterpret_cast<sockaddr*>(&address),
-           static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size()));
-}
-
-void serve(const Arguments& arguments) {
-  // No core dump, and no debugger or /proc/PID/mem for a client that runs as our user.
-  ::prctl(PR_SET_DUMPABLE, 0UL);
-  support::allow_many_descriptors();
-  const auto group = group_named(arguments.group);
-  const detail::Descriptor stop = catch_stop_signals();
-
+void serve(Arguments arguments, int stop) {
+  std::vector<gid_t> groups;
+  for (const std::string& name : arguments.groups) {
+    if (!name.empty()) groups.push_back(group_named(name));
+  }
   const Machine machine = start_machine(arguments.backend, arguments.devices);
-  const Entrance entrance{arguments.sockets, group};
+  const Entrance entrance{arguments.sockets, groups};
+  arguments.limits.client_memory =
+      fit_file_size_limit(arguments.limits.client_memory, least_memory);
   Reception reception{entrance, machine.services, arguments.limits};
   std::string paths;
   for (const Listener& listener : entrance.listeners()) {
@@ -129,7 +104,7 @@ void serve(const Arguments& arguments) {
   }
   detail::log_line("listening on ", paths, ", with ", machine.description);
   report_ready();
-  reception.run(stop.get());
+  reception.run(stop);
 
   // Batches in flight are answered. Clients take the rest to their CPU.
   const Clock::time_point limit = Clock::now() + time_to_finish;
@@ -141,6 +116,16 @@ void serve(const Arguments& arguments) {
   if (is_idle) return;
   detail::log_line("the device is stuck; leaving without closing it");
   std::_Exit(1);
+}
+
+// The main thread's stack follows `ulimit -s`, which may be too small for a driver.
+void serve_on_own_thread(const Arguments& arguments) {
+  prepare_process();
+  const detail::Descriptor stop = catch_signals();
+  std::packaged_task task{[&] { serve(arguments, stop.get()); }};
+  std::future<void> outcome = task.get_future();
+  const detail::Thread thread{"gbpd", std::ref(task)};
+  outcome.get();
 }
 
 }  // namespace
@@ -156,7 +141,7 @@ int main(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
       return app.exit(error) == 0 ? 0 : gbp::daemon::bad_usage;
     }
-    gbp::daemon::serve(arguments);
+    gbp::daemon::serve_on_own_thread(arguments);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "gbpd: " << error.what() << '\n';

@@ -55,6 +55,8 @@ std::string metrics(std::size_t clients, const Attendance& attendance, const Ser
 
   text.begin("gbpd_expelled_clients_total", "counter", "Clients that broke the protocol.");
   text.line({}, Text::plain(attendance.expelled));
+  text.begin("gbpd_evicted_clients_total", "counter", "Clients that gave way to another user's.");
+  text.line({}, Text::plain(attendance.evicted));
 
   const auto operations = totals_of(services);
   const auto for_each = [&](auto value_of) {

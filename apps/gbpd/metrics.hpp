@@ -13,6 +13,7 @@ namespace gbp::daemon {
 struct Attendance {
   std::array<std::uint64_t, 7> verdicts{};  // by wire::Verdict
   std::atomic<std::uint64_t> expelled{0};
+  std::uint64_t evicted = 0;
 };
 
 // In Prometheus's text format. docs/settings.md describes them.

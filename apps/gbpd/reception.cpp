@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <chrono>
 #include <exception>
+#include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 #include <thread>
@@ -22,22 +24,20 @@ namespace {
 
 using wire::Verdict;
 
-bool is_of_our_kind(int socket) {
+// A socket that is connected to a listener, such as ours, could outlive its client.
+bool is_one_of_a_pair(int socket) {
   const auto option = [&](int name) {
     int value = -1;
     socklen_t size = sizeof value;
     return ::getsockopt(socket, SOL_SOCKET, name, &value, &size) == 0 ? value : -1;
   };
+  const auto is_unnamed = [&](auto get_name) {
+    sockaddr name{};
+    socklen_t size = sizeof name;
+    return get_name(socket, &name, &size) == 0 && size == sizeof name.sa_family;
+  };
   return option(SO_DOMAIN) == AF_UNIX && option(SO_TYPE) == SOCK_SEQPACKET &&
-         option(SO_ACCEPTCONN) == 0;
-}
-
-// Zero for a process that is hidden in another namespace.
-pid_t process_of(int socket) { return wire::peer_of(socket).value_or(ucred{}).pid; }
-
-bool has_room(const auto& present, std::size_t limit, pid_t pid) {
-  const auto own = std::ranges::count_if(present, [&](const auto& one) { return one.pid == pid; });
-  return present.size() < limit && (pid == 0 || std::cmp_less(own, Limits::for_one_process));
+         is_unnamed(&::getsockname) && is_unnamed(&::getpeername);
 }
 
 }  // namespace
@@ -78,23 +78,27 @@ void Reception::accept(int listener) {
       std::this_thread::sleep_for(std::chrono::milliseconds{10});
     return;
   }
-  const pid_t pid = process_of(socket.get());
+  const ClientId client = connector_of(socket.get());
   if (!entrance_.admits(socket.get())) {
     refuse(socket.get(), Verdict::not_admitted);
-  } else if (!has_room(lobbies_, limits_.clients * Limits::lobbies_for_each_client, pid)) {
+  } else if (!make_room(lobbies_, limits_.clients * Limits::lobbies_for_each_client, client,
+                        [](Lobby& idle) { idle.socket = detail::Descriptor{}; })) {
     refuse(socket.get(), Verdict::full);
   } else {
-    lobbies_.push_back({std::move(socket), pid});
+    std::erase_if(lobbies_, [](const Lobby& lobby) { return !lobby.socket; });
+    lobbies_.push_back({std::move(socket), client});
   }
 }
 
 // False if everyone has left the lobby. A bad greeting does not close it, as processes share it.
-bool Reception::hear(const Lobby& lobby) {
+bool Reception::hear(Lobby& lobby) {
   std::array<std::byte, 2 * sizeof(wire::Hello)> room{};
-  wire::Received received = wire::receive(lobby.socket.get(), room);
+  ClientMessage message = receive_with_sender(lobby.socket.get(), room);
+  const wire::Received& received = message.received;
   if (received.size == 0) return !received.hung_up;
-  detail::Descriptor& socket = received.enclosed;
-  if (!is_of_our_kind(socket.get())) {
+  lobby.heard = Clock::now();
+  const detail::Descriptor& socket = received.enclosed;
+  if (!is_one_of_a_pair(socket.get())) {
     refuse(-1, Verdict::malformed);
     return true;
   }
@@ -106,16 +110,29 @@ bool Reception::hear(const Lobby& lobby) {
     if (wire::send(socket.get(), wire::bytes_of(wire::Reply{})))
       wire::send(socket.get(), std::as_bytes(std::span{text}));
   } else if (verdict == Verdict::welcome) {
-    verdict = begin_session(socket);
+    verdict = begin_session(message);
   }
   if (verdict != Verdict::welcome) refuse(socket.get(), verdict);
   return true;
 }
 
-Verdict Reception::begin_session(detail::Descriptor& socket) try {
-  const pid_t pid = process_of(socket.get());
-  if (!has_room(sessions_, limits_.clients, pid)) return Verdict::full;
-  sessions_.emplace_back(socket, pid, limits_.client_memory, services_, attendance_.expelled);
+Verdict Reception::begin_session(ClientMessage& greeting) try {
+  // One that was evicted stays in the list until its batches have ended.
+  auto holders =
+      sessions_ | std::views::filter([](const Session& one) { return !one.is_evicted(); });
+  Session* displaced = nullptr;
+  if (!make_room(holders, limits_.clients, greeting.sender,
+                 [&](Session& idle) { displaced = &idle; })) {
+    return Verdict::full;
+  }
+  MemoryCharge::Total& total = memory_by_user_[greeting.sender.user];
+  if (!total) total = std::make_shared<std::atomic<std::size_t>>(0);
+  sessions_.emplace_back(greeting, limits_.client_memory, MemoryCharge{total, limits_.user_memory},
+                         services_, attendance_.expelled);
+  if (displaced != nullptr) {
+    displaced->evict();
+    ++attendance_.evicted;
+  }
   return Verdict::welcome;
 } catch (const std::exception&) {
   return Verdict::no_resources;
@@ -131,6 +148,7 @@ void Reception::refuse(int socket, Verdict why) {
 
 void Reception::forget_ended_sessions() {
   sessions_.remove_if([](const Session& session) { return session.is_over(); });
+  std::erase_if(memory_by_user_, [](const auto& user) { return user.second.use_count() <= 1; });
 }
 
 }  // namespace gbp::daemon

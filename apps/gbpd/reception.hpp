@@ -4,21 +4,15 @@
 
 #include <cstddef>
 #include <list>
+#include <map>
 #include <vector>
 
 #include "entrance.hpp"
 #include "metrics.hpp"
+#include "quotas.hpp"
 #include "session.hpp"
 
 namespace gbp::daemon {
-
-struct Limits {
-  static constexpr std::size_t lobbies_for_each_client = 4;  // most that connect never need more
-  static constexpr std::size_t for_one_process = 16;         // of sessions, and of lobbies
-
-  std::size_t clients = 256;
-  std::size_t client_memory = std::size_t{256} << 20;
-};
 
 // Admits connections, answers greetings, and keeps the sessions. It waits for no client.
 class Reception {
@@ -33,12 +27,15 @@ class Reception {
  private:
   struct Lobby {
     detail::Descriptor socket;
-    pid_t pid;
+    ClientId client;
+    Clock::time_point heard = Clock::now();
+
+    [[nodiscard]] Clock::time_point last_active() const noexcept { return heard; }
   };
 
   void accept(int listener);
-  [[nodiscard]] bool hear(const Lobby& lobby);
-  [[nodiscard]] wire::Verdict begin_session(detail::Descriptor& socket);
+  [[nodiscard]] bool hear(Lobby& lobby);
+  [[nodiscard]] wire::Verdict begin_session(ClientMessage& greeting);
   void refuse(int socket, wire::Verdict why);
   void forget_ended_sessions();
 
@@ -47,6 +44,7 @@ class Reception {
   const Limits limits_;
   Attendance attendance_;
   std::vector<Lobby> lobbies_;
+  std::map<uid_t, MemoryCharge::Total> memory_by_user_;
   std::list<Session> sessions_;
 };
 

@@ -17,10 +17,22 @@
 
 namespace gbp::daemon {
 
+// A batch takes as long as its slowest item, so those that may be very slow get batches of their
+// own.
+template <class R>
+struct LongRequestsOf {};
+
+template <class R>
+  requires requires { &R::is_long; }
+struct LongRequestsOf<R> {
+  static constexpr std::uint32_t long_arena_bytes = 1U << 20;
+  static bool is_long(const typename R::Request& request) noexcept { return R::is_long(request); }
+};
+
 // The kernel of `Op`, from record to record. Clients draw their own randomness and keep their own
 // stock, so nothing is ever held here that two of them could get.
 template <class Op>
-struct Relayed {
+struct Relayed : LongRequestsOf<Reader<detail::KernelOf<Op>>> {
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = detail::arenas_of<Op>();
   static constexpr Priority priority = detail::priority_of<Op>();
@@ -43,6 +55,10 @@ struct RelayOptions {
   std::uint32_t max_batch = 16384;
   std::chrono::milliseconds deadline{0};
   std::uint32_t streams = Options{}.streams;
+  std::uint32_t batches_in_share = 2;
+  // Zero, or the largest batch of a slow operation, of which one worker then launches all. On a CPU
+  // a new request waits for everything that was launched before it, so that must be little.
+  std::uint32_t slow_batch = 0;
 };
 
 // Each client has a thread, so the dispatcher's limit on what a thread has in flight is the
@@ -56,7 +72,10 @@ class Relay final : public Service {
  public:
   Relay(B& backend, const RelayOptions& options)
       : Service{Op::name, sizeof(typename K::In), sizeof(Out)},
-        dispatcher_{backend, dispatcher_options(options, *this)} {}
+        dispatcher_{backend, dispatcher_options(options, *this)} {
+    request_size = bytes_for_request;
+    share = dispatcher_options(options, *this).max_in_flight;
+  }
 
   Status prepare() noexcept override try {
     return dispatcher_.prepare();
@@ -80,6 +99,8 @@ class Relay final : public Service {
  private:
   // Of the daemon's own memory, for one client's requests of this operation.
   static constexpr std::size_t share_bytes = std::size_t{16} << 20;
+  static constexpr std::size_t bytes_for_request =
+      sizeof(detail::SlotFor<Relayed<Op>>) + Reader<K>::most_bytes;
 
   static Options dispatcher_options(const RelayOptions& wanted, Observer& observer) {
     Options options{.max_batch = wanted.max_batch,
@@ -92,9 +113,12 @@ class Relay final : public Service {
     }
     // Orders do not share their keys, so a batch of small ones has many copies.
     options.arena_bytes = std::max<std::uint32_t>(1U << 20, 64 * Reader<K>::most_bytes);
-    constexpr std::uint32_t fitting =
-        share_bytes / (sizeof(detail::SlotFor<Relayed<Op>>) + Reader<K>::most_bytes);
-    options.max_in_flight = std::min(2 * options.max_batch, fitting);
+    if (detail::priority_of<Op>() == Priority::confined && wanted.slow_batch != 0) {
+      options.max_batch = std::min(options.max_batch, wanted.slow_batch);
+      options.workers = 1;
+    }
+    constexpr std::uint32_t fitting = share_bytes / bytes_for_request;
+    options.max_in_flight = std::min(wanted.batches_in_share * options.max_batch, fitting);
     return options;
   }
 
@@ -113,7 +137,9 @@ class Relay final : public Service {
                             out = arrays.out + item * out_size](Result<Out>&& result) {
         if (result) std::memcpy(out, &*result, sizeof(Out));
         if (result.status() == Status::wrong_result) ++wrong_results;
-        job.end_item(item, result.status());
+        // A request that is late on a healthy device has only stood in a long queue.
+        const bool is_load = result.status() == Status::timed_out && health == Status::ok;
+        job.end_item(item, is_load ? Status::queue_full : result.status());
       };
       if (const auto ticket = dispatcher_.submit(std::move(request), deliver); !ticket)
         return ticket.status();

@@ -24,6 +24,8 @@ class Service : public Observer {
   const std::string_view name;
   const std::size_t in_size;
   const std::size_t out_size;
+  std::size_t request_size = 0;  // the most of the daemon's own memory that one request takes
+  std::size_t share = 0;         // the requests that one client may have queued
 
   std::atomic<std::uint64_t> items{0};
   std::atomic<std::uint64_t> batches{0};

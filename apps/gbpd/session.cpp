@@ -4,18 +4,15 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <ctime>
 #include <new>
 #include <string>
 #include <utility>
 
 #include "clerk.hpp"
-#include "gbp/detail/thread.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {
@@ -46,27 +43,35 @@ bool wait_for_client(int socket, int process, Clerk::State state) {
               nullptr) <= 0)
     return true;
   if ((watched[0].revents & POLLHUP) != 0 || watched[1].revents != 0) return false;
+  // A ring has one byte. A longer message may be our own welcome, if the client has handed us both
+  // ends of one pair, and then neither would ever be closed.
   std::array<std::byte, 1> ring{};  // descriptors that came along are dropped
-  return ::recv(socket, ring.data(), ring.size(), MSG_DONTWAIT) != 0;
+  const ssize_t size = ::recv(socket, ring.data(), ring.size(), MSG_DONTWAIT | MSG_TRUNC);
+  return size < 0 || size == 1;
 }
 
 }  // namespace
 
-Session::Session(detail::Descriptor& socket, pid_t client, std::size_t memory_bytes,
+Session::Session(ClientMessage& greeting, std::size_t memory_bytes, MemoryCharge charge,
                  const Services& services, std::atomic<std::uint64_t>& expelled)
-    : pid{client}, socket_number_{socket.get()} {
+    : client{greeting.sender},
+      socket_number_{greeting.received.enclosed.get()},
+      process_{std::move(greeting.process)},
+      charge_{std::move(charge)} {
   const detail::Descriptor file = sealed_file(memory_bytes);
   memory_ = wire::SharedMemory{file.get()};
   if (!memory_) throw std::bad_alloc{};
-  thread_ = detail::start_thread("gbpd-session", [this, &services, &expelled] {
-    if (!serve(services)) {
-      ++expelled;
-      detail::log_line("process ", std::to_string(pid), " broke the protocol, and was dropped");
-    }
-    memory_ = {};
-    is_over_ = true;
-  });
-  socket_ = std::move(socket);
+  thread_ = detail::Thread{"gbpd-session", [this, &services, &expelled] {
+                             if (!serve(services)) {
+                               ++expelled;
+                               detail::log_line("process ", std::to_string(client.pid), " of user ",
+                                                std::to_string(client.user),
+                                                " broke the protocol, and was dropped");
+                             }
+                             memory_ = {};
+                             is_over_ = true;
+                           }};
+  socket_ = std::move(greeting.received.enclosed);
   if (!wire::send(socket_number_, wire::bytes_of(wire::Reply{}), file.get())) hang_up();
 }
 
@@ -76,13 +81,13 @@ Session::~Session() {
 }
 
 bool Session::serve(const Services& services) try {
-  Clerk clerk{memory_.bytes(), services};
-  const detail::Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0U))};
-  const bool is_alive = process || errno != ESRCH;
+  Clerk clerk{memory_.bytes(), services, std::move(charge_)};
   Clerk::State state = Clerk::State::idle;
-  while (is_alive && state != Clerk::State::nonsense &&
-         wait_for_client(socket_number_, process.get(), state))
+  while (state != Clerk::State::nonsense &&
+         wait_for_client(socket_number_, process_.get(), state)) {
     state = clerk.work();
+    last_active_.store(Clock::now(), std::memory_order_relaxed);
+  }
   hang_up();
   return state != Clerk::State::nonsense;
 } catch (const std::bad_alloc&) {

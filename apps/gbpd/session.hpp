@@ -5,10 +5,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <thread>
 
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/shared_memory.hpp"
+#include "gbp/detail/thread.hpp"
+#include "quotas.hpp"
 #include "service.hpp"
 
 namespace gbp::daemon {
@@ -16,18 +17,26 @@ namespace gbp::daemon {
 // One client process: memory that it alone shares with the daemon, and a thread that serves it.
 class Session {
  public:
-  // Welcomes the client, and takes its socket. If it cannot, it throws and leaves the socket.
-  // `expelled` counts the clients that break the protocol.
-  Session(detail::Descriptor& socket, pid_t client, std::size_t memory_bytes,
+  // Welcomes the client, and takes the socket out of its greeting. If it cannot, it throws and
+  // leaves the socket. `expelled` counts the clients that break the protocol.
+  Session(ClientMessage& greeting, std::size_t memory_bytes, MemoryCharge charge,
           const Services& services, std::atomic<std::uint64_t>& expelled);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   // Hangs up, and waits for what the client has in flight.
   ~Session();
 
-  const pid_t pid;
+  const ClientId client;
 
   [[nodiscard]] bool is_over() const noexcept { return is_over_; }
+  [[nodiscard]] Clock::time_point last_active() const noexcept { return last_active_; }
+
+  // Hangs up, without waiting. Only the thread that owns the session calls these two.
+  void evict() noexcept {
+    is_evicted_ = true;
+    hang_up();
+  }
+  [[nodiscard]] bool is_evicted() const noexcept { return is_evicted_; }
 
  private:
   // False for a client that has broken the protocol.
@@ -36,9 +45,13 @@ class Session {
 
   const int socket_number_;
   detail::Descriptor socket_;
+  const detail::Descriptor process_;  // the client's pidfd, or none
   wire::SharedMemory memory_;
+  MemoryCharge charge_;
+  bool is_evicted_ = false;
+  std::atomic<Clock::time_point> last_active_{Clock::now()};
   std::atomic<bool> is_over_{false};
-  std::thread thread_;
+  detail::Thread thread_;
 };
 
 }  // namespace gbp::daemon

@@ -118,6 +118,15 @@ class KeyReader {
     in.key = packer.shared_input(request.key);
   }
 
+  // The public exponent's length is not secret. Keys in use have at most 33 bits.
+  static bool is_long(const Request& request) noexcept {
+    if constexpr (requires { request.key->public_key; }) {
+      return request.key->public_key.e.bits > 64;
+    } else {
+      return request.key->e.bits > 64;
+    }
+  }
+
  private:
   // These two bits are the same in every valid key, so they are not secret.
   static bool is_modulus(const auto& number) noexcept {

@@ -43,6 +43,7 @@ struct Options {
   // When a request fails with `timed_out`: after three quarters of this at the earliest. Up to a
   // day; zero means never. The back end first has ten seconds to open. For run() and for a
   // CompletionQueue it counts from the launch, and needs a worker that the driver does not block.
+  // It is a fault of the back end only if that has finished no work at all meanwhile.
   std::chrono::milliseconds deadline{0};
   // False starts no thread. The dispatcher's callers then do a worker's part, callbacks included,
   // and whoever has submitted a request calls Dispatcher::advance() until it ends. The deadline

@@ -23,11 +23,15 @@ class PrometheusText {
     for (const Report& report : reports_) {
       pid_ = report.pid;
       for (const Report::Operation& operation : report.operations) {
+        fault_ = report.fault_of(operation);
         operation_ = label("op", operation.name);
         write(operation);
       }
     }
   }
+
+  // Of the operation that is being written.
+  [[nodiscard]] Reason fault() const noexcept { return fault_; }
 
   void abandoned_jobs() {
     begin("gbp_abandoned_jobs_total", "counter", "Paused jobs that were never resumed.");
@@ -85,6 +89,7 @@ class PrometheusText {
   std::string text_;
   std::string_view name_;
   std::string operation_;
+  Reason fault_ = Reason::none;
   int pid_ = 0;
 };
 
@@ -119,8 +124,8 @@ class PrometheusText {
   text.metric("gbp_device_healthy", "gauge", "Whether the back end serves, or else its fault.",
               [&](Operation op) {
                 if (op.health == Status::pending || op.health == Status::unsupported) return;
-                text.line(Text::label("fault", name_of(reason_for(op.health))),
-                          op.health == Status::ok ? "1" : "0");
+                text.line(Text::label("fault", name_of(text.fault())),
+                          op.health == Status::ok && text.fault() == Reason::none ? "1" : "0");
               });
   text.abandoned_jobs();
   return text.take();

@@ -44,11 +44,12 @@ struct Report {
   int pid = 0;  // zero for a process's view of itself
   std::uint64_t abandoned_jobs = 0;
   std::vector<Operation> operations{};
+  bool pausing_is_limited = false;  // see Statistics::limit_pausing_until
 
   [[nodiscard]] static Report of(Statistics& statistics) {
     Report report;
     const detail::CounterPage& page = statistics.page();
-    report.abandoned_jobs = detail::word(page.header().abandoned_jobs).load();
+    report.add(page.header());
     for (std::size_t i = 0; i < statistics.operations_.size(); ++i) {
       add(page.row(i), report.operation(statistics.operations_[i]));
     }
@@ -59,16 +60,30 @@ struct Report {
   // /proc/PID/fd.
   [[nodiscard]] static Report of(int pid, std::error_code& error) {
     Report report{pid};
-    for (detail::CounterCopy& page : detail::read_counters(pid, error)) {
-      report.abandoned_jobs += page.abandoned_jobs;
+    detail::read_counters(pid, error, [&](detail::CounterCopy& page) {
+      if (report.operations.size() >= detail::most_counter_rows) return;
+      report.add(page.header);
       for (std::size_t i = 0; i < page.rows.size(); ++i) {
         add(page.rows[i], report.operation(page.names[i].data()));
       }
-    }
+    });
     return report;
   }
 
+  // `none` if the operation's requests reach the back end, and otherwise what keeps them from it.
+  [[nodiscard]] Reason fault_of(const Operation& operation) const noexcept {
+    const bool is_held_back =
+        pausing_is_limited && operation.health == Status::ok && !operation.stock;
+    return is_held_back ? Reason::abandoned_jobs : reason_for(operation.health);
+  }
+
  private:
+  void add(detail::CounterFormat::Header& header) noexcept {
+    abandoned_jobs += detail::word(header.abandoned_jobs).load();
+    pausing_is_limited = pausing_is_limited || detail::word(header.pausing_limited_until).load() >
+                                                   Statistics::nanoseconds(detail::Clock::now());
+  }
+
   Operation& operation(std::string_view name) {
     const auto found = std::ranges::find(operations, name, &Operation::name);
     return found != operations.end() ? *found

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "gbp/detail/clock.hpp"
 #include "gbp/detail/counter_page.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/observer.hpp"
@@ -48,6 +49,12 @@ class Statistics {
 
   // A caller will never come back for its answer. Returns how many there have been.
   std::uint64_t count_abandoned_job() { return add(page().header().abandoned_jobs) + 1; }
+
+  // Until then, some callers are kept on the CPU because of such jobs, and so the operations that
+  // have no stock are reported as unhealthy.
+  void limit_pausing_until(std::chrono::steady_clock::time_point end) {
+    detail::word(page().header().pausing_limited_until).store(nanoseconds(end));
+  }
 
   // For a dispatcher's Options::observer. The stock's level is right if every answer from stock is
   // counted.
@@ -98,6 +105,10 @@ class Statistics {
 
   static std::uint64_t add(std::uint64_t& counter, std::uint64_t amount = 1) noexcept {
     return detail::word(counter).fetch_add(amount, std::memory_order_relaxed);
+  }
+
+  static std::uint64_t nanoseconds(detail::Clock::time_point time) noexcept {
+    return static_cast<std::uint64_t>(std::chrono::nanoseconds{time.time_since_epoch()}.count());
   }
 
   [[nodiscard]] std::size_t checked(std::size_t operation) const {

@@ -28,17 +28,26 @@ def parse_counters(text):
     return {(op, path): int(n) for op, path, n in re.findall(pattern, text, re.MULTILINE)}
 
 
+def wait_until(condition):
+    limit = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < limit, "gave up waiting"
+        time.sleep(0.02)
+
+
 class NoBackend(Exception):
     """gbpd wants a card, and has none."""
 
 
 @contextlib.contextmanager
-def running_daemon(socket, *arguments, **options):
-    """A gbpd that is listening. Raises NoBackend."""
-    command = [GBPD, "--socket", socket, *arguments]
+def running_daemon(socket, *arguments, before=(), **options):
+    """A gbpd that is listening, started by the command `before`. Raises NoBackend."""
+    command = [*before, GBPD, "--socket", socket, *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             line = process.stderr.readline()
+            if "so a client gets no more" in line:
+                line = process.stderr.readline()
             if "no usable" in line or "this build has no" in line:
                 raise NoBackend(line.strip())
             assert "listening on" in line, line

@@ -5,13 +5,33 @@ import shutil
 import signal
 import socket
 import stat
+import subprocess
 import unittest
+from contextlib import ExitStack
 from pathlib import Path
 
-from harness import BACKEND, GBP, GBPD, OPENSSL, STRICT, CommandTest, main, running_daemon
+from harness import (
+    BACKEND,
+    GBP,
+    GBPD,
+    OPENSSL,
+    STRICT,
+    CommandTest,
+    main,
+    running_daemon,
+    wait_until,
+)
 
 # Numbers that need no entry in the system's files.
 DAEMON, MEMBER, STRANGER, GROUP = 64001, 64002, 64003, 64004
+
+
+PID_NAMESPACE = "unshare", "--pid", "--kill-child"
+
+
+def has_pid_namespaces():
+    probe = subprocess.run([*PID_NAMESPACE, "true"], capture_output=True, check=False)
+    return probe.returncode == 0
 
 
 def as_user(user, groups="--clear-groups"):
@@ -52,6 +72,29 @@ class LifeTest(DaemonTest):
                 self.assertEqual(client.wait(60), 0)
                 self.assertIn("; using the CPU", client.stdout.read())
 
+    def test_it_outlives_a_hang_up(self):
+        with self.daemon() as daemon:
+            daemon.send_signal(signal.SIGHUP)
+            for _ in range(2):
+                self.with_gbp("genpkey -algorithm X25519")
+            self.assertIsNone(daemon.poll())
+
+    def test_tight_limits_are_borne_or_named(self):
+        for limit in "--stack=65536", "--fsize=8000000", "--memlock=0":
+            with self.subTest(limit), self.daemon(before=("prlimit", limit)):
+                self.with_gbp("genpkey -algorithm X25519")
+        command = "prlimit", "--fsize=0", GBPD, "--backend", BACKEND, "--socket", self.socket
+        refused = self.run_command(*command, succeeds=False)
+        self.assertEqual(refused.returncode, 1)
+        self.assertIn("ulimit -f", refused.stderr)
+
+    @unittest.skipUnless(has_pid_namespaces(), "needs the right to make a pid namespace")
+    def test_clients_that_have_gone_free_their_places_in_a_pid_namespace(self):
+        with self.daemon("--max-clients", "2", before=PID_NAMESPACE):
+            for _ in range(5):
+                self.with_gbp("genpkey -algorithm X25519")
+                wait_until(lambda: "\ngbpd_clients 0\n" in self.stats())
+
     def test_it_replaces_a_dead_daemons_socket_and_nothing_else(self):
         with self.daemon():
             self.assertIn("already listening", self.refusal("--socket", self.socket))
@@ -89,6 +132,7 @@ class LifeTest(DaemonTest):
             ([*here, "--devices", "0,256"], "--devices"),
             ([*here, "--max-clients", "0"], "--max-clients"),
             ([*here, "--client-memory", "3G"], "--client-memory"),
+            ([*here, "--user-memory", "1K"], "--user-memory"),
         ):
             self.assertIn(complaint, self.refusal(*arguments))
         without_card = self.run_command(
@@ -133,13 +177,16 @@ class UsersTest(DaemonTest):
             shutil.copy(program, copy)
         self.state_home.chmod(0o755)
 
-    def generate(self, user=0, groups="--clear-groups", **options):
+    def openssl_as(self, user, groups):
         state = self.state_home / str(user)
         state.mkdir(0o755, exist_ok=True)
         os.chown(state, user, user)
-        command = ["bin/gbp", "run", "--", OPENSSL, "genpkey", "-algorithm", "X25519"]
-        options = {"XDG_STATE_HOME": str(state)} | options
-        return self.run_command(*as_user(user, groups), *command, **options).stderr
+        self.env["XDG_STATE_HOME"] = str(state)
+        return *as_user(user, groups), "bin/gbp", "run", "--", OPENSSL
+
+    def generate(self, user=0, groups="--clear-groups", **options):
+        command = *self.openssl_as(user, groups), "genpkey", "-algorithm", "X25519"
+        return self.run_command(*command, **options).stderr
 
     def test_gbp_run_refuses_a_user_who_has_no_folder_of_their_own(self):
         nowhere = {
@@ -162,6 +209,28 @@ class UsersTest(DaemonTest):
                 self.generate(MEMBER, f"--groups={GROUP}")
                 self.generate(GROUP)
                 self.assertIn("does not admit", self.generate(STRANGER, succeeds=False))
+
+    def test_a_socket_is_for_the_group_of_its_folder_if_that_is_admitted(self):
+        folder = self.folder / "chroot"
+        folder.mkdir()
+        os.chown(folder, 0, MEMBER)
+        folder.chmod(0o2750)
+        second = folder / "gbpd.sock"
+        with self.daemon("--group", str(GROUP), "--group", str(MEMBER), "--socket", second):
+            self.assertEqual((self.socket.stat().st_gid, second.stat().st_gid), (GROUP, MEMBER))
+            self.generate(MEMBER, GBP_SOCKET=str(second))
+            self.generate(GROUP)
+
+    def test_a_user_who_holds_every_place_gives_way_to_another(self):
+        speed = "speed", "-seconds", "600", "-elapsed", "ecdhx25519"
+        with self.daemon("--group", str(GROUP), "--max-clients", "2"), ExitStack() as clients:
+            for _ in range(2):
+                command = *self.openssl_as(GROUP, "--clear-groups"), *speed
+                clients.enter_context(self.background(*command, GBP_FALLBACK="yes"))
+            wait_until(lambda: "\ngbpd_clients 2\n" in self.stats())
+            self.generate(GROUP, succeeds=False)
+            self.generate(MEMBER, f"--groups={GROUP}")
+            self.assertIn("\ngbpd_evicted_clients_total 1\n", self.stats())
 
     def test_a_client_trusts_only_the_daemons_user_that_it_was_told(self):
         program = {"executable": self.folder / "bin/gbpd", "user": DAEMON, "group": DAEMON}

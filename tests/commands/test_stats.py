@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import stat
+import struct
 from pathlib import Path
 
 from harness import GBP, OPENSSL, STRICT, CommandTest, main
@@ -97,6 +98,17 @@ class StatsTest(CommandTest):
             self.assertNotIn((self.folder / "key.der").read_bytes()[-16:], contents)
             with self.assertRaises(PermissionError), page.open("r+b", buffering=0) as writable:
                 writable.write(contents[:8])
+
+    def test_its_memory_is_bounded_whatever_a_process_holds(self):
+        rows = 1024
+        names = b"".join(f"op{n}".encode().ljust(64, b"\0") for n in range(rows))
+        header = struct.pack("8sqQ", b"gbpstat\2", os.getpid(), rows).ljust(64, b"\0")
+        for _ in range(200):
+            page = self.enterContext(open(os.memfd_create("gbp-statistics"), "wb", 0))  # noqa: SIM115
+            page.write(header + names)
+            page.truncate(1 << 30)
+        command = "prlimit", f"--data={64 << 20}", GBP, "stats", str(os.getpid())
+        self.assertIn('op="op1023"', self.run_command(*command).stdout)
 
     def test_it_says_what_is_wrong_with_a_pid(self):
         plain = self.run_command(GBP, "stats", str(os.getpid()), succeeds=False)

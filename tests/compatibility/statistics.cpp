@@ -26,5 +26,10 @@ int main() {
   CHECK(second.name == "second" && second.health == gbp::Status::ok && second.stock == 9U);
   CHECK(second.batch_items.sum == 4 && second.batch_microseconds.sum == 100);
   CHECK(second.count(gbp::Path::stock) == 1 && second.count(gbp::Path::cpu) == 1);
+
+  statistics.limit_pausing_until(std::chrono::steady_clock::now() + std::chrono::hours{1});
+  const gbp::Report limited = gbp::Report::of(statistics);
+  CHECK(limited.pausing_is_limited && limited.fault_of(second) == gbp::Reason::none);
+  CHECK(limited.fault_of({.health = gbp::Status::ok}) == gbp::Reason::abandoned_jobs);
   return 0;
 }

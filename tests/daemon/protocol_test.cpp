@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(Guarded, "a greeting without a socket is dropped, and the lobb
   char none = 0;
   CHECK(::read(reader.get(), &none, 1) == 0);  // the daemon has closed its copy
 
-  const detail::Descriptor next = wire::greet(client.lobby.get(), {});
+  const auto next = wire::greet(client.lobby.get(), {});
   REQUIRE(wire::wait_for_message(next.get(), RawClient::limit));
   wire::Reply reply;
   CHECK(wire::receive(next.get(), std::as_writable_bytes(std::span{&reply, 1})).enclosed);
@@ -125,7 +125,7 @@ TEST_CASE_FIXTURE(SocketFolder,
 }
 
 TEST_CASE_FIXTURE(SocketFolder, "a client names a daemon of another version") {
-  const daemon::Entrance entrance{{socket()}, std::nullopt};
+  const daemon::Entrance entrance{{socket()}, {}};
   const std::jthread newer{[&] {
     const int listener = entrance.listeners().front().get();
     wire::wait_for_message(listener, RawClient::limit);

@@ -46,7 +46,7 @@ class Server {
   explicit Server(const std::string& socket, const daemon::Limits& limits = {},
                   std::size_t card_count = 1, std::chrono::milliseconds deadline = {})
       : services_{Relays::on(cards_, {max_batch, deadline})},
-        entrance_{{socket}, std::nullopt},
+        entrance_{{socket}, {}},
         reception_{entrance_, services_, limits} {
     for (std::size_t i = 0; i < card_count; ++i) cards_.add({}, {{&card.at(i)}});
     thread_ = std::jthread{[this] { reception_.run(stop_.get()); }};

@@ -1,9 +1,12 @@
 // How the CPU back ends share their threads.
 
 #include <atomic>
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "gbp/host.hpp"
+#include "operations.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {
@@ -33,6 +36,34 @@ TEST_CASE("a long batch on the CPU does not keep one of a lower priority waiting
   TurnKernel::may_go.notify_all();
   REQUIRE(eventually([&] { return flood->poll() == Status::ok && slow->poll() == Status::ok; }));
   CHECK(*static_cast<const TurnKernel::Out*>(slow->staging().out) < 200);
+}
+
+struct SleepKernel {
+  using In = std::uint32_t;
+  using Out = std::uint32_t;
+
+  static Status run(const In& /*in*/, Out& /*out*/) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    return Status::ok;
+  }
+};
+
+TEST_CASE("requests that are late because there are many are no fault of the back end") {
+  Host host{{.threads = 1}};
+  Dispatcher<Online<SleepKernel>, Host> sleeper{host, {.deadline = std::chrono::seconds{1}}};
+  REQUIRE(sleeper.call({}));
+  constexpr int count = 2000;
+  std::atomic<int> ended{0};
+  std::atomic<int> late{0};
+  for (int i = 0; i < count; ++i) {
+    REQUIRE(sleeper.submit({}, [&](auto&& result) {
+      late += result.status() == Status::timed_out ? 1 : 0;
+      ++ended;
+    }));
+  }
+  CHECK(eventually([&] { return ended == count; }));
+  CHECK(late > 0);
+  CHECK(sleeper.health() == Status::ok);
 }
 
 }  // namespace

@@ -34,6 +34,39 @@ TEST_CASE_FIXTURE(FakeMachine, "a helper's channels close when the burst is over
   }
 }
 
+struct SlowSquare : Square {
+  static constexpr Priority priority = Priority::confined;
+};
+
+TEST_CASE_FIXTURE(FakeMachine, "each busy thread has an equal part of a slow operation's batch") {
+  Dispatcher<SlowSquare, FakeGpu> squarer{gpu, {.max_batch = 6, .streams = 1, .workers = 1}};
+  REQUIRE(squarer.call(1U));
+  card.hold(true);
+  const std::size_t launches = card.launches().size();
+  REQUIRE(squarer.submit(1U, [](auto&&) {}));
+  REQUIRE(eventually([&] { return card.launches().size() > launches; }));
+
+  std::vector<int> order;  // of the threads whose requests end; only the worker writes it
+  std::atomic<int> ended{0};
+  std::latch submitted{3};  // a thread that ended would leave its ring to the next
+  std::vector<std::jthread> threads;
+  threads.reserve(3);
+  for (int thread = 0; thread < 3; ++thread) {
+    threads.emplace_back([&, thread] {
+      const auto note = [&, thread](auto&&) {
+        order.push_back(thread);
+        ++ended;
+      };
+      for (int i = 0; i < 12; ++i) CHECK(squarer.submit(2U, note));
+      submitted.arrive_and_wait();
+    });
+  }
+  threads.clear();
+  card.hold(false);
+  REQUIRE(eventually([&] { return ended == 36; }));
+  for (const int thread : {0, 1, 2}) CHECK(std::count(&order[0], &order[6], thread) == 2);
+}
+
 struct Bulky {
   using In = std::array<u32, 512>;
   using Out = u32;

@@ -15,6 +15,10 @@ class ChannelCare {
   // True if destroying it now would wait for another channel's long batch.
   [[nodiscard]] virtual bool is_slow_to_close() const noexcept { return false; }
 
+  // A number that changes while the back end works through batches, this one's or others'. A batch
+  // that is late while it changes is only waiting its turn.
+  [[nodiscard]] virtual std::uint64_t progress() const noexcept { return 0; }
+
   // The rest is for a back end that has several devices, or one in another process.
 
   // True if whoever owns the device has given it the known-answer test.

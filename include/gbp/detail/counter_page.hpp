@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +16,9 @@
 #include <new>
 #include <span>
 #include <string_view>
+#include <utility>
 
+#include "gbp/detail/private_descriptor.hpp"
 #include "gbp/detail/secret_pages.hpp"
 
 namespace gbp::detail {
@@ -34,6 +37,7 @@ struct CounterFormat {
     std::int64_t pid;  // as its process knows it; a child inherits the descriptor, not the counts
     std::uint64_t operations;
     std::uint64_t abandoned_jobs;
+    std::uint64_t pausing_limited_until;  // in nanoseconds of the monotonic clock
   };
   using Name = std::array<char, cache_line>;  // padded with zeros
 
@@ -76,19 +80,11 @@ class CounterPage {
     for (std::size_t i = 0; i < operations.size(); ++i) {
       operations[i].copy(names()[i].data(), names()[i].size() - 1);
     }
-    header() = {CounterFormat::magic, ::getpid(), operations_, 0};
+    header() = {CounterFormat::magic, ::getpid(), operations_, 0, 0};
   }
   CounterPage(const CounterPage&) = delete;
   CounterPage& operator=(const CounterPage&) = delete;
-  ~CounterPage() {
-    ::munmap(page_, size_);
-    // A daemon may have closed every descriptor, and reused this one's number.
-    struct stat now{};
-    if (file_ >= 0 && ::fstat(file_, &now) == 0 && now.st_dev == identity_.st_dev &&
-        now.st_ino == identity_.st_ino) {
-      ::close(file_);
-    }
-  }
+  ~CounterPage() { ::munmap(page_, size_); }
 
   [[nodiscard]] CounterFormat::Header& header() const noexcept {
     return *static_cast<CounterFormat::Header*>(page_);
@@ -111,28 +107,27 @@ class CounterPage {
   }
 
   bool map_file() noexcept {
-    const int file = ::memfd_create(CounterFormat::file_name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (file < 0) return false;
-    if (::ftruncate(file, static_cast<off_t>(size_)) == 0 && ::fstat(file, &identity_) == 0) {
-      map(MAP_SHARED, file);
-    }
-    if (page_ == MAP_FAILED) {
-      ::close(file);
+    // Making a file larger than the process's limit raises SIGXFSZ.
+    if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size_) {
       return false;
     }
+    PrivateDescriptor made{
+        Descriptor{::memfd_create(CounterFormat::file_name, MFD_CLOEXEC | MFD_ALLOW_SEALING)}};
+    const int file = made.get();
+    if (file >= 0 && ::ftruncate(file, static_cast<off_t>(size_)) == 0) map(MAP_SHARED, file);
+    if (page_ == MAP_FAILED) return false;
     // From here on only our mapping can write. Two calls, as kernels before 5.1 refuse the second.
     ::fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
     ::fcntl(file, F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SEAL);
     ::fchmod(file, S_IRUSR | S_IRGRP | S_IROTH);
-    file_ = file;
+    file_ = std::move(made);
     return true;
   }
 
   std::size_t operations_;
   std::size_t size_;
   void* page_ = MAP_FAILED;
-  int file_ = -1;
-  struct stat identity_{};
+  PrivateDescriptor file_;
 };
 
 }  // namespace gbp::detail

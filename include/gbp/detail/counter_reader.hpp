@@ -2,6 +2,9 @@
 #pragma once
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,7 +21,7 @@
 #include <vector>
 
 #include "gbp/detail/counter_page.hpp"
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/private_descriptor.hpp"
 
 namespace gbp::detail {
 
@@ -39,29 +42,47 @@ inline bool is_plain(const CounterFormat::Name& name) {
              std::string_view::npos;
 }
 
+// Any process can hold any number of files with the counters' name, so reading has these limits.
+inline constexpr std::size_t most_counter_pages = 64;  // of a process
+inline constexpr std::size_t most_counter_rows = 1024;
+
 struct CounterCopy {
-  std::uint64_t abandoned_jobs = 0;
+  CounterFormat::Header header{};
   std::vector<CounterFormat::Name> names;
   std::vector<CounterFormat::Row> rows;
 };
 
+// The process can put another file under the same number at any time, and merely opening a device
+// can act on it. So the link is first resolved without opening what it leads to.
+inline Descriptor open_memory_file(const std::filesystem::path& link) {
+  const Descriptor place{::open(link.c_str(), O_PATH | O_CLOEXEC)};
+  const std::string own_link = "/proc/thread-self/fd/" + std::to_string(place.get());
+  std::error_code error;
+  struct stat about{};
+  struct statfs file_system{};
+  // The name comes first, as a file system in user space need never answer the other two.
+  if (!std::filesystem::read_symlink(own_link, error).native().starts_with("/memfd:") ||
+      ::fstatfs(place.get(), &file_system) != 0 || file_system.f_type != TMPFS_MAGIC ||
+      ::fstat(place.get(), &about) != 0 || !S_ISREG(about.st_mode)) {
+    return Descriptor{};
+  }
+  return Descriptor{::open(own_link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+}
+
 // Nothing unless it is a whole page of that process.
-inline std::optional<CounterCopy> read_counter_page(const std::filesystem::path& link,
-                                                    std::int64_t pid) {
-  constexpr std::size_t most_rows = 1024;
-  const Descriptor file{::open(link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)};
+inline std::optional<CounterCopy> read_counter_page(int file, std::int64_t pid) {
   off_t offset = 0;
   const auto read = [&]<class Record>(Record* records, std::size_t count) {
-    const ssize_t size = ::pread(file.get(), records, count * sizeof(Record), offset);
+    const ssize_t size = ::pread(file, records, count * sizeof(Record), offset);
     offset += size;
     return size == static_cast<ssize_t>(count * sizeof(Record));
   };
   CounterFormat::Header header{};
-  if (!file || !read(&header, 1) || header.magic != CounterFormat::magic || header.pid != pid ||
-      header.operations > most_rows) {
+  if (!read(&header, 1) || header.magic != CounterFormat::magic || header.pid != pid ||
+      header.operations > most_counter_rows) {
     return std::nullopt;
   }
-  CounterCopy copy{header.abandoned_jobs, std::vector<CounterFormat::Name>(header.operations),
+  CounterCopy copy{header, std::vector<CounterFormat::Name>(header.operations),
                    std::vector<CounterFormat::Row>(header.operations)};
   const bool whole = read(copy.names.data(), copy.names.size()) &&
                      read(copy.rows.data(), copy.rows.size()) &&
@@ -69,24 +90,28 @@ inline std::optional<CounterCopy> read_counter_page(const std::filesystem::path&
   return whole ? std::optional{std::move(copy)} : std::nullopt;
 }
 
-// Every page that the process publishes. Sets `error` if its descriptors cannot be listed.
-inline std::vector<CounterCopy> read_counters(int pid, std::error_code& error) {
+// Calls take(copy) for each page that the process publishes, once however many descriptors it has
+// for that page. Sets `error` if its descriptors cannot be listed.
+void read_counters(int pid, std::error_code& error, auto take) {
   namespace fs = std::filesystem;
   const fs::path process = fs::path{"/proc"} / std::to_string(pid);
   const std::string wanted = std::string{"/memfd:"} + CounterFormat::file_name + " (deleted)";
-  std::vector<fs::path> pages;  // opened afterwards: in our own process, that changes the listing
-  for (fs::directory_iterator entry{process / "fd", error}; !error && entry != end(entry);
-       entry.increment(error)) {
+  std::vector<fs::path> links;  // opened afterwards: in our own process, that changes the listing
+  for (fs::directory_iterator entry{process / "fd", error};
+       !error && entry != end(entry) && links.size() < most_counter_pages; entry.increment(error)) {
     std::error_code closed_meanwhile;
-    if (fs::read_symlink(entry->path(), closed_meanwhile) == wanted) pages.push_back(entry->path());
+    if (fs::read_symlink(entry->path(), closed_meanwhile) == wanted) links.push_back(entry->path());
   }
-  std::vector<CounterCopy> copies;
-  for (const fs::path& page : pages) {
-    if (auto copy = read_counter_page(page, own_pid(process, pid))) {
-      copies.push_back(std::move(*copy));
-    }
+  if (links.empty()) return;
+  const std::int64_t its_own_pid = own_pid(process, pid);
+  std::vector<std::optional<FileId>> seen;
+  for (const fs::path& link : links) {
+    const Descriptor file = open_memory_file(link);
+    const auto id = FileId::of(file.get());
+    if (!id || std::ranges::count(seen, id) != 0) continue;
+    seen.push_back(id);
+    if (auto copy = read_counter_page(file.get(), its_own_pid)) take(*copy);
   }
-  return copies;
 }
 
 }  // namespace gbp::detail

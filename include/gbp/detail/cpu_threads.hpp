@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <thread>
@@ -30,8 +31,8 @@ class CpuThreads {
   };
 
   // Zero means a thread for each core.
-  CpuThreads(unsigned count, const char* name, LaneEmulation lanes = {})
-      : count_{count != 0 ? count : usable_cores()}, name_{name}, lanes_{lanes} {}
+  CpuThreads(unsigned count, const char* name, std::size_t stack, LaneEmulation lanes = {})
+      : count_{count != 0 ? count : usable_cores()}, name_{name}, stack_{stack}, lanes_{lanes} {}
   CpuThreads(const CpuThreads&) = delete;
   CpuThreads& operator=(const CpuThreads&) = delete;
   ~CpuThreads() {
@@ -40,14 +41,14 @@ class CpuThreads {
       stopping_ = true;
     }
     work_.notify_all();
-    for (std::thread& thread : threads_) thread.join();
+    threads_.clear();
   }
 
   // Makes sure that one more channel can add() without failing. Throws if it cannot.
   void enrol() {
     const std::lock_guard lock{mutex_};
     threads_.reserve(count_);
-    while (threads_.size() < count_) threads_.push_back(start_thread(name_, [this] { work(); }));
+    while (threads_.size() < count_) threads_.emplace_back(name_, [this] { work(); }, stack_);
     jobs_.reserve(channels_ + 1);
     ++channels_;
   }
@@ -64,6 +65,11 @@ class CpuThreads {
       jobs_.push_back(&job);
     }
     work_.notify_one();  // each thread wakes the next
+  }
+
+  // How many runs have ended, of any batch.
+  [[nodiscard]] std::uint64_t runs() const noexcept {
+    return runs_.load(std::memory_order_relaxed);
   }
 
  private:
@@ -91,16 +97,19 @@ class CpuThreads {
       job.batch->run(first, first + run, job.shape, lanes_);
       job.unfinished.fetch_sub(run, std::memory_order_release);  // the job may be gone after this
       lock.lock();
+      runs_.fetch_add(1, std::memory_order_relaxed);
     }
   }
 
   const unsigned count_;
   const char* const name_;
+  const std::size_t stack_;
   const LaneEmulation lanes_;
+  std::atomic<std::uint64_t> runs_{0};
   std::mutex mutex_;
   std::condition_variable work_;
   std::vector<Job*> jobs_;  // those with unclaimed items, in turn
-  std::vector<std::thread> threads_;
+  std::vector<Thread> threads_;
   std::size_t channels_ = 0;
   bool stopping_ = false;
 };
@@ -131,6 +140,8 @@ class CpuChannel final : public Channel {
   [[nodiscard]] Status poll() noexcept override {
     return job_.unfinished.load(std::memory_order_acquire) == 0 ? Status::ok : Status::pending;
   }
+
+  [[nodiscard]] std::uint64_t progress() const noexcept override { return threads_.runs(); }
 
  private:
   CpuThreads& threads_;

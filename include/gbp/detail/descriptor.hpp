@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "gbp/detail/no_cancellation.hpp"
+
 namespace gbp::detail {
 
 // Owns a file descriptor, or none if it is negative.
@@ -18,7 +20,9 @@ class Descriptor {
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
+    if (number_ < 0) return;
+    const NoCancellation no_cancellation;
+    ::close(number_);
   }
 
   [[nodiscard]] int get() const noexcept { return number_; }

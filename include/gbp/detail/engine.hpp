@@ -15,6 +15,7 @@
 #include "gbp/detail/health.hpp"
 #include "gbp/detail/intake.hpp"
 #include "gbp/detail/log.hpp"
+#include "gbp/detail/no_cancellation.hpp"
 #include "gbp/detail/recipe.hpp"
 #include "gbp/detail/sharing.hpp"
 #include "gbp/detail/span_queue.hpp"
@@ -108,6 +109,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // See Dispatcher::shut_down.
   bool shut_down(Clock::time_point limit) noexcept {
     if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
+    const NoCancellation no_cancellation;
     refuse_more();
     bool idle = true;
     for (Station& station : stations_) idle = clear_by(limit, station) && idle;
@@ -164,6 +166,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // A callback holds a station, and two could wait for each other's.
   Clock::time_point stand_in() noexcept {
     if (Reentry::any()) return Clock::now();
+    const NoCancellation no_cancellation;
     Clock::time_point due = at_once;
     while (due == at_once) due = step(lead);
     return due;
@@ -237,17 +240,20 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     return station.is_idle();
   }
 
-  // Fails the requests of a batch that is overdue, and while the lead has one, all that arrive.
-  // Says when to look again.
+  // Fails the requests of a batch that is overdue, and while the lead has one, all that arrive. The
+  // back end is blamed only if it has done nothing at all for as long, as it may just have much to
+  // do. Says when to look again.
   Clock::time_point watch_over(unsigned worker, Flight& flight) noexcept {
     const Clock::time_point now = Clock::now();
-    if (!flight.overdue) {
-      if (options_.deadline.count() == 0 || now < flight.pacer.last_launch() + options_.deadline) {
-        return flight.pacer.next_look(now);
-      }
-      flight.overdue = true;
+    if (options_.deadline.count() == 0) return flight.pacer.next_look(now);
+    if (flight.has_progressed(now)) watchdog_.note_progress();
+    if (now >= flight.progressed + options_.deadline && !std::exchange(flight.blamed, true)) {
       flight.channel->blame();
       health_.failed(Status::timed_out);
+    }
+    if (!flight.overdue) {
+      if (now < flight.pacer.last_launch() + options_.deadline) return flight.pacer.next_look(now);
+      flight.overdue = true;
       stock_->landed(std::exchange(flight.claimed, 0), {});
       end_all(flight.manifest, Status::timed_out);
       // Only this worker can reach its backlog, and it gets no new channel while the fault stands.
@@ -357,7 +363,10 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     }
     // Single requests go first, but leave half of a batch to a whole-span call that wants it.
     const std::size_t limit = sharing_.take(intake.waiting(), spans.waiting());
-    intake.collect(manifest.slots, limit - std::min(limit / 2, spans.waiting()));
+    const std::size_t for_singles = limit - std::min(limit / 2, spans.waiting());
+    // Waiting a batch for each busy thread would take long where each batch does.
+    if (recipe_.priority == Priority::confined) intake.collect_evenly(manifest.slots, for_singles);
+    intake.collect(manifest.slots, for_singles);
     manifest.part = spans.claim(limit - manifest.size());
   }
 
@@ -366,6 +375,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     if (outcome == Status::pending) return false;
     const Clock::time_point now = Clock::now();
     flight.pacer.landed(now);
+    watchdog_.note_progress();
     flight.airborne = flight.overdue = false;
     if (&station != &stations_[lead]) --helpers_batches_;
     Observer* const observer = options_.observer;

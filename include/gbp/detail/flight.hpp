@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "gbp/detail/item_loops.hpp"
 #include "gbp/detail/manifest.hpp"
@@ -22,6 +24,9 @@ struct Flight {
   unsigned tested_at = 0;     // Health::faults(), when the channel was opened
   bool airborne = false;
   bool overdue = false;  // its requests have failed, but the back end may still use the staging
+  bool blamed = false;   // for this batch
+  std::uint64_t progress = 0;  // the channel's, when it last changed
+  Clock::time_point progressed;
   Pacer pacer;
 
   // Launches as much of the manifest as fits and moves the rest to `backlog`. Adds `refill`
@@ -40,9 +45,20 @@ struct Flight {
     for_stock = 0;
     while (for_stock < refill && channel->add_item<Draw>(packer, draw) == Status::ok) ++for_stock;
 
-    pacer.launched(packer.used().items, Clock::now(), spin);
+    progress = channel->progress();
+    progressed = Clock::now();
+    blamed = false;
+    pacer.launched(packer.used().items, progressed, spin);
     channel->launch(packer.used(), shape);
     airborne = true;
+  }
+
+  // Whether the back end has got on since this was last asked.
+  bool has_progressed(Clock::time_point now) noexcept {
+    const std::uint64_t latest = channel->progress();
+    if (std::exchange(progress, latest) == latest) return false;
+    progressed = now;
+    return true;
   }
 
   // The stock's entries that came out well, in staging.

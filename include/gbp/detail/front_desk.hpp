@@ -89,6 +89,7 @@ class FrontDesk {
   template <class Op, class R>
   Result<typename Op::Response> call(R&& request) {
     if (would_deadlock()) return call_without_waiting<Op>(request);
+    const NoCancellation no_cancellation;
     Rendezvous<typename Op::Response> answer;
     Ticket unused;
     const Status submitted =

@@ -156,7 +156,8 @@ class Intake {
 
   // Tops `slots` up to `limit`, which its capacity covers. Each call starts after the producer that
   // was served last, so that one busy thread cannot fill every batch.
-  void collect(std::vector<Slot*>& slots, std::size_t limit) noexcept {
+  void collect(std::vector<Slot*>& slots, std::size_t limit,
+               std::size_t most_from_each = SIZE_MAX) noexcept {
     Producer* const newest = newest_;
     if (newest == nullptr) return;
     const auto after = [&](const Producer* one) { return one->next ? one->next : newest; };
@@ -164,7 +165,7 @@ class Intake {
     Producer* const first = last == nullptr ? newest : after(last);
     const auto serve = [&](Producer* one) {
       const std::size_t before = slots.size();
-      if (before < limit) one->pop_into(slots, limit - before);
+      if (before < limit) one->pop_into(slots, std::min(limit - before, most_from_each));
       if (slots.size() != before) last = one;
     };
 
@@ -173,6 +174,15 @@ class Intake {
     for (auto* one = first; one != nullptr; one = one->next) serve(one);
     for (auto* one = newest; one != nullptr && one != first; one = one->next) serve(one);
     last_served_.store(last, std::memory_order_release);
+  }
+
+  // The same, but each producer that has requests gets an equal part, which may leave room.
+  void collect_evenly(std::vector<Slot*>& slots, std::size_t limit) noexcept {
+    std::size_t busy = 0;
+    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
+      if (producer->waiting() != 0) ++busy;
+    }
+    if (busy > 1) collect(slots, limit, std::max<std::size_t>(limit / busy, 1));
   }
 
  private:

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <new>
 #include <utility>
@@ -43,8 +45,20 @@ class SecretPages {
     if (data_ != nullptr) ::munmap(data_, size_);
   }
 
-  // Keeps the memory out of swap. False if the process may lock no more (RLIMIT_MEMLOCK).
-  [[nodiscard]] bool lock() const noexcept { return ::mlock(data_, size_) == 0; }
+  // Keeps the memory out of swap. False unless that leaves the program half of what it may lock
+  // (RLIMIT_MEMLOCK), or 32 MiB. A mapping that has no pages stands in for that half, so that the
+  // kernel does the counting, and knows whether the limit binds this process.
+  [[nodiscard]] bool lock() const noexcept {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_MEMLOCK, &limit);
+    const std::size_t half = std::clamp<rlim_t>(limit.rlim_cur / 2, 1, rlim_t{32} << 20);
+    void* const left =
+        ::mmap(nullptr, half, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    if (left == MAP_FAILED) return false;
+    const bool is_locked = ::mlock(data_, size_) == 0;
+    ::munmap(left, half);
+    return is_locked;
+  }
 
   // Frees the memory, but keeps its addresses from ever being used again.
   void retire() noexcept {

@@ -17,7 +17,7 @@ namespace gbp::detail {
 // Ends requests that miss the deadline, and reports a refill that does, from a thread that never
 // enters a driver and so cannot be stuck in one. It looks a few times in each deadline while
 // anything is waiting. Counting looks spares submitters the clock, and blames no device for a
-// process that was stopped.
+// process that was stopped. Nor is one blamed for a long queue, while it gets through batches.
 class Watchdog final : public Task {
  public:
   // Callbacks run on behalf of `engine`: see Reentry.
@@ -33,6 +33,11 @@ class Watchdog final : public Task {
   // thread.
   [[nodiscard]] bool arm() noexcept { return !armed_.load() && !armed_.exchange(true); }
 
+  // Any worker: the back end has finished some work.
+  void note_progress() noexcept {
+    if (!has_progressed_.load(std::memory_order_relaxed)) has_progressed_ = true;
+  }
+
   Clock::time_point step(unsigned /*worker*/) noexcept override {
     const Clock::time_point now = Clock::now();
     if (!armed_) return never;
@@ -43,6 +48,7 @@ class Watchdog final : public Task {
       if (now < start_by_) return next_look_;
     }
     armed_ = false;  // first, so that a request which the look misses arms it again
+    looks_in_vain_ = has_progressed_.exchange(false) ? 0 : std::min(looks_in_vain_ + 1, looks);
     const bool requests_wait = look_at_requests();
     if (look_at_refill() || requests_wait) armed_ = true;
     return armed_ ? next_look_ : never;
@@ -53,13 +59,16 @@ class Watchdog final : public Task {
   static constexpr Clock::duration time_to_start =
       std::chrono::seconds{10};  // besides the deadline
 
+  // What is late has been seen at `looks` looks, and so has waited since the first of them.
+  [[nodiscard]] bool is_stuck() const noexcept { return looks_in_vain_ >= looks - 1; }
+
   // Each says whether it must look again.
 
   bool look_at_refill() noexcept {
     const auto progress = stock_.progress();
     if (std::exchange(refill_progress_, progress) != progress) refill_sightings_ = 0;
     if (!progress) return false;
-    if (++refill_sightings_ < looks) return true;
+    if (++refill_sightings_ < looks || !is_stuck()) return true;
     refill_sightings_ = 0;
     health_.failed(Status::timed_out);
     return false;
@@ -73,7 +82,7 @@ class Watchdog final : public Task {
       if (!use) return;
       any = true;
       if (slot.count_sighting(*use) < looks) return;
-      health_.failed(Status::timed_out);
+      if (is_stuck()) health_.failed(Status::timed_out);
       slot.expire(*use);
     });
     return any;
@@ -89,6 +98,8 @@ class Watchdog final : public Task {
   Clock::time_point start_by_ = never;
   std::optional<std::size_t> refill_progress_;
   unsigned refill_sightings_ = 0;
+  unsigned looks_in_vain_ = 0;  // in a row, that found no progress
+  alignas(cache_line) std::atomic<bool> has_progressed_{false};
 };
 
 }  // namespace gbp::detail

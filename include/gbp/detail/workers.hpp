@@ -55,7 +55,7 @@ class Workers {
     }
     for (Worker& worker : workers_) {
       ring(worker);
-      if (worker.thread.joinable()) worker.thread.join();
+      worker.thread.join();
     }
   }
 
@@ -110,7 +110,7 @@ class Workers {
     if (Clock::now() < next_attempt_) return worker.started;
     try {
       if (!stopping_ && !worker.started) {
-        worker.thread = start_thread("gbp-worker", [this, index] { work(index); });
+        worker.thread = Thread{"gbp-worker", [this, index] { work(index); }};
         worker.started = true;
       }
     } catch (const std::exception&) {
@@ -130,7 +130,7 @@ class Workers {
     std::condition_variable bell;
     bool rung = false;
     std::atomic<bool> started{false};
-    std::thread thread;
+    Thread thread;
   };
 
   // A list is never changed, so a worker takes up a new one without allocating.

@@ -10,6 +10,7 @@
 #include "gbp/detail/gpu_channel.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/detail/runtime.hpp"
+#include "gbp/detail/standard_descriptors.hpp"
 
 namespace gbp {
 
@@ -43,6 +44,7 @@ class Gpu {
 
   // Opens the card, which can take a second, and describes it.
   Result<DeviceInfo> start() {
+    const detail::StandardDescriptorsFilled filled;
     Status why = Status::ok;
     if (!device().start(why)) return why;
     return device().info();
@@ -68,6 +70,7 @@ class Gpu {
 
   Result<std::unique_ptr<Channel>> open_channel(const detail::GpuKernel<R>& kernel,
                                                 const ChannelOptions& wanted) {
+    const detail::StandardDescriptorsFilled filled;
     Status why = Status::ok;
     if (!device().start(why)) return why;
     auto channel = std::make_unique<detail::GpuChannel<R>>(device(), kernel, wanted.capacity,

@@ -34,9 +34,9 @@ class Host {
     const detail::LaneEmulation lanes{options_.wide_wave, options_.lanes_backwards, options_.fp64};
     const std::size_t slowness = wanted.priority == Priority::confined ? 1 : 0;
     auto& threads = threads_[wanted.is_for_long_requests ? 2 : slowness];
-    return {std::make_unique<detail::CpuChannel>(threads.get(options_.threads, "gbp-host", lanes),
-                                                 detail::CpuBatch::of<K>(wanted.capacity),
-                                                 wanted.priority)};
+    return {std::make_unique<detail::CpuChannel>(
+        threads.get(options_.threads, "gbp-host", detail::Thread::usual_stack, lanes),
+        detail::CpuBatch::of<K>(wanted.capacity), wanted.priority)};
   }
 
  private:

@@ -1,6 +1,7 @@
 // The back end for CPUs with AVX-512 IFMA. Link with gbp::multibuffer.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -20,8 +21,6 @@ struct MultibufferOptions {
 // Runs X25519, Ed25519, P-256 and RSA through Intel's crypto_mb, eight items at a time, and
 // declines the rest: put it before another back end in an AnyBackend. Its threads start with the
 // first channel. A process that has one core gets none, and the dispatcher's worker computes.
-//
-// Unlike the other back ends, it does not blind RSA: see docs/security.md.
 class Multibuffer {
  public:
   static constexpr std::string_view name = "multibuffer";
@@ -46,14 +45,18 @@ class Multibuffer {
       if (!is_available()) return Status::no_device;
       auto batch = CpuBatch::run_by<K>(&multibuffer::run<K>, multibuffer::width, wanted.capacity);
       if (usable_cores() == 1) return {std::make_unique<InlineChannel>(std::move(batch))};
-      return {std::make_unique<CpuChannel>(threads_.get(options_.threads, "gbp-multibuffer"),
-                                           std::move(batch), wanted.priority)};
+      return {std::make_unique<CpuChannel>(
+          threads_.get(options_.threads, "gbp-multibuffer", stack_bytes), std::move(batch),
+          wanted.priority)};
     } else {
       return Status::unsupported;
     }
   }
 
  private:
+  // There is a thread for each core, and a program that locks its memory pays for all their stacks.
+  static constexpr std::size_t stack_bytes = std::size_t{512} << 10;
+
   MultibufferOptions options_;
   detail::PerProcess<detail::CpuThreads> threads_;
 };

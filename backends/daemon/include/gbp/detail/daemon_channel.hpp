@@ -18,9 +18,9 @@ class DaemonChannel final : public Channel {
   static std::unique_ptr<DaemonChannel> open(std::shared_ptr<Session> session,
                                              std::uint32_t operation, const Layout& layout) {
     std::unique_ptr<DaemonChannel> channel{new DaemonChannel{operation, layout}};
-    const auto place = session->take_place(layout.staging_size());
+    auto place = session->take_place(layout.staging_size());
     if (!place) return nullptr;
-    channel->place_ = *place;
+    channel->place_ = std::move(*place);
     channel->session_ = std::move(session);
     return channel;
   }
@@ -34,7 +34,7 @@ class DaemonChannel final : public Channel {
   }
 
   [[nodiscard]] Staging staging() const noexcept override {
-    return layout_.staging(session_->at(place_.offset));
+    return layout_.staging(place_.memory.bytes().data());
   }
 
   // With no items, it asks whether the operation can be served.
@@ -54,6 +54,9 @@ class DaemonChannel final : public Channel {
     is_running_ = outcome == Status::pending;
     return outcome;
   }
+
+  // The daemon knows whether its card is stuck, and says so. While it lives, a late batch is load.
+  [[nodiscard]] std::uint64_t progress() const noexcept override { return session_->heartbeat(); }
 
   [[nodiscard]] bool is_tested() const noexcept override { return true; }
   // While a batch runs, it is for poll() to report the loss, after which our user wipes the

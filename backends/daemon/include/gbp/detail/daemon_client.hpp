@@ -59,11 +59,11 @@ class Client {
     const Received received = receive(greeted_.get(), std::as_writable_bytes(std::span{&reply, 1}));
     const bool is_silent = received.size == 0 && !received.hung_up;
     if (is_silent && Clock::now() < welcome_due_) return Status::pending;
-    Descriptor socket = std::move(greeted_);
+    PrivateDescriptor socket = std::move(greeted_);
     if (is_silent) return fail(Status::timed_out, "gbpd does not answer");
     const Complaint why = received.hung_up ? lobby_.refusal() : complaint_in(reply, received);
     if (*why != '\0') return fail(Status::no_device, why);
-    SharedMemory memory{received.enclosed.get()};
+    SharedMemory memory{received.enclosed.get(), sizeof(Board)};
     if (!memory) return fail(Status::no_resources, "cannot map the memory shared with gbpd");
     session_ =
         std::make_shared<Session>(std::move(socket), std::move(memory), patience_, complaint_);
@@ -90,8 +90,8 @@ class Client {
   const Clock::duration patience_;
   std::atomic<Complaint>& complaint_;
 
-  std::mutex mutex_;    // guards the lobby, and the rest
-  Descriptor greeted_;  // until the reply comes
+  std::mutex mutex_;           // guards the lobby, and the rest
+  PrivateDescriptor greeted_;  // until the reply comes
   Clock::time_point welcome_due_;
   std::shared_ptr<Session> session_;
   std::map<std::uint32_t, Enquiry> enquiries_;

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "gbp/detail/daemon_protocol.hpp"
+#include "gbp/detail/private_descriptor.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::detail::wire {
@@ -36,12 +37,12 @@ inline Complaint refusal_in(int lobby) noexcept {
 }
 
 // Sends a Hello, and gives the socket on which the reply will come. Leaves errno if it fails.
-inline Descriptor greet(int lobby, const Hello& hello) noexcept {
+inline PrivateDescriptor greet(int lobby, const Hello& hello) noexcept {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, socket_type, 0, ends.data()) != 0) return Descriptor{};
-  Descriptor ours{ends[0]};
+  if (::socketpair(AF_UNIX, socket_type, 0, ends.data()) != 0) return {};
   const Descriptor theirs{ends[1]};
-  return send(lobby, bytes_of(hello), theirs.get()) ? std::move(ours) : Descriptor{};
+  PrivateDescriptor ours{Descriptor{ends[0]}};
+  return ours && send(lobby, bytes_of(hello), theirs.get()) ? std::move(ours) : PrivateDescriptor{};
 }
 
 // The connection over which sessions are asked for. Forked children share it, so nobody takes a
@@ -56,9 +57,10 @@ class Lobby {
   ~Lobby() { disconnect(); }
 
   bool connect(Complaint& why) noexcept {
+    const NoCancellation no_cancellation;
     disconnect();
     errno = 0;
-    Descriptor socket = address_ ? address_->connect() : Descriptor{};
+    Descriptor socket = address_ ? above_low_numbers(address_->connect()) : Descriptor{};
     if (!socket) {
       why = "gbpd is not listening at its socket";
       if (errno == EACCES) why = describe(Verdict::not_admitted).data();
@@ -77,18 +79,18 @@ class Lobby {
   }
 
   // Connects again if it must.
-  Descriptor ask_for_session(Complaint& why) noexcept {
+  PrivateDescriptor ask_for_session(Complaint& why) noexcept {
     if (const int old = socket(); old >= 0) {
-      if (Descriptor session = greet(old, {})) return session;
+      if (PrivateDescriptor session = greet(old, {})) return session;
       // It may be our only way in, so it is kept unless it has ended.
       if (errno != EPIPE && errno != ECONNRESET && errno != ENOTCONN) {
         why =
             errno == EAGAIN ? "gbpd does not answer" : "no file descriptor is spare to reach gbpd";
-        return Descriptor{};
+        return {};
       }
     }
-    if (!connect(why)) return Descriptor{};
-    Descriptor session = greet(socket(), {});
+    if (!connect(why)) return {};
+    PrivateDescriptor session = greet(socket(), {});
     if (!session) why = refusal();
     return session;
   }
@@ -107,7 +109,7 @@ class Lobby {
     return is_socket ? static_cast<std::uint32_t>(about.st_ino) : 0;
   }
 
-  // A server that goes into the background may close all descriptors, and use the number again.
+  // It is checked as a PrivateDescriptor is, which could not be replaced in one step before a fork.
   [[nodiscard]] int socket() const noexcept {
     const Link link = link_;
     return link.number >= 0 && inode_of(link.number) == link.inode ? link.number : -1;

@@ -13,10 +13,12 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <utility>
 
 #include "gbp/detail/daemon_lobby.hpp"
+#include "gbp/detail/private_descriptor.hpp"
 #include "gbp/detail/secret_pages.hpp"
 #include "gbp/detail/shared_memory.hpp"
 #include "gbp/detail/workers.hpp"
@@ -29,7 +31,7 @@ class Session {
   struct Place {
     std::uint32_t desk = 0;
     std::uint32_t offset = 0;
-    std::uint32_t size = 0;
+    SharedMemory memory;
   };
 
   // What is known of the daemon while it owes one answer.
@@ -39,8 +41,9 @@ class Session {
     Clock::time_point next_check{};
   };
 
-  // `complaint` gets the reason if the session is lost, and must outlive it.
-  Session(Descriptor socket, SharedMemory memory, Clock::duration patience,
+  // `memory` maps the Board. `complaint` gets the reason if the session is lost, and must outlive
+  // it.
+  Session(PrivateDescriptor socket, SharedMemory memory, Clock::duration patience,
           std::atomic<Complaint>& complaint)
       : socket_{std::move(socket)},
         memory_{std::move(memory)},
@@ -54,8 +57,9 @@ class Session {
   // `ok`, or why the session has ended.
   [[nodiscard]] Status state() const noexcept { return state_.load(std::memory_order_relaxed); }
 
-  [[nodiscard]] std::byte* at(std::uint32_t offset) const noexcept {
-    return memory_.bytes().data() + offset;
+  // It changes while the daemon is alive and owes an answer.
+  [[nodiscard]] std::uint32_t heartbeat() const noexcept {
+    return memory_.board().heartbeat.load(std::memory_order_relaxed);
   }
 
   // The first gap that fits. Throws std::bad_alloc.
@@ -67,18 +71,20 @@ class Session {
       if (start - offset >= size) break;
       offset = start + length;
     }
-    const std::size_t end = std::min<std::size_t>(memory_.bytes().size(), UINT32_MAX);
+    const std::size_t end = std::min<std::size_t>(memory_.file_size(), UINT32_MAX);
     if (offset + size > end || desks_.all()) return std::nullopt;
+    SharedMemory mapped = memory_.part(offset, size);
+    if (!mapped) throw std::bad_alloc{};
     std::uint32_t desk = 0;
     while (desks_[desk]) ++desk;
     taken_.emplace(offset, size);
     desks_.set(desk);
-    return Place{desk, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(size)};
+    return Place{desk, static_cast<std::uint32_t>(offset), std::move(mapped)};
   }
 
   // Requires that the daemon has answered, and that the memory is wiped.
   void give_back(const Place& place) noexcept {
-    ::madvise(at(place.offset), place.size, MADV_REMOVE);
+    ::madvise(place.memory.bytes().data(), place.memory.bytes().size(), MADV_REMOVE);
     const std::lock_guard lock{mutex_};
     taken_.erase(place.offset);
     desks_[place.desk] = false;
@@ -90,11 +96,11 @@ class Session {
     desk.order = order;
     desk.answer.store(Status::pending, std::memory_order_relaxed);
     const Clock::time_point now = Clock::now();
-    const Vigil vigil{board.heartbeat.load(std::memory_order_relaxed), now, now + check_period};
+    const Vigil vigil{heartbeat(), now, now + check_period};
     board.launched[place.desk / 64].fetch_or(std::uint64_t{1} << place.desk % 64);
     if (board.rung.exchange(1) == 0 && !send(socket_.get(), bytes_of(std::byte{})) &&
         errno != EAGAIN) {
-      lose(Status::no_device, "gbpd hung up");
+      lose_socket();
     }
     return vigil;
   }
@@ -117,13 +123,18 @@ class Session {
 
   void check(Vigil& vigil, Clock::time_point now) noexcept {
     vigil.next_check = now + check_period;
-    const std::uint32_t beat = memory_.board().heartbeat.load(std::memory_order_relaxed);
+    const std::uint32_t beat = heartbeat();
     if (std::exchange(vigil.beat, beat) != beat) vigil.heard = now;
-    if (wait_for_message(socket_.get(), {})) {  // it has nothing more to say
-      lose(Status::no_device, "gbpd hung up");
+    // The daemon has nothing more to say, so any message is a hang-up.
+    if (const int socket = socket_.get(); socket < 0 || wait_for_message(socket, {})) {
+      lose_socket();
     } else if (now - vigil.heard > patience_) {
       lose(Status::timed_out, "gbpd does not answer");
     }
+  }
+
+  void lose_socket() noexcept {
+    lose(Status::no_device, socket_ ? "gbpd hung up" : "the program closed the socket to gbpd");
   }
 
   void lose(Status how, Complaint why) noexcept {
@@ -133,7 +144,7 @@ class Session {
     ::shutdown(socket_.get(), SHUT_RDWR);
   }
 
-  const Descriptor socket_;
+  const PrivateDescriptor socket_;
   const SharedMemory memory_;
   const Clock::duration patience_;
   std::atomic<Complaint>& complaint_;

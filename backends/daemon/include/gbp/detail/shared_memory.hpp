@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <utility>
 
@@ -11,29 +13,42 @@
 
 namespace gbp::detail::wire {
 
-// A session's memory, which core dumps leave out and a forked child does not inherit.
+// A mapping of a session's memory, which core dumps leave out and a forked child does not inherit.
 class SharedMemory {
  public:
   SharedMemory() = default;
 
-  // All of the file; or nothing, if it cannot be mapped or has no room for a Board.
-  explicit SharedMemory(int file) noexcept {
+  // The first `most` bytes of the file; or nothing, if they cannot be mapped or it has no room for
+  // a Board.
+  explicit SharedMemory(int file, std::size_t most = SIZE_MAX) noexcept {
     struct stat about{};
     if (::fstat(file, &about) != 0 || std::cmp_less(about.st_size, sizeof(Board))) return;
-    const auto size = static_cast<std::size_t>(about.st_size);
-    void* const data = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (data == MAP_FAILED) return;
-    if (::madvise(data, size, MADV_DONTFORK) != 0) {
-      ::munmap(data, size);
-      return;
-    }
-    ::madvise(data, size, MADV_DONTDUMP);
-    bytes_ = {static_cast<std::byte*>(data), size};
+    file_size_ = static_cast<std::size_t>(about.st_size);
+    const std::size_t size = std::min(file_size_, most);
+    adopt(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), size);
   }
 
-  SharedMemory(SharedMemory&& other) noexcept : bytes_{std::exchange(other.bytes_, {})} {}
+  // A mapping of other pages of the same file, or nothing. Requires that this one begins at the
+  // file's start.
+  //
+  // A client maps only the parts that it uses, as the whole file would count against its limit on
+  // address space, and be filled if it locks its memory. It cannot keep the descriptor for that,
+  // which a child would inherit. But mremap with an old size of zero maps the same file again.
+  [[nodiscard]] SharedMemory part(std::size_t offset, std::size_t size) const noexcept {
+    SharedMemory made;
+    made.adopt(::mremap(bytes_.data(), 0, offset + size, MREMAP_MAYMOVE), offset + size);
+    if (made) {
+      ::munmap(made.bytes_.data(), offset);
+      made.bytes_ = made.bytes_.subspan(offset);
+    }
+    return made;
+  }
+
+  SharedMemory(SharedMemory&& other) noexcept
+      : bytes_{std::exchange(other.bytes_, {})}, file_size_{other.file_size_} {}
   SharedMemory& operator=(SharedMemory&& other) noexcept {
     std::swap(bytes_, other.bytes_);
+    std::swap(file_size_, other.file_size_);
     return *this;
   }
   SharedMemory(const SharedMemory&) = delete;
@@ -45,9 +60,21 @@ class SharedMemory {
   explicit operator bool() const noexcept { return !bytes_.empty(); }
   [[nodiscard]] std::span<std::byte> bytes() const noexcept { return bytes_; }
   [[nodiscard]] Board& board() const noexcept { return *reinterpret_cast<Board*>(bytes_.data()); }
+  [[nodiscard]] std::size_t file_size() const noexcept { return file_size_; }
 
  private:
+  void adopt(void* data, std::size_t size) noexcept {
+    if (data == MAP_FAILED) return;
+    if (::madvise(data, size, MADV_DONTFORK) != 0) {
+      ::munmap(data, size);
+      return;
+    }
+    ::madvise(data, size, MADV_DONTDUMP);
+    bytes_ = {static_cast<std::byte*>(data), size};
+  }
+
   std::span<std::byte> bytes_;
+  std::size_t file_size_ = 0;
 };
 
 }  // namespace gbp::detail::wire

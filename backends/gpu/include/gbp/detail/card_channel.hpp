@@ -50,6 +50,9 @@ class CardChannel final : public Channel {
     return inner_.front().is_slow_to_close();
   }
   [[nodiscard]] std::uint64_t load() const noexcept override { return roster_.tally(card_).items; }
+  [[nodiscard]] std::uint64_t progress() const noexcept override {
+    return inner_.front().progress();
+  }
   void blame() noexcept override { roster_.blame(card_); }
   [[nodiscard]] bool is_usable() const noexcept override {
     return !is_suspect() || !roster_.has_one_besides(card_);

@@ -1,0 +1,86 @@
+// What one process, and one user, may take of the daemon.
+#pragma once
+
+#include <sys/types.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <ranges>
+#include <utility>
+
+#include "credentials.hpp"
+
+namespace gbp::daemon {
+
+struct Limits {
+  static constexpr std::size_t lobbies_for_each_client = 4;  // most that connect never need more
+  static constexpr std::size_t for_one_process = 16;         // of sessions, and of lobbies
+
+  std::size_t clients = 256;
+  std::size_t client_memory = std::size_t{256} << 20;
+  std::size_t user_memory = std::size_t{4} << 30;
+};
+
+// Whether `newcomer` may have one of `limit` places, whose holders each have a `client` and a
+// last_active(). One user may hold all of them while nobody else asks. But each has a right to an
+// equal share, so when none is free, this calls evict() on the longest idle holder of the user who
+// has most, if that user would still have as many as the newcomer's.
+bool make_room(auto&& holders, std::size_t limit, const ClientId& newcomer, auto evict) {
+  std::map<uid_t, std::size_t> by_user{{newcomer.user, 0}};
+  std::size_t taken = 0;
+  std::size_t by_process = 0;
+  for (const auto& holder : holders) {
+    ++taken;
+    ++by_user[holder.client.user];
+    if (newcomer.process != 0 && holder.client.process == newcomer.process) ++by_process;
+  }
+  if (by_process >= Limits::for_one_process) return false;
+  if (taken < limit) return true;
+
+  const auto most = *std::ranges::max_element(by_user, {}, [](auto user) { return user.second; });
+  if (most.second < by_user[newcomer.user] + 2) return false;
+  evict(*std::ranges::min_element(holders, {}, [&](const auto& holder) {
+    return std::pair{holder.client.user != most.first, holder.last_active()};
+  }));
+  return true;
+}
+
+// One session's part of its user's memory, which it gives back when it ends.
+class MemoryCharge {
+ public:
+  using Total = std::shared_ptr<std::atomic<std::size_t>>;
+
+  // Without a limit.
+  MemoryCharge() = default;
+  // `total` is shared by the user's sessions.
+  MemoryCharge(Total total, std::size_t limit) noexcept : total_{std::move(total)}, limit_{limit} {}
+  MemoryCharge(MemoryCharge&&) noexcept = default;
+  MemoryCharge(const MemoryCharge&) = delete;
+  MemoryCharge& operator=(const MemoryCharge&) = delete;
+  MemoryCharge& operator=(MemoryCharge&&) = delete;
+  ~MemoryCharge() {
+    if (total_) *total_ -= own_;
+  }
+
+  // False, with nothing charged, if that would take the user past the limit.
+  [[nodiscard]] bool add(std::size_t bytes) noexcept {
+    if (!total_ || bytes == 0) return true;
+    if (total_->fetch_add(bytes) + bytes > limit_) {
+      *total_ -= bytes;
+      return false;
+    }
+    own_ += bytes;
+    return true;
+  }
+
+ private:
+  Total total_;
+  std::size_t limit_ = SIZE_MAX;
+  std::size_t own_ = 0;
+};
+
+}  // namespace gbp::daemon
