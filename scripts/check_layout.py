@@ -40,7 +40,7 @@ OUTSIDE = {
     "cli11": r"CLI/",
     "benchmark": r"benchmark/",
     "device-safe": r"(array|bit|cstddef|cstdint|cstring|new|span|string_view|type_traits)$",
-    "system": r"(arpa/|netinet/|sys/|sys/platform/)?\w+(\.h)?$",
+    "system": r"(arpa/|linux/|netinet/|sys/|sys/platform/)?\w+(\.h)?$",
 }
 
 CORE = {"base", "framework", "device-safe", "system"}
@@ -74,8 +74,9 @@ PLUMBING = {
 }
 PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("builtin", "mlkem_cpu", "rsa_padding")}
 PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("lobby", "protocol")}
+GUEST = ("no_cancellation", "private_descriptor", "workers")
 DETAILS = {
-    "provider": PLUMBING | PROTOCOL,
+    "provider": PLUMBING | PROTOCOL | {f"gbp/detail/{name}.hpp" for name in GUEST},
     "apps": PROTOCOL,
     "bench": {"gbp/detail/bare_launch.hpp"},
     "support": {"gbp/detail/loaded_hip.hpp", "gbp/detail/thread.hpp", "gbp/ops/detail/builtin.hpp"},

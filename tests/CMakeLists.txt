@@ -194,12 +194,14 @@ target_include_directories(gbp_faulty_provider PRIVATE common)
 target_compile_options(gbp_faulty_provider PRIVATE -O1)
 
 add_executable(gbp_provider_tests
-  provider/decoded_key_test.cpp provider/ec_test.cpp provider/ecdsa_test.cpp provider/ed25519_test.cpp
+  provider/abandoned_jobs_test.cpp
+  provider/decoded_key_test.cpp provider/differential_test.cpp provider/ec_test.cpp
+  provider/ecdsa_test.cpp provider/ed25519_test.cpp
   provider/faults_test.cpp provider/guest_test.cpp provider/kdf_test.cpp
   provider/kem_test.cpp provider/kem_tls_test.cpp provider/key_share_test.cpp
   provider/mldsa_routing_test.cpp provider/mldsa_test.cpp
   provider/pass_through_test.cpp provider/pause_test.cpp provider/preference_test.cpp
-  provider/routing_test.cpp
+  provider/program_choices_test.cpp provider/routing_test.cpp
   provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
   provider/secure_heap_test.cpp provider/settings_test.cpp provider/signing_under_lock_test.cpp
   provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
@@ -208,7 +210,7 @@ target_link_libraries(gbp_provider_tests PRIVATE gbp_testing gbp_tls ${CMAKE_DL_
 target_compile_definitions(gbp_provider_tests PRIVATE OPENSSL_SUPPRESS_DEPRECATED)
 add_dependencies(gbp_provider_tests gbp_provider gbp_faulty_provider)
 set(compiler "CXX=${CMAKE_CXX_COMPILER}")
-set(apart faults,soak,threads,mldsa*)
+set(apart differential,faults,soak,threads,mldsa*)
 set(soak_seconds_host 10)
 set(soak_seconds_cuda 300)
 foreach(backend IN ITEMS host cuda)
@@ -217,6 +219,8 @@ foreach(backend IN ITEMS host cuda)
     ENVIRONMENT ${chosen})
   gbp_test(provider.${backend}.faults COMMAND gbp_provider_tests --test-suite=faults
     ENVIRONMENT ${chosen})
+  gbp_test(provider.${backend}.differential COMMAND gbp_provider_tests --test-suite=differential
+    ENVIRONMENT ${chosen} LABELS arithmetic)
   gbp_test(provider.${backend}.threads COMMAND gbp_provider_tests --test-suite=threads
     ENVIRONMENT ${chosen} LABELS external)
   gbp_test(provider.${backend}.soak COMMAND gbp_provider_tests --test-suite=soak
@@ -234,6 +238,8 @@ foreach(backend IN ITEMS host cuda)
     set(newer GBP_TEST_OPENSSL=/nonexistent ${on_3_5})
   endif()
   gbp_test(provider.${backend}.3.5 COMMAND gbp_provider_tests --test-suite-exclude=vectors,${apart}
+    ENVIRONMENT ${chosen} ${newer} LABELS external)
+  gbp_test(provider.${backend}.differential.3.5 COMMAND gbp_provider_tests --test-suite=differential
     ENVIRONMENT ${chosen} ${newer} LABELS external)
   gbp_test(provider.${backend}.vectors.3.5 COMMAND gbp_provider_tests --test-suite=vectors
     ENVIRONMENT ${chosen} ${newer} LABELS external)
@@ -261,7 +267,7 @@ endforeach()
 gbp_script_test(commands.multibuffer commands/test_multibuffer.py GBP_TEST_BACKEND=multibuffer)
 
 add_executable(gbp_daemon_tests
-  daemon/clerk_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
+  daemon/clerk_test.cpp daemon/fairness_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
   daemon/recovery_test.cpp daemon/serving_test.cpp)
 target_include_directories(gbp_daemon_tests PRIVATE provider)
 target_link_libraries(gbp_daemon_tests PRIVATE gbp_testing gbpd_core gbp_host_kernels gbp_tls)
@@ -323,5 +329,6 @@ endif()
 
 add_subdirectory(adoption)
 add_subdirectory(figures)
+add_subdirectory(guest)
 add_subdirectory(interface)
 add_subdirectory(compatibility)

@@ -1,10 +1,10 @@
 # All but make_device() and make_reserve(), so that the tests can link a module with a faulty device.
 add_library(gbp_provider_objects OBJECT
-  backend.cpp codecs.cpp core.cpp daemon_device.cpp default_provider.cpp ec.cpp ecdsa.cpp ed25519.cpp
-  exit_list.cpp hybrid_key.cpp
-  inner_mlkem.cpp kem.cpp kem_key_management.cpp key_schedule.cpp ledger.cpp mldsa_key.cpp
-  mldsa_signature.cpp mlkem_key.cpp module.cpp
-  offload.cpp own_mlkem.cpp pause.cpp preference.cpp provider.cpp rsa_encoding.cpp rsa_key.cpp
+  backend.cpp codecs.cpp core.cpp daemon_device.cpp default_provider.cpp descriptor_capacity.cpp ec.cpp
+  ecdsa.cpp ed25519.cpp exit_list.cpp hybrid_key.cpp inner_mlkem.cpp job_stack.cpp kem.cpp
+  kem_key_management.cpp key_schedule.cpp last_thread_watch.cpp ledger.cpp logging.cpp
+  memory_room.cpp mldsa_key.cpp mldsa_signature.cpp mlkem_key.cpp module.cpp offload.cpp own_mlkem.cpp
+  pause.cpp preference.cpp provider.cpp random_generator.cpp rsa_encoding.cpp rsa_key.cpp
   rsa_signature.cpp setting_value.cpp settings.cpp stale_copy.cpp tls13_kdf.cpp wake_event.cpp x25519.cpp)
 set_target_properties(gbp_provider_objects gbp_host_kernels PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

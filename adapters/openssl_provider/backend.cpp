@@ -26,6 +26,7 @@ class CountedChannel final : public Channel {
   }
   [[nodiscard]] bool is_tested() const noexcept override { return inner->is_tested(); }
   [[nodiscard]] std::uint64_t load() const noexcept override { return inner->load(); }
+  [[nodiscard]] std::uint64_t progress() const noexcept override { return inner->progress(); }
   void blame() noexcept override { inner->blame(); }
   [[nodiscard]] bool is_usable() const noexcept override { return inner->is_usable(); }
 

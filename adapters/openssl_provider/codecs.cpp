@@ -19,21 +19,14 @@ namespace gbp::provider {
 namespace {
 namespace of_codecs {
 
-using KeyManager = support::Handle<EVP_KEYMGMT, EVP_KEYMGMT_free>;
-
-// The program's choice of a provider for a type of key, or null.
-KeyManager chosen_for(const Provider& provider, const Codec& codec, const char* properties) {
+// Whether the program's choice of a provider for a type of key is this one.
+bool is_chosen(const Provider& provider, const EncodedKeyType& type, const char* properties) {
   ERR_set_mark();
-  KeyManager chosen{EVP_KEYMGMT_fetch(provider.program_library().value_or(nullptr),
-                                      std::string{codec.type->algorithm().name}.c_str(),
-                                      properties)};
+  const support::Handle<EVP_KEYMGMT, EVP_KEYMGMT_free> chosen{EVP_KEYMGMT_fetch(
+      provider.program_library().value_or(nullptr), std::string{type.name}.c_str(), properties)};
   ERR_pop_to_mark();
-  return chosen;
-}
-
-void* context_of(const KeyManager& manager) noexcept {
-  return manager ? OSSL_PROVIDER_get0_provider_ctx(EVP_KEYMGMT_get0_provider(manager.get()))
-                 : nullptr;
+  return chosen &&
+         OSSL_PROVIDER_get0_provider_ctx(EVP_KEYMGMT_get0_provider(chosen.get())) == &provider;
 }
 
 Owned require_context(void* made, void (*free)(void*)) {
@@ -58,7 +51,7 @@ class Decoder {
   }
 
  private:
-  // The default provider's decoders take only a property query, for their own library context.
+  // The default provider's decoders take only a property query.
   static bool set_params(Decoder& self, const OSSL_PARAM* parameters) {
     const OSSL_PARAM* given = OSSL_PARAM_locate_const(parameters, OSSL_DECODER_PARAM_PROPERTIES);
     const char* query = nullptr;
@@ -73,8 +66,7 @@ class Decoder {
   static int decode(Decoder& self, OSSL_CORE_BIO* in, int selection, OSSL_CALLBACK* callback,
                     void* argument, OSSL_PASSPHRASE_CALLBACK* passphrase, void* asker) {
     const DispatchTable& inner = self.codec_.inner;
-    const KeyManager chosen = chosen_for(self.provider_, self.codec_, self.properties_.c_str());
-    if (context_of(chosen) != &self.provider_) return 1;
+    if (!is_chosen(self.provider_, *self.codec_.type, self.properties_.c_str())) return 1;
 
     self.selection_ = selection;
     auto on_key = [&](const OSSL_PARAM* object) {
@@ -82,6 +74,12 @@ class Decoder {
     };
     const Owned context = require_context(inner[decoder::newctx](self.provider_.inner_context()),
                                           inner[decoder::freectx]);
+    const std::string query = without_gbp(self.properties_.c_str());
+    if (const auto set = inner[decoder::set_ctx_params]; set != nullptr && !query.empty()) {
+      const std::array list{text(OSSL_DECODER_PARAM_PROPERTIES, query.c_str()),
+                            OSSL_PARAM_construct_end()};
+      if (set(context.get(), list.data()) != 1) return 0;
+    }
     return inner[decoder::decode](context.get(), in, selection, as_callback(on_key), &on_key,
                                   passphrase, asker);
   }
@@ -93,13 +91,12 @@ class Decoder {
     const OSSL_PARAM* kind = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_TYPE);
     // The EC decoder also reads SM2 keys, which are another type.
     if (name == nullptr || inner == nullptr || kind == nullptr ||
-        !says(*name, OSSL_OBJECT_PARAM_DATA_TYPE, type.algorithm().name)) {
+        name->data_type != OSSL_PARAM_UTF8_STRING ||
+        !has_name(codec_.names, static_cast<const char*>(name->data))) {
       return 1;
     }
-    void* const loaded =
-        provider_.inner(type.keymgmt)[keymgmt::load](inner->data, inner->data_size);
-    Owned key{type.conversion->wrap(provider_, loaded),
-              provider_.own(type.keymgmt)[keymgmt::destroy]};
+    void* const loaded = type.inner_keys[keymgmt::load](inner->data, inner->data_size);
+    Owned key{type.conversion->wrap(provider_, type, loaded), type.own_keys[keymgmt::destroy]};
     if (!key) return 1;
     const std::array own{
         *kind, *name,
@@ -111,7 +108,7 @@ class Decoder {
   static int export_object(Decoder& self, const void* reference, std::size_t size,
                            OSSL_CALLBACK* callback, void* argument) {
     if (size != sizeof(Owned)) return 0;
-    return self.provider_.own(self.codec_.type->keymgmt)[keymgmt::export_key](
+    return self.codec_.type->own_keys[keymgmt::export_key](
         static_cast<const Owned*>(reference)->get(),
         self.selection_ == 0 ? OSSL_KEYMGMT_SELECT_ALL : self.selection_, callback, argument);
   }
@@ -139,14 +136,10 @@ class Encoder {
   }
 
  private:
-  // The program's own default provider encodes, if it is active. Only that one finds the ciphers of
-  // the program's other providers, with which a private key may be encrypted.
   void* inner() {
     if (!inner_) {
-      default_ = chosen_for(provider_, codec_, "provider=default");
-      void* const context = default_ ? context_of(default_) : provider_.inner_context();
-      inner_ =
-          require_context(codec_.inner[encoder::newctx](context), codec_.inner[encoder::freectx]);
+      inner_ = require_context(codec_.inner[encoder::newctx](provider_.inner_context()),
+                               codec_.inner[encoder::freectx]);
     }
     return inner_.get();
   }
@@ -166,7 +159,6 @@ class Encoder {
 
   Provider& provider_;
   const Codec& codec_;
-  KeyManager default_;  // keeps that provider loaded
   Owned inner_{nullptr, nullptr};
 };
 
@@ -181,12 +173,12 @@ struct Numbered {
 
   static int does_selection(Provider& provider, int selection) {
     const auto ask = codec(provider).inner[Context::does_selection];
-    return ask == nullptr ? 1 : ask(provider.inner_context(), selection);
+    return ask == nullptr ? 1 : ask(provider.listing_context(), selection);
   }
 
   static const OSSL_PARAM* settable(Provider& provider) {
     const auto ask = codec(provider).inner[Context::settable_ctx_params];
-    return ask == nullptr ? nullptr : ask(provider.inner_context());
+    return ask == nullptr ? nullptr : ask(provider.listing_context());
   }
 
   static DispatchTable table() noexcept {
@@ -199,7 +191,7 @@ struct Numbered {
   }
 };
 
-// OpenSSL 4.0 has 8 decoders and 30 encoders for these types.
+// OpenSSL 4.0 has 28 decoders and 94 encoders for these types.
 template <class Context, std::size_t Most>
 constexpr auto tables = []<std::size_t... Index>(std::index_sequence<Index...>) {
   return std::array{&Numbered<Context, Index>::table...};
@@ -223,17 +215,15 @@ Codecs::Codecs(const Provider& provider, int operation) {
   using namespace of_codecs;
   using Tables = std::span<DispatchTable (*const)() noexcept>;
   const Tables own =
-      operation == OSSL_OP_DECODER ? Tables{tables<Decoder, 16>} : Tables{tables<Encoder, 48>};
+      operation == OSSL_OP_DECODER ? Tables{tables<Decoder, 40>} : Tables{tables<Encoder, 120>};
   all_.reserve(own.size());  // so that none moves
   for (const OSSL_ALGORITHM& inner : provider.default_provider().algorithms(operation)) {
-    const auto* const type = std::ranges::find_if(encoded_key_types, [&](const auto& one) {
-      return has_name(inner.algorithm_names, one.algorithm().name);
+    const auto& types = provider.encoded_key_types();
+    const auto type = std::ranges::find_if(types, [&](const EncodedKeyType& one) {
+      return has_name(inner.algorithm_names, one.name);
     });
-    if (type == encoded_key_types.end() || !provider.is_on(type->algorithm().family) ||
-        all_.size() == own.size()) {
-      continue;
-    }
-    all_.push_back({type, DispatchTable{inner.implementation},
+    if (type == types.end() || all_.size() == own.size()) continue;
+    all_.push_back({&*type, inner.algorithm_names, DispatchTable{inner.implementation},
                     own_properties(inner.property_definition), own[all_.size()]().entries()});
     offered_.push_back({inner.algorithm_names, all_.back().properties.c_str(),
                         all_.back().own.data(), inner.algorithm_description});

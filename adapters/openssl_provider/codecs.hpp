@@ -16,6 +16,7 @@ namespace gbp::provider {
 // One format of one type of key, in one direction.
 struct Codec {
   const EncodedKeyType* type;
+  const char* names;  // of that type
   DispatchTable inner;
   std::string properties;
   std::vector<OSSL_DISPATCH> own;

@@ -47,8 +47,9 @@ const char* Core::parameter(const char* name) const noexcept {
   return ask != nullptr && ask(handle_, wanted.data()) == 1 ? value : nullptr;
 }
 
-support::LibraryContext Core::make_child() const noexcept {
-  return support::LibraryContext{OSSL_LIB_CTX_new_child(handle_, upcalls_)};
+// A provider's handle is its OSSL_PROVIDER. Only OpenSSL 3.5 has a call that says so.
+const char* Core::parameter_of(const OSSL_PROVIDER* other, const char* name) const noexcept {
+  return Core{reinterpret_cast<const OSSL_CORE_HANDLE*>(other), upcalls_}.parameter(name);
 }
 
 void Core::require_same_major_version() const {

@@ -17,8 +17,9 @@ class Core {
   // A value in the provider's section, or one of the core's own parameters. Null if there is none.
   [[nodiscard]] const char* parameter(const char* name) const noexcept;
 
-  // A library context with the application's providers. Null on failure.
-  [[nodiscard]] support::LibraryContext make_child() const noexcept;
+  // The same for another provider in the program's library context.
+  [[nodiscard]] const char* parameter_of(const OSSL_PROVIDER* other,
+                                         const char* name) const noexcept;
 
   // The program's own library context, which may be null for the default one. Nothing if the
   // program has another copy of libcrypto than gbp, whose structures gbp's copy cannot read.

@@ -28,6 +28,9 @@ class CpuMlKem {
   virtual void encapsulate(const mlkem::Randomness& message, MutableBytes ciphertext,
                            MutableBytes secret) const = 0;
 
+  // The default provider's key, or null if gbp's own code computes.
+  [[nodiscard]] virtual void* inner_key() const noexcept { return nullptr; }
+
   // These require a private key.
   virtual void write_expanded(MutableBytes key) const = 0;
   virtual void decapsulate(ByteView ciphertext, MutableBytes secret) const = 0;

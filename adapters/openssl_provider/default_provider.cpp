@@ -1,18 +1,58 @@
 #include "default_provider.hpp"
 
 #include <algorithm>
+#include <memory>
+
+#include "gbp/detail/process.hpp"
 
 namespace gbp::provider {
 
-DefaultProvider::DefaultProvider() : library_{OSSL_LIB_CTX_new()} {
-  if (library_) provider_.reset(OSSL_PROVIDER_load(library(), "default"));
-  support::require(provider_ != nullptr, "cannot load OpenSSL's default provider");
-  context_ = OSSL_PROVIDER_get0_provider_ctx(provider_.get());
+// There is one for the process, and it is never freed. A thread that has drawn randomness from a
+// library context crashes when it ends if that is gone, and the program cannot know of this one.
+struct DefaultProvider::Detached {
+  support::LibraryContext library{OSSL_LIB_CTX_new()};
+  support::LoadedProvider provider{library ? OSSL_PROVIDER_load(library.get(), "default")
+                                           : nullptr};
+
+  static const Detached& get() {
+    static constinit std::atomic<Detached*> place{nullptr};
+    return detail::publish_once(place, [] {
+      auto made = std::make_unique<Detached>();
+      support::require(made->provider != nullptr, "cannot load OpenSSL's default provider");
+      return made;
+    });
+  }
+};
+
+DefaultProvider::DefaultProvider(std::optional<OSSL_LIB_CTX*> program_library)
+    : detached_{Detached::get()}, program_library_{program_library} {}
+
+// It is known by its functions, as any provider can have any name.
+const OSSL_PROVIDER* DefaultProvider::in_program() const noexcept {
+  const OSSL_PROVIDER* found = in_program_.load(std::memory_order_acquire);
+  if (found != nullptr || !program_library_) return found;
+  const OSSL_DISPATCH* const functions = OSSL_PROVIDER_get0_dispatch(detached_.provider.get());
+  for_each_provider(*program_library_, [&](const OSSL_PROVIDER* provider) {
+    if (OSSL_PROVIDER_get0_dispatch(provider) == functions) found = provider;
+  });
+  if (found != nullptr) in_program_.store(found, std::memory_order_release);
+  return found;
+}
+
+DefaultProvider::Instance DefaultProvider::instance() const noexcept {
+  const OSSL_PROVIDER* const found = in_program();
+  if (found == nullptr) return detached();
+  return {program_library_.value_or(nullptr), OSSL_PROVIDER_get0_provider_ctx(found)};
+}
+
+DefaultProvider::Instance DefaultProvider::detached() const noexcept {
+  return {detached_.library.get(), OSSL_PROVIDER_get0_provider_ctx(detached_.provider.get())};
 }
 
 std::span<const OSSL_ALGORITHM> DefaultProvider::algorithms(int operation) const noexcept {
   int no_cache = 0;
-  return each_algorithm(OSSL_PROVIDER_query_operation(provider_.get(), operation, &no_cache));
+  return each_algorithm(
+      OSSL_PROVIDER_query_operation(detached_.provider.get(), operation, &no_cache));
 }
 
 const OSSL_ALGORITHM* DefaultProvider::find(int operation, std::string_view name) const noexcept {
@@ -24,7 +64,7 @@ const OSSL_ALGORITHM* DefaultProvider::find(int operation, std::string_view name
 
 int DefaultProvider::for_each(const char* capability, OSSL_CALLBACK* callback,
                               void* argument) const noexcept {
-  return OSSL_PROVIDER_get_capabilities(provider_.get(), capability, callback, argument);
+  return OSSL_PROVIDER_get_capabilities(detached_.provider.get(), capability, callback, argument);
 }
 
 bool has_name(std::string_view names, std::string_view name) noexcept {

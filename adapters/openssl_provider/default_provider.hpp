@@ -2,6 +2,8 @@
 
 #include <openssl/core.h>
 
+#include <atomic>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -9,16 +11,28 @@
 
 namespace gbp::provider {
 
-// OpenSSL's default provider, in a private library context from which nothing can reach gbp.
-// Calling its functions directly costs a twentieth of going through EVP.
+// OpenSSL's default provider, whose functions gbp calls directly, as that costs a twentieth of
+// going through EVP.
 class DefaultProvider {
  public:
-  // Throws std::runtime_error.
-  DefaultProvider();
+  // It draws randomness from `library` and looks hashes up there. Its functions take `context`.
+  struct Instance {
+    OSSL_LIB_CTX* library;
+    void* context;
+  };
 
-  [[nodiscard]] OSSL_LIB_CTX* library() const noexcept { return library_.get(); }
-  // What its functions take as their provider context.
-  [[nodiscard]] void* context() const noexcept { return context_; }
+  // The argument is as Core::library gives it. Throws std::runtime_error.
+  explicit DefaultProvider(std::optional<OSSL_LIB_CTX*> program_library);
+
+  // The program's own, so that all of the program's choices apply. Only while the program has none
+  // active is it detached(). It takes OpenSSL's locks until it has found one.
+  [[nodiscard]] Instance instance() const noexcept;
+
+  // One in a library context of gbp's, for what does not depend on the program's choices.
+  [[nodiscard]] Instance detached() const noexcept;
+
+  // The program's, or null.
+  [[nodiscard]] const OSSL_PROVIDER* in_program() const noexcept;
 
   [[nodiscard]] std::span<const OSSL_ALGORITHM> algorithms(int operation) const noexcept;
 
@@ -29,10 +43,22 @@ class DefaultProvider {
   int for_each(const char* capability, OSSL_CALLBACK* callback, void* argument) const noexcept;
 
  private:
-  support::LibraryContext library_;
-  support::LoadedProvider provider_;
-  void* context_ = nullptr;
+  struct Detached;
+
+  const Detached& detached_;
+  const std::optional<OSSL_LIB_CTX*> program_library_;
+  // A library context keeps each provider that it has loaded until it is freed itself.
+  mutable std::atomic<const OSSL_PROVIDER*> in_program_{nullptr};
 };
+
+// Calls visit(provider) for each that is active in the library context. False on failure.
+bool for_each_provider(OSSL_LIB_CTX* library, auto visit) noexcept {
+  const auto call = [](OSSL_PROVIDER* provider, void* erased) {
+    (*static_cast<decltype(visit)*>(erased))(provider);
+    return 1;
+  };
+  return OSSL_PROVIDER_do_all(library, call, &visit) == 1;
+}
 
 // Whether a list such as "X25519:1.3.101.110" has the name, in any letter case.
 bool has_name(std::string_view names, std::string_view name) noexcept;

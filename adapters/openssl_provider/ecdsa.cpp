@@ -40,6 +40,7 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
 
   // Call after the inner context has seen the parameters. Deterministic nonces are one such option.
   void note(const OSSL_PARAM* parameters) {
+    note_hash_query(parameters);
     std::array size{OSSL_PARAM_construct_size_t(OSSL_SIGNATURE_PARAM_DIGEST_SIZE, &digest_size),
                     OSSL_PARAM_construct_end()};
     plain =

@@ -49,6 +49,8 @@ struct EddsaOptions {
 
 }  // namespace
 
+constinit const KeyConversion ed25519_conversion = KeyConversion::of<Key<Ed25519KeyType>>();
+
 DispatchTable ed25519_keymgmt_table(const DispatchTable& inner) {
   return KeyManagement<Ed25519KeyType>{inner}.table;
 }

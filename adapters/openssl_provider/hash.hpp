@@ -40,9 +40,10 @@ class Hash {
   Hash& operator=(Hash&&) = delete;
   ~Hash() = default;
 
-  bool begin(OSSL_LIB_CTX* library, const HashName& name, const OSSL_PARAM* parameters = nullptr) {
+  bool begin(OSSL_LIB_CTX* library, const HashName& name, const char* query,
+             const OSSL_PARAM* parameters = nullptr) {
     const support::Handle<EVP_MD, EVP_MD_free> algorithm{
-        EVP_MD_fetch(library, name.text.data(), nullptr)};
+        EVP_MD_fetch(library, name.text.data(), query)};
     if (!algorithm || EVP_DigestInit_ex2(context(), algorithm.get(), parameters) != 1) drop();
     size_ = get() == nullptr ? 0 : static_cast<std::size_t>(EVP_MD_get_size(algorithm.get()));
     return get() != nullptr;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "hash.hpp"
@@ -25,7 +26,18 @@ struct HashingSigner : Signer<Id, Key> {
       : Signer<Id, Key>{std::move(inner)} {}
 
   Hash hash{};
-  SignedMessage message{};  // what has gone into that hash
+  SignedMessage message{};   // what has gone into that hash
+  std::string hash_query{};  // the properties by which the inner context chooses its hash
+
+  // Call with each list that the inner context is given.
+  void note_hash_query(const OSSL_PARAM* parameters) {
+    const OSSL_PARAM* const given =
+        OSSL_PARAM_locate_const(parameters, OSSL_SIGNATURE_PARAM_PROPERTIES);
+    const char* query = nullptr;
+    if (given != nullptr && OSSL_PARAM_get_utf8_string_ptr(given, &query) == 1) {
+      hash_query = without_gbp(query);
+    }
+  }
 
   // Begins the hash that the inner context has chosen.
   bool begin_hash(const OSSL_PARAM* parameters) {
@@ -33,7 +45,8 @@ struct HashingSigner : Signer<Id, Key> {
     HashName name{};
     std::array chosen{name.parameter(OSSL_SIGNATURE_PARAM_DIGEST), OSSL_PARAM_construct_end()};
     return this->pass(signature::get_ctx_params, chosen.data()) == 1 &&
-           hash.begin(this->provider().inner_library(), name, parameters);
+           hash.begin(this->provider().inner_library(), name, query_or_null(hash_query),
+                      parameters);
   }
 
   // Requires a hash in progress.

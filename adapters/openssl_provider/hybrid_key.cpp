@@ -66,8 +66,9 @@ class HybridKey final : public KemKey {
     const Caller part = Caller::part_of(whole);
     const Parts share{curve_, ciphertext, curve_.share_size};
     const Parts secrets{curve_, secret, HybridCurve::secret_size};
-    return answer_on_curve(share.curve, secrets.curve, part) &&
-           mlkem_->encapsulate(nullptr, share.mlkem, secrets.mlkem, part);
+    // In OpenSSL's order, which shows if the program's generator is deterministic.
+    return mlkem_->encapsulate(nullptr, share.mlkem, secrets.mlkem, part) &&
+           answer_on_curve(share.curve, secrets.curve, part);
   }
 
   [[nodiscard]] bool decapsulate(ByteView ciphertext, MutableBytes secret) const override {
@@ -90,7 +91,6 @@ class HybridKey final : public KemKey {
         });
   }
 
-  // The fresh key is gone before ML-KEM's turn to pause.
   [[nodiscard]] bool answer_on_curve(MutableBytes share, MutableBytes secret,
                                      Caller part) const noexcept {
     const CurveKey fresh = CurveKey::generate(provider_, curve_, part);

@@ -28,6 +28,8 @@ class InnerMlKem final : public CpuMlKem {
   bool import_public(ByteView key) override { return import(OSSL_PKEY_PARAM_PUB_KEY, key); }
   bool import_expanded(ByteView key) override { return import(OSSL_PKEY_PARAM_PRIV_KEY, key); }
 
+  [[nodiscard]] void* inner_key() const noexcept override { return key_.get(); }
+
   void write_public(MutableBytes key) const override { write(OSSL_PKEY_PARAM_PUB_KEY, key); }
   void write_expanded(MutableBytes key) const override { write(OSSL_PKEY_PARAM_PRIV_KEY, key); }
 

@@ -98,6 +98,11 @@ bool import_key(Handle& self, int selection, const OSSL_PARAM* parameters) {
 int export_key(const Handle& self, int selection, OSSL_CALLBACK* callback, void* argument) {
   if ((selection & either_half) == 0) return 0;
   if (!self.key) return static_cast<int>(refuse(PROV_R_MISSING_KEY));
+  // OpenSSL's own hybrid cannot export its P-256 part without that part's group.
+  if (self.scheme.curve == &with_p256 && (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) == 0 &&
+      self.provider.inner_kem(self.scheme) != nullptr) {
+    return 0;
+  }
 
   std::array<OSSL_PARAM, 4> list{};
   std::size_t count = 0;
@@ -127,6 +132,22 @@ bool answer_with(OSSL_PARAM& question, std::size_t size, auto write) {
   return true;
 }
 
+// For what later versions of OpenSSL say about all keys of a scheme.
+bool ask_blank_key(const Handle& self, OSSL_PARAM& question) {
+  const KemTables* const inner = self.provider.inner_kem(self.scheme);
+  if (inner == nullptr) return true;
+  // OpenSSL 3.6 asks this of each new key, so it must be cheap.
+  if (is_named(question, "security-category") && OpenSSL_version_num() >= 0x30600000UL) {
+    return OSSL_PARAM_set_int(&question, self.scheme.set / 128 - 3) == 1;
+  }
+  const Owned blank{inner->keymgmt[keymgmt::create](self.provider.inner_context()),
+                    inner->keymgmt[keymgmt::destroy]};
+  std::array list{question, OSSL_PARAM_construct_end()};
+  const bool answered = blank && inner->keymgmt[keymgmt::get_params](blank.get(), list.data()) == 1;
+  question = list[0];
+  return answered;
+}
+
 // True also if it leaves the question open.
 bool answer(const Handle& self, OSSL_PARAM& question) {
   const KemScheme& scheme = self.scheme;
@@ -136,6 +157,10 @@ bool answer(const Handle& self, OSSL_PARAM& question) {
   if (is_named(question, OSSL_PKEY_PARAM_BITS)) return number(scheme.set);
   if (is_named(question, OSSL_PKEY_PARAM_SECURITY_BITS)) return number(scheme.security_bits());
   if (is_named(question, OSSL_PKEY_PARAM_MAX_SIZE)) return number(scheme.ciphertext_size);
+  if (!is_among(question, {OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, OSSL_PKEY_PARAM_PUB_KEY,
+                           OSSL_PKEY_PARAM_PRIV_KEY, seed_parameter})) {
+    return ask_blank_key(self, question);
+  }
   if (!self.key) return true;
 
   const KemKey& key = *self.key;
@@ -148,8 +173,8 @@ bool answer(const Handle& self, OSSL_PARAM& question) {
     return bytes(key.public_key());
   }
   if (is_named(question, seed_parameter) && !key.seed().empty()) return bytes(key.seed());
-  if (is_named(question, OSSL_PKEY_PARAM_PRIV_KEY) && key.is_private() &&
-      scheme.private_size != 0) {
+  if (is_named(question, OSSL_PKEY_PARAM_PRIV_KEY) && key.is_private()) {
+    if (scheme.private_size == 0) return refuse(PROV_R_NOT_SUPPORTED);
     return answer_with(question, scheme.private_size,
                        [&](MutableBytes out) { key.write_private(out); });
   }
@@ -163,8 +188,8 @@ bool get_params(const Handle& self, OSSL_PARAM* questions) {
 
 // This is where libssl hands over a client's share. It answers a refusal here with
 // illegal_parameter, but the earlier releases of 3.0 answer a failed encapsulation with
-// internal_error. So even a point of small order, which the default provider finds only by
-// multiplying, is refused now.
+// internal_error. So where gbp adds the group, even a point of small order is refused now, which
+// the default provider finds only by multiplying.
 bool set_params(Handle& self, const OSSL_PARAM* parameters) {
   const OSSL_PARAM* encoded =
       OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY);
@@ -174,7 +199,7 @@ bool set_params(Handle& self, const OSSL_PARAM* parameters) {
     return refuse(PROV_R_INVALID_KEY);
   }
   if (self.key) return refuse(PROV_R_OPERATION_NOT_SUPPORTED_FOR_THIS_KEYTYPE);
-  if (self.scheme.curve == &with_x25519 &&
+  if (self.scheme.curve == &with_x25519 && self.provider.inner_kem(self.scheme) == nullptr &&
       has_small_order_vartime(record_of<x25519::PublicKey>(share.last(with_x25519.share_size)))) {
     return refuse(PROV_R_INVALID_KEY);
   }
@@ -211,21 +236,6 @@ Generator* begin(Provider& provider, const KemScheme& scheme, int selection,
   return set_options(made, parameters) ? new Generator{std::move(made)} : nullptr;
 }
 
-// Only these two are told nothing of their scheme by their arguments.
-template <std::size_t Index>
-struct Makers {
-  static Handle* blank(Provider& provider) { return new Handle{provider, kem_schemes[Index]}; }
-
-  static Generator* generator(Provider& provider, int selection, const OSSL_PARAM* parameters) {
-    return begin(provider, kem_schemes[Index], selection, parameters);
-  }
-
-  static void add_to(DispatchTable& table) noexcept {
-    set_guarded<&blank>(table, keymgmt::create);
-    set_guarded<&generator>(table, keymgmt::gen_init);
-  }
-};
-
 constexpr OSSL_PARAM bits = OSSL_PARAM_int(OSSL_PKEY_PARAM_BITS, nullptr);
 constexpr OSSL_PARAM security_bits = OSSL_PARAM_int(OSSL_PKEY_PARAM_SECURITY_BITS, nullptr);
 constexpr OSSL_PARAM max_size = OSSL_PARAM_int(OSSL_PKEY_PARAM_MAX_SIZE, nullptr);
@@ -239,7 +249,9 @@ const OSSL_PARAM* for_either_half(int selection) noexcept {
   return (selection & either_half) == 0 ? nullptr : list_of<Parameter...>.data();
 }
 
-void add_lists(DispatchTable& table, const KemScheme& scheme) noexcept {
+// The lists of parameters where OpenSSL has none.
+DispatchTable own_lists(const KemScheme& scheme) noexcept {
+  DispatchTable table;
   table.set(keymgmt::settable_params, returning<share>);
   if (scheme.is_hybrid()) {
     table.set(keymgmt::gettable_params,
@@ -253,15 +265,63 @@ void add_lists(DispatchTable& table, const KemScheme& scheme) noexcept {
     table.set(keymgmt::import_types, &for_either_half<seed, private_key, public_key>);
   }
   table.set(keymgmt::export_types, table[keymgmt::import_types]);
+  return table;
+}
+
+// The entries that are told nothing of their scheme by their arguments.
+template <std::size_t Index>
+struct ForScheme {
+  static Handle* blank(Provider& provider) { return new Handle{provider, kem_schemes[Index]}; }
+
+  static Generator* generator(Provider& provider, int selection, const OSSL_PARAM* parameters) {
+    return begin(provider, kem_schemes[Index], selection, parameters);
+  }
+
+  template <auto Entry>
+  static const OSSL_PARAM* list(void* context, auto... no_generator) noexcept {
+    const Provider& provider = Provider::from(context);
+    const KemTables* const inner = provider.inner_kem(kem_schemes[Index]);
+    const DispatchTable lists = inner != nullptr ? inner->keymgmt : own_lists(kem_schemes[Index]);
+    return lists[Entry](no_generator..., provider.listing_context());
+  }
+
+  static void add_to(DispatchTable& table) noexcept {
+    set_guarded<&blank>(table, keymgmt::create);
+    set_guarded<&generator>(table, keymgmt::gen_init);
+    table.set(keymgmt::gettable_params,
+              [](void* context) { return list<keymgmt::gettable_params>(context); });
+    table.set(keymgmt::settable_params,
+              [](void* context) { return list<keymgmt::settable_params>(context); });
+    table.set(keymgmt::gen_settable_params, [](void* /*generator*/, void* context) {
+      return list<keymgmt::gen_settable_params>(context, nullptr);
+    });
+  }
+};
+
+// gbp's key is no wrapper, so it is made from what the default provider's exports.
+void* copy_from_inner(Provider& provider, const EncodedKeyType& type, void* owned) {
+  const Owned inner{owned, type.inner_keys[keymgmt::destroy]};
+  Owned own{type.own_keys[keymgmt::create](&provider), type.own_keys[keymgmt::destroy]};
+  auto take = [&](const OSSL_PARAM* parameters) {
+    return type.own_keys[keymgmt::import_key](own.get(), either_half, parameters);
+  };
+  const bool copied =
+      inner && own &&
+      type.inner_keys[keymgmt::export_key](inner.get(), either_half, as_callback(take), &take) == 1;
+  return copied ? own.release() : nullptr;
+}
+
+void* inner_key_of(const void* handle) {
+  const SharedKemKey& key = static_cast<const Handle*>(handle)->key;
+  return key ? key->inner_key() : nullptr;
 }
 
 DispatchTable table_for(std::size_t index) {
   const KemScheme& scheme = kem_schemes.at(index);
-  DispatchTable table;
+  DispatchTable table = own_lists(scheme);
   [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-    std::array{&Makers<Index>::add_to...}.at(index)(table);
+    std::array{&ForScheme<Index>::add_to...}.at(index)(table);
   }(std::make_index_sequence<kem_schemes.size()>{});
-  add_lists(table, scheme);
 
   table.set(keymgmt::destroy, &delete_erased<Handle>);
   set_guarded<&copy>(table, keymgmt::dup);
@@ -281,6 +341,9 @@ DispatchTable table_for(std::size_t index) {
 
 }  // namespace
 }  // namespace of_kem_keys
+
+constinit const KeyConversion mlkem_conversion{&of_kem_keys::copy_from_inner,
+                                               &of_kem_keys::inner_key_of};
 
 DispatchTable kem_keymgmt_table(std::size_t index) { return of_kem_keys::table_for(index); }
 

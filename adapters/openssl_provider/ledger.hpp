@@ -6,6 +6,7 @@
 
 #include "gbp/detail/process.hpp"
 #include "gbp/statistics.hpp"
+#include "leak_budget.hpp"
 
 namespace gbp::provider {
 
@@ -20,7 +21,7 @@ class Ledger {
   [[nodiscard]] bool is_news(Reason cause);
 
   // Call before a job first pauses. Throws std::bad_alloc.
-  void prepare() { process_.get(); }
+  void prepare() { process(); }
 
   // Held while a paused job's request is abandoned, which touches its dispatcher's memory. Requires
   // prepare().
@@ -30,15 +31,27 @@ class Ledger {
 
   // A paused job's wait context has been freed.
   void job_abandoned() noexcept;
-  [[nodiscard]] bool may_pause() const noexcept;
+  // False if too many have been, for now. The counters then say so.
+  [[nodiscard]] bool may_pause() noexcept;
+
+  // Call as a job pauses; it requires prepare(). If it is true, the pause counts against a limit
+  // until end_counted_pause().
+  [[nodiscard]] bool begin_pause() noexcept;
+  void end_counted_pause() noexcept;
 
  private:
   // What a forked child starts afresh.
   struct ProcessState {
+    explicit ProcessState(std::uint64_t max_abandoned) noexcept : budget{max_abandoned} {}
+
+    LeakBudget budget;
+    std::atomic<std::uint64_t> counted_pauses{0};
     std::atomic<std::uint32_t> reported{0};  // a bit for each Reason
-    std::atomic<bool> over_budget{false};
     std::mutex abandoning{};
   };
+
+  ProcessState& process() { return process_.get(max_abandoned_); }
+  void report_limit(const LeakBudget& budget, LeakBudget::Clock::time_point now) noexcept;
 
   const std::uint64_t max_abandoned_;
   detail::PerProcess<ProcessState> process_;

@@ -143,6 +143,10 @@ DispatchTable mldsa_keymgmt_table(const DispatchTable& inner) {
   return pass.table;
 }
 
+constinit const KeyConversion mldsa44_conversion = KeyConversion::of<Key<MlDsaKeyType<44>>>();
+constinit const KeyConversion mldsa65_conversion = KeyConversion::of<Key<MlDsaKeyType<65>>>();
+constinit const KeyConversion mldsa87_conversion = KeyConversion::of<Key<MlDsaKeyType<87>>>();
+
 template struct MlDsaKeyType<44>;
 template struct MlDsaKeyType<65>;
 template struct MlDsaKeyType<87>;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
 #include "cpu_mlkem.hpp"
@@ -21,9 +22,10 @@ namespace {
 
 using detail::Wiped;
 
-void randomise(const Provider& provider, MutableBytes secret) {
-  if (RAND_priv_bytes_ex(provider.inner_library(), secret.data(), secret.size(), 0) != 1) {
-    support::require(false, "no randomness");
+// `draw` is the one of OpenSSL's two generators that its own ML-KEM uses there.
+void randomise(const Provider& provider, MutableBytes secret, decltype(RAND_bytes_ex) draw) {
+  if (draw(provider.inner_library(), secret.data(), secret.size(), 0) != 1) {
+    throw std::runtime_error{"no randomness"};
   }
 }
 
@@ -40,7 +42,7 @@ class MlKemKey final : public KemKey {
   // One of the next three fills a new key.
   [[nodiscard]] bool generate() {
     if (const auto done = generate_on_backend()) return *done;
-    randomise(provider_, seed_.emplace());
+    randomise(provider_, seed_.emplace(), RAND_priv_bytes_ex);
     cpu().write_public(public_key_);
     return true;
   }
@@ -64,6 +66,8 @@ class MlKemKey final : public KemKey {
   bool is_private() const noexcept override { return seed_ || expanded_; }
   ByteView seed() const noexcept override { return seed_ ? ByteView{*seed_} : ByteView{}; }
 
+  void* inner_key() const override { return cpu().inner_key(); }
+
   void write_private(MutableBytes expanded) const override {
     if (expanded_) {
       std::ranges::copy(*expanded_, expanded.begin());
@@ -84,7 +88,7 @@ class MlKemKey final : public KemKey {
                    Caller caller) const override {
     if (const auto done = encapsulate_on_backend(message, ciphertext, secret, caller)) return *done;
     Wiped<mlkem::Randomness> fresh;
-    if (message == nullptr) randomise(provider_, fresh.value);
+    if (message == nullptr) randomise(provider_, fresh.value, RAND_bytes_ex);
     cpu().encapsulate(message == nullptr ? fresh.value : *message, ciphertext, secret);
     return true;
   }

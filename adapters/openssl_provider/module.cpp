@@ -9,8 +9,9 @@
 #include <exception>
 #include <string>
 
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/no_cancellation.hpp"
 #include "guard.hpp"
+#include "logging.hpp"
 #include "provider.hpp"
 
 namespace gbp::provider {
@@ -100,11 +101,12 @@ const std::array functions{
 }  // namespace
 }  // namespace gbp::provider
 
-// OpenSSL passes over a provider that fails to start without a word, so the reason is printed here.
+// OpenSSL passes over a provider that fails to start without a word, so the reason is logged here.
 extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
                                              const OSSL_DISPATCH* in, const OSSL_DISPATCH** out,
                                              void** provctx) {
   using namespace gbp::provider;
+  const gbp::detail::NoCancellation no_cancellation;
   try {
     const Core core{handle, in};
     core.require_same_major_version();
@@ -112,7 +114,7 @@ extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
     *out = functions.data();
     return 1;
   } catch (const std::exception& error) {
-    gbp::detail::log_line(error.what());
+    log_failure_to_load(error.what());
     return 0;
   }
 }

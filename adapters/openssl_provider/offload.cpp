@@ -11,7 +11,9 @@
 
 #include "daemon_device.hpp"
 #include "gbp/prometheus.hpp"
+#include "last_thread_watch.hpp"
 #include "lines.hpp"
+#include "memory_room.hpp"
 #include "pause.hpp"
 
 namespace gbp::provider {
@@ -58,6 +60,7 @@ struct Offload::Machinery {
   Plant plant;
   const std::unique_ptr<Plant> reserve;
   Operations::Apply<Lines> lines;
+  detail::PerProcess<LastThreadWatch> last_thread_watch;
 };
 
 Route Route::after(Status status) noexcept {
@@ -72,8 +75,9 @@ Caller Caller::part_of(Route whole) noexcept {
   return {.whole_stays = whole.weighed && can_run_whole ? whole.reason : Reason::none};
 }
 
-Offload::Offload(const Settings& settings)
+Offload::Offload(const Settings& settings, const DefaultProvider& openssl)
     : settings_{settings},
+      generator_{openssl},
       ledger_{std::make_shared<Ledger>(settings.max_abandoned)},
       machinery_{std::make_unique<Machinery>(settings, ledger_)} {}
 
@@ -118,6 +122,17 @@ bool Offload::is_stocked() const noexcept {
   return Op::dependency != Dependency::full && settings_.precompute;
 }
 
+// What keeps a request on the CPU although the back end could take it.
+template <class Op>
+Reason Offload::why_unsuited() const noexcept {
+  constexpr std::string_view name = Op::name;
+  constexpr bool is_randomised = name.ends_with("_keygen") || name.ends_with("_encaps") ||
+                                 name.ends_with("_private") ||
+                                 (name.ends_with("_sign") && !name.starts_with("ed25519"));
+  if (!has_stack_for_a_request()) return Reason::no_memory;
+  return is_randomised && !generator_.is_the_usual_one() ? Reason::unsupported : Reason::none;
+}
+
 template <class Op>
 Route Offload::route(Caller caller) noexcept try {
   Line<Op>& line = machinery_->lines;
@@ -137,6 +152,7 @@ Route Offload::route_on(Track<Op>& track, bool is_reserve, Caller caller) {
   ASYNC_JOB* const job = caller.may_hold_lock ? nullptr : ASYNC_get_current_job();
 
   if (settings_.offload == OffloadChoice::always) {
+    if (const Reason unsuited = why_unsuited<Op>(); unsuited != Reason::none) return {unsuited};
     arrange_close_at_exit();
     Route route;
     if (settings_.fallback) {
@@ -149,6 +165,8 @@ Route Offload::route_on(Track<Op>& track, bool is_reserve, Caller caller) {
   if (!is_stocked<Op>() && job == nullptr) return {Reason::cannot_pause};
   if (!is_stocked<Op>() && !ledger_->may_pause()) return {Reason::abandoned_jobs};
   if (!is_used_in_earnest()) return {Reason::light_load};
+  if (const Reason unsuited = why_unsuited<Op>(); unsuited != Reason::none) return {unsuited};
+  if (process_.get().lacks_memory) return Route::after(Status::no_resources);
   if (is_stocked<Op>()) return Route::after(track.dispatcher.prepare());
 
   if (caller.whole_stays != Reason::none && !is_reserve) return {caller.whole_stays};
@@ -182,7 +200,7 @@ template <class Op>
   ASYNC_JOB* const job = route.never_pauses ? nullptr : ASYNC_get_current_job();
   const bool may_pause =
       route.must_pause || (ledger_->may_pause() && Waiter::can_wait(job, waking()));
-  const Waiter::Held waiter = may_pause ? Waiter::of(job, waking()) : nullptr;
+  const Waiter::Held waiter = may_pause ? Waiter::of(job, waking(), descriptor_capacity_) : nullptr;
   if (!waiter && !route.must_pause) {
     return Outcome<Op>{std::in_place,
                        InPlace{[&] { return track.dispatcher.call(std::move(request)); }}};
@@ -215,7 +233,15 @@ void Offload::account_for(Outcome<Op>& outcome, Route route, typename Op::Reques
   // Any other kind of request wipes itself.
   if constexpr (std::is_trivially_copyable_v<typename Op::Request>) wipe_secrets(request, Op{});
   constexpr std::size_t operation = Operations::index_of<Op>();
-  if (outcome) route = Route::after(outcome->status());
+  if (outcome) {
+    // A request that is late on a healthy back end, or finds it full, shows load and not a fault.
+    const Line<Op>& line = machinery_->lines;
+    const Track<Op>& track = route.to_reserve ? *line.reserve : line.main;
+    const Status status = outcome->status();
+    const bool is_load = status == Status::queue_full ||
+                         (status == Status::timed_out && track.dispatcher.health() == Status::ok);
+    route = is_load && settings_.fallback ? Route{Reason::overflow} : Route::after(status);
+  }
   if (route) {
     ledger_->statistics.count(operation, is_stocked<Op>() ? Path::stock : Path::backend);
   } else if (falls_back(operation, route)) {
@@ -250,12 +276,16 @@ Waking Offload::waking() const noexcept {
 
 bool Offload::is_used_in_earnest() {
   ProcessState& process = process_.get();
-  if (process.in_earnest.load(std::memory_order_relaxed)) return true;
+  if (process.in_earnest.load(std::memory_order_acquire)) return true;
   if (process.uses.fetch_add(1, std::memory_order_relaxed) < uses_before_opening ||
       Time::clock::now() < process.first_use + time_before_opening) {
     return false;
   }
-  arrange_close_at_exit();
+  if (settings_.fallback && !machinery_->plant.backend.is_daemon() && !has_memory_for_threads()) {
+    process.lacks_memory = true;
+  } else {
+    arrange_close_at_exit();
+  }
   process.in_earnest = true;
   return true;
 }
@@ -315,6 +345,7 @@ void Offload::arrange_close_at_exit() {
       process.exiting = true;
       shut_down();
     });
+    if (!machinery_->plant.backend.is_daemon()) machinery_->last_thread_watch.get();
   }
 }
 

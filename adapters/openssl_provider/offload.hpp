@@ -12,6 +12,7 @@
 
 #include "gbp/result.hpp"
 #include "ledger.hpp"
+#include "random_generator.hpp"
 #include "settings.hpp"
 #include "wake_event.hpp"
 
@@ -57,8 +58,8 @@ struct Caller {
 
 class Offload {
  public:
-  // Starts no thread and opens no device.
-  explicit Offload(const Settings& settings);
+  // Starts no thread and opens no device. `openssl` must outlive it.
+  Offload(const Settings& settings, const DefaultProvider& openssl);
   Offload(const Offload&) = delete;
   Offload& operator=(const Offload&) = delete;
   ~Offload();
@@ -100,6 +101,7 @@ class Offload {
     const Time first_use = Time::clock::now();
     std::atomic<unsigned> uses{0};
     std::atomic<bool> in_earnest{false};
+    std::atomic<bool> lacks_memory{false};  // for threads, when it came to be used in earnest
     std::atomic<Time> start_asked_for{Time::max()};
     std::atomic<bool> closes_at_exit{false};
     std::atomic<bool> exiting{false};
@@ -109,6 +111,8 @@ class Offload {
 
   template <class Op>
   [[nodiscard]] bool is_stocked() const noexcept;
+  template <class Op>
+  [[nodiscard]] Reason why_unsuited() const noexcept;
   template <class Op>
   [[nodiscard]] Route route_on(Track<Op>& track, bool is_reserve, Caller caller);
   template <class Op>
@@ -127,6 +131,8 @@ class Offload {
   bool shut_down() noexcept;
 
   const Settings settings_;
+  const RandomGenerator generator_;
+  const DescriptorCapacity descriptor_capacity_;
   const std::shared_ptr<Ledger> ledger_;
   detail::PerProcess<ProcessState> process_;
   std::unique_ptr<Machinery> machinery_;

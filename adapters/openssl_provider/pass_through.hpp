@@ -2,6 +2,7 @@
 // which swaps gbp's for the inner one.
 #pragma once
 
+#include <string>
 #include <utility>
 
 #include "guard.hpp"
@@ -27,11 +28,14 @@ class PassThrough {
     if (inner_[entry] != nullptr) set_guarded<Function>(table, entry);
   }
 
-  // Making, copying and freeing a context. A property query is dropped: it may name gbp, and the
-  // inner library context has only one provider to choose from.
+  // Making, copying and freeing a context.
   template <int Id, class... Query>
   void own_contexts(Entry<Id, void*(void*, Query...)> create, auto copy, auto destroy) noexcept {
-    replace<&make_context<decltype(create), Query...>>(create);
+    if constexpr (sizeof...(Query) == 0) {
+      replace<&make_context<decltype(create)>>(create);
+    } else {
+      replace<&make_context_for_query<decltype(create)>>(create);
+    }
     replace<&copy_context>(copy);
     deletes<Context>(destroy);
   }
@@ -41,7 +45,7 @@ class PassThrough {
     set(entry, &delete_erased<T>);
   }
 
-  // Functions whose first argument is the provider context.
+  // Parameter lists, whose first argument is the provider context.
   void via_provider(auto... entry) noexcept { (set(entry, provider_thunk(entry)), ...); }
 
   // Functions whose first argument is the operation context.
@@ -55,10 +59,23 @@ class PassThrough {
     if (inner_[entry] != nullptr) table.set(entry, function);
   }
 
-  template <class Create, class... Query>
-  static Context* make_context(Provider& provider, Query... /*query*/) {
-    auto inner = Context::make(provider, Create{}, Query{}...);
+  static Context* adopt(auto inner) {
     return inner.get() == nullptr ? nullptr : new Context{{std::move(inner)}};
+  }
+
+  template <class Create>
+  static Context* make_context(Provider& provider) {
+    return adopt(Context::make(provider, Create{}));
+  }
+
+  template <class Create>
+  static Context* make_context_for_query(Provider& provider, const char* query) {
+    std::string for_hashes = without_gbp(query);
+    Context* const made = adopt(Context::make(provider, Create{}, query_or_null(for_hashes)));
+    if constexpr (requires { made->hash_query; }) {
+      if (made != nullptr) made->hash_query = std::move(for_hashes);
+    }
+    return made;
   }
 
   static Context* copy_context(const Context& context) { return new Context{context}; }
@@ -68,7 +85,7 @@ class PassThrough {
     return +[](void* context, Args... args) -> R {
       const Provider& provider = Provider::from(context);
       return provider.inner(Context::algorithm)[Entry<Id, R(void*, Args...)>{}](
-          provider.inner_context(), args...);
+          provider.listing_context(), args...);
     };
   }
 
@@ -85,7 +102,7 @@ class PassThrough {
       const Provider& provider = Provider::from(provider_context);
       return provider.inner(Context::algorithm)[Entry<Id, R(void*, void*)>{}](
           context == nullptr ? nullptr : static_cast<Context*>(context)->get(),
-          provider.inner_context());
+          provider.listing_context());
     };
   }
 

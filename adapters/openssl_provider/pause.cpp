@@ -1,7 +1,5 @@
 #include "pause.hpp"
 
-#include <sys/eventfd.h>
-
 #include <chrono>
 #include <memory>
 #include <thread>
@@ -42,16 +40,17 @@ bool Waiter::can_wait(ASYNC_JOB* job, Waking waking) noexcept {
           (waiter->event_ || has_callback(context)));
 }
 
-Waiter::Held Waiter::of(ASYNC_JOB* job, Waking waking) {
+Waiter::Held Waiter::of(ASYNC_JOB* job, Waking waking, const DescriptorCapacity& capacity) {
   ASYNC_WAIT_CTX* const context = ASYNC_get_wait_ctx(job);
-  if (Waiter* const existing = waiter_in(context)) return Held{existing};
+  if (Waiter* const existing = waiter_in(context)) {
+    return Held{has_callback(context) || existing->event_->is_open() ? existing : nullptr};
+  }
   if (has_callback(context)) return Held{new Waiter{context, waking, nullptr}};
-  auto event = make_wake_event(waking);
+  auto event = WakeEvent::make(waking, capacity);
   return Held{event ? new Waiter{context, waking, std::move(event)} : nullptr};
 }
 
-Waiter::Waiter(ASYNC_WAIT_CTX* context, Waking waking,
-               std::shared_ptr<const detail::Descriptor> event)
+Waiter::Waiter(ASYNC_WAIT_CTX* context, Waking waking, std::shared_ptr<const WakeEvent> event)
     : context_{context}, event_{std::move(event)}, by_timer_{waking == Waking::by_timer} {}
 
 Waiter::~Waiter() {
@@ -68,6 +67,8 @@ Waiter::~Waiter() {
   wait_until_woken();
   if (!busy_) return;  // await() has wiped each response
   ledger_->job_abandoned();
+  end_waiting();
+  stack_.give_back();
   detail::ct::wipe(small_response_);
   detail::ct::wipe(large_response_.data(), large_response_.size());
 }
@@ -89,7 +90,7 @@ void Waiter::finish(Status status) noexcept {
   if (callback != nullptr) {
     callback(argument);
   } else if (!by_timer_) {
-    ::eventfd_write(event_->get(), 1);
+    event_->add_one();
   }
   waking_.fetch_sub(1, std::memory_order_release);
 }
@@ -101,11 +102,18 @@ void Waiter::begin_waiting(const Ticket& ticket) noexcept {
     delete static_cast<Waiter*>(owned);
   };
   enrolled_ =
-      enrolled_ || ASYNC_WAIT_CTX_set_wait_fd(context_, &waiter_key, event_ ? event_->get() : -1,
+      enrolled_ || ASYNC_WAIT_CTX_set_wait_fd(context_, &waiter_key, event_ ? event_->number() : -1,
                                               this, clean_up) == 1;
   ticket_ = ticket;
+  stack_ = JobStack::current();
+  is_counted_ = ledger_->begin_pause();
   busy_ = true;
   ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
+}
+
+void Waiter::end_waiting() noexcept {
+  if (is_counted_) ledger_->end_counted_pause();
+  busy_ = false;
 }
 
 Status Waiter::pause(const Ticket& ticket) noexcept {
@@ -124,11 +132,10 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
     std::this_thread::yield();
   }
 
-  busy_ = false;
+  end_waiting();
   if (callback_ == nullptr) {
     wait_until_woken();  // or the write could land after the read, and wake the next pause
-    eventfd_t ignored = 0;
-    ::eventfd_read(event_->get(), &ignored);
+    event_->take_one();
   }
   return status;
 }
@@ -143,7 +150,7 @@ Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept
   unsigned sleeps = 0;
   // At least once, even if another thread has just collected the answer: see `Held`.
   for (Alarm::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
-    set_timer(*event_, chore.alarm->next_sleep(slept));
+    event_->set_timer(chore.alarm->next_sleep(slept));
     if (enrolled_) ASYNC_pause_job();
     if (!process_.is_current()) return Status::forked;
     if (status() == Status::pending) chore.advance(chore.argument);
@@ -151,8 +158,8 @@ Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept
   }
   chore.alarm->learn(sleeps <= 1);
 
-  busy_ = false;
-  if (event_.use_count() == 1) set_timer(*event_, {});  // or other jobs wait for it too
+  end_waiting();
+  if (event_.use_count() == 1) event_->set_timer({});  // or other jobs wait for it too
   return status();
 }
 

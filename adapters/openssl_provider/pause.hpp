@@ -13,11 +13,11 @@
 #include <vector>
 
 #include "alarm.hpp"
-#include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/result.hpp"
 #include "gbp/ticket.hpp"
+#include "job_stack.hpp"
 #include "offload.hpp"
 #include "request_secrets.hpp"
 
@@ -28,7 +28,7 @@ namespace gbp::provider {
 // needs.
 //
 // A paused job may never be resumed. The only notice is that its context is freed, which abandons
-// the request and waits until no worker is still waking the job.
+// the request, waits until no worker is still waking the job, and gives back the job's stack.
 class Waiter {
  public:
   // What a job that is woken by a timer does in a worker's stead.
@@ -50,7 +50,7 @@ class Waiter {
   // False if there is no job, or it could not be woken.
   static bool can_wait(ASYNC_JOB* job, Waking waking) noexcept;
   // Requires can_wait(). Null if there is no descriptor to be had. Throws std::bad_alloc.
-  static Held of(ASYNC_JOB* job, Waking waking);
+  static Held of(ASYNC_JOB* job, Waking waking, const DescriptorCapacity& capacity);
 
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
@@ -101,7 +101,7 @@ class Waiter {
     }
   };
 
-  Waiter(ASYNC_WAIT_CTX* context, Waking waking, std::shared_ptr<const detail::Descriptor> event);
+  Waiter(ASYNC_WAIT_CTX* context, Waking waking, std::shared_ptr<const WakeEvent> event);
 
   template <std::size_t Size>
   std::byte* room_for() {
@@ -116,15 +116,18 @@ class Waiter {
   void prepare() noexcept;
   void finish(Status status) noexcept;
   void begin_waiting(const Ticket& ticket) noexcept;
+  void end_waiting() noexcept;
   Status pause(const Ticket& ticket) noexcept;
   Status pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept;
   void wait_until_woken() const noexcept;
 
   const detail::ProcessTag process_ = detail::ProcessTag::current();
   ASYNC_WAIT_CTX* const context_;
-  const std::shared_ptr<const detail::Descriptor> event_;  // null if it began with a callback
+  const std::shared_ptr<const WakeEvent> event_;  // null if it began with a callback
   Ticket ticket_;
   std::shared_ptr<Ledger> ledger_;  // of the provider that paused last
+  JobStack stack_;                  // of the job that paused last
+  bool is_counted_ = false;         // see Ledger::begin_pause
   bool enrolled_ = false;
   bool busy_ = false;  // a job is paused here, perhaps for good, so no other may use the context
   std::vector<std::byte> large_response_;  // all zeros between requests

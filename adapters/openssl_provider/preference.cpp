@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "default_provider.hpp"
+#include "setting_value.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -60,12 +61,21 @@ void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
     }
     OSSL_PROVIDER_unquery_operation(other, operation, list);
   };
-  const auto visit = [](OSSL_PROVIDER* other, void* erased) {
-    (*static_cast<decltype(yield_to)*>(erased))(other);
-    return 1;
-  };
-  if (OSSL_PROVIDER_do_all(library, visit, &yield_to) == 1) return;
+  if (for_each_provider(library, yield_to)) return;
   for (OSSL_ALGORITHM& algorithm : own) algorithm.property_definition = plain_properties;
+}
+
+std::string without_gbp(const char* query) {
+  const std::string_view whole = query == nullptr ? "" : query;
+  std::string rest;
+  for (std::size_t first = 0; first < whole.size();) {
+    const std::string_view clause = whole.substr(first, whole.find(',', first) - first);
+    if (lower_case(clause).find("gbp") == std::string::npos) {
+      rest.append(rest.empty() ? "" : ",").append(clause);
+    }
+    first += clause.size() + 1;
+  }
+  return rest;
 }
 
 }  // namespace gbp::provider

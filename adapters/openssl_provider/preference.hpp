@@ -10,6 +10,7 @@
 #include <openssl/core.h>
 
 #include <span>
+#include <string>
 
 namespace gbp::provider {
 
@@ -20,5 +21,14 @@ inline constexpr const char* preferred_properties = "provider=gbp,gbp.preferred=
 // in `library` now.
 void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
                        OSSL_LIB_CTX* library) noexcept;
+
+// A program's property query, which may be null, less its clauses about gbp. The rest also chooses
+// the hashes of an operation, none of which is gbp's.
+std::string without_gbp(const char* query);
+
+// Null for an empty query, as OpenSSL's functions take it.
+inline const char* query_or_null(const std::string& query) noexcept {
+  return query.empty() ? nullptr : query.c_str();
+}
 
 }  // namespace gbp::provider

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <array>
+#include <initializer_list>
 #include <stdexcept>
 
 #include "guard.hpp"
+#include "logging.hpp"
 #include "octet_parameters.hpp"
 
 namespace gbp::provider {
@@ -39,7 +41,8 @@ int describe_group(const KemScheme& scheme, OSSL_CALLBACK* callback, void* argum
 
 }  // namespace
 
-Provider::Provider(const Core& core) : core_{core}, offload_{read_settings()} {
+Provider::Provider(const Core& core) : core_{core}, offload_{read_settings(), default_} {
+  direct_log(offload_.settings().log);
   core.warn_if_foreign();
   const Settings& settings = offload_.settings();
   for (std::size_t i = 0; i < algorithms.size(); ++i) {
@@ -48,11 +51,12 @@ Provider::Provider(const Core& core) : core_{core}, offload_{read_settings()} {
     if (inner == nullptr) continue;  // this OpenSSL is too old for it, or was built without it
     inner_tables_.at(i) = DispatchTable{inner->implementation};
     own_tables_.at(i) = algorithm.make_table(inner_tables_.at(i));
-    if (std::ranges::count(encoded_key_types, static_cast<AlgorithmId>(i),
-                           &EncodedKeyType::keymgmt) != 0) {
-      own_tables_.at(i).set(keymgmt::load, &load_decoded_key);
+    if (!settings.is_on(algorithm.family)) continue;
+    if (algorithm.operation == OSSL_OP_KEYMGMT) {
+      offer_keys(*inner, algorithm.name, own_tables_.at(i), algorithm.conversion);
+    } else {
+      offer(algorithm.operation, *inner, own_tables_.at(i));
     }
-    if (settings.is_on(algorithm.family)) offer(algorithm.operation, *inner, own_tables_.at(i));
   }
   if (settings.is_on(Family::mlkem)) {
     for (std::size_t i = 0; i < kem_schemes.size(); ++i) offer_kem(i);
@@ -63,6 +67,16 @@ void Provider::offer(int operation, const OSSL_ALGORITHM& as, const DispatchTabl
   offered_[operation].algorithms.push_back({as.algorithm_names, plain_properties,
                                             offered_tables_.emplace_back(table.entries()).data(),
                                             as.algorithm_description});
+}
+
+// Without a conversion, the type has no key files.
+void Provider::offer_keys(const OSSL_ALGORITHM& as, std::string_view name, DispatchTable& table,
+                          const KeyConversion* conversion) {
+  if (conversion != nullptr) {
+    table.set(keymgmt::load, &load_decoded_key);
+    encoded_key_types_.push_back({name, DispatchTable{as.implementation}, table, conversion});
+  }
+  offer(OSSL_OP_KEYMGMT, as, table);
 }
 
 void Provider::offer_kem(std::size_t index) {
@@ -76,17 +90,40 @@ void Provider::offer_kem(std::size_t index) {
   if (keys == nullptr || kem == nullptr) {
     keys = kem = &added;
     added_groups_.push_back(&scheme);
-  } else if (!scheme.is_hybrid()) {
-    inner_mlkem_[scheme.set] = {DispatchTable{keys->implementation},
-                                DispatchTable{kem->implementation}};
+  } else {
+    inner_kems_[&scheme] = {DispatchTable{keys->implementation},
+                            DispatchTable{kem->implementation}};
   }
-  offer(OSSL_OP_KEYMGMT, *keys, kem_keymgmt_table(index));
+  DispatchTable own_keys = kem_keymgmt_table(index);
+  const bool has_files = keys != &added && !scheme.is_hybrid();
+  offer_keys(*keys, scheme.name, own_keys, has_files ? &mlkem_conversion : nullptr);
   offer(OSSL_OP_KEM, *kem, kem_table(scheme));
 }
 
+const KemTables* Provider::inner_kem(const KemScheme& scheme) const noexcept {
+  const auto found = inner_kems_.find(&scheme);
+  return found == inner_kems_.end() ? nullptr : &found->second;
+}
+
 const KemTables* Provider::inner_mlkem(int set) const noexcept {
-  const auto found = inner_mlkem_.find(set);
-  return found == inner_mlkem_.end() ? nullptr : &found->second;
+  return inner_kem(*std::ranges::find(kem_schemes, set, &KemScheme::set));  // the hybrids come last
+}
+
+// These settings of the default provider's change which parts a key keeps, and which it tests. Only
+// that provider's own keys follow them.
+bool Provider::is_left_to_openssl(const OSSL_ALGORITHM& algorithm) const noexcept {
+  const OSSL_PROVIDER* const configured = default_.in_program();
+  const auto sets_any = [&](std::initializer_list<const char*> names) {
+    return configured != nullptr && std::ranges::any_of(names, [&](const char* name) {
+             return core_.parameter_of(configured, name) != nullptr;
+           });
+  };
+  const std::string_view names = algorithm.algorithm_names;
+  if (names.find("ML-DSA-") != std::string_view::npos) {
+    return sets_any({"ml-dsa.retain_seed", "ml-dsa.prefer_seed"});
+  }
+  return names.find("ML-KEM-") != std::string_view::npos && !inner_kems_.empty() &&
+         sets_any({"ml-kem.retain_seed", "ml-kem.prefer_seed", "ml-kem.import_pct_type"});
 }
 
 // The core hands over only the names that a provider asks for. To notice a misspelt one, gbp reads
@@ -96,7 +133,8 @@ Settings Provider::read_settings() const {
   support::ConfigFile::Section section;
   if (const char* name = configured(OSSL_PROV_PARAM_CORE_PROV_NAME)) {
     try {
-      const support::ConfigFile file{support::ConfigFile::default_path(), default_.library()};
+      const support::ConfigFile file{support::ConfigFile::default_path(),
+                                     default_.detached().library};
       section = file.section(file.provider_section(name));
     } catch (const std::runtime_error&) {
       section.clear();  // OpenSSL cannot have loaded it either, so gbp was configured elsewhere
@@ -106,22 +144,6 @@ Settings Provider::read_settings() const {
   std::erase_if(section,
                 [&](const auto& entry) { return configured(entry.first.c_str()) == nullptr; });
   return Settings::read(configured, section);
-}
-
-EVP_KDF* Provider::default_kdf() const {
-  const auto make = [&] {
-    DefaultKdf made{core_.make_child(), nullptr};
-    const auto fetch = [&](OSSL_LIB_CTX* from) {
-      made.kdf.reset(EVP_KDF_fetch(from, "TLS13-KDF", "provider=default"));
-    };
-    ERR_set_mark();
-    if (made.library) fetch(made.library.get());
-    ERR_pop_to_mark();
-    if (!made.kdf) fetch(default_.library());  // the application has not activated it
-    if (!made.kdf) throw std::runtime_error{"cannot fetch the default provider's TLS13-KDF"};
-    return made;
-  };
-  return default_kdf_.get(make).kdf.get();
 }
 
 const char* Provider::lend(const char* name, const std::string& text) {
@@ -140,6 +162,7 @@ const OSSL_ALGORITHM* Provider::offered(int operation) const {
   if (found == offered_.end()) return nullptr;
   const auto make = [&] {
     std::vector<OSSL_ALGORITHM> list = found->second.algorithms;
+    std::erase_if(list, [&](const OSSL_ALGORITHM& one) { return is_left_to_openssl(one); });
     if (library_) assign_properties(list, operation, *library_);
     list.push_back({});
     return list;

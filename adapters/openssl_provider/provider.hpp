@@ -1,7 +1,6 @@
 #pragma once
 
 #include <openssl/core.h>
-#include <openssl/kdf.h>
 
 #include <array>
 #include <cstddef>
@@ -42,14 +41,13 @@ class Provider {
   [[nodiscard]] const DispatchTable& inner(AlgorithmId id) const noexcept {
     return inner_tables_[static_cast<std::size_t>(id)];
   }
-  // Null if this OpenSSL has no ML-KEM.
+  // Null if this OpenSSL lacks the scheme.
+  [[nodiscard]] const KemTables* inner_kem(const KemScheme& scheme) const noexcept;
   [[nodiscard]] const KemTables* inner_mlkem(int set) const noexcept;
-  [[nodiscard]] void* inner_context() const noexcept { return default_.context(); }
-  [[nodiscard]] OSSL_LIB_CTX* inner_library() const noexcept { return default_.library(); }
-
-  // The default provider's TLS13-KDF, where it finds the digests of the application's providers.
-  // Throws std::runtime_error.
-  [[nodiscard]] EVP_KDF* default_kdf() const;
+  [[nodiscard]] void* inner_context() const noexcept { return default_.instance().context; }
+  [[nodiscard]] OSSL_LIB_CTX* inner_library() const noexcept { return default_.instance().library; }
+  // For functions that only list parameters, which OpenSSL may call while it holds its locks.
+  [[nodiscard]] void* listing_context() const noexcept { return default_.detached().context; }
 
   // gbp's functions for one of its algorithms, which take this object as their context.
   [[nodiscard]] const DispatchTable& own(AlgorithmId id) const noexcept {
@@ -59,7 +57,7 @@ class Provider {
   [[nodiscard]] const DefaultProvider& default_provider() const noexcept { return default_; }
   // See Core::library.
   [[nodiscard]] std::optional<OSSL_LIB_CTX*> program_library() const noexcept { return library_; }
-  [[nodiscard]] bool is_on(Family family) const { return offload_.settings().is_on(family); }
+  [[nodiscard]] const auto& encoded_key_types() const noexcept { return encoded_key_types_; }
 
   [[nodiscard]] Offload& offload() noexcept { return offload_; }
   [[nodiscard]] const auto& copying_callback() const noexcept { return copying_callback_; }
@@ -83,6 +81,9 @@ class Provider {
   [[nodiscard]] Settings read_settings() const;
   void offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table);
   void offer_kem(std::size_t index);
+  void offer_keys(const OSSL_ALGORITHM& as, std::string_view name, DispatchTable& table,
+                  const KeyConversion* conversion);
+  [[nodiscard]] bool is_left_to_openssl(const OSSL_ALGORITHM& algorithm) const noexcept;
   [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
   // The default provider's entries in which `key_parameter` names one of gbp's key types.
   int repeat(const char* capability, const char* key_parameter, OSSL_CALLBACK* callback,
@@ -95,11 +96,6 @@ class Provider {
     std::map<std::pair<std::thread::id, std::string>, std::string> texts{};
   };
 
-  struct DefaultKdf {
-    support::LibraryContext library;
-    support::Handle<EVP_KDF, EVP_KDF_free> kdf;
-  };
-
   struct Offered {
     std::vector<OSSL_ALGORITHM> algorithms;
     Lazy<std::vector<OSSL_ALGORITHM>> with_properties;  // and a terminator
@@ -107,12 +103,12 @@ class Provider {
 
   Core core_;
   const std::optional<OSSL_LIB_CTX*> library_ = core_.library();
-  DefaultProvider default_;
-  Lazy<DefaultKdf> default_kdf_;
+  const DefaultProvider default_{library_};
   detail::PerProcess<LentTexts> lent_;
   std::array<DispatchTable, algorithms.size()> inner_tables_;
   std::array<DispatchTable, algorithms.size()> own_tables_;
-  std::map<int, KemTables> inner_mlkem_;  // by parameter set
+  std::map<const KemScheme*, KemTables> inner_kems_;
+  std::list<EncodedKeyType> encoded_key_types_;
   std::vector<const KemScheme*> added_groups_;
   std::list<std::vector<OSSL_DISPATCH>> offered_tables_;
   std::map<int, Offered> offered_;  // by operation

@@ -68,13 +68,15 @@ RsaEncoding::RsaEncoding(OSSL_LIB_CTX* library, const RsaOptions& options)
   if (options.hash.empty()) {
     if (options.padding == RSA_NO_PADDING) form_ = Form::raw;
     if (options.padding == RSA_PKCS1_PADDING) form_ = Form::v1_5;
-  } else if (options.padding == RSA_PKCS1_PADDING && hash_.begin(library, options.hash)) {
+  } else if (options.padding == RSA_PKCS1_PADDING &&
+             hash_.begin(library, options.hash, options.hash_query)) {
     if (auto prefix = digest_info_prefix(hash_)) {
       prefix_ = std::move(*prefix);
       form_ = Form::v1_5;
     }
-  } else if (options.padding == RSA_PKCS1_PSS_PADDING && hash_.begin(library, options.hash) &&
-             mask_hash_.begin(library, options.mask_hash)) {
+  } else if (options.padding == RSA_PKCS1_PSS_PADDING &&
+             hash_.begin(library, options.hash, options.hash_query) &&
+             mask_hash_.begin(library, options.mask_hash, options.hash_query)) {
     form_ = Form::pss;
   }
 }

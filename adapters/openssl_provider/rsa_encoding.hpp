@@ -17,6 +17,7 @@ struct RsaOptions {
   int salt_size = 0;  // or RSA_PSS_SALTLEN_DIGEST and so on
   HashName hash{};
   HashName mask_hash{};
+  const char* hash_query = nullptr;  // the properties that choose both
 };
 
 // Makes the block that a private operation signs. Its hashes are looked up once for any number of

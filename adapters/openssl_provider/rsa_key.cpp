@@ -3,7 +3,9 @@
 
 #include "rsa_key.hpp"
 
+#include <openssl/bn.h>
 #include <openssl/core_names.h>
+#include <openssl/encoder.h>
 #include <openssl/params.h>
 
 #include <array>
@@ -38,6 +40,23 @@ class RsaNumber {
  private:
   std::vector<std::uint8_t> bytes_;
 };
+
+// Fermat's test to the base 2, in constant time. It is true also if there is no memory for it.
+bool seems_prime(const RsaNumber& factor) noexcept {
+  using Number = support::Handle<BIGNUM, BN_clear_free>;
+  const support::Handle<BN_CTX, BN_CTX_free> scratch{BN_CTX_secure_new()};
+  const Number prime{BN_secure_new()};
+  const Number power{BN_secure_new()};
+  const Number two{BN_new()};
+  ERR_set_mark();
+  const bool computed = scratch && prime && power && two && BN_set_word(two.get(), 2) == 1 &&
+                        BN_bin2bn(factor.bytes().data(), static_cast<int>(factor.bytes().size()),
+                                  prime.get()) != nullptr &&
+                        BN_mod_exp_mont_consttime(power.get(), two.get(), prime.get(), prime.get(),
+                                                  scratch.get(), nullptr) == 1;
+  ERR_pop_to_mark();
+  return !computed || BN_is_word(power.get(), 2) == 1;
+}
 
 template <AlgorithmId Id>
 struct RsaGeneration : Inner<Id, keymgmt::gen_cleanup> {
@@ -74,14 +93,45 @@ bool has_named_hashes(const RsaKey& key) noexcept {
              .get() != nullptr;
 }
 
+// Where an export notes its callback while this thread is in is_for_an_encoder().
+constinit thread_local OSSL_CALLBACK** sought_callback = nullptr;
+
+// If a query rules gbp's encoders out, OpenSSL prints an RSA key's parameters by importing them
+// alone into the default provider, whose encoder then crashes for want of a modulus. libcrypto does
+// not export the callback of such an import. So this asks for one, and sees what gbp is called
+// with.
+bool is_for_an_encoder(const Provider& provider, OSSL_CALLBACK* callback) noexcept {
+  if (sought_callback != nullptr) *sought_callback = callback;
+  const auto library = provider.program_library();
+  if (sought_callback != nullptr || !library) return true;
+
+  ERR_set_mark();
+  const support::KeyContext maker{EVP_PKEY_CTX_new_from_name(*library, "RSA", plain_properties)};
+  OSSL_PARAM nothing = OSSL_PARAM_construct_end();
+  EVP_PKEY* made = nullptr;
+  if (maker && EVP_PKEY_fromdata_init(maker.get()) == 1) {
+    EVP_PKEY_fromdata(maker.get(), &made, EVP_PKEY_KEY_PARAMETERS, &nothing);
+  }
+  const support::Key blank{made};
+  const support::Handle<OSSL_ENCODER_CTX, OSSL_ENCODER_CTX_free> encoder{
+      OSSL_ENCODER_CTX_new_for_pkey(blank.get(), EVP_PKEY_KEY_PARAMETERS, "TEXT", nullptr,
+                                    "provider=default")};
+  const support::Handle<BIO, BIO_free> nowhere{BIO_new(BIO_s_null())};
+  OSSL_CALLBACK* found = nullptr;
+  sought_callback = &found;
+  if (encoder && nowhere) OSSL_ENCODER_to_bio(encoder.get(), nowhere.get());
+  sought_callback = nullptr;
+  ERR_pop_to_mark();
+  return callback == found;
+}
+
 // gbp's export names both hashes, or fails.
-template <AlgorithmId Id>
 int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* callback,
                    void* argument) {
-  // OpenSSL prints an RSA key's parameters by importing them alone into the default provider, whose
-  // text encoder then crashes for want of a modulus. An RSA-PSS key has gbp's encoder instead.
-  const bool has_encoder = Id != AlgorithmId::rsa_keymgmt && key->provider().program_library();
-  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0 && !has_encoder) return 0;
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0 &&
+      is_for_an_encoder(key->provider(), callback)) {
+    return 0;
+  }
   auto complete = [&](const OSSL_PARAM* parameters) {
     if (!leaves_out_a_hash(parameters)) return callback(parameters, argument);
     if (!has_named_hashes(*key)) {
@@ -111,7 +161,7 @@ int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* p
 template <AlgorithmId Id>
 DispatchTable rsa_key_table(const DispatchTable& inner) {
   InnerKeyManagement<RsaKey, RsaGeneration<Id>> management{inner};
-  management.template replace<&export_rsa_key<Id>>(keymgmt::export_key);
+  management.template replace<&export_rsa_key>(keymgmt::export_key);
   management.template replace<&import_rsa_key>(keymgmt::import_key);
   return management.table;
 }
@@ -121,6 +171,14 @@ DispatchTable rsa_key_table(const DispatchTable& inner) {
 int RsaKey::read_bits() const noexcept {
   int bits = 0;
   return ask(inner_, OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_BITS, &bits)) ? bits : 0;
+}
+
+void RsaKey::test_primes() const {
+  primes_pass_.get([&] {
+    const auto size = static_cast<std::size_t>(read_bits() / 8);
+    return seems_prime({inner_, OSSL_PKEY_PARAM_RSA_FACTOR1, size}) &&
+           seems_prime({inner_, OSSL_PKEY_PARAM_RSA_FACTOR2, size});
+  });
 }
 
 // A third prime shows in that the first two do not make n.

@@ -39,13 +39,21 @@ class RsaKey : public KeyHandle<RsaKey, InnerRsaKey> {
   // Null if gbp cannot sign with this key.
   template <int Bits>
   [[nodiscard]] const rsa::SigningKey<Bits>* signing_key() const {
+    if (const bool* const passed = primes_pass_.find(); passed != nullptr && !*passed)
+      return nullptr;
     const auto& key = std::get<Prepared<Bits>>(prepared_).get([&] { return prepare<Bits>(); });
     return key ? &*key : nullptr;
   }
 
+  // With a factor that is not prime, each of a back end's results fails its check, which looks like
+  // the device's fault. So after a request has failed, this tests the factors, once. A key that
+  // fails is left to OpenSSL.
+  void test_primes() const;
+
   // Calls a function of the default provider that changes its key, as it may even if it fails.
   int change(auto entry, auto... arguments) {
     bits_.reset();
+    primes_pass_.reset();
     std::apply([](auto&... each) { (each.reset(), ...); }, prepared_);
     return inner_.pass(entry, arguments...);
   }
@@ -60,6 +68,7 @@ class RsaKey : public KeyHandle<RsaKey, InnerRsaKey> {
 
   InnerRsaKey inner_;
   Lazy<int> bits_;
+  Lazy<bool> primes_pass_;
   std::tuple<Prepared<2048>, Prepared<3072>, Prepared<4096>> prepared_;
 };
 

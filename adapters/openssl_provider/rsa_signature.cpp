@@ -110,6 +110,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
  private:
   void note(const OSSL_PARAM* parameters) {
     encoding.reset();
+    note_hash_query(parameters);
     plain = plain && has_only_options(
                          parameters,
                          {OSSL_SIGNATURE_PARAM_PAD_MODE, OSSL_SIGNATURE_PARAM_PSS_SALTLEN,
@@ -126,7 +127,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
   }
 
   [[nodiscard]] RsaOptions options() const {
-    RsaOptions chosen;
+    RsaOptions chosen{.hash_query = query_or_null(hash_query)};
     std::array list{OSSL_PARAM_construct_int(OSSL_SIGNATURE_PARAM_PAD_MODE, &chosen.padding),
                     OSSL_PARAM_construct_int(OSSL_SIGNATURE_PARAM_PSS_SALTLEN, &chosen.salt_size),
                     chosen.hash.parameter(OSSL_SIGNATURE_PARAM_DIGEST),
@@ -164,7 +165,9 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
     if (!encoding) encoding.emplace(provider().inner_library(), options());
     typename Private::Request request{*prepared};
     if (!encoding->encode(request.block, input)) return offload.decline<Private>();
-    return offload.send<Private>(route, std::move(request));
+    Outcome<Private> outcome = offload.send<Private>(route, std::move(request));
+    if (!outcome || outcome->status() == Status::wrong_result) key->test_primes();
+    return outcome;
   }
 };
 

@@ -17,6 +17,7 @@ using namespace std::string_view_literals;
 constexpr std::array backends{"auto"sv,   "cuda"sv, "hip"sv, "multibuffer"sv,
                               "daemon"sv, "host"sv, "none"sv};
 constexpr std::array offloads_when{"auto"sv, "always"sv, "never"sv};
+constexpr std::array logs{"auto"sv, "stderr"sv, "syslog"sv, "none"sv};
 constexpr std::array family_names{"x25519"sv, "p256"sv,  "ed25519"sv, "rsa"sv,
                                   "mlkem"sv,  "mldsa"sv, "kdf"sv};
 
@@ -62,6 +63,10 @@ constexpr auto all_settings = std::to_array<Setting>({
     {"pinned_memory", &assign<&Settings::pinned_memory, &SettingValue::bytes>},
     {"stock_memory", &assign<&Settings::stock_memory, &SettingValue::bytes>},
     {"max_abandoned", &assign<&Settings::max_abandoned, &SettingValue::count>},
+    {"log",
+     [](Settings& settings, const SettingValue& value) {
+       settings.log = static_cast<LogChoice>(value.one_of(logs));
+     }},
     family_switch<Family::x25519>,
     family_switch<Family::p256>,
     family_switch<Family::ed25519>,

@@ -19,6 +19,7 @@ namespace gbp::provider {
 
 enum class BackendChoice : std::uint8_t { automatic, cuda, hip, multibuffer, daemon, host, none };
 enum class OffloadChoice : std::uint8_t { automatic, always, never };
+enum class LogChoice : std::uint8_t { automatic, standard_error, syslog, none };
 
 // Algorithms that are switched on or off together.
 enum class Family : std::uint8_t { x25519, p256, ed25519, rsa, mlkem, mldsa, kdf };
@@ -36,6 +37,7 @@ struct Settings {
   std::size_t pinned_memory = std::size_t{256} << 20;
   std::size_t stock_memory = std::size_t{32} << 20;
   std::uint64_t max_abandoned = 1000;
+  LogChoice log = LogChoice::automatic;
   std::array<bool, 7> families{true, true, true, true, true, true, true};
 
   bool operator==(const Settings&) const = default;

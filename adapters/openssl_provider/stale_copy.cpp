@@ -32,7 +32,8 @@ OSSL_CALLBACK* find_copying_callback(const Provider& provider, const char* type,
   if (!library) return nullptr;
   ERR_set_mark();
   const support::Key own = key_of_parameters(*library, plain_properties, type, group);
-  const support::Key other = key_of_parameters(provider.inner_library(), nullptr, type, group);
+  const support::Key other =
+      key_of_parameters(provider.default_provider().detached().library, nullptr, type, group);
   OSSL_CALLBACK* found = nullptr;
   sought_callback = &found;
   if (own && other) EVP_PKEY_parameters_eq(own.get(), other.get());

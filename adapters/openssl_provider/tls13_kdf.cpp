@@ -1,14 +1,14 @@
 // TLS13-KDF. libssl makes a context for each of the 19 steps of a handshake and uses it once, so
 // that use is made lean. Any other goes to the default provider.
 
-#include <openssl/kdf.h>
-
 #include <new>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include "gbp/detail/wiped.hpp"
 #include "guard.hpp"
+#include "inner.hpp"
 #include "key_schedule.hpp"
 #include "provider.hpp"
 
@@ -19,10 +19,7 @@ class Tls13Kdf {
  public:
   static Tls13Kdf* create(Provider& provider) { return new Tls13Kdf{provider}; }
 
-  static Tls13Kdf* copy(Tls13Kdf& self) {
-    Context inner{EVP_KDF_CTX_dup(self.inner())};
-    return inner ? new Tls13Kdf{self.provider_, std::move(inner)} : nullptr;
-  }
+  static Tls13Kdf* copy(Tls13Kdf& self) { return new Tls13Kdf{self.provider_, self.inner()}; }
 
   static void reset(void* context) noexcept {
     auto& self = *static_cast<Tls13Kdf*>(context);
@@ -35,7 +32,7 @@ class Tls13Kdf {
                     const OSSL_PARAM* parameters) {
     const bool fresh = !self.inner_ && !self.has_step_;
     if (!fresh || out == nullptr || !self.step_.value.read(parameters, size)) {
-      return EVP_KDF_derive(self.inner(), out, size, parameters);
+      return self.inner().pass(kdf::derive, out, size, parameters);
     }
     self.has_step_ = true;
     self.step_.value.derive({out, size});
@@ -43,39 +40,38 @@ class Tls13Kdf {
   }
 
   static int set_params(Tls13Kdf& self, const OSSL_PARAM* parameters) {
-    return EVP_KDF_CTX_set_params(self.inner(), parameters);
+    return self.inner().pass(kdf::set_ctx_params, parameters);
   }
 
   static int get_params(Tls13Kdf& self, OSSL_PARAM* parameters) {
-    return EVP_KDF_CTX_get_params(self.inner(), parameters);
+    return self.inner().pass(kdf::get_ctx_params, parameters);
   }
 
   template <auto Entry>
   static const OSSL_PARAM* list_params(void* /*context*/, void* provider_context) noexcept {
     const Provider& provider = Provider::from(provider_context);
-    return provider.inner(AlgorithmId::tls13_kdf)[Entry](nullptr, provider.inner_context());
+    return provider.inner(AlgorithmId::tls13_kdf)[Entry](nullptr, provider.listing_context());
   }
 
  private:
-  using Context = support::Handle<EVP_KDF_CTX, EVP_KDF_CTX_free>;
+  using Context = Inner<AlgorithmId::tls13_kdf, kdf::freectx, kdf::dupctx>;
 
-  explicit Tls13Kdf(Provider& provider, Context inner = {}) noexcept
-      : provider_{provider}, inner_{std::move(inner)} {}
+  explicit Tls13Kdf(Provider& provider) noexcept : provider_{provider} {}
+  Tls13Kdf(Provider& provider, const Context& inner) : provider_{provider}, inner_{inner} {}
 
   // The default provider's context, as it would be had it done everything so far.
-  EVP_KDF_CTX* inner() {
-    if (inner_) return inner_.get();
-    Context made{EVP_KDF_CTX_new(provider_.default_kdf())};
-    if (!made) throw std::bad_alloc{};
-    if (has_step_ && EVP_KDF_CTX_set_params(made.get(), step_.value.parameters().data()) != 1) {
+  const Context& inner() {
+    if (inner_) return *inner_;
+    Context made = Context::make(provider_, kdf::newctx);
+    if (made.get() == nullptr) throw std::bad_alloc{};
+    if (has_step_ && made.pass(kdf::set_ctx_params, step_.value.parameters().data()) != 1) {
       throw std::runtime_error{"the default provider refuses a key derivation's parameters"};
     }
-    inner_ = std::move(made);
-    return inner_.get();
+    return inner_.emplace(std::move(made));
   }
 
   Provider& provider_;
-  Context inner_;
+  std::optional<Context> inner_;
   bool has_step_ = false;
   detail::Wiped<KeyScheduleStep> step_;
 };

@@ -1,13 +1,16 @@
 #include "wake_event.hpp"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/select.h>
 #include <sys/timerfd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 
 #include "gbp/detail/process.hpp"
 
@@ -20,33 +23,75 @@ namespace {
 // one share it.
 constexpr int last_for_select = FD_SETSIZE - 96;
 
-bool waits_with_select() { return std::string_view{program_invocation_short_name} == "openssl"; }
+bool is_openssl_command() { return std::string_view{program_invocation_short_name} == "openssl"; }
+
+// All eventfds and timerfds have one inode, so ours are known by a mark instead: the signal that
+// the kernel is to send when one is ready. It sends none, as they are not in that mode.
+constexpr int mark = SIGWINCH;
 
 struct Overflow {
   detail::ProcessTag process;
-  std::weak_ptr<const detail::Descriptor> event;
+  std::weak_ptr<const WakeEvent> event;
 };
+
+detail::Descriptor open_event(Waking waking) noexcept {
+  detail::Descriptor event{waking == Waking::by_timer
+                               ? ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)
+                               : ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
+  if (!event || event.get() > STDERR_FILENO) return event;
+  return detail::Descriptor{::fcntl(event.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+}
 
 }  // namespace
 
-std::shared_ptr<const detail::Descriptor> make_wake_event(Waking waking) {
-  detail::Descriptor fresh{waking == Waking::by_timer
-                               ? ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)
-                               : ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
+std::shared_ptr<const WakeEvent> WakeEvent::make(Waking waking,
+                                                 const DescriptorCapacity& capacity) {
+  detail::Descriptor fresh = open_event(waking);
   if (!fresh) return nullptr;
-  auto event = std::make_shared<const detail::Descriptor>(std::move(fresh));
-  if (event->get() < last_for_select || !waits_with_select()) return event;
+  const int number = fresh.get();
+  if (!is_openssl_command()) {
+    // It stays open for as long as its connection, and the program has not budgeted for it. So the
+    // upper half of the numbers is left to the program.
+    if (static_cast<std::size_t>(number) >= capacity.get() / 2) return nullptr;
+    return std::make_shared<const WakeEvent>(std::move(fresh));
+  }
 
+  auto event = std::make_shared<const WakeEvent>(std::move(fresh));
+  if (number < last_for_select) return event;
   static thread_local std::array<Overflow, 2> overflows;
   Overflow& overflow = overflows.at(static_cast<std::size_t>(waking));
   if (auto shared = overflow.event.lock(); shared && overflow.process.is_current()) return shared;
+  if (number >= FD_SETSIZE) return nullptr;
   overflow = {detail::ProcessTag::current(), event};
   return event;
 }
 
-void set_timer(const detail::Descriptor& timer, std::chrono::nanoseconds delay) noexcept {
+WakeEvent::WakeEvent(detail::Descriptor descriptor) noexcept
+    : descriptor_{std::move(descriptor)}, is_marked_{::fcntl(number(), F_SETSIG, mark) == 0} {}
+
+WakeEvent::~WakeEvent() {
+  if (!is_open()) static_cast<void>(descriptor_.release());
+}
+
+bool WakeEvent::is_open() const noexcept {
+  return !is_marked_ || ::fcntl(number(), F_GETSIG) == mark;
+}
+
+void WakeEvent::add_one() const noexcept {
+  const detail::NoCancellation no_cancellation;
+  if (is_open()) ::eventfd_write(number(), 1);
+}
+
+void WakeEvent::take_one() const noexcept {
+  const detail::NoCancellation no_cancellation;
+  eventfd_t ignored = 0;
+  if (is_open()) ::eventfd_read(number(), &ignored);
+}
+
+void WakeEvent::set_timer(std::chrono::nanoseconds delay) const noexcept {
   const itimerspec once{.it_interval = {}, .it_value = {0, delay.count()}};
-  static_cast<void>(::timerfd_settime(timer.get(), 0, &once, nullptr));  // the arguments are valid
+  // The arguments are valid, so it cannot fail.
+  if (is_open()) static_cast<void>(::timerfd_settime(number(), 0, &once, nullptr));
 }
 
 }  // namespace gbp::provider

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "descriptor_capacity.hpp"
 #include "gbp/detail/descriptor.hpp"
 
 namespace gbp::provider {
@@ -13,10 +14,32 @@ enum class Waking : std::uint8_t {
   by_timer,   // a timerfd, which needs no thread here and no help from a daemon that may be dead
 };
 
-// The descriptor through which to wake a wait context's jobs, or null if there is none to be had.
-std::shared_ptr<const detail::Descriptor> make_wake_event(Waking waking);
+// The descriptor through which a wait context's jobs are woken. The program may close all of its
+// descriptors and use their numbers again while the context lives, and these then do nothing.
+class WakeEvent {
+ public:
+  // Null if the program has none to spare. Throws std::bad_alloc.
+  static std::shared_ptr<const WakeEvent> make(Waking waking, const DescriptorCapacity& capacity);
 
-// Makes it unreadable, until `delay` has passed, which is under a second. Zero means for good.
-void set_timer(const detail::Descriptor& timer, std::chrono::nanoseconds delay) noexcept;
+  explicit WakeEvent(detail::Descriptor descriptor) noexcept;
+  WakeEvent(const WakeEvent&) = delete;
+  WakeEvent& operator=(const WakeEvent&) = delete;
+  ~WakeEvent();
+
+  [[nodiscard]] int number() const noexcept { return descriptor_.get(); }
+  [[nodiscard]] bool is_open() const noexcept;
+
+  // For Waking::by_worker.
+  void add_one() const noexcept;
+  void take_one() const noexcept;
+
+  // For Waking::by_timer. Makes it unreadable, until `delay` has passed, which is under a second.
+  // Zero means for good.
+  void set_timer(std::chrono::nanoseconds delay) const noexcept;
+
+ private:
+  detail::Descriptor descriptor_;
+  bool is_marked_;
+};
 
 }  // namespace gbp::provider

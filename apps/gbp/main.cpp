@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "support/standard_error.hpp"
 
 namespace gbp::cli {
 namespace {
@@ -148,6 +149,9 @@ int dispatch(std::span<char*> arguments) {
 }  // namespace gbp::cli
 
 int main(int argc, char** argv) {
+  // This command loads the provider too, whose messages are then for the person who ran it.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+  ::setenv(gbp::support::standard_error_variable, gbp::support::standard_error_id().data(), 1);
   try {
     const int status = gbp::cli::dispatch({argv, static_cast<std::size_t>(argc)});
     if (!std::cout.flush()) throw std::runtime_error{"cannot write to standard output"};

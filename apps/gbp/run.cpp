@@ -18,6 +18,7 @@
 #include "run_folder.hpp"
 #include "support/config_file.hpp"
 #include "support/library.hpp"
+#include "support/standard_error.hpp"
 
 namespace gbp::cli {
 namespace {
@@ -85,6 +86,11 @@ void prepare_environment() {
   if (std::getenv("CUDA_DEVICE_MAX_CONNECTIONS") == nullptr) {
     ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
     ::setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1", 0);
+  }
+  // The provider can judge a terminal or a pipe by itself, and a socket may be the command's
+  // client.
+  if (struct stat about{}; ::fstat(STDERR_FILENO, &about) != 0 || !S_ISREG(about.st_mode)) {
+    ::unsetenv(support::standard_error_variable);
   }
   // NOLINTEND(concurrency-mt-unsafe)
 }

@@ -85,6 +85,8 @@ int main(int argc, char** argv) {
     skip("this is not OpenSSL " + version + "x; GBP_OPENSSL35 names its prefix");
   }
 
+  // Tests capture the provider's log by replacing standard error, which it would otherwise notice.
+  ::setenv("GBP_LOG", "stderr", 0);  // NOLINT(concurrency-mt-unsafe): one thread
   doctest::registerReporter<Progress>("progress", 0, /*isReporter=*/false);
   doctest::Context context{argc, argv};
   const int status = context.run();

@@ -15,15 +15,10 @@
 #include <vector>
 
 #include "kem.hpp"
+#include "key_origins.hpp"
 
 namespace gbp::test::evp {
 namespace {
-
-using Stream = support::Handle<BIO, BIO_free>;
-
-Stream reading(const std::string& text) {
-  return Stream{BIO_new_mem_buf(text.data(), static_cast<int>(text.size()))};
-}
 
 std::string public_pem(const Key& key) {
   return written([&](BIO* out) { CHECK(PEM_write_bio_PUBKEY(out, key.get()) == 1); });
@@ -36,13 +31,13 @@ std::string private_pem(const Key& key) {
 }
 
 Key from_public_pem(const Library& library, const Key& key, const char* query = nullptr) {
-  return Key{PEM_read_bio_PUBKEY_ex(reading(public_pem(key)).get(), nullptr, nullptr, nullptr,
+  return Key{PEM_read_bio_PUBKEY_ex(stream_of(public_pem(key)).get(), nullptr, nullptr, nullptr,
                                     library.get(), query)};
 }
 
 Key from_private_pem(const Library& library, const Key& key) {
-  return Key{PEM_read_bio_PrivateKey_ex(reading(private_pem(key)).get(), nullptr, nullptr, nullptr,
-                                        library.get(), nullptr)};
+  return Key{PEM_read_bio_PrivateKey_ex(stream_of(private_pem(key)).get(), nullptr, nullptr,
+                                        nullptr, library.get(), nullptr)};
 }
 
 Key from_der(const Library& library, const Key& key) {
@@ -53,7 +48,7 @@ Key from_der(const Library& library, const Key& key) {
 
 Key from_store(const Library& library, const Key& key) {
   const std::string text = public_pem(key);
-  const Stream in = reading(text);
+  const Stream in = stream_of(text);
   const support::Handle<OSSL_STORE_CTX, OSSL_STORE_close> store{OSSL_STORE_attach(
       in.get(), "file", library.get(), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr)};
   const support::Handle<OSSL_STORE_INFO, OSSL_STORE_INFO_free> found{OSSL_STORE_load(store.get())};
@@ -74,7 +69,7 @@ struct Decoded : Compared {
     const std::string der = written([&](BIO* out) { i2d_X509_bio(out, made.get()); });
     const Certificate read{X509_new_ex(library.get(), nullptr)};
     X509* into = read.get();
-    REQUIRE(d2i_X509_bio(reading(der).get(), &into) != nullptr);
+    REQUIRE(d2i_X509_bio(stream_of(der).get(), &into) != nullptr);
     return Key{X509_get_pubkey(read.get())};
   }
 
@@ -227,7 +222,7 @@ TEST_CASE_FIXTURE(Decoded, "keys are read and written as without gbp, with a pas
     CHECK(encrypted.starts_with("-----BEGIN ENCRYPTED"));
     for (std::string passphrase : {"open sesame", "wrong"}) {
       const std::string seen = same([&](const Library& library) {
-        const Key key{PEM_read_bio_PrivateKey_ex(reading(encrypted).get(), nullptr, nullptr,
+        const Key key{PEM_read_bio_PrivateKey_ex(stream_of(encrypted).get(), nullptr, nullptr,
                                                  passphrase.data(), library.get(), nullptr)};
         if (!key) return std::string{};
         return private_pem(key) + public_pem(key) + written([&](BIO* out) {

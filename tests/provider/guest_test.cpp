@@ -88,7 +88,7 @@ TEST_CASE_FIXTURE(Guest,
   CHECK(eventually([&] { return !job.run(); }));
 }
 
-TEST_CASE_FIXTURE(Guest, "past its budget of abandoned jobs, gbp pauses no more") {
+TEST_CASE_FIXTURE(Guest, "past its budget of abandoned jobs, gbp holds jobs back") {
   const CapturedLog log;
   leaking_jobs([&] {
     for (int i = 0; i < 21; ++i) CHECK(site.abandon(Waking::descriptor));
@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(Guest, "past its budget of abandoned jobs, gbp pauses no more"
   CHECK(abandoned() == 21);
   CHECK(log.text() ==
         "gbp: more paused jobs were abandoned than max_abandoned allows, and OpenSSL leaks each; "
-        "pausing no more\n");
+        "fewer may pause until that has eased\n");
 
   const Library automatic = load_faulty({{"GBP_OFFLOAD", "auto"}, {"GBP_MAX_ABANDONED", "0"}});
   const support::KeyContext context = exchange(automatic);

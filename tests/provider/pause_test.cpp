@@ -237,7 +237,7 @@ TEST_CASE_FIXTURE(WithProvider, "with no descriptor and a fallback, a job does n
 TEST_CASE_FIXTURE(Pausing, "outside the openssl command, no descriptor is ever shared") {
   rlimit limit{};
   REQUIRE(::getrlimit(RLIMIT_NOFILE, &limit) == 0);
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 2048));
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 4096));
   REQUIRE(::setrlimit(RLIMIT_NOFILE, &limit) == 0);
   std::deque<Job> jobs;
   std::set<int> descriptors;

@@ -103,6 +103,14 @@ TEST_CASE_FIXTURE(Rsa, "a false prime fails the back end's check, and other RSA 
   CHECK(privates() == Counts{.backend = 1});
 }
 
+TEST_CASE_FIXTURE(Rsa, "a key with a false prime is sent to the back end only once") {
+  const Library library = load({{"GBP_OFFLOAD", "always"}});
+  const Key flawed = import_key(library, numbers_with_false_prime());
+  for (int i = 0; i < 3; ++i) CHECK(Scheme{flawed, "SHA256"}.sign(library, message).result == 1);
+  CHECK(test::on_cpu(library, "rsa2048_private", "wrong_result") == 1);
+  CHECK(test::on_cpu(library, "rsa2048_private", "unsupported") == 2);
+}
+
 TEST_CASE_FIXTURE(Rsa, "threads share an RSA key, and never draw the same salt") {
   const Key mine = key(offloaded);
   const Scheme scheme{mine, "SHA256", {pss, {"rsa_pss_saltlen", "max"}}};

@@ -1,0 +1,105 @@
+#include "logging.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "gbp/detail/log.hpp"
+#include "gbp/detail/private_descriptor.hpp"
+#include "support/standard_error.hpp"
+
+namespace gbp::provider {
+namespace {
+
+using detail::FileId;
+using detail::LogLine;
+
+// What descriptor 2 was when the provider loaded. No file has inode zero.
+constinit std::atomic<dev_t> log_device{0};
+constinit std::atomic<ino_t> log_inode{0};
+
+// This is not syslog(3), which would share the program's name and options, wait for a busy logger,
+// and keep a descriptor that the program may close and use again.
+void log_to_syslog(LogLine line) noexcept {
+  std::array<char, 96> header{};
+  static_cast<void>(std::snprintf(header.data(), header.size(),
+                                  "<%d>%.48s[%d]: ", LOG_DAEMON | LOG_WARNING,
+                                  program_invocation_short_name, ::getpid()));
+  line.front() = detail::log_piece(header.data());
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = _PATH_LOG};
+  msghdr message{};
+  message.msg_name = &address;
+  message.msg_namelen = sizeof address;
+  message.msg_iov = line.data();
+  message.msg_iovlen = line.size() - 1;  // without the line's end
+  const detail::Descriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  if (socket) ::sendmsg(socket.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+// Whether whoever started the program says that descriptor 2 is a log, as systemd and gbp do.
+bool is_declared_a_log() noexcept {
+  const auto id = support::standard_error_id();
+  for (const char* variable : {"JOURNAL_STREAM", support::standard_error_variable}) {
+    const char* const value = ::secure_getenv(variable);
+    if (value != nullptr && id[0] != '\0' && std::string_view{value} == id.data()) return true;
+  }
+  return false;
+}
+
+// A program that closed descriptor 2 before it first used OpenSSL may have its own data there. So a
+// file needs a sign of being a log, unless `any_file`. The openssl command loads its providers
+// before it opens anything.
+bool looks_like_a_log(bool any_file) noexcept {
+  struct stat about{};
+  // One that the program has inherited cannot be marked close-on-exec.
+  if (::fcntl(STDERR_FILENO, F_GETFD) != 0 || ::fstat(STDERR_FILENO, &about) != 0) return false;
+  if (!S_ISREG(about.st_mode)) return S_ISFIFO(about.st_mode) || ::isatty(STDERR_FILENO) == 1;
+  return any_file || (::fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) != 0 ||
+         FileId::of(STDOUT_FILENO) == FileId::of(STDERR_FILENO) ||
+         std::string_view{program_invocation_short_name} == "openssl";
+}
+
+void log_where_harmless(LogLine line) noexcept {
+  const bool is_unchanged = FileId::of(STDERR_FILENO) == FileId{log_device, log_inode};
+  if (is_declared_a_log() || (is_unchanged && looks_like_a_log(false))) {
+    detail::log_to_stderr(line);
+  } else {
+    log_to_syslog(line);
+  }
+}
+
+detail::LogSink sink_for(LogChoice choice) noexcept {
+  switch (choice) {
+    case LogChoice::automatic: return &log_where_harmless;
+    case LogChoice::standard_error: return &detail::log_to_stderr;
+    case LogChoice::syslog: return &log_to_syslog;
+    case LogChoice::none: break;
+  }
+  return [](LogLine /*line*/) noexcept {};
+}
+
+}  // namespace
+
+void direct_log(LogChoice choice) noexcept {
+  const FileId id = FileId::of(STDERR_FILENO).value_or(FileId{0, 0});
+  log_device = id.device;
+  log_inode = id.inode;
+  detail::log_sink = sink_for(choice);
+}
+
+void log_failure_to_load(std::string_view why) noexcept {
+  using detail::log_piece;
+  std::array line{iovec{}, log_piece("gbp: "), log_piece(why), log_piece("\n")};
+  (is_declared_a_log() || looks_like_a_log(true) ? &detail::log_to_stderr : &log_to_syslog)(line);
+}
+
+}  // namespace gbp::provider
