@@ -262,7 +262,7 @@ class Haproxy(Server):
         places = {
             "/var/lib/haproxy": str(site.chroot),
             "user haproxy": f"user {WORKER_USER}",
-            "group gbp": f"group {site.group}",
+            "group haproxy": f"group {site.group}",
             "bind :443": f"bind 127.0.0.1:{self.port}",
         }
         return site.adapted("haproxy.cfg", {**changes, **places})
@@ -284,7 +284,7 @@ class Nginx(Server):
         kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
         temporary = "".join(f" {kind}_temp_path {own / kind};" for kind in kinds)
         places = {
-            "user www-data gbp": f"user {WORKER_USER} {site.group}",
+            "user www-data;": f"user {WORKER_USER} {site.group};",
             "/run/nginx.pid": str(own / "pid"),
             "/var/log/nginx/error.log": "stderr",
             "http {": "http {" + temporary,
