@@ -1,7 +1,6 @@
 #include "last_thread_watch.hpp"
 
 #include <dlfcn.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,17 +35,18 @@ bool main_thread_has_ended() noexcept {
   return ::readlink("/proc/self/exe", &first, 1) < 0 && errno == ENOENT;
 }
 
-// A thread that ends while this looks has no name, and so counts as the program's.
-bool proc_shows_no_program_thread() noexcept try {
+// How many threads have those names. Zero if /proc cannot be read.
+unsigned count_by_name() noexcept try {
   const std::filesystem::path main_thread = std::filesystem::read_symlink("/proc/self");
-  return std::ranges::all_of(
-      std::filesystem::directory_iterator{"/proc/self/task"}, [&](const auto& thread) {
-        std::string name;
-        std::getline(std::ifstream{thread.path() / "comm"}, name);
-        return thread.path().filename() == main_thread || is_gbps_or_a_drivers(name);
-      });
+  unsigned count = 0;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    std::string name;
+    std::getline(std::ifstream{thread.path() / "comm"}, name);
+    if (thread.path().filename() != main_thread && is_gbps_or_a_drivers(name)) ++count;
+  }
+  return count;
 } catch (const std::exception&) {
-  return false;
+  return 0;
 }
 
 class Watch final : public detail::Task {
@@ -64,18 +64,21 @@ class Watch final : public detail::Task {
   }
 
  private:
-  // In a chroot there is no /proc, and so no GPU driver either. The C library's own count of
-  // threads, which it exports for debuggers, then tells.
-  static bool only_our_threads_are_left() noexcept {
-    if (struct stat about{}; ::stat("/proc/self/task", &about) == 0) {
-      return main_thread_has_ended() && proc_shows_no_program_thread();
-    }
-    const auto* const all = static_cast<const unsigned*>(::dlsym(RTLD_DEFAULT, "__nptl_nthreads"));
-    const unsigned ours = detail::Thread::running();
-    return all != nullptr && __atomic_load_n(all, __ATOMIC_SEQ_CST) == ours &&
-           detail::Thread::running() == ours;
+  // Our own count is read before and after, in case one of our threads starts or ends meanwhile.
+  [[nodiscard]] bool are_all_of(unsigned (*count)() noexcept) const noexcept {
+    const unsigned ours = count();
+    return __atomic_load_n(all_threads_, __ATOMIC_SEQ_CST) == ours && count() == ours;
   }
 
+  // A driver's threads are known only by their names in /proc. Without that, no driver starts.
+  [[nodiscard]] bool only_our_threads_are_left() const noexcept {
+    return all_threads_ != nullptr && (are_all_of(&detail::Thread::running) ||
+                                       (main_thread_has_ended() && are_all_of(&count_by_name)));
+  }
+
+  // The count by which the C library knows its last thread, and which it exports for debuggers.
+  const unsigned* const all_threads_ =
+      static_cast<const unsigned*>(::dlsym(RTLD_DEFAULT, "__nptl_nthreads"));
   Clock::time_point next_look_ = Clock::now() + std::chrono::seconds{1};
 };
 

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/private_descriptor.hpp"
@@ -55,22 +56,21 @@ bool is_declared_a_log() noexcept {
   return false;
 }
 
-// A program that closed descriptor 2 before it first used OpenSSL may have its own data there. So a
-// file needs a sign of being a log, unless `any_file`. The openssl command loads its providers
-// before it opens anything.
-bool looks_like_a_log(bool any_file) noexcept {
+// A program that closed descriptor 2 before it first used OpenSSL may have its own data there, so a
+// file needs a sign of being a log. The openssl command loads its providers before it opens
+// anything.
+bool looks_like_a_log() noexcept {
   struct stat about{};
   // One that the program has inherited cannot be marked close-on-exec.
   if (::fcntl(STDERR_FILENO, F_GETFD) != 0 || ::fstat(STDERR_FILENO, &about) != 0) return false;
   if (!S_ISREG(about.st_mode)) return S_ISFIFO(about.st_mode) || ::isatty(STDERR_FILENO) == 1;
-  return any_file || (::fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) != 0 ||
-         FileId::of(STDOUT_FILENO) == FileId::of(STDERR_FILENO) ||
+  return FileId::of(STDOUT_FILENO) == FileId::of(STDERR_FILENO) ||
          std::string_view{program_invocation_short_name} == "openssl";
 }
 
 void log_where_harmless(LogLine line) noexcept {
   const bool is_unchanged = FileId::of(STDERR_FILENO) == FileId{log_device, log_inode};
-  if (is_declared_a_log() || (is_unchanged && looks_like_a_log(false))) {
+  if (is_declared_a_log() || (is_unchanged && looks_like_a_log())) {
     detail::log_to_stderr(line);
   } else {
     log_to_syslog(line);
@@ -94,12 +94,6 @@ void direct_log(LogChoice choice) noexcept {
   log_device = id.device;
   log_inode = id.inode;
   detail::log_sink = sink_for(choice);
-}
-
-void log_failure_to_load(std::string_view why) noexcept {
-  using detail::log_piece;
-  std::array line{iovec{}, log_piece("gbp: "), log_piece(why), log_piece("\n")};
-  (is_declared_a_log() || looks_like_a_log(true) ? &detail::log_to_stderr : &log_to_syslog)(line);
 }
 
 }  // namespace gbp::provider

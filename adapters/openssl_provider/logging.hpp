@@ -2,8 +2,6 @@
 // as under inetd and in vsftpd, or whatever the program opened after closing it.
 #pragma once
 
-#include <string_view>
-
 #include "settings.hpp"
 
 namespace gbp::provider {
@@ -11,8 +9,5 @@ namespace gbp::provider {
 // Notes what descriptor 2 is now, and sends later messages where `choice` says. There is one log
 // for the process, so the provider that loads last decides.
 void direct_log(LogChoice choice) noexcept;
-
-// Says why the provider does not load, whatever its settings are.
-void log_failure_to_load(std::string_view why) noexcept;
 
 }  // namespace gbp::provider

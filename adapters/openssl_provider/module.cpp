@@ -9,6 +9,7 @@
 #include <exception>
 #include <string>
 
+#include "gbp/detail/log.hpp"
 #include "gbp/detail/no_cancellation.hpp"
 #include "guard.hpp"
 #include "logging.hpp"
@@ -109,12 +110,13 @@ extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
   const gbp::detail::NoCancellation no_cancellation;
   try {
     const Core core{handle, in};
+    direct_log(Settings::read_log([&](const char* name) { return core.parameter(name); }));
     core.require_same_major_version();
     *provctx = new Provider{core};
     *out = functions.data();
     return 1;
   } catch (const std::exception& error) {
-    log_failure_to_load(error.what());
+    gbp::detail::log_line(error.what());
     return 0;
   }
 }

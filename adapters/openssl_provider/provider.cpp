@@ -10,7 +10,6 @@
 #include <stdexcept>
 
 #include "guard.hpp"
-#include "logging.hpp"
 #include "octet_parameters.hpp"
 
 namespace gbp::provider {
@@ -42,7 +41,6 @@ int describe_group(const KemScheme& scheme, OSSL_CALLBACK* callback, void* argum
 }  // namespace
 
 Provider::Provider(const Core& core) : core_{core}, offload_{read_settings(), default_} {
-  direct_log(offload_.settings().log);
   core.warn_if_foreign();
   const Settings& settings = offload_.settings();
   for (std::size_t i = 0; i < algorithms.size(); ++i) {

@@ -7,6 +7,8 @@
 #include <ctime>
 #include <string_view>
 
+#include "gbp/detail/log.hpp"
+
 namespace gbp::provider {
 namespace {
 
@@ -21,6 +23,12 @@ bool has_legacy_generator() noexcept {
   return RAND_get_rand_method() != RAND_OpenSSL();
 #pragma GCC diagnostic pop
 #endif
+}
+
+// A generator that does not work is null. Comparing names avoids the lock that EVP_RAND_is_a takes.
+bool is_usual(EVP_RAND_CTX* generator) noexcept {
+  return generator != nullptr &&
+         std::string_view{EVP_RAND_get0_name(EVP_RAND_CTX_get0_rand(generator))} == "CTR-DRBG";
 }
 
 // OpenSSL does not say what seeds its generator, so any provider that could is taken to. The base
@@ -45,29 +53,40 @@ bool RandomGenerator::is_the_usual_one() const noexcept {
   struct Answer {
     std::uint64_t id;
     timespec time;
+    bool is_loader;
     bool is_usual;
   };
   static constinit thread_local Answer latest{};
   timespec now{};
   static_cast<void>(::clock_gettime(CLOCK_MONOTONIC_COARSE, &now));  // it ticks every few ms
-  if (latest.id != id_ || latest.time.tv_nsec != now.tv_nsec || latest.time.tv_sec != now.tv_sec) {
-    latest = {id_, now, ask()};
+  if (latest.id == id_ && latest.time.tv_nsec == now.tv_nsec && latest.time.tv_sec == now.tv_sec) {
+    return latest.is_usual && (!latest.is_loader || has_usual_generators());
+  }
+  latest = {id_, now, ::pthread_equal(::pthread_self(), loader_) != 0,
+            has_usual_generators() && has_usual_seed()};
+  if (static constinit std::atomic_flag reported; !latest.is_usual && !reported.test_and_set()) {
+    detail::log_line("the program has another random generator than OpenSSL's usual one; ",
+                     "using the CPU for all that needs randomness");
   }
   return latest.is_usual;
 }
 
-bool RandomGenerator::ask() const noexcept {
+bool RandomGenerator::has_usual_generators() const noexcept {
   if (has_legacy_generator()) return false;
   OSSL_LIB_CTX* const library = openssl_.instance().library;
   ERR_set_mark();
-  EVP_RAND_CTX* const generator = RAND_get0_private(library);  // null if it does not work
-  bool is_usual =
-      generator != nullptr && EVP_RAND_is_a(EVP_RAND_CTX_get0_rand(generator), "CTR-DRBG") == 1;
-  for_each_provider(library, [&](const OSSL_PROVIDER* provider) {
-    is_usual = is_usual && !offers_randomness(provider);
-  });
+  const bool are_usual =
+      is_usual(RAND_get0_private(library)) && is_usual(RAND_get0_public(library));
   ERR_pop_to_mark();
-  return is_usual;
+  return are_usual;
+}
+
+bool RandomGenerator::has_usual_seed() const noexcept {
+  bool has_other = false;
+  for_each_provider(openssl_.instance().library, [&](const OSSL_PROVIDER* provider) {
+    has_other = has_other || offers_randomness(provider);
+  });
+  return !has_other;
 }
 
 }  // namespace gbp::provider

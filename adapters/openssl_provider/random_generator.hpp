@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 
 #include "default_provider.hpp"
@@ -14,13 +16,16 @@ class RandomGenerator {
   // `openssl` must outlive it.
   explicit RandomGenerator(const DefaultProvider& openssl) noexcept;
 
-  // Whether the program uses OpenSSL's usual one. Asking takes locks, so each thread keeps the
-  // answer for a few milliseconds.
+  // Whether the program uses OpenSSL's usual one. Asking takes locks that busy threads would fight
+  // over, so they keep the answer for a few milliseconds. The thread that loaded the provider asks
+  // each time, as that is where a program sets OpenSSL up.
   [[nodiscard]] bool is_the_usual_one() const noexcept;
 
  private:
-  [[nodiscard]] bool ask() const noexcept;
+  [[nodiscard]] bool has_usual_generators() const noexcept;
+  [[nodiscard]] bool has_usual_seed() const noexcept;
 
+  const pthread_t loader_ = ::pthread_self();
   const DefaultProvider& openssl_;
   const std::uint64_t id_;  // unlike its address, no later object has it
 };

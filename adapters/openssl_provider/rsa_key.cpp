@@ -5,7 +5,6 @@
 
 #include <openssl/bn.h>
 #include <openssl/core_names.h>
-#include <openssl/encoder.h>
 #include <openssl/params.h>
 
 #include <array>
@@ -93,45 +92,13 @@ bool has_named_hashes(const RsaKey& key) noexcept {
              .get() != nullptr;
 }
 
-// Where an export notes its callback while this thread is in is_for_an_encoder().
-constinit thread_local OSSL_CALLBACK** sought_callback = nullptr;
-
-// If a query rules gbp's encoders out, OpenSSL prints an RSA key's parameters by importing them
-// alone into the default provider, whose encoder then crashes for want of a modulus. libcrypto does
-// not export the callback of such an import. So this asks for one, and sees what gbp is called
-// with.
-bool is_for_an_encoder(const Provider& provider, OSSL_CALLBACK* callback) noexcept {
-  if (sought_callback != nullptr) *sought_callback = callback;
-  const auto library = provider.program_library();
-  if (sought_callback != nullptr || !library) return true;
-
-  ERR_set_mark();
-  const support::KeyContext maker{EVP_PKEY_CTX_new_from_name(*library, "RSA", plain_properties)};
-  OSSL_PARAM nothing = OSSL_PARAM_construct_end();
-  EVP_PKEY* made = nullptr;
-  if (maker && EVP_PKEY_fromdata_init(maker.get()) == 1) {
-    EVP_PKEY_fromdata(maker.get(), &made, EVP_PKEY_KEY_PARAMETERS, &nothing);
-  }
-  const support::Key blank{made};
-  const support::Handle<OSSL_ENCODER_CTX, OSSL_ENCODER_CTX_free> encoder{
-      OSSL_ENCODER_CTX_new_for_pkey(blank.get(), EVP_PKEY_KEY_PARAMETERS, "TEXT", nullptr,
-                                    "provider=default")};
-  const support::Handle<BIO, BIO_free> nowhere{BIO_new(BIO_s_null())};
-  OSSL_CALLBACK* found = nullptr;
-  sought_callback = &found;
-  if (encoder && nowhere) OSSL_ENCODER_to_bio(encoder.get(), nowhere.get());
-  sought_callback = nullptr;
-  ERR_pop_to_mark();
-  return callback == found;
-}
-
 // gbp's export names both hashes, or fails.
 int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* callback,
                    void* argument) {
-  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0 &&
-      is_for_an_encoder(key->provider(), callback)) {
-    return 0;
-  }
+  // Where gbp has no encoders, OpenSSL prints an RSA key's parameters by importing them alone into
+  // the default provider, whose text encoder then crashes for want of a modulus.
+  const bool has_encoder = key->provider().program_library().has_value();
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) == 0 && !has_encoder) return 0;
   auto complete = [&](const OSSL_PARAM* parameters) {
     if (!leaves_out_a_hash(parameters)) return callback(parameters, argument);
     if (!has_named_hashes(*key)) {

@@ -126,19 +126,30 @@ void apply_configured(const Setting& setting, const Settings::Lookup& configured
   }
 }
 
+void read_one(const Setting& setting, const Settings::Lookup& configured,
+              const support::ConfigFile::Section& section, Settings& settings) {
+  apply_configured(setting, configured, section, settings);
+  const std::string variable = "GBP_" + upper_case(setting.name);
+  if (const char* value = ::secure_getenv(variable.c_str()); value != nullptr && *value != '\0') {
+    setting.apply(settings, {variable, value});
+  }
+}
+
 }  // namespace
 
 Settings Settings::read(const Lookup& configured, const support::ConfigFile::Section& section) {
   for (const auto& entry : section) check_name(entry.first);
   Settings settings;
-  for (const Setting& setting : all_settings) {
-    apply_configured(setting, configured, section, settings);
-    const std::string variable = "GBP_" + upper_case(setting.name);
-    if (const char* value = ::secure_getenv(variable.c_str()); value != nullptr && *value != '\0') {
-      setting.apply(settings, {variable, value});
-    }
-  }
+  for (const Setting& setting : all_settings) read_one(setting, configured, section, settings);
   return settings;
+}
+
+LogChoice Settings::read_log(const Lookup& configured) noexcept try {
+  Settings settings;
+  read_one(*std::ranges::find(all_settings, "log"sv, &Setting::name), configured, {}, settings);
+  return settings.log;
+} catch (const std::exception&) {
+  return LogChoice::automatic;
 }
 
 bool Settings::offloads(std::string_view operation) const {

@@ -63,6 +63,9 @@ struct Settings {
   // section as is known. Throws std::invalid_argument for a name there that means nothing, for two
   // spellings of a name that have different values, and for a bad value anywhere.
   static Settings read(const Lookup& configured, const support::ConfigFile::Section& section);
+
+  // Just `log`, which is needed to say what is wrong with the rest. A bad value counts as `auto`.
+  static LogChoice read_log(const Lookup& configured) noexcept;
 };
 
 std::string_view name_of(BackendChoice backend);

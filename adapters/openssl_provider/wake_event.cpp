@@ -5,6 +5,7 @@
 #include <sys/select.h>
 #include <sys/timerfd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -29,6 +30,19 @@ bool is_openssl_command() { return std::string_view{program_invocation_short_nam
 // the kernel is to send when one is ready. It sends none, as they are not in that mode.
 constexpr int mark = SIGWINCH;
 
+// The event that was last made with each number. An earlier one must have been closed by the
+// program, and the mark cannot show that.
+using Owners = std::array<std::atomic<const WakeEvent*>, 1024>;
+constinit std::array<std::atomic<Owners*>, 4096> owners{};
+constexpr std::size_t most_numbers = owners.size() * std::tuple_size_v<Owners>;
+
+std::atomic<const WakeEvent*>& owner_of(int descriptor) {
+  const auto number = static_cast<std::size_t>(descriptor);
+  Owners& block = detail::publish_once(owners.at(number / std::tuple_size_v<Owners>),
+                                       [] { return std::make_unique<Owners>(); });
+  return block.at(number % block.size());
+}
+
 struct Overflow {
   detail::ProcessTag process;
   std::weak_ptr<const WakeEvent> event;
@@ -52,29 +66,35 @@ std::shared_ptr<const WakeEvent> WakeEvent::make(Waking waking,
   if (!is_openssl_command()) {
     // It stays open for as long as its connection, and the program has not budgeted for it. So the
     // upper half of the numbers is left to the program.
-    if (static_cast<std::size_t>(number) >= capacity.get() / 2) return nullptr;
+    if (static_cast<std::size_t>(number) >= std::min(capacity.get() / 2, most_numbers))
+      return nullptr;
     return std::make_shared<const WakeEvent>(std::move(fresh));
   }
 
-  auto event = std::make_shared<const WakeEvent>(std::move(fresh));
-  if (number < last_for_select) return event;
+  if (number < last_for_select) return std::make_shared<const WakeEvent>(std::move(fresh));
   static thread_local std::array<Overflow, 2> overflows;
   Overflow& overflow = overflows.at(static_cast<std::size_t>(waking));
   if (auto shared = overflow.event.lock(); shared && overflow.process.is_current()) return shared;
   if (number >= FD_SETSIZE) return nullptr;
+  auto event = std::make_shared<const WakeEvent>(std::move(fresh));
   overflow = {detail::ProcessTag::current(), event};
   return event;
 }
 
-WakeEvent::WakeEvent(detail::Descriptor descriptor) noexcept
-    : descriptor_{std::move(descriptor)}, is_marked_{::fcntl(number(), F_SETSIG, mark) == 0} {}
+WakeEvent::WakeEvent(detail::Descriptor descriptor)
+    : descriptor_{std::move(descriptor)},
+      owner_{owner_of(number())},
+      is_marked_{::fcntl(number(), F_SETSIG, mark) == 0} {
+  owner_.store(this, std::memory_order_relaxed);
+}
 
 WakeEvent::~WakeEvent() {
   if (!is_open()) static_cast<void>(descriptor_.release());
 }
 
 bool WakeEvent::is_open() const noexcept {
-  return !is_marked_ || ::fcntl(number(), F_GETSIG) == mark;
+  return owner_.load(std::memory_order_relaxed) == this &&
+         (!is_marked_ || ::fcntl(number(), F_GETSIG) == mark);
 }
 
 void WakeEvent::add_one() const noexcept {

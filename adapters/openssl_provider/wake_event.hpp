@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -21,7 +22,7 @@ class WakeEvent {
   // Null if the program has none to spare. Throws std::bad_alloc.
   static std::shared_ptr<const WakeEvent> make(Waking waking, const DescriptorCapacity& capacity);
 
-  explicit WakeEvent(detail::Descriptor descriptor) noexcept;
+  explicit WakeEvent(detail::Descriptor descriptor);
   WakeEvent(const WakeEvent&) = delete;
   WakeEvent& operator=(const WakeEvent&) = delete;
   ~WakeEvent();
@@ -39,6 +40,7 @@ class WakeEvent {
 
  private:
   detail::Descriptor descriptor_;
+  std::atomic<const WakeEvent*>& owner_;  // of its number
   bool is_marked_;
 };
 

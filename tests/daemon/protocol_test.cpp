@@ -132,7 +132,7 @@ TEST_CASE_FIXTURE(SocketFolder, "a client names a daemon of another version") {
     const detail::Descriptor lobby{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
     wire::wait_for_message(lobby.get(), RawClient::limit);
     std::array<std::byte, 64> room{};
-    wire::send(wire::receive(lobby.get(), room).enclosed.get(),
+    wire::send(daemon::receive_with_sender(lobby.get(), room).received.enclosed.get(),
                wire::bytes_of(wire::Reply{.version = wire::version + 1}));
   }};
   Deriver client{{socket()}};

@@ -123,7 +123,9 @@ TEST_SUITE("fork") {
                     "a descriptor number that a server has used again is left alone") {
     const ServerProcess server{socket()};
     Deriver client{{socket()}};
-    const int number = detail::Descriptor{::open("/dev/null", O_RDONLY | O_CLOEXEC)}.get();
+    const int number =
+        detail::PrivateDescriptor{detail::Descriptor{::open("/dev/null", O_RDONLY | O_CLOEXEC)}}
+            .get();
     REQUIRE(client.daemon.connect());
     REQUIRE(wire::peer_of(number));
     CHECK(in_child([&] {

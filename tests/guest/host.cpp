@@ -15,6 +15,7 @@
 #include <deque>
 #include <fstream>
 #include <map>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
@@ -47,6 +48,20 @@ void close_descriptors(Arguments /*none*/) {
     insist(::read(socket, bytes.data(), bytes.size()) == 1, "just my own byte on my socket");
     insist(::read(socket, bytes.data(), bytes.size()) < 0 && errno == EAGAIN, "an open socket");
   }
+}
+
+// A later wait context gets the number that an earlier one had.
+void close_a_wait_descriptor(Arguments /*none*/) {
+  work_until_offloaded();
+  std::optional<Exchanges> earlier{std::in_place};
+  earlier->finish();
+  const int number = earlier->descriptor();
+  ::close(number);
+  Exchanges later;
+  later.finish();
+  insist(later.descriptor() == number, "the same number");
+  earlier.reset();
+  insist(::fcntl(number, F_GETFD) >= 0, "an open descriptor");
 }
 
 void close_standard_descriptors(Arguments /*none*/) {
@@ -136,23 +151,35 @@ void pause_many_jobs(Arguments /*none*/) {
   std::printf("%d\n", paused);
 }
 
-// Any system call but those with these numbers kills it. One thread is pinned to a core.
-void filter_system_calls(Arguments allowed) {
-  cpu_set_t one{};
-  CPU_SET(static_cast<unsigned>(::sched_getcpu()), &one);
+// For this thread and those that it starts, any system call but those with these numbers has the
+// effect `otherwise`.
+void install_filter(Arguments allowed, unsigned otherwise) {
   std::vector<sock_filter> rules{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (const char* number : allowed) {
     rules.push_back(
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<unsigned>(std::stoul(number)), 0, 1));
     rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
   }
-  rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS));
+  rules.push_back(BPF_STMT(BPF_RET | BPF_K, otherwise));
+  const sock_fprog filter{static_cast<unsigned short>(rules.size()), rules.data()};
+  insist(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+             ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0,
+         "the filter");
+}
+
+void refuse_system_calls(Arguments allowed) {
+  load_openssl();
+  install_filter(allowed, SECCOMP_RET_ERRNO | EPERM);
+  work_for_a_second();
+}
+
+// One thread is pinned to a core.
+void filter_system_calls(Arguments allowed) {
+  cpu_set_t one{};
+  CPU_SET(static_cast<unsigned>(::sched_getcpu()), &one);
   std::thread{[&] {
-    const sock_fprog filter{static_cast<unsigned short>(rules.size()), rules.data()};
-    insist(::sched_setaffinity(0, sizeof one, &one) == 0 &&
-               ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-               ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0,
-           "the filter");
+    insist(::sched_setaffinity(0, sizeof one, &one) == 0, "one core");
+    install_filter(allowed, SECCOMP_RET_KILL_PROCESS);
     work_until_offloaded();
     Exchanges{}.step();  // which abandons it
     work_until(2, [] { return false; });
@@ -165,7 +192,7 @@ void reuse_standard_error(Arguments path_and_time) {
   if (std::string{path_and_time[1]} == "after") load_openssl();
   ::close(STDERR_FILENO);
   // NOLINTNEXTLINE(android-cloexec-open): as an old program opens it
-  insist(::open(path_and_time[0], O_WRONLY | O_CREAT, 0600) == STDERR_FILENO, "my file");
+  insist(::open(path_and_time[0], O_WRONLY | O_CREAT | O_APPEND, 0600) == STDERR_FILENO, "my file");
   work_for_a_second();
 }
 
@@ -184,6 +211,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): pthread
       {"work", [](Arguments /*none*/) { work_for_a_second(); }},
       {"offload", [](Arguments /*none*/) { work_until_offloaded(); }},
       {"close-descriptors", &close_descriptors},
+      {"close-one", &close_a_wait_descriptor},
       {"close-standard", &close_standard_descriptors},
       {"pthread-exit", &end_with_pthread_exit},
       {"cancel", &cancel_a_thread},
@@ -192,6 +220,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): pthread
       {"allocate", &allocate_late},
       {"many-jobs", &pause_many_jobs},
       {"filter", &filter_system_calls},
+      {"refuse", &refuse_system_calls},
       {"reuse-stderr", &reuse_standard_error},
       {"chroot", &enter_chroot},
   };

@@ -14,7 +14,8 @@ needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
 def listed_calls(*rows):
     """The system calls in those rows of the manual's table."""
-    lines = [line for line in PAGE.read_text().splitlines() if line.startswith(rows)]
+    section = PAGE.read_text().partition("## System calls")[2]
+    lines = [line for line in section.splitlines() if line.startswith(rows)]
     assert len(lines) == len(rows)
     return set(re.findall(r"`(\w+)`", " ".join(line.split("|")[2] for line in lines)))
 

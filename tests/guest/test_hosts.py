@@ -40,13 +40,23 @@ class EitherWay:
         paused = int(self.host("many-jobs", limits=["--nofile=4096"], **ALWAYS).stdout)
         self.assertGreater(paused, 100)
 
-    def test_it_allows_only_the_system_calls_that_the_manual_lists(self):
-        calls = listed_calls(*self.rows) | set(UNMODIFIED.split())
+    def test_it_closes_a_descriptor_whose_number_gbp_uses_again(self):
+        self.host("close-one", **ALWAYS)
+
+    def numbers_of(self, calls):
         command = os.environ["CXX"], "-dM", "-E", "-x", "c++", "-"
         macros = self.run_command(*command, stdin="#include <sys/syscall.h>").stdout
-        numbers = [n for name, n in re.findall(r"__NR_(\w+) (\d+)", macros) if name in calls]
+        wanted = {*calls, *UNMODIFIED.split()}
+        return [n for name, n in re.findall(r"__NR_(\w+) (\d+)", macros) if name in wanted]
+
+    def test_it_allows_only_the_system_calls_that_the_manual_lists(self):
         for settings in {}, ALWAYS:
-            self.host("filter", *numbers, **settings)
+            self.host("filter", *self.numbers_of(listed_calls(*self.rows)), **settings)
+
+    def test_it_refuses_the_system_calls_that_unmodified_openssl_does_not_make(self):
+        basic = "clock_gettime clock_nanosleep futex getpid getrandom mmap munmap rt_sigprocmask"
+        for settings in {}, ALWAYS:
+            self.host("refuse", *self.numbers_of(basic.split()), **settings)
 
 
 class InProcessTest(EitherWay, HostTest):

@@ -35,20 +35,16 @@ class LogTest(HostTest):
     def test_a_pipe_and_a_terminal_get_it(self):
         self.assertIn(NOTICE.decode(), self.host("work").stderr)
         self.assertEqual(self.host("work", GBP_LOG="none").stderr, "")
+        self.assertEqual(self.host("work", GBP_LOG="none", GBP_DEADLINE="bad").stderr, "")
         screen, terminal = os.openpty()
         with open(screen, "rb", 0) as shown, open(terminal, "wb") as stderr:
             self.work(stderr=stderr)
             self.assertIn(NOTICE, shown.read(1000))
 
     def test_a_file_that_is_meant_as_a_log_gets_it(self):
-        for mode, before, stdout in (
-            ("ab", (), None),
-            ("wb", (), "same"),
-            ("wb", (GBP, "run", "--"), None),
-        ):
-            self.file.unlink(missing_ok=True)
-            with self.file.open(mode) as log:
-                self.work(*before, stdout=log if stdout else None, stderr=log)
+        for before, has_output in ((), True), ((GBP, "run", "--"), False):
+            with self.file.open("wb") as log:
+                self.work(*before, stdout=log if has_output else None, stderr=log)
             self.assertIn(NOTICE, self.file.read_bytes())
 
     def test_a_socket_gets_it_only_if_it_is_the_journal_or_is_asked_for(self):
@@ -60,8 +56,9 @@ class LogTest(HostTest):
 
     def test_the_programs_own_file_does_not_get_it(self):
         for when in "before", "after":
-            self.host("reuse-stderr", self.file, when)
-            self.assertEqual(self.file.read_bytes(), b"")
+            for settings in {}, {"GBP_DEADLINE": "so bad that it does not load"}:
+                self.host("reuse-stderr", self.file, when, **settings)
+                self.assertEqual(self.file.read_bytes(), b"")
 
     def test_writing_it_raises_no_signal_and_never_waits(self):
         reader, writer = os.pipe()
@@ -71,7 +68,7 @@ class LogTest(HostTest):
             os.close(reader)
             self.work(stderr=pipe)
         with self.file.open("ab") as log:
-            self.work("prlimit", "--fsize=0", stderr=log)
+            self.work("prlimit", "--fsize=0", stderr=log, GBP_LOG="stderr")
 
     @needs_root
     def test_syslog_gets_it_otherwise_and_when_asked_for(self):

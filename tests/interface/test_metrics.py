@@ -17,6 +17,7 @@ RELEASED = {
     "gbpd_clients": ("gauge", set()),
     "gbpd_refusals_total": ("counter", {"reason"}),
     "gbpd_expelled_clients_total": ("counter", set()),
+    "gbpd_evicted_clients_total": ("counter", set()),
     "gbpd_operations_total": ("counter", {"op"}),
     "gbpd_batch_latency_seconds": ("summary", {"op"}),
     "gbpd_wrong_results_total": ("counter", {"op"}),

@@ -92,8 +92,8 @@ class Questions {
           OSSL_PARAM{known->key, known->data_type, room.data(), room.size(), OSSL_PARAM_UNMODIFIED},
           OSSL_PARAM_construct_end()};
       const int result = EVP_PKEY_get_params(key, list.data());
-      note(std::string{"parameter "} + known->key, 2L * result + OSSL_PARAM_modified(list.data()),
-           room);
+      note(std::string{"parameter "} + known->key,
+           result == 1 ? 1 + OSSL_PARAM_modified(list.data()) : result, room);
     }
     for (const int selection : selections) {
       OSSL_PARAM* list = nullptr;

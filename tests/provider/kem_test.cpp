@@ -333,7 +333,8 @@ TEST_CASE_FIXTURE(WithKems,
   Blob share = share_of(generate(on_cpu, type));
   for (const auto& point : small_order_points()) {
     std::ranges::copy(point, share.end() - 32);
-    CHECK_FALSE(from_share(on_cpu, type, share));
+    // OpenSSL 3.5 takes such a share, and refuses it only on encapsulating.
+    CHECK((from_share(on_cpu, type, share) != nullptr) == is_at_least(5));
     for (const Library* library : {&on_cpu, &offloaded}) {
       const KeyContext context =
           context_for(*library, from_octets(*library, type, {{"pub", share}}));

@@ -1,6 +1,5 @@
 // What a program has chosen for its library context applies to gbp's keys too.
 
-#include <openssl/encoder.h>
 #include <openssl/rand.h>
 #include <sys/mman.h>
 
@@ -16,6 +15,7 @@ namespace gbp::test::evp {
 namespace {
 
 TEST_CASE_FIXTURE(Compared, "a signature may use another provider's hash") {
+  OSSL_PROVIDER_set_default_search_path(offloaded.get(), OPENSSL_info(OPENSSL_INFO_MODULES_DIR));
   const support::LoadedProvider theirs{OSSL_PROVIDER_load(stock.get(), "legacy")};
   const support::LoadedProvider ours{OSSL_PROVIDER_load(offloaded.get(), "legacy")};
   REQUIRE((theirs && ours));
@@ -72,6 +72,7 @@ class CountingGenerator {
 
 TEST_CASE_FIXTURE(Compared, "keys and nonces come from the generator that the program has chosen") {
   same([&](const Library& library) {
+    generate(library, "X25519");  // the change must count at once
     const CountingGenerator counting;
     const Key curve = generate_p256(library);
     std::vector drawn{octets(curve), octets(generate(library, "X25519")),
@@ -89,10 +90,12 @@ TEST_CASE_FIXTURE(Compared, "keys and nonces come from the generator that the pr
 }
 
 TEST_CASE_FIXTURE(Compared, "a generator that does not work makes no key") {
-  CHECK_FALSE(same([&](const Library& library) {
-    REQUIRE(RAND_set_DRBG_type(library.get(), "NO-SUCH-DRBG", nullptr, nullptr, nullptr) == 1);
-    return support::generate(support::key_generator(library)) != nullptr;
-  }));
+  const Library unused;
+  for (const Library* library : {&unused, &offloaded}) {
+    REQUIRE(RAND_set_DRBG_type(library->get(), "NO-SUCH-DRBG", nullptr, nullptr, nullptr) == 1);
+    CHECK_FALSE(support::generate(support::key_generator(*library)));
+    ERR_clear_error();
+  }
 }
 
 TEST_CASE_FIXTURE(WithProvider, "a thread may end after the library context that it used") {
@@ -131,15 +134,6 @@ TEST_CASE_FIXTURE(WithProvider, "the default provider's settings for seeds are o
     CHECK_FALSE(octets(key).empty());
     CHECK(octets(key, "seed").empty());
   }
-  ERR_clear_error();
-}
-
-TEST_CASE_FIXTURE(Compared, "an RSA key's parameters do not crash an encoder of another provider") {
-  const Key key = import_key(offloaded, support::seeded_rsa_numbers(2048));
-  const support::Handle<OSSL_ENCODER_CTX, OSSL_ENCODER_CTX_free> encoder{
-      OSSL_ENCODER_CTX_new_for_pkey(key.get(), EVP_PKEY_KEY_PARAMETERS, "TEXT", nullptr,
-                                    "provider=default")};
-  CHECK(written([&](BIO* out) { CHECK(OSSL_ENCODER_to_bio(encoder.get(), out) == 0); }).empty());
   ERR_clear_error();
 }
 

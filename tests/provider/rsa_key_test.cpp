@@ -78,20 +78,10 @@ TEST_CASE_FIXTURE(Rsa, "RSA keys are gbp's, and are described, copied and writte
   });
 }
 
-TEST_CASE_FIXTURE(Rsa,
-                  "a plain RSA key of gbp's prints its public half, and not its parameters alone") {
-  const Key mine = key(offloaded);
-  const support::Handle<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
-  CHECK(EVP_PKEY_print_params(text.get(), mine.get(), 0, nullptr) <= 0);
-  CHECK(BIO_ctrl_pending(text.get()) == 0);
-  ERR_clear_error();
-  CHECK(EVP_PKEY_print_public(text.get(), mine.get(), 0, nullptr) == 1);
-}
-
-TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key of gbp's gives its parameters as a stock one does") {
+TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's gives its parameters as a stock one does") {
   same([&](const Library& library) {
     return written([&](BIO* out) {
-      for (const Key& mine : {key(library, "RSA-PSS"), restricted(library)}) {
+      for (const Key& mine : {key(library), key(library, "RSA-PSS"), restricted(library)}) {
         CHECK(EVP_PKEY_print_params(out, mine.get(), 0, nullptr) == 1);
         const auto ignore = [](const OSSL_PARAM*, void*) { return 1; };
         CHECK(EVP_PKEY_export(mine.get(), OSSL_KEYMGMT_SELECT_ALL_PARAMETERS, ignore, nullptr) ==

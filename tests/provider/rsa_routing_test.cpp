@@ -106,9 +106,15 @@ TEST_CASE_FIXTURE(Rsa, "a false prime fails the back end's check, and other RSA 
 TEST_CASE_FIXTURE(Rsa, "a key with a false prime is sent to the back end only once") {
   const Library library = load({{"GBP_OFFLOAD", "always"}});
   const Key flawed = import_key(library, numbers_with_false_prime());
-  for (int i = 0; i < 3; ++i) CHECK(Scheme{flawed, "SHA256"}.sign(library, message).result == 1);
-  CHECK(test::on_cpu(library, "rsa2048_private", "wrong_result") == 1);
-  CHECK(test::on_cpu(library, "rsa2048_private", "unsupported") == 2);
+  const auto signs = [&](const Key& mine) {
+    return Scheme{mine, "SHA256"}.sign(library, message).result == 1;
+  };
+  CHECK(signs(flawed));
+  const Key sound = key(library);
+  REQUIRE(
+      eventually([&] { return signs(sound) && counts(library, "rsa2048_private").backend != 0; }));
+  CHECK(signs(flawed));
+  CHECK(test::on_cpu(library, "rsa2048_private", "unsupported") == 1);
 }
 
 TEST_CASE_FIXTURE(Rsa, "threads share an RSA key, and never draw the same salt") {

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <memory>
 #include <new>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -147,16 +148,29 @@ class FrontDesk {
     }
   }
 
-  // A caller that goes on to queue its request announces it then, so that the request and the
-  // refill share a batch.
+  // Not inlined, so that the entry is off the stack before the caller does a worker's part there.
   template <class Op>
-  Once<OutOf<Op>> take_stock(bool announce_if_empty) noexcept {
+  [[gnu::noinline]] Status finish_with_entry(const typename Op::Request& request,
+                                             typename Op::Response& response, bool& was_taken,
+                                             bool& low) noexcept {
+    auto part = static_cast<StockOf<OutOf<Op>>&>(engine_->stock()).take(low);
+    was_taken = static_cast<bool>(part);
+    return was_taken ? Strategy<Op>::finish(std::move(part), request, response) : Status::ok;
+  }
+
+  // Nothing if the stock is empty. A caller that goes on to queue its request announces it then, so
+  // that the request and the refill share a batch.
+  template <class Op>
+  std::optional<Status> use_stock(const typename Op::Request& request,
+                                  typename Op::Response& response,
+                                  bool announce_if_empty) noexcept {
     if (!workers_ && engine_->stock().progress()) engine_->advance();
+    bool was_taken = false;
     bool low = false;
-    auto& stock = static_cast<StockOf<OutOf<Op>>&>(engine_->stock());
-    auto part = stock.take(low);
-    if (low && stock.begin_round() && (part || announce_if_empty)) engine_->announce();
-    return part;
+    const Status status = finish_with_entry<Op>(request, response, was_taken, low);
+    if (low && engine_->stock().begin_round() && (was_taken || announce_if_empty))
+      engine_->announce();
+    return was_taken ? std::optional{status} : std::nullopt;
   }
 
   template <class Op>
@@ -165,8 +179,7 @@ class FrontDesk {
     if constexpr (Precomputes<Op>) {
       if (const Status screened = screen<Op>(request); screened != Status::ok) return screened;
       if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
-      if (auto part = take_stock<Op>(true))
-        return Strategy<Op>::finish(std::move(part), request, response);
+      if (const auto status = use_stock<Op>(request, response, true)) return *status;
     }
     return Status::out_of_stock;
   }
@@ -176,9 +189,9 @@ class FrontDesk {
     if constexpr (Precomputes<Op>) {
       // A callback that submits again would recurse for as long as the stock lasts.
       if (slot.mailbox == nullptr && Reentry::any()) return false;
-      auto part = take_stock<Op>(false);
-      if (!part) return false;
-      slot.status = Strategy<Op>::finish(std::move(part), slot.request, slot.response);
+      const auto status = use_stock<Op>(slot.request, slot.response, false);
+      if (!status) return false;
+      slot.status = *status;
       if (slot.mailbox == nullptr) {
         const Reentry inside{engine_.get()};
         slot.end();
