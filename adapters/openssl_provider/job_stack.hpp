@@ -1,7 +1,6 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include <openssl/async.h>
 
 namespace gbp::provider {
 
@@ -10,14 +9,19 @@ class JobStack {
  public:
   JobStack() = default;
 
-  // That of the job which is running. It is empty if it cannot be found.
-  static JobStack current() noexcept;
+  // That of the job which is running. It reads none of the job's memory, as every pause calls it.
+  static JobStack current() noexcept {
+    return {ASYNC_get_current_job(), __builtin_frame_address(0)};
+  }
 
   // Wipes it, and returns its whole pages to the system. Requires that the job never runs again.
   void give_back() const noexcept;
 
  private:
-  std::span<std::byte> bytes_;
+  JobStack(const ASYNC_JOB* job, const void* frame) noexcept : job_{job}, frame_{frame} {}
+
+  const ASYNC_JOB* job_ = nullptr;
+  const void* frame_ = nullptr;  // somewhere on that stack
 };
 
 }  // namespace gbp::provider

@@ -90,7 +90,9 @@ class LifeTest(DaemonTest):
 
     @unittest.skipUnless(has_pid_namespaces(), "needs the right to make a pid namespace")
     def test_clients_that_have_gone_free_their_places_in_a_pid_namespace(self):
-        with self.daemon("--max-clients", "2", before=PID_NAMESPACE):
+        # NVIDIA's driver would need a /proc of that namespace.
+        options = "--backend", "host", "--max-clients", "2"
+        with running_daemon(self.socket, *options, before=PID_NAMESPACE):
             for _ in range(5):
                 self.with_gbp("genpkey -algorithm X25519")
                 wait_until(lambda: "\ngbpd_clients 0\n" in self.stats())

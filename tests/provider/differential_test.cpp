@@ -121,7 +121,10 @@ class Questions {
     note_written("traditional PEM", [&](BIO* out) {
       return PEM_write_bio_PrivateKey_traditional(out, key, nullptr, nullptr, 0, nullptr, nullptr);
     });
+    const bool has_public_half = !octets(key_, OSSL_PKEY_PARAM_PUB_KEY).empty();
     for (const char* format : {"PEM", "MSBLOB", "blob"}) {
+      // Unmodified OpenSSL 3.0.13 crashes on writing a point that is not there.
+      if (format == std::string_view{"blob"} && !has_public_half) continue;
       for (const int selection : selections) {
         // Unmodified OpenSSL crashes on writing the private half of a public key in that format.
         if (format == std::string_view{"MSBLOB"} && selection == EVP_PKEY_KEYPAIR) continue;
@@ -144,6 +147,9 @@ class Questions {
 
   // Each result is random, so it is undone with the same key.
   void ask_for_operations() {
+    // Unmodified OpenSSL 3.0.13 crashes on signing with an SM2 key that has no private half.
+    if (EVP_PKEY_is_a(key_.get(), "SM2") == 1 && !answers_["private check"].starts_with('1'))
+      return;
     const Blob message(20, 7);
     for (const char* hash : {static_cast<const char*>(nullptr), "SHA256", "SM3"}) {
       const HashContext signer{EVP_MD_CTX_new()};
