@@ -104,7 +104,7 @@ class StatsTest(CommandTest):
         names = b"".join(f"op{n}".encode().ljust(64, b"\0") for n in range(rows))
         header = struct.pack("8sqQ", b"gbpstat\2", os.getpid(), rows).ljust(64, b"\0")
         for _ in range(200):
-            page = self.enterContext(open(os.memfd_create("gbp-statistics"), "wb", 0))  # noqa: SIM115
+            page = self.enterContext(open(os.memfd_create("gbp-statistics"), "wb", 0))
             page.write(header + names)
             page.truncate(1 << 30)
         command = "prlimit", f"--data={64 << 20}", GBP, "stats", str(os.getpid())

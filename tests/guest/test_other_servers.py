@@ -1,4 +1,4 @@
-"""vsftpd and stunnel under gbp, with its own back end, with gbpd, and with a gbpd that is absent."""
+"""vsftpd and stunnel under gbp: with its own back end, with gbpd, and with gbpd absent."""
 
 import contextlib
 import os
