@@ -40,7 +40,7 @@ OUTSIDE = {
     "cli11": r"CLI/",
     "benchmark": r"benchmark/",
     "device-safe": r"(array|bit|cstddef|cstdint|cstring|new|span|string_view|type_traits)$",
-    "system": r"(arpa/|linux/|netinet/|sys/|sys/platform/)?\w+(\.h)?$",
+    "system": r"(arpa/|linux/|netinet/|sanitizer/|sys/|sys/platform/)?\w+(\.h)?$",
 }
 
 CORE = {"base", "framework", "device-safe", "system"}
