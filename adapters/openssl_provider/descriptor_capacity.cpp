@@ -34,7 +34,8 @@ std::string_view symbol_names_of_program() noexcept {
 bool has_only_select() noexcept {
   const std::string_view names = symbol_names_of_program();
   const auto has_any = [&](std::initializer_list<std::string_view> wanted) {
-    return std::ranges::any_of(wanted, [&](auto name) { return names.find(name) != names.npos; });
+    return std::ranges::any_of(
+        wanted, [&](auto name) { return names.find(name) != std::string_view::npos; });
   };
   return has_any({"\0select\0"sv, "\0pselect\0"sv}) &&
          !has_any({"\0poll\0"sv, "\0ppoll\0"sv, "poll_chk\0"sv, "\0epoll_"sv});

@@ -49,11 +49,11 @@ void log_to_syslog(LogLine line) noexcept {
 // Whether whoever started the program says that descriptor 2 is a log, as systemd and gbp do.
 bool is_declared_a_log() noexcept {
   const auto id = support::standard_error_id();
-  for (const char* variable : {"JOURNAL_STREAM", support::standard_error_variable}) {
+  const auto names_it = [&](const char* variable) {
     const char* const value = ::secure_getenv(variable);
-    if (value != nullptr && id[0] != '\0' && std::string_view{value} == id.data()) return true;
-  }
-  return false;
+    return value != nullptr && id[0] != '\0' && std::string_view{value} == id.data();
+  };
+  return names_it("JOURNAL_STREAM") || names_it(support::standard_error_variable);
 }
 
 // A program that closed descriptor 2 before it first used OpenSSL may have its own data there, so a

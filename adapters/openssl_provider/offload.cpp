@@ -154,10 +154,8 @@ Route Offload::route_on(Track<Op>& track, bool is_reserve, Caller caller) {
   if (settings_.offload == OffloadChoice::always) {
     if (const Reason unsuited = why_unsuited<Op>(); unsuited != Reason::none) return {unsuited};
     arrange_close_at_exit();
-    Route route;
-    if (settings_.fallback) {
-      route = insist(track.dispatcher.prepare(), is_stocked<Op>() ? nullptr : job);
-    }
+    ASYNC_JOB* const to_pause = is_stocked<Op>() ? nullptr : job;
+    Route route = settings_.fallback ? insist(track.dispatcher.prepare(), to_pause) : Route{};
     route.never_pauses = caller.may_hold_lock;
     return route;
   }

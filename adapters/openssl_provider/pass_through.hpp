@@ -70,10 +70,10 @@ class PassThrough {
 
   template <class Create>
   static Context* make_context_for_query(Provider& provider, const char* query) {
-    std::string for_hashes = without_gbp(query);
+    const std::string for_hashes = without_gbp(query);
     Context* const made = adopt(Context::make(provider, Create{}, query_or_null(for_hashes)));
     if constexpr (requires { made->hash_query; }) {
-      if (made != nullptr) made->hash_query = std::move(for_hashes);
+      if (made != nullptr) made->hash_query = for_hashes;
     }
     return made;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
-#include <memory>
 #include <thread>
 #include <utility>
 
@@ -97,10 +96,13 @@ std::optional<Arrays> Clerk::locate(const wire::Order& order, const Service& ser
 // An order makes the daemon touch pages of the client's memory, and copy requests into its own.
 // Neither is given back before the session ends, so only growth is charged.
 bool Clerk::charge_for(const Arrays& arrays, const Service& service) {
-  const std::byte* const end = std::max<const std::byte*>(
-      {arrays.in + arrays.items * service.in_size, std::to_address(arrays.input_arena.end()),
-       arrays.out + arrays.items * service.out_size, arrays.status + arrays.items});
-  const std::size_t reach = std::max(reach_, static_cast<std::size_t>(end - memory_.data()));
+  const auto offset = [&](const std::byte* at) {
+    return static_cast<std::size_t>(at - memory_.data());
+  };
+  const std::size_t reach = std::max({reach_, offset(arrays.in) + arrays.items * service.in_size,
+                                      offset(arrays.input_arena.data()) + arrays.input_arena.size(),
+                                      offset(arrays.out) + arrays.items * service.out_size,
+                                      offset(arrays.status) + arrays.items});
   Peak& peak = peaks_[arrays.operation];
   const std::size_t order = std::max<std::size_t>(peak.order, arrays.items);
   const std::size_t queued = std::max(peak.queued, std::min(order * (owed_ + 1), service.share));

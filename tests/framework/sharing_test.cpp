@@ -64,7 +64,8 @@ TEST_CASE_FIXTURE(FakeMachine, "each busy thread has an equal part of a slow ope
   threads.clear();
   card.hold(false);
   REQUIRE(eventually([&] { return ended == 36; }));
-  for (const int thread : {0, 1, 2}) CHECK(std::count(&order[0], &order[6], thread) == 2);
+  for (const int thread : {0, 1, 2})
+    CHECK(std::count(order.begin(), order.begin() + 6, thread) == 2);
 }
 
 struct Bulky {

@@ -60,7 +60,7 @@ struct Abandoning : WithFaults {
   Abandoning() { REQUIRE(support::derive(context) == secret); }
 
   [[nodiscard]] bool is_reported(const std::string& fault, int healthy) const {
-    const std::string line = "gbp_device_healthy{op=\"x25519_derive\",fault=\"" + fault + "\"} ";
+    const std::string line = R"(gbp_device_healthy{op="x25519_derive",fault=")" + fault + "\"} ";
     return library.parameter("stats").find(line + std::to_string(healthy)) != std::string::npos;
   }
 };

@@ -211,7 +211,8 @@ class Questions {
     const Key copy{EVP_PKEY_dup(key_.get())};
     note("copy", copy ? EVP_PKEY_eq(copy.get(), key_.get()) : -9);
     const Blob share = octets(other_, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY);
-    if (!copy || share.empty()) return ERR_clear_error();
+    ERR_clear_error();
+    if (!copy || share.empty()) return;
     note("set share", EVP_PKEY_set1_encoded_public_key(copy.get(), share.data(), share.size()));
     note("changed", EVP_PKEY_eq(copy.get(), other_.get()));
   }

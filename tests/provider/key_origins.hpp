@@ -9,6 +9,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "evp.hpp"
 
@@ -24,8 +25,8 @@ struct KeyKind {
 
 // One key in the forms that the origins start from, as unmodified OpenSSL writes them.
 struct KeyForms {
-  KeyForms(const Library& unmodified, const KeyKind& of_kind)
-      : kind{of_kind}, key{generate(unmodified, kind.type, kind.options)} {
+  KeyForms(const Library& unmodified, KeyKind of_kind)
+      : kind{std::move(of_kind)}, key{generate(unmodified, kind.type, kind.options)} {
     const auto* const password = reinterpret_cast<const unsigned char*>("secret");
     private_pem = written([&](BIO* out) {
       PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
