@@ -90,6 +90,7 @@ SEE_INSIDE = {
 }
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
+SEARCH_PATH += [ROOT / "adapters/openssl_provider", ROOT / "apps/gbpd"]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
 
 

@@ -37,6 +37,12 @@ def sources_of(compiled: Path) -> list[Path]:
     return [compiled] if compiled.suffix == ".cpp" else []
 
 
+def folder_of(source: Path) -> Path:
+    """The provider's subfolders count as one, and so do a command's, as they share their headers."""
+    folders = source.resolve().parent.relative_to(ROOT).parts
+    return ROOT.joinpath(*(folders[:2] if folders[0] in ("adapters", "apps") else folders))
+
+
 def units_of(build: Path) -> list[Unit]:
     groups: dict[tuple[Path, Path, tuple[str, ...]], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -44,7 +50,7 @@ def units_of(build: Path) -> list[Unit]:
         output = words.index("-o")
         target = Path(words[output + 1].partition(".dir/")[0])
         for source in sources_of(Path(entry["file"])):
-            groups[target, source.resolve().parent, tuple(words[1:output])].append(source)
+            groups[target, folder_of(source), tuple(words[1:output])].append(source)
     return [Unit(folder, flags, sources) for (_, folder, flags), sources in groups.items()]
 
 

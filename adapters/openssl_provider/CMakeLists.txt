@@ -1,14 +1,25 @@
 # All but make_device() and make_reserve(), so that the tests can link a module with a faulty device.
 add_library(gbp_provider_objects OBJECT
-  backend.cpp codecs.cpp core.cpp daemon_device.cpp default_provider.cpp descriptor_capacity.cpp ec.cpp
-  ecdsa.cpp ed25519.cpp exit_list.cpp hybrid_key.cpp inner_mlkem.cpp job_stack.cpp kem.cpp
-  kem_key_management.cpp key_schedule.cpp last_thread_watch.cpp ledger.cpp logging.cpp
-  memory_room.cpp mldsa_key.cpp mldsa_signature.cpp mlkem_key.cpp module.cpp offload.cpp own_mlkem.cpp
-  pause.cpp preference.cpp provider.cpp random_generator.cpp rsa_encoding.cpp rsa_key.cpp
-  rsa_signature.cpp setting_value.cpp settings.cpp stale_copy.cpp tls13_kdf.cpp wake_event.cpp x25519.cpp)
+  algorithms/curve25519/ed25519.cpp algorithms/curve25519/x25519.cpp
+  algorithms/ec/ec.cpp algorithms/ec/ecdsa.cpp
+  algorithms/kdf/key_schedule.cpp algorithms/kdf/tls13_kdf.cpp
+  algorithms/kem/hybrid_key.cpp algorithms/kem/inner_mlkem.cpp algorithms/kem/kem.cpp
+  algorithms/kem/kem_key_management.cpp algorithms/kem/mlkem_key.cpp algorithms/kem/own_mlkem.cpp
+  algorithms/mldsa/mldsa_key.cpp algorithms/mldsa/mldsa_signature.cpp
+  algorithms/rsa/rsa_encoding.cpp algorithms/rsa/rsa_key.cpp algorithms/rsa/rsa_signature.cpp
+  async/job_stack.cpp async/wake_event.cpp
+  config/setting_value.cpp config/settings.cpp
+  context/codecs.cpp context/provider.cpp
+  devices/backend.cpp devices/daemon_device.cpp
+  glue/core.cpp glue/default_provider.cpp glue/preference.cpp glue/random_generator.cpp
+  keys/stale_copy.cpp
+  module.cpp
+  offload/ledger.cpp offload/offload.cpp offload/pause.cpp
+  process/descriptor_capacity.cpp process/exit_list.cpp process/last_thread_watch.cpp process/logging.cpp
+  process/memory_room.cpp)
 set_target_properties(gbp_provider_objects gbp_host_kernels PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(gbp_provider_objects INTERFACE .)
+target_include_directories(gbp_provider_objects PUBLIC .)
 target_link_libraries(gbp_provider_objects PUBLIC gbp_host_kernels ${CMAKE_DL_LIBS})
 
 # Loading the C++ library would add a third to the time of a short command.
@@ -34,7 +45,7 @@ function(gbp_provider_module target directory exports)
 endfunction()
 
 gbp_provider_module(gbp_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"
-  "${CMAKE_CURRENT_SOURCE_DIR}/exports.map" built_in_devices.cpp)
+  "${CMAKE_CURRENT_SOURCE_DIR}/exports.map" devices/built_in_devices.cpp)
 if(GBP_INSTALL)
   install(TARGETS gbp_provider LIBRARY DESTINATION "${gbp_module_dir}" COMPONENT commands)
   gbp_install_with_paths(openssl.cnf.in "${CMAKE_INSTALL_DATADIR}/gbp/openssl.cnf")

@@ -9,11 +9,11 @@
 #include <exception>
 #include <string>
 
+#include "context/provider.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/no_cancellation.hpp"
-#include "guard.hpp"
-#include "logging.hpp"
-#include "provider.hpp"
+#include "glue/guard.hpp"
+#include "process/logging.hpp"
 
 namespace gbp::provider {
 namespace {

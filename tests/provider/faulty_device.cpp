@@ -8,7 +8,7 @@
 #include <thread>
 #include <type_traits>
 
-#include "device.hpp"
+#include "devices/device.hpp"
 #include "fake_runtime.hpp"
 #include "faults.hpp"
 #include "support/host_kernels.hpp"

@@ -1,0 +1,62 @@
+// Ed25519 keys and signatures: the default provider's, except that gbp may do the arithmetic of
+// plain Ed25519.
+
+#include "gbp/ops/ed25519.hpp"
+
+#include "keys/key_management.hpp"
+#include "keys/message_signer.hpp"
+#include "keys/raw_key_type.hpp"
+
+namespace gbp::provider {
+namespace {
+
+struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen> {
+  using SigningKey = ed25519::SigningKey;
+  static constexpr bool can_change = false;
+
+  // OpenSSL signs with the public key that it was given, and gbp with the seed's. If they differ,
+  // the two signatures of one message would reveal the private key.
+  static Secret<SigningKey> prepare(const Halves& halves) {
+    if (!halves.private_key || !halves.public_key) return {};
+    const auto key = SigningKey::prepare(*halves.private_key);
+    if (!key || key->public_key() != *halves.public_key) return {};
+    return try_to_keep<SigningKey>(key);
+  }
+};
+
+struct EddsaOptions {
+  using Sign = ed25519::Sign;
+  using Verify = ed25519::Verify;
+
+  void begin() noexcept {}
+
+  // The options are an instance, such as Ed25519ph, and a context string.
+  bool note(const OSSL_PARAM* parameters) { return has_only_options(parameters, {}); }
+
+  [[nodiscard]] bool offloads(ByteView message) const noexcept {
+    return message.size() <= ed25519::longest_hashed_on_device;
+  }
+
+  [[nodiscard]] Sign::Request to_sign(const ed25519::SigningKey& key, ByteView message) const {
+    return {key, message};
+  }
+
+  [[nodiscard]] Verify::Request to_verify(const ed25519::PublicKey& key, ByteView claimed,
+                                          ByteView message) const {
+    return {key, record_of<ed25519::Signature>(claimed), message};
+  }
+};
+
+}  // namespace
+
+constinit const KeyConversion ed25519_conversion = KeyConversion::of<Key<Ed25519KeyType>>();
+
+DispatchTable ed25519_keymgmt_table(const DispatchTable& inner) {
+  return KeyManagement<Ed25519KeyType>{inner}.table;
+}
+
+DispatchTable ed25519_signature_table(const DispatchTable& inner) {
+  return MessageSigner<AlgorithmId::ed25519_signature, Ed25519KeyType, EddsaOptions>::table(inner);
+}
+
+}  // namespace gbp::provider

@@ -1,0 +1,41 @@
+// X25519 keys and key exchange.
+
+#include "gbp/ops/x25519.hpp"
+
+#include "keys/forwarded.hpp"
+#include "keys/key_exchange.hpp"
+#include "keys/key_management.hpp"
+#include "keys/raw_key_type.hpp"
+
+namespace gbp::provider {
+namespace {
+
+struct X25519KeyType : RawKeyType<AlgorithmId::x25519_keymgmt, x25519::Keygen> {
+  using SigningKey = Nothing;
+  static constexpr bool can_change = true;
+  static constexpr const char* algorithm = "X25519";
+  static constexpr const char* group = algorithm;
+  static bool may_be_an_export(const OSSL_PARAM* /*imported*/) noexcept { return true; }
+};
+using X25519Exchange = KeyExchange<AlgorithmId::x25519_exchange, X25519KeyType, x25519::Derive>;
+
+}  // namespace
+
+DispatchTable x25519_keymgmt_table(const DispatchTable& inner) {
+  return KeyManagement<X25519KeyType>{inner}.table;
+}
+
+DispatchTable x25519_exchange_table(const DispatchTable& inner) {
+  return X25519Exchange::table(inner);
+}
+
+DispatchTable x25519_kem_table(const DispatchTable& inner) {
+  return Forwarded<AlgorithmId::x25519_kem, Key<X25519KeyType>>::kem_table(inner);
+}
+
+constinit const KeyConversion x25519_conversion = KeyConversion::of<Key<X25519KeyType>>();
+
+constinit const CallerSetters x25519_callers =
+    CallerSetters::of<Generation<X25519KeyType>, X25519Exchange>();
+
+}  // namespace gbp::provider

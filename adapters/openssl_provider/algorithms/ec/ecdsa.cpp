@@ -1,0 +1,179 @@
+// ECDSA: the default provider's, except that gbp may do the arithmetic on P-256.
+// The inner context needs no more of a key than the group until it has to compute.
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "algorithms/ec/ec_key_type.hpp"
+#include "algorithms/ec/ecdsa_der.hpp"
+#include "glue/parameters.hpp"
+#include "keys/hashing_signer.hpp"
+
+namespace gbp::provider {
+namespace {
+namespace of_ecdsa {
+
+using Input = std::span<const std::uint8_t>;
+
+struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
+  std::size_t digest_size = 0;  // the only one that the inner context accepts, or zero for any
+
+  // As use(), but the bare group stands in for a plain key.
+  void* use_group(void* handle) {
+    if (handle == nullptr || !Key<EcKeyType>::from(handle)->is_plain()) return use(handle);
+    key = Key<EcKeyType>::from(handle);
+    return EcKeyType::bare_group(provider()).get();
+  }
+
+  // Initialising again gives the inner context the key itself, makes it take a digest, and changes
+  // no option.
+  int compute(auto init, auto entry, auto... arguments) const {
+    return key && pass(init, key->inner().get(), nullptr) == 1 ? pass(entry, arguments...) : 0;
+  }
+
+  // Call after the inner context has seen the parameters. Deterministic nonces are one such option.
+  void note(const OSSL_PARAM* parameters) {
+    note_hash_query(parameters);
+    std::array size{OSSL_PARAM_construct_size_t(OSSL_SIGNATURE_PARAM_DIGEST_SIZE, &digest_size),
+                    OSSL_PARAM_construct_end()};
+    plain =
+        plain && pass(signature::get_ctx_params, size.data()) == 1 &&
+        has_only_options(parameters, {OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_DIGEST_SIZE,
+                                      OSSL_SIGNATURE_PARAM_PROPERTIES});
+  }
+
+  [[nodiscard]] bool is_p256() const { return key && !key->halves().foreign; }
+
+  [[nodiscard]] bool offloads(Input digest) const noexcept {
+    return plain && (digest_size == 0 || digest_size == digest.size());
+  }
+};
+
+template <auto Entry>
+int init(Ecdsa& self, void* key, const OSSL_PARAM* parameters) {
+  const int accepted = self.pass(Entry, self.use_group(key), parameters);
+  self.note(parameters);
+  return accepted;
+}
+
+template <auto Entry>
+bool digest_init(Ecdsa& self, const char* hash, void* key, const OSSL_PARAM* parameters) {
+  const int accepted = self.pass(Entry, hash, self.use_group(key), parameters);
+  self.note(parameters);
+  return accepted == 1 && self.begin_hash(parameters);
+}
+
+int set_params(Ecdsa& self, const OSSL_PARAM* parameters) {
+  const int accepted = self.pass(signature::set_ctx_params, parameters);
+  self.note(parameters);
+  self.follow_hash();
+  return accepted;
+}
+
+// Calls one of EVP's functions on the hash.
+template <auto Function, class... Args>
+int on_hash(Ecdsa& self, Args... args) {
+  return self.hash.get() == nullptr ? 0 : Function(self.hash.get(), args...);
+}
+
+int update(Ecdsa& self, const unsigned char* bytes, std::size_t size) {
+  return self.hash.get() == nullptr ? 0 : self.update_hash(bytes, size);
+}
+
+Outcome<p256::Sign> run(Offload& offload, p256::KeyAndDigest&& request, Caller caller) {
+  if (offload.settings().precomputes_nonces()) {
+    return offload.run<p256::SignPrecomputedUnsafeIfCloned>(std::move(request), caller);
+  }
+  return offload.run<p256::Sign>(std::move(request), caller);
+}
+
+int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
+             const unsigned char* bytes, std::size_t length) {
+  if (out == nullptr) return self.pass(signature::sign, out, size, room, bytes, length);
+  const auto inside = [&] {
+    return self.compute(signature::sign_init, signature::sign, out, size, room, bytes, length);
+  };
+  if (!self.is_p256()) return inside();
+  const Input digest{bytes, length};
+  const bool offloads = room >= der::longest_signature && self.offloads(digest);
+  const p256::SigningKey* key = offloads ? self.key->signing_key() : nullptr;
+  Offload& offload = self.provider().offload();
+  const auto result = key != nullptr ? run(offload, {*key, p256::to_digest(digest)}, caller)
+                                     : offload.decline<p256::Sign>();
+  if (!result || is_refusal(result->status())) return inside();
+  if (!*result) return 0;
+  *size = der::encode(**result, out);
+  return 1;
+}
+
+int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
+         const unsigned char* bytes, std::size_t length) {
+  return sign_for({}, self, out, size, room, bytes, length);
+}
+
+// The default provider has the last word on a refusal, because it tells a sum at infinity, a number
+// out of range and a mere mismatch apart.
+int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const unsigned char* bytes,
+           std::size_t length) {
+  const auto inside = [&] {
+    return self.compute(signature::verify_init, signature::verify, claimed, size, bytes, length);
+  };
+  if (!self.is_p256()) return inside();
+  const Input digest{bytes, length};
+  const auto& point = self.key->halves().public_key;
+  const auto numbers = der::decode({claimed, size});
+  Offload& offload = self.provider().offload();
+  const auto result = point && numbers && self.offloads(digest)
+                          ? offload.run<p256::Verify>({*point, *numbers, p256::to_digest(digest)})
+                          : offload.decline<p256::Verify>();
+  if (!result || is_refusal(result->status())) return inside();
+  return *result ? 1 : -1;
+}
+
+int sign_final(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room) {
+  if (out == nullptr) return self.pass(signature::digest_sign_final, out, size, room);
+  DigestBytes bytes{};
+  const auto digest = self.finish_hash(bytes);
+  if (!digest) return 0;
+  return sign_for(self.message.caller(), self, out, size, room, digest->data(), digest->size());
+}
+
+int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
+  if (claimed == nullptr) return self.pass(signature::digest_verify_final, claimed, size);
+  DigestBytes bytes{};
+  const auto digest = self.finish_hash(bytes);
+  return digest ? verify(self, claimed, size, digest->data(), digest->size()) : 0;
+}
+
+}  // namespace of_ecdsa
+}  // namespace
+
+DispatchTable ecdsa_table(const DispatchTable& inner) {
+  using namespace of_ecdsa;
+  namespace entry = signature;
+  auto pass = Ecdsa::common_table<Ecdsa>(inner);
+  pass.replace<&set_params>(entry::set_ctx_params);
+  pass.replace<&init<entry::sign_init>>(entry::sign_init);
+  pass.replace<&init<entry::verify_init>>(entry::verify_init);
+  pass.replace<&sign>(entry::sign);
+  pass.replace<&verify>(entry::verify);
+  pass.replace<&digest_init<entry::digest_sign_init>>(entry::digest_sign_init);
+  pass.replace<&digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
+  pass.replace<&update>(entry::digest_sign_update);
+  pass.replace<&update>(entry::digest_verify_update);
+  pass.replace<&sign_final>(entry::digest_sign_final);
+  pass.replace<&verify_final>(entry::digest_verify_final);
+  pass.replace<&on_hash<EVP_MD_CTX_get_params, OSSL_PARAM*>>(entry::get_ctx_md_params);
+  pass.replace<&on_hash<EVP_MD_CTX_set_params, const OSSL_PARAM*>>(entry::set_ctx_md_params);
+  pass.via_context(entry::gettable_ctx_md_params, entry::settable_ctx_md_params);
+  return pass.table;
+}
+
+}  // namespace gbp::provider

@@ -1,0 +1,95 @@
+// TLS13-KDF. libssl makes a context for each of the 19 steps of a handshake and uses it once, so
+// that use is made lean. Any other goes to the default provider.
+
+#include <new>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "algorithms/kdf/key_schedule.hpp"
+#include "context/provider.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "glue/guard.hpp"
+#include "keys/inner.hpp"
+
+namespace gbp::provider {
+namespace {
+
+class Tls13Kdf {
+ public:
+  static Tls13Kdf* create(Provider& provider) { return new Tls13Kdf{provider}; }
+
+  static Tls13Kdf* copy(Tls13Kdf& self) { return new Tls13Kdf{self.provider_, self.inner()}; }
+
+  static void reset(void* context) noexcept {
+    auto& self = *static_cast<Tls13Kdf*>(context);
+    self.inner_.reset();
+    self.has_step_ = false;
+    detail::ct::wipe(self.step_.value);
+  }
+
+  static int derive(Tls13Kdf& self, unsigned char* out, std::size_t size,
+                    const OSSL_PARAM* parameters) {
+    const bool fresh = !self.inner_ && !self.has_step_;
+    if (!fresh || out == nullptr || !self.step_.value.read(parameters, size)) {
+      return self.inner().pass(kdf::derive, out, size, parameters);
+    }
+    self.has_step_ = true;
+    self.step_.value.derive({out, size});
+    return 1;
+  }
+
+  static int set_params(Tls13Kdf& self, const OSSL_PARAM* parameters) {
+    return self.inner().pass(kdf::set_ctx_params, parameters);
+  }
+
+  static int get_params(Tls13Kdf& self, OSSL_PARAM* parameters) {
+    return self.inner().pass(kdf::get_ctx_params, parameters);
+  }
+
+  template <auto Entry>
+  static const OSSL_PARAM* list_params(void* /*context*/, void* provider_context) noexcept {
+    const Provider& provider = Provider::from(provider_context);
+    return provider.inner(AlgorithmId::tls13_kdf)[Entry](nullptr, provider.listing_context());
+  }
+
+ private:
+  using Context = Inner<AlgorithmId::tls13_kdf, kdf::freectx, kdf::dupctx>;
+
+  explicit Tls13Kdf(Provider& provider) noexcept : provider_{provider} {}
+  Tls13Kdf(Provider& provider, const Context& inner) : provider_{provider}, inner_{inner} {}
+
+  // The default provider's context, as it would be had it done everything so far.
+  const Context& inner() {
+    if (inner_) return *inner_;
+    Context made = Context::make(provider_, kdf::newctx);
+    if (made.get() == nullptr) throw std::bad_alloc{};
+    if (has_step_ && made.pass(kdf::set_ctx_params, step_.value.parameters().data()) != 1) {
+      throw std::runtime_error{"the default provider refuses a key derivation's parameters"};
+    }
+    return inner_.emplace(std::move(made));
+  }
+
+  Provider& provider_;
+  std::optional<Context> inner_;
+  bool has_step_ = false;
+  detail::Wiped<KeyScheduleStep> step_;
+};
+
+}  // namespace
+
+DispatchTable tls13_kdf_table(const DispatchTable& inner) {
+  DispatchTable table;
+  set_guarded<&Tls13Kdf::create>(table, kdf::newctx);
+  if (inner[kdf::dupctx] != nullptr) set_guarded<&Tls13Kdf::copy>(table, kdf::dupctx);
+  table.set(kdf::freectx, &delete_erased<Tls13Kdf>);
+  table.set(kdf::reset, &Tls13Kdf::reset);
+  set_guarded<&Tls13Kdf::derive>(table, kdf::derive);
+  set_guarded<&Tls13Kdf::set_params>(table, kdf::set_ctx_params);
+  set_guarded<&Tls13Kdf::get_params>(table, kdf::get_ctx_params);
+  table.set(kdf::settable_ctx_params, &Tls13Kdf::list_params<kdf::settable_ctx_params>);
+  table.set(kdf::gettable_ctx_params, &Tls13Kdf::list_params<kdf::gettable_ctx_params>);
+  return table;
+}
+
+}  // namespace gbp::provider

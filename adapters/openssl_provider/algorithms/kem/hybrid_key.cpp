@@ -1,0 +1,131 @@
+// The keys of TLS's hybrid groups: one for ML-KEM-768 and one on a curve, side by side.
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "algorithms/kem/curve_key.hpp"
+#include "algorithms/kem/kem_key.hpp"
+#include "gbp/ops/x25519mlkem768.hpp"
+
+namespace gbp::provider {
+namespace {
+
+// The two parts of a hybrid's key, share or secret, of which the curve's has `size` bytes.
+template <class Byte>
+struct Parts {
+  std::span<Byte> curve, mlkem;
+
+  Parts(const HybridCurve& with, std::span<Byte> whole, std::size_t size) noexcept
+      : curve{with.comes_first ? whole.first(size) : whole.last(size)},
+        mlkem{whole.subspan(with.comes_first ? size : 0, whole.size() - size)} {}
+};
+
+class HybridKey final : public KemKey {
+ public:
+  // Null if either part is.
+  static SharedKemKey join(Provider& provider, const KemScheme& scheme, SharedKemKey mlkem,
+                           CurveKey&& on_curve) {
+    if (!mlkem || !on_curve) return nullptr;
+    return std::make_shared<HybridKey>(provider, scheme, std::move(mlkem), std::move(on_curve));
+  }
+
+  HybridKey(Provider& provider, const KemScheme& scheme, SharedKemKey mlkem, CurveKey&& on_curve)
+      : provider_{provider},
+        curve_{*scheme.curve},
+        mlkem_{std::move(mlkem)},
+        on_curve_{std::move(on_curve)},
+        share_(scheme.public_size) {
+    const Parts share{curve_, MutableBytes{share_}, curve_.share_size};
+    std::ranges::copy(mlkem_->public_key(), share.mlkem.begin());
+    support::require(on_curve_.write_share(share.curve), "no key share");
+  }
+
+  [[nodiscard]] ByteView public_key() const noexcept override { return share_; }
+  [[nodiscard]] bool is_private() const noexcept override { return mlkem_->is_private(); }
+  [[nodiscard]] ByteView seed() const noexcept override { return {}; }
+  [[nodiscard]] bool is_consistent() const override { return mlkem_->is_consistent(); }
+
+  void write_private(MutableBytes expanded) const override {
+    const Parts key{curve_, expanded, curve_.private_size};
+    mlkem_->write_private(key.mlkem);
+    support::require(on_curve_.write_private(key.curve), "no private key");
+  }
+
+  [[nodiscard]] bool encapsulate(const mlkem::Randomness* /*message*/, MutableBytes ciphertext,
+                                 MutableBytes secret, Caller caller) const override {
+    Route whole;
+    if (&curve_ == &with_x25519) {
+      whole = provider_.offload().route<x25519mlkem768::Encaps>(caller);
+      if (const auto done = encapsulate_in_one_trip(whole, ciphertext, secret)) return *done;
+    }
+    const Caller part = Caller::part_of(whole);
+    const Parts share{curve_, ciphertext, curve_.share_size};
+    const Parts secrets{curve_, secret, HybridCurve::secret_size};
+    // In OpenSSL's order, which shows if the program's generator is deterministic.
+    return mlkem_->encapsulate(nullptr, share.mlkem, secrets.mlkem, part) &&
+           answer_on_curve(share.curve, secrets.curve, part);
+  }
+
+  [[nodiscard]] bool decapsulate(ByteView ciphertext, MutableBytes secret) const override {
+    const Parts share{curve_, ciphertext, curve_.share_size};
+    const Parts secrets{curve_, secret, HybridCurve::secret_size};
+    return on_curve_.derive(CurveKey::from_share(provider_, curve_, share.curve), secrets.curve) &&
+           mlkem_->decapsulate(share.mlkem, secrets.mlkem);
+  }
+
+ private:
+  // Not inlined, so that its records are off the job's stack when the CPU path runs.
+  [[nodiscard, gnu::noinline]] std::optional<bool> encapsulate_in_one_trip(
+      Route route, MutableBytes ciphertext, MutableBytes secret) const {
+    using x25519mlkem768::ClientShare;
+    return deliver(
+        provider_.offload().send<x25519mlkem768::Encaps>(route, record_of<ClientShare>(share_)),
+        [&](const auto& made) {
+          std::ranges::copy(made.share, ciphertext.begin());
+          std::ranges::copy(made.secret, secret.begin());
+        });
+  }
+
+  [[nodiscard]] bool answer_on_curve(MutableBytes share, MutableBytes secret,
+                                     Caller part) const noexcept {
+    const CurveKey fresh = CurveKey::generate(provider_, curve_, part);
+    return fresh.write_share(share) && fresh.derive(on_curve_, secret, part);
+  }
+
+  Provider& provider_;
+  const HybridCurve& curve_;
+  const SharedKemKey mlkem_;
+  const CurveKey on_curve_;
+  std::vector<std::uint8_t> share_;
+};
+
+}  // namespace
+
+SharedKemKey generate_hybrid(Provider& provider, const KemScheme& scheme) {
+  SharedKemKey mlkem = generate_mlkem(provider, scheme.set);
+  if (!mlkem) return nullptr;
+  return HybridKey::join(provider, scheme, std::move(mlkem),
+                         CurveKey::generate(provider, *scheme.curve));
+}
+
+// Beside a private key, the default provider ignores a public one.
+SharedKemKey import_hybrid(Provider& provider, const KemScheme& scheme, const KemEncodings& given) {
+  const HybridCurve& curve = *scheme.curve;
+  if (given.private_key.empty()) {
+    const Parts share{curve, given.public_key, curve.share_size};
+    return HybridKey::join(provider, scheme,
+                           import_mlkem(provider, scheme.set, {.public_key = share.mlkem}),
+                           CurveKey::from_share(provider, curve, share.curve));
+  }
+  const Parts key{curve, given.private_key, curve.private_size};
+  return HybridKey::join(provider, scheme,
+                         import_mlkem(provider, scheme.set, {.private_key = key.mlkem}),
+                         CurveKey::from_private(provider, curve, key.curve));
+}
+
+}  // namespace gbp::provider

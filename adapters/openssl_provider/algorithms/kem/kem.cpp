@@ -1,0 +1,133 @@
+// Encapsulation and decapsulation, with the arguments and the errors of OpenSSL 3.5's.
+
+#include <openssl/proverr.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "algorithms/kem/kem_key.hpp"
+#include "context/provider.hpp"
+#include "gbp/detail/wiped.hpp"
+#include "glue/guard.hpp"
+
+namespace gbp::provider {
+namespace {
+
+// Since OpenSSL 3.5, so 3.0's headers lack them.
+constexpr int null_length_pointer = 247;
+constexpr int wrong_ciphertext_size = 251;
+
+constexpr OSSL_PARAM message_option = octets_named(message_parameter);
+
+// OpenSSL calls nothing but `create`, an `init` and the lists until an `init` has succeeded, and
+// never asks for a ciphertext without its secret.
+class Kem {
+ public:
+  static Kem* create(Provider& /*provider*/) { return new Kem; }
+
+  static bool encapsulate_init(Kem& self, void* key, const OSSL_PARAM* parameters) {
+    return self.take(key, false) && set_params(self, parameters);
+  }
+
+  static bool decapsulate_init(Kem& self, void* key, const OSSL_PARAM* /*parameters*/) {
+    return self.take(key, true);
+  }
+
+  static bool set_params(Kem& self, const OSSL_PARAM* parameters) {
+    return !self.takes_message_ || take_secret(parameters, message_parameter, self.message_);
+  }
+
+  static bool encapsulate(Kem& self, unsigned char* ciphertext, std::size_t* ciphertext_size,
+                          unsigned char* secret, std::size_t* secret_size) {
+    const KemScheme& scheme = *self.scheme_;
+    if (ciphertext == nullptr) {
+      if (ciphertext_size != nullptr) *ciphertext_size = scheme.ciphertext_size;
+      if (secret_size != nullptr) *secret_size = scheme.secret_size;
+      return ciphertext_size != nullptr || secret_size != nullptr;
+    }
+    const auto compute = [&](MutableBytes out) {
+      return self.key_->encapsulate(self.message_ ? &self.message_->value : nullptr,
+                                    {ciphertext, scheme.ciphertext_size}, out, {});
+    };
+    const bool done = claim(ciphertext_size, scheme.ciphertext_size) &&
+                      claim(secret_size, scheme.secret_size) &&
+                      all_or_nothing({secret, scheme.secret_size}, compute);
+    self.message_.reset();  // it serves for one call
+    return done;
+  }
+
+  static bool decapsulate(Kem& self, unsigned char* secret, std::size_t* secret_size,
+                          const unsigned char* ciphertext, std::size_t ciphertext_size) {
+    const KemScheme& scheme = *self.scheme_;
+    if (secret == nullptr) {
+      if (secret_size != nullptr) *secret_size = scheme.secret_size;
+      return secret_size != nullptr;
+    }
+    if (secret_size != nullptr && !claim(secret_size, scheme.secret_size)) return false;
+    if (ciphertext_size != scheme.ciphertext_size) return refuse(wrong_ciphertext_size);
+    return all_or_nothing({secret, scheme.secret_size}, [&](MutableBytes out) {
+      return self.key_->decapsulate({ciphertext, ciphertext_size}, out);
+    });
+  }
+
+ private:
+  bool take(const void* erased, bool decapsulates) noexcept {
+    const auto* handle = static_cast<const KemKeyHandle*>(erased);
+    if (handle == nullptr || !handle->key || (decapsulates && !handle->key->is_private())) {
+      return refuse(PROV_R_MISSING_KEY);
+    }
+    scheme_ = &handle->scheme;
+    key_ = handle->key;
+    takes_message_ = !decapsulates && !scheme_->is_hybrid();
+    message_.reset();
+    return true;
+  }
+
+  // `size` says how much room there is, and then how much was used.
+  static bool claim(std::size_t* size, std::size_t needed) noexcept {
+    if (size == nullptr) return refuse(null_length_pointer);
+    if (*size < needed) return refuse(PROV_R_OUTPUT_BUFFER_TOO_SMALL);
+    *size = needed;
+    return true;
+  }
+
+  // After one part of a hybrid has made its half, the other may fail, or read a ciphertext that
+  // `secret` overlaps. A failure leaves zeros.
+  static bool all_or_nothing(MutableBytes secret, auto compute) noexcept {
+    detail::Wiped<std::array<std::uint8_t, 64>> room;
+    const MutableBytes made = MutableBytes{room.value}.first(secret.size());
+    const bool computed = guard([&] { return compute(made); });
+    if (!computed) detail::ct::wipe(room.value);
+    std::ranges::copy(made, secret.begin());
+    return computed;
+  }
+
+  const KemScheme* scheme_ = nullptr;
+  SharedKemKey key_;
+  bool takes_message_ = false;
+  std::optional<detail::Wiped<mlkem::Randomness>> message_;
+};
+
+}  // namespace
+
+DispatchTable kem_table(const KemScheme& scheme) {
+  DispatchTable table;
+  set_guarded<&Kem::create>(table, kem::newctx);
+  table.set(kem::freectx, &delete_erased<Kem>);
+  set_guarded<&Kem::encapsulate_init>(table, kem::encapsulate_init);
+  set_guarded<&Kem::encapsulate>(table, kem::encapsulate);
+  set_guarded<&Kem::decapsulate_init>(table, kem::decapsulate_init);
+  set_guarded<&Kem::decapsulate>(table, kem::decapsulate);
+  set_guarded<&Kem::set_params>(table, kem::set_ctx_params);
+  if (scheme.is_hybrid()) {
+    table.set(kem::settable_ctx_params, returning<>);
+  } else {
+    table.set(kem::settable_ctx_params, returning<message_option>);
+  }
+  return table;
+}
+
+}  // namespace gbp::provider

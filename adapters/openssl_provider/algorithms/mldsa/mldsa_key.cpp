@@ -1,0 +1,157 @@
+// ML-DSA keys: those of the default provider of OpenSSL 3.5 or later, except that gbp may generate
+// them.
+
+#include <openssl/core_names.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "algorithms/mldsa/mldsa_key_type.hpp"
+#include "glue/octet_parameters.hpp"
+#include "keys/key_management.hpp"
+#include "keys/raw_key_type.hpp"
+
+namespace gbp::provider {
+
+// The default provider takes a short seed too, and fails only on generating.
+template <int Set>
+bool MlDsaKeyType<Set>::leaves_key_plain(const OSSL_PARAM& option) noexcept {
+  return bytes_of(option, seed_parameter).size() == sizeof(mldsa::PrivateKey<Set>);
+}
+
+template <int Set>
+auto MlDsaKeyType<Set>::read(const Inner& key) -> Halves {
+  const auto fills = [&](const char* name, auto* bytes) {
+    return bytes != nullptr &&
+           ask(key, OSSL_PARAM_construct_octet_string(name, bytes->data(), bytes->size()));
+  };
+  Halves halves;
+  if (!fills(OSSL_PKEY_PARAM_PUB_KEY, &halves.public_key.emplace())) halves.public_key.reset();
+  if (key.pass(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
+      !fills(seed_parameter, halves.private_key.try_emplace())) {
+    halves.private_key.reset();
+    if (!fills(OSSL_PKEY_PARAM_PRIV_KEY, halves.expanded.try_emplace())) halves.expanded.reset();
+  }
+  return halves;
+}
+
+// The import tests that the halves belong together.
+template <int Set>
+auto MlDsaKeyType<Set>::write(Provider& provider, const Halves& halves) noexcept -> Inner {
+  return import_halves<Inner>(provider, halves, seed_parameter);
+}
+
+template <int Set>
+auto MlDsaKeyType<Set>::prepare(const Halves& halves) -> Secret<SigningKey> {
+  if (!halves.private_key && !halves.expanded) return {};
+  const SecureAllocator<std::byte> secure;
+  return try_to_keep<SigningKey>(halves.private_key
+                                     ? SigningKey::prepare(*halves.private_key, secure)
+                                     : SigningKey::prepare(*halves.expanded, secure));
+}
+
+namespace {
+
+// A seed that is given stays for every later key, as in the default provider.
+template <int Set>
+struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
+  using Type = MlDsaKeyType<Set>;
+  using Base = Generation<Type>;
+  using Shared = typename Base::Key::Shared;
+
+  std::optional<detail::Wiped<mldsa::PrivateKey<Set>>> seed{};
+
+  // The default provider makes a key even if it is asked for parameters.
+  static MlDsaGeneration* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
+    const std::unique_ptr<Base> base{Base::init(provider, selection, parameters)};
+    if (!base) return nullptr;
+    base->makes_key = true;
+    auto* self = new MlDsaGeneration{std::move(*base)};
+    self->follow(1, parameters);
+    return self;
+  }
+
+  static int set_params(MlDsaGeneration& self, const OSSL_PARAM* parameters) {
+    return self.follow(Base::set_params(self, parameters), parameters);
+  }
+
+  static Shared* generate(MlDsaGeneration& self, OSSL_CALLBACK* progress, void* argument) {
+    if (!self.plain || !self.seed) return Base::generate(self, progress, argument);
+    const Seed& given = self.seed->value;
+    // Not make_unique, which would first put these kilobytes on a job's small stack.
+    const std::unique_ptr<const Outcome<FromSeed>> held{
+        new auto(self.provider().offload().template run<FromSeed>(Seed{given}))};
+    const Outcome<FromSeed>& outcome = *held;
+    if (!outcome) return self.generate_inside(progress, argument);
+    return *outcome ? self.keep_expanded(given, **outcome) : nullptr;
+  }
+
+ private:
+  using FromSeed = mldsa::KeygenFromSeed<Set>;
+  using Seed = mldsa::PrivateKey<Set>;
+
+  int follow(int accepted, const OSSL_PARAM* parameters) noexcept {
+    this->plain = this->plain && accepted == 1 && take_secret(parameters, seed_parameter, seed);
+    return accepted;
+  }
+
+  [[nodiscard, gnu::noinline]] Shared* keep_expanded(const Seed& given,
+                                                     const mldsa::ExpandedPair<Set>& pair) const {
+    typename Type::Halves halves;
+    halves.private_key.emplace() = given;
+    halves.public_key = pair.public_key;
+    if (auto* const room = halves.expanded.try_emplace()) *room = pair.expanded_key;
+    return Base::Key::make(this->provider(), std::move(halves));
+  }
+};
+
+// What libcrypto asks about each new key is the same for all of a set, so a blank one answers.
+template <int Set>
+int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PARAM* questions) {
+  if (!key->is_plain()) return key->inner().pass(keymgmt::get_params, questions);
+  const auto& halves = key->halves();
+  const auto held = [&](const OSSL_PARAM& question) -> ByteView {
+    if (is_named(question, seed_parameter) && halves.private_key) return *halves.private_key;
+    if (is_named(question, OSSL_PKEY_PARAM_PUB_KEY) && halves.public_key) return *halves.public_key;
+    if (is_named(question, OSSL_PKEY_PARAM_PRIV_KEY) && halves.expanded) {
+      return *halves.expanded;
+    }
+    return {};
+  };
+  if (each_of(questions).size() == 1) {
+    if (const ByteView bytes = held(*questions); !bytes.empty()) {
+      return OSSL_PARAM_set_octet_string(questions, bytes.data(), bytes.size());
+    }
+  }
+  if (!has_only(questions, {OSSL_PKEY_PARAM_BITS, OSSL_PKEY_PARAM_SECURITY_BITS,
+                            OSSL_PKEY_PARAM_MAX_SIZE, "security-category"})) {
+    return key->inner().pass(keymgmt::get_params, questions);
+  }
+  const auto blank = MlDsaKeyType<Set>::Inner::make(key->provider(), keymgmt::create);
+  return blank.get() == nullptr ? 0 : blank.pass(keymgmt::get_params, questions);
+}
+
+}  // namespace
+
+template <int Set>
+DispatchTable mldsa_keymgmt_table(const DispatchTable& inner) {
+  KeyManagement<MlDsaKeyType<Set>, MlDsaGeneration<Set>> pass{inner};
+  pass.template replace<&get_mldsa_params<Set>>(keymgmt::get_params);
+  return pass.table;
+}
+
+constinit const KeyConversion mldsa44_conversion = KeyConversion::of<Key<MlDsaKeyType<44>>>();
+constinit const KeyConversion mldsa65_conversion = KeyConversion::of<Key<MlDsaKeyType<65>>>();
+constinit const KeyConversion mldsa87_conversion = KeyConversion::of<Key<MlDsaKeyType<87>>>();
+
+template struct MlDsaKeyType<44>;
+template struct MlDsaKeyType<65>;
+template struct MlDsaKeyType<87>;
+template DispatchTable mldsa_keymgmt_table<44>(const DispatchTable&);
+template DispatchTable mldsa_keymgmt_table<65>(const DispatchTable&);
+template DispatchTable mldsa_keymgmt_table<87>(const DispatchTable&);
+
+}  // namespace gbp::provider

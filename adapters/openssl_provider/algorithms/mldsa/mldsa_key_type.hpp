@@ -1,0 +1,41 @@
+#pragma once
+
+#include "gbp/ops/mldsa.hpp"
+#include "glue/parameters.hpp"
+#include "keys/key.hpp"
+
+namespace gbp::provider {
+
+// One of ML-DSA-44's algorithms, for any set. AlgorithmId lists the three of a kind in a row.
+constexpr AlgorithmId for_set(AlgorithmId first, int set) noexcept {
+  return static_cast<AlgorithmId>(static_cast<int>(first) + (set > 44 ? 1 : 0) +
+                                  (set > 65 ? 1 : 0));
+}
+
+// The private half is the seed. A key that gbp has generated is plain, and the default provider
+// expands it only when it is needed there.
+template <int Set>
+struct MlDsaKeyType {
+  using Inner = provider::Inner<for_set(AlgorithmId::mldsa44_keymgmt, Set), keymgmt::destroy>;
+  using Keygen = mldsa::Keygen<Set>;
+  using SigningKey = mldsa::SigningKey<Set>;
+  using Expanded = mldsa::ExpandedKey<Set>;
+
+  struct Halves : provider::Halves<mldsa::KeyPair<Set>> {
+    using provider::Halves<mldsa::KeyPair<Set>>::Halves;
+    Secret<Expanded> expanded{};  // if there is no seed, or a back end made this
+  };
+
+  static constexpr bool has_one_group = true;
+  static constexpr bool can_change = false;
+
+  // The default provider ignores a name.
+  static bool is_own_group(const OSSL_PARAM& /*name*/) noexcept { return true; }
+  static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
+
+  static Halves read(const Inner& key);
+  static Inner write(Provider& provider, const Halves& halves) noexcept;
+  static Secret<SigningKey> prepare(const Halves& halves);
+};
+
+}  // namespace gbp::provider

@@ -1,0 +1,117 @@
+#include "async/wake_event.hpp"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/select.h>
+#include <sys/timerfd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "gbp/detail/process.hpp"
+
+namespace gbp::provider {
+namespace {
+
+// Each wait context gets a descriptor of its own: sharing one crashes HAProxy. The `openssl`
+// command is the exception. It waits with select(), which aborts on a number of 1024 or more, and
+// the GPU driver needs several dozen numbers too. So there, the contexts that would go past this
+// one share it.
+constexpr int last_for_select = FD_SETSIZE - 96;
+
+bool is_openssl_command() { return std::string_view{program_invocation_short_name} == "openssl"; }
+
+// All eventfds and timerfds have one inode, so ours are known by a mark instead: the signal that
+// the kernel is to send when one is ready. It sends none, as they are not in that mode.
+constexpr int mark = SIGWINCH;
+
+// The event that was last made with each number. An earlier one must have been closed by the
+// program, and the mark cannot show that.
+using Owners = std::array<std::atomic<const WakeEvent*>, 1024>;
+constinit std::array<std::atomic<Owners*>, 4096> owners{};
+constexpr std::size_t most_numbers = owners.size() * std::tuple_size_v<Owners>;
+
+std::atomic<const WakeEvent*>& owner_of(int descriptor) {
+  const auto number = static_cast<std::size_t>(descriptor);
+  Owners& block = detail::publish_once(owners.at(number / std::tuple_size_v<Owners>),
+                                       [] { return std::make_unique<Owners>(); });
+  return block.at(number % block.size());
+}
+
+struct Overflow {
+  detail::ProcessTag process;
+  std::weak_ptr<const WakeEvent> event;
+};
+
+detail::Descriptor open_event(Waking waking) noexcept {
+  detail::Descriptor event{waking == Waking::by_timer
+                               ? ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)
+                               : ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
+  if (!event || event.get() > STDERR_FILENO) return event;
+  return detail::Descriptor{::fcntl(event.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+}
+
+}  // namespace
+
+std::shared_ptr<const WakeEvent> WakeEvent::make(Waking waking,
+                                                 const DescriptorCapacity& capacity) {
+  detail::Descriptor fresh = open_event(waking);
+  if (!fresh) return nullptr;
+  const int number = fresh.get();
+  if (!is_openssl_command()) {
+    // It stays open for as long as its connection, and the program has not budgeted for it. So the
+    // upper half of the numbers is left to the program.
+    if (static_cast<std::size_t>(number) >= std::min(capacity.get() / 2, most_numbers))
+      return nullptr;
+    return std::make_shared<const WakeEvent>(std::move(fresh));
+  }
+
+  if (number < last_for_select) return std::make_shared<const WakeEvent>(std::move(fresh));
+  static thread_local std::array<Overflow, 2> overflows;
+  Overflow& overflow = overflows.at(static_cast<std::size_t>(waking));
+  if (auto shared = overflow.event.lock(); shared && overflow.process.is_current()) return shared;
+  if (number >= FD_SETSIZE) return nullptr;
+  auto event = std::make_shared<const WakeEvent>(std::move(fresh));
+  overflow = {detail::ProcessTag::current(), event};
+  return event;
+}
+
+WakeEvent::WakeEvent(detail::Descriptor descriptor)
+    : descriptor_{std::move(descriptor)},
+      owner_{owner_of(number())},
+      is_marked_{::fcntl(number(), F_SETSIG, mark) == 0} {
+  owner_.store(this, std::memory_order_relaxed);
+}
+
+WakeEvent::~WakeEvent() {
+  if (!is_open()) static_cast<void>(descriptor_.release());
+}
+
+bool WakeEvent::is_open() const noexcept {
+  return owner_.load(std::memory_order_relaxed) == this &&
+         (!is_marked_ || ::fcntl(number(), F_GETSIG) == mark);
+}
+
+void WakeEvent::add_one() const noexcept {
+  const detail::NoCancellation no_cancellation;
+  if (is_open()) ::eventfd_write(number(), 1);
+}
+
+void WakeEvent::take_one() const noexcept {
+  const detail::NoCancellation no_cancellation;
+  eventfd_t ignored = 0;
+  if (is_open()) ::eventfd_read(number(), &ignored);
+}
+
+void WakeEvent::set_timer(std::chrono::nanoseconds delay) const noexcept {
+  const itimerspec once{.it_interval = {}, .it_value = {0, delay.count()}};
+  // The arguments are valid, so it cannot fail.
+  if (is_open()) static_cast<void>(::timerfd_settime(number(), 0, &once, nullptr));
+}
+
+}  // namespace gbp::provider

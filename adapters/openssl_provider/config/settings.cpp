@@ -1,0 +1,174 @@
+#include "config/settings.hpp"
+
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "config/setting_value.hpp"
+
+namespace gbp::provider {
+namespace {
+
+using namespace std::string_view_literals;
+
+// Each list is in the order of its enumeration.
+constexpr std::array backends{"auto"sv,   "cuda"sv, "hip"sv, "multibuffer"sv,
+                              "daemon"sv, "host"sv, "none"sv};
+constexpr std::array offloads_when{"auto"sv, "always"sv, "never"sv};
+constexpr std::array logs{"auto"sv, "stderr"sv, "syslog"sv, "none"sv};
+constexpr std::array family_names{"x25519"sv, "p256"sv,  "ed25519"sv, "rsa"sv,
+                                  "mlkem"sv,  "mldsa"sv, "kdf"sv};
+
+// What OpenSSL itself reads in a provider's section.
+constexpr std::array core_names{"activate"sv, "identity"sv, "module"sv, "soft_load"sv};
+
+struct Setting {
+  std::string_view name;
+  void (*apply)(Settings&, const SettingValue&);
+};
+
+template <auto Member, auto Read>
+void assign(Settings& settings, const SettingValue& value) {
+  settings.*Member = (value.*Read)();
+}
+
+template <Family F>
+constexpr Setting family_switch{
+    family_names[static_cast<std::size_t>(F)], [](Settings& settings, const SettingValue& value) {
+      settings.families[static_cast<std::size_t>(F)] = value.yes_or_no();
+    }};
+
+constexpr auto all_settings = std::to_array<Setting>({
+    {"backend",
+     [](Settings& settings, const SettingValue& value) {
+       settings.backend = static_cast<BackendChoice>(value.one_of(backends));
+     }},
+    {"offload",
+     [](Settings& settings, const SettingValue& value) {
+       settings.offload = static_cast<OffloadChoice>(value.one_of(offloads_when));
+     }},
+    {"fallback", &assign<&Settings::fallback, &SettingValue::yes_or_no>},
+    {"precompute", &assign<&Settings::precompute, &SettingValue::yes_or_no>},
+    {"precompute_nonces_unsafe_if_cloned",
+     &assign<&Settings::precompute_nonces_unsafe_if_cloned, &SettingValue::yes_or_no>},
+    {"socket",
+     [](Settings& settings, const SettingValue& value) {
+       settings.socket = value.path(sizeof(sockaddr_un::sun_path) - 1);
+     }},
+    {"daemon_user", &assign<&Settings::daemon_user, &SettingValue::user>},
+    {"devices", &assign<&Settings::devices, &SettingValue::indexes>},
+    {"deadline", &assign<&Settings::deadline, &SettingValue::duration>},
+    {"pinned_memory", &assign<&Settings::pinned_memory, &SettingValue::bytes>},
+    {"stock_memory", &assign<&Settings::stock_memory, &SettingValue::bytes>},
+    {"max_abandoned", &assign<&Settings::max_abandoned, &SettingValue::count>},
+    {"log",
+     [](Settings& settings, const SettingValue& value) {
+       settings.log = static_cast<LogChoice>(value.one_of(logs));
+     }},
+    family_switch<Family::x25519>,
+    family_switch<Family::p256>,
+    family_switch<Family::ed25519>,
+    family_switch<Family::rsa>,
+    family_switch<Family::mlkem>,
+    family_switch<Family::mldsa>,
+    family_switch<Family::kdf>,
+});
+
+void check_name(const std::string& name) {
+  const std::string lower = lower_case(name);
+  if (std::ranges::find(core_names, name) != core_names.end() ||
+      std::ranges::find(all_settings, lower, &Setting::name) != all_settings.end()) {
+    return;
+  }
+  if (std::ranges::find(core_names, lower) != core_names.end()) {
+    throw std::invalid_argument{"OpenSSL ignores \"" + name + "\"; write it as \"" + lower + "\""};
+  }
+  std::string message = "unknown setting \"" + name + "\"; the settings are ";
+  for (const Setting& setting : all_settings) {
+    message.append(&setting == all_settings.data() ? "" : ", ").append(setting.name);
+  }
+  throw std::invalid_argument{message};
+}
+
+// The core answers only to a name's exact spelling. Those in the section are known, and the usual
+// ones are guessed.
+std::vector<std::string> spellings(std::string_view name,
+                                   const support::ConfigFile::Section& section) {
+  std::vector<std::string> all{upper_case(name), upper_case(name.substr(0, 1)).append(name, 1)};
+  for (const auto& entry : section) {
+    if (lower_case(entry.first) == name) all.push_back(entry.first);
+  }
+  all.emplace_back(name);
+  return all;
+}
+
+// The core does not say which of two spellings came later in the file, so they have to agree.
+void apply_configured(const Setting& setting, const Settings::Lookup& configured,
+                      const support::ConfigFile::Section& section, Settings& settings) {
+  std::string first_name;
+  std::string first_value;
+  for (const std::string& name : spellings(setting.name, section)) {
+    const char* const value = configured(name.c_str());
+    if (value == nullptr) continue;
+    const Settings before = settings;
+    setting.apply(settings, {name, value});
+    if (first_name.empty()) {
+      first_name = name;
+      first_value = value;
+    } else if (settings != before) {
+      std::string message{setting.name};
+      message.append(" is set twice, as \"").append(first_name).append(" = ").append(first_value);
+      message.append("\" and as \"").append(name).append(" = ").append(value);
+      throw std::invalid_argument{message + "\"; remove one"};
+    }
+  }
+}
+
+void read_one(const Setting& setting, const Settings::Lookup& configured,
+              const support::ConfigFile::Section& section, Settings& settings) {
+  apply_configured(setting, configured, section, settings);
+  const std::string variable = "GBP_" + upper_case(setting.name);
+  if (const char* value = ::secure_getenv(variable.c_str()); value != nullptr && *value != '\0') {
+    setting.apply(settings, {variable, value});
+  }
+}
+
+}  // namespace
+
+Settings Settings::read(const Lookup& configured, const support::ConfigFile::Section& section) {
+  for (const auto& entry : section) check_name(entry.first);
+  Settings settings;
+  for (const Setting& setting : all_settings) read_one(setting, configured, section, settings);
+  return settings;
+}
+
+LogChoice Settings::read_log(const Lookup& configured) noexcept try {
+  Settings settings;
+  read_one(*std::ranges::find(all_settings, "log"sv, &Setting::name), configured, {}, settings);
+  return settings.log;
+} catch (const std::exception&) {
+  return LogChoice::automatic;
+}
+
+bool Settings::offloads(std::string_view operation) const {
+  if (backend == BackendChoice::none || offload == OffloadChoice::never) return false;
+  for (std::size_t i = 0; i < families.size(); ++i) {
+    if (!families.at(i) && operation.find(family_names.at(i)) != std::string_view::npos)
+      return false;
+  }
+  return true;
+}
+
+// The host back end is slow by nature, and cannot hang.
+std::chrono::milliseconds Settings::deadline_in_force() const noexcept {
+  if (!fallback) return {};
+  return deadline.value_or(std::chrono::milliseconds{backend == BackendChoice::host ? 0 : 500});
+}
+
+std::string_view name_of(BackendChoice backend) {
+  return backends.at(static_cast<std::size_t>(backend));
+}
+
+}  // namespace gbp::provider

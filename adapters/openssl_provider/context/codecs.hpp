@@ -1,0 +1,41 @@
+// gbp's decoders and encoders. Each is one of the default provider's, with gbp's key in place of
+// that provider's. So a decoded key is gbp's from the start, and is written without being copied.
+#pragma once
+
+#include <openssl/core.h>
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "context/algorithms.hpp"
+#include "glue/dispatch_table.hpp"
+
+namespace gbp::provider {
+
+// One format of one type of key, in one direction.
+struct Codec {
+  const EncodedKeyType* type;
+  const char* names;  // of that type
+  DispatchTable inner;
+  std::string properties;
+  std::vector<OSSL_DISPATCH> own;
+};
+
+class Codecs {
+ public:
+  // `operation` is OSSL_OP_DECODER or OSSL_OP_ENCODER.
+  Codecs(const Provider& provider, int operation);
+
+  [[nodiscard]] const OSSL_ALGORITHM* offered() const noexcept { return offered_.data(); }
+  [[nodiscard]] const Codec& operator[](std::size_t index) const noexcept { return all_[index]; }
+
+ private:
+  std::vector<Codec> all_;
+  std::vector<OSSL_ALGORITHM> offered_;
+};
+
+// The `load` entry of key management, which takes over the key that one of gbp's decoders has made.
+void* load_decoded_key(const void* reference, std::size_t size) noexcept;
+
+}  // namespace gbp::provider

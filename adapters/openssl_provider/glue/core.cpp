@@ -1,0 +1,83 @@
+#include "glue/core.hpp"
+
+#include <link.h>
+#include <openssl/core_dispatch.h>
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "gbp/detail/log.hpp"
+#include "glue/dispatch_table.hpp"
+
+namespace gbp::provider {
+namespace {
+
+constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_get_params;
+constexpr Entry<OSSL_FUNC_CORE_GET_LIBCTX, OSSL_FUNC_core_get_libctx_fn> core_get_libctx;
+
+// Whether one program or shared library holds both. dladdr would search all of libcrypto's symbols.
+bool lie_together(const void* first, const void* second) noexcept {
+  std::array addresses{first, second};
+  const auto holds_both = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
+    const auto holds = [&](const void* address) {
+      const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - object->dlpi_addr;
+      return std::ranges::any_of(std::span{object->dlpi_phdr, object->dlpi_phnum}, [&](auto& part) {
+        return part.p_type == PT_LOAD && offset - part.p_vaddr < part.p_memsz;
+      });
+    };
+    return std::ranges::all_of(*static_cast<decltype(addresses)*>(wanted), holds) ? 1 : 0;
+  };
+  return ::dl_iterate_phdr(holds_both, &addresses) != 0;
+}
+
+}  // namespace
+
+const char* Core::parameter(const char* name) const noexcept {
+  const auto ask = DispatchTable{upcalls_}[core_get_params];
+  char* value = nullptr;
+  std::array wanted{OSSL_PARAM_construct_utf8_ptr(name, &value, 0), OSSL_PARAM_construct_end()};
+  return ask != nullptr && ask(handle_, wanted.data()) == 1 ? value : nullptr;
+}
+
+// A provider's handle is its OSSL_PROVIDER. Only OpenSSL 3.5 has a call that says so.
+const char* Core::parameter_of(const OSSL_PROVIDER* other, const char* name) const noexcept {
+  return Core{reinterpret_cast<const OSSL_CORE_HANDLE*>(other), upcalls_}.parameter(name);
+}
+
+void Core::require_same_major_version() const {
+  const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
+  const std::string ours = std::to_string(OPENSSL_VERSION_MAJOR);
+  if (theirs == nullptr || std::string_view{theirs}.starts_with(ours + '.')) return;
+  throw std::runtime_error{"this gbp.so is for OpenSSL " + ours + ", and the program has " +
+                           theirs + "; build gbp against the program's OpenSSL"};
+}
+
+// The version is a constant in the library, and so its address says which copy that is.
+bool Core::is_foreign() const noexcept {
+  const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
+  return theirs != nullptr && !lie_together(theirs, OpenSSL_version(OPENSSL_VERSION_STRING));
+}
+
+std::optional<OSSL_LIB_CTX*> Core::library() const noexcept {
+  const auto ask = DispatchTable{upcalls_}[core_get_libctx];
+  if (ask == nullptr || is_foreign()) return std::nullopt;
+  return reinterpret_cast<OSSL_LIB_CTX*>(ask(handle_));
+}
+
+void Core::warn_if_foreign() const noexcept {
+  if (!is_foreign()) return;
+  const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
+  const char* ours = OpenSSL_version(OPENSSL_VERSION_STRING);
+  detail::log_line("this program has a libcrypto of its own (", theirs, ", and gbp's is ", ours,
+                   "), so gbp cannot pause its jobs; link the program with the shared one");
+}
+
+}  // namespace gbp::provider

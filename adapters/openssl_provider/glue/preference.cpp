@@ -1,0 +1,81 @@
+#include "glue/preference.hpp"
+
+#include <openssl/core_dispatch.h>
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+#include <openssl/provider.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "config/setting_value.hpp"
+#include "glue/default_provider.hpp"
+
+namespace gbp::provider {
+namespace {
+
+// A provider can be listed under any name, so gbp is known by the one that it gives itself.
+bool is_default_or_gbp(const OSSL_PROVIDER* provider) noexcept {
+  if (std::string_view{OSSL_PROVIDER_get0_name(provider)} == "default") return true;
+  char* name = nullptr;
+  std::array question{OSSL_PARAM_construct_utf8_ptr(OSSL_PROV_PARAM_NAME, &name, 0),
+                      OSSL_PARAM_construct_end()};
+  return OSSL_PROVIDER_get_params(provider, question.data()) == 1 && name != nullptr &&
+         std::string_view{name} == "gbp";
+}
+
+bool share_a_name(std::string_view names, std::string_view others) noexcept {
+  for (std::size_t first = 0; first < names.size();) {
+    const std::string_view name = names.substr(first, names.find(':', first) - first);
+    if (has_name(others, name)) return true;
+    first += name.size() + 1;
+  }
+  return false;
+}
+
+bool can_sign(const OSSL_ALGORITHM& key_type) noexcept {
+  return share_a_name("EC:RSA:RSA-PSS:ED25519:ML-DSA-44:ML-DSA-65:ML-DSA-87",
+                      key_type.algorithm_names);
+}
+
+}  // namespace
+
+void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
+                       OSSL_LIB_CTX* library) noexcept {
+  for (OSSL_ALGORITHM& algorithm : own) {
+    const bool is_for_a_store = operation == OSSL_OP_KEYMGMT && can_sign(algorithm);
+    algorithm.property_definition = is_for_a_store ? plain_properties : preferred_properties;
+  }
+  auto yield_to = [&](const OSSL_PROVIDER* other) {
+    if (is_default_or_gbp(other)) return;
+    int no_cache = 0;
+    const OSSL_ALGORITHM* const list = OSSL_PROVIDER_query_operation(other, operation, &no_cache);
+    for (OSSL_ALGORITHM& algorithm : own) {
+      const auto is_the_same = [&](const OSSL_ALGORITHM& theirs) {
+        return share_a_name(algorithm.algorithm_names, theirs.algorithm_names);
+      };
+      if (std::ranges::any_of(each_algorithm(list), is_the_same)) {
+        algorithm.property_definition = plain_properties;
+      }
+    }
+    OSSL_PROVIDER_unquery_operation(other, operation, list);
+  };
+  if (for_each_provider(library, yield_to)) return;
+  for (OSSL_ALGORITHM& algorithm : own) algorithm.property_definition = plain_properties;
+}
+
+std::string without_gbp(const char* query) {
+  const std::string_view whole = query == nullptr ? "" : query;
+  std::string rest;
+  for (std::size_t first = 0; first < whole.size();) {
+    const std::string_view clause = whole.substr(first, whole.find(',', first) - first);
+    if (lower_case(clause).find("gbp") == std::string::npos) {
+      rest.append(rest.empty() ? "" : ",").append(clause);
+    }
+    first += clause.size() + 1;
+  }
+  return rest;
+}
+
+}  // namespace gbp::provider

@@ -1,0 +1,155 @@
+// gbp's key object for the curves and ML-DSA.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "glue/lazy.hpp"
+#include "glue/secure_heap.hpp"
+#include "keys/inner.hpp"
+#include "keys/key_handle.hpp"
+#include "keys/stale_copy.hpp"
+
+namespace gbp::provider {
+
+// What gbp can compute with. A half that is absent, or unusual in any way, is left to OpenSSL.
+template <class KeyPair>
+struct Halves {
+  bool foreign = false;  // the key has no group, or one that gbp does not compute in
+  Secret<decltype(KeyPair::private_key)> private_key{};
+  std::optional<decltype(KeyPair::public_key)> public_key{};
+
+  Halves() = default;
+  explicit Halves(const KeyPair& pair)
+      : private_key{pair.private_key}, public_key{pair.public_key} {}
+};
+
+// One key in up to three forms, each made from another on first need: the default provider's
+// object, the bytes of its halves, and a prepared signing key. So a key share lives and dies
+// without an EC_GROUP, and a certificate's key is read out and prepared once.
+//
+// `Type` says how to convert, and whether OpenSSL `can_change` a key that has been made: see
+// RawKeyType, EcKeyType and MlDsaKeyType. As in OpenSSL, threads
+// may share a key, but only while none of them changes it.
+template <class Type>
+class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
+ public:
+  using Inner = typename Type::Inner;
+  using Halves = typename Type::Halves;
+  using Shared = std::shared_ptr<Key>;
+
+  // Blank, for an import to fill.
+  explicit Key(Provider& provider) noexcept : provider_{provider} {}
+  explicit Key(Inner&& inner) : provider_{inner.provider()} {
+    inner_.get([&] { return std::move(inner); });
+  }
+  Key(Provider& provider, Halves&& halves) : provider_{provider}, plain_{true} {
+    halves_.get([&] { return std::move(halves); });
+  }
+
+  // For OpenSSL to own.
+  static Shared* make(Provider& provider, Halves&& halves) {
+    return new Shared{std::make_shared<Key>(provider, std::move(halves))};
+  }
+
+  // Hides KeyHandle's, for keys that OpenSSL passes to an operation. Throws std::runtime_error.
+  static const Shared& from(const void* handle) {
+    const Shared& key = *static_cast<const Shared*>(handle);
+    key->begin_use();
+    return key;
+  }
+
+  // OpenSSL is asking something of the key. Throws std::runtime_error if it is a stale copy.
+  void begin_use() const {
+    if constexpr (Type::can_change) IncomingCopies::using_key(*this, is_copy_.load());
+  }
+
+  // The same for a question about its parameters. OpenSSL asks a program's key for its size as soon
+  // as it is made, and asks a copy nothing.
+  void begin_question() const {
+    if (is_copy_.load()) is_copy_ = false;
+    begin_use();
+  }
+
+  // It has been filled from a list that may be another provider's export.
+  void note_as_copy() noexcept {
+    is_copy_ = true;
+    IncomingCopies::imported(this);
+  }
+
+  // OpenSSL is copying the key to another provider. Throws std::runtime_error if it has an older
+  // copy, which it would use instead.
+  void begin_copy() const {
+    const KeySummary now = summary();
+    if (first_copy_.get([&] { return now; }) != now) refuse_stale_copy();
+  }
+
+  [[nodiscard]] KeySummary summary() const {
+    return KeySummary::of(provider_.inner(Inner::algorithm), inner().get());
+  }
+
+  [[nodiscard]] Provider& provider() const noexcept { return provider_; }
+
+  // Its halves say all that there is to say: it has the type's own group, and no option is set.
+  [[nodiscard]] bool is_plain() const noexcept { return plain_; }
+
+  [[nodiscard]] const Inner& inner() const {
+    return inner_.get([&] {
+      Inner made = plain_ ? Type::write(provider_, *halves_.find())
+                          : Inner::make(provider_, keymgmt::create);
+      if (made.get() == nullptr) {
+        throw std::runtime_error{"cannot hand a key to the default provider"};
+      }
+      return made;
+    });
+  }
+
+  [[nodiscard]] const Halves& halves() const {
+    return halves_.get([&] { return Type::read(inner()); });
+  }
+
+  // Null if gbp must not sign with this key.
+  [[nodiscard]] const auto* signing_key() const {
+    return signing_key_.get([&] { return Type::prepare(halves()); }).get();
+  }
+
+  // Calls a function of the default provider that changes its key, as it may even if it fails.
+  int change(auto entry, auto... arguments) {
+    const Inner& changed = inner();
+    plain_ = false;
+    halves_.reset();
+    signing_key_.reset();
+    return changed.pass(entry, arguments...);
+  }
+
+  // False unless the key is blank.
+  bool try_fill(Halves halves) {
+    if (plain_ || inner_.find() != nullptr) return false;
+    halves_.get([&] { return std::move(halves); });
+    plain_ = true;
+    return true;
+  }
+
+  // False if the key has another form, which would go stale.
+  bool try_set(const typename decltype(Halves::public_key)::value_type& public_key) {
+    if (inner_.find() != nullptr) return false;
+    halves_.find()->public_key = public_key;
+    signing_key_.reset();
+    return true;
+  }
+
+ private:
+  Provider& provider_;
+  bool plain_ = false;
+  mutable std::atomic<bool> is_copy_{false};
+  // A plain key always has its halves. Any other has its inner form, or else is blank.
+  Lazy<Inner> inner_;
+  Lazy<Halves> halves_;
+  Lazy<Secret<typename Type::SigningKey>> signing_key_;
+  Lazy<KeySummary> first_copy_;
+};
+
+}  // namespace gbp::provider

@@ -1,0 +1,96 @@
+// Key exchange: the default provider's, except that gbp may do the arithmetic.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "glue/parameters.hpp"
+#include "keys/key.hpp"
+#include "keys/pass_through.hpp"
+
+namespace gbp::provider {
+
+// The inner context would accept any two keys of gbp's own group, but needs them in its own form.
+// So it hears of them only when it has something to do.
+template <AlgorithmId Id, class Type, class Derive>
+struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
+  using Key = provider::Key<Type>;
+
+  typename Key::Shared mine{};
+  typename Key::Shared theirs{};
+  bool told = false;  // the inner context has both
+  bool plain = true;  // no option, such as a key derivation function, has a say in the secret
+  Caller caller{};
+
+  static DispatchTable table(const DispatchTable& inner) {
+    PassThrough<KeyExchange> pass{inner};
+    pass.own_contexts(keyexch::newctx, keyexch::dupctx, keyexch::freectx);
+    pass.via_both(keyexch::gettable_ctx_params, keyexch::settable_ctx_params);
+    pass.template replace<&init>(keyexch::init);
+    pass.template replace<&set_peer>(keyexch::set_peer);
+    pass.template replace<&get_params>(keyexch::get_ctx_params);
+    pass.template replace<&set_params>(keyexch::set_ctx_params);
+    pass.template replace<&derive>(keyexch::derive);
+    return pass.table;
+  }
+
+ private:
+  static constexpr std::size_t secret_size = sizeof(typename Derive::Response);
+
+  bool tell(const OSSL_PARAM* parameters = nullptr) {
+    told = told || (mine && this->pass(keyexch::init, mine->inner().get(), parameters) == 1 &&
+                    (!theirs || this->pass(keyexch::set_peer, theirs->inner().get()) == 1));
+    return told;
+  }
+
+  static bool init(KeyExchange& self, void* key, const OSSL_PARAM* parameters) {
+    if (key == nullptr) return false;
+    self.mine = Key::from(key);
+    self.told = false;
+    self.plain = self.plain && each_of(parameters).empty();
+    return (self.plain && !self.mine->halves().foreign) || self.tell(parameters);
+  }
+
+  static bool set_peer(KeyExchange& self, void* key) {
+    if (key == nullptr) return false;
+    const auto& peer = Key::from(key);
+    const bool accepted = (!self.told && !peer->halves().foreign) ||
+                          (self.tell() && self.pass(keyexch::set_peer, peer->inner().get()) == 1);
+    if (accepted) self.theirs = peer;
+    return accepted;
+  }
+
+  static int get_params(KeyExchange& self, OSSL_PARAM* parameters) {
+    return self.tell() ? self.pass(keyexch::get_ctx_params, parameters) : 0;
+  }
+
+  static int set_params(KeyExchange& self, const OSSL_PARAM* parameters) {
+    self.plain = self.plain && each_of(parameters).empty();
+    return self.tell() ? self.pass(keyexch::set_ctx_params, parameters) : 0;
+  }
+
+  static int derive(KeyExchange& self, unsigned char* secret, std::size_t* size, std::size_t room) {
+    const auto inside = [&] {
+      return self.tell() ? self.pass(keyexch::derive, secret, size, room) : 0;
+    };
+    if (!self.mine || !self.theirs) return inside();
+    const auto& private_key = self.mine->halves().private_key;
+    const auto& public_key = self.theirs->halves().public_key;
+    if (!private_key || !public_key || (secret == nullptr && !self.plain)) return inside();
+
+    if (secret != nullptr) {
+      Offload& offload = self.provider().offload();
+      const auto result = self.plain && room >= secret_size
+                              ? offload.run<Derive>({*private_key, *public_key}, self.caller)
+                              : offload.decline<Derive>();
+      // The error for a bad key is the default provider's to choose.
+      if (!result || is_refusal(result->status())) return inside();
+      if (!*result) return 0;
+      std::ranges::copy(**result, secret);
+    }
+    *size = secret_size;
+    return 1;
+  }
+};
+
+}  // namespace gbp::provider

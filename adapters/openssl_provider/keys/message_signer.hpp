@@ -1,0 +1,138 @@
+// Signatures over a whole message: the default provider's, except that gbp may do the arithmetic.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "glue/octet_parameters.hpp"
+#include "keys/key.hpp"
+#include "keys/signed_message.hpp"
+#include "keys/signer.hpp"
+
+namespace gbp::provider {
+
+// The inner context judges every option, and `Options` follows those that it accepts:
+//
+//   using Sign, Verify       the operations
+//   void begin()             an `init` entry is called
+//   bool note(parameters)    false if they leave all further signatures to OpenSSL
+//   bool offloads(message)
+//   Sign::Request to_sign(signing_key, message)
+//   Verify::Request to_verify(public_key, signature, message)
+template <AlgorithmId Id, class KeyType, class Options>
+struct MessageSigner : Signer<Id, Key<KeyType>> {
+  Options options{};
+
+  static DispatchTable table(const DispatchTable& inner) noexcept {
+    namespace entry = signature;
+    auto pass = MessageSigner::template common_table<MessageSigner>(inner);
+    pass.template replace<&set_params>(entry::set_ctx_params);
+    pass.template replace<&digest_init<entry::digest_sign_init>>(entry::digest_sign_init);
+    pass.template replace<&digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
+    pass.template replace<&message_init<entry::sign_message_init>>(entry::sign_message_init);
+    pass.template replace<&message_init<entry::verify_message_init>>(entry::verify_message_init);
+    pass.template replace<&prehashed_init<entry::sign_init>>(entry::sign_init);
+    pass.template replace<&prehashed_init<entry::verify_init>>(entry::verify_init);
+    pass.template replace<&sign<entry::digest_sign>>(entry::digest_sign);
+    pass.template replace<&sign<entry::sign>>(entry::sign);
+    pass.template replace<&verify<entry::digest_verify>>(entry::digest_verify);
+    pass.template replace<&verify<entry::verify>>(entry::verify);
+    // A message in pieces, where this OpenSSL takes one.
+    pass.via_context(entry::sign_message_update, entry::sign_message_final,
+                     entry::verify_message_update, entry::verify_message_final,
+                     entry::digest_sign_update, entry::digest_sign_final,
+                     entry::digest_verify_update, entry::digest_verify_final);
+    return pass.table;
+  }
+
+ private:
+  using Sign = typename Options::Sign;
+  using Verify = typename Options::Verify;
+  using Signature = typename Sign::Response;
+
+  // A refused list may have been taken in part.
+  int follow(int accepted, const OSSL_PARAM* parameters) {
+    const bool was_plain = std::exchange(this->plain, false);  // in case noting throws
+    this->plain = was_plain && accepted == 1 && options.note(parameters);
+    return accepted;
+  }
+
+  static int set_params(MessageSigner& self, const OSSL_PARAM* parameters) {
+    return self.follow(self.pass(signature::set_ctx_params, parameters), parameters);
+  }
+
+  template <auto Entry>
+  static int digest_init(MessageSigner& self, const char* digest, void* handle,
+                         const OSSL_PARAM* parameters) {
+    self.options.begin();
+    return self.follow(self.pass(Entry, digest, self.use(handle), parameters), parameters);
+  }
+
+  template <auto Entry>
+  static int message_init(MessageSigner& self, void* handle, const OSSL_PARAM* parameters) {
+    self.options.begin();
+    return self.follow(self.pass(Entry, self.use(handle), parameters), parameters);
+  }
+
+  // The caller has hashed the message, as for Ed25519ph.
+  template <auto Entry>
+  static int prehashed_init(MessageSigner& self, void* handle, const OSSL_PARAM* parameters) {
+    self.plain = false;
+    return self.pass(Entry, self.use(handle), parameters);
+  }
+
+  // Preparing a key costs about as much as the default provider's signature, so that waits for a
+  // request that goes to the back end.
+  [[nodiscard]] Outcome<Sign> run_sign(ByteView message, std::size_t room) const {
+    Offload& offload = this->provider().offload();
+    if (!this->plain || room < size_of<Signature> || !options.offloads(message)) {
+      return offload.decline<Sign>();
+    }
+    const Route route = offload.route<Sign>(SignedMessage{message}.caller());
+    if (!route) return offload.divert<Sign>(route);
+    const auto* prepared = this->key->signing_key();
+    if (prepared == nullptr) return offload.decline<Sign>();
+    return offload.send<Sign>(route, options.to_sign(*prepared, message));
+  }
+
+  template <auto Entry>
+  static int sign(MessageSigner& self, unsigned char* out, std::size_t* size, std::size_t room,
+                  const unsigned char* message, std::size_t length) {
+    if (out != nullptr && self.key) {
+      if (const auto result = self.run_sign({message, length}, room)) {
+        if (!*result) return 0;
+        std::ranges::copy(**result, out);
+        *size = size_of<Signature>;
+        return 1;
+      }
+    }
+    return self.pass(Entry, out, size, room, message, length);
+  }
+
+  [[nodiscard]] Outcome<Verify> run_verify(ByteView claimed, ByteView message) const {
+    Offload& offload = this->provider().offload();
+    const auto& public_key = this->key->halves().public_key;
+    if (!this->plain || !public_key || claimed.size() != size_of<Signature> ||
+        !options.offloads(message)) {
+      return offload.decline<Verify>();
+    }
+    const Route route = offload.route<Verify>();
+    if (!route) return offload.divert<Verify>(route);
+    return offload.send<Verify>(route, options.to_verify(*public_key, claimed, message));
+  }
+
+  template <auto Entry>
+  static int verify(MessageSigner& self, const unsigned char* claimed, std::size_t size,
+                    const unsigned char* message, std::size_t length) {
+    if (self.key) {
+      if (const auto result = self.run_verify({claimed, size}, {message, length})) {
+        if (*result) return 1;
+        return is_refusal(result->status()) ? 0 : -1;
+      }
+    }
+    return self.pass(Entry, claimed, size, message, length);
+  }
+};
+
+}  // namespace gbp::provider

@@ -1,0 +1,84 @@
+#include "keys/stale_copy.hpp"
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <stdexcept>
+
+#include "context/provider.hpp"
+
+namespace gbp::provider {
+namespace {
+
+// Where an export notes its callback while this thread is in find_copying_callback().
+constinit thread_local OSSL_CALLBACK** sought_callback = nullptr;
+
+support::Key key_of_parameters(OSSL_LIB_CTX* library, const char* query, const char* type,
+                               const char* group) noexcept {
+  const support::KeyContext maker{EVP_PKEY_CTX_new_from_name(library, type, query)};
+  EVP_PKEY* key = nullptr;
+  if (maker && EVP_PKEY_paramgen_init(maker.get()) == 1 &&
+      EVP_PKEY_CTX_set_group_name(maker.get(), group) == 1) {
+    EVP_PKEY_paramgen(maker.get(), &key);
+  }
+  return support::Key{key};
+}
+
+// libcrypto has one callback for all such copies, but does not export it. So gbp has it compare one
+// of its keys with the default provider's, which takes a copy, and sees what it is called with.
+OSSL_CALLBACK* find_copying_callback(const Provider& provider, const char* type,
+                                     const char* group) noexcept {
+  const auto library = provider.program_library();
+  if (!library) return nullptr;
+  ERR_set_mark();
+  const support::Key own = key_of_parameters(*library, plain_properties, type, group);
+  const support::Key other =
+      key_of_parameters(provider.default_provider().detached().library, nullptr, type, group);
+  OSSL_CALLBACK* found = nullptr;
+  sought_callback = &found;
+  if (own && other) EVP_PKEY_parameters_eq(own.get(), other.get());
+  sought_callback = nullptr;
+  ERR_pop_to_mark();
+  return found;
+}
+
+}  // namespace
+
+KeySummary KeySummary::of(const DispatchTable& keys, void* key) noexcept {
+  KeySummary summary;
+  const auto ask = [&](OSSL_PARAM question) {
+    std::array list{question, OSSL_PARAM_construct_end()};
+    return keys[keymgmt::get_params](key, list.data()) == 1 &&
+           OSSL_PARAM_modified(list.data()) == 1;
+  };
+  auto& [x, y, uses_cofactor, is_private] = summary;
+  ERR_set_mark();
+  if (!ask(OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_EC_PUB_X, x.data(), x.size()))) {
+    ask(OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, x.data(), x.size()));
+  }
+  ask(OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_EC_PUB_Y, y.data(), y.size()));
+  ask(OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_USE_COFACTOR_ECDH, &uses_cofactor));
+  ERR_pop_to_mark();
+  is_private = keys[keymgmt::has](key, OSSL_KEYMGMT_SELECT_PRIVATE_KEY);
+  return summary;
+}
+
+void refuse_stale_copy() {
+  throw std::runtime_error{
+      "this key was changed after two providers had used it, and OpenSSL does not renew its copy; "
+      "make a new key instead"};
+}
+
+bool copies_to_a_provider(const Provider& provider, OSSL_CALLBACK* callback, const char* type,
+                          const char* group) {
+  if (sought_callback != nullptr) {
+    *sought_callback = callback;
+    return false;
+  }
+  const Lazy<OSSL_CALLBACK*>& known = provider.copying_callback();
+  if (OSSL_CALLBACK* const* const copying = known.find()) return callback == *copying;
+  OSSL_CALLBACK* const found = find_copying_callback(provider, type, group);
+  return found != nullptr && callback == known.get([&] { return found; });
+}
+
+}  // namespace gbp::provider

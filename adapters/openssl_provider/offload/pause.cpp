@@ -1,0 +1,170 @@
+#include "offload/pause.hpp"
+
+#include <chrono>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "async/wake_event.hpp"
+#include "gbp/detail/prefetch.hpp"
+
+namespace gbp::provider {
+namespace {
+
+constexpr char waiter_key = 0;  // its address names our entry in a wait context
+
+bool has_callback(ASYNC_WAIT_CTX* context) {
+  ASYNC_callback_fn callback = nullptr;
+  void* argument = nullptr;
+  return ASYNC_WAIT_CTX_get_callback(context, &callback, &argument) == 1;
+}
+
+Waiter* waiter_in(ASYNC_WAIT_CTX* context) {
+  int descriptor = -1;
+  void* waiter = nullptr;
+  ASYNC_WAIT_CTX_get_fd(context, &waiter_key, &descriptor, &waiter);
+  return static_cast<Waiter*>(waiter);
+}
+
+}  // namespace
+
+bool Waiter::can_wait(ASYNC_JOB* job, Waking waking) noexcept {
+  ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
+  if (context == nullptr) return false;
+  const bool by_timer = waking == Waking::by_timer;
+  if (by_timer && has_callback(context)) return false;  // there is no thread to call it
+  const Waiter* const waiter = waiter_in(context);
+  // A child shares an inherited descriptor with its parent, and would wake the wrong process.
+  return waiter == nullptr ||
+         (waiter->process_.is_current() && !waiter->busy_ && waiter->by_timer_ == by_timer &&
+          (waiter->event_ || has_callback(context)));
+}
+
+Waiter::Held Waiter::of(ASYNC_JOB* job, Waking waking, const DescriptorCapacity& capacity) {
+  ASYNC_WAIT_CTX* const context = ASYNC_get_wait_ctx(job);
+  if (Waiter* const existing = waiter_in(context)) {
+    return Held{has_callback(context) || existing->event_->is_open() ? existing : nullptr};
+  }
+  if (has_callback(context)) return Held{new Waiter{context, waking, nullptr}};
+  auto event = WakeEvent::make(waking, capacity);
+  return Held{event ? new Waiter{context, waking, std::move(event)} : nullptr};
+}
+
+Waiter::Waiter(ASYNC_WAIT_CTX* context, Waking waking, std::shared_ptr<const WakeEvent> event)
+    : context_{context}, event_{std::move(event)}, by_timer_{waking == Waking::by_timer} {}
+
+Waiter::~Waiter() {
+  if (!process_.is_current()) return;
+  // Once the status is set the request has ended, and its dispatcher may be gone.
+  const auto pending = [&] { return status_.load(std::memory_order_acquire) == Status::pending; };
+  const auto abandon = [&] {
+    const auto lock = ledger_->lock_for_abandoning();
+    return pending() ? ticket_.abandon() : Abandoned::already_over;
+  };
+  if (busy_ && abandon() == Abandoned::while_running) {
+    while (pending()) std::this_thread::yield();
+  }
+  wait_until_woken();
+  if (!busy_) return;  // await() has wiped each response
+  ledger_->job_abandoned();
+  end_waiting();
+  stack_.give_back();
+  detail::ct::wipe(small_response_);
+  detail::ct::wipe(large_response_.data(), large_response_.size());
+}
+
+void Waiter::prepare() noexcept {
+  if (ASYNC_WAIT_CTX_get_callback(context_, &callback_, &callback_argument_) != 1) {
+    callback_ = nullptr;
+  }
+  status_.store(Status::pending, std::memory_order_relaxed);
+}
+
+// On a worker, or on whichever job does its part. The job may go on to its next request as soon as
+// the status is set.
+void Waiter::finish(Status status) noexcept {
+  const ASYNC_callback_fn callback = callback_;
+  void* const argument = callback_argument_;
+  waking_.fetch_add(1, std::memory_order_relaxed);
+  status_.store(status, std::memory_order_release);
+  if (callback != nullptr) {
+    callback(argument);
+  } else if (!by_timer_) {
+    event_->add_one();
+  }
+  waking_.fetch_sub(1, std::memory_order_release);
+}
+
+// With a callback, the entry holds no descriptor, and is there only for its clean-up function. If
+// there is no memory for it, the job waits without pausing.
+void Waiter::begin_waiting(const Ticket& ticket) noexcept {
+  const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
+    delete static_cast<Waiter*>(owned);
+  };
+  enrolled_ =
+      enrolled_ || ASYNC_WAIT_CTX_set_wait_fd(context_, &waiter_key, event_ ? event_->number() : -1,
+                                              this, clean_up) == 1;
+  ticket_ = ticket;
+  stack_ = JobStack::current();
+  is_counted_ = ledger_->begin_pause();
+  busy_ = true;
+  ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
+}
+
+void Waiter::end_waiting() noexcept {
+  if (is_counted_) ledger_->end_counted_pause();
+  busy_ = false;
+}
+
+Status Waiter::pause(const Ticket& ticket) noexcept {
+  begin_waiting(ticket);
+
+  // Each request wakes the job once, so the job pauses at least once. It may also be resumed early,
+  // and under ASYNC_block_pause it never leaves this loop: so look at the status, and let others
+  // run.
+  Status status = Status::pending;
+  for (;;) {
+    if (enrolled_) ASYNC_pause_job();
+    detail::prefetch_for_writing(callback_);  // the worker's line, which we read now and write next
+    if (!process_.is_current()) return Status::forked;
+    status = status_.load(std::memory_order_acquire);
+    if (status != Status::pending) break;
+    std::this_thread::yield();
+  }
+
+  end_waiting();
+  if (callback_ == nullptr) {
+    wait_until_woken();  // or the write could land after the read, and wake the next pause
+    event_->take_one();
+  }
+  return status;
+}
+
+// Each time it wakes, the job collects all the answers that have come, and launches what waits.
+Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept {
+  const auto status = [&] { return status_.load(std::memory_order_acquire); };
+  if (status() != Status::pending) return status();
+  begin_waiting(ticket);
+
+  const auto start = std::chrono::steady_clock::now();
+  unsigned sleeps = 0;
+  // At least once, even if another thread has just collected the answer: see `Held`.
+  for (Alarm::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
+    event_->set_timer(chore.alarm->next_sleep(slept));
+    if (enrolled_) ASYNC_pause_job();
+    if (!process_.is_current()) return Status::forked;
+    if (status() == Status::pending) chore.advance(chore.argument);
+    slept = std::chrono::steady_clock::now() - start;
+  }
+  chore.alarm->learn(sleeps <= 1);
+
+  end_waiting();
+  if (event_.use_count() == 1) event_->set_timer({});  // or other jobs wait for it too
+  return status();
+}
+
+void Waiter::wait_until_woken() const noexcept {
+  while (waking_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+}
+
+}  // namespace gbp::provider

@@ -1,0 +1,97 @@
+#include "process/last_thread_watch.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+namespace gbp::provider {
+namespace {
+
+using detail::Clock;
+
+// A driver's thread that takes no name has that of the worker which started it.
+bool is_gbps_or_a_drivers(std::string_view name) noexcept {
+  constexpr std::array<std::string_view, 4> known{"gbp-worker", "gbp-host", "gbp-multibuffer",
+                                                  "cuda-EvtHandlr"};
+  const bool is_numbered = name.size() == 15 && name.starts_with("cuda") &&
+                           name.find_first_not_of("0123456789abcdef", 4) == std::string_view::npos;
+  return is_numbered || std::ranges::count(known, name) != 0;
+}
+
+// The link goes when the main thread ends, as proc(5) says. Reading it takes no descriptor.
+bool main_thread_has_ended() noexcept {
+  char first = 0;
+  return ::readlink("/proc/self/exe", &first, 1) < 0 && errno == ENOENT;
+}
+
+// How many threads have those names. Zero if /proc cannot be read.
+unsigned count_by_name() noexcept try {
+  const std::filesystem::path main_thread = std::filesystem::read_symlink("/proc/self");
+  unsigned count = 0;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    std::string name;
+    std::getline(std::ifstream{thread.path() / "comm"}, name);
+    if (thread.path().filename() != main_thread && is_gbps_or_a_drivers(name)) ++count;
+  }
+  return count;
+} catch (const std::exception&) {
+  return 0;
+}
+
+class Watch final : public detail::Task {
+ public:
+  Clock::time_point step(unsigned /*worker*/) noexcept override {
+    const Clock::time_point now = Clock::now();
+    if (now < next_look_) return next_look_;
+    if (only_our_threads_are_left()) {
+      sigset_t none;
+      ::sigemptyset(&none);
+      ::pthread_sigmask(SIG_SETMASK, &none, nullptr);  // the program's exit handlers may be slow
+      std::exit(0);  // NOLINT(concurrency-mt-unsafe): no thread of the program's is left
+    }
+    return next_look_ = now + std::chrono::seconds{1};
+  }
+
+ private:
+  // Our own count is read before and after, in case one of our threads starts or ends meanwhile.
+  [[nodiscard]] bool are_all_of(unsigned (*count)() noexcept) const noexcept {
+    const unsigned ours = count();
+    return __atomic_load_n(all_threads_, __ATOMIC_SEQ_CST) == ours && count() == ours;
+  }
+
+  // A driver's threads are known only by their names in /proc. Without that, no driver starts.
+  [[nodiscard]] bool only_our_threads_are_left() const noexcept {
+    return all_threads_ != nullptr && (are_all_of(&detail::Thread::running) ||
+                                       (main_thread_has_ended() && are_all_of(&count_by_name)));
+  }
+
+  // The count by which the C library knows its last thread, and which it exports for debuggers.
+  const unsigned* const all_threads_ =
+      static_cast<const unsigned*>(::dlsym(RTLD_DEFAULT, "__nptl_nthreads"));
+  Clock::time_point next_look_ = Clock::now() + std::chrono::seconds{1};
+};
+
+}  // namespace
+
+// The thread that keeps deadlines never enters a driver, so it cannot be stuck in one.
+LastThreadWatch::LastThreadWatch()
+    : pool_{detail::Workers::shared(detail::Workers::Duty::deadlines)},
+      task_{std::make_shared<Watch>()} {
+  pool_->attach(task_);
+  pool_->wake(0);
+}
+
+LastThreadWatch::~LastThreadWatch() { pool_->detach(*task_); }
+
+}  // namespace gbp::provider
