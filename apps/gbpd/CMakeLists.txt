@@ -1,9 +1,12 @@
 # All but the devices, so that tests can run it on fake ones.
-add_library(gbpd_core STATIC clerk.cpp credentials.cpp entrance.cpp metrics.cpp reception.cpp session.cpp)
-target_include_directories(gbpd_core INTERFACE .)
+add_library(gbpd_core STATIC
+  client/clerk.cpp client/credentials.cpp client/session.cpp
+  net/entrance.cpp net/reception.cpp
+  service/metrics.cpp)
+target_include_directories(gbpd_core PUBLIC .)
 target_link_libraries(gbpd_core PUBLIC gbp)
 
-add_executable(gbpd machine.cpp main.cpp process_setup.cpp)
+add_executable(gbpd main.cpp process_setup.cpp service/machine.cpp)
 target_link_libraries(gbpd PRIVATE gbpd_core gbp_host_kernels CLI11::CLI11)
 gbp_link_devices(gbpd "${gbp_libraries_from_program}")
 if(GBP_INSTALL)

@@ -15,9 +15,9 @@
 #include <system_error>
 #include <vector>
 
-#include "machine.hpp"
+#include "net/reception.hpp"
 #include "process_setup.hpp"
-#include "reception.hpp"
+#include "service/machine.hpp"
 
 namespace gbp::daemon {
 namespace {

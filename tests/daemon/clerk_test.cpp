@@ -1,6 +1,6 @@
 // When a clerk launches at once, and when it lets orders gather.
 
-#include "clerk.hpp"
+#include "client/clerk.hpp"
 
 #include <array>
 #include <memory>

@@ -15,9 +15,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "clerk.hpp"
-#include "greeting.hpp"
-#include "relay.hpp"
+#include "client/clerk.hpp"
+#include "net/greeting.hpp"
+#include "service/relay.hpp"
 
 namespace gbp::test {
 namespace {

@@ -14,8 +14,8 @@
 #include "fake_runtime.hpp"
 #include "gbp/cards.hpp"
 #include "gbp/daemon.hpp"
-#include "reception.hpp"
-#include "relay.hpp"
+#include "net/reception.hpp"
+#include "service/relay.hpp"
 #include "support/host_kernels.hpp"
 #include "testing.hpp"
 

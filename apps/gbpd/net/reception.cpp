@@ -1,4 +1,4 @@
-#include "reception.hpp"
+#include "net/reception.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -16,8 +16,8 @@
 #include <utility>
 
 #include "gbp/detail/unix_socket.hpp"
-#include "greeting.hpp"
-#include "impatience.hpp"
+#include "net/greeting.hpp"
+#include "net/impatience.hpp"
 
 namespace gbp::daemon {
 namespace {

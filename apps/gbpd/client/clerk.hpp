@@ -9,8 +9,8 @@
 #include <span>
 #include <vector>
 
-#include "quotas.hpp"
-#include "service.hpp"
+#include "client/quotas.hpp"
+#include "service/service.hpp"
 
 namespace gbp::daemon {
 

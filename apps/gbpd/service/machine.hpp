@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "service.hpp"
+#include "service/service.hpp"
 
 namespace gbp::daemon {
 

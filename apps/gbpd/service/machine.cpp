@@ -1,4 +1,4 @@
-#include "machine.hpp"
+#include "service/machine.hpp"
 #include "support/card_names.hpp"
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 
 #include "gbp/any_backend.hpp"
 #include "gbp/cards.hpp"
-#include "relay.hpp"
+#include "service/relay.hpp"
 #include "support/devices.hpp"
 #include "support/host_kernels.hpp"
 

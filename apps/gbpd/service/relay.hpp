@@ -12,8 +12,8 @@
 
 #include "gbp/detail/wipe_stack.hpp"
 #include "gbp/dispatcher.hpp"
-#include "service.hpp"
-#include "vetting.hpp"
+#include "service/service.hpp"
+#include "service/vetting.hpp"
 
 namespace gbp::daemon {
 

@@ -1,4 +1,4 @@
-#include "credentials.hpp"
+#include "client/credentials.hpp"
 
 #include <sys/socket.h>
 #include <sys/stat.h>

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-#include "job.hpp"
+#include "service/job.hpp"
 
 namespace gbp::daemon {
 

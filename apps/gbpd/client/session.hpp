@@ -6,11 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "client/quotas.hpp"
 #include "gbp/detail/descriptor.hpp"
 #include "gbp/detail/shared_memory.hpp"
 #include "gbp/detail/thread.hpp"
-#include "quotas.hpp"
-#include "service.hpp"
+#include "service/service.hpp"
 
 namespace gbp::daemon {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "service.hpp"
+#include "service/service.hpp"
 
 namespace gbp::daemon {
 

@@ -7,10 +7,10 @@
 #include <map>
 #include <vector>
 
-#include "entrance.hpp"
-#include "metrics.hpp"
-#include "quotas.hpp"
-#include "session.hpp"
+#include "client/quotas.hpp"
+#include "client/session.hpp"
+#include "net/entrance.hpp"
+#include "service/metrics.hpp"
 
 namespace gbp::daemon {
 

@@ -12,7 +12,7 @@
 #include <ranges>
 #include <utility>
 
-#include "credentials.hpp"
+#include "client/credentials.hpp"
 
 namespace gbp::daemon {
 

@@ -1,4 +1,4 @@
-#include "clerk.hpp"
+#include "client/clerk.hpp"
 
 #include <algorithm>
 #include <bit>

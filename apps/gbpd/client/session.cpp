@@ -1,4 +1,4 @@
-#include "session.hpp"
+#include "client/session.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,7 +12,7 @@
 #include <string>
 #include <utility>
 
-#include "clerk.hpp"
+#include "client/clerk.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {

@@ -13,7 +13,7 @@
 
 #include "gbp/detail/daemon_catalogue.hpp"
 #include "gbp/detail/wiped.hpp"
-#include "job.hpp"
+#include "service/job.hpp"
 
 namespace gbp::daemon {
 

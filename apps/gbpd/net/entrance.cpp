@@ -1,4 +1,4 @@
-#include "entrance.hpp"
+#include "net/entrance.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -11,7 +11,7 @@
 #include <system_error>
 #include <utility>
 
-#include "credentials.hpp"
+#include "client/credentials.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {

@@ -11,7 +11,7 @@
 #include "gbp/detail/daemon_catalogue.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/observer.hpp"
-#include "job.hpp"
+#include "service/job.hpp"
 
 namespace gbp::daemon {
 
