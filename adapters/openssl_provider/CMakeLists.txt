@@ -1,4 +1,4 @@
-# All but make_device() and make_reserve(), so that the tests can link a module with a faulty device.
+# All but make_device() and make_secondary(), so that the tests can link a module with a faulty device.
 add_library(gbp_provider_objects OBJECT
   algorithms/curve25519/ed25519.cpp algorithms/curve25519/x25519.cpp
   algorithms/ec/ec.cpp algorithms/ec/ecdsa.cpp
@@ -14,7 +14,7 @@ add_library(gbp_provider_objects OBJECT
   glue/core.cpp glue/default_provider.cpp glue/preference.cpp glue/random_generator.cpp
   keys/stale_copy.cpp
   module.cpp
-  offload/ledger.cpp offload/offload.cpp offload/pause.cpp
+  offload/accounting.cpp offload/offload.cpp offload/pause.cpp
   process/descriptor_capacity.cpp process/exit_list.cpp process/last_thread_watch.cpp process/logging.cpp
   process/memory_room.cpp)
 set_target_properties(gbp_provider_objects gbp_host_kernels PROPERTIES

@@ -18,7 +18,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
 from deployment import PATIENCE, find_program, free_port, obstacle, wait_until
 from harness import BACKEND, GBP, CommandTest, main, running_daemon
 
-VISITS = 80  # with a pause after each, so that the provider comes to be used in earnest
+VISITS = 80  # with a pause after each, so that the provider has time to warm up
 
 
 class OtherServerTest(CommandTest):

@@ -22,8 +22,8 @@ enum class Fault : std::uint8_t {
 
 extern "C" void gbp_test_inject(Fault injected);
 
-// Providers that load from now on have the host back end in reserve, or none.
-extern "C" void gbp_test_offer_reserve(bool offered);
+// Providers that load from now on have the host back end as their secondary one, or none.
+extern "C" void gbp_test_offer_secondary(bool offered);
 
 // What the module's providers have allocated on the card.
 extern "C" std::size_t gbp_test_card_bytes();

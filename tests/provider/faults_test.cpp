@@ -179,25 +179,25 @@ TEST_CASE_FIXTURE(Failing, "the CPU takes the overflow of a card that falls behi
   CHECK(log.text().empty());
 }
 
-TEST_CASE_FIXTURE(Failing, "a reserve stands in for a missing card, with what it has") {
+TEST_CASE_FIXTURE(Failing, "a secondary back end stands in for a missing card, with what it has") {
   inject(Fault::no_card);
   const CapturedLog log;
-  const Library library = load_with_reserve({{"GBP_OFFLOAD", "auto"}});
+  const Library library = load_with_secondary({{"GBP_OFFLOAD", "auto"}});
   CHECK(serves_until(library,
                      [&] { return derives(library).backend > 0 && keygens(library).stock > 0; }));
-  CHECK(library.parameter("backend") == "reserve");
+  CHECK(library.parameter("backend") == "secondary");
   CHECK(library.metric(R"(gbp_device_healthy{op="x25519_derive",fault="no_device"})") == 0);
   CHECK(library.count("p256_sign", "backend") == 0);
   inject(Fault::none);
   CHECK(uses_the_card(library));
-  CHECK(library.parameter("backend") != "reserve");
+  CHECK(library.parameter("backend") != "secondary");
   CHECK(log.text() == "gbp: no usable device (the card is gone); using the CPU\n");
 }
 
-TEST_CASE_FIXTURE(Failing, "a reserve takes the overflow of a card that falls behind") {
+TEST_CASE_FIXTURE(Failing, "a secondary back end takes the overflow of a card that falls behind") {
   // Room for one channel. Testing another on this card would hold up the worker, which is shared.
   const Library library =
-      load_with_reserve({{"GBP_OFFLOAD", "auto"}, {"GBP_PINNED_MEMORY", "256K"}});
+      load_with_secondary({{"GBP_OFFLOAD", "auto"}, {"GBP_PINNED_MEMORY", "256K"}});
   std::size_t wrong = 0;
   std::list<Job> paused;
   const auto resume_all = [&] { paused.remove_if([](Job& job) { return !job.run(); }); };
@@ -219,13 +219,15 @@ TEST_CASE_FIXTURE(Failing, "a reserve takes the overflow of a card that falls be
   CHECK(wrong == 0);
 }
 
-TEST_CASE_FIXTURE(Failing, "a hybrid's part that waits for the reserve reroutes no other job") {
-  const Library library = load_with_reserve({{"GBP_OFFLOAD", "auto"}});
+TEST_CASE_FIXTURE(Failing,
+                  "a hybrid's part that waits for the secondary back end reroutes no other job") {
+  const Library library = load_with_secondary({{"GBP_OFFLOAD", "auto"}});
   const support::Key peer = evp::generate(library, "X25519MLKEM768");
   const auto encapsulate = [&] { CHECK(evp::encapsulate(library, peer).result == 1); };
   const auto overflows = [&] { return on_cpu(library, "x25519mlkem768_encaps", "overflow"); };
 
-  // The reserve opens while the card is missing, because lost batches would hold up its self-test.
+  // The secondary back end opens while the card is missing, because lost batches would hold up its
+  // self-test.
   inject(Fault::no_card);
   const CapturedLog log;
   REQUIRE(pauses_under_load(encapsulate));

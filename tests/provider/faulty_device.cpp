@@ -21,7 +21,7 @@ namespace gbp::test {
 namespace {
 
 constinit std::atomic<Fault> fault{Fault::none};
-constinit std::atomic<bool> offers_reserve{false};
+constinit std::atomic<bool> offers_secondary{false};
 
 struct Allocations {
   std::mutex mutex{};
@@ -114,11 +114,11 @@ class FakeDevice final : public provider::Device {
   provider::GpuDevice<Faulty<QuickFakeRuntime>> cards_;
 };
 
-class HostInReserve final : public provider::DeviceOn<Host, provider::Place::cpu> {
+class SecondaryHost final : public provider::DeviceOn<Host, provider::DeviceKind::cpu> {
  public:
-  HostInReserve() : DeviceOn{HostOptions{.threads = 1}} {}
+  SecondaryHost() : DeviceOn{HostOptions{.threads = 1}} {}
 
-  [[nodiscard]] std::string name() override { return "reserve"; }
+  [[nodiscard]] std::string name() override { return "secondary"; }
   [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
     return provider::Operations::names.at(operation).starts_with("x25519_");
   }
@@ -126,7 +126,7 @@ class HostInReserve final : public provider::DeviceOn<Host, provider::Place::cpu
 
 }  // namespace
 
-GBP_EXPORT void gbp_test_offer_reserve(bool offered) { offers_reserve = offered; }
+GBP_EXPORT void gbp_test_offer_secondary(bool offered) { offers_secondary = offered; }
 
 GBP_EXPORT void gbp_test_inject(Fault injected) { fault = injected; }
 
@@ -148,6 +148,6 @@ std::unique_ptr<gbp::provider::Device> gbp::provider::make_device(const Settings
   return std::make_unique<test::FakeDevice>(settings.devices);
 }
 
-std::unique_ptr<gbp::provider::Device> gbp::provider::make_reserve(const Settings& /*settings*/) {
-  return test::offers_reserve ? std::make_unique<test::HostInReserve>() : nullptr;
+std::unique_ptr<gbp::provider::Device> gbp::provider::make_secondary(const Settings& /*settings*/) {
+  return test::offers_secondary ? std::make_unique<test::SecondaryHost>() : nullptr;
 }

@@ -81,8 +81,8 @@ class WithFaults : public WithProvider {
     return Library{settings, module()};
   }
 
-  [[nodiscard]] Library load_with_reserve(const Library::Settings& settings) const {
-    auto* const offer = find<decltype(gbp_test_offer_reserve)>("gbp_test_offer_reserve");
+  [[nodiscard]] Library load_with_secondary(const Library::Settings& settings) const {
+    auto* const offer = find<decltype(gbp_test_offer_secondary)>("gbp_test_offer_secondary");
     offer(true);
     Library library = load_faulty(settings);
     offer(false);

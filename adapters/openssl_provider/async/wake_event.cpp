@@ -48,8 +48,8 @@ struct Overflow {
   std::weak_ptr<const WakeEvent> event;
 };
 
-detail::Descriptor open_event(Waking waking) noexcept {
-  detail::Descriptor event{waking == Waking::by_timer
+detail::Descriptor open_event(WakeMode wake_mode) noexcept {
+  detail::Descriptor event{wake_mode == WakeMode::by_timer
                                ? ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)
                                : ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
   if (!event || event.get() > STDERR_FILENO) return event;
@@ -58,9 +58,9 @@ detail::Descriptor open_event(Waking waking) noexcept {
 
 }  // namespace
 
-std::shared_ptr<const WakeEvent> WakeEvent::make(Waking waking,
+std::shared_ptr<const WakeEvent> WakeEvent::make(WakeMode wake_mode,
                                                  const DescriptorCapacity& capacity) {
-  detail::Descriptor fresh = open_event(waking);
+  detail::Descriptor fresh = open_event(wake_mode);
   if (!fresh) return nullptr;
   const int number = fresh.get();
   if (!is_openssl_command()) {
@@ -73,7 +73,7 @@ std::shared_ptr<const WakeEvent> WakeEvent::make(Waking waking,
 
   if (number < last_for_select) return std::make_shared<const WakeEvent>(std::move(fresh));
   static thread_local std::array<Overflow, 2> overflows;
-  Overflow& overflow = overflows.at(static_cast<std::size_t>(waking));
+  Overflow& overflow = overflows.at(static_cast<std::size_t>(wake_mode));
   if (auto shared = overflow.event.lock(); shared && overflow.process.is_current()) return shared;
   if (number >= FD_SETSIZE) return nullptr;
   auto event = std::make_shared<const WakeEvent>(std::move(fresh));

@@ -10,7 +10,7 @@
 
 namespace gbp::provider {
 
-enum class Waking : std::uint8_t {
+enum class WakeMode : std::uint8_t {
   by_worker,  // an eventfd, as a semaphore: each wake-up adds one, and each woken job takes one
   by_timer,   // a timerfd, which needs no thread here and no help from a daemon that may be dead
 };
@@ -20,7 +20,8 @@ enum class Waking : std::uint8_t {
 class WakeEvent {
  public:
   // Null if the program has none to spare. Throws std::bad_alloc.
-  static std::shared_ptr<const WakeEvent> make(Waking waking, const DescriptorCapacity& capacity);
+  static std::shared_ptr<const WakeEvent> make(WakeMode wake_mode,
+                                               const DescriptorCapacity& capacity);
 
   explicit WakeEvent(detail::Descriptor descriptor);
   WakeEvent(const WakeEvent&) = delete;
@@ -30,11 +31,11 @@ class WakeEvent {
   [[nodiscard]] int number() const noexcept { return descriptor_.get(); }
   [[nodiscard]] bool is_open() const noexcept;
 
-  // For Waking::by_worker.
+  // For WakeMode::by_worker.
   void add_one() const noexcept;
   void take_one() const noexcept;
 
-  // For Waking::by_timer. Makes it unreadable, until `delay` has passed, which is under a second.
+  // For WakeMode::by_timer. Makes it unreadable, until `delay` has passed, which is under a second.
   // Zero means for good.
   void set_timer(std::chrono::nanoseconds delay) const noexcept;
 

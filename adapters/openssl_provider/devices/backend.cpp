@@ -45,7 +45,7 @@ Opened ChosenBackend::open(std::size_t operation, const ChannelOptions& options,
   if (!device_) return Status::no_device;
   Usage& usage = usage_.get();
   auto counted = std::make_unique<CountedChannel>(usage.pinned_bytes,
-                                                  place_ == Place::card ? staging_bytes : 0);
+                                                  kind_ == DeviceKind::card ? staging_bytes : 0);
   if (counted->total_with_this > most_pinned_) {
     usage.capped = usage.answered = true;
     return Status::no_pinned_memory;

@@ -21,15 +21,15 @@ class ChosenBackend {
         most_pinned_{settings.pinned_memory},
         opened_{opened},
         device_{std::move(device)},
-        place_{device_ ? device_->place() : Place::card} {}
+        kind_{device_ ? device_->kind() : DeviceKind::card} {}
 
-  [[nodiscard]] Place place() const noexcept { return place_; }
+  [[nodiscard]] DeviceKind kind() const noexcept { return kind_; }
   [[nodiscard]] bool serves(std::size_t operation) const noexcept {
     return !device_ || device_->serves(operation);
   }
 
   // With gbpd the provider starts no thread, which a server may have forbidden.
-  [[nodiscard]] bool is_daemon() const noexcept { return place_ == Place::daemon; }
+  [[nodiscard]] bool is_daemon() const noexcept { return kind_ == DeviceKind::daemon; }
 
   template <Kernel K>
   Opened open(const ChannelOptions& options) {
@@ -66,7 +66,7 @@ class ChosenBackend {
   const std::size_t most_pinned_;
   void (*const opened_)() noexcept;
   const std::unique_ptr<Device> device_;
-  const Place place_;
+  const DeviceKind kind_;
   detail::PerProcess<std::string> name_;
   detail::PerProcess<Usage> usage_;
 };

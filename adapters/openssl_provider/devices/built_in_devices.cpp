@@ -11,7 +11,7 @@ class CpuDevice final : public DeviceOn<B> {};
 
 #ifdef GBP_WITH_MULTIBUFFER
 template <>
-class CpuDevice<Multibuffer> final : public DeviceOn<Multibuffer, Place::cpu> {
+class CpuDevice<Multibuffer> final : public DeviceOn<Multibuffer, DeviceKind::cpu> {
  public:
   [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
     // crypto_mb is not reliably faster than OpenSSL at that size.
@@ -40,7 +40,7 @@ std::unique_ptr<Device> make_device(const Settings& settings) {
       });
 }
 
-std::unique_ptr<Device> make_reserve([[maybe_unused]] const Settings& settings) {
+std::unique_ptr<Device> make_secondary([[maybe_unused]] const Settings& settings) {
 #ifdef GBP_WITH_MULTIBUFFER
   if (settings.backend == BackendChoice::automatic && Multibuffer::is_available()) {
     return std::make_unique<CpuDevice<Multibuffer>>();

@@ -19,7 +19,7 @@ using Operations = detail::BuiltinOperations;
 using Opened = Result<std::unique_ptr<Channel>>;
 
 // Where a device computes, which decides how its dispatchers are set up.
-enum class Place : std::uint8_t { card, daemon, cpu };
+enum class DeviceKind : std::uint8_t { card, daemon, cpu };
 
 class Device {
  public:
@@ -35,7 +35,7 @@ class Device {
   // The vendor's words for the last failure, or nothing.
   [[nodiscard]] virtual std::string_view last_error() const noexcept = 0;
 
-  [[nodiscard]] virtual Place place() const noexcept { return Place::card; }
+  [[nodiscard]] virtual DeviceKind kind() const noexcept { return DeviceKind::card; }
   [[nodiscard]] virtual bool serves(std::size_t /*operation*/) const noexcept { return true; }
 };
 
@@ -44,9 +44,9 @@ class Device {
 std::unique_ptr<Device> make_device(const Settings& settings);
 
 // Null, or a device for a card's overflow, which also stands in for one that has failed.
-std::unique_ptr<Device> make_reserve(const Settings& settings);
+std::unique_ptr<Device> make_secondary(const Settings& settings);
 
-template <class B, Place Where = Place::card>
+template <class B, DeviceKind Kind = DeviceKind::card>
 class DeviceOn : public Device {
  public:
   // The arguments are the back end's.
@@ -70,7 +70,7 @@ class DeviceOn : public Device {
     return {};
   }
 
-  [[nodiscard]] Place place() const noexcept override { return Where; }
+  [[nodiscard]] DeviceKind kind() const noexcept override { return Kind; }
 
   B backend;
 

@@ -70,7 +70,7 @@ inline void swap_if_little_endian(std::span<std::uint8_t> number) noexcept {
 bool ask(const auto& key, OSSL_PARAM question) noexcept {
   std::array list{question, OSSL_PARAM_construct_end()};
   ERR_set_mark();
-  const bool answered = key.pass(keymgmt::get_params, list.data()) == 1;
+  const bool answered = key.forward(keymgmt::get_params, list.data()) == 1;
   ERR_pop_to_mark();
   return answered && OSSL_PARAM_modified(list.data()) == 1;
 }

@@ -50,7 +50,7 @@ class Forwarded {
 
   template <class Context, class Entry>
   static int init(Context& self, void* key, const OSSL_PARAM* parameters) {
-    return self.pass(Entry{}, inner_key(key), parameters);
+    return self.forward(Entry{}, inner_key(key), parameters);
   }
 
   template <class Context, class... Entry>
@@ -61,7 +61,7 @@ class Forwarded {
   template <class Context, auto Entry>
   static int authenticated_init(Context& self, void* key, void* sender,
                                 const OSSL_PARAM* parameters) {
-    return self.pass(Entry, inner_key(key), inner_key(sender), parameters);
+    return self.forward(Entry, inner_key(key), inner_key(sender), parameters);
   }
 };
 

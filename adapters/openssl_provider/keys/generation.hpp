@@ -19,7 +19,7 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
 
   bool makes_key = false;  // and not just parameters, as for a peer's share
   bool own_group = Type::has_one_group;
-  bool plain = true;             // no option, such as DHKEM's keying material, has a say in the key
+  bool fast_path = true;         // no option, such as DHKEM's keying material, has a say in the key
   bool used = false;             // the default provider keeps the group of its first key
   typename Key::Shared model{};  // its group comes before a named one
   Caller caller{};
@@ -39,10 +39,10 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   static int set_params(Generation& self, const OSSL_PARAM* parameters) {
     // The inner context may not have seen that key, and must not take up a new name.
     if (!Type::has_one_group && self.used && self.own_group && !self.model) {
-      self.model = std::make_shared<Key>(self.provider(), typename Key::Halves{});
+      self.model = std::make_shared<Key>(self.provider(), typename Key::RawKey{});
     }
     self.note(parameters);
-    return self.pass(keymgmt::gen_set_params, parameters);
+    return self.forward(keymgmt::gen_set_params, parameters);
   }
 
   // The default provider would copy the group, so it is told only when it has to generate.
@@ -60,8 +60,9 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
 
  protected:
   typename Key::Shared* generate_inside(OSSL_CALLBACK* progress, void* argument) const {
-    if (model && this->pass(keymgmt::gen_set_template, model->inner().get()) != 1) return nullptr;
-    return Key::wrap({this->provider(), this->pass(keymgmt::gen, progress, argument)});
+    if (model && this->forward(keymgmt::gen_set_template, model->inner().get()) != 1)
+      return nullptr;
+    return Key::wrap({this->provider(), this->forward(keymgmt::gen, progress, argument)});
   }
 
  private:
@@ -70,15 +71,15 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
     const OSSL_PARAM* group = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
     if (group != nullptr && !used) own_group = Type::is_own_group(*group);
     for (const OSSL_PARAM& option : each_of(parameters)) {
-      plain = plain && (&option == group || Type::leaves_key_plain(option));
+      fast_path = fast_path && (&option == group || Type::leaves_key_plain(option));
     }
   }
 
   typename Key::Shared* make_key(OSSL_CALLBACK* progress, void* argument) const {
     Provider& provider = this->provider();
-    if (!plain || !(model ? model->is_plain() : own_group)) {
+    if (!fast_path || !(model ? model->is_plain() : own_group)) {
       auto* key = generate_inside(progress, argument);
-      if (makes_key && key != nullptr && !(*key)->halves().foreign) {
+      if (makes_key && key != nullptr && !(*key)->raw_key().unsupported_group) {
         provider.offload().template decline<Keygen>();
       }
       return key;
@@ -95,7 +96,7 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   }
   [[nodiscard, gnu::noinline]] typename Key::Shared* keep(
       const typename Keygen::Response& pair) const {
-    return Key::make(this->provider(), typename Key::Halves{pair});
+    return Key::make(this->provider(), typename Key::RawKey{pair});
   }
 };
 

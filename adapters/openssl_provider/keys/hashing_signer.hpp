@@ -44,7 +44,7 @@ struct HashingSigner : Signer<Id, Key> {
     message = {};
     HashName name{};
     std::array chosen{name.parameter(OSSL_SIGNATURE_PARAM_DIGEST), OSSL_PARAM_construct_end()};
-    return this->pass(signature::get_ctx_params, chosen.data()) == 1 &&
+    return this->forward(signature::get_ctx_params, chosen.data()) == 1 &&
            hash.begin(this->provider().inner_library(), name, query_or_null(hash_query),
                       parameters);
   }
@@ -57,7 +57,7 @@ struct HashingSigner : Signer<Id, Key> {
 
   // Call after the inner context has taken parameters. A change of hash ends the one in progress.
   void follow_hash() noexcept {
-    if (hash.get() != nullptr && this->pass(signature::digest_sign_update, nullptr, 0U) != 1) {
+    if (hash.get() != nullptr && this->forward(signature::digest_sign_update, nullptr, 0U) != 1) {
       hash.drop();
     }
   }
@@ -69,7 +69,7 @@ struct HashingSigner : Signer<Id, Key> {
     }
     // Only after a final call, such as this query for the size, may a context change its hash.
     std::size_t unused = 0;
-    this->pass(signature::digest_sign_final, nullptr, &unused, 0U);
+    this->forward(signature::digest_sign_final, nullptr, &unused, 0U);
     return std::span{digest}.first(size);
   }
 };

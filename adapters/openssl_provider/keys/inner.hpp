@@ -16,13 +16,13 @@ class Inner {
 
   Inner(Provider& provider, void* owned) noexcept : provider_{provider}, object_{owned} {}
   Inner(Inner&& other) noexcept : Inner{other.provider_, std::exchange(other.object_, nullptr)} {}
-  Inner(const Inner& other) : Inner{other.provider_, other.pass(Copy)} {
+  Inner(const Inner& other) : Inner{other.provider_, other.forward(Copy)} {
     if (object_ == nullptr) throw std::bad_alloc{};
   }
   Inner& operator=(const Inner&) = delete;
   Inner& operator=(Inner&&) = delete;
   ~Inner() {
-    if (object_ != nullptr) pass(Free);
+    if (object_ != nullptr) forward(Free);
   }
 
   // Owns what the entry makes.
@@ -32,7 +32,7 @@ class Inner {
 
   // Keeps the object if the entry succeeds on it, and else owns nothing.
   Inner after(auto entry, auto... arguments) && noexcept {
-    if (object_ == nullptr || pass(entry, arguments...) != 1) return {provider_, nullptr};
+    if (object_ == nullptr || forward(entry, arguments...) != 1) return {provider_, nullptr};
     return std::move(*this);
   }
 
@@ -40,7 +40,7 @@ class Inner {
   [[nodiscard]] void* get() const noexcept { return object_; }
 
   // Calls the default provider's function on the object.
-  auto pass(auto entry, auto... arguments) const noexcept {
+  auto forward(auto entry, auto... arguments) const noexcept {
     return provider_.inner(Id)[entry](object_, arguments...);
   }
 

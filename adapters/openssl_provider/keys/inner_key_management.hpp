@@ -34,19 +34,19 @@ class InnerKeyManagement : public PassThrough<Maker> {
   using Shared = typename Key::Shared;
 
   static Shared* copy_inner(const Shared& key, int selection) {
-    return Key::wrap({key->provider(), key->inner().pass(keymgmt::dup, selection)});
+    return Key::wrap({key->provider(), key->inner().forward(keymgmt::dup, selection)});
   }
 
  private:
   static int match(const Shared& key, const void* other, int selection) {
     key->begin_use();
-    return key->inner().pass(keymgmt::match, Key::from(other)->inner().get(), selection);
+    return key->inner().forward(keymgmt::match, Key::from(other)->inner().get(), selection);
   }
 
   template <class EntryType, class... Args>
   static int read(const Shared& key, Args... args) {
     key->begin_use();
-    return key->inner().pass(EntryType{}, args...);
+    return key->inner().forward(EntryType{}, args...);
   }
   template <int Id, class Void, class... Args>
   void reading(Entry<Id, int(Void*, Args...)> entry) noexcept {

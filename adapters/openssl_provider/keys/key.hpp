@@ -17,13 +17,13 @@ namespace gbp::provider {
 
 // What gbp can compute with. A half that is absent, or unusual in any way, is left to OpenSSL.
 template <class KeyPair>
-struct Halves {
-  bool foreign = false;  // the key has no group, or one that gbp does not compute in
+struct RawKey {
+  bool unsupported_group = false;  // the key has no group, or one that gbp does not compute in
   Secret<decltype(KeyPair::private_key)> private_key{};
   std::optional<decltype(KeyPair::public_key)> public_key{};
 
-  Halves() = default;
-  explicit Halves(const KeyPair& pair)
+  RawKey() = default;
+  explicit RawKey(const KeyPair& pair)
       : private_key{pair.private_key}, public_key{pair.public_key} {}
 };
 
@@ -38,7 +38,7 @@ template <class Type>
 class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
  public:
   using Inner = typename Type::Inner;
-  using Halves = typename Type::Halves;
+  using RawKey = typename Type::RawKey;
   using Shared = std::shared_ptr<Key>;
 
   // Blank, for an import to fill.
@@ -46,13 +46,13 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   explicit Key(Inner&& inner) : provider_{inner.provider()} {
     inner_.get([&] { return std::move(inner); });
   }
-  Key(Provider& provider, Halves&& halves) : provider_{provider}, plain_{true} {
-    halves_.get([&] { return std::move(halves); });
+  Key(Provider& provider, RawKey&& raw_key) : provider_{provider}, plain_{true} {
+    raw_key_.get([&] { return std::move(raw_key); });
   }
 
   // For OpenSSL to own.
-  static Shared* make(Provider& provider, Halves&& halves) {
-    return new Shared{std::make_shared<Key>(provider, std::move(halves))};
+  static Shared* make(Provider& provider, RawKey&& raw_key) {
+    return new Shared{std::make_shared<Key>(provider, std::move(raw_key))};
   }
 
   // Hides KeyHandle's, for keys that OpenSSL passes to an operation. Throws std::runtime_error.
@@ -98,7 +98,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
   [[nodiscard]] const Inner& inner() const {
     return inner_.get([&] {
-      Inner made = plain_ ? Type::write(provider_, *halves_.find())
+      Inner made = plain_ ? Type::write(provider_, *raw_key_.find())
                           : Inner::make(provider_, keymgmt::create);
       if (made.get() == nullptr) {
         throw std::runtime_error{"cannot hand a key to the default provider"};
@@ -107,36 +107,36 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
     });
   }
 
-  [[nodiscard]] const Halves& halves() const {
-    return halves_.get([&] { return Type::read(inner()); });
+  [[nodiscard]] const RawKey& raw_key() const {
+    return raw_key_.get([&] { return Type::read(inner()); });
   }
 
   // Null if gbp must not sign with this key.
   [[nodiscard]] const auto* signing_key() const {
-    return signing_key_.get([&] { return Type::prepare(halves()); }).get();
+    return signing_key_.get([&] { return Type::prepare(raw_key()); }).get();
   }
 
   // Calls a function of the default provider that changes its key, as it may even if it fails.
   int change(auto entry, auto... arguments) {
     const Inner& changed = inner();
     plain_ = false;
-    halves_.reset();
+    raw_key_.reset();
     signing_key_.reset();
-    return changed.pass(entry, arguments...);
+    return changed.forward(entry, arguments...);
   }
 
   // False unless the key is blank.
-  bool try_fill(Halves halves) {
+  bool try_fill(RawKey raw_key) {
     if (plain_ || inner_.find() != nullptr) return false;
-    halves_.get([&] { return std::move(halves); });
+    raw_key_.get([&] { return std::move(raw_key); });
     plain_ = true;
     return true;
   }
 
   // False if the key has another form, which would go stale.
-  bool try_set(const typename decltype(Halves::public_key)::value_type& public_key) {
+  bool try_set(const typename decltype(RawKey::public_key)::value_type& public_key) {
     if (inner_.find() != nullptr) return false;
-    halves_.find()->public_key = public_key;
+    raw_key_.find()->public_key = public_key;
     signing_key_.reset();
     return true;
   }
@@ -147,7 +147,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   mutable std::atomic<bool> is_copy_{false};
   // A plain key always has its halves. Any other has its inner form, or else is blank.
   Lazy<Inner> inner_;
-  Lazy<Halves> halves_;
+  Lazy<RawKey> raw_key_;
   Lazy<Secret<typename Type::SigningKey>> signing_key_;
   Lazy<KeySummary> first_copy_;
 };

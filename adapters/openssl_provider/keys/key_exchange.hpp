@@ -18,8 +18,8 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
 
   typename Key::Shared mine{};
   typename Key::Shared theirs{};
-  bool told = false;  // the inner context has both
-  bool plain = true;  // no option, such as a key derivation function, has a say in the secret
+  bool inner_synced = false;  // the inner context has both
+  bool fast_path = true;  // no option, such as a key derivation function, has a say in the secret
   Caller caller{};
 
   static DispatchTable table(const DispatchTable& inner) {
@@ -37,50 +37,53 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
  private:
   static constexpr std::size_t secret_size = sizeof(typename Derive::Response);
 
-  bool tell(const OSSL_PARAM* parameters = nullptr) {
-    told = told || (mine && this->pass(keyexch::init, mine->inner().get(), parameters) == 1 &&
-                    (!theirs || this->pass(keyexch::set_peer, theirs->inner().get()) == 1));
-    return told;
+  bool sync_inner(const OSSL_PARAM* parameters = nullptr) {
+    inner_synced = inner_synced ||
+                   (mine && this->forward(keyexch::init, mine->inner().get(), parameters) == 1 &&
+                    (!theirs || this->forward(keyexch::set_peer, theirs->inner().get()) == 1));
+    return inner_synced;
   }
 
   static bool init(KeyExchange& self, void* key, const OSSL_PARAM* parameters) {
     if (key == nullptr) return false;
     self.mine = Key::from(key);
-    self.told = false;
-    self.plain = self.plain && each_of(parameters).empty();
-    return (self.plain && !self.mine->halves().foreign) || self.tell(parameters);
+    self.inner_synced = false;
+    self.fast_path = self.fast_path && each_of(parameters).empty();
+    return (self.fast_path && !self.mine->raw_key().unsupported_group) ||
+           self.sync_inner(parameters);
   }
 
   static bool set_peer(KeyExchange& self, void* key) {
     if (key == nullptr) return false;
     const auto& peer = Key::from(key);
-    const bool accepted = (!self.told && !peer->halves().foreign) ||
-                          (self.tell() && self.pass(keyexch::set_peer, peer->inner().get()) == 1);
+    const bool accepted =
+        (!self.inner_synced && !peer->raw_key().unsupported_group) ||
+        (self.sync_inner() && self.forward(keyexch::set_peer, peer->inner().get()) == 1);
     if (accepted) self.theirs = peer;
     return accepted;
   }
 
   static int get_params(KeyExchange& self, OSSL_PARAM* parameters) {
-    return self.tell() ? self.pass(keyexch::get_ctx_params, parameters) : 0;
+    return self.sync_inner() ? self.forward(keyexch::get_ctx_params, parameters) : 0;
   }
 
   static int set_params(KeyExchange& self, const OSSL_PARAM* parameters) {
-    self.plain = self.plain && each_of(parameters).empty();
-    return self.tell() ? self.pass(keyexch::set_ctx_params, parameters) : 0;
+    self.fast_path = self.fast_path && each_of(parameters).empty();
+    return self.sync_inner() ? self.forward(keyexch::set_ctx_params, parameters) : 0;
   }
 
   static int derive(KeyExchange& self, unsigned char* secret, std::size_t* size, std::size_t room) {
     const auto inside = [&] {
-      return self.tell() ? self.pass(keyexch::derive, secret, size, room) : 0;
+      return self.sync_inner() ? self.forward(keyexch::derive, secret, size, room) : 0;
     };
     if (!self.mine || !self.theirs) return inside();
-    const auto& private_key = self.mine->halves().private_key;
-    const auto& public_key = self.theirs->halves().public_key;
-    if (!private_key || !public_key || (secret == nullptr && !self.plain)) return inside();
+    const auto& private_key = self.mine->raw_key().private_key;
+    const auto& public_key = self.theirs->raw_key().public_key;
+    if (!private_key || !public_key || (secret == nullptr && !self.fast_path)) return inside();
 
     if (secret != nullptr) {
       Offload& offload = self.provider().offload();
-      const auto result = self.plain && room >= secret_size
+      const auto result = self.fast_path && room >= secret_size
                               ? offload.run<Derive>({*private_key, *public_key}, self.caller)
                               : offload.decline<Derive>();
       // The error for a bad key is the default provider's to choose.

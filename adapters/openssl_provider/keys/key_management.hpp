@@ -49,7 +49,7 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
 
   static int get_params(const Shared& key, OSSL_PARAM* questions) {
     key->begin_question();
-    return key->inner().pass(keymgmt::get_params, questions);
+    return key->inner().forward(keymgmt::get_params, questions);
   }
 
   static int export_key(const Shared& key, int selection, OSSL_CALLBACK* callback, void* argument) {
@@ -58,7 +58,7 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
         (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0) {
       key->begin_copy();
     }
-    return key->inner().pass(keymgmt::export_key, selection, callback, argument);
+    return key->inner().forward(keymgmt::export_key, selection, callback, argument);
   }
 
   static void destroy(void* handle) noexcept {
@@ -76,9 +76,9 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
   }
 
   static bool has(const Shared& key, int selection) {
-    if (!key->is_plain()) return key->inner().pass(keymgmt::has, selection) == 1;
-    return ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || key->halves().private_key) &&
-           ((selection & OSSL_KEYMGMT_SELECT_PUBLIC_KEY) == 0 || key->halves().public_key);
+    if (!key->is_plain()) return key->inner().forward(keymgmt::has, selection) == 1;
+    return ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || key->raw_key().private_key) &&
+           ((selection & OSSL_KEYMGMT_SELECT_PUBLIC_KEY) == 0 || key->raw_key().public_key);
   }
 };
 

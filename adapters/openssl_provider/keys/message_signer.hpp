@@ -53,44 +53,44 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
 
   // A refused list may have been taken in part.
   int follow(int accepted, const OSSL_PARAM* parameters) {
-    const bool was_plain = std::exchange(this->plain, false);  // in case noting throws
-    this->plain = was_plain && accepted == 1 && options.note(parameters);
+    const bool was_fast = std::exchange(this->fast_path, false);  // in case noting throws
+    this->fast_path = was_fast && accepted == 1 && options.note(parameters);
     return accepted;
   }
 
   static int set_params(MessageSigner& self, const OSSL_PARAM* parameters) {
-    return self.follow(self.pass(signature::set_ctx_params, parameters), parameters);
+    return self.follow(self.forward(signature::set_ctx_params, parameters), parameters);
   }
 
   template <auto Entry>
   static int digest_init(MessageSigner& self, const char* digest, void* handle,
                          const OSSL_PARAM* parameters) {
     self.options.begin();
-    return self.follow(self.pass(Entry, digest, self.use(handle), parameters), parameters);
+    return self.follow(self.forward(Entry, digest, self.use(handle), parameters), parameters);
   }
 
   template <auto Entry>
   static int message_init(MessageSigner& self, void* handle, const OSSL_PARAM* parameters) {
     self.options.begin();
-    return self.follow(self.pass(Entry, self.use(handle), parameters), parameters);
+    return self.follow(self.forward(Entry, self.use(handle), parameters), parameters);
   }
 
   // The caller has hashed the message, as for Ed25519ph.
   template <auto Entry>
   static int prehashed_init(MessageSigner& self, void* handle, const OSSL_PARAM* parameters) {
-    self.plain = false;
-    return self.pass(Entry, self.use(handle), parameters);
+    self.fast_path = false;
+    return self.forward(Entry, self.use(handle), parameters);
   }
 
   // Preparing a key costs about as much as the default provider's signature, so that waits for a
   // request that goes to the back end.
   [[nodiscard]] Outcome<Sign> run_sign(ByteView message, std::size_t room) const {
     Offload& offload = this->provider().offload();
-    if (!this->plain || room < size_of<Signature> || !options.offloads(message)) {
+    if (!this->fast_path || room < size_of<Signature> || !options.offloads(message)) {
       return offload.decline<Sign>();
     }
     const Route route = offload.route<Sign>(SignedMessage{message}.caller());
-    if (!route) return offload.divert<Sign>(route);
+    if (!route) return offload.fall_back<Sign>(route);
     const auto* prepared = this->key->signing_key();
     if (prepared == nullptr) return offload.decline<Sign>();
     return offload.send<Sign>(route, options.to_sign(*prepared, message));
@@ -107,18 +107,18 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
         return 1;
       }
     }
-    return self.pass(Entry, out, size, room, message, length);
+    return self.forward(Entry, out, size, room, message, length);
   }
 
   [[nodiscard]] Outcome<Verify> run_verify(ByteView claimed, ByteView message) const {
     Offload& offload = this->provider().offload();
-    const auto& public_key = this->key->halves().public_key;
-    if (!this->plain || !public_key || claimed.size() != size_of<Signature> ||
+    const auto& public_key = this->key->raw_key().public_key;
+    if (!this->fast_path || !public_key || claimed.size() != size_of<Signature> ||
         !options.offloads(message)) {
       return offload.decline<Verify>();
     }
     const Route route = offload.route<Verify>();
-    if (!route) return offload.divert<Verify>(route);
+    if (!route) return offload.fall_back<Verify>(route);
     return offload.send<Verify>(route, options.to_verify(*public_key, claimed, message));
   }
 
@@ -131,7 +131,7 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
         return is_refusal(result->status()) ? 0 : -1;
       }
     }
-    return self.pass(Entry, claimed, size, message, length);
+    return self.forward(Entry, claimed, size, message, length);
   }
 };
 

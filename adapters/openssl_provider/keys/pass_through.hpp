@@ -92,7 +92,7 @@ class PassThrough {
   template <int Id, class R, class... Args>
   static auto context_thunk(Entry<Id, R(void*, Args...)> /*entry*/) noexcept {
     return +[](void* context, Args... args) -> R {
-      return static_cast<Context*>(context)->pass(Entry<Id, R(void*, Args...)>{}, args...);
+      return static_cast<Context*>(context)->forward(Entry<Id, R(void*, Args...)>{}, args...);
     };
   }
 

@@ -14,11 +14,11 @@ namespace gbp::provider {
 
 // A key of the default provider's, from halves that are strings of bytes. Requires both or neither.
 template <class Inner>
-Inner import_halves(Provider& provider, const auto& halves, const char* private_name) noexcept {
+Inner import_halves(Provider& provider, const auto& raw_key, const char* private_name) noexcept {
   Inner key = Inner::make(provider, keymgmt::create);
-  if (!halves.private_key || !halves.public_key) return key;
-  const std::array both{octets(private_name, *halves.private_key),
-                        octets(OSSL_PKEY_PARAM_PUB_KEY, *halves.public_key),
+  if (!raw_key.private_key || !raw_key.public_key) return key;
+  const std::array both{octets(private_name, *raw_key.private_key),
+                        octets(OSSL_PKEY_PARAM_PUB_KEY, *raw_key.public_key),
                         OSSL_PARAM_construct_end()};
   return std::move(key).after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data());
 }
@@ -28,7 +28,7 @@ template <AlgorithmId Id, class KeygenOperation>
 struct RawKeyType {
   using Inner = provider::Inner<Id, keymgmt::destroy>;
   using Keygen = KeygenOperation;
-  using Halves = provider::Halves<typename Keygen::Response>;
+  using RawKey = provider::RawKey<typename Keygen::Response>;
 
   static constexpr bool has_one_group = true;
 
@@ -39,26 +39,26 @@ struct RawKeyType {
     return is_named(option, OSSL_PKEY_PARAM_PROPERTIES);
   }
 
-  static Halves read(const Inner& key) noexcept {
-    Halves halves;
-    const auto has = [&](int half) { return key.pass(keymgmt::has, half) == 1; };
+  static RawKey read(const Inner& key) noexcept {
+    RawKey raw_key;
+    const auto has = [&](int half) { return key.forward(keymgmt::has, half) == 1; };
     const auto fills = [&](const char* name, auto* half) {
       return half != nullptr && read_octets(key.provider().inner(Id), key.get(), name, *half);
     };
     if (has(OSSL_KEYMGMT_SELECT_PRIVATE_KEY) &&
-        !fills(OSSL_PKEY_PARAM_PRIV_KEY, halves.private_key.try_emplace())) {
-      halves.private_key.reset();
+        !fills(OSSL_PKEY_PARAM_PRIV_KEY, raw_key.private_key.try_emplace())) {
+      raw_key.private_key.reset();
     }
     if (has(OSSL_KEYMGMT_SELECT_PUBLIC_KEY) &&
-        !fills(OSSL_PKEY_PARAM_PUB_KEY, &halves.public_key.emplace())) {
-      halves.public_key.reset();
+        !fills(OSSL_PKEY_PARAM_PUB_KEY, &raw_key.public_key.emplace())) {
+      raw_key.public_key.reset();
     }
-    return halves;
+    return raw_key;
   }
 
   // Given both halves, the import computes nothing.
-  static Inner write(Provider& provider, const Halves& halves) noexcept {
-    return import_halves<Inner>(provider, halves, OSSL_PKEY_PARAM_PRIV_KEY);
+  static Inner write(Provider& provider, const RawKey& raw_key) noexcept {
+    return import_halves<Inner>(provider, raw_key, OSSL_PKEY_PARAM_PRIV_KEY);
   }
 };
 

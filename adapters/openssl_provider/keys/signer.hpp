@@ -23,7 +23,7 @@ inline bool has_only_options(const OSSL_PARAM* list,
 template <AlgorithmId Id, class Key>
 struct Signer : Inner<Id, signature::freectx, signature::dupctx> {
   typename Key::Shared key{};
-  bool plain = true;  // no option has ever had a say in the signature
+  bool fast_path = true;  // no option has ever had a say in the signature
 
   // Notes the key that an `init` entry is given, and returns what to give the default provider's.
   // Null means the last key.

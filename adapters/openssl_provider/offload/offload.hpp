@@ -14,7 +14,7 @@
 #include "config/settings.hpp"
 #include "gbp/result.hpp"
 #include "glue/random_generator.hpp"
-#include "offload/ledger.hpp"
+#include "offload/accounting.hpp"
 
 namespace gbp::provider {
 
@@ -29,15 +29,15 @@ template <class Op>
 using Outcome = std::optional<Result<typename Op::Response>>;
 
 template <class Op>
-struct Track;
+struct OperationPath;
 
 // Where a request is to go. True for the back end or the stock.
 struct Route {
   Reason reason = Reason::none;
   Status fault = Status::ok;  // of the back end, if that is the reason
-  bool weighed = false;       // a Router has counted the request towards its thread's load
+  bool counted = false;       // a Router has counted the request towards its thread's load
   bool must_pause = false;    // or else stay on the CPU, as blocking would hold up other jobs
-  bool to_reserve = false;
+  bool to_secondary = false;
   bool never_pauses = false;  // see Caller::may_hold_lock
 
   static Route after(Status status) noexcept;
@@ -50,7 +50,7 @@ struct Caller {
   bool may_hold_lock = false;
   // Why the operation of which this is a part stays on the CPU. If a Router kept the whole there,
   // its parts do not pause for the same back end either, or they would count as load a second time.
-  // They may still go to a reserve, or come from stock.
+  // They may still go to a secondary back end, or come from stock.
   Reason whole_stays = Reason::none;
 
   static Caller part_of(Route whole) noexcept;
@@ -78,14 +78,14 @@ class Offload {
   Outcome<Op> send(Route route, typename Op::Request&& request);
 
   template <class Op>
-  Outcome<Op> divert(Route route) {
-    return falls_back(index_of(Op::name), route) ? Outcome<Op>{} : Outcome<Op>{route.fault};
+  Outcome<Op> fall_back(Route route) {
+    return record_fallback(index_of(Op::name), route) ? Outcome<Op>{} : Outcome<Op>{route.fault};
   }
 
   // For a request of a shape that gbp leaves to OpenSSL.
   template <class Op>
   Outcome<Op> decline() {
-    return divert<Op>({Reason::unsupported});
+    return fall_back<Op>({Reason::unsupported});
   }
 
   [[nodiscard]] const Settings& settings() const noexcept { return settings_; }
@@ -93,15 +93,15 @@ class Offload {
   [[nodiscard]] std::string backend() const;
 
  private:
-  struct Machinery;
+  struct Impl;
   using Time = std::chrono::steady_clock::time_point;
 
   // What a forked child starts afresh.
   struct ProcessState {
     const Time first_use = Time::clock::now();
     std::atomic<unsigned> uses{0};
-    std::atomic<bool> in_earnest{false};
-    std::atomic<bool> lacks_memory{false};  // for threads, when it came to be used in earnest
+    std::atomic<bool> warmed_up{false};
+    std::atomic<bool> lacks_memory{false};  // for threads, when it had warmed up
     std::atomic<Time> start_asked_for{Time::max()};
     std::atomic<bool> closes_at_exit{false};
     std::atomic<bool> exiting{false};
@@ -114,18 +114,18 @@ class Offload {
   template <class Op>
   [[nodiscard]] Reason why_unsuited() const noexcept;
   template <class Op>
-  [[nodiscard]] Route route_on(Track<Op>& track, bool is_reserve, Caller caller);
+  [[nodiscard]] Route route_on(OperationPath<Op>& path, bool is_secondary, Caller caller);
   template <class Op>
   Outcome<Op> fetch(Route& route, typename Op::Request& request);
   template <class Op>
   void account_for(Outcome<Op>& outcome, Route route, typename Op::Request& request);
 
-  [[nodiscard]] Waking waking() const noexcept;
-  [[nodiscard]] bool is_used_in_earnest();
-  [[nodiscard]] Route insist(Status health, ASYNC_JOB* job);
+  [[nodiscard]] WakeMode wake_mode() const noexcept;
+  [[nodiscard]] bool is_warmed_up();
+  [[nodiscard]] Route route_forced(Status health, ASYNC_JOB* job);
   [[nodiscard]] Route route_to_pause(ASYNC_JOB* job) const noexcept;
   [[nodiscard]] Route lack_descriptor();
-  [[nodiscard]] bool falls_back(std::size_t operation, Route route);
+  [[nodiscard]] bool record_fallback(std::size_t operation, Route route);
   void report_slow_start();
   void arrange_close_at_exit();
   bool shut_down() noexcept;
@@ -133,9 +133,9 @@ class Offload {
   const Settings settings_;
   const RandomGenerator generator_;
   const DescriptorCapacity descriptor_capacity_;
-  const std::shared_ptr<Ledger> ledger_;
+  const std::shared_ptr<Accounting> accounting_;
   detail::PerProcess<ProcessState> process_;
-  std::unique_ptr<Machinery> machinery_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace gbp::provider

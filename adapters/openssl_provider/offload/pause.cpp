@@ -28,10 +28,10 @@ Waiter* waiter_in(ASYNC_WAIT_CTX* context) {
 
 }  // namespace
 
-bool Waiter::can_wait(ASYNC_JOB* job, Waking waking) noexcept {
+bool Waiter::can_wait(ASYNC_JOB* job, WakeMode wake_mode) noexcept {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
   if (context == nullptr) return false;
-  const bool by_timer = waking == Waking::by_timer;
+  const bool by_timer = wake_mode == WakeMode::by_timer;
   if (by_timer && has_callback(context)) return false;  // there is no thread to call it
   const Waiter* const waiter = waiter_in(context);
   // A child shares an inherited descriptor with its parent, and would wake the wrong process.
@@ -40,25 +40,25 @@ bool Waiter::can_wait(ASYNC_JOB* job, Waking waking) noexcept {
           (waiter->event_ || has_callback(context)));
 }
 
-Waiter::Held Waiter::of(ASYNC_JOB* job, Waking waking, const DescriptorCapacity& capacity) {
+Waiter::Held Waiter::of(ASYNC_JOB* job, WakeMode wake_mode, const DescriptorCapacity& capacity) {
   ASYNC_WAIT_CTX* const context = ASYNC_get_wait_ctx(job);
   if (Waiter* const existing = waiter_in(context)) {
     return Held{has_callback(context) || existing->event_->is_open() ? existing : nullptr};
   }
-  if (has_callback(context)) return Held{new Waiter{context, waking, nullptr}};
-  auto event = WakeEvent::make(waking, capacity);
-  return Held{event ? new Waiter{context, waking, std::move(event)} : nullptr};
+  if (has_callback(context)) return Held{new Waiter{context, wake_mode, nullptr}};
+  auto event = WakeEvent::make(wake_mode, capacity);
+  return Held{event ? new Waiter{context, wake_mode, std::move(event)} : nullptr};
 }
 
-Waiter::Waiter(ASYNC_WAIT_CTX* context, Waking waking, std::shared_ptr<const WakeEvent> event)
-    : context_{context}, event_{std::move(event)}, by_timer_{waking == Waking::by_timer} {}
+Waiter::Waiter(ASYNC_WAIT_CTX* context, WakeMode wake_mode, std::shared_ptr<const WakeEvent> event)
+    : context_{context}, event_{std::move(event)}, by_timer_{wake_mode == WakeMode::by_timer} {}
 
 Waiter::~Waiter() {
   if (!process_.is_current()) return;
   // Once the status is set the request has ended, and its dispatcher may be gone.
   const auto pending = [&] { return status_.load(std::memory_order_acquire) == Status::pending; };
   const auto abandon = [&] {
-    const auto lock = ledger_->lock_for_abandoning();
+    const auto lock = accounting_->lock_for_abandoning();
     return pending() ? ticket_.abandon() : Abandoned::already_over;
   };
   if (busy_ && abandon() == Abandoned::while_running) {
@@ -66,7 +66,7 @@ Waiter::~Waiter() {
   }
   wait_until_woken();
   if (!busy_) return;  // await() has wiped each response
-  ledger_->job_abandoned();
+  accounting_->job_abandoned();
   end_waiting();
   stack_.give_back();
   detail::ct::wipe(small_response_);
@@ -85,14 +85,14 @@ void Waiter::prepare() noexcept {
 void Waiter::finish(Status status) noexcept {
   const ASYNC_callback_fn callback = callback_;
   void* const argument = callback_argument_;
-  waking_.fetch_add(1, std::memory_order_relaxed);
+  wakers_.fetch_add(1, std::memory_order_relaxed);
   status_.store(status, std::memory_order_release);
   if (callback != nullptr) {
     callback(argument);
   } else if (!by_timer_) {
     event_->add_one();
   }
-  waking_.fetch_sub(1, std::memory_order_release);
+  wakers_.fetch_sub(1, std::memory_order_release);
 }
 
 // With a callback, the entry holds no descriptor, and is there only for its clean-up function. If
@@ -106,13 +106,13 @@ void Waiter::begin_waiting(const Ticket& ticket) noexcept {
                                               this, clean_up) == 1;
   ticket_ = ticket;
   stack_ = JobStack::current();
-  is_counted_ = ledger_->begin_pause();
+  is_counted_ = accounting_->begin_pause();
   busy_ = true;
   ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_OK);
 }
 
 void Waiter::end_waiting() noexcept {
-  if (is_counted_) ledger_->end_counted_pause();
+  if (is_counted_) accounting_->end_counted_pause();
   busy_ = false;
 }
 
@@ -141,7 +141,7 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
 }
 
 // Each time it wakes, the job collects all the answers that have come, and launches what waits.
-Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept {
+Status Waiter::pause_on_timer(const Ticket& ticket, const PollHook& hook) noexcept {
   const auto status = [&] { return status_.load(std::memory_order_acquire); };
   if (status() != Status::pending) return status();
   begin_waiting(ticket);
@@ -149,14 +149,14 @@ Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept
   const auto start = std::chrono::steady_clock::now();
   unsigned sleeps = 0;
   // At least once, even if another thread has just collected the answer: see `Held`.
-  for (Alarm::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
-    event_->set_timer(chore.alarm->next_sleep(slept));
+  for (PollDelay::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
+    event_->set_timer(hook.poll_delay->next_sleep(slept));
     if (enrolled_) ASYNC_pause_job();
     if (!process_.is_current()) return Status::forked;
-    if (status() == Status::pending) chore.advance(chore.argument);
+    if (status() == Status::pending) hook.advance(hook.argument);
     slept = std::chrono::steady_clock::now() - start;
   }
-  chore.alarm->learn(sleeps <= 1);
+  hook.poll_delay->learn(sleeps <= 1);
 
   end_waiting();
   if (event_.use_count() == 1) event_->set_timer({});  // or other jobs wait for it too
@@ -164,7 +164,7 @@ Status Waiter::pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept
 }
 
 void Waiter::wait_until_woken() const noexcept {
-  while (waking_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+  while (wakers_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
 }
 
 }  // namespace gbp::provider

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "async/alarm.hpp"
 #include "async/job_stack.hpp"
+#include "async/poll_delay.hpp"
 #include "gbp/detail/prefetch.hpp"
 #include "gbp/detail/process.hpp"
 #include "gbp/result.hpp"
@@ -32,8 +32,8 @@ namespace gbp::provider {
 class Waiter {
  public:
   // What a job that is woken by a timer does in a worker's stead.
-  struct Chore {
-    Alarm* alarm;
+  struct PollHook {
+    PollDelay* poll_delay;
     void (*advance)(void*) noexcept;
     void* argument;
   };
@@ -48,9 +48,9 @@ class Waiter {
   using Held = std::unique_ptr<Waiter, Release>;
 
   // False if there is no job, or it could not be woken.
-  static bool can_wait(ASYNC_JOB* job, Waking waking) noexcept;
+  static bool can_wait(ASYNC_JOB* job, WakeMode wake_mode) noexcept;
   // Requires can_wait(). Null if there is no descriptor to be had. Throws std::bad_alloc.
-  static Held of(ASYNC_JOB* job, Waking waking, const DescriptorCapacity& capacity);
+  static Held of(ASYNC_JOB* job, WakeMode wake_mode, const DescriptorCapacity& capacity);
 
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
@@ -60,20 +60,20 @@ class Waiter {
   // there. Inlined, because every return that follows a change of stack is mispredicted.
   template <class Op>
   [[gnu::always_inline]] Outcome<Op> await(auto submit, typename Op::Request& request,
-                                           const std::shared_ptr<Ledger>& ledger,
-                                           const Chore& chore) {
+                                           const std::shared_ptr<Accounting>& accounting,
+                                           const PollHook& hook) {
     using Response = typename Op::Response;
     static_assert(std::is_trivially_copyable_v<Response>);
     std::byte* const response = room_for<sizeof(Response)>();
-    if (ledger_ != ledger) {
-      ledger->prepare();
-      ledger_ = ledger;
+    if (accounting_ != accounting) {
+      accounting->prepare();
+      accounting_ = accounting;
     }
     prepare();
     const Result<Ticket> ticket = submit(Ending<Response>{{}, this, &status_, response});
     wipe_secrets(request, Op{});  // the job may never be resumed, and its stack never freed
     Status status = ticket.status();
-    if (ticket) status = by_timer_ ? pause_on_timer(*ticket, chore) : pause(*ticket);
+    if (ticket) status = by_timer_ ? pause_on_timer(*ticket, hook) : pause(*ticket);
     Outcome<Op> outcome{std::in_place, detail::ToFill{status}};
     if (*outcome) std::memcpy(static_cast<void*>(&**outcome), response, sizeof(Response));
     detail::ct::wipe(response, sizeof(Response));
@@ -101,7 +101,7 @@ class Waiter {
     }
   };
 
-  Waiter(ASYNC_WAIT_CTX* context, Waking waking, std::shared_ptr<const WakeEvent> event);
+  Waiter(ASYNC_WAIT_CTX* context, WakeMode wake_mode, std::shared_ptr<const WakeEvent> event);
 
   template <std::size_t Size>
   std::byte* room_for() {
@@ -118,16 +118,16 @@ class Waiter {
   void begin_waiting(const Ticket& ticket) noexcept;
   void end_waiting() noexcept;
   Status pause(const Ticket& ticket) noexcept;
-  Status pause_on_timer(const Ticket& ticket, const Chore& chore) noexcept;
+  Status pause_on_timer(const Ticket& ticket, const PollHook& hook) noexcept;
   void wait_until_woken() const noexcept;
 
   const detail::ProcessTag process_ = detail::ProcessTag::current();
   ASYNC_WAIT_CTX* const context_;
   const std::shared_ptr<const WakeEvent> event_;  // null if it began with a callback
   Ticket ticket_;
-  std::shared_ptr<Ledger> ledger_;  // of the provider that paused last
-  JobStack stack_;                  // of the job that paused last
-  bool is_counted_ = false;         // see Ledger::begin_pause
+  std::shared_ptr<Accounting> accounting_;  // of the provider that paused last
+  JobStack stack_;                          // of the job that paused last
+  bool is_counted_ = false;                 // see Accounting::begin_pause
   bool enrolled_ = false;
   bool busy_ = false;  // a job is paused here, perhaps for good, so no other may use the context
   std::vector<std::byte> large_response_;  // all zeros between requests
@@ -138,7 +138,7 @@ class Waiter {
   const bool by_timer_;
   std::atomic<Status> status_{Status::pending};
   // Workers that have set the status, and are still waking the job.
-  std::atomic<unsigned> waking_{0};
+  std::atomic<unsigned> wakers_{0};
   std::array<std::byte, small_size> small_response_{};
 };
 

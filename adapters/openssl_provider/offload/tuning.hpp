@@ -42,9 +42,9 @@ constexpr std::chrono::microseconds cost_on_cpu(std::string_view operation) {
 }
 
 // On the CPU, a tenth of the default deadline's worth.
-constexpr std::size_t least_window(std::string_view operation, Place place) {
+constexpr std::size_t least_window(std::string_view operation, DeviceKind kind) {
   const auto fitting = std::chrono::milliseconds{50} / cost_on_cpu(operation);
-  return place == Place::cpu ? static_cast<std::size_t>(fitting) : 0;
+  return kind == DeviceKind::cpu ? static_cast<std::size_t>(fitting) : 0;
 }
 
 // Half of the stock must last through a refill, and nonces go several times as fast as keys.
@@ -61,7 +61,7 @@ struct FullStocks {
 };
 
 template <class Op>
-Options options_for(const Settings& settings, unsigned cores, Place place, Observer& observer) {
+Options options_for(const Settings& settings, unsigned cores, DeviceKind kind, Observer& observer) {
   Options options;
   // An idle process keeps the first worker's channels, so these sizes set what it pins.
   options.max_batch = 2048;
@@ -75,14 +75,14 @@ Options options_for(const Settings& settings, unsigned cores, Place place, Obser
     options.max_batch = 256;  // each item pins kilobytes
   }
   // The daemon does the batching, so a request should not have to wait for a free channel here.
-  if (place == Place::daemon) {
+  if (kind == DeviceKind::daemon) {
     options.own_threads = false;
     options.max_batch /= 4;
     options.streams = 16;
   }
   // A core takes as long over one item as over eight, so requests should gather. With one core a
   // batch also holds up the worker, so it is kept to some milliseconds.
-  if (place == Place::cpu) {
+  if (kind == DeviceKind::cpu) {
     options.streams = 2;
     options.spin = false;
     options.max_batch =

@@ -45,7 +45,7 @@ void ExitList::remove(const void* owner) noexcept {
   }
 }
 
-void ExitList::keep_for_good(void* object) noexcept {
+void ExitList::leak(void* object) noexcept {
   struct Kept {
     void* object;
     Kept* older;

@@ -14,7 +14,7 @@ class ExitList {
 
   // For what cannot be freed, as its device is stuck or gone. It stays reachable, for leak
   // checkers.
-  static void keep_for_good(void* object) noexcept;
+  static void leak(void* object) noexcept;
 
   // Exit handlers run newest first, so ours is registered again after the runtime's.
   static void driver_may_have_started() noexcept;

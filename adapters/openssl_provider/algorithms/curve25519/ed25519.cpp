@@ -16,10 +16,10 @@ struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen
 
   // OpenSSL signs with the public key that it was given, and gbp with the seed's. If they differ,
   // the two signatures of one message would reveal the private key.
-  static Secret<SigningKey> prepare(const Halves& halves) {
-    if (!halves.private_key || !halves.public_key) return {};
-    const auto key = SigningKey::prepare(*halves.private_key);
-    if (!key || key->public_key() != *halves.public_key) return {};
+  static Secret<SigningKey> prepare(const RawKey& raw_key) {
+    if (!raw_key.private_key || !raw_key.public_key) return {};
+    const auto key = SigningKey::prepare(*raw_key.private_key);
+    if (!key || key->public_key() != *raw_key.public_key) return {};
     return try_to_keep<SigningKey>(key);
   }
 };

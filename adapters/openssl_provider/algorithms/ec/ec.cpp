@@ -54,7 +54,7 @@ bool has_text(const EcKeyType::Inner& key, const char* name, std::string_view te
 }
 
 // Answers what libcrypto and libssl ask about every key share. False if that takes more.
-bool answer(const EcKeyType::Halves& halves, OSSL_PARAM& question) noexcept {
+bool answer(const EcKeyType::RawKey& raw_key, OSSL_PARAM& question) noexcept {
   if (question.data_type == OSSL_PARAM_INTEGER && question.data_size == sizeof(int)) {
     const auto is = [&](const char* name, int value) {
       return is_named(question, name) && OSSL_PARAM_set_int(&question, value) == 1;
@@ -62,20 +62,20 @@ bool answer(const EcKeyType::Halves& halves, OSSL_PARAM& question) noexcept {
     return is(OSSL_PKEY_PARAM_BITS, 256) || is(OSSL_PKEY_PARAM_SECURITY_BITS, 128) ||
            is(OSSL_PKEY_PARAM_MAX_SIZE, der::longest_signature) || is("security-category", 0);
   }
-  if (!halves.public_key || !is_named(question, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) ||
+  if (!raw_key.public_key || !is_named(question, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) ||
       question.data_type != OSSL_PARAM_OCTET_STRING ||
       (question.data != nullptr && question.data_size < sizeof(Uncompressed))) {
     return false;
   }
-  const Uncompressed encoded = encode(*halves.public_key);
+  const Uncompressed encoded = encode(*raw_key.public_key);
   return OSSL_PARAM_set_octet_string(&question, encoded.data(), encoded.size()) == 1;
 }
 
 int get_params(const EcKey& key, OSSL_PARAM* questions) {
   key->begin_question();
-  const auto answers = [&](OSSL_PARAM& question) { return answer(key->halves(), question); };
+  const auto answers = [&](OSSL_PARAM& question) { return answer(key->raw_key(), question); };
   if (key->is_plain() && std::ranges::all_of(each_of(questions), answers)) return 1;
-  return key->inner().pass(keymgmt::get_params, questions);
+  return key->inner().forward(keymgmt::get_params, questions);
 }
 
 int set_key_params(const EcKey& key, const OSSL_PARAM* parameters) {
@@ -96,17 +96,17 @@ bool is_ordinary(const OSSL_PARAM& option) noexcept {
 
 // False unless the parameter is a half that is selected, well formed, and the first of its kind.
 // Selecting either half selects the public one.
-bool take_half(EcKeyType::Halves& halves, int selection, const OSSL_PARAM& half) noexcept {
-  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0 && !halves.public_key) {
-    halves.public_key = decode(bytes_of(half, OSSL_PKEY_PARAM_PUB_KEY));
-    if (halves.public_key) return true;
+bool take_half(EcKeyType::RawKey& raw_key, int selection, const OSSL_PARAM& half) noexcept {
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0 && !raw_key.public_key) {
+    raw_key.public_key = decode(bytes_of(half, OSSL_PKEY_PARAM_PUB_KEY));
+    if (raw_key.public_key) return true;
   }
   const auto number = bytes_of(half, OSSL_PKEY_PARAM_PRIV_KEY, OSSL_PARAM_UNSIGNED_INTEGER);
-  if ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || halves.private_key ||
+  if ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || raw_key.private_key ||
       number.size() != sizeof(p256::PrivateKey)) {
     return false;
   }
-  p256::PrivateKey* const private_key = halves.private_key.try_emplace();
+  p256::PrivateKey* const private_key = raw_key.private_key.try_emplace();
   if (private_key == nullptr) return false;
   std::ranges::copy(number, private_key->begin());
   swap_if_little_endian(*private_key);
@@ -115,38 +115,39 @@ bool take_half(EcKeyType::Halves& halves, int selection, const OSSL_PARAM& half)
 
 int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
   const auto list = each_of(parameters);
-  EcKeyType::Halves halves;
+  EcKeyType::RawKey raw_key;
   const auto takes = [&](const OSSL_PARAM& each) {
-    return EcKeyType::is_own_group(each) || is_ordinary(each) || take_half(halves, selection, each);
+    return EcKeyType::is_own_group(each) || is_ordinary(each) ||
+           take_half(raw_key, selection, each);
   };
-  const bool plain = (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) != 0 &&
-                     std::ranges::any_of(list, EcKeyType::is_own_group) &&
-                     std::ranges::all_of(list, takes);
-  if (plain && key->try_fill(std::move(halves))) return 1;
+  const bool fast_path = (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) != 0 &&
+                         std::ranges::any_of(list, EcKeyType::is_own_group) &&
+                         std::ranges::all_of(list, takes);
+  if (fast_path && key->try_fill(std::move(raw_key))) return 1;
   return key->change(keymgmt::import_key, selection, parameters);
 }
 
 // With cofactor 1, every point on the curve has the right order. OpenSSL 3.0 multiplies to see.
 int validate(const EcKey& key, int selection, int thoroughness) {
   key->begin_use();
-  if (selection == OSSL_KEYMGMT_SELECT_PUBLIC_KEY && key->halves().public_key) return 1;
-  return key->inner().pass(keymgmt::validate, selection, thoroughness);
+  if (selection == OSSL_KEYMGMT_SELECT_PUBLIC_KEY && key->raw_key().public_key) return 1;
+  return key->inner().forward(keymgmt::validate, selection, thoroughness);
 }
 
-EcKeyType::Inner import_inside(Provider& provider, const EcKeyType::Halves& halves) noexcept {
+EcKeyType::Inner import_inside(Provider& provider, const EcKeyType::RawKey& raw_key) noexcept {
   auto group = std::to_array(SN_X9_62_prime256v1);
   Uncompressed point{};
   std::array<OSSL_PARAM, 4> list{
       OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
   std::size_t count = 1;
-  if (halves.public_key) {
-    point = encode(*halves.public_key);
+  if (raw_key.public_key) {
+    point = encode(*raw_key.public_key);
     list[count++] =
         OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
   }
   detail::Wiped<p256::PrivateKey> number;
-  if (halves.private_key) {
-    number.value = *halves.private_key;
+  if (raw_key.private_key) {
+    number.value = *raw_key.private_key;
     swap_if_little_endian(number.value);
     list[count++] = private_parameter(number.value);
   }
@@ -175,41 +176,42 @@ const EcKeyType::Inner& EcKeyType::bare_group(Provider& provider) {
   });
 }
 
-EcKeyType::Halves EcKeyType::read(const Inner& key) noexcept {
-  Halves halves;
-  halves.foreign = !has_text(key, OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1) ||
-                   !has_text(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
-  if (halves.foreign) return halves;
+EcKeyType::RawKey EcKeyType::read(const Inner& key) noexcept {
+  RawKey raw_key;
+  raw_key.unsupported_group =
+      !has_text(key, OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1) ||
+      !has_text(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
+  if (raw_key.unsupported_group) return raw_key;
 
   if (Uncompressed point{};
       ask(key, OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point.data(),
                                                  point.size()))) {
-    halves.public_key = decode(point);
+    raw_key.public_key = decode(point);
   }
-  const bool is_private = key.pass(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1;
-  p256::PrivateKey* const number = is_private ? halves.private_key.try_emplace() : nullptr;
+  const bool is_private = key.forward(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1;
+  p256::PrivateKey* const number = is_private ? raw_key.private_key.try_emplace() : nullptr;
   if (number != nullptr && ask(key, private_parameter(*number))) {
     swap_if_little_endian(*number);
   } else {
-    halves.private_key.reset();
+    raw_key.private_key.reset();
   }
-  return halves;
+  return raw_key;
 }
 
-EcKeyType::Inner EcKeyType::write(Provider& provider, const Halves& halves) {
+EcKeyType::Inner EcKeyType::write(Provider& provider, const RawKey& raw_key) {
   // Only an import can set a private half, and that always builds the group.
-  if (halves.private_key || !halves.public_key) return import_inside(provider, halves);
-  Uncompressed point = encode(*halves.public_key);
+  if (raw_key.private_key || !raw_key.public_key) return import_inside(provider, raw_key);
+  Uncompressed point = encode(*raw_key.public_key);
   const std::array list{OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY,
                                                           point.data(), point.size()),
                         OSSL_PARAM_construct_end()};
-  Inner copy{provider, bare_group(provider).pass(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)};
+  Inner copy{provider, bare_group(provider).forward(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)};
   return std::move(copy).after(keymgmt::set_params, list.data());
 }
 
-Secret<p256::SigningKey> EcKeyType::prepare(const Halves& halves) {
-  if (!halves.private_key) return {};
-  return try_to_keep<SigningKey>(SigningKey::prepare(*halves.private_key));
+Secret<p256::SigningKey> EcKeyType::prepare(const RawKey& raw_key) {
+  if (!raw_key.private_key) return {};
+  return try_to_keep<SigningKey>(SigningKey::prepare(*raw_key.private_key));
 }
 
 DispatchTable ec_keymgmt_table(const DispatchTable& inner) {

@@ -10,7 +10,7 @@ namespace gbp::provider {
 struct EcKeyType {
   using Inner = provider::Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy>;
   using Keygen = p256::Keygen;
-  using Halves = provider::Halves<p256::KeyPair>;
+  using RawKey = provider::RawKey<p256::KeyPair>;
   using SigningKey = p256::SigningKey;
 
   static constexpr bool has_one_group = false;
@@ -29,9 +29,9 @@ struct EcKeyType {
   // A key that has only the group. Copying that is far cheaper than building it from its name.
   static const Inner& bare_group(Provider& provider);
 
-  static Halves read(const Inner& key) noexcept;
-  static Inner write(Provider& provider, const Halves& halves);
-  static Secret<SigningKey> prepare(const Halves& halves);
+  static RawKey read(const Inner& key) noexcept;
+  static Inner write(Provider& provider, const RawKey& raw_key);
+  static Secret<SigningKey> prepare(const RawKey& raw_key);
 };
 
 }  // namespace gbp::provider

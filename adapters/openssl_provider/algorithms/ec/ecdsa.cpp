@@ -35,7 +35,8 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
   // Initialising again gives the inner context the key itself, makes it take a digest, and changes
   // no option.
   int compute(auto init, auto entry, auto... arguments) const {
-    return key && pass(init, key->inner().get(), nullptr) == 1 ? pass(entry, arguments...) : 0;
+    return key && forward(init, key->inner().get(), nullptr) == 1 ? forward(entry, arguments...)
+                                                                  : 0;
   }
 
   // Call after the inner context has seen the parameters. Deterministic nonces are one such option.
@@ -43,35 +44,35 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
     note_hash_query(parameters);
     std::array size{OSSL_PARAM_construct_size_t(OSSL_SIGNATURE_PARAM_DIGEST_SIZE, &digest_size),
                     OSSL_PARAM_construct_end()};
-    plain =
-        plain && pass(signature::get_ctx_params, size.data()) == 1 &&
+    fast_path =
+        fast_path && forward(signature::get_ctx_params, size.data()) == 1 &&
         has_only_options(parameters, {OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_DIGEST_SIZE,
                                       OSSL_SIGNATURE_PARAM_PROPERTIES});
   }
 
-  [[nodiscard]] bool is_p256() const { return key && !key->halves().foreign; }
+  [[nodiscard]] bool is_p256() const { return key && !key->raw_key().unsupported_group; }
 
   [[nodiscard]] bool offloads(Input digest) const noexcept {
-    return plain && (digest_size == 0 || digest_size == digest.size());
+    return fast_path && (digest_size == 0 || digest_size == digest.size());
   }
 };
 
 template <auto Entry>
 int init(Ecdsa& self, void* key, const OSSL_PARAM* parameters) {
-  const int accepted = self.pass(Entry, self.use_group(key), parameters);
+  const int accepted = self.forward(Entry, self.use_group(key), parameters);
   self.note(parameters);
   return accepted;
 }
 
 template <auto Entry>
 bool digest_init(Ecdsa& self, const char* hash, void* key, const OSSL_PARAM* parameters) {
-  const int accepted = self.pass(Entry, hash, self.use_group(key), parameters);
+  const int accepted = self.forward(Entry, hash, self.use_group(key), parameters);
   self.note(parameters);
   return accepted == 1 && self.begin_hash(parameters);
 }
 
 int set_params(Ecdsa& self, const OSSL_PARAM* parameters) {
-  const int accepted = self.pass(signature::set_ctx_params, parameters);
+  const int accepted = self.forward(signature::set_ctx_params, parameters);
   self.note(parameters);
   self.follow_hash();
   return accepted;
@@ -96,7 +97,7 @@ Outcome<p256::Sign> run(Offload& offload, p256::KeyAndDigest&& request, Caller c
 
 int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
              const unsigned char* bytes, std::size_t length) {
-  if (out == nullptr) return self.pass(signature::sign, out, size, room, bytes, length);
+  if (out == nullptr) return self.forward(signature::sign, out, size, room, bytes, length);
   const auto inside = [&] {
     return self.compute(signature::sign_init, signature::sign, out, size, room, bytes, length);
   };
@@ -127,7 +128,7 @@ int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const un
   };
   if (!self.is_p256()) return inside();
   const Input digest{bytes, length};
-  const auto& point = self.key->halves().public_key;
+  const auto& point = self.key->raw_key().public_key;
   const auto numbers = der::decode({claimed, size});
   Offload& offload = self.provider().offload();
   const auto result = point && numbers && self.offloads(digest)
@@ -138,7 +139,7 @@ int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const un
 }
 
 int sign_final(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room) {
-  if (out == nullptr) return self.pass(signature::digest_sign_final, out, size, room);
+  if (out == nullptr) return self.forward(signature::digest_sign_final, out, size, room);
   DigestBytes bytes{};
   const auto digest = self.finish_hash(bytes);
   if (!digest) return 0;
@@ -146,7 +147,7 @@ int sign_final(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t r
 }
 
 int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
-  if (claimed == nullptr) return self.pass(signature::digest_verify_final, claimed, size);
+  if (claimed == nullptr) return self.forward(signature::digest_verify_final, claimed, size);
   DigestBytes bytes{};
   const auto digest = self.finish_hash(bytes);
   return digest ? verify(self, claimed, size, digest->data(), digest->size()) : 0;

@@ -32,7 +32,7 @@ class Tls13Kdf {
                     const OSSL_PARAM* parameters) {
     const bool fresh = !self.inner_ && !self.has_step_;
     if (!fresh || out == nullptr || !self.step_.value.read(parameters, size)) {
-      return self.inner().pass(kdf::derive, out, size, parameters);
+      return self.inner().forward(kdf::derive, out, size, parameters);
     }
     self.has_step_ = true;
     self.step_.value.derive({out, size});
@@ -40,11 +40,11 @@ class Tls13Kdf {
   }
 
   static int set_params(Tls13Kdf& self, const OSSL_PARAM* parameters) {
-    return self.inner().pass(kdf::set_ctx_params, parameters);
+    return self.inner().forward(kdf::set_ctx_params, parameters);
   }
 
   static int get_params(Tls13Kdf& self, OSSL_PARAM* parameters) {
-    return self.inner().pass(kdf::get_ctx_params, parameters);
+    return self.inner().forward(kdf::get_ctx_params, parameters);
   }
 
   template <auto Entry>
@@ -64,7 +64,7 @@ class Tls13Kdf {
     if (inner_) return *inner_;
     Context made = Context::make(provider_, kdf::newctx);
     if (made.get() == nullptr) throw std::bad_alloc{};
-    if (has_step_ && made.pass(kdf::set_ctx_params, step_.value.parameters().data()) != 1) {
+    if (has_step_ && made.forward(kdf::set_ctx_params, step_.value.parameters().data()) != 1) {
       throw std::runtime_error{"the default provider refuses a key derivation's parameters"};
     }
     return inner_.emplace(std::move(made));

@@ -23,34 +23,34 @@ bool MlDsaKeyType<Set>::leaves_key_plain(const OSSL_PARAM& option) noexcept {
 }
 
 template <int Set>
-auto MlDsaKeyType<Set>::read(const Inner& key) -> Halves {
+auto MlDsaKeyType<Set>::read(const Inner& key) -> RawKey {
   const auto fills = [&](const char* name, auto* bytes) {
     return bytes != nullptr &&
            ask(key, OSSL_PARAM_construct_octet_string(name, bytes->data(), bytes->size()));
   };
-  Halves halves;
-  if (!fills(OSSL_PKEY_PARAM_PUB_KEY, &halves.public_key.emplace())) halves.public_key.reset();
-  if (key.pass(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
-      !fills(seed_parameter, halves.private_key.try_emplace())) {
-    halves.private_key.reset();
-    if (!fills(OSSL_PKEY_PARAM_PRIV_KEY, halves.expanded.try_emplace())) halves.expanded.reset();
+  RawKey raw_key;
+  if (!fills(OSSL_PKEY_PARAM_PUB_KEY, &raw_key.public_key.emplace())) raw_key.public_key.reset();
+  if (key.forward(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
+      !fills(seed_parameter, raw_key.private_key.try_emplace())) {
+    raw_key.private_key.reset();
+    if (!fills(OSSL_PKEY_PARAM_PRIV_KEY, raw_key.expanded.try_emplace())) raw_key.expanded.reset();
   }
-  return halves;
+  return raw_key;
 }
 
 // The import tests that the halves belong together.
 template <int Set>
-auto MlDsaKeyType<Set>::write(Provider& provider, const Halves& halves) noexcept -> Inner {
-  return import_halves<Inner>(provider, halves, seed_parameter);
+auto MlDsaKeyType<Set>::write(Provider& provider, const RawKey& raw_key) noexcept -> Inner {
+  return import_halves<Inner>(provider, raw_key, seed_parameter);
 }
 
 template <int Set>
-auto MlDsaKeyType<Set>::prepare(const Halves& halves) -> Secret<SigningKey> {
-  if (!halves.private_key && !halves.expanded) return {};
+auto MlDsaKeyType<Set>::prepare(const RawKey& raw_key) -> Secret<SigningKey> {
+  if (!raw_key.private_key && !raw_key.expanded) return {};
   const SecureAllocator<std::byte> secure;
-  return try_to_keep<SigningKey>(halves.private_key
-                                     ? SigningKey::prepare(*halves.private_key, secure)
-                                     : SigningKey::prepare(*halves.expanded, secure));
+  return try_to_keep<SigningKey>(raw_key.private_key
+                                     ? SigningKey::prepare(*raw_key.private_key, secure)
+                                     : SigningKey::prepare(*raw_key.expanded, secure));
 }
 
 namespace {
@@ -79,7 +79,7 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
   }
 
   static Shared* generate(MlDsaGeneration& self, OSSL_CALLBACK* progress, void* argument) {
-    if (!self.plain || !self.seed) return Base::generate(self, progress, argument);
+    if (!self.fast_path || !self.seed) return Base::generate(self, progress, argument);
     const Seed& given = self.seed->value;
     // Not make_unique, which would first put these kilobytes on a job's small stack.
     const std::unique_ptr<const Outcome<FromSeed>> held{
@@ -94,30 +94,32 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
   using Seed = mldsa::PrivateKey<Set>;
 
   int follow(int accepted, const OSSL_PARAM* parameters) noexcept {
-    this->plain = this->plain && accepted == 1 && take_secret(parameters, seed_parameter, seed);
+    this->fast_path =
+        this->fast_path && accepted == 1 && take_secret(parameters, seed_parameter, seed);
     return accepted;
   }
 
   [[nodiscard, gnu::noinline]] Shared* keep_expanded(const Seed& given,
                                                      const mldsa::ExpandedPair<Set>& pair) const {
-    typename Type::Halves halves;
-    halves.private_key.emplace() = given;
-    halves.public_key = pair.public_key;
-    if (auto* const room = halves.expanded.try_emplace()) *room = pair.expanded_key;
-    return Base::Key::make(this->provider(), std::move(halves));
+    typename Type::RawKey raw_key;
+    raw_key.private_key.emplace() = given;
+    raw_key.public_key = pair.public_key;
+    if (auto* const room = raw_key.expanded.try_emplace()) *room = pair.expanded_key;
+    return Base::Key::make(this->provider(), std::move(raw_key));
   }
 };
 
 // What libcrypto asks about each new key is the same for all of a set, so a blank one answers.
 template <int Set>
 int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PARAM* questions) {
-  if (!key->is_plain()) return key->inner().pass(keymgmt::get_params, questions);
-  const auto& halves = key->halves();
+  if (!key->is_plain()) return key->inner().forward(keymgmt::get_params, questions);
+  const auto& raw_key = key->raw_key();
   const auto held = [&](const OSSL_PARAM& question) -> ByteView {
-    if (is_named(question, seed_parameter) && halves.private_key) return *halves.private_key;
-    if (is_named(question, OSSL_PKEY_PARAM_PUB_KEY) && halves.public_key) return *halves.public_key;
-    if (is_named(question, OSSL_PKEY_PARAM_PRIV_KEY) && halves.expanded) {
-      return *halves.expanded;
+    if (is_named(question, seed_parameter) && raw_key.private_key) return *raw_key.private_key;
+    if (is_named(question, OSSL_PKEY_PARAM_PUB_KEY) && raw_key.public_key)
+      return *raw_key.public_key;
+    if (is_named(question, OSSL_PKEY_PARAM_PRIV_KEY) && raw_key.expanded) {
+      return *raw_key.expanded;
     }
     return {};
   };
@@ -128,10 +130,10 @@ int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PA
   }
   if (!has_only(questions, {OSSL_PKEY_PARAM_BITS, OSSL_PKEY_PARAM_SECURITY_BITS,
                             OSSL_PKEY_PARAM_MAX_SIZE, "security-category"})) {
-    return key->inner().pass(keymgmt::get_params, questions);
+    return key->inner().forward(keymgmt::get_params, questions);
   }
   const auto blank = MlDsaKeyType<Set>::Inner::make(key->provider(), keymgmt::create);
-  return blank.get() == nullptr ? 0 : blank.pass(keymgmt::get_params, questions);
+  return blank.get() == nullptr ? 0 : blank.forward(keymgmt::get_params, questions);
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ struct MlDsaKeyType {
   using SigningKey = mldsa::SigningKey<Set>;
   using Expanded = mldsa::ExpandedKey<Set>;
 
-  struct Halves : provider::Halves<mldsa::KeyPair<Set>> {
-    using provider::Halves<mldsa::KeyPair<Set>>::Halves;
+  struct RawKey : provider::RawKey<mldsa::KeyPair<Set>> {
+    using provider::RawKey<mldsa::KeyPair<Set>>::RawKey;
     Secret<Expanded> expanded{};  // if there is no seed, or a back end made this
   };
 
@@ -33,9 +33,9 @@ struct MlDsaKeyType {
   static bool is_own_group(const OSSL_PARAM& /*name*/) noexcept { return true; }
   static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
 
-  static Halves read(const Inner& key);
-  static Inner write(Provider& provider, const Halves& halves) noexcept;
-  static Secret<SigningKey> prepare(const Halves& halves);
+  static RawKey read(const Inner& key);
+  static Inner write(Provider& provider, const RawKey& raw_key) noexcept;
+  static Secret<SigningKey> prepare(const RawKey& raw_key);
 };
 
 }  // namespace gbp::provider

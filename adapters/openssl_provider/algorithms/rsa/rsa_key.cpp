@@ -69,7 +69,7 @@ struct RsaGeneration : Inner<Id, keymgmt::gen_cleanup> {
   }
 
   static RsaKey::Shared* generate(RsaGeneration& self, OSSL_CALLBACK* progress, void* argument) {
-    return RsaKey::wrap({self.provider(), self.pass(keymgmt::gen, progress, argument)});
+    return RsaKey::wrap({self.provider(), self.forward(keymgmt::gen, progress, argument)});
   }
 };
 
@@ -111,7 +111,7 @@ int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* call
         OSSL_PARAM_merge(defaults.data(), parameters)};
     return merged ? callback(merged.get(), argument) : 0;
   };
-  return key->inner().pass(keymgmt::export_key, selection, as_callback(complete), &complete);
+  return key->inner().forward(keymgmt::export_key, selection, as_callback(complete), &complete);
 }
 
 // The default provider's export is known by its restrictions coming before the key's numbers. If it

@@ -55,7 +55,7 @@ class RsaKey : public KeyHandle<RsaKey, InnerRsaKey> {
     bits_.reset();
     primes_pass_.reset();
     std::apply([](auto&... each) { (each.reset(), ...); }, prepared_);
-    return inner_.pass(entry, arguments...);
+    return inner_.forward(entry, arguments...);
   }
 
  private:

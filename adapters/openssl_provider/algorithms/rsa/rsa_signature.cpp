@@ -30,13 +30,13 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
 
   template <auto Entry>
   static int init(RsaSigner& self, void* key, const OSSL_PARAM* parameters) {
-    return self.after_init(self.pass(Entry, self.use(key), parameters), parameters);
+    return self.after_init(self.forward(Entry, self.use(key), parameters), parameters);
   }
 
   template <auto Entry>
   static int digest_init(RsaSigner& self, const char* hash, void* key,
                          const OSSL_PARAM* parameters) {
-    return self.after_init(self.pass(Entry, hash, self.use(key), parameters), parameters);
+    return self.after_init(self.forward(Entry, hash, self.use(key), parameters), parameters);
   }
 
   static bool digest_sign_init(RsaSigner& self, const char* hash, void* key,
@@ -47,7 +47,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
 
   static int set_params(RsaSigner& self, const OSSL_PARAM* parameters) {
     self.note(parameters);
-    const int accepted = self.pass(signature::set_ctx_params, parameters);
+    const int accepted = self.forward(signature::set_ctx_params, parameters);
     self.follow_hash();
     return accepted;
   }
@@ -55,12 +55,12 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
   // Calls one of EVP's functions on the hash, or else the entry that does so inside.
   template <auto Function, auto Entry, class... Args>
   static int on_hash(RsaSigner& self, Args... args) {
-    return self.hash.get() == nullptr ? self.pass(Entry, args...)
+    return self.hash.get() == nullptr ? self.forward(Entry, args...)
                                       : Function(self.hash.get(), args...);
   }
 
   static int sign_update(RsaSigner& self, const unsigned char* bytes, std::size_t size) {
-    return self.hash.get() == nullptr ? self.pass(signature::digest_sign_update, bytes, size)
+    return self.hash.get() == nullptr ? self.forward(signature::digest_sign_update, bytes, size)
                                       : self.update_hash(bytes, size);
   }
 
@@ -84,12 +84,12 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
     }
     if (status && !is_refusal(*status)) return status == Status::ok ? 1 : 0;
     if (self.hash.get() != nullptr && !self.make_inner_take_digests()) return 0;
-    return self.pass(signature::sign, out, size, room, bytes, length);
+    return self.forward(signature::sign, out, size, room, bytes, length);
   }
 
   static int sign_final(RsaSigner& self, unsigned char* out, std::size_t* size, std::size_t room) {
     if (out == nullptr || self.hash.get() == nullptr) {
-      return self.pass(signature::digest_sign_final, out, size, room);
+      return self.forward(signature::digest_sign_final, out, size, room);
     }
     DigestBytes bytes{};
     const auto digest = self.finish_hash(bytes);
@@ -104,15 +104,16 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
       self.key->with_size(
           [&]<int Bits> { self.provider().offload().decline<rsa::Public<Bits>>(); });
     }
-    return self.pass(Entry, buffer, args...);
+    return self.forward(Entry, buffer, args...);
   }
 
  private:
   void note(const OSSL_PARAM* parameters) {
     encoding.reset();
     note_hash_query(parameters);
-    plain = plain && has_only_options(
-                         parameters,
+    fast_path =
+        fast_path &&
+        has_only_options(parameters,
                          {OSSL_SIGNATURE_PARAM_PAD_MODE, OSSL_SIGNATURE_PARAM_PSS_SALTLEN,
                           OSSL_SIGNATURE_PARAM_DIGEST, OSSL_SIGNATURE_PARAM_PROPERTIES,
                           OSSL_SIGNATURE_PARAM_MGF1_DIGEST, OSSL_SIGNATURE_PARAM_MGF1_PROPERTIES});
@@ -133,7 +134,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
                     chosen.hash.parameter(OSSL_SIGNATURE_PARAM_DIGEST),
                     chosen.mask_hash.parameter(OSSL_SIGNATURE_PARAM_MGF1_DIGEST),
                     OSSL_PARAM_construct_end()};
-    if (pass(signature::get_ctx_params, list.data()) != 1) {
+    if (forward(signature::get_ctx_params, list.data()) != 1) {
       throw std::runtime_error{"cannot read the options of a signature"};
     }
     return chosen;
@@ -148,7 +149,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
             ? OSSL_PARAM_construct_int(OSSL_SIGNATURE_PARAM_PSS_SALTLEN, &kept.salt_size)
             : OSSL_PARAM_construct_end(),
         OSSL_PARAM_construct_end()};
-    return pass(signature::sign_init, nullptr, list.data()) == 1;
+    return forward(signature::sign_init, nullptr, list.data()) == 1;
   }
 
   // Neither the key nor the encoding is prepared until a request goes to the back end.
@@ -156,9 +157,9 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
   Outcome<rsa::Private<Bits>> run(Input input, std::size_t room, Caller caller) {
     using Private = rsa::Private<Bits>;
     Offload& offload = provider().offload();
-    if (!plain || room < sizeof(rsa::Block<Bits>)) return offload.decline<Private>();
+    if (!fast_path || room < sizeof(rsa::Block<Bits>)) return offload.decline<Private>();
     const Route route = offload.route<Private>(caller);
-    if (!route) return offload.divert<Private>(route);
+    if (!route) return offload.fall_back<Private>(route);
     const rsa::SigningKey<Bits>* prepared = key->signing_key<Bits>();
     if (prepared == nullptr) return offload.decline<Private>();
 

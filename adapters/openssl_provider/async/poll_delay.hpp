@@ -9,14 +9,14 @@ namespace gbp::provider {
 // When to wake a job that no thread can tell of its result. Waking early costs a trip round the
 // server's loop, and waking late adds to the handshake's time. So the first sleep creeps down while
 // it is long enough, and jumps up when it is not, which settles at about one miss in six.
-class Alarm {
+class PollDelay {
  public:
   using Duration = std::chrono::nanoseconds;
 
   // `cost` is that of a request on the CPU. A card takes about four times as long, and gbpd may let
   // requests gather. A longer first sleep cures no miss: that request had not been launched yet, or
   // the server woke the job for its own reasons.
-  explicit Alarm(Duration cost) noexcept
+  explicit PollDelay(Duration cost) noexcept
       : longest_first_{std::min<Duration>(std::chrono::microseconds{750} + 8 * cost, longest)} {}
 
   // After a job has slept for `slept` in vain, which is zero at first.

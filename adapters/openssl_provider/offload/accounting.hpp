@@ -11,14 +11,14 @@
 namespace gbp::provider {
 
 // A provider's counters and log. A wait context may keep it after the provider has gone.
-class Ledger {
+class Accounting {
  public:
-  explicit Ledger(std::uint64_t max_abandoned);
+  explicit Accounting(std::uint64_t max_abandoned);
 
   Statistics statistics;
 
   // True once in each process for each cause.
-  [[nodiscard]] bool is_news(Reason cause);
+  [[nodiscard]] bool is_first_report(Reason cause);
 
   // Call before a job first pauses. Throws std::bad_alloc.
   void prepare() { process(); }

@@ -1,4 +1,4 @@
-#include "offload/ledger.hpp"
+#include "offload/accounting.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -9,10 +9,10 @@
 
 namespace gbp::provider {
 
-Ledger::Ledger(std::uint64_t max_abandoned)
+Accounting::Accounting(std::uint64_t max_abandoned)
     : statistics{Operations::names}, max_abandoned_{max_abandoned} {}
 
-bool Ledger::is_news(Reason cause) {
+bool Accounting::is_first_report(Reason cause) {
   static_assert(reason_names.size() <= 32);
   const std::uint32_t bit = 1U << static_cast<unsigned>(cause);
   auto& reported = process().reported;
@@ -20,15 +20,15 @@ bool Ledger::is_news(Reason cause) {
          (reported.fetch_or(bit) & bit) == 0;
 }
 
-std::unique_lock<std::mutex> Ledger::lock_for_abandoning() noexcept {
+std::unique_lock<std::mutex> Accounting::lock_for_abandoning() noexcept {
   return std::unique_lock{process_.find()->abandoning};
 }
 
-void Ledger::wait_for_abandonments() noexcept {
+void Accounting::wait_for_abandonments() noexcept {
   if (ProcessState* state = process_.find()) const std::lock_guard lock{state->abandoning};
 }
 
-void Ledger::job_abandoned() noexcept try {
+void Accounting::job_abandoned() noexcept try {
   const auto now = LeakBudget::Clock::now();
   LeakBudget& budget = process().budget;
   const bool is_dry = budget.charge(now);
@@ -37,7 +37,7 @@ void Ledger::job_abandoned() noexcept try {
 } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the count is lost
 }
 
-bool Ledger::may_pause() noexcept {
+bool Accounting::may_pause() noexcept {
   ProcessState* const state = process_.find();
   if (state == nullptr || !state->budget.is_limited()) return true;
   const auto now = LeakBudget::Clock::now();
@@ -46,21 +46,21 @@ bool Ledger::may_pause() noexcept {
   return false;
 }
 
-bool Ledger::begin_pause() noexcept {
+bool Accounting::begin_pause() noexcept {
   ProcessState& state = *process_.find();
   const bool counts = state.budget.is_limited();
   if (counts) ++state.counted_pauses;
   return counts;
 }
 
-void Ledger::end_counted_pause() noexcept { --process_.find()->counted_pauses; }
+void Accounting::end_counted_pause() noexcept { --process_.find()->counted_pauses; }
 
 // Health stays down for some seconds after the last job was held back, so that it does not flicker
 // with each token.
-void Ledger::report_limit(const LeakBudget& budget, LeakBudget::Clock::time_point now) noexcept
+void Accounting::report_limit(const LeakBudget& budget, LeakBudget::Clock::time_point now) noexcept
     try {
   statistics.limit_pausing_until(std::max(now + std::chrono::seconds{10}, budget.next_token()));
-  if (is_news(Reason::abandoned_jobs)) {
+  if (is_first_report(Reason::abandoned_jobs)) {
     detail::log_line(
         "more paused jobs were abandoned than max_abandoned allows, and OpenSSL leaks ",
         "each; fewer may pause until that has eased");
