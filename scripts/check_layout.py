@@ -73,7 +73,7 @@ PLUMBING = {
     for name in ("descriptor", "hex", "log", "prefetch", "process", "wiped")
 }
 PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("builtin", "mlkem_cpu", "rsa_padding")}
-PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("lobby", "protocol")}
+PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("control_socket", "protocol")}
 GUEST = ("no_cancellation", "private_descriptor", "workers")
 DETAILS = {
     "provider": PLUMBING | PROTOCOL | {f"gbp/detail/{name}.hpp" for name in GUEST},

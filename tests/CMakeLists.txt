@@ -267,7 +267,7 @@ endforeach()
 gbp_script_test(commands.multibuffer commands/test_multibuffer.py GBP_TEST_BACKEND=multibuffer)
 
 add_executable(gbp_daemon_tests
-  daemon/clerk_test.cpp daemon/fairness_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
+  daemon/command_processor_test.cpp daemon/fairness_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
   daemon/recovery_test.cpp daemon/serving_test.cpp)
 target_include_directories(gbp_daemon_tests PRIVATE provider)
 target_link_libraries(gbp_daemon_tests PRIVATE gbp_testing gbpd_core gbp_host_kernels gbp_tls)
@@ -298,7 +298,7 @@ endforeach()
 add_library(gbpd_fuzz_target OBJECT daemon/fuzz.cpp)
 target_link_libraries(gbpd_fuzz_target PUBLIC gbpd_core)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
-  add_executable(gbpd_fuzzer "${PROJECT_SOURCE_DIR}/apps/gbpd/client/clerk.cpp")
+  add_executable(gbpd_fuzzer "${PROJECT_SOURCE_DIR}/apps/gbpd/client/command_processor.cpp")
   target_link_libraries(gbpd_fuzzer PRIVATE gbpd_fuzz_target)
   target_compile_options(gbpd_fuzz_target PUBLIC -fsanitize=fuzzer-no-link)
   target_link_options(gbpd_fuzzer PRIVATE -fsanitize=fuzzer)

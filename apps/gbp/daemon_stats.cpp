@@ -4,7 +4,7 @@
 #include <span>
 #include <stdexcept>
 
-#include "gbp/detail/daemon_lobby.hpp"
+#include "gbp/detail/daemon_control_socket.hpp"
 
 namespace gbp::cli {
 
@@ -12,23 +12,23 @@ namespace wire = detail::wire;
 
 std::optional<std::string> daemon_stats(const std::string& socket) {
   const auto address = wire::Address::in_files(wire::full_path(socket));
-  const detail::Descriptor lobby = address ? address->connect() : detail::Descriptor{};
-  if (!lobby) return std::nullopt;
+  const detail::Descriptor control = address ? address->connect() : detail::Descriptor{};
+  if (!control) return std::nullopt;
 
   const detail::PrivateDescriptor ours =
-      wire::greet(lobby.get(), {.purpose = wire::Purpose::statistics});
+      wire::greet(control.get(), {.purpose = wire::Purpose::statistics});
   const auto next_message = [&](auto room, int flags = 0) {
     if (ours && !wire::wait_for_message(ours.get(), std::chrono::seconds{2})) {
       throw std::runtime_error{"gbpd does not answer"};
     }
     wire::Received received = wire::receive(ours.get(), std::as_writable_bytes(room), flags);
-    if (received.hung_up) throw std::runtime_error{wire::refusal_in(lobby.get())};
+    if (received.hung_up) throw std::runtime_error{wire::refusal_in(control.get())};
     return received;
   };
 
   wire::Reply reply;
   const wire::Received received = next_message(std::span{&reply, 1});
-  if (const wire::Complaint why = wire::complaint_in(reply, received); *why != '\0') {
+  if (const wire::ErrorText why = wire::error_in(reply, received); *why != '\0') {
     throw std::runtime_error{why};
   }
   // A later daemon has more to say, so the text is measured first.

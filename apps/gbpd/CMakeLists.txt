@@ -1,12 +1,12 @@
 # All but the devices, so that tests can run it on fake ones.
 add_library(gbpd_core STATIC
-  client/clerk.cpp client/credentials.cpp client/session.cpp
-  net/entrance.cpp net/reception.cpp
+  client/command_processor.cpp client/credentials.cpp client/session.cpp
+  net/listeners.cpp net/acceptor.cpp
   service/metrics.cpp)
 target_include_directories(gbpd_core PUBLIC .)
 target_link_libraries(gbpd_core PUBLIC gbp)
 
-add_executable(gbpd main.cpp process_setup.cpp service/machine.cpp)
+add_executable(gbpd main.cpp process_setup.cpp service/server_backend.cpp)
 target_link_libraries(gbpd PRIVATE gbpd_core gbp_host_kernels CLI11::CLI11)
 gbp_link_devices(gbpd "${gbp_libraries_from_program}")
 if(GBP_INSTALL)

@@ -15,9 +15,9 @@
 #include <system_error>
 #include <vector>
 
-#include "net/reception.hpp"
+#include "net/acceptor.hpp"
 #include "process_setup.hpp"
-#include "service/machine.hpp"
+#include "service/server_backend.hpp"
 
 namespace gbp::daemon {
 namespace {
@@ -93,24 +93,24 @@ void serve(Arguments arguments, int stop) {
   for (const std::string& name : arguments.groups) {
     if (!name.empty()) groups.push_back(group_named(name));
   }
-  const Machine machine = start_machine(arguments.backend, arguments.devices);
-  const Entrance entrance{arguments.sockets, groups};
+  const ServerBackend server = start_backend(arguments.backend, arguments.devices);
+  const Listeners listeners{arguments.sockets, groups};
   arguments.limits.client_memory =
       fit_file_size_limit(arguments.limits.client_memory, least_memory);
-  Reception reception{entrance, machine.services, arguments.limits};
+  Acceptor acceptor{listeners, server.services, arguments.limits};
   std::string paths;
-  for (const Listener& listener : entrance.listeners()) {
+  for (const Listener& listener : listeners.all()) {
     paths.append(paths.empty() ? "" : " and ").append(listener.path());
   }
-  detail::log_line("listening on ", paths, ", with ", machine.description);
+  detail::log_line("listening on ", paths, ", with ", server.description);
   report_ready();
-  reception.run(stop);
+  acceptor.run(stop);
 
   // Batches in flight are answered. Clients take the rest to their CPU.
   const Clock::time_point limit = Clock::now() + time_to_finish;
   ::alarm(time_to_finish.count() + 2);  // ends the process, whatever else holds it up
   bool is_idle = true;
-  for (const auto& service : machine.services) {
+  for (const auto& service : server.services) {
     if (service) is_idle = service->shut_down(limit) && is_idle;
   }
   if (is_idle) return;

@@ -35,29 +35,30 @@ TEST_CASE("when all places are taken, the user who has most gives up an idle one
 
 TEST_CASE_FIXTURE(SocketFolder, "a user's clients together get no more memory than its quota") {
   const Server server{socket(), {.client_memory = 1U << 20, .user_memory = 1U << 20}};
-  const wire::Order order = RawClient::order_for<x25519::Derive>(1);  // reaches 320 KiB
+  const wire::Command command = RawClient::command_for<x25519::Derive>(1);  // reaches 320 KiB
   std::deque<RawClient> clients;
-  for (int i = 0; i < 3; ++i) CHECK(clients.emplace_back(socket()).run(order) == Status::ok);
+  for (int i = 0; i < 3; ++i) CHECK(clients.emplace_back(socket()).run(command) == Status::ok);
   const RawClient late{socket()};
-  CHECK(late.run(order) == Status::no_resources);
-  CHECK(clients.front().run(order) == Status::ok);
+  CHECK(late.run(command) == Status::no_resources);
+  CHECK(clients.front().run(command) == Status::ok);
   clients.pop_back();
-  CHECK(eventually([&] { return late.run(order) == Status::ok; }));
+  CHECK(eventually([&] { return late.run(command) == Status::ok; }));
 }
 
 TEST_CASE_FIXTURE(SocketFolder, "sockets that only the daemon holds keep no place") {
   const Server server{socket(), {.clients = 3}};
   const RawClient client{socket()};
   const auto hand_over = [&](int socket) {
-    REQUIRE(wire::send(client.lobby.get(), wire::bytes_of(wire::Hello{}), socket));
+    REQUIRE(wire::send(client.control.get(), wire::bytes_of(wire::Hello{}), socket));
   };
   std::array<int, 2> ends{};
   REQUIRE(::socketpair(AF_UNIX, wire::socket_type, 0, ends.data()) == 0);
   for (const int end : ends) hand_over(detail::Descriptor{end}.get());
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
   hand_over(wire::Address::in_files(socket())->connect().get());
-  // The daemon takes a lobby's messages in order, so it has seen those before it answers this.
-  const auto later = wire::greet(client.lobby.get(), {.purpose = wire::Purpose::statistics});
+  // The daemon takes a control socket's messages in order, so it has seen those before it answers
+  // this.
+  const auto later = wire::greet(client.control.get(), {.purpose = wire::Purpose::statistics});
   REQUIRE(wire::wait_for_message(later.get(), RawClient::limit));
 
   std::deque<RawClient> others;
@@ -75,15 +76,15 @@ TEST_CASE_FIXTURE(SocketFolder, "a key with a long exponent is in no batch with 
   Key slow = known.key;
   slow.public_key.e.bits = 65;
   using Reader = daemon::Reader<Op::Kernel>;
-  CHECK_FALSE(daemon::Relayed<Op>::is_long({{}, std::make_shared<Key>(known.key)}));
-  CHECK(daemon::Relayed<Op>::is_long(Reader::Request{{}, std::make_shared<Key>(slow)}));
+  CHECK_FALSE(daemon::RecordOperation<Op>::is_long({{}, std::make_shared<Key>(known.key)}));
+  CHECK(daemon::RecordOperation<Op>::is_long(Reader::Request{{}, std::make_shared<Key>(slow)}));
 
   const RawClient client{socket()};
-  const wire::Order order = RawClient::order_for<Op>(1);
-  client.at<Key>(order.input_arena) = slow;  // leading zeros change no result
-  client.at<detail::InOf<Op>>(order.in) = {known.power, {}, {0, sizeof(Key)}};
-  REQUIRE(client.run(order) == Status::ok);
-  CHECK(client.at<detail::OutOf<Op>>(order.out).value == known.root);
+  const wire::Command command = RawClient::command_for<Op>(1);
+  client.at<Key>(command.input_arena) = slow;  // leading zeros change no result
+  client.at<detail::InOf<Op>>(command.in) = {known.power, {}, {0, sizeof(Key)}};
+  REQUIRE(client.run(command) == Status::ok);
+  CHECK(client.at<detail::OutOf<Op>>(command.out).value == known.root);
 }
 
 TEST_CASE_FIXTURE(SocketFolder,

@@ -1,8 +1,8 @@
-// A libFuzzer target for all that gbpd reads from a client: greetings, orders and records.
+// A libFuzzer target for all that gbpd reads from a client: greetings, commands and records.
 //
 // An input is read as a greeting. It is also read as an operation, and then as changes of three
-// bytes each to two valid orders of it. No kernel runs: the back end aborts if it is given a record
-// that a kernel could not safely take.
+// bytes each to two valid commands of it. No kernel runs: the back end aborts if it is given a
+// record that a kernel could not safely take.
 
 #include <algorithm>
 #include <array>
@@ -15,9 +15,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "client/clerk.hpp"
+#include "client/command_processor.hpp"
 #include "net/greeting.hpp"
-#include "service/relay.hpp"
+#include "service/operation_service.hpp"
 
 namespace gbp::test {
 namespace {
@@ -83,7 +83,7 @@ struct Inspector {
 
 // On the heap, where AddressSanitizer sees a step past its end.
 struct Memory {
-  wire::Board board{};
+  wire::ControlBlock block{};
   alignas(64) std::array<std::byte, 4096> in{};
   std::array<std::byte, 4096> out{};
   std::array<std::byte, 64> status{};
@@ -104,16 +104,16 @@ std::span<std::byte> write_valid_order(Memory& memory) {
   if constexpr (requires { record.x; })
     record.key = {0, daemon::Reader<typename Op::Kernel>::most_bytes};
   std::memcpy(memory.in.data(), &record, sizeof record);
-  for (wire::Desk& desk : std::span{memory.board.desks}.first(2)) {
-    desk.order = {wire::number_of<typename Op::Kernel>,
-                  1,
-                  sizeof memory.arena,
-                  offsetof(Memory, in),
-                  offsetof(Memory, arena),
-                  offsetof(Memory, out),
-                  offsetof(Memory, status)};
+  for (wire::CommandSlot& slot : std::span{memory.block.slots}.first(2)) {
+    slot.command = {wire::number_of<typename Op::Kernel>,
+                    1,
+                    sizeof memory.arena,
+                    offsetof(Memory, in),
+                    offsetof(Memory, arena),
+                    offsetof(Memory, out),
+                    offsetof(Memory, status)};
   }
-  memory.board.launched[0] = 3;
+  memory.block.launched[0] = 3;
   return std::span{memory.in}.first(sizeof record).last(std::min(sizeof record, std::size_t{320}));
 }
 
@@ -123,7 +123,7 @@ struct Subjects {
 
   static const daemon::Services& services() {
     static Inspector inspector;
-    static const daemon::Services all = daemon::RelaysFor<Op...>::on(inspector, {.max_batch = 8});
+    static const daemon::Services all = daemon::ServicesFor<Op...>::on(inspector, {.max_batch = 8});
     return all;
   }
 };
@@ -144,8 +144,8 @@ void serve(std::span<const std::uint8_t> input) {
   const auto record =
       OneForEachReader::writers[input[0] % OneForEachReader::writers.size()](*memory);
   const std::array<std::span<std::byte>, 4> targets{
-      std::as_writable_bytes(std::span{&memory->board.desks[0].order, 1}),
-      std::as_writable_bytes(std::span{&memory->board.desks[1].order, 1}), record,
+      std::as_writable_bytes(std::span{&memory->block.slots[0].command, 1}),
+      std::as_writable_bytes(std::span{&memory->block.slots[1].command, 1}), record,
       std::span{memory->arena}.first(2048)};
   for (input = input.subspan(1); input.size() >= 3; input = input.subspan(3)) {
     const unsigned place = input[0] * 256U + input[1];
@@ -153,10 +153,10 @@ void serve(std::span<const std::uint8_t> input) {
     target[place / targets.size() % target.size()] = std::byte{input[2]};
   }
 
-  daemon::Clerk clerk{std::as_writable_bytes(std::span{memory.get(), 1}),
-                      OneForEachReader::services()};
-  using enum daemon::Clerk::State;
-  for (auto state = owing; state != idle && state != nonsense; state = clerk.work())
+  daemon::CommandProcessor processor{std::as_writable_bytes(std::span{memory.get(), 1}),
+                                     OneForEachReader::services()};
+  using enum daemon::CommandProcessor::State;
+  for (auto state = owing; state != idle && state != protocol_error; state = processor.work())
     std::this_thread::yield();
 }
 

@@ -79,18 +79,19 @@ TEST_CASE_FIXTURE(Guarded, "a wrong greeting is refused with its reason") {
   CHECK(verdict_on('x') == Verdict::malformed);
 }
 
-TEST_CASE_FIXTURE(Guarded, "a greeting without a socket is dropped, and the lobby stays open") {
+TEST_CASE_FIXTURE(Guarded,
+                  "a greeting without a socket is dropped, and the control socket stays open") {
   const RawClient client{socket()};
   std::array<int, 2> pipe{};
   REQUIRE(::pipe2(pipe.data(), O_CLOEXEC) == 0);
   const detail::Descriptor reader{pipe[0]};
-  CHECK(wire::send(client.lobby.get(), wire::bytes_of(wire::Hello{})));
-  CHECK(wire::send(client.lobby.get(), wire::bytes_of(wire::Hello{}),
+  CHECK(wire::send(client.control.get(), wire::bytes_of(wire::Hello{})));
+  CHECK(wire::send(client.control.get(), wire::bytes_of(wire::Hello{}),
                    detail::Descriptor{pipe[1]}.get()));
   char none = 0;
   CHECK(::read(reader.get(), &none, 1) == 0);  // the daemon has closed its copy
 
-  const auto next = wire::greet(client.lobby.get(), {});
+  const auto next = wire::greet(client.control.get(), {});
   REQUIRE(wire::wait_for_message(next.get(), RawClient::limit));
   wire::Reply reply;
   CHECK(wire::receive(next.get(), std::as_writable_bytes(std::span{&reply, 1})).enclosed);
@@ -118,21 +119,21 @@ TEST_CASE_FIXTURE(SocketFolder,
 
   const RawClient client{socket()};
   server.stop();  // so that its reference is the last
-  REQUIRE(wire::send(client.lobby.get(), wire::bytes_of('x'), slow.get()));
+  REQUIRE(wire::send(client.control.get(), wire::bytes_of('x'), slow.get()));
   slow = detail::Descriptor{};
   server.resume();
-  CHECK(wire::wait_for_message(wire::greet(client.lobby.get(), {}).get(), RawClient::limit));
+  CHECK(wire::wait_for_message(wire::greet(client.control.get(), {}).get(), RawClient::limit));
 }
 
 TEST_CASE_FIXTURE(SocketFolder, "a client names a daemon of another version") {
-  const daemon::Entrance entrance{{socket()}, {}};
+  const daemon::Listeners listeners{{socket()}, {}};
   const std::jthread newer{[&] {
-    const int listener = entrance.listeners().front().get();
+    const int listener = listeners.all().front().get();
     wire::wait_for_message(listener, RawClient::limit);
-    const detail::Descriptor lobby{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
-    wire::wait_for_message(lobby.get(), RawClient::limit);
+    const detail::Descriptor control{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
+    wire::wait_for_message(control.get(), RawClient::limit);
     std::array<std::byte, 64> room{};
-    wire::send(daemon::receive_with_sender(lobby.get(), room).received.enclosed.get(),
+    wire::send(daemon::receive_with_sender(control.get(), room).received.enclosed.get(),
                wire::bytes_of(wire::Reply{.version = wire::version + 1}));
   }};
   Deriver client{{socket()}};
@@ -158,8 +159,8 @@ TEST_CASE_FIXTURE(SocketFolder, "one process cannot take all the places") {
   while (clients.size() < daemon::Limits::for_one_process) {
     REQUIRE(clients.emplace_back(socket()).reply.verdict == Verdict::welcome);
   }
-  CHECK(RawClient{socket()}.reply.verdict == Verdict::full);  // of lobbies
-  for (RawClient& client : clients) client.lobby = detail::Descriptor{};
+  CHECK(RawClient{socket()}.reply.verdict == Verdict::full);  // of control sockets
+  for (RawClient& client : clients) client.control = detail::Descriptor{};
   CHECK(RawClient{socket()}.reply.verdict == Verdict::full);  // of sessions
 }
 
@@ -171,23 +172,23 @@ TEST_CASE_FIXTURE(Guarded, "each client has memory of its own, which it cannot r
   CHECK(::ftruncate(one.file.get(), 2 << 20) != 0);
   CHECK(::fcntl(one.file.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE) != 0);
 
-  const wire::Order order = RawClient::order_for<x25519::Derive>(1);
-  one.at<x25519::Exchange>(order.in) = bystander.request;
-  CHECK(one.run(order) == Status::ok);
-  CHECK(one.at<x25519::SharedSecret>(order.out) == bystander.answer);
+  const wire::Command command = RawClient::command_for<x25519::Derive>(1);
+  one.at<x25519::Exchange>(command.in) = bystander.request;
+  CHECK(one.run(command) == Status::ok);
+  CHECK(one.at<x25519::SharedSecret>(command.out) == bystander.answer);
   CHECK(std::ranges::all_of(other.memory.bytes(),
                             [](std::byte byte) { return byte == std::byte{}; }));
 }
 
-TEST_CASE_FIXTURE(Guarded, "an order that reaches outside the heap ends the session") {
-  using wire::Order;
-  for (const auto field : {&Order::items, &Order::input_bytes, &Order::in, &Order::input_arena,
-                           &Order::out, &Order::status}) {
+TEST_CASE_FIXTURE(Guarded, "a command that reaches outside the heap ends the session") {
+  using wire::Command;
+  for (const auto field : {&Command::items, &Command::input_bytes, &Command::in,
+                           &Command::input_arena, &Command::out, &Command::status}) {
     for (const std::uint32_t value : {(1U << 20) - 1, 1U << 26, 0xffffffffU}) {
       const RawClient client{socket()};
-      Order order = RawClient::order_for<x25519::Derive>(2);
-      order.*field = value;
-      client.launch(order);
+      Command command = RawClient::command_for<x25519::Derive>(2);
+      command.*field = value;
+      client.launch(command);
       CHECK(client.is_dropped());
       CHECK(client.answer() == Status::pending);
     }
@@ -195,15 +196,15 @@ TEST_CASE_FIXTURE(Guarded, "an order that reaches outside the heap ends the sess
 }
 
 TEST_CASE_FIXTURE(
-    Guarded, "an unknown operation is declined, and a desk that is in use is not taken again") {
+    Guarded, "an unknown operation is declined, and a slot that is in use is not taken again") {
   const RawClient client{socket()};
   CHECK(client.run({.operation = 9999}) == Status::unsupported);
-  REQUIRE(client.run(RawClient::order_for<x25519::Derive>(0)) == Status::ok);
+  REQUIRE(client.run(RawClient::command_for<x25519::Derive>(0)) == Status::ok);
   server.card[0].hold(true);
   const std::size_t before = server.card[0].launches().size();
-  client.launch(RawClient::order_for<x25519::Derive>(1));
+  client.launch(RawClient::command_for<x25519::Derive>(1));
   REQUIRE(eventually([&] { return server.card[0].launches().size() > before; }));
-  client.launch(RawClient::order_for<x25519::Derive>(1));
+  client.launch(RawClient::command_for<x25519::Derive>(1));
   CHECK(client.is_dropped());
   server.card[0].hold(false);
 }
@@ -211,19 +212,20 @@ TEST_CASE_FIXTURE(
 TEST_CASE_FIXTURE(Guarded, "a record with a bad slice or flag fails alone") {
   using In = detail::InOf<ed25519::Sign>;
   const RawClient client{socket()};
-  const wire::Order order = RawClient::order_for<ed25519::Sign>(6);
+  const wire::Command command = RawClient::command_for<ed25519::Sign>(6);
   const std::array<Slice, 6> messages{{{0, 4096},
                                        {0, 4097},
-                                       {order.input_bytes - 1, 2},
+                                       {command.input_bytes - 1, 2},
                                        {0xffffffff, 2},
-                                       {order.input_bytes, 0},
+                                       {command.input_bytes, 0},
                                        {0, 1}}};
   for (std::size_t i = 0; i < messages.size(); ++i)
-    client.at<In>(order.in, i).message = messages[i];
-  std::memset(&client.at<In>(order.in, 5).prefix_is_nonce, 2, 1);
-  REQUIRE(client.run(order) == Status::ok);
+    client.at<In>(command.in, i).message = messages[i];
+  std::memset(&client.at<In>(command.in, 5).prefix_is_nonce, 2, 1);
+  REQUIRE(client.run(command) == Status::ok);
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    CHECK(client.at<Status>(order.status, i) == (i % 4 == 0 ? Status::ok : Status::invalid_input));
+    CHECK(client.at<Status>(command.status, i) ==
+          (i % 4 == 0 ? Status::ok : Status::invalid_input));
   }
 }
 
@@ -232,12 +234,12 @@ TEST_CASE_FIXTURE(Guarded, "a bad RSA key fails its own item, and the card is no
   using Key = detail::pkcs1::PrivateKey<2048>;
   const detail::pkcs1::KnownCase<2048> known;
   const RawClient client{socket()};
-  const wire::Order order = RawClient::order_for<Op>(7);
-  const auto key = [&](std::size_t i) -> Key& { return client.at<Key>(order.input_arena, i); };
+  const wire::Command command = RawClient::command_for<Op>(7);
+  const auto key = [&](std::size_t i) -> Key& { return client.at<Key>(command.input_arena, i); };
   const auto record = [&](std::size_t i) -> auto& {
-    return client.at<detail::InOf<Op>>(order.in, i);
+    return client.at<detail::InOf<Op>>(command.in, i);
   };
-  for (std::uint32_t i = 0; i < order.items; ++i) {
+  for (std::uint32_t i = 0; i < command.items; ++i) {
     key(i) = known.key;
     record(i) = {known.power, {}, {i * std::uint32_t{sizeof(Key)}, sizeof(Key)}};
   }
@@ -246,16 +248,16 @@ TEST_CASE_FIXTURE(Guarded, "a bad RSA key fails its own item, and the card is no
   key(3).halves[0].prime.value[0] ^= 1;
   record(4).x = known.key.public_key.n.value;
   record(5).key.size = 8;
-  record(6).key.offset = order.input_bytes - 8;
-  REQUIRE(client.run(order) == Status::ok);
-  CHECK(client.at<Status>(order.status) == Status::ok);
-  CHECK(client.at<detail::OutOf<Op>>(order.out).value == known.root);
-  CHECK(client.at<Status>(order.status, 1) == Status::wrong_result);
-  CHECK(client.at<detail::OutOf<Op>>(order.out, 1).value == detail::OutOf<Op>{}.value);
-  for (std::size_t i = 2; i < order.items; ++i)
-    CHECK(client.at<Status>(order.status, i) == Status::invalid_input);
+  record(6).key.offset = command.input_bytes - 8;
+  REQUIRE(client.run(command) == Status::ok);
+  CHECK(client.at<Status>(command.status) == Status::ok);
+  CHECK(client.at<detail::OutOf<Op>>(command.out).value == known.root);
+  CHECK(client.at<Status>(command.status, 1) == Status::wrong_result);
+  CHECK(client.at<detail::OutOf<Op>>(command.out, 1).value == detail::OutOf<Op>{}.value);
+  for (std::size_t i = 2; i < command.items; ++i)
+    CHECK(client.at<Status>(command.status, i) == Status::invalid_input);
   CHECK(server.service<Op>().wrong_results == 1);
-  CHECK(client.run(RawClient::order_for<Op>(0)) == Status::ok);
+  CHECK(client.run(RawClient::command_for<Op>(0)) == Status::ok);
 }
 
 TEST_CASE_FIXTURE(Guarded, "a bad ML-DSA record or key fails its own item") {
@@ -263,28 +265,28 @@ TEST_CASE_FIXTURE(Guarded, "a bad ML-DSA record or key fails its own item") {
   using Op = mldsa::Sign<44>;
   using Key = PreparedKey<MlDsa<44>>;
   const RawClient client{socket()};
-  const wire::Order order = RawClient::order_for<Op>(8);
+  const wire::Command command = RawClient::command_for<Op>(8);
   const auto record = [&](std::size_t i) -> auto& {
-    return client.at<detail::InOf<Op>>(order.in, i);
+    return client.at<detail::InOf<Op>>(command.in, i);
   };
-  detail::BatchPacker packer{{.input_arena = &client.at<std::uint8_t>(order.input_arena)},
-                             {1, order.input_bytes}};
+  detail::BatchPacker packer{{.input_arena = &client.at<std::uint8_t>(command.input_arena)},
+                             {1, command.input_bytes}};
   Op::SelfTest::pack(record(0), packer);
-  for (std::size_t i = 1; i < order.items; ++i) record(i) = record(0);
-  record(1).key.offset = order.input_bytes - std::uint32_t{sizeof(Key)};
-  std::memset(&client.at<Key>(order.input_arena + record(1).key.offset), 0x5a, sizeof(Key));
+  for (std::size_t i = 1; i < command.items; ++i) record(i) = record(0);
+  record(1).key.offset = command.input_bytes - std::uint32_t{sizeof(Key)};
+  std::memset(&client.at<Key>(command.input_arena + record(1).key.offset), 0x5a, sizeof(Key));
   record(2).key.size -= 16;
   record(3).context = {0, 256};
-  record(4).message = {order.input_bytes - 1, 2};
+  record(4).message = {command.input_bytes - 1, 2};
   record(5).form = Form::mu;
   std::memset(&record(6).form, 3, 1);
   std::memset(&record(7).is_drawn, 2, 1);
-  REQUIRE(client.run(order) == Status::ok);
-  CHECK(Op::SelfTest::check(client.at<detail::OutOf<Op>>(order.out), Unpacker{{}}));
-  CHECK(client.at<Status>(order.status, 1) == Status::wrong_result);
-  for (std::size_t i = 2; i < order.items; ++i)
-    CHECK(client.at<Status>(order.status, i) == Status::invalid_input);
-  CHECK(client.run(RawClient::order_for<Op>(0)) == Status::ok);
+  REQUIRE(client.run(command) == Status::ok);
+  CHECK(Op::SelfTest::check(client.at<detail::OutOf<Op>>(command.out), Unpacker{{}}));
+  CHECK(client.at<Status>(command.status, 1) == Status::wrong_result);
+  for (std::size_t i = 2; i < command.items; ++i)
+    CHECK(client.at<Status>(command.status, i) == Status::invalid_input);
+  CHECK(client.run(RawClient::command_for<Op>(0)) == Status::ok);
 }
 
 TEST_CASE_FIXTURE(Guarded, "a client may leave with requests in flight") {
@@ -293,7 +295,7 @@ TEST_CASE_FIXTURE(Guarded, "a client may leave with requests in flight") {
   const std::size_t before = server.card[0].launches().size();
   {
     const RawClient client{socket()};
-    client.launch(RawClient::order_for<x25519::Derive>(1000));
+    client.launch(RawClient::command_for<x25519::Derive>(1000));
     REQUIRE(eventually([&] { return server.card[0].launches().size() > before; }));
   }
   std::this_thread::sleep_for(std::chrono::milliseconds{50});
@@ -307,8 +309,8 @@ TEST_CASE_FIXTURE(Guarded, "a client that floods, or stalls, leaves the others t
       wire::Address::in_files(socket())->connect();  // NOLINT(bugprone-unchecked-optional-access)
   const RawClient flooder{socket()};
   REQUIRE(bystander.derive() == Status::ok);
-  for (std::size_t desk = 0; desk < wire::Board::desk_count; ++desk) {
-    flooder.launch(RawClient::order_for<x25519::Derive>(1000), desk);
+  for (std::size_t slot = 0; slot < wire::ControlBlock::slot_count; ++slot) {
+    flooder.launch(RawClient::command_for<x25519::Derive>(1000), slot);
   }
   const auto& items = server.service<x25519::Derive>().items;
   REQUIRE(eventually([&] { return items > 10; }));
@@ -323,10 +325,10 @@ TEST_CASE_FIXTURE(Guarded, "a client may scribble over its memory while the daem
   std::mt19937 random{7};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
   const RawClient client{socket()};
   for (int round = 0; round < 10; ++round) {
-    const wire::Order order = RawClient::order_for<ed25519::Sign>(20);
-    client.launch(order);
+    const wire::Command command = RawClient::command_for<ed25519::Sign>(20);
+    client.launch(command);
     while (client.answer() == Status::pending) {
-      client.at<detail::InOf<ed25519::Sign>>(order.in, random() % order.items).message = {
+      client.at<detail::InOf<ed25519::Sign>>(command.in, random() % command.items).message = {
           static_cast<std::uint32_t>(random() >> random() % 32),
           static_cast<std::uint32_t>(random() >> random() % 32)};
       std::this_thread::yield();

@@ -15,23 +15,23 @@ struct RawClient {
 
   explicit RawClient(const std::string& path,
                      std::span<const std::byte> hello = wire::bytes_of(usual))
-      : lobby{wire::Address::in_files(path)
-                  ->connect()} {  // NOLINT(bugprone-unchecked-optional-access)
+      : control{wire::Address::in_files(path)
+                    ->connect()} {  // NOLINT(bugprone-unchecked-optional-access)
     std::array<int, 2> ends{};
     REQUIRE(::socketpair(AF_UNIX, wire::socket_type, 0, ends.data()) == 0);
     socket = detail::Descriptor{ends[0]};
-    wire::send(lobby.get(), hello, detail::Descriptor{ends[1]}.get());
+    wire::send(control.get(), hello, detail::Descriptor{ends[1]}.get());
     REQUIRE(wire::wait_for_message(socket.get(), limit));
     const auto room = std::as_writable_bytes(std::span{&reply, 1});
     wire::Received received = wire::receive(socket.get(), room);
-    if (received.hung_up) REQUIRE(wire::receive(lobby.get(), room).size == sizeof reply);
+    if (received.hung_up) REQUIRE(wire::receive(control.get(), room).size == sizeof reply);
     file = std::move(received.enclosed);
     memory = wire::SharedMemory{file.get()};
   }
 
   // Arrays of 64 KiB each, from the start of the heap.
   template <class Op>
-  static wire::Order order_for(std::uint32_t items) {
+  static wire::Command command_for(std::uint32_t items) {
     constexpr std::uint32_t step = 1U << 16;
     return {wire::number_of<detail::KernelOf<Op>>,
             items,
@@ -47,26 +47,26 @@ struct RawClient {
     return reinterpret_cast<T*>(memory.bytes().data() + offset)[index];
   }
 
-  void launch(const wire::Order& order, std::size_t desk = 0) const {
-    memory.board().desks[desk].order = order;
-    memory.board().desks[desk].answer = Status::pending;
-    memory.board().launched[desk / 64] |= std::uint64_t{1} << desk % 64;
+  void launch(const wire::Command& command, std::size_t slot = 0) const {
+    memory.block().slots[slot].command = command;
+    memory.block().slots[slot].answer = Status::pending;
+    memory.block().launched[slot / 64] |= std::uint64_t{1} << slot % 64;
     ring();
   }
   void ring() const { wire::send(socket.get(), wire::bytes_of(std::byte{})); }
 
-  [[nodiscard]] Status answer(std::size_t desk = 0) const {
-    return memory.board().desks[desk].answer;
+  [[nodiscard]] Status answer(std::size_t slot = 0) const {
+    return memory.block().slots[slot].answer;
   }
-  [[nodiscard]] Status run(const wire::Order& order) const {
-    launch(order);
+  [[nodiscard]] Status run(const wire::Command& command) const {
+    launch(command);
     return eventually([&] { return answer() != Status::pending; }) ? answer() : Status::pending;
   }
 
   [[nodiscard]] bool is_dropped() const { return wire::wait_for_message(socket.get(), limit); }
 
   static constexpr wire::Hello usual{};
-  detail::Descriptor lobby;
+  detail::Descriptor control;
   detail::Descriptor socket;
   wire::Reply reply;
   detail::Descriptor file;

@@ -14,8 +14,8 @@
 #include "fake_runtime.hpp"
 #include "gbp/cards.hpp"
 #include "gbp/daemon.hpp"
-#include "net/reception.hpp"
-#include "service/relay.hpp"
+#include "net/acceptor.hpp"
+#include "service/operation_service.hpp"
 #include "support/host_kernels.hpp"
 #include "testing.hpp"
 
@@ -45,11 +45,11 @@ class Server {
 
   explicit Server(const std::string& socket, const daemon::Limits& limits = {},
                   std::size_t card_count = 1, std::chrono::milliseconds deadline = {})
-      : services_{Relays::on(cards_, {max_batch, deadline})},
-        entrance_{{socket}, {}},
-        reception_{entrance_, services_, limits} {
+      : services_{AllServices::on(cards_, {max_batch, deadline})},
+        listeners_{{socket}, {}},
+        acceptor_{listeners_, services_, limits} {
     for (std::size_t i = 0; i < card_count; ++i) cards_.add({}, {{&card.at(i)}});
-    thread_ = std::jthread{[this] { reception_.run(stop_.get()); }};
+    thread_ = std::jthread{[this] { acceptor_.run(stop_.get()); }};
   }
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -63,16 +63,16 @@ class Server {
   std::array<FakeCard, 2> card;
 
  private:
-  using Relays =
-      daemon::RelaysFor<x25519::Keygen, x25519::Derive, p256::Keygen,
-                        p256::SignPrecomputedUnsafeIfCloned, p256::SignOnline, ed25519::Keygen,
-                        ed25519::Sign, rsa::Private<2048>, mlkem::KeygenFromSeed<1024>,
-                        mlkem::Encaps<1024>, mlkem::DecapsExpanded<1024>, mldsa::Sign<44>>;
+  using AllServices =
+      daemon::ServicesFor<x25519::Keygen, x25519::Derive, p256::Keygen,
+                          p256::SignPrecomputedUnsafeIfCloned, p256::SignOnline, ed25519::Keygen,
+                          ed25519::Sign, rsa::Private<2048>, mlkem::KeygenFromSeed<1024>,
+                          mlkem::Encaps<1024>, mlkem::DecapsExpanded<1024>, mldsa::Sign<44>>;
 
   Cards<Gpu<QuickFakeRuntime>> cards_;
   const daemon::Services services_;
-  const daemon::Entrance entrance_;
-  daemon::Reception reception_;
+  const daemon::Listeners listeners_;
+  daemon::Acceptor acceptor_;
   const detail::Descriptor stop_{::eventfd(0, EFD_CLOEXEC)};
   std::jthread thread_;
 };

@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(SocketFolder, "a card that fails drops out of the daemon") {
   CHECK(server.card[1].launches().size() >= 5);
 }
 
-TEST_CASE_FIXTURE(SocketFolder, "every order is answered while the daemon's worker is stuck") {
+TEST_CASE_FIXTURE(SocketFolder, "every command is answered while the daemon's worker is stuck") {
   Server server{socket(), {}, 1, std::chrono::milliseconds{300}};
   Deriver client{{socket()}, {.own_threads = false}};
   REQUIRE(client.comes_back());

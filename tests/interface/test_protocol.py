@@ -12,7 +12,7 @@ import unittest
 import wire
 from harness import GBP, STRICT, WITH_GBP, CommandTest, main, running_daemon
 from records import (
-    ED25519_ORDER,
+    ED25519_COMMAND,
     Rsa,
     draw,
     ed25519_key,
@@ -45,20 +45,22 @@ class FirstClientTest(unittest.TestCase):
         cls.client = stack.enter_context(contextlib.closing(wire.Client(cls.path)))
 
     def ask(self, operation, out_size, *fields, arena=b"", status=wire.OK):
-        answer, ((own, output),) = self.client.order(operation, [record(*fields)], out_size, arena)
+        answer, ((own, output),) = self.client.command(
+            operation, [record(*fields)], out_size, arena
+        )
         self.assertEqual((answer, own), (wire.OK, status), f"operation {operation}")
         return output
 
     def test_the_board(self):
         good, bad = X25519_PRIVATE + limbs(9), X25519_PRIVATE + limbs(0)
         beat = self.client.memory[wire.HEARTBEAT : wire.HEARTBEAT + 4]
-        for desk in 0, 9, 1023:
-            answer, items = self.client.order(6, [bad, good], 32, desk=desk)
+        for slot in 0, 9, 1023:
+            answer, items = self.client.command(6, [bad, good], 32, slot=slot)
             self.assertEqual((answer, items[0][0]), (wire.OK, wire.INVALID_INPUT))
             self.assertEqual(items[1], (wire.OK, X25519_PUBLIC))
-            self.assertEqual(self.client.memory[desk // 8], 0)
+            self.assertEqual(self.client.memory[slot // 8], 0)
         self.assertNotEqual(self.client.memory[wire.HEARTBEAT : wire.HEARTBEAT + 4], beat)
-        self.assertEqual(self.client.order(6, [], 0), (wire.OK, []))
+        self.assertEqual(self.client.command(6, [], 0), (wire.OK, []))
 
     def test_the_statistics(self):
         ours, files = wire.greet(self.path, wire.STATISTICS)
@@ -95,7 +97,7 @@ class FirstClientTest(unittest.TestCase):
 
         # For a long message the client hashes, and gives the nonce or the challenge.
         nonce, challenge = (
-            limbs(number(hashlib.sha512(before + arena[16:36]).digest()) % ED25519_ORDER)
+            limbs(number(hashlib.sha512(before + arena[16:36]).digest()) % ED25519_COMMAND)
             for before in (key[32:64], signature[:32] + public_key)
         )
         committed = self.ask(13, 64, bytes(32), nonce, public_key, piece(0, 0), YES, bytes(39))

@@ -14,9 +14,9 @@ WELCOME = 1
 PENDING, OK, INVALID_INPUT, UNSUPPORTED, BAD_SIGNATURE = 0, 1, 2, 8, 14
 
 MESSAGE = struct.Struct("=3I")  # the magic, the version, and a purpose or a verdict
-ORDER = struct.Struct("=7I")  # operation, items, arena's size; in, arena, out, status
-RUNG, HEARTBEAT, DESKS, DESK_SIZE, DESK_COUNT = 128, 192, 256, 64, 1024
-ANSWER = ORDER.size
+COMMAND = struct.Struct("=7I")  # operation, items, arena's size; in, arena, out, status
+DOORBELL, HEARTBEAT, SLOTS, SLOT_SIZE, SLOT_COUNT = 128, 192, 256, 64, 1024
+ANSWER = COMMAND.size
 PATIENCE = 60
 
 
@@ -24,9 +24,9 @@ def greet(address, purpose):
     """Returns the socket on which the welcome came, and the descriptors that came with it."""
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     ours.settimeout(PATIENCE)
-    with theirs, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as lobby:
-        lobby.connect(address)
-        socket.send_fds(lobby, [MESSAGE.pack(MAGIC, VERSION, purpose)], [theirs.fileno()])
+    with theirs, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as control:
+        control.connect(address)
+        socket.send_fds(control, [MESSAGE.pack(MAGIC, VERSION, purpose)], [theirs.fileno()])
         reply, files, _, _ = socket.recv_fds(ours, 4096, 1)
     assert MESSAGE.unpack_from(reply) == (MAGIC, VERSION, WELCOME), reply
     return ours, files
@@ -42,33 +42,33 @@ class Client:
         self.socket.close()
         self.memory.close()
 
-    def order(self, operation, records, out_size, arena=b"", desk=0):
-        """Returns the desk's answer, and each item's status and output."""
+    def command(self, operation, records, out_size, arena=b"", slot=0):
+        """Returns the slot's answer, and each item's status and output."""
         at_in, at_arena, at_out, at_status = (n << 17 for n in (1, 2, 3, 4))
-        memory, at_desk, count = self.memory, DESKS + DESK_SIZE * desk, len(records)
+        memory, at_slot, count = self.memory, SLOTS + SLOT_SIZE * slot, len(records)
         for at, data in (at_in, b"".join(records)), (at_arena, arena), (at_status, bytes(count)):
             memory[at : at + len(data)] = data
         places = at_in, at_arena, at_out, at_status
-        ORDER.pack_into(memory, at_desk, operation, count, len(arena), *places)
-        memory[at_desk + ANSWER] = PENDING
-        memory[RUNG] = 1
-        memory[desk // 8] = 1 << desk % 8
+        COMMAND.pack_into(memory, at_slot, operation, count, len(arena), *places)
+        memory[at_slot + ANSWER] = PENDING
+        memory[DOORBELL] = 1
+        memory[slot // 8] = 1 << slot % 8
         self.socket.send(b"\0")
         limit = time.monotonic() + PATIENCE
-        while memory[at_desk + ANSWER] == PENDING and time.monotonic() < limit:
+        while memory[at_slot + ANSWER] == PENDING and time.monotonic() < limit:
             time.sleep(0.001)
         outputs = (
             memory[at_out + i * out_size : at_out + (i + 1) * out_size] for i in range(count)
         )
         statuses = memory[at_status : at_status + count]
-        return memory[at_desk + ANSWER], list(zip(statuses, outputs, strict=True))
+        return memory[at_slot + ANSWER], list(zip(statuses, outputs, strict=True))
 
 
 class OtherDaemon:
     """Stands for a gbpd of another release, to one client.
 
     `outputs` has what it gives for each operation that it knows, and `refusal` is its answer to
-    the rest. It notes each greeting, and the operation of each order.
+    the rest. It notes each greeting, and the operation of each command.
     """
 
     def __init__(self, path, outputs=None, refusal=UNSUPPORTED, reply=None, statistics=b""):
@@ -93,11 +93,11 @@ class OtherDaemon:
     def listen(self):
         while True:
             try:
-                lobby, _ = self.listener.accept()
+                control, _ = self.listener.accept()
             except OSError:
                 return
-            with lobby:
-                while (received := socket.recv_fds(lobby, 4096, 1))[0]:
+            with control:
+                while (received := socket.recv_fds(control, 4096, 1))[0]:
                     self.greetings.append(received[0])
                     with socket.socket(fileno=received[1][0]) as peer:
                         self.answer(peer, MESSAGE.unpack(received[0])[2])
@@ -114,16 +114,16 @@ class OtherDaemon:
             with mmap.mmap(file.fileno(), 0) as memory:
                 socket.send_fds(peer, [self.reply], [file.fileno()])
                 while peer.recv(1):
-                    memory[RUNG] = 0
-                    for desk in range(DESK_COUNT):
-                        if memory[desk // 8] >> desk % 8 & 1:
-                            memory[desk // 8] ^= 1 << desk % 8
-                            self.serve(memory, DESKS + DESK_SIZE * desk)
+                    memory[DOORBELL] = 0
+                    for slot in range(SLOT_COUNT):
+                        if memory[slot // 8] >> slot % 8 & 1:
+                            memory[slot // 8] ^= 1 << slot % 8
+                            self.serve(memory, SLOTS + SLOT_SIZE * slot)
 
-    def serve(self, memory, at_desk):
-        operation, items, _, _, _, at_out, at_status = ORDER.unpack_from(memory, at_desk)
+    def serve(self, memory, at_slot):
+        operation, items, _, _, _, at_out, at_status = COMMAND.unpack_from(memory, at_slot)
         self.asked.append(operation)
         if output := self.outputs.get(operation):
             memory[at_out : at_out + items * len(output)] = items * output
             memory[at_status : at_status + items] = bytes([OK] * items)
-        memory[at_desk + ANSWER] = OK if output else self.refusal
+        memory[at_slot + ANSWER] = OK if output else self.refusal

@@ -17,8 +17,8 @@
 namespace gbp::daemon {
 
 struct Limits {
-  static constexpr std::size_t lobbies_for_each_client = 4;  // most that connect never need more
-  static constexpr std::size_t for_one_process = 16;         // of sessions, and of lobbies
+  static constexpr std::size_t connections_per_client = 4;  // most that connect never need more
+  static constexpr std::size_t for_one_process = 16;        // of sessions, and of control sockets
 
   std::size_t clients = 256;
   std::size_t client_memory = std::size_t{256} << 20;

@@ -12,7 +12,7 @@
 #include <string>
 #include <utility>
 
-#include "client/clerk.hpp"
+#include "client/command_processor.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {
@@ -28,19 +28,19 @@ detail::Descriptor sealed_file(std::size_t size) {
   return file;
 }
 
-std::chrono::nanoseconds longest_wait(Clerk::State state) {
-  if (state == Clerk::State::behind) return std::chrono::microseconds{100};
-  if (state == Clerk::State::busy) return std::chrono::microseconds{500};
+std::chrono::nanoseconds longest_wait(CommandProcessor::State state) {
+  if (state == CommandProcessor::State::behind) return std::chrono::microseconds{100};
+  if (state == CommandProcessor::State::busy) return std::chrono::microseconds{500};
   return wire::beat_period / 2;
 }
 
-// Waits until the client rings or the clerk has something to do. False if the client has gone.
+// Waits until the client rings or the processor has something to do. False if the client has gone.
 // Its children may hold its socket, so the process is watched too, unless that is -1.
-bool wait_for_client(int socket, int process, Clerk::State state) {
+bool wait_for_client(int socket, int process, CommandProcessor::State state) {
   const timespec limit{0, longest_wait(state).count()};
   std::array watched{pollfd{socket, POLLIN, 0}, pollfd{process, POLLIN, 0}};
-  if (::ppoll(watched.data(), watched.size(), state == Clerk::State::idle ? nullptr : &limit,
-              nullptr) <= 0)
+  if (::ppoll(watched.data(), watched.size(),
+              state == CommandProcessor::State::idle ? nullptr : &limit, nullptr) <= 0)
     return true;
   if ((watched[0].revents & POLLHUP) != 0 || watched[1].revents != 0) return false;
   // A ring has one byte. A longer message may be our own welcome, if the client has handed us both
@@ -81,15 +81,15 @@ Session::~Session() {
 }
 
 bool Session::serve(const Services& services) try {
-  Clerk clerk{memory_.bytes(), services, std::move(charge_)};
-  Clerk::State state = Clerk::State::idle;
-  while (state != Clerk::State::nonsense &&
+  CommandProcessor processor{memory_.bytes(), services, std::move(charge_)};
+  CommandProcessor::State state = CommandProcessor::State::idle;
+  while (state != CommandProcessor::State::protocol_error &&
          wait_for_client(socket_number_, process_.get(), state)) {
-    state = clerk.work();
+    state = processor.work();
     last_active_.store(Clock::now(), std::memory_order_relaxed);
   }
   hang_up();
-  return state != Clerk::State::nonsense;
+  return state != CommandProcessor::State::protocol_error;
 } catch (const std::bad_alloc&) {
   hang_up();
   return true;

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-#include "service/job.hpp"
+#include "service/pending_command.hpp"
 
 namespace gbp::daemon {
 

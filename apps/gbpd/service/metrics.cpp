@@ -37,7 +37,7 @@ std::map<std::string_view, Totals> totals_of(const Services& services) {
 
 }  // namespace
 
-std::string metrics(std::size_t clients, const Attendance& attendance, const Services& services) {
+std::string metrics(std::size_t clients, const ClientCounters& counters, const Services& services) {
   Text text{{}};
   text.begin("gbpd_clients", "gauge", "Processes that have a session.");
   text.line({}, Text::plain(clients));
@@ -50,13 +50,13 @@ std::string metrics(std::size_t clients, const Attendance& attendance, const Ser
                                       {full, "full"},
                                       {no_resources, "no_resources"}}) {
     text.line(Text::label("reason", name),
-              Text::plain(attendance.verdicts.at(static_cast<std::size_t>(verdict))));
+              Text::plain(counters.verdicts.at(static_cast<std::size_t>(verdict))));
   }
 
   text.begin("gbpd_expelled_clients_total", "counter", "Clients that broke the protocol.");
-  text.line({}, Text::plain(attendance.expelled));
+  text.line({}, Text::plain(counters.expelled));
   text.begin("gbpd_evicted_clients_total", "counter", "Clients that gave way to another user's.");
-  text.line({}, Text::plain(attendance.evicted));
+  text.line({}, Text::plain(counters.evicted));
 
   const auto operations = totals_of(services);
   const auto for_each = [&](auto value_of) {

@@ -10,13 +10,13 @@
 
 namespace gbp::daemon {
 
-struct Attendance {
+struct ClientCounters {
   std::array<std::uint64_t, 7> verdicts{};  // by wire::Verdict
   std::atomic<std::uint64_t> expelled{0};
   std::uint64_t evicted = 0;
 };
 
 // In Prometheus's text format. docs/settings.md describes them.
-std::string metrics(std::size_t clients, const Attendance& attendance, const Services& services);
+std::string metrics(std::size_t clients, const ClientCounters& counters, const Services& services);
 
 }  // namespace gbp::daemon

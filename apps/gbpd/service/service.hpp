@@ -11,7 +11,7 @@
 #include "gbp/detail/daemon_catalogue.hpp"
 #include "gbp/detail/log.hpp"
 #include "gbp/observer.hpp"
-#include "service/job.hpp"
+#include "service/pending_command.hpp"
 
 namespace gbp::daemon {
 
@@ -37,10 +37,10 @@ class Service : public Observer {
   virtual Status prepare() noexcept = 0;
 
   // Submits items until the calling thread has had its share. True if none is left.
-  virtual bool submit(Job& job) noexcept = 0;
+  virtual bool submit(PendingCommand& pending) noexcept = 0;
 
   // Launches what was submitted from this thread, as Dispatcher::advance does.
-  virtual void hurry() noexcept = 0;
+  virtual void flush() noexcept = 0;
 
   // See Dispatcher::shut_down.
   virtual bool shut_down(Clock::time_point limit) noexcept = 0;

@@ -38,7 +38,8 @@ class Daemon {
 
   // Touches no socket. Throws std::invalid_argument for options that cannot work.
   explicit Daemon(const DaemonOptions& options = {})
-      : lobby_{detail::wire::full_path(options.socket), options.user}, patience_{options.patience} {
+      : control_{detail::wire::full_path(options.socket), options.user},
+        patience_{options.patience} {
     if (options.patience < 2 * detail::wire::beat_period ||
         options.patience > std::chrono::days{1}) {
       throw std::invalid_argument{"gbp: patience must be from 200 ms to a day"};
@@ -49,30 +50,30 @@ class Daemon {
   // entering a chroot, and before other threads use this object. Children are then admitted as this
   // process was, for as long as that daemon runs. False if no trusted daemon is listening.
   bool connect() noexcept {
-    detail::wire::Complaint why = "";
-    const bool connected = lobby_.connect(why);
-    complaint_ = why;
+    detail::wire::ErrorText why = "";
+    const bool connected = control_.connect(why);
+    last_error_ = why;
     return connected;
   }
 
   // What last went wrong in reaching the daemon, or nothing.
-  [[nodiscard]] std::string_view last_error() const noexcept { return complaint_.load(); }
+  [[nodiscard]] std::string_view last_error() const noexcept { return last_error_.load(); }
 
   template <Kernel K>
   Result<std::unique_ptr<Channel>> open([[maybe_unused]] const ChannelOptions& wanted) {
     if constexpr (detail::wire::Listed<K>) {
       const detail::Layout layout{{sizeof(typename K::In), sizeof(typename K::Out)},
                                   wanted.capacity};
-      return client_.get(lobby_, patience_, complaint_).open(detail::wire::number_of<K>, layout);
+      return client_.get(control_, patience_, last_error_).open(detail::wire::number_of<K>, layout);
     } else {
       return Status::unsupported;
     }
   }
 
  private:
-  detail::wire::Lobby lobby_;
+  detail::wire::ControlSocket control_;
   const detail::Clock::duration patience_;
-  std::atomic<detail::wire::Complaint> complaint_{""};
+  std::atomic<detail::wire::ErrorText> last_error_{""};
   detail::PerProcess<detail::wire::Client> client_;
 };
 

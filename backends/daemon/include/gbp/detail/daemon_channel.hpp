@@ -10,7 +10,7 @@
 
 namespace gbp::detail::wire {
 
-// A desk of a session, with its staging in the session's memory. The daemon mixes its items with
+// A slot of a session, with its staging in the session's memory. The daemon mixes its items with
 // other clients', and so chooses the shape itself.
 class DaemonChannel final : public Channel {
  public:
@@ -18,9 +18,9 @@ class DaemonChannel final : public Channel {
   static std::unique_ptr<DaemonChannel> open(std::shared_ptr<Session> session,
                                              std::uint32_t operation, const Layout& layout) {
     std::unique_ptr<DaemonChannel> channel{new DaemonChannel{operation, layout}};
-    auto place = session->take_place(layout.staging_size());
-    if (!place) return nullptr;
-    channel->place_ = std::move(*place);
+    auto allocation = session->allocate(layout.staging_size());
+    if (!allocation) return nullptr;
+    channel->allocation_ = std::move(*allocation);
     channel->session_ = std::move(session);
     return channel;
   }
@@ -30,27 +30,27 @@ class DaemonChannel final : public Channel {
   // It does not wait, as the daemon's mapping is its own. What that may still write to is never
   // used again: a lost session gets no more channels.
   ~DaemonChannel() override {
-    if (session_ && !is_running_) session_->give_back(place_);
+    if (session_ && !is_running_) session_->release(allocation_);
   }
 
   [[nodiscard]] Staging staging() const noexcept override {
-    return layout_.staging(place_.memory.bytes().data());
+    return layout_.staging(allocation_.memory.bytes().data());
   }
 
   // With no items, it asks whether the operation can be served.
   void launch(Extent extent, Shape /*shape*/) noexcept override {
     const Layout::Regions used = layout_.used_by(extent);
     const auto offset = [&](Layout::Region region) {
-      return static_cast<std::uint32_t>(place_.offset + region.offset);
+      return static_cast<std::uint32_t>(allocation_.offset + region.offset);
     };
     is_running_ = true;
-    vigil_ =
-        session_->launch(place_, {operation_, extent.items, extent.input_bytes, offset(used.in),
+    liveness_ = session_->launch(allocation_,
+                                 {operation_, extent.items, extent.input_bytes, offset(used.in),
                                   offset(used.input_arena), offset(used.out), offset(used.status)});
   }
 
   [[nodiscard]] Status poll() noexcept override {
-    const Status outcome = session_->poll(place_, vigil_);
+    const Status outcome = session_->poll(allocation_, liveness_);
     is_running_ = outcome == Status::pending;
     return outcome;
   }
@@ -72,8 +72,8 @@ class DaemonChannel final : public Channel {
   const std::uint32_t operation_;
   const Layout layout_;
   std::shared_ptr<Session> session_;
-  Session::Place place_;
-  Session::Vigil vigil_;
+  Session::Allocation allocation_;
+  Session::Liveness liveness_;
   bool is_running_ = false;
 };
 

@@ -23,8 +23,8 @@ inline constexpr std::chrono::milliseconds beat_period{100};
 // NOLINTNEXTLINE(performance-enum-size): a word on the wire
 enum class Purpose : std::uint32_t { session = 1, statistics = 2 };
 
-// Sent to the lobby with one end of a socket pair, on which the reply comes. In every version, both
-// messages begin with the same two words.
+// Sent to the control socket with one end of a socket pair, on which the reply comes. In every
+// version, both messages begin with the same two words.
 struct Hello {
   std::uint32_t magic = wire::magic;
   std::uint32_t version = wire::version;
@@ -50,7 +50,7 @@ struct Reply {
 
 // A batch, by the offsets of its arrays in the session's memory. One of no items asks whether the
 // operation can be served.
-struct Order {
+struct Command {
   std::uint32_t operation = 0;
   std::uint32_t items = 0;
   std::uint32_t input_bytes = 0;
@@ -60,27 +60,28 @@ struct Order {
   std::uint32_t status = 0;
 };
 
-// From its launch to its answer, a desk and its order's arrays are the daemon's.
-struct alignas(64) Desk {
-  Order order;
+// From its launch to its answer, a slot and its command's arrays are the daemon's.
+struct alignas(64) CommandSlot {
+  Command command;
   std::atomic<Status> answer;
 };
 
 // The start of a session's memory, zero at first. The client shares out the rest.
-struct Board {
-  static constexpr std::size_t desk_count = 1024;
+struct ControlBlock {
+  static constexpr std::size_t slot_count = 1024;
 
-  // The client sets a desk's bit, and then `rung`. If that was zero, it sends a byte to wake the
-  // daemon, which clears them in the opposite order. The daemon sets `rung` itself while it polls.
-  alignas(64) std::array<std::atomic<std::uint64_t>, desk_count / 64> launched;
-  std::atomic<std::uint32_t> rung;
+  // The client sets a slot's bit, and then `doorbell`. If that was zero, it sends a byte to wake
+  // the daemon, which clears them in the opposite order. The daemon sets `doorbell` itself while it
+  // polls.
+  alignas(64) std::array<std::atomic<std::uint64_t>, slot_count / 64> launched;
+  std::atomic<std::uint32_t> doorbell;
   alignas(64) std::atomic<std::uint32_t> heartbeat;
-  std::array<Desk, desk_count> desks;
+  std::array<CommandSlot, slot_count> slots;
 };
 
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
-static_assert(sizeof(Hello) == 12 && sizeof(Reply) == 12 && sizeof(Order) == 28);
-static_assert(offsetof(Board, heartbeat) == 192 && sizeof(Board) == 256 + 64 * 1024);
+static_assert(sizeof(Hello) == 12 && sizeof(Reply) == 12 && sizeof(Command) == 28);
+static_assert(offsetof(ControlBlock, heartbeat) == 192 && sizeof(ControlBlock) == 256 + 64 * 1024);
 
 constexpr std::string_view describe(Verdict verdict) noexcept {
   switch (verdict) {

@@ -19,10 +19,10 @@ class SharedMemory {
   SharedMemory() = default;
 
   // The first `most` bytes of the file; or nothing, if they cannot be mapped or it has no room for
-  // a Board.
+  // a ControlBlock.
   explicit SharedMemory(int file, std::size_t most = SIZE_MAX) noexcept {
     struct stat about{};
-    if (::fstat(file, &about) != 0 || std::cmp_less(about.st_size, sizeof(Board))) return;
+    if (::fstat(file, &about) != 0 || std::cmp_less(about.st_size, sizeof(ControlBlock))) return;
     file_size_ = static_cast<std::size_t>(about.st_size);
     const std::size_t size = std::min(file_size_, most);
     adopt(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), size);
@@ -59,7 +59,9 @@ class SharedMemory {
 
   explicit operator bool() const noexcept { return !bytes_.empty(); }
   [[nodiscard]] std::span<std::byte> bytes() const noexcept { return bytes_; }
-  [[nodiscard]] Board& board() const noexcept { return *reinterpret_cast<Board*>(bytes_.data()); }
+  [[nodiscard]] ControlBlock& block() const noexcept {
+    return *reinterpret_cast<ControlBlock*>(bytes_.data());
+  }
   [[nodiscard]] std::size_t file_size() const noexcept { return file_size_; }
 
  private:

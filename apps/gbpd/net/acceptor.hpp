@@ -9,23 +9,23 @@
 
 #include "client/quotas.hpp"
 #include "client/session.hpp"
-#include "net/entrance.hpp"
+#include "net/listeners.hpp"
 #include "service/metrics.hpp"
 
 namespace gbp::daemon {
 
 // Admits connections, answers greetings, and keeps the sessions. It waits for no client.
-class Reception {
+class Acceptor {
  public:
   // The first two must outlive it.
-  Reception(const Entrance& entrance, const Services& services, const Limits& limits) noexcept
-      : entrance_{entrance}, services_{services}, limits_{limits} {}
+  Acceptor(const Listeners& listeners, const Services& services, const Limits& limits) noexcept
+      : listeners_{listeners}, services_{services}, limits_{limits} {}
 
   // Returns once `stop` is readable. Sessions go on until this object is destroyed.
   void run(int stop);
 
  private:
-  struct Lobby {
+  struct ControlSocket {
     detail::Descriptor socket;
     ClientId client;
     Clock::time_point heard = Clock::now();
@@ -34,16 +34,16 @@ class Reception {
   };
 
   void accept(int listener);
-  [[nodiscard]] bool hear(Lobby& lobby);
+  [[nodiscard]] bool read_greeting(ControlSocket& control);
   [[nodiscard]] wire::Verdict begin_session(ClientMessage& greeting);
   void refuse(int socket, wire::Verdict why);
   void forget_ended_sessions();
 
-  const Entrance& entrance_;
+  const Listeners& listeners_;
   const Services& services_;
   const Limits limits_;
-  Attendance attendance_;
-  std::vector<Lobby> lobbies_;
+  ClientCounters counters_;
+  std::vector<ControlSocket> controls_;
   std::map<uid_t, MemoryCharge::Total> memory_by_user_;
   std::list<Session> sessions_;
 };

@@ -13,7 +13,7 @@
 
 #include "gbp/detail/daemon_catalogue.hpp"
 #include "gbp/detail/wiped.hpp"
-#include "service/job.hpp"
+#include "service/pending_command.hpp"
 
 namespace gbp::daemon {
 
@@ -29,8 +29,8 @@ inline bool read_bytes(std::span<const std::byte> arena, Slice slice, std::size_
   return true;
 }
 
-// Copies the prepared keys of one order. Items share a copy, on the card too, as long as few others
-// come between them.
+// Copies the prepared keys of one command. Items share a copy, on the card too, as long as few
+// others come between them.
 template <class Key>
 class KeyCopier {
  public:
@@ -56,7 +56,7 @@ class KeyCopier {
   std::size_t made_ = 0;
 };
 
-// Each of these reads the items of one order. read() is false for a record that is not valid, and
+// Each of these reads the items of one command. read() is false for a record that is not valid, and
 // `most_bytes` is what a request may hold besides itself.
 
 // For a record without slices.

@@ -20,43 +20,45 @@
 namespace gbp::detail::wire {
 
 // Text that lives for good, and is empty if all is well.
-using Complaint = const char*;
+using ErrorText = const char*;
 
 // What a message from the daemon objects to.
-inline Complaint complaint_in(const Reply& reply, const Received& received) noexcept {
+inline ErrorText error_in(const Reply& reply, const Received& received) noexcept {
   if (received.size < sizeof reply || reply.magic != magic) return "what answered is not gbpd";
   return describe(reply.version == version ? reply.verdict : Verdict::wrong_version).data();
 }
 
 // Why the daemon dropped a greeting unread.
-inline Complaint refusal_in(int lobby) noexcept {
+inline ErrorText refusal_in(int control) noexcept {
   Reply reply;
-  const Received received = receive(lobby, std::as_writable_bytes(std::span{&reply, 1}), MSG_PEEK);
-  const Complaint why = received.size == 0 ? "" : complaint_in(reply, received);
+  const Received received =
+      receive(control, std::as_writable_bytes(std::span{&reply, 1}), MSG_PEEK);
+  const ErrorText why = received.size == 0 ? "" : error_in(reply, received);
   return *why == '\0' ? "gbpd hung up" : why;
 }
 
 // Sends a Hello, and gives the socket on which the reply will come. Leaves errno if it fails.
-inline PrivateDescriptor greet(int lobby, const Hello& hello) noexcept {
+inline PrivateDescriptor greet(int control, const Hello& hello) noexcept {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, socket_type, 0, ends.data()) != 0) return {};
   const Descriptor theirs{ends[1]};
   PrivateDescriptor ours{Descriptor{ends[0]}};
-  return ours && send(lobby, bytes_of(hello), theirs.get()) ? std::move(ours) : PrivateDescriptor{};
+  return ours && send(control, bytes_of(hello), theirs.get()) ? std::move(ours)
+                                                              : PrivateDescriptor{};
 }
 
 // The connection over which sessions are asked for. Forked children share it, so nobody takes a
 // message from it. One thread at a time may use it, and a fork may come at any moment.
-class Lobby {
+class ControlSocket {
  public:
   // The daemon must run as root, as this process's user, or as `trusted`.
-  Lobby(std::string_view path, std::optional<uid_t> trusted) noexcept
+  ControlSocket(std::string_view path, std::optional<uid_t> trusted) noexcept
       : address_{Address::in_files(path)}, trusted_{0, ::geteuid(), trusted.value_or(0)} {}
-  Lobby(const Lobby&) = delete;
-  Lobby& operator=(const Lobby&) = delete;
-  ~Lobby() { disconnect(); }
+  ControlSocket(const ControlSocket&) = delete;
+  ControlSocket& operator=(const ControlSocket&) = delete;
+  ~ControlSocket() { disconnect(); }
 
-  bool connect(Complaint& why) noexcept {
+  bool connect(ErrorText& why) noexcept {
     const NoCancellation no_cancellation;
     disconnect();
     errno = 0;
@@ -79,7 +81,7 @@ class Lobby {
   }
 
   // Connects again if it must.
-  PrivateDescriptor ask_for_session(Complaint& why) noexcept {
+  PrivateDescriptor ask_for_session(ErrorText& why) noexcept {
     if (const int old = socket(); old >= 0) {
       if (PrivateDescriptor session = greet(old, {})) return session;
       // It may be our only way in, so it is kept unless it has ended.
@@ -95,7 +97,7 @@ class Lobby {
     return session;
   }
 
-  [[nodiscard]] Complaint refusal() const noexcept { return refusal_in(socket()); }
+  [[nodiscard]] ErrorText refusal() const noexcept { return refusal_in(socket()); }
 
  private:
   struct alignas(std::uint64_t) Link {

@@ -1,4 +1,4 @@
-#include "net/entrance.hpp"
+#include "net/listeners.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -72,12 +72,12 @@ Listener::~Listener() {
   if (inode_of(path_) == inode_) ::unlink(path_.c_str());
 }
 
-Entrance::Entrance(const std::vector<std::string>& sockets, std::vector<gid_t> groups)
+Listeners::Listeners(const std::vector<std::string>& sockets, std::vector<gid_t> groups)
     : groups_{std::move(groups)} {
   for (const std::string& socket : sockets) listeners_.emplace_back(socket, groups_);
 }
 
-bool Entrance::admits(int connection) const {
+bool Listeners::admits(int connection) const {
   const auto peer = wire::peer_of(connection);
   if (!peer) return false;
   if (peer->uid == 0 || peer->uid == ::geteuid()) return true;

@@ -1,4 +1,4 @@
-#include "service/machine.hpp"
+#include "service/server_backend.hpp"
 #include "support/card_names.hpp"
 
 #include <algorithm>
@@ -10,14 +10,14 @@
 
 #include "gbp/any_backend.hpp"
 #include "gbp/cards.hpp"
-#include "service/relay.hpp"
+#include "service/operation_service.hpp"
 #include "support/devices.hpp"
 #include "support/host_kernels.hpp"
 
 namespace gbp::daemon {
 namespace {
 
-// One of several back ends, behind one type, so that the relays are compiled once.
+// One of several back ends, behind one type, so that the services are compiled once.
 template <class... B>
 class OneOf {
  public:
@@ -45,7 +45,7 @@ using Backends = support::BuiltBackends<OneOf>;
 
 struct Started {
   std::string description;
-  RelayOptions options;
+  ServiceOptions options;
 };
 
 template <detail::Runtime R>
@@ -61,7 +61,7 @@ template <class B>
 Started start_on_cpu(Backends& backends) {
   backends.make<B>();
   // Few streams, so that requests gather. A share of four batches keeps a full one waiting.
-  RelayOptions options{.streams = 2, .batches_in_share = 4};
+  ServiceOptions options{.streams = 2, .batches_in_share = 4};
   const unsigned cores = detail::usable_cores();
   if constexpr (std::is_same_v<B, Host>) {
     options.max_batch = std::min(256U, 16 * cores);
@@ -78,7 +78,7 @@ Started start_on_cpu(Backends& backends) {
 
 }  // namespace
 
-Machine start_machine(const std::string& backend, const std::vector<int>& devices) {
+ServerBackend start_backend(const std::string& backend, const std::vector<int>& devices) {
   const auto backends = std::make_shared<Backends>();
   const std::optional<Started> started = support::with_backend(
       backend,
@@ -89,7 +89,7 @@ Machine start_machine(const std::string& backend, const std::vector<int>& device
                              " back end"};
   }
   return {started->description, backends,
-          wire::Catalogue::Apply<RelaysFor>::on(backends->backend, started->options)};
+          wire::Catalogue::Apply<ServicesFor>::on(backends->backend, started->options)};
 }
 
 }  // namespace gbp::daemon

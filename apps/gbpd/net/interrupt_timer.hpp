@@ -13,10 +13,10 @@ namespace gbp::daemon {
 //
 // Whoever can connect can send descriptors, and dropping them falls to us, even unread. For a TCP
 // socket with SO_LINGER, that waits for as long as the sender likes, or until a signal comes.
-class Impatience {
+class InterruptTimer {
  public:
   // Throws std::system_error.
-  Impatience() {
+  InterruptTimer() {
     struct sigaction nothing{};
     nothing.sa_handler = [](int) {};  // NOLINT(cppcoreguidelines-pro-type-union-access)
     nothing.sa_flags = SA_RESTART;
@@ -33,11 +33,11 @@ class Impatience {
       throw std::system_error{errno, std::system_category(), "cannot make a timer"};
     }
   }
-  Impatience(const Impatience&) = delete;
-  Impatience& operator=(const Impatience&) = delete;
-  ~Impatience() { static_cast<void>(::timer_delete(timer_)); }
+  InterruptTimer(const InterruptTimer&) = delete;
+  InterruptTimer& operator=(const InterruptTimer&) = delete;
+  ~InterruptTimer() { static_cast<void>(::timer_delete(timer_)); }
 
-  void turn(bool on) const noexcept {
+  void set_enabled(bool on) const noexcept {
     const timespec period{0, on ? 1'000'000 : 0};
     const itimerspec again_and_again{period, period};
     static_cast<void>(::timer_settime(timer_, 0, &again_and_again, nullptr));

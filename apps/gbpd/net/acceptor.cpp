@@ -1,4 +1,4 @@
-#include "net/reception.hpp"
+#include "net/acceptor.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -17,7 +17,7 @@
 
 #include "gbp/detail/unix_socket.hpp"
 #include "net/greeting.hpp"
-#include "net/impatience.hpp"
+#include "net/interrupt_timer.hpp"
 
 namespace gbp::daemon {
 namespace {
@@ -42,35 +42,35 @@ bool is_one_of_a_pair(int socket) {
 
 }  // namespace
 
-void Reception::run(int stop) {
-  const Impatience impatience;
+void Acceptor::run(int stop) {
+  const InterruptTimer interrupts;
   std::vector<pollfd> watched;
   for (;;) {
     watched.clear();
-    for (const Lobby& lobby : lobbies_) watched.push_back({lobby.socket.get(), POLLIN, 0});
-    for (const auto& listener : entrance_.listeners())
-      watched.push_back({listener.get(), POLLIN, 0});
+    for (const ControlSocket& control : controls_)
+      watched.push_back({control.socket.get(), POLLIN, 0});
+    for (const auto& listener : listeners_.all()) watched.push_back({listener.get(), POLLIN, 0});
     watched.push_back({stop, POLLIN, 0});
-    impatience.turn(false);
+    interrupts.set_enabled(false);
     ::poll(watched.data(), watched.size(), sessions_.empty() ? -1 : 1000);
-    impatience.turn(true);
+    interrupts.set_enabled(true);
     if (watched.back().revents != 0) break;
     forget_ended_sessions();
 
     // One message from each in a round, so that none can crowd out the others.
     auto event = watched.begin();
-    for (Lobby& lobby : lobbies_) {
-      if ((event++)->revents != 0 && !hear(lobby)) lobby.socket = detail::Descriptor{};
+    for (ControlSocket& control : controls_) {
+      if ((event++)->revents != 0 && !read_greeting(control)) control.socket = detail::Descriptor{};
     }
-    std::erase_if(lobbies_, [](const Lobby& lobby) { return !lobby.socket; });
-    for (const auto& listener : entrance_.listeners()) {
+    std::erase_if(controls_, [](const ControlSocket& control) { return !control.socket; });
+    for (const auto& listener : listeners_.all()) {
       if ((event++)->revents != 0) accept(listener.get());
     }
   }
-  lobbies_.clear();
+  controls_.clear();
 }
 
-void Reception::accept(int listener) {
+void Acceptor::accept(int listener) {
   detail::Descriptor socket{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
   if (!socket) {
     // Out of descriptors or memory, and the listener stays readable.
@@ -79,24 +79,25 @@ void Reception::accept(int listener) {
     return;
   }
   const ClientId client = connector_of(socket.get());
-  if (!entrance_.admits(socket.get())) {
+  if (!listeners_.admits(socket.get())) {
     refuse(socket.get(), Verdict::not_admitted);
-  } else if (!make_room(lobbies_, limits_.clients * Limits::lobbies_for_each_client, client,
-                        [](Lobby& idle) { idle.socket = detail::Descriptor{}; })) {
+  } else if (!make_room(controls_, limits_.clients * Limits::connections_per_client, client,
+                        [](ControlSocket& idle) { idle.socket = detail::Descriptor{}; })) {
     refuse(socket.get(), Verdict::full);
   } else {
-    std::erase_if(lobbies_, [](const Lobby& lobby) { return !lobby.socket; });
-    lobbies_.push_back({std::move(socket), client});
+    std::erase_if(controls_, [](const ControlSocket& control) { return !control.socket; });
+    controls_.push_back({std::move(socket), client});
   }
 }
 
-// False if everyone has left the lobby. A bad greeting does not close it, as processes share it.
-bool Reception::hear(Lobby& lobby) {
+// False if everyone has left the control socket. A bad greeting does not close it, as processes
+// share it.
+bool Acceptor::read_greeting(ControlSocket& control) {
   std::array<std::byte, 2 * sizeof(wire::Hello)> room{};
-  ClientMessage message = receive_with_sender(lobby.socket.get(), room);
+  ClientMessage message = receive_with_sender(control.socket.get(), room);
   const wire::Received& received = message.received;
   if (received.size == 0) return !received.hung_up;
-  lobby.heard = Clock::now();
+  control.heard = Clock::now();
   const detail::Descriptor& socket = received.enclosed;
   if (!is_one_of_a_pair(socket.get())) {
     refuse(-1, Verdict::malformed);
@@ -106,7 +107,7 @@ bool Reception::hear(Lobby& lobby) {
   auto [verdict, purpose] =
       parse_greeting(std::span{room}.first(std::min(received.size, room.size())));
   if (verdict == Verdict::welcome && purpose == wire::Purpose::statistics) {
-    const std::string text = metrics(sessions_.size(), attendance_, services_);
+    const std::string text = metrics(sessions_.size(), counters_, services_);
     if (wire::send(socket.get(), wire::bytes_of(wire::Reply{})))
       wire::send(socket.get(), std::as_bytes(std::span{text}));
   } else if (verdict == Verdict::welcome) {
@@ -116,7 +117,7 @@ bool Reception::hear(Lobby& lobby) {
   return true;
 }
 
-Verdict Reception::begin_session(ClientMessage& greeting) try {
+Verdict Acceptor::begin_session(ClientMessage& greeting) try {
   // One that was evicted stays in the list until its batches have ended.
   auto holders =
       sessions_ | std::views::filter([](const Session& one) { return !one.is_evicted(); });
@@ -128,10 +129,10 @@ Verdict Reception::begin_session(ClientMessage& greeting) try {
   MemoryCharge::Total& total = memory_by_user_[greeting.sender.user];
   if (!total) total = std::make_shared<std::atomic<std::size_t>>(0);
   sessions_.emplace_back(greeting, limits_.client_memory, MemoryCharge{total, limits_.user_memory},
-                         services_, attendance_.expelled);
+                         services_, counters_.expelled);
   if (displaced != nullptr) {
     displaced->evict();
-    ++attendance_.evicted;
+    ++counters_.evicted;
   }
   return Verdict::welcome;
 } catch (const std::exception&) {
@@ -139,14 +140,14 @@ Verdict Reception::begin_session(ClientMessage& greeting) try {
 }
 
 // Only the first of a kind is logged, as anybody can cause one.
-void Reception::refuse(int socket, Verdict why) {
-  if (attendance_.verdicts.at(static_cast<std::size_t>(why))++ == 0) {
+void Acceptor::refuse(int socket, Verdict why) {
+  if (counters_.verdicts.at(static_cast<std::size_t>(why))++ == 0) {
     detail::log_line("refused a client: ", describe(why));
   }
   if (socket >= 0) wire::send(socket, wire::bytes_of(wire::Reply{.verdict = why}));
 }
 
-void Reception::forget_ended_sessions() {
+void Acceptor::forget_ended_sessions() {
   sessions_.remove_if([](const Session& session) { return session.is_over(); });
   std::erase_if(memory_by_user_, [](const auto& user) { return user.second.use_count() <= 1; });
 }

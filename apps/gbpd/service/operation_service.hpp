@@ -12,8 +12,8 @@
 
 #include "gbp/detail/wipe_stack.hpp"
 #include "gbp/dispatcher.hpp"
+#include "service/record_readers.hpp"
 #include "service/service.hpp"
-#include "service/vetting.hpp"
 
 namespace gbp::daemon {
 
@@ -32,7 +32,7 @@ struct LongRequestsOf<R> {
 // The kernel of `Op`, from record to record. Clients draw their own randomness and keep their own
 // stock, so nothing is ever held here that two of them could get.
 template <class Op>
-struct Relayed : LongRequestsOf<Reader<detail::KernelOf<Op>>> {
+struct RecordOperation : LongRequestsOf<Reader<detail::KernelOf<Op>>> {
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = detail::arenas_of<Op>();
   static constexpr Priority priority = detail::priority_of<Op>();
@@ -51,7 +51,7 @@ struct Relayed : LongRequestsOf<Reader<detail::KernelOf<Op>>> {
   }
 };
 
-struct RelayOptions {
+struct ServiceOptions {
   std::uint32_t max_batch = 16384;
   std::chrono::milliseconds deadline{0};
   std::uint32_t streams = Options{}.streams;
@@ -64,13 +64,13 @@ struct RelayOptions {
 // Each client has a thread, so the dispatcher's limit on what a thread has in flight is the
 // client's share, and its taking threads in turn is fairness among clients.
 template <class Op, class B>
-class Relay final : public Service {
+class OperationService final : public Service {
   using K = detail::KernelOf<Op>;
   using Out = typename K::Out;
   using Request = typename Reader<K>::Request;
 
  public:
-  Relay(B& backend, const RelayOptions& options)
+  OperationService(B& backend, const ServiceOptions& options)
       : Service{Op::name, sizeof(typename K::In), sizeof(Out)},
         dispatcher_{backend, dispatcher_options(options, *this)} {
     request_size = bytes_for_request;
@@ -83,16 +83,16 @@ class Relay final : public Service {
     return Status::no_resources;
   }
 
-  bool submit(Job& job) noexcept override {
+  bool submit(PendingCommand& pending) noexcept override {
     Status status = Status::ok;
-    detail::leaving_no_trace([&] { status = submit_items(job); });
+    detail::leaving_no_trace([&] { status = submit_items(pending); });
     // The requests of a stuck worker have failed, but keep their places in the client's share.
     if (status == Status::queue_full && health == Status::timed_out) status = Status::timed_out;
-    if (status != Status::ok && status != Status::queue_full) job.end_rest(status);
+    if (status != Status::ok && status != Status::queue_full) pending.end_rest(status);
     return status != Status::queue_full;
   }
 
-  void hurry() noexcept override { dispatcher_.advance(); }
+  void flush() noexcept override { dispatcher_.advance(); }
 
   bool shut_down(Clock::time_point limit) noexcept override { return dispatcher_.shut_down(limit); }
 
@@ -100,9 +100,9 @@ class Relay final : public Service {
   // Of the daemon's own memory, for one client's requests of this operation.
   static constexpr std::size_t share_bytes = std::size_t{16} << 20;
   static constexpr std::size_t bytes_for_request =
-      sizeof(detail::SlotFor<Relayed<Op>>) + Reader<K>::most_bytes;
+      sizeof(detail::SlotFor<RecordOperation<Op>>) + Reader<K>::most_bytes;
 
-  static Options dispatcher_options(const RelayOptions& wanted, Observer& observer) {
+  static Options dispatcher_options(const ServiceOptions& wanted, Observer& observer) {
     Options options{.max_batch = wanted.max_batch,
                     .streams = wanted.streams,
                     .spin = false,
@@ -111,7 +111,7 @@ class Relay final : public Service {
     if constexpr (requires { Op::largest_batch; }) {
       options.max_batch = std::min(options.max_batch, Op::largest_batch);
     }
-    // Orders do not share their keys, so a batch of small ones has many copies.
+    // Commands do not share their keys, so a batch of small ones has many copies.
     options.arena_bytes = std::max<std::uint32_t>(1U << 20, 64 * Reader<K>::most_bytes);
     if (detail::priority_of<Op>() == Priority::confined && wanted.slow_batch != 0) {
       options.max_batch = std::min(options.max_batch, wanted.slow_batch);
@@ -122,24 +122,24 @@ class Relay final : public Service {
     return options;
   }
 
-  Status submit_items(Job& job) noexcept try {
-    const Arrays arrays = job.arrays;
+  Status submit_items(PendingCommand& pending) noexcept try {
+    const Arrays arrays = pending.arrays;
     Reader<K> reader;  // NOLINT(misc-const-correctness): some kinds have state
     Request request{};
-    for (; job.next < arrays.items; ++job.next) {
-      const std::uint32_t item = job.next;
+    for (; pending.next < arrays.items; ++pending.next) {
+      const std::uint32_t item = pending.next;
       if (!reader.read(arrays.in + item * in_size, arrays.input_arena, request)) {
-        job.end_item(item, Status::invalid_input);
+        pending.end_item(item, Status::invalid_input);
         continue;
       }
       // Only this writes to the client's memory: after a deadline, a worker may still use the slot.
-      const auto deliver = [this, &job, item,
+      const auto deliver = [this, &pending, item,
                             out = arrays.out + item * out_size](Result<Out>&& result) {
         if (result) std::memcpy(out, &*result, sizeof(Out));
         if (result.status() == Status::wrong_result) ++wrong_results;
         // A request that is late on a healthy device has only stood in a long queue.
         const bool is_load = result.status() == Status::timed_out && health == Status::ok;
-        job.end_item(item, is_load ? Status::queue_full : result.status());
+        pending.end_item(item, is_load ? Status::queue_full : result.status());
       };
       if (const auto ticket = dispatcher_.submit(std::move(request), deliver); !ticket)
         return ticket.status();
@@ -149,16 +149,16 @@ class Relay final : public Service {
     return Status::no_resources;
   }
 
-  Dispatcher<Relayed<Op>, B> dispatcher_;
+  Dispatcher<RecordOperation<Op>, B> dispatcher_;
 };
 
 template <class... Op>
-struct RelaysFor {
+struct ServicesFor {
   template <class B>
-  static Services on(B& backend, const RelayOptions& options) {
+  static Services on(B& backend, const ServiceOptions& options) {
     Services services;
     ((services[wire::number_of<detail::KernelOf<Op>>] =
-          std::make_unique<Relay<Op, B>>(backend, options)),
+          std::make_unique<OperationService<Op, B>>(backend, options)),
      ...);
     return services;
   }

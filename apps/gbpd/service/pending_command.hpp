@@ -22,7 +22,7 @@ inline void snapshot(void* to, const std::byte* from, std::size_t size) noexcept
   asm volatile("" : : "r"(to) : "memory");
 }
 
-// An order whose arrays are known to lie in its session's memory. What they hold may be anything.
+// A command whose arrays are known to lie in its session's memory. What they hold may be anything.
 struct Arrays {
   std::uint32_t operation = 0;
   std::uint32_t items = 0;
@@ -32,11 +32,13 @@ struct Arrays {
   std::byte* status = nullptr;
 };
 
-// What is being done about one desk's order. Its clerk begins it, and any thread may end an item.
-class alignas(64) Job {
+// What is being done about one slot's command. Its processor begins it, and any thread may end an
+// item.
+class alignas(64) PendingCommand {
  public:
-  // `owed` counts the jobs that may still touch the session's memory.
-  Job(wire::Desk& desk, std::atomic<std::size_t>& owed) noexcept : desk_{desk}, owed_{owed} {}
+  // `owed` counts the commands that may still touch the session's memory.
+  PendingCommand(wire::CommandSlot& slot, std::atomic<std::size_t>& owed) noexcept
+      : slot_{slot}, owed_{owed} {}
 
   Arrays arrays;
   std::uint32_t next = 0;  // the first item that has not been submitted
@@ -44,25 +46,25 @@ class alignas(64) Job {
 
   [[nodiscard]] bool is_busy() const noexcept { return busy_.load(std::memory_order_acquire); }
 
-  void begin(const Arrays& order) noexcept {
-    arrays = order;
+  void begin(const Arrays& command) noexcept {
+    arrays = command;
     next = 0;
     begun = Clock::now();
     fault_.store(Status::ok, std::memory_order_relaxed);
-    unfinished_.store(order.items, std::memory_order_relaxed);
+    unfinished_.store(command.items, std::memory_order_relaxed);
     busy_.store(true, std::memory_order_relaxed);
     ++owed_;
   }
 
   void end_item(std::uint32_t item, Status status) noexcept {
-    // Any other status is the device's, and fails the whole order.
+    // Any other status is the device's, and fails the whole command.
     const bool is_its_own = reason_for(status) == Reason::none || status == Status::wrong_result ||
                             status == Status::queue_full;
     arrays.status[item] = static_cast<std::byte>(status);
     end_items(1, is_its_own ? Status::ok : status);
   }
 
-  // Ends the items that have not been submitted, or an order of none.
+  // Ends the items that have not been submitted, or a command of none.
   void end_rest(Status status) noexcept { end_items(arrays.items - next, status); }
 
  private:
@@ -72,11 +74,11 @@ class alignas(64) Job {
     if (unfinished_.fetch_sub(count, std::memory_order_acq_rel) != count) return;
     const Status answer = fault_;
     busy_.store(false, std::memory_order_release);  // before the client can launch again
-    desk_.answer.store(answer, std::memory_order_release);
+    slot_.answer.store(answer, std::memory_order_release);
     --owed_;  // this object may be gone now
   }
 
-  wire::Desk& desk_;
+  wire::CommandSlot& slot_;
   std::atomic<std::size_t>& owed_;
   alignas(64) std::atomic<std::uint32_t> unfinished_{0};
   std::atomic<Status> fault_{Status::ok};

@@ -9,13 +9,13 @@
 namespace gbp::daemon {
 
 // A back end that has started, and every operation's service on it.
-struct Machine {
+struct ServerBackend {
   std::string description;
   std::shared_ptr<void> backend;
   Services services;
 };
 
 // `backend` is a name, or auto. Throws std::runtime_error if none of the devices starts.
-Machine start_machine(const std::string& backend, const std::vector<int>& devices);
+ServerBackend start_backend(const std::string& backend, const std::vector<int>& devices);
 
 }  // namespace gbp::daemon

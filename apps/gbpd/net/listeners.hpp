@@ -33,12 +33,12 @@ class Listener {
 };
 
 // The sockets that the daemon listens at, and who may come in.
-class Entrance {
+class Listeners {
  public:
   // Throws what Listener does.
-  Entrance(const std::vector<std::string>& sockets, std::vector<gid_t> groups);
+  Listeners(const std::vector<std::string>& sockets, std::vector<gid_t> groups);
 
-  [[nodiscard]] const std::list<Listener>& listeners() const noexcept { return listeners_; }
+  [[nodiscard]] const std::list<Listener>& all() const noexcept { return listeners_; }
 
   // Root, the daemon's own user, and the groups, whatever has become of a socket's permissions.
   [[nodiscard]] bool admits(int connection) const;

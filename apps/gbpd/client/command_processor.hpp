@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "client/quotas.hpp"
+#include "service/service.hpp"
+
+namespace gbp::daemon {
+
+// Takes one client's commands from its memory, and hands them to the services. It believes nothing
+// that it reads there. One thread uses it.
+//
+// A lone request is launched at once. But a ring, a launch and the waking of threads cost more CPU
+// time than one request saves, so those of a client that has several under way are left to gather.
+class CommandProcessor {
+ public:
+  enum class State : std::uint8_t {
+    idle,
+    owing,   // answers are still to come
+    busy,    // small commands keep coming, and the client does not ring for them: look again soon
+    behind,  // some commands have to be offered again soon
+    protocol_error,  // the client has broken the protocol
+  };
+
+  // `memory` begins with a ControlBlock. It and the services must outlive the processor.
+  CommandProcessor(std::span<std::byte> memory, const Services& services, MemoryCharge charge = {});
+  CommandProcessor(const CommandProcessor&) = delete;
+  CommandProcessor& operator=(const CommandProcessor&) = delete;
+  // Waits for what was submitted.
+  ~CommandProcessor();
+
+  [[nodiscard]] State work();
+
+ private:
+  [[nodiscard]] bool take_commands();
+  [[nodiscard]] bool take_command(std::size_t slot);
+  [[nodiscard]] std::optional<Arrays> locate(const wire::Command& command,
+                                             const Service& service) const;
+  [[nodiscard]] bool charge_for(const Arrays& arrays, const Service& service);
+  [[nodiscard]] bool offer(PendingCommand& pending, bool is_alone) const;
+
+  const std::span<std::byte> memory_;
+  wire::ControlBlock& block_;
+  const Services& services_;
+  MemoryCharge charge_;
+  std::size_t reach_ = 0;  // the end of what any command has named in the client's memory
+  // By operation: the items of its largest command, and the most that can have been queued.
+  struct Peak {
+    std::size_t command = 0;
+    std::size_t queued = 0;
+  };
+  std::array<Peak, std::tuple_size_v<Services>> peaks_{};
+  std::atomic<std::size_t> owed_{0};
+  std::deque<PendingCommand> pending_;   // by slot
+  std::vector<PendingCommand*> unsent_;  // oldest first
+};
+
+}  // namespace gbp::daemon
