@@ -206,7 +206,7 @@ class Daemon(Service):
 
 
 class Server(Service):
-    """A master and its workers. Unless `env` loads gbp, they use stock OpenSSL."""
+    """A master and its workers. Unless `env` loads gbp, they use unmodified OpenSSL."""
 
     program: ClassVar[str]
     options: ClassVar[Sequence[str]]  # the configuration's path follows them

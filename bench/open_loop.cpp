@@ -98,7 +98,7 @@ class Server {
   Seconds end_{};
 };
 
-// `percent` is of what stock OpenSSL can serve.
+// `percent` is of what unmodified OpenSSL can serve.
 Counters compare(const std::string& backend, const support::Steps& steps, int percent) {
   const support::Library stock;
   const auto provider = warm_provider(backend, {steps.operation});

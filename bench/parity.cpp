@@ -1,5 +1,5 @@
 // Where gbp has little or nothing to give, it must cost next to nothing. Each row's `ratio` is the
-// speed with gbp's default settings over that of stock OpenSSL. The two take turns.
+// speed with gbp's default settings over that of unmodified OpenSSL. The two take turns.
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,4 +1,4 @@
-// The provider through EVP, and stock OpenSSL beside it.
+// The provider through EVP, and unmodified OpenSSL beside it.
 
 #include <chrono>
 #include <initializer_list>

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Measures full TLS handshakes through stock HAProxy and nginx, with and without gbp. Needs root.
+"""Measures full TLS handshakes through HAProxy and nginx, with and without gbp. Needs root.
 
 The server, gbp's daemon and the clients each get cores of their own. The modes take turns, and each
 figure is the median of the rounds. A row for each server, key and mode has:
 
-  per core  handshakes for each CPU second of the server and of gbpd or MPS, and the gain over stock
+  per core  handshakes for each CPU second of the server and of gbpd or MPS, and the gain with gbp
   rate      handshakes a second, with p50 and p99 in ms from connecting to the first answer
   busy      the use of the server's cores: well under 100%, the clients were the limit
   helper    the cores that gbpd or MPS used

@@ -78,7 +78,8 @@ CLI::App* add_stats(CLI::App& app, StatsOptions& options) {
 }
 
 CLI::App* add_speed(CLI::App& app, SpeedOptions& options) {
-  auto* speed = app.add_subcommand("speed", "Measure this machine's rates beside stock OpenSSL");
+  auto* speed =
+      app.add_subcommand("speed", "Measure this machine's rates beside unmodified OpenSSL");
   speed->add_option("--backend", options.backend, "By default GBP_BACKEND, or else auto")
       ->type_name("NAME")
       ->check(CLI::IsMember({"auto", "cuda", "hip", "multibuffer", "daemon", "host"}));

@@ -73,7 +73,7 @@ struct Row {
   double stock = 0;         // a second
   double gbp = 0;           // zero if the back end lacks the operation
   double multibuffer = 0;   // likewise
-  unsigned break_even = 0;  // the fewest jobs on each thread that match stock; zero if none do
+  unsigned break_even = 0;  // the fewest jobs on each thread that match OpenSSL; zero if none do
 };
 
 struct Findings {
@@ -144,16 +144,16 @@ void print_table(const Findings& found) {
     if (found.beside_multibuffer) std::cout << std::setw(15) << peer;
     std::cout << std::setw(14) << gbp << std::setw(10) << ratio << std::setw(12) << jobs << '\n';
   };
-  line("operation", "stock/s", "multibuffer/s", "gbp/s", "ratio", "break-even");
+  line("operation", "OpenSSL/s", "multibuffer/s", "gbp/s", "ratio", "break-even");
   for (const Row& row : found.rows) {
     line(row.operation, figure(row.stock, 0, "-"), figure(row.multibuffer, 0, "-"),
          figure(row.gbp, 0, "-"), figure(row.gbp / row.stock, 2, "-"),
          figure(row.break_even, 0, row.gbp == 0 ? "-" : "never"));
   }
   std::cout << "\nBreak-even is the fewest jobs on each thread, in powers of two, with which the\n"
-               "back end matches stock. Keys are made ahead, and need no jobs.\n";
+               "back end matches OpenSSL. Keys are made ahead, and need no jobs.\n";
   if (!found.stock_has_mlkem) {
-    std::cout << "This OpenSSL has no ML-KEM, so for that the stock column is gbp's CPU path.\n";
+    std::cout << "This OpenSSL has no ML-KEM, so for that its column is gbp's CPU path.\n";
   }
 }
 

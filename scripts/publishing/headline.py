@@ -28,7 +28,7 @@ def fastest(key: str, *kinds: str) -> Cell:
 
 HEADLINE = Table(
     "headline",
-    ["Operation", "Stock OpenSSL, all cores", "The provider, through EVP", "The library"],
+    ["Operation", "Unmodified OpenSSL, all cores", "The provider, through EVP", "The library"],
     [
         [title, fastest(key, "openssl"), fastest(key, "evp"), fastest(key, "bulk", "request")]
         for key, title in TITLES.items()

@@ -81,10 +81,10 @@ def contests() -> Iterator[tuple[str, str, list[Case]]]:
     for kind, place in (("`kernel`", "on the card"), ("`bulk`", "from host memory")):
         for table, what in ((SYMMETRIC, "Hashes and AES"), (GRID, "The `grid`")):
             yield f"{what}, {place}", "OpenSSL on all cores", [*cases_in(table, kind, "`openssl`")]
-    yield "Handshakes", "stock OpenSSL", [*cases_in(HANDSHAKES, "Speed-up")]
+    yield "Handshakes", "unmodified OpenSSL", [*cases_in(HANDSHAKES, "Speed-up")]
     yield (
         "Routing",
-        "stock OpenSSL",
+        "unmodified OpenSSL",
         [
             Case(f"{case.label}, jobs: {jobs}", case.above, case.below)
             for table in (PARITY, ALL_CORES)
@@ -92,7 +92,11 @@ def contests() -> Iterator[tuple[str, str, list[Case]]]:
             for case in cases_in(table, jobs)
         ],
     )
-    yield "Tasks with nothing to offload", "stock OpenSSL", [*cases_in(OVERHEAD, "Ratio of speeds")]
+    yield (
+        "Tasks with nothing to offload",
+        "unmodified OpenSSL",
+        [*cases_in(OVERHEAD, "Ratio of speeds")],
+    )
 
 
 def table(figures: Figures) -> Table:

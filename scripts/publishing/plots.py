@@ -29,7 +29,7 @@ SERIES = {
     "openssl": ("1", "tab:brown"),
 }
 PANELS = {"rate": "served a second", "p50_ms": "p50, ms", "p99_ms": "p99, ms"}
-SERVERS = {"stock": "stock OpenSSL", "gbp": "gbp"}
+SERVERS = {"stock": "unmodified OpenSSL", "gbp": "gbp"}
 
 
 def shrunk(svg: str) -> str:

@@ -29,7 +29,7 @@ _PAUSING = ("by callback", "by descriptor")
 HANDSHAKES = Table(
     "handshakes",
     [
-        *("Handshake", "Jobs are woken", "Stock", "With gbp", "Speed-up"),
+        *("Handshake", "Jobs are woken", "Unmodified", "With gbp", "Speed-up"),
         *("A second for each core", "With free arithmetic"),
     ],
     [
@@ -102,7 +102,7 @@ OVERFLOW = Table(
 
 OVERHEAD = Table(
     "overhead",
-    ["Task", "Stock, ms", "With gbp", "Ratio of speeds"],
+    ["Task", "Unmodified, ms", "With gbp", "Ratio of speeds"],
     [
         [label, *counters(f"parity/{row}", "stock_ms", "gbp_ms", "ratio")]
         for label, row in (

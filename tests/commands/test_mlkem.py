@@ -1,4 +1,4 @@
-"""ML-KEM and its TLS groups inside the openssl command, against a stock OpenSSL 3.5.
+"""ML-KEM and its TLS groups inside the openssl command, against an unmodified OpenSSL 3.5.
 
 GBP_TEST_PEER names that one's command.
 """
@@ -123,6 +123,6 @@ class KeyFileTest(CommandTest):
 
 if __name__ == "__main__":
     if PEER is None:
-        print("skipped: no stock peer; GBP_OPENSSL35 names the prefix of OpenSSL 3.5")
+        print("skipped: no unmodified peer; GBP_OPENSSL35 names the prefix of OpenSSL 3.5")
         sys.exit(77)
     main()

@@ -1,4 +1,4 @@
-"""Stock HAProxy and nginx with gbpd, from the configurations in deploy/."""
+"""Unmodified HAProxy and nginx with gbpd, from the configurations in deploy/."""
 
 import contextlib
 import os
