@@ -82,6 +82,18 @@ DETAILS = {
     "support": {"gbp/detail/loaded_hip.hpp", "gbp/detail/thread.hpp", "gbp/ops/detail/builtin.hpp"},
 }
 
+# The folders inside a component, from the bottom up. Each may include those before it, and a file
+# beside the folders may include them all.
+FOLDERS = {
+    "adapters/openssl_provider": (
+        *("config", "glue", "process", "async", "devices", "offload", "context", "keys"),
+        "algorithms",
+    ),
+    "apps/gbpd": ("service", "client", "net"),
+}
+# No algorithm includes another, except that a hybrid KEM has a curve's part.
+ALGORITHMS_THAT_USE_ANOTHER = {("kem", "curve25519")}
+
 # A rival of a built-in kernel is made of the same parts, and one header chooses the vendor.
 SEE_INSIDE = {
     *ROOT.glob("bench/tensor_*.cu*"),
@@ -90,7 +102,7 @@ SEE_INSIDE = {
 }
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
-SEARCH_PATH += [ROOT / "adapters/openssl_provider", ROOT / "apps/gbpd"]
+SEARCH_PATH += [ROOT / component for component in FOLDERS]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
 
 
@@ -104,6 +116,19 @@ def layer_of_header(header: str, includer: Path) -> str:
         if (folder / header).is_file():
             return layer_of((folder / header).resolve())
     return next((name for name, start in OUTSIDE.items() if re.match(start, header)), "unknown")
+
+
+def goes_against_folders(header: str, includer: Path) -> bool:
+    """Whether one file of a component includes another from a folder that is not below its own."""
+    for component, folders in FOLDERS.items():
+        top = ROOT / component
+        if not includer.is_relative_to(top) or not (top / header).is_file():
+            continue
+        own, other = includer.relative_to(top).parent.parts, Path(header).parent.parts
+        if not own or own == other or (own[-1], *other[1:]) in ALGORITHMS_THAT_USE_ANOTHER:
+            return False
+        return not other or folders.index(other[0]) >= folders.index(own[0])
+    return False
 
 
 def complaints(path: Path) -> Iterator[str]:
@@ -120,6 +145,8 @@ def complaints(path: Path) -> Iterator[str]:
             yield f"{place}: {own} may not include {header} ({other})"
         elif own in USERS and "/detail/" in header and header not in DETAILS.get(own, set()):
             yield f"{place}: {own} may not include {header} (detail)"
+        elif goes_against_folders(header, path):
+            yield f"{place}: {path.parent.name} may not include {header} (not below it)"
 
 
 def main() -> int:

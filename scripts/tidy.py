@@ -38,7 +38,7 @@ def sources_of(compiled: Path) -> list[Path]:
 
 
 def folder_of(source: Path) -> Path:
-    """The provider's subfolders count as one, and so do a command's, as they share their headers."""
+    """The subfolders of the provider or of a command count as one, as they share headers."""
     folders = source.resolve().parent.relative_to(ROOT).parts
     return ROOT.joinpath(*(folders[:2] if folders[0] in ("adapters", "apps") else folders))
 
