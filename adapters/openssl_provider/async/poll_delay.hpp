@@ -6,9 +6,11 @@
 
 namespace gbp::provider {
 
-// When to wake a job that no thread can tell of its result. Waking early costs a trip round the
-// server's loop, and waking late adds to the handshake's time. So the first sleep creeps down while
-// it is long enough, and jumps up when it is not, which settles at about one miss in six.
+// Chooses how long a paused job sleeps before it looks for its result. With gbpd the provider has
+// no thread that could wake the job, so a timer does. Waking early costs a trip round the server's
+// event loop, and waking late adds to the handshake's time. So the first sleep gets a little
+// shorter each time that it was long enough, and much longer when it was not. That settles at about
+// one early wake-up in six.
 class PollDelay {
  public:
   using Duration = std::chrono::nanoseconds;
@@ -25,7 +27,7 @@ class PollDelay {
                                : std::clamp(slept / 4, shortest, longest);
   }
 
-  // Threads may overwrite each other's lessons.
+  // Two threads may overwrite each other's update, which only slows the adjustment.
   void learn(bool first_was_enough) noexcept {
     const Duration first = first_.load(std::memory_order_relaxed);
     first_.store(std::clamp(first_was_enough ? first - first / 40 : first + first / 8, shortest,

@@ -15,7 +15,8 @@
 
 namespace gbp::provider {
 
-// What gbp can compute with. A half that is absent, or unusual in any way, is left to OpenSSL.
+// The bytes of a key's private and public halves, as gbp's kernels take them. If a half is absent
+// here, because the key lacks it or it is unusual in any way, OpenSSL does the operations on it.
 template <class KeyPair>
 struct RawKey {
   bool unsupported_group = false;  // the key has no group, or one that gbp does not compute in
@@ -93,7 +94,8 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }
 
-  // Its halves say all that there is to say: it has the type's own group, and no option is set.
+  // A plain key is fully described by its RawKey: it has the type's own group, and no option is
+  // set.
   [[nodiscard]] bool is_plain() const noexcept { return plain_; }
 
   [[nodiscard]] const Inner& inner() const {

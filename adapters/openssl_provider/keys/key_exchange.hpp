@@ -10,8 +10,9 @@
 
 namespace gbp::provider {
 
-// The inner context would accept any two keys of gbp's own group, but needs them in its own form.
-// So it hears of them only when it has something to do.
+// The default provider's context is set up lazily. Converting keys to its format is costly, and it
+// could not reject two keys on gbp's own curve. So it gets the keys only when gbp falls back to it,
+// or when a parameter is set or read.
 template <AlgorithmId Id, class Type, class Derive>
 struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
   using Key = provider::Key<Type>;

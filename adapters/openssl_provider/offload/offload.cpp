@@ -182,7 +182,7 @@ Route Offload::route_on(OperationPath<Op>& path, bool is_secondary, Caller calle
   return route;
 }
 
-// This and send() are one function, for Waiter::await's reason.
+// Inlined into send(), as the CPU mispredicts every return that follows a job's change of stack.
 template <class Op>
 [[gnu::always_inline]] inline Outcome<Op> Offload::fetch(Route& route,
                                                          typename Op::Request& request) try {

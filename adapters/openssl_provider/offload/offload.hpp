@@ -64,7 +64,8 @@ class Offload {
   Offload& operator=(const Offload&) = delete;
   ~Offload();
 
-  // Wipes the request's secrets. Inlined for Waiter::await's reason.
+  // Routes the request, waits for it, and wipes its secrets. It is inlined because the CPU
+  // mispredicts every return that follows a job's change of stack.
   template <class Op>
   [[gnu::always_inline]] Outcome<Op> run(typename Op::Request&& request, Caller caller = {}) {
     return send<Op>(route<Op>(caller), std::move(request));

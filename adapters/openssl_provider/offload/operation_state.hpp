@@ -1,4 +1,5 @@
-// Each operation's way to the back end.
+// The dispatcher and the router that each operation has, on the primary back end and on a secondary
+// one if there is any.
 #pragma once
 
 #include <chrono>
@@ -26,7 +27,7 @@ struct BackendState {
         backend{settings, std::move(device), &ExitList::driver_may_have_started},
         fallback{settings.fallback} {}
 
-  // Says each cause once.
+  // Logs a fault, unless one with the same reason has been logged.
   void report(Status fault) const noexcept try {
     if (fault == Status::shut_down || !accounting->is_first_report(reason_for(fault))) return;
     const bool goes_on = fallback || fault == Status::unsupported;
@@ -42,7 +43,8 @@ struct BackendState {
   const unsigned cores = detail::usable_cores();
 };
 
-// Counts an operation's batches, and logs its faults as they are found: nobody may be waiting.
+// Counts an operation's batches. It also logs faults, because one that is found in the background
+// has no waiting request to report it.
 class Monitor final : public Statistics::Feed {
  public:
   // A secondary back end's health must not hide the card's.

@@ -14,11 +14,13 @@
 
 namespace gbp::daemon {
 
-// Takes one client's commands from its memory, and hands them to the services. It believes nothing
-// that it reads there. One thread uses it.
+// Reads one client's commands from the memory that it shares with the daemon, checks them, and
+// hands them to the services. The client may write anything there at any time. One thread uses
+// this.
 //
-// A lone request is launched at once. But a ring, a launch and the waking of threads cost more CPU
-// time than one request saves, so those of a client that has several under way are left to gather.
+// A lone request is launched at once. When a client already has requests in flight, its session
+// polls for more every 500 us instead of being woken through the socket. A wake-up and a launch for
+// each request would cost more CPU time than offloading saves.
 class CommandProcessor {
  public:
   enum class State : std::uint8_t {

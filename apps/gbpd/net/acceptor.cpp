@@ -90,7 +90,7 @@ void Acceptor::accept(int listener) {
   }
 }
 
-// False if everyone has left the control socket. A bad greeting does not close it, as processes
+// False once every process has closed this socket. A bad greeting does not close it, as processes
 // share it.
 bool Acceptor::read_greeting(ControlSocket& control) {
   std::array<std::byte, 2 * sizeof(wire::Hello)> room{};

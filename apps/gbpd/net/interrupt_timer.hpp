@@ -11,8 +11,9 @@ namespace gbp::daemon {
 
 // Interrupts the thread that made it, every millisecond while it is on.
 //
-// Whoever can connect can send descriptors, and dropping them falls to us, even unread. For a TCP
-// socket with SO_LINGER, that waits for as long as the sender likes, or until a signal comes.
+// A client can send the daemon any descriptor, which the daemon must then close. Closing a TCP
+// socket that has SO_LINGER set waits for as long as the sender chose, unless a signal interrupts
+// it.
 class InterruptTimer {
  public:
   // Throws std::system_error.

@@ -32,7 +32,7 @@ class Listener {
   ino_t inode_ = 0;
 };
 
-// The sockets that the daemon listens at, and who may come in.
+// The sockets that the daemon listens at, and which users may connect to them.
 class Listeners {
  public:
   // Throws what Listener does.

@@ -61,8 +61,9 @@ struct ServiceOptions {
   std::uint32_t slow_batch = 0;
 };
 
-// Each client has a thread, so the dispatcher's limit on what a thread has in flight is the
-// client's share, and its taking threads in turn is fairness among clients.
+// Each client's session has a thread of its own. So the dispatcher's limit on one thread's requests
+// in flight is that client's share, and taking requests from the threads in turn is fair to
+// clients.
 template <class Op, class B>
 class OperationService final : public Service {
   using K = detail::KernelOf<Op>;
