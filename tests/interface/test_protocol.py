@@ -12,7 +12,7 @@ import unittest
 import wire
 from harness import GBP, STRICT, WITH_GBP, CommandTest, main, running_daemon
 from records import (
-    ED25519_COMMAND,
+    ED25519_ORDER,
     Rsa,
     draw,
     ed25519_key,
@@ -97,7 +97,7 @@ class FirstClientTest(unittest.TestCase):
 
         # For a long message the client hashes, and gives the nonce or the challenge.
         nonce, challenge = (
-            limbs(number(hashlib.sha512(before + arena[16:36]).digest()) % ED25519_COMMAND)
+            limbs(number(hashlib.sha512(before + arena[16:36]).digest()) % ED25519_ORDER)
             for before in (key[32:64], signature[:32] + public_key)
         )
         committed = self.ask(13, 64, bytes(32), nonce, public_key, piece(0, 0), YES, bytes(39))
