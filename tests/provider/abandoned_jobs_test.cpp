@@ -69,7 +69,8 @@ TEST_CASE_FIXTURE(Abandoning, "an abandoned job's stack is wiped, and its pages 
   constexpr std::size_t size = std::size_t{12} << 10;
   const std::uint8_t* on_stack = nullptr;
   leaking_jobs([&] {
-    Job job{[&] {
+    // AddressSanitizer would move these bytes off the stack.
+    Job job{[&]() __attribute__((no_sanitize_address)) {
       auto* const bytes = static_cast<std::uint8_t*>(__builtin_alloca(size));
       on_stack = std::fill_n(bytes, size, 0xa5) - size;
       support::derive(context);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -116,7 +117,14 @@ class Questions {
     note_written("print parameters",
                  [&](BIO* out) { return EVP_PKEY_print_params(out, key, 0, nullptr); });
     note_written("i2d private", [&](BIO* out) { return i2d_PrivateKey_bio(out, key); });
-    note_written("i2d public", [&](BIO* out) { return i2d_PUBKEY_bio(out, key); });
+    note_written("i2d public", [&](BIO* out) {
+#ifdef GBP_ADDRESS_SANITIZER
+      // Unmodified OpenSSL leaks an explicit curve's parameters when the key has no point to write.
+      std::optional<__lsan::ScopedDisabler> leak_is_expected;
+      if (EVP_PKEY_is_a(key, "EC") == 1 && octets(key_, "pub").empty()) leak_is_expected.emplace();
+#endif
+      return i2d_PUBKEY_bio(out, key);
+    });
     note_written("i2d parameters", [&](BIO* out) { return i2d_KeyParams_bio(out, key); });
     note_written("traditional PEM", [&](BIO* out) {
       return PEM_write_bio_PrivateKey_traditional(out, key, nullptr, nullptr, 0, nullptr, nullptr);
