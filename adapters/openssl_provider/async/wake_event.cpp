@@ -7,13 +7,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <csignal>
 #include <cstddef>
-#include <string_view>
 #include <utility>
 
 #include "gbp/detail/process.hpp"
+#include "process/program.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -23,8 +22,6 @@ namespace {
 // the GPU driver needs several dozen numbers too. So there, the contexts that would go past this
 // one share it.
 constexpr int last_for_select = FD_SETSIZE - 96;
-
-bool is_openssl_command() { return std::string_view{program_invocation_short_name} == "openssl"; }
 
 // All eventfds and timerfds have one inode, so ours are known by a mark instead: the signal that
 // the kernel is to send when one is ready. It sends none, as they are not in that mode.
@@ -63,7 +60,7 @@ std::shared_ptr<const WakeEvent> WakeEvent::make(WakeMode wake_mode,
   detail::Descriptor fresh = open_event(wake_mode);
   if (!fresh) return nullptr;
   const int number = fresh.get();
-  if (!is_openssl_command()) {
+  if (!program_is_named("openssl")) {
     // It stays open for as long as its connection, and the program has not budgeted for it. So the
     // upper half of the numbers is left to the program.
     if (static_cast<std::size_t>(number) >= std::min(capacity.get() / 2, most_numbers))

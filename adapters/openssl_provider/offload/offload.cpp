@@ -58,6 +58,12 @@ struct Offload::Impl {
         secondary{secondary_for(primary, settings)},
         operations{primary, secondary.get(), settings} {}
 
+  template <class Op>
+  OperationPath<Op>& path_of(Route route) noexcept {
+    OperationState<Op>& paths = operations;
+    return route.to_secondary ? *paths.secondary : paths.primary;
+  }
+
   BackendState primary;
   const std::unique_ptr<BackendState> secondary;
   Operations::Apply<OperationStates> operations;
@@ -187,8 +193,7 @@ template <class Op>
 [[gnu::always_inline]] inline Outcome<Op> Offload::fetch(Route& route,
                                                          typename Op::Request& request) try {
   if (!route) return std::nullopt;
-  OperationState<Op>& paths = impl_->operations;
-  OperationPath<Op>& path = route.to_secondary ? *paths.secondary : paths.primary;
+  OperationPath<Op>& path = impl_->path_of<Op>(route);
   const bool always = settings_.offload == OffloadChoice::always;
   if constexpr (Op::dependency != Dependency::full) {
     if (is_stocked<Op>()) {
@@ -235,8 +240,7 @@ void Offload::account_for(Outcome<Op>& outcome, Route route, typename Op::Reques
   constexpr std::size_t operation = Operations::index_of<Op>();
   if (outcome) {
     // A request that is late on a healthy back end, or finds it full, shows load and not a fault.
-    const OperationState<Op>& paths = impl_->operations;
-    const OperationPath<Op>& path = route.to_secondary ? *paths.secondary : paths.primary;
+    const OperationPath<Op>& path = impl_->path_of<Op>(route);
     const Status status = outcome->status();
     const bool is_load = status == Status::queue_full ||
                          (status == Status::timed_out && path.dispatcher.health() == Status::ok);

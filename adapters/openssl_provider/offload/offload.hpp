@@ -72,7 +72,8 @@ class Offload {
   }
 
   // The same in steps, for a request that is costly to make. A route that is false goes to
-  // divert(). The dispatchers are slow to compile, so offload.cpp has these for all of Operations.
+  // fall_back(). The dispatchers are slow to compile, so offload.cpp has these for all of
+  // Operations.
   template <class Op>
   Route route(Caller caller = {}) noexcept;
   template <class Op>

@@ -1,15 +1,15 @@
 #include "process/descriptor_capacity.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <initializer_list>
 #include <string_view>
+
+#include "process/program.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -41,12 +41,6 @@ bool has_only_select() noexcept {
          !has_any({"\0poll\0"sv, "\0ppoll\0"sv, "poll_chk\0"sv, "\0epoll_"sv});
 }
 
-void* find_symbol(const char* name) noexcept {
-  void* const address = ::dlsym(RTLD_DEFAULT, name);
-  ::dlerror();  // NOLINT(concurrency-mt-unsafe): it clears this thread's error
-  return address;
-}
-
 }  // namespace
 
 // HAProxy indexes tables by descriptor, and aborts on a number beyond them. It sizes them by its
@@ -54,8 +48,7 @@ void* find_symbol(const char* name) noexcept {
 // for backtraces, and of its tables this one has kept its layout since 2.1: two words an entry.
 DescriptorCapacity::DescriptorCapacity() noexcept
     : has_only_select_{has_only_select()},
-      is_haproxy_{find_symbol("haproxy_version") != nullptr ||
-                  std::string_view{program_invocation_short_name} == "haproxy"},
+      is_haproxy_{find_symbol("haproxy_version") != nullptr || program_is_named("haproxy")},
       haproxy_table_{is_haproxy_ ? static_cast<void* const*>(find_symbol("polled_mask"))
                                  : nullptr} {}
 

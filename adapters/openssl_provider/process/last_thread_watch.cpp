@@ -1,6 +1,5 @@
 #include "process/last_thread_watch.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,8 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+
+#include "process/program.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -77,8 +78,7 @@ class Watch final : public detail::Task {
   }
 
   // The count by which the C library knows its last thread, and which it exports for debuggers.
-  const unsigned* const all_threads_ =
-      static_cast<const unsigned*>(::dlsym(RTLD_DEFAULT, "__nptl_nthreads"));
+  const unsigned* const all_threads_ = static_cast<const unsigned*>(find_symbol("__nptl_nthreads"));
   Clock::time_point next_look_ = Clock::now() + std::chrono::seconds{1};
 };
 

@@ -16,6 +16,7 @@
 
 #include "gbp/detail/log.hpp"
 #include "gbp/detail/private_descriptor.hpp"
+#include "process/program.hpp"
 #include "support/standard_error.hpp"
 
 namespace gbp::provider {
@@ -64,8 +65,7 @@ bool looks_like_a_log() noexcept {
   // One that the program has inherited cannot be marked close-on-exec.
   if (::fcntl(STDERR_FILENO, F_GETFD) != 0 || ::fstat(STDERR_FILENO, &about) != 0) return false;
   if (!S_ISREG(about.st_mode)) return S_ISFIFO(about.st_mode) || ::isatty(STDERR_FILENO) == 1;
-  return FileId::of(STDOUT_FILENO) == FileId::of(STDERR_FILENO) ||
-         std::string_view{program_invocation_short_name} == "openssl";
+  return FileId::of(STDOUT_FILENO) == FileId::of(STDERR_FILENO) || program_is_named("openssl");
 }
 
 void log_where_harmless(LogLine line) noexcept {
