@@ -5,8 +5,8 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/crypto/digits.hpp"
-#include "gbp/crypto/x25519.hpp"
+#include "gbp/crypto/bn/digits.hpp"
+#include "gbp/crypto/ec/curve25519/x25519.hpp"
 
 namespace gbp::bench::fp64 {
 

@@ -79,7 +79,7 @@ DETAILS = {
     "provider": PLUMBING | PROTOCOL | {f"gbp/detail/{name}.hpp" for name in GUEST},
     "apps": PROTOCOL,
     "bench": {"gbp/detail/bare_launch.hpp"},
-    "support": {"gbp/detail/loaded_hip.hpp", "gbp/detail/thread.hpp", "gbp/ops/detail/builtin.hpp"},
+    "support": {"gbp/detail/loaded_hip.hpp", "gbp/detail/os/thread.hpp", "gbp/ops/detail/builtin.hpp"},
 }
 
 # The folders inside a component, from the bottom up. Each may include those before it, and a file

@@ -10,8 +10,8 @@
 #include <string>
 
 #include "context/provider.hpp"
-#include "gbp/detail/log.hpp"
-#include "gbp/detail/no_cancellation.hpp"
+#include "gbp/detail/os/log.hpp"
+#include "gbp/detail/os/no_cancellation.hpp"
 #include "glue/guard.hpp"
 #include "process/logging.hpp"
 

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "gbp/detail/thread.hpp"
+#include "gbp/detail/os/thread.hpp"
 #include "support/job.hpp"
 #include "support/poller.hpp"
 

@@ -16,7 +16,7 @@
 #include <string_view>
 #include <system_error>
 
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 #include "support/descriptor_limit.hpp"
 
 namespace gbp::daemon {

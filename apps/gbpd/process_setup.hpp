@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/os/descriptor.hpp"
 
 namespace gbp::daemon {
 

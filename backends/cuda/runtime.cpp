@@ -7,7 +7,7 @@
 #include "confinement.hpp"
 #include "gbp/detail/cuda_runtime.hpp"
 #include "gbp/detail/driver_claim.hpp"
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 
 namespace gbp::detail {
 namespace {

@@ -1,14 +1,14 @@
 // Blinding eight RSA private operations in the lanes of one vector, in constant time.
 //
-// It uses the identity of gbp/crypto/rsa.hpp, x^d = (x * r^e)^(d - 1) * x * r^(e - 1), which needs
-// neither an inverse nor any state.
+// It uses the identity of gbp/crypto/rsa/rsa.hpp, x^d = (x * r^e)^(d - 1) * x * r^(e - 1), which
+// needs neither an inverse nor any state.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-#include "gbp/crypto/inverse.hpp"
+#include "gbp/crypto/bn/inverse.hpp"
 
 namespace gbp::detail::multibuffer {
 

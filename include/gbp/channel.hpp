@@ -6,7 +6,7 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/base/status.hpp"
-#include "gbp/detail/channel_care.hpp"
+#include "gbp/detail/batch/channel_care.hpp"
 
 namespace gbp {
 

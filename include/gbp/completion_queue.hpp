@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "gbp/detail/mailbox.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
+#include "gbp/detail/queue/completion_queue_impl.hpp"
 
 namespace gbp {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gbp/detail/examination.hpp"
+#include "gbp/detail/conformance/runner.hpp"
 
 namespace gbp {
 

@@ -14,7 +14,7 @@
 #include "gbp/base/ct.hpp"
 #include "gbp/base/record.hpp"
 #include "gbp/channel.hpp"
-#include "gbp/detail/shared_inputs.hpp"
+#include "gbp/detail/batch/shared_inputs.hpp"
 
 namespace gbp {
 

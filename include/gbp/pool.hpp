@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "gbp/detail/untyped_pool.hpp"
+#include "gbp/detail/queue/untyped_pool.hpp"
 
 namespace gbp {
 

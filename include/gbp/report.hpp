@@ -10,7 +10,7 @@
 #include <system_error>
 #include <vector>
 
-#include "gbp/detail/counter_reader.hpp"
+#include "gbp/detail/metrics/counter_reader.hpp"
 #include "gbp/statistics.hpp"
 
 namespace gbp {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <utility>
 
-#include "gbp/detail/lane.hpp"
-#include "gbp/detail/per_thread.hpp"
+#include "gbp/detail/os/per_thread.hpp"
+#include "gbp/detail/routing/thread_state.hpp"
 #include "gbp/dispatcher.hpp"
 #include "gbp/reason.hpp"
 

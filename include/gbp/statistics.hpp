@@ -10,9 +10,9 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "gbp/detail/clock.hpp"
-#include "gbp/detail/counter_page.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/metrics/counter_page.hpp"
+#include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/process.hpp"
 #include "gbp/observer.hpp"
 #include "gbp/reason.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "gbp/detail/completion.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
+#include "gbp/detail/queue/completion.hpp"
 
 namespace gbp {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "gbp/detail/descriptor.hpp"
-#include "gbp/detail/typed_channel.hpp"
+#include "gbp/detail/batch/typed_channel.hpp"
+#include "gbp/detail/os/descriptor.hpp"
 #include "rsa_cases.hpp"
 #include "under_test.hpp"
 

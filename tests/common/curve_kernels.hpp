@@ -1,9 +1,9 @@
 // Kernels that expose the insides of the curves on any back end.
 #pragma once
 
-#include "gbp/crypto/ecdsa_p256.hpp"
-#include "gbp/crypto/ed25519.hpp"
-#include "gbp/crypto/x25519.hpp"
+#include "gbp/crypto/ec/curve25519/ed25519.hpp"
+#include "gbp/crypto/ec/curve25519/x25519.hpp"
+#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
 
 namespace gbp::test {
 

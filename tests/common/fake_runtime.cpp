@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 
 namespace gbp::test {
 namespace {

@@ -12,7 +12,7 @@
 #include <random>
 #include <vector>
 
-#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/cpu/cpu_kernel.hpp"
 #include "gbp/detail/driver_claim.hpp"
 #include "gbp/gpu.hpp"
 

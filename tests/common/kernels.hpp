@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "gbp/base/kernel.hpp"
-#include "gbp/crypto/chacha20.hpp"
+#include "gbp/crypto/random/chacha20.hpp"
 
 namespace gbp::test {
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "gbp/crypto/ecdsa_p256.hpp"
+#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
 #include "modulo.hpp"
 
 namespace gbp::test {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "gbp/base/kernel.hpp"
-#include "gbp/crypto/rsa_kernels.hpp"
-#include "gbp/crypto/spread_modulus.hpp"
+#include "gbp/crypto/bn/spread_modulus.hpp"
+#include "gbp/crypto/rsa/kernels.hpp"
 
 namespace gbp::test {
 

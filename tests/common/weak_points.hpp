@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "gbp/detail/hex.hpp"
+#include "gbp/ops/detail/kat/hex.hpp"
 #include "gbp/ops/x25519.hpp"
 
 namespace gbp::test {

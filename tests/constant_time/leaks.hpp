@@ -4,7 +4,7 @@
 #include <array>
 
 #include "gbp/base/kernel.hpp"
-#include "gbp/crypto/chacha20.hpp"
+#include "gbp/crypto/random/chacha20.hpp"
 
 namespace gbp::test {
 

@@ -21,8 +21,8 @@ std::uint32_t declassified(std::uint32_t word) {
 #include <vector>
 
 #include "aes_subjects.hpp"
-#include "gbp/detail/assembly_kernels.hpp"
-#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/cpu/cpu_kernel.hpp"
+#include "gbp/detail/device_span/record_kernels.hpp"
 #include "gbp/keystore.hpp"
 #include "hash_subjects.hpp"
 #include "leaks.hpp"

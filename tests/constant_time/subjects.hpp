@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "gbp/detail/typed_channel.hpp"
+#include "gbp/detail/batch/typed_channel.hpp"
 #include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::test {

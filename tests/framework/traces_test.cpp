@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "gbp/detail/cpu_kernel.hpp"
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/cpu/cpu_kernel.hpp"
+#include "gbp/detail/os/descriptor.hpp"
 #include "gbp/ops/ed25519.hpp"
 #include "gbp/ops/p256.hpp"
 #include "gbp/ops/rsa.hpp"

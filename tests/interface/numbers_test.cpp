@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "gbp/detail/counter_page.hpp"
 #include "gbp/detail/daemon_protocol.hpp"
+#include "gbp/detail/metrics/counter_page.hpp"
 #include "gbp/reason.hpp"
 
 namespace gbp::test {

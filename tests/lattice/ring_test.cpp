@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "gbp/crypto/mlkem.hpp"
+#include "gbp/crypto/lattice/mlkem/mlkem.hpp"
 #include "testing.hpp"
 
 namespace gbp::test::of_ring {

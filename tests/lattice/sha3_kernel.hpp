@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "gbp/base/kernel.hpp"
-#include "gbp/crypto/sha3.hpp"
+#include "gbp/crypto/hash/sha3.hpp"
 
 namespace gbp::test {
 

@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "gbp/detail/typed_channel.hpp"
+#include "gbp/detail/batch/typed_channel.hpp"
 #include "painted_stack.hpp"
 #include "sets.hpp"
 

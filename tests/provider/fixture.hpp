@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/os/descriptor.hpp"
 #include "support/job.hpp"
 #include "support/x25519.hpp"
 #include "testing.hpp"

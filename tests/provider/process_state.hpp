@@ -17,7 +17,7 @@
 #include <string>
 #include <vector>
 
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/os/descriptor.hpp"
 
 namespace gbp::test {
 

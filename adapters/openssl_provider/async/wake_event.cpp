@@ -11,7 +11,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 #include "process/program.hpp"
 
 namespace gbp::provider {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/os/descriptor.hpp"
 #include "process/descriptor_capacity.hpp"
 
 namespace gbp::provider {

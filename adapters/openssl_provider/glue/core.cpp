@@ -14,7 +14,7 @@
 #include <string>
 #include <string_view>
 
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 #include "glue/dispatch_table.hpp"
 
 namespace gbp::provider {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 
 namespace gbp::provider {
 

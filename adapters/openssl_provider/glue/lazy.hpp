@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 
 namespace gbp::provider {
 

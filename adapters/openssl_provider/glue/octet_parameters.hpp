@@ -14,7 +14,7 @@
 #include <optional>
 #include <span>
 
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "glue/dispatch_table.hpp"
 
 namespace gbp::provider {

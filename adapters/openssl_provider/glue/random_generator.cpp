@@ -7,7 +7,7 @@
 #include <ctime>
 #include <string_view>
 
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 
 namespace gbp::provider {
 namespace {

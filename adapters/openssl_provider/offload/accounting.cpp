@@ -5,7 +5,7 @@
 #include <new>
 
 #include "devices/device.hpp"
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 
 namespace gbp::provider {
 

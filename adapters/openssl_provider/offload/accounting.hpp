@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "async/leak_budget.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 #include "gbp/statistics.hpp"
 
 namespace gbp::provider {

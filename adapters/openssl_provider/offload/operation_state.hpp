@@ -10,7 +10,7 @@
 
 #include "async/poll_delay.hpp"
 #include "devices/backend.hpp"
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 #include "gbp/router.hpp"
 #include "offload/accounting.hpp"
 #include "offload/tuning.hpp"

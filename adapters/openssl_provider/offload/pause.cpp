@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "async/wake_event.hpp"
-#include "gbp/detail/prefetch.hpp"
+#include "gbp/detail/os/prefetch.hpp"
 
 namespace gbp::provider {
 namespace {

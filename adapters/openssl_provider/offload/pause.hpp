@@ -14,8 +14,8 @@
 
 #include "async/job_stack.hpp"
 #include "async/poll_delay.hpp"
-#include "gbp/detail/prefetch.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/prefetch.hpp"
+#include "gbp/detail/os/process.hpp"
 #include "gbp/result.hpp"
 #include "gbp/ticket.hpp"
 #include "offload/offload.hpp"

@@ -7,7 +7,7 @@
 #include <new>
 #include <utility>
 
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 
 namespace gbp::provider {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "gbp/detail/workers.hpp"
+#include "gbp/detail/engine/worker_pool.hpp"
 
 namespace gbp::provider {
 

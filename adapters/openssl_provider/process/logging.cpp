@@ -14,8 +14,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "gbp/detail/log.hpp"
-#include "gbp/detail/private_descriptor.hpp"
+#include "gbp/detail/os/log.hpp"
+#include "gbp/detail/os/private_descriptor.hpp"
 #include "process/program.hpp"
 #include "support/standard_error.hpp"
 

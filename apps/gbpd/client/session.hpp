@@ -7,9 +7,9 @@
 #include <cstdint>
 
 #include "client/quotas.hpp"
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/os/descriptor.hpp"
+#include "gbp/detail/os/thread.hpp"
 #include "gbp/detail/shared_memory.hpp"
-#include "gbp/detail/thread.hpp"
 #include "service/service.hpp"
 
 namespace gbp::daemon {

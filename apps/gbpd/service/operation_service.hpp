@@ -10,7 +10,7 @@
 #include <new>
 #include <utility>
 
-#include "gbp/detail/wipe_stack.hpp"
+#include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/dispatcher.hpp"
 #include "service/record_readers.hpp"
 #include "service/service.hpp"

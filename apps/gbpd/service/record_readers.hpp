@@ -12,7 +12,7 @@
 #include <type_traits>
 
 #include "gbp/detail/daemon_catalogue.hpp"
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "service/pending_command.hpp"
 
 namespace gbp::daemon {

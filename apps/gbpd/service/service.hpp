@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "gbp/detail/daemon_catalogue.hpp"
-#include "gbp/detail/log.hpp"
+#include "gbp/detail/os/log.hpp"
 #include "gbp/observer.hpp"
 #include "service/pending_command.hpp"
 

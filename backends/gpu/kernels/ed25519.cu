@@ -1,4 +1,4 @@
-#include "gbp/crypto/ed25519.hpp"
+#include "gbp/crypto/ec/curve25519/ed25519.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 namespace gbp::detail {

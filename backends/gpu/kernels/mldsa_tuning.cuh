@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gbp/crypto/mldsa_kernels.hpp"
+#include "gbp/crypto/lattice/mldsa/kernels.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 namespace gbp::detail {

@@ -1,4 +1,4 @@
-#include "gbp/crypto/mlkem_kernels.hpp"
+#include "gbp/crypto/lattice/mlkem/kernels.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 using namespace gbp::detail::fips203;

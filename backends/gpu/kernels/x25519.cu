@@ -1,4 +1,4 @@
-#include "gbp/crypto/x25519.hpp"
+#include "gbp/crypto/ec/curve25519/x25519.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 namespace gbp::detail {

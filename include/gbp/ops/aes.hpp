@@ -8,8 +8,8 @@
 
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/aes.hpp"
-#include "gbp/ops/detail/aes_answers.hpp"
+#include "gbp/crypto/aes/kernels.hpp"
+#include "gbp/ops/detail/kat/aes.hpp"
 #include "gbp/ops/detail/message_limits.hpp"
 #include "gbp/ops/detail/take_output.hpp"
 

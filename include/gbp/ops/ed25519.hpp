@@ -7,12 +7,12 @@
 
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/ed25519.hpp"
-#include "gbp/detail/assembly.hpp"
-#include "gbp/detail/built_table.hpp"
-#include "gbp/detail/wipe_stack.hpp"
-#include "gbp/detail/wiped.hpp"
-#include "gbp/ops/detail/ed25519_answers.hpp"
+#include "gbp/crypto/ec/curve25519/ed25519.hpp"
+#include "gbp/detail/batch/built_table.hpp"
+#include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/detail/os/wipe_stack.hpp"
+#include "gbp/detail/os/wiped.hpp"
+#include "gbp/ops/detail/kat/ed25519.hpp"
 
 namespace gbp::ed25519 {
 

@@ -11,9 +11,9 @@
 
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
-#include "gbp/detail/assembly.hpp"
+#include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/ops/detail/kat/mldsa.hpp"
 #include "gbp/ops/detail/message_limits.hpp"
-#include "gbp/ops/detail/mldsa_answers.hpp"
 #include "gbp/ops/detail/mldsa_keys.hpp"
 
 namespace gbp::detail::fips204 {

@@ -8,11 +8,11 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/ecdsa_p256.hpp"
-#include "gbp/detail/assembly.hpp"
-#include "gbp/detail/wipe_stack.hpp"
-#include "gbp/detail/wiped.hpp"
-#include "gbp/ops/detail/p256_answers.hpp"
+#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
+#include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/detail/os/wipe_stack.hpp"
+#include "gbp/detail/os/wiped.hpp"
+#include "gbp/ops/detail/kat/p256.hpp"
 
 namespace gbp::p256 {
 

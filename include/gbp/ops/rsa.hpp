@@ -7,10 +7,10 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/rsa_kernels.hpp"
-#include "gbp/detail/assembly.hpp"
-#include "gbp/detail/secret_pages.hpp"
-#include "gbp/ops/detail/rsa_answers.hpp"
+#include "gbp/crypto/rsa/kernels.hpp"
+#include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/detail/os/secret_pages.hpp"
+#include "gbp/ops/detail/kat/rsa.hpp"
 #include "gbp/ops/detail/rsa_encoding.hpp"
 #include "gbp/ops/detail/rsa_keys.hpp"
 

@@ -10,9 +10,9 @@
 
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/sha_kernels.hpp"
+#include "gbp/crypto/hash/sha_kernels.hpp"
 #include "gbp/ops/detail/hash_operation.hpp"
-#include "gbp/ops/detail/sha_answers.hpp"
+#include "gbp/ops/detail/kat/sha.hpp"
 #include "gbp/result.hpp"
 
 namespace gbp::sha {

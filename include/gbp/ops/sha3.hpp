@@ -8,8 +8,8 @@
 #include <span>
 #include <string_view>
 
-#include "gbp/crypto/sha3_kernels.hpp"
-#include "gbp/ops/detail/sha3_answers.hpp"
+#include "gbp/crypto/hash/sha3_kernels.hpp"
+#include "gbp/ops/detail/kat/sha3.hpp"
 #include "gbp/ops/detail/take_output.hpp"
 #include "gbp/ops/sha.hpp"
 

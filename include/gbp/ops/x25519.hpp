@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/x25519.hpp"
-#include "gbp/detail/hex.hpp"
+#include "gbp/crypto/ec/curve25519/x25519.hpp"
+#include "gbp/ops/detail/kat/hex.hpp"
 
 namespace gbp::x25519 {
 

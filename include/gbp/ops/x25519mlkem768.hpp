@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/x25519mlkem768.hpp"
-#include "gbp/detail/assembly.hpp"
+#include "gbp/crypto/hybrid/x25519mlkem768.hpp"
+#include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/ops/detail/mlkem_operations.hpp"
 
 namespace gbp::x25519mlkem768 {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gbp/detail/hex.hpp"
+#include "gbp/ops/detail/kat/hex.hpp"
 #include "gbp/ops/x25519.hpp"
 
 namespace gbp::provider {

@@ -8,7 +8,7 @@
 
 #include "algorithms/kdf/key_schedule.hpp"
 #include "context/provider.hpp"
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "glue/guard.hpp"
 #include "keys/inner.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "algorithms/kem/kem_key.hpp"
 #include "context/provider.hpp"
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "glue/guard.hpp"
 
 namespace gbp::provider {

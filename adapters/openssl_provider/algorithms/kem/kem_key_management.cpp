@@ -15,7 +15,7 @@
 #include "algorithms/curve25519/small_order.hpp"
 #include "algorithms/kem/kem_key.hpp"
 #include "context/provider.hpp"
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "glue/guard.hpp"
 #include "glue/parameters.hpp"
 

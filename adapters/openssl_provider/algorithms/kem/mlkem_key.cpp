@@ -13,7 +13,7 @@
 #include "algorithms/kem/cpu_mlkem.hpp"
 #include "algorithms/kem/kem_key.hpp"
 #include "context/provider.hpp"
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "glue/lazy.hpp"
 #include "glue/secure_heap.hpp"
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "algorithms/kem/cpu_mlkem.hpp"
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "gbp/ops/detail/mlkem_cpu.hpp"
 #include "glue/secure_heap.hpp"
 

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 #include "gbp/ops/detail/rsa_padding.hpp"
 
 namespace gbp::provider {

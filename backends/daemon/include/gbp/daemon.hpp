@@ -13,7 +13,7 @@
 #include "gbp/concepts.hpp"
 #include "gbp/detail/daemon_catalogue.hpp"
 #include "gbp/detail/daemon_client.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 
 namespace gbp {
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "gbp/concepts.hpp"
-#include "gbp/detail/device_desk.hpp"
+#include "gbp/detail/device_span_runner.hpp"
 #include "gbp/detail/gpu_channel.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 #include "gbp/detail/runtime.hpp"
 #include "gbp/detail/standard_descriptors.hpp"
 

@@ -1,4 +1,4 @@
-#include "gbp/crypto/aes.hpp"
+#include "gbp/crypto/aes/kernels.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 using namespace gbp::detail::fips197;

@@ -1,5 +1,5 @@
-#include "gbp/crypto/sha3_kernels.hpp"
-#include "gbp/crypto/sha_kernels.hpp"
+#include "gbp/crypto/hash/sha3_kernels.hpp"
+#include "gbp/crypto/hash/sha_kernels.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 GBP_GPU_KERNEL(gbp::detail::fips180::HashKernel<gbp::detail::fips180::Sha1>);

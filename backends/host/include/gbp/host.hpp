@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/detail/cpu_threads.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/cpu/cpu_threads.hpp"
+#include "gbp/detail/os/process.hpp"
 
 namespace gbp {
 

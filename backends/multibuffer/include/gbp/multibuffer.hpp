@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "gbp/concepts.hpp"
-#include "gbp/detail/cpu_threads.hpp"
+#include "gbp/detail/cpu/cpu_threads.hpp"
 #include "gbp/detail/multibuffer_kernels.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/process.hpp"
 
 namespace gbp {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "gbp/concepts.hpp"
-#include "gbp/detail/assembly.hpp"
+#include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/ops/detail/message_limits.hpp"
 
 namespace gbp::detail {

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "gbp/base/ct.hpp"
-#include "gbp/crypto/inverse.hpp"
+#include "gbp/crypto/bn/inverse.hpp"
 
 namespace gbp::detail {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gbp/crypto/longest_message.hpp"
+#include "gbp/crypto/util/longest_message.hpp"
 
 namespace gbp::detail {
 

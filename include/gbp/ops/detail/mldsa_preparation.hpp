@@ -1,8 +1,8 @@
 // What the host computes once for an ML-DSA private key, in constant time and on a small stack.
 #pragma once
 
-#include "gbp/crypto/mldsa_keygen.hpp"
-#include "gbp/crypto/mldsa_sign.hpp"
+#include "gbp/crypto/lattice/mldsa/keygen.hpp"
+#include "gbp/crypto/lattice/mldsa/sign.hpp"
 
 namespace gbp::detail::fips204 {
 

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "gbp/crypto/mlkem.hpp"
-#include "gbp/detail/wipe_stack.hpp"
+#include "gbp/crypto/lattice/mlkem/mlkem.hpp"
+#include "gbp/detail/os/wipe_stack.hpp"
 
 namespace gbp::detail::fips203 {
 

@@ -9,9 +9,9 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/mlkem_kernels.hpp"
-#include "gbp/detail/assembly.hpp"
-#include "gbp/ops/detail/mlkem_answers.hpp"
+#include "gbp/crypto/lattice/mlkem/kernels.hpp"
+#include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/ops/detail/kat/mlkem.hpp"
 
 namespace gbp::detail::fips203 {
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <variant>
 
-#include "gbp/crypto/chacha20.hpp"
+#include "gbp/crypto/random/chacha20.hpp"
 #include "gbp/ops/detail/rsa_padding.hpp"
 #include "gbp/ops/detail/rsa_schemes.hpp"
 #include "gbp/packer.hpp"

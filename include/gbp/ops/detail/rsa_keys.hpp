@@ -6,8 +6,8 @@
 #include <new>
 #include <utility>
 
-#include "gbp/detail/wipe_stack.hpp"
-#include "gbp/detail/wiped.hpp"
+#include "gbp/detail/os/wipe_stack.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "gbp/ops/detail/key_access.hpp"
 #include "gbp/ops/detail/rsa_preparation.hpp"
 #include "gbp/result.hpp"

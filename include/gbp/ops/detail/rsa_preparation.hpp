@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <span>
 
-#include "gbp/crypto/rsa.hpp"
+#include "gbp/crypto/rsa/rsa.hpp"
 #include "gbp/ops/detail/long_number.hpp"
 
 namespace gbp::rsa {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "gbp/channel.hpp"
+#include "gbp/detail/batch/layout.hpp"
 #include "gbp/detail/daemon_session.hpp"
-#include "gbp/detail/layout.hpp"
 
 namespace gbp::detail::wire {
 

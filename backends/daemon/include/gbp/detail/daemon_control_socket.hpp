@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "gbp/detail/daemon_protocol.hpp"
-#include "gbp/detail/private_descriptor.hpp"
+#include "gbp/detail/os/private_descriptor.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::detail::wire {

@@ -18,10 +18,10 @@
 #include <utility>
 
 #include "gbp/detail/daemon_control_socket.hpp"
-#include "gbp/detail/private_descriptor.hpp"
-#include "gbp/detail/secret_pages.hpp"
+#include "gbp/detail/engine/worker_pool.hpp"
+#include "gbp/detail/os/private_descriptor.hpp"
+#include "gbp/detail/os/secret_pages.hpp"
 #include "gbp/detail/shared_memory.hpp"
-#include "gbp/detail/workers.hpp"
 
 namespace gbp::detail::wire {
 

@@ -19,7 +19,7 @@
 #include <string_view>
 #include <utility>
 
-#include "gbp/detail/descriptor.hpp"
+#include "gbp/detail/os/descriptor.hpp"
 
 namespace gbp::detail::wire {
 

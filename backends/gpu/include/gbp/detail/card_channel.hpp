@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "gbp/channel.hpp"
-#include "gbp/detail/card_roster.hpp"
+#include "gbp/detail/device_table.hpp"
 
 namespace gbp::detail {
 

@@ -6,11 +6,11 @@
 #include <new>
 #include <utility>
 
-#include "gbp/detail/assembly_kernels.hpp"
-#include "gbp/detail/device_form.hpp"
-#include "gbp/detail/device_job.hpp"
+#include "gbp/detail/device_span/device_form.hpp"
+#include "gbp/detail/device_span/device_job.hpp"
+#include "gbp/detail/device_span/record_kernels.hpp"
 #include "gbp/detail/gpu_channel.hpp"
-#include "gbp/detail/wipe_stack.hpp"
+#include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/detail/workspace.hpp"
 
 namespace gbp::detail {

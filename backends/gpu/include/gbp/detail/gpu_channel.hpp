@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "gbp/channel.hpp"
+#include "gbp/detail/batch/layout.hpp"
 #include "gbp/detail/gpu_device.hpp"
-#include "gbp/detail/layout.hpp"
 #include "gbp/detail/pinned_pages.hpp"
 
 namespace gbp::detail {

@@ -8,7 +8,7 @@
 #include <map>
 #include <mutex>
 
-#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/cpu/cpu_kernel.hpp"
 #include "gbp/detail/runtime.hpp"
 #include "gbp/detail/spare_descriptors.hpp"
 

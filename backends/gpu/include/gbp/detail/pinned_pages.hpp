@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "gbp/detail/gpu_device.hpp"
-#include "gbp/detail/secret_pages.hpp"
+#include "gbp/detail/os/secret_pages.hpp"
 
 namespace gbp::detail {
 

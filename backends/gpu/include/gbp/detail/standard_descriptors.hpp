@@ -6,8 +6,8 @@
 #include <mutex>
 #include <utility>
 
-#include "gbp/detail/descriptor.hpp"
-#include "gbp/detail/process.hpp"
+#include "gbp/detail/os/descriptor.hpp"
+#include "gbp/detail/os/process.hpp"
 
 namespace gbp::detail {
 

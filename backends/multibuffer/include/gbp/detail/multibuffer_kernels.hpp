@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "gbp/detail/cpu_kernel.hpp"
+#include "gbp/detail/cpu/cpu_kernel.hpp"
 #include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::detail::multibuffer {

@@ -1,0 +1,118 @@
+// Long signed numbers whose digits are spread over lanes, in registers and in memory.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "gbp/base/lanes.hpp"
+#include "gbp/crypto/bn/digits.hpp"
+#include "gbp/crypto/util/memory.hpp"
+
+namespace gbp::detail {
+
+// How a number within 4 * 2^Bits of zero is shared out, from its lowest digits up. Each lane's
+// first digit is loose. A group with more lanes holds several numbers side by side.
+template <class UnitType, int Bits, int Lanes>
+struct Spread {
+  using Unit = UnitType;
+  static constexpr int bits = Bits;
+  static constexpr int lanes = Lanes;
+  static constexpr int spare_bits = 8;  // so that no product needs a subtraction
+  static constexpr int all_digits = (Bits + spare_bits + Unit::bits - 1) / Unit::bits;
+  static constexpr std::size_t size = (all_digits + Lanes - 1) / Lanes;  // digits in a lane
+  static constexpr int used_lanes = (all_digits + size - 1) / size;
+  static constexpr u32 r_bits = used_lanes * size * Unit::bits;  // Montgomery's R has all of theirs
+  static_assert(Lanes >= 2 && size >= 2 && 2 * size <= Unit::products_in_column);
+
+  using Digits = std::array<typename Unit::Digit, size>;
+  using Columns = std::array<i64, size>;  // the same places, with carries still to make
+
+  // Which of its number's lanes this is.
+  GBP_HD static int place(int lane) { return lane & (Lanes - 1); }
+  // The lane at a place in the same number. Places wrap around.
+  GBP_HD static int lane_at(int lane, int to) { return lane - place(lane) + place(to); }
+
+  // A lane's carry joins the next lane's first digit, and goes no further. Requires the carry to be
+  // at most 2, as it is from a product, a sum or unsigned digits. A number's last lane has none.
+  template <class Group>
+  GBP_HD static PerLane<Group, Digits> carry(Group group, const PerLane<Group, Columns>& columns) {
+    PerLane<Group, Digits> digits{};
+    const auto out = group.each([&](int lane) {
+      i64 carried = 0;
+      GBP_UNROLL
+      for (std::size_t i = 0; i < size; ++i) {
+        const i64 sum = columns[lane][i] + carried;
+        digits[lane][i] = Unit::low_digit(static_cast<typename Unit::Word>(sum));
+        carried = (sum + (i64{1} << (Unit::bits - 1))) >> Unit::bits;
+      }
+      GBP_BOUND(-2 <= carried && carried <= 2);
+      return static_cast<std::int32_t>(carried);
+    });
+    const auto in = group.shuffle(out, [](int lane) { return lane_at(lane, lane - 1); });
+    group.each([&](int lane) { digits[lane][0] += in[lane]; });
+    return digits;
+  }
+
+  // Each lane's column(lane, i), for every i.
+  template <class Group>
+  GBP_HD static PerLane<Group, Columns> columns_of(Group group, auto column) {
+    return group.each([&](int lane) {
+      Columns columns{};
+      GBP_UNROLL
+      for (std::size_t i = 0; i < size; ++i) columns[i] = column(lane, i);
+      return columns;
+    });
+  }
+};
+
+// In registers.
+template <class S, class Group>
+using SpreadDigits = PerLane<Group, typename S::Digits>;
+
+// In memory, with the lanes' chunks side by side. A lane reads only what it wrote, so it needs no
+// sync. A group that holds several numbers reads copies, and must write equal ones: all its lanes
+// finish with the old value before any writes the new.
+template <class S>
+class SpreadNumber {
+  static constexpr std::size_t chunks = (sizeof(typename S::Digits) - 1) / sizeof(Chunk) + 1;
+
+ public:
+  using Share = std::array<Chunk, chunks>;
+
+  [[nodiscard]] GBP_HD Share share_of(int lane) const {
+    Share share{};
+    GBP_UNROLL
+    for (std::size_t i = 0; i < chunks; ++i) share[i] = chunks_[i][index(lane)];
+    return share;
+  }
+
+  GBP_HD static typename S::Digits digits_of(const Share& share) {
+    typename S::Digits digits{};
+    __builtin_memcpy(&digits, &share, sizeof digits);
+    return digits;
+  }
+
+  template <class Group>
+  [[nodiscard]] GBP_HD SpreadDigits<S, Group> read(Group group) const {
+    return group.each([&](int lane) { return digits_of(share_of(lane)); });
+  }
+
+  template <class Group>
+  GBP_HD void write(Group group, const SpreadDigits<S, Group>& digits) {
+    if constexpr (Group::width > S::lanes) group.sync();
+    group.each([&](int lane) {
+      Share share{};
+      __builtin_memcpy(&share, &digits[lane], sizeof digits[lane]);
+      GBP_UNROLL
+      for (std::size_t i = 0; i < chunks; ++i) chunks_[i][index(lane)] = share[i];
+    });
+  }
+
+ private:
+  GBP_HD static std::size_t index(int lane) { return static_cast<std::size_t>(S::place(lane)); }
+
+  std::array<std::array<Chunk, S::lanes>, chunks> chunks_;
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,120 @@
+// Modular arithmetic on spread numbers in memory, in constant time. Each step is a call that has
+// all the registers to itself, so none spills. A result may overwrite an operand.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "gbp/crypto/bn/inverse.hpp"
+#include "gbp/crypto/bn/spread_product.hpp"
+#include "gbp/crypto/bn/spread_words.hpp"
+
+namespace gbp::detail {
+
+// What is computed once for a modulus, whichever unit and lanes will use it.
+template <int Bits>
+struct PreparedModulus {
+  static constexpr int exponent = 5 * Bits / 2;
+
+  Natural<Bits> value;  // odd, with its top bit set
+  Natural<Bits> power;  // 2^exponent modulo the value
+};
+
+template <class S, class Group>
+class SpreadModulus {
+  using Word = typename S::Unit::Word;
+  using Words = SpreadWords<S, Group>;
+
+ public:
+  using Number = SpreadNumber<S>;
+  using Prepared = PreparedModulus<S::bits>;
+
+  // Keeps the modulus in `room`.
+  GBP_HD SpreadModulus(Group group, const Prepared& prepared, Number& room)
+      : group_{group},
+        m_{&room},
+        clearing_{0 - inverse_of_word(
+                          static_cast<Word>(u64{prepared.value[1]} << 32 | prepared.value[0]))} {
+    load(room, prepared.value);
+  }
+
+  [[nodiscard]] GBP_HD Group group() const { return group_; }
+
+  // For an inner loop.
+  [[nodiscard]] GBP_HD SpreadProduct<S, Group> in_registers() const {
+    return {group_, m_->read(group_), clearing_};
+  }
+
+  GBP_HD void load(Number& x, const u32* words, u32 count) const {
+    Words::load(group_, x, words, count);
+  }
+  template <std::size_t N>
+  GBP_HD void load(Number& x, const std::array<u32, N>& words) const {
+    load(x, words.data(), N);
+  }
+  // Requires an exponent of at most S::bits.
+  GBP_HD void load_power_of_two(Number& x, u32 exponent) const {
+    Words::load_power_of_two(group_, x, exponent);
+  }
+  // A product with R^2 brings a number into Montgomery form.
+  GBP_HD void load_r_squared(Number& x, const Prepared& prepared, Number& spare) const {
+    constexpr u32 lacking = 3 * S::r_bits - Prepared::exponent;
+    static_assert(lacking <= S::bits);
+    load(x, prepared.power);
+    load_power_of_two(spare, lacking);
+    multiply(x, x, spare);
+  }
+
+  // 1 / radix^d for d = 1 to Lag, as SpreadProduct::multiply_with_lag needs them.
+  template <std::size_t Lag>
+  [[nodiscard]] GBP_HD std::array<SpreadDigits<S, Group>, Lag> fractions(Number& spare) const {
+    static_assert(S::Unit::bits % 2 == 0);
+    std::array<SpreadDigits<S, Group>, Lag> all{};
+    GBP_UNROLL
+    for (u32 d = 1; d <= Lag; ++d) {
+      load_power_of_two(spare, (S::r_bits - d * S::Unit::bits) / 2);
+      multiply(spare, spare, spare);
+      all[d - 1] = spare.read(group_);
+    }
+    return all;
+  }
+
+  // Requires |x| < m, as after `multiply`.
+  GBP_HD void store(Natural<S::bits>& words, const Number& x) const {
+    Words::store(group_, words, x, *m_);
+  }
+
+  // Neither reduces.
+  GBP_HD void add(Number& x, const Number& a, const Number& b) const {
+    call_add(group_, x, a, b, 1);
+  }
+  GBP_HD void subtract(Number& x, const Number& a, const Number& b) const {
+    call_add(group_, x, a, b, -1);
+  }
+
+  // a * b / R.
+  GBP_HD void multiply(Number& x, const Number& a, const Number& b) const {
+    call_multiply(*this, x, a, b);
+  }
+
+ private:
+  GBP_HD_CALLED static void call_add(Group group, Number& x, const Number& a, const Number& b,
+                                     int sign) {
+    const auto left = a.read(group);
+    const auto right = b.read(group);
+    const auto sum = [&](int lane, std::size_t i) {
+      return static_cast<i64>(left[lane][i]) + sign * static_cast<i64>(right[lane][i]);
+    };
+    x.write(group, S::carry(group, S::columns_of(group, sum)));
+  }
+  GBP_HD_CALLED static void call_multiply(SpreadModulus m, Number& x, const Number& a,
+                                          const Number& b) {
+    x.write(m.group_, m.in_registers().multiply(a.read(m.group_), b.read(m.group_)));
+  }
+
+  Group group_;
+  const Number* m_;
+  Word clearing_;
+};
+
+}  // namespace gbp::detail

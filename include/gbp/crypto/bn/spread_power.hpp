@@ -1,0 +1,118 @@
+// Powers of spread numbers: two methods for a secret exponent, and one for a public one.
+//
+// A secret method works on `lanes` lanes, in constant time. It finds 1 and the base, in Montgomery
+// form, at the start of its table, and leaves the power there in the same form, within 2m of zero.
+// It may overwrite the rest of the table.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/crypto/bn/spread_modulus.hpp"
+
+namespace gbp::detail {
+
+// The least work: a multiplication for each window of bits, by an entry that a scan picks out.
+template <class S, int Window>
+struct FixedWindows {
+  using Spread = S;
+  static constexpr int lanes = S::lanes;
+  static constexpr u32 entries = 1U << Window;
+  using Table = std::array<SpreadNumber<S>, entries>;
+  static_assert(32 % Window == 0);
+
+  template <class Group>
+  GBP_HD static void raise(SpreadModulus<S, Group> modulus, Table& table,
+                           const Natural<S::bits>& exponent) {
+    GBP_NO_UNROLL
+    for (u32 entry = 2; entry < entries; ++entry) {
+      modulus.multiply(table[entry], table[entry - 1], table[1]);
+    }
+
+    const Group group = modulus.group();
+    const auto m = modulus.in_registers();
+    const auto entry_at = [&](u32 bit) {
+      return pick(group, table, (exponent[bit / 32] >> bit % 32) % entries);
+    };
+    u32 bit = S::bits - Window;
+    auto power = entry_at(bit);
+    GBP_NO_UNROLL
+    while (bit != 0) {
+      bit -= Window;
+      GBP_NO_UNROLL
+      for (int step = 0; step < Window; ++step) power = m.square(power);
+      power = m.multiply(power, entry_at(bit));
+    }
+    table[0].write(group, power);
+  }
+
+ private:
+  template <class Group>
+  GBP_HD static SpreadDigits<S, Group> pick(Group group, const Table& table, u32 secret) {
+    return group.each([&](int lane) {
+      typename SpreadNumber<S>::Share picked{};
+      GBP_UNROLL_BY(4)
+      for (u32 entry = 0; entry < entries; ++entry) {
+        picked = ct::select(ct::Mask::is_zero(entry ^ secret), table[entry].share_of(lane), picked);
+      }
+      return SpreadNumber<S>::digits_of(picked);
+    });
+  }
+};
+
+// The least time: one product for each bit, from the lowest. Half of the lanes square the base,
+// while the others multiply the power by it or by 1.
+template <class S, std::size_t Lag>
+struct SquaresBesideProducts {
+  using Spread = S;
+  static constexpr int lanes = 2 * S::lanes;
+  using Table = std::array<SpreadNumber<S>, 2>;
+
+  template <class Group>
+  GBP_HD static void raise(SpreadModulus<S, Group> modulus, Table& table,
+                           const Natural<S::bits>& exponent) {
+    const Group group = modulus.group();
+    const auto squares = [](int lane) { return ct::Mask::from_public(lane >= S::lanes); };
+    const auto one = table[0].read(group);
+    const auto base = table[1].read(group);
+    const auto fractions = modulus.template fractions<Lag>(table[1]);
+    const auto m = modulus.in_registers();
+    auto own =
+        group.each([&](int lane) { return ct::select(squares(lane), base[lane], one[lane]); });
+    GBP_NO_UNROLL
+    for (u32 bit = 0; bit < S::bits; ++bit) {
+      const auto set = ct::Mask::from_low_bit(exponent[bit / 32] >> bit % 32);
+      const auto square = group.shuffle(own, [](int lane) { return lane | S::lanes; });
+      const auto factor = group.each(
+          [&](int lane) { return ct::select(set | squares(lane), square[lane], one[lane]); });
+      own = m.multiply_with_lag(own, factor, fractions);
+    }
+    table[0].write(group, group.shuffle(own, [](int lane) { return S::place(lane); }));
+  }
+};
+
+template <int Bits>
+struct PublicExponent {
+  Natural<Bits> value;  // odd
+  u32 bits;
+};
+
+// Multiplies x by base^(e - 1), for a base in Montgomery form, which it uses up. The time depends
+// on the e of the items in the wave, and on nothing else.
+template <class S, class Group>
+GBP_HD void multiply_by_power_below_vartime(const SpreadModulus<S, Group>& m, SpreadNumber<S>& x,
+                                            SpreadNumber<S>& base, const PublicExponent<S::bits>& e,
+                                            SpreadNumber<S>& spare) {
+  const u32 bits = e.bits;
+  u32 word = e.value[0];
+  GBP_NO_UNROLL
+  for (u32 bit = 1; m.group().any_in_wave(bit < bits); ++bit) {
+    word = bit % 32 == 0 ? e.value[bit / 32] : word >> 1;
+    const bool set = (word & 1) != 0;
+    m.multiply(base, base, base);
+    if (m.group().any_in_wave(set)) m.multiply(set ? x : spare, x, base);
+  }
+}
+
+}  // namespace gbp::detail

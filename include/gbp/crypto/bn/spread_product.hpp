@@ -1,0 +1,211 @@
+// The Montgomery product of spread numbers in registers, in constant time, for an odd modulus m of
+// exactly S::bits bits. R is 2 to the power of all the bits of the lanes in use.
+//
+// A product without lag is within 5m/8 of zero: |a * b| / R <= 2^bits / 16, and the multiple of m
+// that clears the low half has signed digits too.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "gbp/crypto/bn/spread.hpp"
+
+namespace gbp::detail {
+
+template <class S, class Group>
+class SpreadProduct {
+  using Unit = typename S::Unit;
+  using Digit = typename Unit::Digit;
+  using Word = typename Unit::Word;
+  using Number = SpreadDigits<S, Group>;
+  using Sums = std::array<i64, 2 * S::size>;
+  static constexpr i64 half_radix = i64{1} << (Unit::bits - 1);
+
+  // Rows in straight code. A square saves more the more it has, but both loops must fit the
+  // instruction cache, which FP64 rows soon fill. On an H100 or H200, RSA-2048 gets 1.34 M/s from
+  // 10 and 2 rows and 1.17 from 10 and 10; RSA-3072 gets 0.43 from 5 and 3, and 0.35 from 15
+  // and 15.
+  static constexpr bool long_rows = Unit::bits > 32;
+  static constexpr std::size_t square_rows = long_rows && S::size == 15 ? 5 : S::size;
+  static constexpr std::size_t multiply_rows = long_rows && S::size > 5 ? 2 + S::size % 2 : S::size;
+
+ public:
+  // `clearing` is -1/m modulo the word's size.
+  GBP_HD SpreadProduct(Group group, const Number& m, Word clearing)
+      : group_{group}, m_{m}, clearing_{clearing} {}
+
+  // a * b / R and a * a / R.
+  [[nodiscard]] GBP_HD Number multiply(const Number& a, const Number& b) const {
+    return product<false, multiply_rows>(a, b);
+  }
+  [[nodiscard]] GBP_HD Number square(const Number& a) const {
+    return product<true, square_rows>(a, a);
+  }
+
+  // The same a * b / R for a lone wave, which would wait in every row for the multiple of m. Here
+  // the first lane takes the digit q out of its lowest column, and d rows later all add
+  // q * fractions[d - 1], which is q / radix^d modulo m. Only the last row waits. This is Orup's
+  // "Simplifying quotient determination in high-radix modular multiplication" (1995).
+  //
+  // Requires fractions within 5m/8 of zero. The last row adds half a radix of each at most, so with
+  // up to three the result is within 2m of zero, and a lane's carry is at most 2.
+  template <std::size_t Lag>
+  [[nodiscard]] GBP_HD Number multiply_with_lag(const Number& a, const Number& b,
+                                                const std::array<Number, Lag>& fractions) const {
+    static_assert(Lag <= 3 && 2 * S::size + Lag <= Unit::products_in_column);
+    constexpr std::size_t last = S::used_lanes * S::size - 1;
+    const auto add_multiple = [&](PerLane<Group, Sums>& sums, const Number& x, const auto& factor) {
+      group_.each([&](int lane) { add_row(sums[lane], 0, x[lane], factor[lane]); });
+    };
+    const auto digit_of_b = [&](std::size_t row) {
+      return from_place(static_cast<int>(row / S::size),
+                        [&](int lane) { return b[lane][row % S::size]; });
+    };
+
+    PerLane<Group, Sums> sums{};
+    add_to_columns(sums, half_radix);
+    std::array<PerLane<Group, Digit>, Lag> taken{};  // the latest first
+    GBP_UNROLL
+    for (std::size_t row = 0; row < last; ++row) {
+      add_multiple(sums, a, digit_of_b(row));
+      if (row >= Lag) add_multiple(sums, fractions.back(), taken.back());
+      GBP_UNROLL
+      for (std::size_t d = Lag - 1; d > 0; --d) taken[d] = taken[d - 1];
+      taken[0] = take_column(sums);
+    }
+    add_to_columns(sums, -half_radix);
+    add_multiple(sums, a, digit_of_b(last));
+    GBP_UNROLL
+    for (std::size_t d = Lag; d > 0; --d) add_multiple(sums, fractions[d - 1], taken[d - 1]);
+    clear_column(sums, 0);
+    return S::carry(
+        group_, S::columns_of(group_, [&](int lane, std::size_t i) { return sums[lane][1 + i]; }));
+  }
+
+ private:
+  // Each digit of b makes a row: all lanes add that multiple of a, and the multiple of m that
+  // clears the first lane's lowest column. A step is so many rows in straight code.
+  template <bool Square, std::size_t Rows>
+  [[nodiscard]] GBP_HD Number product(const Number& a, Number b) const {
+    static_assert(S::size % Rows == 0);
+    constexpr u32 steps_in_lane = S::size / Rows;
+    PerLane<Group, typename S::Columns> columns{};
+    GBP_NO_UNROLL
+    for (u32 step = 0; step < S::used_lanes * steps_in_lane; ++step) {
+      auto sums = group_.each([&](int lane) {
+        Sums start{};
+        GBP_UNROLL
+        for (std::size_t i = 0; i < S::size; ++i) start[i] = columns[lane][i];
+        return start;
+      });
+      const auto source = static_cast<int>(step / steps_in_lane);
+      GBP_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const auto factor = from_place(source, [&](int lane) { return b[lane][row]; });
+        group_.each([&](int lane) {
+          if constexpr (Square) {
+            add_half_row(sums[lane], row, a[lane], factor[lane]);
+          } else {
+            add_row(sums[lane], row, a[lane], factor[lane]);
+          }
+        });
+        clear_column(sums, row);
+      }
+      columns =
+          S::columns_of(group_, [&](int lane, std::size_t i) { return sums[lane][Rows + i]; });
+      if constexpr (Rows != S::size) b = rotated<Rows>(b);
+    }
+    return S::carry(group_, columns);
+  }
+
+  template <std::size_t By>
+  [[nodiscard]] GBP_HD Number rotated(const Number& b) const {
+    return group_.each([&](int lane) {
+      typename S::Digits digits{};
+      GBP_UNROLL
+      for (std::size_t i = 0; i < S::size; ++i) digits[i] = b[lane][(i + By) % S::size];
+      return digits;
+    });
+  }
+
+  // Every lane hands the digit of its lowest column down, where it is not needed for some
+  // rows. The first lane's is zero, and goes to the last.
+  GBP_HD void clear_column(PerLane<Group, Sums>& sums, std::size_t row) const {
+    const auto quotient = from_place(0, [&](int lane) {
+      return Unit::low_digit(static_cast<Word>(sums[lane][row]), clearing_);
+    });
+    const auto lowest = group_.each([&](int lane) {
+      add_row(sums[lane], row, m_[lane], quotient[lane]);
+      return carry_from(sums[lane], row);
+    });
+    const auto handed = group_.shuffle(lowest, [](int lane) { return S::lane_at(lane, lane + 1); });
+    group_.each([&](int lane) { sums[lane][S::size + row] += static_cast<i64>(handed[lane]); });
+  }
+
+  // Moves every column down a place, and gives the signed digit that leaves the first lane. Each
+  // column is half a radix too large, and so is the unsigned digit that begins a new one.
+  [[nodiscard]] GBP_HD PerLane<Group, Digit> take_column(PerLane<Group, Sums>& sums) const {
+    const auto lowest = group_.each([&](int lane) { return carry_from(sums[lane], 0); });
+    const auto taken = from_place(0, [&](int lane) { return Unit::less_half_radix(lowest[lane]); });
+    const auto handed = group_.shuffle(lowest, [](int lane) { return S::lane_at(lane, lane + 1); });
+    group_.each([&](int lane) {
+      sums[lane][S::size] += S::place(lane + 1) == 0 ? half_radix : static_cast<i64>(handed[lane]);
+      GBP_UNROLL
+      for (std::size_t i = 0; i < S::size; ++i) sums[lane][i] = sums[lane][i + 1];
+      sums[lane][S::size] = 0;
+    });
+    return taken;
+  }
+
+  GBP_HD void add_to_columns(PerLane<Group, Sums>& sums, i64 value) const {
+    group_.each([&](int lane) {
+      GBP_UNROLL
+      for (std::size_t i = 0; i < S::size; ++i) sums[lane][i] += value;
+    });
+  }
+
+  // Gives the unsigned digit that stays behind.
+  GBP_HD static Word carry_from(Sums& sums, std::size_t column) {
+    sums[column + 1] += sums[column] >> Unit::bits;
+    return static_cast<Word>(sums[column]) & ((Word{1} << Unit::bits) - 1);
+  }
+
+  [[nodiscard]] GBP_HD PerLane<Group, Digit> from_place(int place, auto digit) const {
+    return group_.shuffle(group_.each(digit), [&](int lane) { return S::lane_at(lane, place); });
+  }
+
+  GBP_HD static void add_row(Sums& sums, std::size_t row, const typename S::Digits& digits,
+                             Digit factor) {
+    GBP_UNROLL
+    for (std::size_t i = 0; i < S::size; ++i) {
+      Unit::add_product(sums[row + i], sums[row + i + 1], digits[i], factor);
+    }
+  }
+
+  // In a square, each product of two digits also occurs with the two exchanged. Going by their
+  // places within a step, every lane alike leaves out one of them and doubles the other.
+  GBP_HD static void add_half_row(Sums& sums, std::size_t row, const typename S::Digits& digits,
+                                  Digit factor) {
+    const bool adds_twice = row == 0 && !Unit::doubles_loose_digit;
+    GBP_UNROLL
+    for (std::size_t i = 0; i < S::size; ++i) {
+      const auto add = [&](Digit by) {
+        Unit::add_product(sums[row + i], sums[row + i + 1], digits[i], by);
+      };
+      if (i % square_rows == row) {
+        add(factor);
+      } else if (adds_twice) {
+        add(factor);
+        add(factor);
+      } else if (i % square_rows > row) {
+        add(factor + factor);
+      }
+    }
+  }
+
+  Group group_;
+  Number m_;
+  Word clearing_;
+};
+
+}  // namespace gbp::detail

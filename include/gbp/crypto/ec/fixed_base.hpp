@@ -1,0 +1,102 @@
+// Multiplying a fixed point on any curve: one addition for each signed window of the scalar, from a
+// table with a row for each window, and no doubling.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/base/lanes.hpp"
+#include "gbp/crypto/bn/uint256.hpp"
+
+namespace gbp::detail {
+
+struct Digit {
+  u32 magnitude;  // up to 2^(Window - 1)
+  ct::Mask negative;
+};
+
+// Booth's recoding of a window, in bits 1 and up, with the bit below it. No carry passes between
+// windows, so they can be taken in any order.
+template <int Window>
+GBP_HD Digit signed_digit(u32 bits) {
+  const auto negative = ct::Mask::from_low_bit(bits >> Window);
+  return {(((bits ^ negative.bits()) & ((1U << Window) - 1)) + 1) >> 1, negative};
+}
+
+// rows[i][j] is (j + 1) * 2^(Window * i) times the point.
+template <class Entry, int Window>
+struct Multiples {
+  static constexpr int row_count = (256 + Window - 1) / Window;
+  using Row = std::array<Entry, 1U << (Window - 1)>;
+
+  std::array<Row, row_count> rows;
+
+  // `add` must be able to double.
+  template <class Point>
+  void fill(Point unit, auto add, auto to_entry) {
+    for (Row& row : rows) {
+      Point multiple = unit;
+      for (std::size_t j = 0; j < row.size(); ++j) {
+        if (j != 0) multiple = add(multiple, unit);
+        row[j] = to_entry(multiple);
+      }
+      unit = add(multiple, multiple);
+    }
+  }
+
+  // Calls visit(row, digit) for windows first, first + Stride, ... of a scalar below 2^255.
+  template <int Stride>
+  GBP_HD void for_each_window(U256 scalar, int first, auto visit) const {
+    static_assert(Window * Stride <= 32);
+    scalar =
+        shift_right(shift_left(scalar, 1), Window * first);  // a zero is below the first window
+    GBP_NO_UNROLL
+    for (int row = first; row < row_count; row += Stride) {
+      visit(rows[static_cast<std::size_t>(row)], signed_digit<Window>(scalar[0]));
+      scalar = shift_right(scalar, Window * Stride);
+    }
+  }
+};
+
+// Windows for secret scalars, whose rows are scanned. For X25519 keys on an H200, 4 bits are 3%
+// slower and 6 bits 10%.
+inline constexpr int secret_window = 5;
+// Windows for public scalars, whose rows are indexed. The table takes some 20 ms to build.
+inline constexpr int public_window = 8;
+
+// The row's entry for a secret multiple, or `found` for 0. Reads the whole row.
+struct Scan {
+  template <class Entry, std::size_t N>
+  GBP_HD Entry operator()(const std::array<Entry, N>& row, u32 multiple, Entry found) const {
+    GBP_UNROLL_BY(2)  // any further, and the loads in flight spill registers
+    for (u32 i = 0; i < N; ++i) {
+      const Entry entry = row[i];
+      found = ct::select(ct::Mask::is_zero(multiple ^ (i + 1)), entry, found);
+    }
+    return found;
+  }
+};
+
+// The same for a public multiple.
+struct IndexVartime {
+  template <class Entry, std::size_t N>
+  GBP_HD Entry operator()(const std::array<Entry, N>& row, u32 multiple, Entry found) const {
+    if (multiple != 0) found = row[multiple - 1];
+    return found;
+  }
+};
+
+// The sum of part(lane) over the lanes, for all of them.
+template <class Group>
+GBP_HD auto sum_over_lanes(Group group, auto part, auto add) {
+  auto sum = group.each(part);
+  GBP_NO_UNROLL
+  for (int distance = 1; distance < Group::width; distance *= 2) {
+    const auto other = group.shuffle(sum, [&](int lane) { return lane ^ distance; });
+    sum = group.each([&](int lane) { return add(sum[lane], other[lane]); });
+  }
+  return group.broadcast(sum, 0);
+}
+
+}  // namespace gbp::detail

@@ -1,0 +1,247 @@
+// The RSA primitives (RFC 8017, section 5) as stages.
+//
+// The private one is blinded by a fresh r for every item. As e * d = 1,
+//
+//   x^d = (x * r^e)^(d - 1) * x * r^(e - 1),
+//
+// so the pair (r^e, r^(e - 1)) needs no inversion, and is cheap enough never to be kept. The primes
+// meet only x * r^e, which tells nothing of x.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "gbp/base/kernel.hpp"
+#include "gbp/crypto/bn/spread_power.hpp"
+#include "gbp/crypto/random/chacha20.hpp"
+
+namespace gbp::detail::pkcs1 {
+
+template <int Bits>
+struct PublicKey {
+  PreparedModulus<Bits> n;
+  PublicExponent<Bits> e;
+};
+
+template <int Bits>
+struct PrivateKey {
+  struct Half {
+    PreparedModulus<Bits / 2> prime;
+    Natural<Bits / 2> exponent;  // d - 1, modulo the prime less 1
+  };
+
+  PublicKey<Bits> public_key;
+  std::array<Half, 2> halves;  // p, then q
+  Natural<Bits> only_p;        // 1 modulo p, and 0 modulo q
+};
+
+template <int Bits>
+struct PublicInput {
+  Natural<Bits> x;  // below n
+  Slice key;
+};
+
+template <int Bits>
+struct PrivateInput {
+  Natural<Bits> x;  // below n
+  Draw blinding;
+  Slice key;
+};
+
+template <int Bits>
+struct alignas(Chunk) Power {
+  Natural<Bits> value;
+};
+
+template <class Key>
+GBP_HD const Key& key_of(auto item) {
+  static_assert(Slice::alignment % alignof(Key) == 0);
+  return *reinterpret_cast<const Key*>(item.input(item.in().key).data());
+}
+
+// A kernel's scratch is plain chunks, as each of its stages lays numbers out in its own way.
+template <class Workspace>
+GBP_HD Workspace& workspace_of(auto item) {
+  static_assert(sizeof(Workspace) <= sizeof item.scratch());
+  return *reinterpret_cast<Workspace*>(item.scratch().data());
+}
+
+// Shares the indices below `count` out among the lanes.
+template <class Group>
+GBP_HD void for_each_index(Group group, std::size_t count, auto visit) {
+  group.each([&](int lane) {
+    GBP_NO_UNROLL
+    for (auto i = static_cast<std::size_t>(lane); i < count; i += Group::width) visit(i);
+  });
+  group.sync();
+}
+
+// In whole chunks, as either end may be across the bus.
+template <std::size_t N>
+GBP_HD void copy_words(auto group, std::array<u32, N>& to, const std::array<u32, N>& from) {
+  for_each_index(group, N / 4, [&](std::size_t i) {
+    const std::array<u32, 4> words{from[4 * i], from[4 * i + 1], from[4 * i + 2], from[4 * i + 3]};
+    __builtin_memcpy(&to[4 * i], &words, sizeof words);
+  });
+}
+
+template <class Workspace>
+GBP_HD void wipe_workspace(auto group, auto item) {
+  group.sync();
+  for_each_index(group, sizeof(Workspace) / sizeof(Chunk),
+                 [&](std::size_t i) { item.scratch()[i] = {}; });
+}
+
+// Numbers modulo n.
+template <class S>
+struct PublicWorkspace {
+  SpreadNumber<S> n, r_squared, a, b, spare;
+  Natural<S::bits> power;
+
+  // Leaves x^e in `power`.
+  GBP_HD void raise(const auto& modulus, const Natural<S::bits>& x,
+                    const PublicExponent<S::bits>& e) {
+    modulus.load(a, x);
+    modulus.multiply(b, a, r_squared);
+    multiply_by_power_below_vartime(modulus, a, b, e, spare);
+    modulus.store(power, a);
+  }
+};
+
+template <class S>
+struct PublicStage {
+  static constexpr int lanes = S::lanes;
+  using Workspace = PublicWorkspace<S>;
+
+  template <class Group>
+  GBP_HD static Status run(Group group, auto item) {
+    const auto& key = key_of<PublicKey<S::bits>>(item);
+    auto& work = workspace_of<Workspace>(item);
+    const SpreadModulus<S, Group> n{group, key.n, work.n};
+    n.load_r_squared(work.r_squared, key.n, work.spare);
+    work.raise(n, item.in().x, key.e);
+    copy_words(group, item.out().value, work.power);
+    wipe_workspace<Workspace>(group, item);
+    return Status::ok;
+  }
+};
+
+// The whole private operation, and the wipe of its scratch, are one stage. Anything that is queued
+// behind a long kernel holds up other streams that share its hardware queue.
+//
+// `S` spreads numbers modulo n. Half of the lanes run `Method` modulo each prime.
+template <class S, class Method>
+class PrivateStage {
+  static constexpr int bits = S::bits;
+  using Key = PrivateKey<bits>;
+  using HalfSpread = typename Method::Spread;
+
+  struct HalfWorkspace {
+    typename Method::Table table;
+    SpreadNumber<HalfSpread> prime, r_squared, spare;
+    Natural<bits / 2> exponent, power;
+  };
+
+ public:
+  static constexpr int lanes = 2 * Method::lanes;
+
+  struct Workspace : PublicWorkspace<S> {
+    SpreadNumber<S> unblinder;  // x * r^(e - 1)
+    Natural<bits> blinded;      // x * r^e
+    Natural<bits> result;
+    std::array<HalfWorkspace, 2> halves;
+  };
+
+  template <class Group>
+  GBP_HD static Status run(Group group, auto item) {
+    const Key& key = key_of<Key>(item);
+    auto& work = workspace_of<Workspace>(item);
+    const SpreadModulus<S, Group> n{group, key.public_key.n, work.n};
+    n.load_r_squared(work.r_squared, key.public_key.n, work.spare);
+
+    blind(n, item.in(), key.public_key.e, work);
+    split<2>(group, [&](auto half_group, int part) {
+      const auto half = static_cast<std::size_t>(part);
+      exponentiate(half_group, key.halves[half], work.blinded, work.halves[half]);
+    });
+    group.sync();
+    join_and_unblind(n, key, work);
+
+    // A result that is wrong modulo just one prime would reveal the other.
+    work.raise(n, work.result, key.public_key.e);
+    const bool faulty = differ(group, work.power, item.in().x);
+    if (!faulty) copy_words(group, item.out().value, work.result);
+
+    wipe_workspace<Workspace>(group, item);
+    return faulty ? Status::wrong_result : Status::ok;
+  }
+
+ private:
+  GBP_HD static void blind(const auto& n, const PrivateInput<bits>& in,
+                           const PublicExponent<bits>& e, Workspace& work) {
+    for_each_index(n.group(), bits / 512, [&](std::size_t block) {
+      const U512 random = expand(in.blinding, static_cast<u32>(block));
+      __builtin_memcpy(&work.result[16 * block], &random, sizeof random);
+    });
+    n.load(work.a, work.result);  // r, which is as random in Montgomery form as out of it
+    n.load(work.b, work.result);
+    n.load(work.unblinder, in.x);
+    multiply_by_power_below_vartime(n, work.unblinder, work.b, e, work.spare);
+    n.multiply(work.a, work.a, work.unblinder);
+    n.store(work.blinded, work.a);
+  }
+
+  template <class Group>
+  GBP_HD static void exponentiate(Group group, const typename Key::Half& key,
+                                  const Natural<bits>& y, HalfWorkspace& work) {
+    constexpr u32 half_words = bits / 64;
+    auto& one = work.table[0];
+    auto& base = work.table[1];
+    const SpreadModulus<HalfSpread, Group> prime{group, key.prime, work.prime};
+    prime.load_r_squared(work.r_squared, key.prime, work.spare);
+
+    prime.load(base, &y[half_words], half_words);
+    prime.multiply(base, base, work.r_squared);
+    prime.load_power_of_two(work.spare, bits / 2);
+    prime.multiply(base, base, work.spare);
+    prime.load(work.spare, y.data(), half_words);
+    prime.add(base, base, work.spare);
+    prime.multiply(base, base, work.r_squared);
+
+    prime.load_power_of_two(work.spare, 0);
+    prime.multiply(one, work.spare, work.r_squared);
+    copy_words(group, work.exponent, key.exponent);
+    Method::raise(prime, work.table, work.exponent);
+    prime.multiply(base, work.table[0], work.spare);
+    prime.store(work.power, base);
+  }
+
+  // (z_q + (z_p - z_q) * only_p) * unblinder, whichever prime is the larger.
+  GBP_HD static void join_and_unblind(const auto& n, const Key& key, Workspace& work) {
+    const auto scale_by = [&](const SpreadNumber<S>& factor) {
+      n.multiply(work.a, work.a, work.r_squared);
+      n.multiply(work.a, work.a, factor);
+    };
+    n.load(work.a, work.halves[0].power);
+    n.load(work.b, work.halves[1].power);
+    n.subtract(work.a, work.a, work.b);
+    n.load(work.spare, key.only_p);
+    scale_by(work.spare);
+    n.add(work.a, work.a, work.b);
+    scale_by(work.unblinder);
+    n.store(work.result, work.a);
+  }
+
+  GBP_HD static bool differ(auto group, const Natural<bits>& a, const Natural<bits>& b) {
+    const auto lane_differs = [&](int lane) {
+      u32 difference = 0;
+      for (auto i = static_cast<std::size_t>(lane); i < a.size(); i += lanes) {
+        difference |= a[i] ^ b[i];
+      }
+      return !ct::Mask::is_zero(difference).declassify();  // it is zero but for a fault
+    };
+    return group.ballot(lane_differs) != 0;
+  }
+};
+
+}  // namespace gbp::detail::pkcs1

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "gbp/concepts.hpp"
+#include "gbp/detail/batch/staged_channel.hpp"
+
+namespace gbp::detail {
+
+// An operation's SelfTest, if it has one.
+class KnownAnswers {
+ public:
+  template <class Op>
+  static constexpr KnownAnswers of() {
+    KnownAnswers answers;
+    if constexpr (HasSelfTest<Op>) {
+      using Test = typename Op::SelfTest;
+      answers.good_ = must_pass<Op, Test>();
+      if constexpr (requires { typename Test::Also; }) {
+        answers.also_ = must_pass<Op, typename Test::Also>();
+      }
+      if constexpr (HasBadItem<Op>) {
+        answers.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
+      }
+    }
+    return answers;
+  }
+
+  // Tries each item in both shapes, and waits, unless the channel asks to be replaced. Throws what
+  // the test throws.
+  [[nodiscard]] Status test(StagedChannel& channel) const {
+    for (const Shape shape : {Shape::throughput, Shape::latency}) {
+      for (const Trial& trial : {good_, also_, bad_}) {
+        const Status tested = trial.add == nullptr ? Status::ok : run(trial, channel, shape);
+        if (tested != Status::ok) return tested;
+      }
+    }
+    return Status::ok;
+  }
+
+ private:
+  static constexpr std::chrono::microseconds longest_nap{20'000};
+  static constexpr std::chrono::seconds patience{1};
+
+  struct Trial {
+    Status (*add)(const StagedChannel&, BatchPacker&);
+    bool (*is_right)(const StagedChannel&);
+  };
+
+  template <class Input, auto Pack>
+  static Status add(const StagedChannel& channel, BatchPacker& packer) {
+    return channel.add_item<Input>(packer, [&](Input& in) {
+      Pack(in, packer);
+      return Status::ok;
+    });
+  }
+
+  template <class Op, class Test>
+  static constexpr Trial must_pass() {
+    constexpr void (*pack)(InOf<Op>&, Packer&) = &Test::pack;
+    return {&add<InOf<Op>, pack>, [](const StagedChannel& channel) {
+              return channel.status(0) == Status::ok &&
+                     Test::check(channel.outs<OutOf<Op>>()[0], channel.unpacker());
+            }};
+  }
+
+  static bool has_failed(const StagedChannel& channel) { return channel.status(0) != Status::ok; }
+
+  static Status run(Trial trial, StagedChannel& channel, Shape shape) {
+    BatchPacker packer = channel.packer();
+    Status status = trial.add(channel, packer);
+    if (status != Status::ok) return status;
+
+    channel.launch(packer.used(), shape);
+    auto suspect_at = std::chrono::steady_clock::now() + patience;
+    // The naps grow, as a dead device keeps this loop going for good if it is the only one.
+    for (std::chrono::microseconds nap{100}; (status = channel.poll()) == Status::pending;
+         nap = std::min(nap + nap / 16, longest_nap)) {
+      if (std::chrono::steady_clock::now() > suspect_at) {
+        channel.blame();
+        suspect_at += patience;
+      }
+      if (!channel.is_usable()) return Status::timed_out;
+      std::this_thread::sleep_for(nap);
+    }
+    if (status == Status::ok && !trial.is_right(channel)) status = Status::self_test_failed;
+    channel.wipe();
+    return status;
+  }
+
+  Trial good_{};
+  Trial also_{};
+  Trial bad_{};  // a verifier that accepts everything would pass on a good item alone
+};
+
+}  // namespace gbp::detail

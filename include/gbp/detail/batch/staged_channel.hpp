@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/channel.hpp"
+#include "gbp/detail/batch/layout.hpp"
+#include "gbp/detail/os/prefetch.hpp"
+#include "gbp/packer.hpp"
+
+namespace gbp::detail {
+
+// A channel whose staging is seen as records, and wiped after each batch. `Input` and `Output` must
+// be the records of the kernel that it was opened for.
+class StagedChannel {
+ public:
+  StagedChannel(std::unique_ptr<Channel> channel, RecordSizes sizes, Extent capacity) noexcept
+      : channel_{std::move(channel)},
+        staging_{channel_->staging()},
+        sizes_{sizes},
+        capacity_{capacity} {}
+
+  [[nodiscard]] BatchPacker packer() const noexcept { return {staging_, capacity_}; }
+
+  // Adds the item that pack(record) fills in. See BatchPacker::add_item.
+  template <class Input, class Pack>
+  Status add_item(BatchPacker& packer, Pack pack) const {
+    auto* const records = static_cast<Input*>(staging_.in);
+    const std::size_t position = packer.used().items;
+    if (const std::size_t soon = position + prefetch_distance<Input>; soon < capacity_.items) {
+      prefetch_for_writing(records[soon]);
+    }
+    const Status added = packer.add_item([&] { return pack(records[position]); });
+    if (added != Status::ok && position < capacity_.items) ct::wipe(records[position]);
+    return added;
+  }
+
+  // A batch of no items is finished at once.
+  void launch(Extent extent, Shape shape) noexcept {
+    launched_ = extent;
+    if (extent.items != 0) channel_->launch(extent, shape);
+  }
+  [[nodiscard]] Status poll() noexcept {
+    return launched_.items == 0 ? Status::ok : channel_->poll();
+  }
+
+  [[nodiscard]] bool is_tested() const noexcept { return channel_->is_tested(); }
+  [[nodiscard]] bool is_usable() const noexcept { return channel_->is_usable(); }
+  [[nodiscard]] bool is_slow_to_close() const noexcept { return channel_->is_slow_to_close(); }
+  [[nodiscard]] std::uint64_t load() const noexcept { return channel_->load(); }
+  [[nodiscard]] std::uint64_t progress() const noexcept { return channel_->progress(); }
+  void blame() noexcept { channel_->blame(); }
+
+  [[nodiscard]] std::size_t items() const noexcept { return launched_.items; }
+  template <class Output>
+  [[nodiscard]] std::span<Output> outs() const noexcept {
+    return {static_cast<Output*>(staging_.out), launched_.items};
+  }
+  // An item that the kernel never reached is the device's failure.
+  [[nodiscard]] Status status(std::size_t i) const noexcept {
+    return staging_.status[i] == Status::pending ? Status::device_error : staging_.status[i];
+  }
+  [[nodiscard]] Unpacker unpacker() const noexcept {
+    return Unpacker{{staging_.output_arena, launched_.output_bytes}};
+  }
+
+  // The outputs of those among the last `count` items that came out well, moved together.
+  [[nodiscard]] std::span<std::byte> good_of_last(std::size_t count) const noexcept {
+    const auto out = [&](std::size_t i) {
+      return static_cast<std::byte*>(staging_.out) + i * sizes_.out;
+    };
+    const std::size_t first = launched_.items - count;
+    std::size_t end = first;
+    for (std::size_t i = first; i < launched_.items; ++i) {
+      if (status(i) != Status::ok) continue;
+      if (end != i) std::memcpy(out(end), out(i), sizes_.out);
+      ++end;
+    }
+    return {out(first), out(end)};
+  }
+
+  void wipe() noexcept {
+    ct::wipe(staging_.in, launched_.items * sizes_.in);
+    ct::wipe(staging_.out, launched_.items * sizes_.out);
+    ct::wipe(staging_.status, launched_.items * sizeof(Status));
+    ct::wipe(staging_.input_arena, launched_.input_bytes);
+    ct::wipe(staging_.output_arena, launched_.output_bytes);
+    launched_ = {};
+  }
+
+ private:
+  std::unique_ptr<Channel> channel_;
+  Staging staging_;
+  RecordSizes sizes_;
+  Extent capacity_;
+  Extent launched_;
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <chrono>
+#include <cstdint>
+
+#include "gbp/detail/os/clock.hpp"
+
+namespace gbp::detail {
+
+// Decides when to look at a running batch. Spinning through it would cost a core, and a driver's
+// sleeping wait adds 130 us or more. So the worker sleeps until shortly before a batch of this size
+// usually ends, spins for a while, and then goes back to naps.
+class Pacer {
+ public:
+  void launched(std::uint32_t items, Clock::time_point now, bool may_spin) noexcept {
+    may_spin_ = may_spin;
+    size_class_ = static_cast<unsigned>(std::bit_width(items));
+    start_ = now;
+  }
+
+  [[nodiscard]] Clock::time_point last_launch() const noexcept { return start_; }
+
+  // Follows a drop at once and a rise slowly, since waking late is worse than waking early.
+  void landed(Clock::time_point now) noexcept {
+    Clock::duration& usual = usual_[size_class_];
+    const Clock::duration took = now - start_;
+    usual = took < usual ? took : usual + (took - usual) / 4;
+  }
+
+  [[nodiscard]] Clock::time_point next_look(Clock::time_point now) const noexcept {
+    const Clock::duration usual = usual_[size_class_];
+    const Clock::duration elapsed = now - start_;
+    const Clock::duration early = usual - usual / 16 - wake_up_time;
+    if (elapsed < early) return now + std::min(early - elapsed, longest_nap);
+    if (may_spin_ && elapsed < std::min(usual, longest_nap) + spin_time) return now;
+    return now + std::clamp<Clock::duration>(elapsed / 16, shortest_nap, longest_nap);
+  }
+
+ private:
+  // Measured in a virtual machine: 40 to 70 us.
+  static constexpr Clock::duration wake_up_time = std::chrono::microseconds{80};
+  static constexpr Clock::duration spin_time = std::chrono::microseconds{60};
+  static constexpr Clock::duration shortest_nap = std::chrono::microseconds{20};
+  static constexpr Clock::duration longest_nap = std::chrono::milliseconds{1};
+
+  std::array<Clock::duration, 33> usual_{};
+  unsigned size_class_ = 0;
+  bool may_spin_ = true;
+  Clock::time_point start_;
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "gbp/concepts.hpp"
+#include "gbp/detail/os/log.hpp"
+#include "gbp/detail/os/prefetch.hpp"
+#include "gbp/detail/os/process.hpp"
+#include "gbp/detail/queue/completion_queue_impl.hpp"
+#include "gbp/detail/queue/slot.hpp"
+#include "gbp/detail/queue/span_queue.hpp"
+
+namespace gbp::detail {
+
+// The requests that a worker holds: single ones, then a part of a whole-span call.
+struct Manifest {
+  std::vector<Slot*> slots;
+  SpanPart part;
+
+  [[nodiscard]] std::size_t size() const noexcept { return slots.size() + part.count; }
+
+  // Calls visit(request, response, status, abandoned) in order until it returns false. Returns how
+  // many calls returned true. `Answering` says that it will write the responses.
+  template <class Op, bool Answering, class Visit>
+  std::size_t for_each(Visit visit) const noexcept {
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < slots.size()) {
+        prefetch_for_writing(static_cast<SlotFor<Op>&>(*slots[soon]));
+      }
+      auto& slot = static_cast<SlotFor<Op>&>(*slots[i]);
+      if (!visit(slot.request, slot.response, slot.status, slot.is_abandoned())) return i;
+    }
+    if (part.count == 0) return slots.size();
+    const auto* requests = static_cast<const typename Op::Request*>(part.call->requests);
+    auto* responses = static_cast<typename Op::Response*>(part.call->responses);
+    Status* const statuses = part.call->statuses.data();
+    const auto place = [first = part.first, chosen = part.call->chosen](std::size_t i) {
+      return SortsRequests<Op> && chosen != nullptr ? (*chosen)[first + i] : first + i;
+    };
+    for (std::size_t i = 0, count = part.count; i < count; ++i) {
+      if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < count) {
+        prefetch_for_reading(requests[place(soon)]);
+        if constexpr (Answering) prefetch_for_writing(responses[place(soon)]);
+      }
+      const std::size_t at = place(i);
+      if (!visit(requests[at], responses[at], statuses[at], false)) return slots.size() + i;
+    }
+    return size();
+  }
+
+  // Moves all but the first `count` requests to the empty `rest`, within its capacity.
+  void keep_first(std::size_t count, Manifest& rest) noexcept {
+    if (count < slots.size()) {
+      rest.slots.assign(slots.begin() + static_cast<std::ptrdiff_t>(count), slots.end());
+      slots.resize(count);
+    }
+    const std::size_t kept = count - slots.size();
+    rest.part = {part.call, part.first + kept, part.count - kept};
+    part.count = kept;
+  }
+
+  // Hands every request, with its outcome, to whoever waits for it. `memory` owns the slots.
+  void deliver(SpanQueue& spans, std::size_t slot_size,
+               const std::shared_ptr<const void>& memory) noexcept {
+    spans.finish(part);
+    part = {};
+    const ProcessTag process = ProcessTag::current();
+    Tally released;
+    for (std::size_t i = 0; i < slots.size();) {
+      Mailbox* const mailbox = slots[i]->mailbox;
+      if (mailbox == nullptr) {
+        if (i + 4 < slots.size()) prefetch_for_writing(slots[i + 4], slot_size);
+        if (i + 2 < slots.size() && slots[i + 2]->prefetch_ending != nullptr) {
+          slots[i + 2]->prefetch_ending(*slots[i + 2]);
+        }
+        slots[i++]->end(released);
+        if (!process.is_current()) die("a forked child returned from a callback into a dispatcher");
+        continue;
+      }
+      Mailbox::Run run;
+      while (i < slots.size() && slots[i]->mailbox == mailbox) run.append(*slots[i++]);
+      mailbox->post(run, memory);
+    }
+    slots.clear();
+  }
+};
+
+}  // namespace gbp::detail

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "gbp/detail/os/timestamp.hpp"
+#include "gbp/keystore.hpp"
+
+namespace gbp::detail {
+
+// The refill policy. A round of refilling begins when a taker leaves a store half empty, and ends
+// when the batches that top them all up have landed. Nothing is made before the first take.
+//
+// By itself it has no stores and never begins a round, which suits an online operation.
+class Stock {
+ public:
+  Stock() = default;
+  Stock(const Stock&) = delete;
+  Stock& operator=(const Stock&) = delete;
+  virtual ~Stock() = default;
+
+  [[nodiscard]] virtual std::size_t size() const noexcept { return 0; }
+  virtual void clear() noexcept {}
+
+  // Any thread. True for the one caller that begins a round, and must wake the lead worker.
+  [[nodiscard]] bool begin_round() noexcept {
+    std::size_t idle = 0;
+    if (capacity_ == 0 || awaited_.load() != idle) return false;
+    const std::size_t lacking = capacity_ - size();
+    if (lacking == 0 || !awaited_.compare_exchange_strong(idle, lacking)) return false;
+    unclaimed_ += lacking;
+    return true;
+  }
+
+  // Any thread. Nothing between rounds, and otherwise a number that changes as the round advances.
+  [[nodiscard]] std::optional<std::size_t> progress() const noexcept {
+    return awaited_.load() == 0 ? std::nullopt : std::optional{landings_.load()};
+  }
+
+  // The rest is for workers. Each claims a part of the round, and reports on all of that part.
+
+  [[nodiscard]] std::size_t unclaimed() const noexcept { return unclaimed_.load(); }
+
+  [[nodiscard]] std::size_t claim(std::size_t limit) noexcept {
+    std::size_t left = unclaimed_.load();
+    while (left != 0 && !unclaimed_.compare_exchange_weak(left, left - std::min(left, limit))) {
+    }
+    return std::min(left, limit);
+  }
+
+  // `good` holds the entries that came of a claim of `count`; the caller wipes it. If it is empty,
+  // the round is given up and the next take begins another: a broken device is not retried in a
+  // loop. `seeded` is from before their randomness was drawn.
+  void landed(std::size_t count, std::span<std::byte> good, Timestamp seeded = {}) noexcept {
+    if (good.empty()) count += unclaimed_.exchange(0);
+    put(good, seeded);
+    ++landings_;
+    const bool round_is_over = count != 0 && awaited_.fetch_sub(count) == count;
+    if (round_is_over && !good.empty() && has_low_store()) static_cast<void>(begin_round());
+  }
+
+ protected:
+  std::size_t capacity_ = 0;
+
+ private:
+  virtual void put(std::span<std::byte> /*entries*/, Timestamp /*seeded*/) noexcept {}
+  [[nodiscard]] virtual bool has_low_store() const noexcept { return false; }
+
+  alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
+  std::atomic<std::size_t> landings_{0};
+  alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
+};
+
+// A stock's keystores. Cores take from different ones, as they would queue for one store's index.
+template <class T>
+class StockOf final : public Stock {
+ public:
+  // Throws std::bad_alloc.
+  static std::unique_ptr<Stock> make(std::uint32_t capacity) {
+    return std::unique_ptr<Stock>{new StockOf{capacity}};
+  }
+
+  // Any thread. `low` says that a round is due.
+  [[nodiscard]] Once<T> take(bool& low) noexcept {
+    const auto core = static_cast<std::size_t>(::sched_getcpu());
+    Once<T> entry = at(core).take_fresh();
+    low = is_low(at(core));
+    for (std::size_t i = 1; !entry && i < stores_.size(); ++i) {
+      if (at(core + i).size() != 0) entry = at(core + i).take_fresh();
+    }
+    return entry;
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept override {
+    std::size_t total = 0;
+    for (const auto& store : stores_) total += store->size();
+    return total;
+  }
+
+  void clear() noexcept override {
+    for (const auto& store : stores_) {
+      while (store->take()) {
+      }
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t smallest_store = 512;  // so that a round is worth its launch
+  static constexpr std::uint32_t most_stores = 16;
+
+  // An old snapshot of the process, or one read of its memory, must not open connections that are
+  // made long after. This is a little under a minute, as the clocks are coarse.
+  static constexpr std::uint32_t lifetime_seconds = 55;
+
+  struct Store : Keystore<T> {
+    using Keystore<T>::Keystore;
+    using Keystore<T>::put;
+
+    // The clocks are read after the claim, so that a refill which has just landed is not taken for
+    // one from the future.
+    Once<T> take_fresh() noexcept {
+      return this->take_first(
+          [](Timestamp made) { return made.is_within(lifetime_seconds, Timestamp::now()); });
+    }
+
+    alignas(cache_line) std::mutex filler;
+  };
+
+  // A store that cannot be filled would be low for ever. So if one gets less locked memory than it
+  // needs, all are made anew for half of the stock.
+  explicit StockOf(std::uint32_t capacity) {
+    while (!make_stores(capacity)) capacity /= 2;
+    capacity_ = capacity;
+  }
+
+  bool make_stores(std::uint32_t capacity) {
+    stores_.clear();
+    const std::uint32_t count =
+        std::bit_floor(std::clamp(capacity / smallest_store, 1U, most_stores));
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint32_t share = capacity / count + (i < capacity % count ? 1 : 0);
+      if (stores_.emplace_back(std::make_unique<Store>(share))->capacity() != share) return false;
+    }
+    return true;
+  }
+
+  // Their number is a power of two.
+  [[nodiscard]] Store& at(std::size_t position) const noexcept {
+    return *stores_[position & (stores_.size() - 1)];
+  }
+
+  static bool is_low(const Keystore<T>& store) noexcept {
+    return 2 * store.size() <= store.capacity();
+  }
+
+  [[nodiscard]] bool has_low_store() const noexcept override {
+    return std::ranges::any_of(stores_, [](const auto& store) { return is_low(*store); });
+  }
+
+  void put(std::span<std::byte> bytes, Timestamp seeded) noexcept override {
+    std::span<T> entries{reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+    const std::size_t first = next_to_fill_.fetch_add(1, std::memory_order_relaxed);
+    for (std::size_t i = 0; i < stores_.size() && !entries.empty(); ++i) {
+      Store& store = at(first + i);
+      const std::lock_guard lock{store.filler};
+      const std::size_t share = std::min(entries.size(), store.capacity() - store.size());
+      store.put(entries.first(share), seeded);
+      entries = entries.subspan(share);
+    }
+  }
+
+  alignas(cache_line) std::vector<std::unique_ptr<Store>> stores_;  // takers only read this line
+  alignas(cache_line) std::atomic<std::size_t> next_to_fill_{0};
+};
+
+}  // namespace gbp::detail

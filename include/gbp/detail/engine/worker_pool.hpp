@@ -1,0 +1,199 @@
+// The threads that dispatchers share.
+#pragma once
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/process.hpp"
+#include "gbp/detail/os/thread.hpp"
+
+namespace gbp::detail {
+
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  // Does what this worker can do without waiting, and says when to call again if nobody wakes it.
+  virtual Clock::time_point step(unsigned worker) noexcept = 0;
+
+ private:
+  friend class Workers;
+  bool is_detached_ = false;  // guarded by the mutex of its Workers
+};
+
+// Worker 0 leads, and the others help under load. Each starts when it is first woken, and all end
+// with the last user of the pool.
+class Workers {
+ public:
+  static constexpr unsigned limit = 16;
+
+  Workers() = default;
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers() {
+    {
+      const std::lock_guard lock{mutex_};
+      stopping_ = true;
+    }
+    for (Worker& worker : workers_) {
+      ring(worker);
+      worker.thread.join();
+    }
+  }
+
+  // Slow operations have a pool of their own, so that no other waits while they pack a batch or
+  // test a channel. So have long requests, whose packing takes longer still.
+  enum class Duty : std::uint8_t { quick_operations, slow_operations, long_requests, deadlines };
+
+  static std::shared_ptr<Workers> shared(Duty duty) {
+    struct Registry {
+      std::mutex mutex{};
+      std::array<std::weak_ptr<Workers>, 4> pools{};
+    };
+    Registry& registry = process_wide<Registry>().get();
+    const std::lock_guard lock{registry.mutex};
+    std::weak_ptr<Workers>& known = registry.pools[static_cast<std::size_t>(duty)];
+    auto pool = known.lock();
+    if (!pool) known = pool = std::make_shared<Workers>();
+    return pool;
+  }
+
+  [[nodiscard]] static bool is_worker_thread() noexcept { return is_worker_; }
+
+  // Throws std::bad_alloc.
+  void attach(std::shared_ptr<Task> task) {
+    std::shared_ptr<const Tasks> outdated;  // dropped after the lock
+    const std::lock_guard lock{mutex_};
+    outdated = publish(std::move(task));
+  }
+
+  // A worker may still step the task until it notices, and keeps it alive that long.
+  void detach(Task& task) noexcept {
+    try {
+      std::shared_ptr<const Tasks> outdated;
+      const std::lock_guard lock{mutex_};
+      task.is_detached_ = true;
+      outdated = publish(nullptr);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next list leaves it out
+    }
+    for (Worker& worker : workers_) ring(worker);
+  }
+
+  [[nodiscard]] std::size_t attached() noexcept {
+    const std::lock_guard lock{mutex_};
+    return static_cast<std::size_t>(std::ranges::count(*tasks_, false, &Task::is_detached_));
+  }
+
+  // False if the thread is not running and cannot be started.
+  bool start(unsigned index) noexcept {
+    Worker& worker = workers_[index];
+    if (worker.started.load(std::memory_order_acquire)) return true;
+    const std::lock_guard lock{mutex_};
+    if (Clock::now() < next_attempt_) return worker.started;
+    try {
+      if (!stopping_ && !worker.started) {
+        worker.thread = Thread{"gbp-worker", [this, index] { work(index); }};
+        worker.started = true;
+      }
+    } catch (const std::exception&) {
+      next_attempt_ = Clock::now() + std::chrono::milliseconds{100};  // a refusal is slow too
+    }
+    return worker.started;
+  }
+
+  // Makes the worker step every task at least once more.
+  void wake(unsigned index) noexcept {
+    if (start(index)) ring(workers_[index]);
+  }
+
+ private:
+  struct alignas(cache_line) Worker {
+    std::mutex mutex;
+    std::condition_variable bell;
+    bool rung = false;
+    std::atomic<bool> started{false};
+    Thread thread;
+  };
+
+  // A list is never changed, so a worker takes up a new one without allocating.
+  using Tasks = std::vector<std::shared_ptr<Task>>;
+
+  // Replaces the list by its attached tasks and `added`, which may be null. Returns the old list.
+  std::shared_ptr<const Tasks> publish(std::shared_ptr<Task> added) {
+    auto next = std::make_shared<Tasks>(*tasks_);
+    std::erase_if(*next, [](const auto& task) { return task->is_detached_; });
+    if (added) next->push_back(std::move(added));
+    ++edition_;
+    return std::exchange(tasks_, std::move(next));
+  }
+
+  static void ring(Worker& worker) noexcept {
+    {
+      const std::lock_guard lock{worker.mutex};
+      worker.rung = true;
+    }
+    worker.bell.notify_one();
+  }
+
+  static void sleep(Worker& worker, Clock::time_point until) {
+    std::unique_lock lock{worker.mutex};
+    if (until == never) {
+      worker.bell.wait(lock, [&] { return worker.rung; });
+    } else {
+      worker.bell.wait_until(lock, until, [&] { return worker.rung; });
+    }
+    worker.rung = false;
+  }
+
+  void work(unsigned index) {
+    is_worker_ = true;
+    ::prctl(PR_SET_TIMERSLACK, 1000UL);  // nanoseconds; the default 50 us is a fifth of a batch
+    std::shared_ptr<const Tasks> tasks;
+    std::uint64_t edition = 0;
+    while (!stopping_) {
+      if (!tasks || edition != edition_) {
+        const auto outdated = std::move(tasks);  // dropped after the lock
+        const std::lock_guard lock{mutex_};
+        tasks = tasks_;
+        edition = edition_;
+      }
+      Clock::time_point due = never;
+      for (const auto& task : *tasks) due = std::min(due, task->step(index));
+      if (due == at_once) continue;
+      if (due <= Clock::now()) {
+        std::this_thread::yield();
+      } else {
+        sleep(workers_[index], due);
+      }
+    }
+  }
+
+  static inline thread_local bool is_worker_ = false;
+
+  std::mutex mutex_;  // guards tasks_, and the starting of threads
+  std::shared_ptr<const Tasks> tasks_ = std::make_shared<Tasks>();
+  Clock::time_point next_attempt_ = at_once;
+  std::atomic<std::uint64_t> edition_{0};
+  std::atomic<bool> stopping_{false};
+  std::array<Worker, limit> workers_;
+};
+
+}  // namespace gbp::detail

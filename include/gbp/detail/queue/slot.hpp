@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "gbp/base/ct.hpp"
+#include "gbp/detail/os/prefetch.hpp"
+#include "gbp/detail/queue/completion.hpp"
+#include "gbp/detail/queue/untyped_pool.hpp"
+#include "gbp/result.hpp"
+
+namespace gbp::detail {
+
+// One request in flight, as the queues see it.
+struct Slot : Completion {
+  UntypedPool* pool = nullptr;
+  UntypedPool::Id id;
+  Status status = Status::pending;
+  std::uint8_t sightings = 0;  // these two are the watchdog's
+  std::uint32_t sighted_use = 0;
+  // Null, or starts fetching what the callback will write. That may have been freed, if the request
+  // was abandoned, so it reads nothing but the callback.
+  void (*prefetch_ending)(const Slot&) noexcept = nullptr;
+
+  // How often the watchdog has now seen this use.
+  unsigned count_sighting(std::uint64_t use) noexcept {
+    const auto low = static_cast<std::uint32_t>(use);
+    if (std::exchange(sighted_use, low) != low) sightings = 0;
+    return ++sightings;
+  }
+};
+
+// The whole of it. It owns its input, its output and its callback, so its submitter may go away.
+template <class Op>
+struct alignas(cache_line) SlotFor : Slot {
+  using Request = typename Op::Request;
+  using Response = typename Op::Response;
+
+  // What a submitter writes comes first, where it is prefetched.
+  alignas(void*) std::array<std::byte, 4 * sizeof(void*)> held_callback{};
+  [[no_unique_address]] Request request{};
+  Response response{};
+
+  // Stores the callback, and returns what ends the request with it. A callback of up to four
+  // pointers needs no allocation.
+  template <class Callback>
+  End hold(Callback&& callback) {
+    using F = std::decay_t<Callback>;
+    if constexpr (sizeof(F) <= sizeof(held_callback) && alignof(F) <= alignof(void*) &&
+                  std::is_nothrow_move_constructible_v<F>) {
+      ::new (held_callback.data()) F(std::forward<Callback>(callback));
+      prefetch_ending = nullptr;
+      if constexpr (std::is_base_of_v<Prefetches, F>) prefetch_ending = &prefetch_with<F>;
+      return &end_with<F>;
+    } else {
+      return hold([boxed = std::make_unique<F>(std::forward<Callback>(callback))](
+                      Result<Response>&& result) { (*boxed)(std::move(result)); });
+    }
+  }
+
+  void give_back(Tally& released) noexcept {
+    ct::wipe(request);
+    ct::wipe(response);
+    status = Status::pending;
+    pool->release(id, released);
+  }
+
+  void give_back() noexcept {
+    Tally alone;
+    give_back(alone);
+  }
+
+ private:
+  template <class F>
+  static void prefetch_with(const Slot& slot) noexcept {
+    const std::byte* const held = static_cast<const SlotFor&>(slot).held_callback.data();
+    std::launder(reinterpret_cast<const F*>(held))->prefetch();
+  }
+
+  template <class F>
+  static void end_with(Completion& completion, Ending ending, Tally& released) noexcept {
+    auto& slot = static_cast<SlotFor&>(completion);
+    F* callback = std::launder(reinterpret_cast<F*>(slot.held_callback.data()));
+    const bool wanted = ending == Ending::deliver;
+    if (ending == Ending::expire) {
+      F moved = std::move(*callback);
+      moved(Result<Response>{Status::timed_out});
+    } else if constexpr (requires { F::runs_after_release; }) {
+      const F copy = *callback;
+      Result<Response> result = slot.take_result();
+      slot.ended();
+      slot.give_back();
+      if (wanted) copy(std::move(result));
+    } else {
+      {
+        // A callback that forks finds the slot wiped in the child, so it runs from the stack.
+        F moved = std::move(*callback);
+        std::destroy_at(callback);
+        if (wanted) moved(slot.take_result());
+      }
+      if (slot.pool == nullptr) return;  // this is that child
+      slot.ended();
+      slot.give_back(released);
+    }
+  }
+
+  Result<Response> take_result() noexcept {
+    return status == Status::ok ? Result<Response>{std::move(response)} : Result<Response>{status};
+  }
+};
+
+}  // namespace gbp::detail

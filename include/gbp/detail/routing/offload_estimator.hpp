@@ -1,0 +1,194 @@
+// Whether a thread gets more done by offloading. No queue can tell: a thread that computes inline
+// never has one, and only the thread's owner knows whether it has other work. So it is tried.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+
+#include "gbp/detail/os/clock.hpp"
+
+namespace gbp::detail {
+
+// The calling thread, as the kernel sees it.
+struct ThreadMeter {
+  struct Reading {
+    Clock::duration on_cpu{};
+    std::int64_t sleeps = 0;
+    std::int64_t preemptions = 0;
+  };
+
+  static Reading read() noexcept {
+    timespec time{};
+    rusage usage{};
+    static_cast<void>(::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time));  // else it looks idle
+    ::getrusage(RUSAGE_THREAD, &usage);
+    return {std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec},
+            usage.ru_nvcsw, usage.ru_nivcsw};  // NOLINT(cppcoreguidelines-pro-type-union-access)
+  }
+};
+
+// Time passes in epochs, and an epoch's pace is the nominal cost of its requests over its length.
+// A thread that was busy for two epochs inline tries offloading, and goes on for as long as it
+// stays ahead of its inline pace. A trial that fails is not repeated until its loss is a hundredth
+// of the time since. A thread whose requests come in bursts is behind its pace between them, on
+// either path, so a trial may fall behind by twice the lull that was seen inline.
+template <class Meter>
+class LoadGauge {
+ public:
+  // Call for every request that could be offloaded.
+  [[nodiscard]] bool offloads(Clock::duration cost, Clock::time_point now) noexcept {
+    if (now >= epoch_end_) end_epoch(now);
+    work_ += cost;
+    ++requests_;
+    latest_ = now;
+    return offloading_;
+  }
+
+  // What that last said.
+  [[nodiscard]] bool is_offloading() const noexcept { return offloading_; }
+
+  // Call for every one that was, with how many `others` were in flight. If that keeps being none,
+  // the thread only waits, and the trial need not last an epoch. Many show work to spare, as below.
+  void sent(std::size_t others) noexcept {
+    sent_any_ = true;
+    had_spare_work_ = had_spare_work_ || others >= many;
+    lonely_ = others == 0 ? lonely_ + 1 : 0;
+    if (lonely_ < most_lonely || credit_ > Seconds{}) return;
+    credit_ += gain_until(latest_);
+    go_inline(latest_);
+    begin_epoch(latest_, Meter::read());
+  }
+
+  // Call for every one that the back end had no room for. A thread with work to spare loses next to
+  // nothing by a trial, so a large loss was a stall, such as the kernel's enlarging the table of
+  // descriptors, and must not keep the thread inline for long.
+  void overflowed() noexcept { had_spare_work_ = true; }
+
+ private:
+  using Seconds = std::chrono::duration<double>;
+  using Reading = typename Meter::Reading;
+
+  static constexpr Clock::duration epoch = std::chrono::milliseconds{10};
+  static constexpr double margin = 1.03;       // what offloading must gain, to be worth its risks
+  static constexpr double least_pace = 0.05;   // below this, there is nothing to gain
+  static constexpr double certain_pace = 2.5;  // above this, no core keeps up
+  static constexpr Seconds most_credit{0.020};
+  static constexpr Seconds proof{0.005};
+  static constexpr Seconds most_debt{0.001};
+  static constexpr Seconds longest_lull{0.02};
+  static constexpr Seconds shortest_wait{0.05};
+  static constexpr Seconds longest_idle_wait{1};  // after trials that cost nothing
+  static constexpr Seconds longest_wait{4};
+  static constexpr Seconds longest_run{2};  // before the inline pace is measured again
+  static constexpr std::size_t many = 8;
+  static constexpr unsigned most_lonely = 5;
+  static constexpr unsigned most_skipped = 8;
+
+  void end_epoch(Clock::time_point now) noexcept {
+    const Reading reading = Meter::read();
+    const bool busy = requests_ != 0 && was_busy(reading, now);
+    // A long spell of other work says nothing about either way, unless there is little else.
+    // After a lone request, it may have been a wait for that.
+    const bool waited = offloading_ && lonely_ != 0;
+    const bool skip = busy && !waited && now - latest_ > 2 * epoch && skipped_ < most_skipped;
+    skipped_ = skip ? skipped_ + 1 : 0;
+    if (!skip && offloading_)
+      judge_offloading(now);
+    else if (!skip)
+      judge_inline(now, busy);
+    begin_epoch(now, reading);
+  }
+
+  // A thread that shares its core is busy too, if it is put off the core but seldom leaves it.
+  [[nodiscard]] bool was_busy(const Reading& reading, Clock::time_point now) const noexcept {
+    return 5 * (reading.on_cpu - at_start_.on_cpu) >= 4 * (now - start_) ||
+           (reading.preemptions != at_start_.preemptions &&
+            8 * (reading.sleeps - at_start_.sleeps) < requests_ && now - latest_ <= 2 * epoch);
+  }
+
+  void judge_inline(Clock::time_point now, bool busy) noexcept {
+    const double pace = pace_until(now);
+    busy_epochs_ = busy && pace >= least_pace ? busy_epochs_ + 1 : 0;
+    if (busy_epochs_ == 0) return;
+    // It leans to the best epochs, so that a disturbed one cannot make offloading look good.
+    inline_pace_ = std::max(pace, (3 * inline_pace_ + pace) / 4);
+    const Seconds behind = Seconds{now - start_} * (1 - pace / inline_pace_);
+    lull_ = std::min(std::max(0.9 * lull_, behind), longest_lull);
+    if (busy_epochs_ < 2 || now < next_trial_) return;
+    offloading_ = true;
+    proven_ = sent_any_ = had_spare_work_ = false;
+    credit_ = {};
+    lonely_ = 0;
+    run_start_ = now;
+  }
+
+  void judge_offloading(Clock::time_point now) noexcept {
+    credit_ = std::min(credit_ + gain_until(now), most_credit + 2 * lull_);
+    proven_ = proven_ || credit_ >= proof;
+    if (pace_until(now) > certain_pace) run_start_ = now;
+    if (credit_ < -(most_debt + 2 * lull_) || now - run_start_ > longest_run) go_inline(now);
+  }
+
+  void go_inline(Clock::time_point now) noexcept {
+    if (proven_) {
+      wait_ = {};
+    } else if (sent_any_) {
+      const Seconds doubled = std::clamp(2 * wait_, shortest_wait, longest_idle_wait);
+      wait_ = std::clamp(-100 * credit_, doubled, had_spare_work_ ? 2 * doubled : longest_wait);
+    } else {
+      wait_ = shortest_wait;  // the back end was not to be had
+    }
+    next_trial_ = now + std::chrono::duration_cast<Clock::duration>(wait_);
+    offloading_ = false;
+    busy_epochs_ = 0;
+  }
+
+  void begin_epoch(Clock::time_point now, const Reading& reading) noexcept {
+    start_ = now;
+    epoch_end_ = now + epoch;
+    at_start_ = reading;
+    work_ = {};
+    requests_ = 0;
+  }
+
+  [[nodiscard]] double pace_until(Clock::time_point now) const noexcept {
+    return Seconds{work_} / Seconds{now - start_};
+  }
+
+  // The time that this epoch's requests would have taken inline, less what they did take.
+  [[nodiscard]] Seconds gain_until(Clock::time_point now) const noexcept {
+    return Seconds{work_} / inline_pace_ - margin * Seconds{now - start_};
+  }
+
+  // This epoch.
+  Clock::time_point start_{};
+  Clock::time_point epoch_end_{};
+  Clock::time_point latest_{};
+  Reading at_start_{};
+  Clock::duration work_{};
+  std::int64_t requests_ = 0;
+  unsigned skipped_ = 0;
+
+  // While inline.
+  double inline_pace_ = 0;
+  unsigned busy_epochs_ = 0;
+  Seconds lull_{};
+  Seconds wait_{};
+  Clock::time_point next_trial_{};
+
+  // While offloading.
+  bool offloading_ = false;
+  bool sent_any_ = false;
+  bool had_spare_work_ = false;
+  bool proven_ = false;
+  unsigned lonely_ = 0;
+  Seconds credit_{};
+  Clock::time_point run_start_{};
+};
+
+}  // namespace gbp::detail

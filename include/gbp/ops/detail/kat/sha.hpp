@@ -1,0 +1,81 @@
+// The known answers that a channel must give before it serves SHA-1, SHA-2 or HMAC.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "gbp/crypto/hash/sha_kernels.hpp"
+#include "gbp/ops/detail/kat/hex.hpp"
+#include "gbp/ops/detail/kat/message.hpp"
+#include "gbp/packer.hpp"
+
+namespace gbp::detail::fips180 {
+namespace known {
+
+// OpenSSL's, with `counting_bytes` as both the message and the key.
+struct Answers {
+  std::string_view name;
+  std::string_view hmac_name;
+  std::string_view digest;
+  std::string_view mac;
+};
+
+inline constexpr std::array all{
+    Answers{"sha1", "hmac_sha1", "54d11e99127d159799dbce10f51a75e697780478",
+            "ce967a385cdccd1895a4d57fe4e0eea72c4ad221"},
+    Answers{"sha224", "hmac_sha224", "ab3e334a37953e18f4f673736dddb64e850bfdf29d5a7ba268c567d9",
+            "e6ab6bd1095ed4b9f4251ff3b806c036be2a68906dcc61bd923aa5d2"},
+    Answers{"sha256", "hmac_sha256",
+            "1901da1c9f699b48f6b2636e65cbf73abf99d0441ef67f5c540a42f7051dec6f",
+            "5b6004be8fdfa067c33db7f232c58fdd88e3bb7aa9019843ed594bdc2fc041da"},
+    Answers{"sha384", "hmac_sha384",
+            "7ea4bb2534c67036f49de7beb5fe8a2478df04ff3fef40a9cd4923999a590e99"
+            "12df1297217ce1a021aa2fb1013498b8",
+            "2ccc21524605f595bb16049beebcc3b1f638ae8232a70af73c3d74a7abda7a5d"
+            "e2229d2bc4d8350fded3e8fb9da15d7c"},
+    Answers{"sha512", "hmac_sha512",
+            "986058e9895e2c2ab8f9e8cbdf801db12a44842a56a91d5a4e87b1fc98b29372"
+            "2c4664142e42c3c551ff898646268cd92b84ed230b8c94bed7798d4f27cd7465",
+            "2aa3b3916aabb57b0650639f982fc74cd5e9cb5c5c57bac5756ce8e0b60cea3f"
+            "d391344c727bcdcf838e8420c732c190f48d467bd386e1791d0cce2ccd95c965"},
+    Answers{"sha512_224", "hmac_sha512_224",
+            "45455ac9539e497062d4d0023cb5591af4aced509e2465c2da57b466",
+            "db7adab0928da7cf7911b735d527c6bc328d1a08037918f2d2bfc65a"},
+    Answers{"sha512_256", "hmac_sha512_256",
+            "e511aa65d4e53c0bb6065c9e1d2882248307fc4987e67fca18d7e3c77017df65",
+            "166e4b6ba829163daddcdbcbb45853337a24179a84bab150201d02ec7da750b4"},
+};
+
+constexpr const Answers& of(Hash hash) { return all.at(static_cast<std::size_t>(hash)); }
+
+}  // namespace known
+
+template <Hash H>
+struct HashAnswer {
+  using Answer = std::array<std::uint8_t, sha::size_of(H)>;
+
+  static void pack(HashInput& in, Packer& packer) noexcept {
+    in = {packer.input(counting_bytes), H};
+  }
+  static bool check(const Output<FamilyOf<H>>& out, Unpacker /*unpacker*/) noexcept {
+    return begins_with(out, from_hex<Answer>(known::of(H).digest));
+  }
+};
+
+template <Hash H>
+struct HmacAnswer {
+  using Answer = std::array<std::uint8_t, sha::size_of(H)>;
+
+  static void pack(HmacInput& in, Packer& packer) noexcept {
+    const Slice both = packer.input(counting_bytes);
+    in = {both, both, H};
+  }
+  static bool check(const Output<FamilyOf<H>>& out, Unpacker /*unpacker*/) noexcept {
+    return begins_with(out, from_hex<Answer>(known::of(H).mac));
+  }
+};
+
+}  // namespace gbp::detail::fips180
