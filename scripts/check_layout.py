@@ -69,17 +69,25 @@ ALLOWED = {
 # gbpd is the other half of a back end. Of the library's users, only these see into `detail`.
 USERS = {"support", "provider", "apps", "bench", "examples"}
 PLUMBING = {
-    f"gbp/detail/{name}.hpp"
-    for name in ("descriptor", "hex", "log", "prefetch", "process", "wiped")
+    f"gbp/detail/os/{name}.hpp" for name in ("descriptor", "log", "prefetch", "process", "wiped")
 }
-PLUMBING |= {f"gbp/ops/detail/{name}.hpp" for name in ("builtin", "mlkem_cpu", "rsa_padding")}
+PLUMBING |= {
+    f"gbp/ops/detail/{name}.hpp" for name in ("builtin", "kat/hex", "mlkem_cpu", "rsa_padding")
+}
 PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("control_socket", "protocol")}
-GUEST = ("no_cancellation", "private_descriptor", "workers")
+GUEST = ("no_cancellation", "private_descriptor")
 DETAILS = {
-    "provider": PLUMBING | PROTOCOL | {f"gbp/detail/{name}.hpp" for name in GUEST},
+    "provider": PLUMBING
+    | PROTOCOL
+    | {"gbp/detail/engine/worker_pool.hpp"}
+    | {f"gbp/detail/os/{name}.hpp" for name in GUEST},
     "apps": PROTOCOL,
     "bench": {"gbp/detail/bare_launch.hpp"},
-    "support": {"gbp/detail/loaded_hip.hpp", "gbp/detail/os/thread.hpp", "gbp/ops/detail/builtin.hpp"},
+    "support": {
+        "gbp/detail/loaded_hip.hpp",
+        "gbp/detail/os/thread.hpp",
+        "gbp/ops/detail/builtin.hpp",
+    },
 }
 
 # The folders inside a component, from the bottom up. Each may include those before it, and a file

@@ -173,7 +173,7 @@ struct Together<pkcs1::PrivateKernel<Bits>> {
 
   static Eight<Status> compute(const Group<K>& group, Eight<typename K::Out>& roots) {
     Eight<Status> statuses{};
-    leaving_no_trace<stack_depth>([&] { statuses = compute_and_check(group, roots); });
+    with_stack_wipe<stack_depth>([&] { statuses = compute_and_check(group, roots); });
     return statuses;
   }
 

@@ -25,9 +25,11 @@ class CompletionQueue {
   std::size_t drain() { return mailbox_.get().drain(); }
 
  private:
-  friend detail::Mailbox& mailbox_of(CompletionQueue& queue) { return queue.mailbox_.get(); }
+  friend detail::CompletionQueueImpl& mailbox_of(CompletionQueue& queue) {
+    return queue.mailbox_.get();
+  }
 
-  detail::PerProcess<detail::Mailbox> mailbox_;
+  detail::PerProcess<detail::CompletionQueueImpl> mailbox_;
 };
 
 }  // namespace gbp

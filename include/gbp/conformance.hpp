@@ -35,9 +35,9 @@ struct Conformance {
 template <detail::HasSelfTest... Op, class B>
 Conformance check_conformance(B& backend) {
   Conformance found;
-  for (const detail::Examinee& one : {detail::Examinee::of<Op>(backend)...}) {
+  for (const detail::KernelUnderTest& one : {detail::KernelUnderTest::of<Op>(backend)...}) {
     try {
-      (detail::Examination{one}.run() ? found.passed : found.declined).emplace_back(one.name);
+      (detail::ConformanceRunner{one}.run() ? found.passed : found.declined).emplace_back(one.name);
     } catch (const detail::BrokenRule& broken) {
       found.failed.push_back(std::string{one.name} + ": " + broken.what());
     }

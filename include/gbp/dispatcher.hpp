@@ -45,7 +45,7 @@ class Dispatcher {
     if (options.max_batch == 0 || options.max_in_flight == 0 || options.streams == 0) {
       throw std::invalid_argument{"gbp: max_batch, max_in_flight and streams must be at least 1"};
     }
-    if (options.workers > detail::Workers::limit) {
+    if (options.workers > detail::WorkerPool::limit) {
       throw std::invalid_argument{"gbp: workers must be at most 16"};
     }
     for (const std::chrono::milliseconds time : {options.linger, options.deadline}) {
@@ -200,8 +200,8 @@ class Dispatcher {
     return options;
   }
 
-  detail::Desks& desks() {
-    static constexpr auto recipes = detail::Desks::Recipes::of<Op, B>();
+  detail::DispatcherCore& desks() {
+    static constexpr auto recipes = detail::DispatcherCore::Recipes::of<Op, B>();
     auto& desks = desks_.get(recipes, static_cast<void*>(&backend_), options_);
     // If close() found none, everyone who finds them sees its flag, so there is nothing to drain.
     if (closed_) desks.refuse_more();
@@ -211,7 +211,7 @@ class Dispatcher {
   detail::FrontDesk& desk_for(const auto& request) { return desks().template choose<Op>(request); }
 
   template <class R, class Callback>
-  Result<Ticket> submit_to(detail::Mailbox* mailbox, R&& request, Callback&& on_done) {
+  Result<Ticket> submit_to(detail::CompletionQueueImpl* mailbox, R&& request, Callback&& on_done) {
     Ticket ticket;
     const Status submitted = desk_for(request).template submit<Op>(
         std::forward<R>(request), mailbox, std::forward<Callback>(on_done), ticket);
@@ -228,8 +228,8 @@ class Dispatcher {
       if (const Status checked = job.check(); checked != Status::ok) return checked;
       if (statuses.size() == 0) return closed_ ? Status::shut_down : Status::ok;
       return device_desk_
-          .get(backend_, detail::recipe_for<typename Form::Operation, B>,
-               detail::DeviceDesk<B>::template kernels_for<Form>, options_, closed_)
+          .get(backend_, detail::vtable_for<typename Form::Operation, B>,
+               detail::DeviceSpanRunner<B>::template kernels_for<Form>, options_, closed_)
           .run(job);
     } else {
       return Status::unsupported;
@@ -239,9 +239,9 @@ class Dispatcher {
   B& backend_;
   const Options options_;
   std::atomic<bool> closed_{false};
-  detail::PerProcess<detail::DeviceDesk<B>>
+  detail::PerProcess<detail::DeviceSpanRunner<B>>
       device_desk_;  // outlives the callbacks, which may use it
-  detail::PerProcess<detail::Desks> desks_;
+  detail::PerProcess<detail::DispatcherCore> desks_;
 };
 
 }  // namespace gbp

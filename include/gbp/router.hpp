@@ -34,30 +34,30 @@ class Router {
   // `none` means: submit it. Ask once for every request, as that is how load is measured. Never
   // waits: the back end is opened, and tried again after a fault, in the background.
   [[nodiscard]] Reason choose() {
-    detail::Lane& own = lane();
+    detail::RouterThreadState& own = lane();
     return reason(own, own.wants_to_offload());
   }
 
   // The same for a request that another router has just turned away on this thread, so that a
   // second back end takes the overflow of the first, or stands in for it.
   [[nodiscard]] Reason choose_instead() {
-    detail::Lane& own = lane();
+    detail::RouterThreadState& own = lane();
     return reason(own, own.still_wants_to_offload());
   }
 
   // Takes what Dispatcher::submit takes, on the thread that chose.
   template <class R = typename Op::Request, class... Rest>
   Result<Ticket> submit(R&& request, Rest&&... rest) {
-    detail::Lane& own = lane();
+    detail::RouterThreadState& own = lane();
     auto ticket = dispatcher_.submit(std::forward<R>(request), std::forward<Rest>(rest)...);
     if (ticket) own.sent(*ticket);
     return ticket;
   }
 
  private:
-  detail::Lane& lane() { return lanes_.get().get(cost_, least_window_); }
+  detail::RouterThreadState& lane() { return lanes_.get().get(cost_, least_window_); }
 
-  Reason reason(detail::Lane& own, bool wants_to_offload) {
+  Reason reason(detail::RouterThreadState& own, bool wants_to_offload) {
     if (!wants_to_offload) {
       const Status health = dispatcher_.health();
       return health == Status::ok || health == Status::pending ? Reason::light_load
@@ -72,7 +72,7 @@ class Router {
   Dispatcher<Op, B>& dispatcher_;
   const std::chrono::nanoseconds cost_;
   const std::size_t least_window_;
-  detail::PerProcess<detail::PerThread<detail::Lane>> lanes_;
+  detail::PerProcess<detail::PerThread<detail::RouterThreadState>> lanes_;
 };
 
 }  // namespace gbp

@@ -145,19 +145,19 @@ void assemble_number(const Secrets& secrets) {
   Number record{};
   Status verdict{};
   Status status{};
-  const AssemblyOrder order{.assembly = {.modulus = 0},
-                            .request_size = sizeof request,
-                            .record_size = sizeof record,
-                            .response_size = sizeof record,
-                            .prototype = prototype.data(),
-                            .first_status = &status,
-                            .arena = reinterpret_cast<std::uint8_t*>(modulus.data()),
-                            .records = record.data(),
-                            .verdicts = &verdict};
+  const RecordJob order{.assembly = {.modulus = 0},
+                        .request_size = sizeof request,
+                        .record_size = sizeof record,
+                        .response_size = sizeof record,
+                        .prototype = prototype.data(),
+                        .first_status = &status,
+                        .arena = reinterpret_cast<std::uint8_t*>(modulus.data()),
+                        .records = record.data(),
+                        .verdicts = &verdict};
   const detail::Batch batch{1, &request, &status, &status, &record, &order};
-  run_on_cpu<AssembleKernel>(batch, 0, 1, Shape::throughput, {});
+  run_on_cpu<BuildRecordsKernel>(batch, 0, 1, Shape::throughput, {});
   status = Status::ok;
-  run_on_cpu<SettleKernel>(batch, 0, 1, Shape::throughput, {});
+  run_on_cpu<FinalizeKernel>(batch, 0, 1, Shape::throughput, {});
   require(status == Status::ok, "a number was refused");
   require_tainted(std::as_bytes(std::span{record}));
 }

@@ -214,7 +214,7 @@ TEST_CASE_FIXTURE(FakeMachine, "a worker does not inherit a pinned caller's one 
 }
 
 TEST_CASE("a thread that ends gives its ring to the next") {
-  detail::Intake intake{detail::pooled_type<detail::SlotFor<Square>>, 8};
+  detail::SubmissionQueues intake{detail::pooled_type<detail::SlotFor<Square>>, 8};
   const auto producer_of_a_new_thread = [&] {
     const void* producer = nullptr;
     std::thread{[&] { producer = &intake.producer(); }}.join();

@@ -138,7 +138,7 @@ TEST_CASE("a dispatcher that fails to start leaves no task with the workers") {
   Immediate backend;
   Squarer neighbour{backend};  // keeps the workers alive
   REQUIRE(neighbour.call({1}));
-  const auto workers = detail::Workers::shared(detail::Workers::Duty::quick_operations);
+  const auto workers = detail::WorkerPool::shared(detail::WorkerPool::PoolKind::quick_operations);
   const std::size_t before = workers->attached();
   bool has_failed = true;
   for (std::size_t nth = 1; has_failed; ++nth) {

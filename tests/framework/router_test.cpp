@@ -58,7 +58,7 @@ struct Simulation {
     double offloaded = 0;
   };
 
-  detail::LoadGauge<SimulatedThread> gauge{};
+  detail::OffloadEstimator<SimulatedThread> gauge{};
   detail::Window<Answer> window{2ms + 16 * on_cpu, least_window};
   std::deque<Time> awaited{};
   Time device_free{};

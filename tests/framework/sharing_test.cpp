@@ -94,7 +94,8 @@ TEST_CASE_FIXTURE(FakeMachine, "a burst of large records is cut up, and one of s
 }
 
 TEST_CASE("a backlog of large records makes larger batches than a whole-span call of them") {
-  const detail::Sharing large{detail::RecordSizes::of<Bulky>(), Priority::foreground, 1024, 4};
+  const detail::WorkSplitPolicy large{detail::RecordSizes::of<Bulky>(), Priority::foreground, 1024,
+                                      4};
   CHECK(large.take(0, 256) < 128);
   CHECK(large.take(256, 0) == 256);
   CHECK(large.take(2048, 0) == 512);
@@ -104,7 +105,8 @@ TEST_CASE("a backlog of large records makes larger batches than a whole-span cal
   CHECK_FALSE(large.is_saturated(3));
   CHECK(large.is_saturated(4));
 
-  const detail::Sharing small{detail::RecordSizes::of<SquareKernel>(), Priority::foreground, 16, 4};
+  const detail::WorkSplitPolicy small{detail::RecordSizes::of<SquareKernel>(), Priority::foreground,
+                                      16, 4};
   CHECK(small.take(256, 0) == 16);
   CHECK(small.calls_for_help(0, 256));
   CHECK_FALSE(small.is_saturated(6));

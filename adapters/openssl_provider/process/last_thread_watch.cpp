@@ -86,7 +86,7 @@ class Watch final : public detail::Task {
 
 // The thread that keeps deadlines never enters a driver, so it cannot be stuck in one.
 LastThreadWatch::LastThreadWatch()
-    : pool_{detail::Workers::shared(detail::Workers::Duty::deadlines)},
+    : pool_{detail::WorkerPool::shared(detail::WorkerPool::PoolKind::deadlines)},
       task_{std::make_shared<Watch>()} {
   pool_->attach(task_);
   pool_->wake(0);

@@ -19,7 +19,7 @@ class LastThreadWatch {
   ~LastThreadWatch();
 
  private:
-  const std::shared_ptr<detail::Workers> pool_;
+  const std::shared_ptr<detail::WorkerPool> pool_;
   const std::shared_ptr<detail::Task> task_;
 };
 

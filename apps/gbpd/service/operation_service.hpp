@@ -86,7 +86,7 @@ class OperationService final : public Service {
 
   bool submit(PendingCommand& pending) noexcept override {
     Status status = Status::ok;
-    detail::leaving_no_trace([&] { status = submit_items(pending); });
+    detail::with_stack_wipe([&] { status = submit_items(pending); });
     // The requests of a stuck worker have failed, but keep their places in the client's share.
     if (status == Status::queue_full && health == Status::timed_out) status = Status::timed_out;
     if (status != Status::ok && status != Status::queue_full) pending.end_rest(status);

@@ -37,7 +37,7 @@ class SigningKey {
     using namespace detail;
     const auto& table = built_table<eddsa::BaseTable>();
     Result<SigningKey> prepared = SigningKey{};
-    leaving_no_trace<stack_depth>([&] {
+    with_stack_wipe<stack_depth>([&] {
       prepared->key_.value = eddsa::expand_key(LoopGroup<1>{}, table, to_limbs(seed));
       prepared->seed_.value = seed;
     });
@@ -99,7 +99,7 @@ struct Sign {
   using DeviceKey = SigningKey;
   using DeviceRequest = Slice;  // the message
   using DeviceResponse = Signature;
-  static constexpr detail::Assembly assembly{
+  static constexpr detail::RecordLayout gbp_record_layout{
       .messages = {{{offsetof(Kernel::In, message), 0, longest_hashed_on_device}}}};
 
   static Status pack(const Request& request, Kernel::In& in, Packer& packer) noexcept {
@@ -146,7 +146,7 @@ struct Verify {
   using SelfTest = detail::eddsa::VerifyAnswer;
   using DeviceRequest = DeviceClaim;
   using DeviceResponse = Nothing;
-  static constexpr detail::Assembly assembly{
+  static constexpr detail::RecordLayout gbp_record_layout{
       .fields = {{{offsetof(Kernel::In, public_key), offsetof(DeviceClaim, public_key),
                    sizeof(PublicKey)},
                   {offsetof(Kernel::In, signature), offsetof(DeviceClaim, signature),

@@ -105,7 +105,7 @@ using DeviceClaim = detail::fips204::VerifyInput<detail::fips204::MlDsa<Set>>;
 namespace gbp::detail::fips204 {
 
 template <class P, class Input = SignInput<P>, class Request = mldsa::DeviceMessage>
-inline constexpr Assembly signing_assembly{
+inline constexpr RecordLayout signing_layout{
     .fields = {{{offsetof(Input, form), offsetof(Request, form), sizeof(Form)}}},
     .messages = {{{offsetof(Input, message), offsetof(Request, message),
                    mldsa::longest_hashed_on_device},
@@ -193,7 +193,8 @@ struct Sign
   using DeviceKey = SigningKey<Set>;
   using DeviceRequest = DeviceMessage;
   using DeviceResponse = Signature<Set>;
-  static constexpr auto assembly = detail::fips204::signing_assembly<detail::fips204::MlDsa<Set>>;
+  static constexpr auto gbp_record_layout =
+      detail::fips204::signing_layout<detail::fips204::MlDsa<Set>>;
 
   static Status pack(const KeyAndMessage<Set>& request, typename Sign::Kernel::In& in,
                      Packer& packer) noexcept {

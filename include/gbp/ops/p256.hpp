@@ -40,7 +40,7 @@ class SigningKey {
   static Result<SigningKey> prepare(const PrivateKey& key) noexcept {
     using namespace detail::nistp256;
     Result<SigningKey> prepared = Status::invalid_input;
-    detail::leaving_no_trace<stack_depth>([&] {
+    detail::with_stack_wipe<stack_depth>([&] {
       const detail::U256 d = read_number(key);
       if (!is_proper_scalar(d).declassify()) return;  // every real key is in range
       prepared = SigningKey{};
@@ -98,7 +98,7 @@ struct SignOnline {
   using DeviceKey = SigningKey;
   using DeviceRequest = Digest;
   using DeviceResponse = Signature;
-  static constexpr detail::Assembly assembly{
+  static constexpr detail::RecordLayout gbp_record_layout{
       .fields = {{{offsetof(Kernel::In, digest), 0, sizeof(Digest)}}},
       .draw = offsetof(Kernel::In, draw)};
 
@@ -129,7 +129,7 @@ struct SignPrecomputedUnsafeIfCloned {
   static Status finish(Once<Kernel::Out> nonce, const Request& request,
                        Signature& signature) noexcept {
     Status status = Status::pending;
-    detail::leaving_no_trace<SigningKey::stack_depth>([&] {
+    detail::with_stack_wipe<SigningKey::stack_depth>([&] {
       status = finish_signature(*nonce, request.key.scalar_.value, request.digest, signature);
     });
     return status;

@@ -48,7 +48,7 @@ namespace gbp::detail::pkcs1 {
 
 // For a primitive whose prepared key is a `Key`, which starts with the PublicKey.
 template <int Bits, class Key>
-constexpr Assembly assembly_with(std::uint32_t draw = Assembly::none) {
+constexpr RecordLayout layout_with(std::uint32_t draw = RecordLayout::none) {
   static_assert(offsetof(PrivateKey<Bits>, public_key) == 0);
   static_assert(offsetof(PrivateInput<Bits>, x) == 0 && offsetof(PublicInput<Bits>, x) == 0);
   return {.draw = draw,
@@ -124,8 +124,8 @@ struct Private : detail::pkcs1::PrivateOperation<Bits> {
   using DeviceKey = SigningKey<Bits>;
   using DeviceRequest = Block<Bits>;
   using DeviceResponse = Block<Bits>;
-  static constexpr auto assembly =
-      detail::pkcs1::assembly_with<Bits, detail::pkcs1::PrivateKey<Bits>>(
+  static constexpr auto gbp_record_layout =
+      detail::pkcs1::layout_with<Bits, detail::pkcs1::PrivateKey<Bits>>(
           offsetof(detail::pkcs1::PrivateInput<Bits>, blinding));
 
   static Status pack(const Request& request, detail::pkcs1::PrivateInput<Bits>& in,
@@ -143,8 +143,8 @@ struct Public : detail::pkcs1::PublicOperation<Bits> {
   using DeviceKey = VerifyingKey<Bits>;
   using DeviceRequest = Block<Bits>;
   using DeviceResponse = Block<Bits>;
-  static constexpr auto assembly =
-      detail::pkcs1::assembly_with<Bits, detail::pkcs1::PublicKey<Bits>>();
+  static constexpr auto gbp_record_layout =
+      detail::pkcs1::layout_with<Bits, detail::pkcs1::PublicKey<Bits>>();
 
   static Status pack(const Request& request, detail::pkcs1::PublicInput<Bits>& in,
                      Packer& packer) noexcept {

@@ -35,7 +35,7 @@ class Cards<Gpu<R>> {
   Cards(const Cards&) = delete;
   Cards& operator=(const Cards&) = delete;
   ~Cards() {
-    detail::CardRoster* const roster = roster_.find();
+    detail::DeviceTable* const roster = roster_.find();
     for (std::size_t i = 0; roster != nullptr && i < gpus_.size(); ++i) {
       if (roster->is_stuck(i)) roster->keep_for_good(i, std::move(gpus_[i]));
     }
@@ -73,7 +73,7 @@ class Cards<Gpu<R>> {
   Opened open_with(Opened (Gpu<R>::*open_on)(const ChannelOptions&), detail::RecordSizes sizes,
                    const ChannelOptions& wanted) {
     if (gpus_.size() == 1) return (*gpus_.front().*open_on)(wanted);
-    detail::CardRoster& roster = roster_.get(gpus_.size());
+    detail::DeviceTable& roster = roster_.get(gpus_.size());
     Status why = Status::no_device;
     for (const std::size_t card : roster.candidates()) {
       Opened opened = (*gpus_[card].*open_on)(wanted);
@@ -87,7 +87,7 @@ class Cards<Gpu<R>> {
   }
 
   std::vector<std::shared_ptr<Gpu<R>>> gpus_;
-  detail::PerProcess<detail::CardRoster> roster_;  // its channels go before their cards
+  detail::PerProcess<detail::DeviceTable> roster_;  // its channels go before their cards
 };
 
 }  // namespace gbp

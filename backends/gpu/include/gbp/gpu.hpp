@@ -63,7 +63,7 @@ class Gpu {
   }
 
  private:
-  friend detail::DeviceDesk<Gpu>;
+  friend detail::DeviceSpanRunner<Gpu>;
   friend struct detail::BareLaunch;
 
   detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device, options_.fp64); }

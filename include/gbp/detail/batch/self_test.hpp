@@ -10,11 +10,11 @@
 namespace gbp::detail {
 
 // An operation's SelfTest, if it has one.
-class KnownAnswers {
+class SelfTestRunner {
  public:
   template <class Op>
-  static constexpr KnownAnswers of() {
-    KnownAnswers answers;
+  static constexpr SelfTestRunner of() {
+    SelfTestRunner answers;
     if constexpr (HasSelfTest<Op>) {
       using Test = typename Op::SelfTest;
       answers.good_ = must_pass<Op, Test>();

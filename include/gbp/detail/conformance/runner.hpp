@@ -27,7 +27,7 @@ struct BrokenRule : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names every member
+struct KernelUnderTest {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names every member
   static constexpr unsigned samples = 7;
 
   std::string_view name;
@@ -36,14 +36,14 @@ struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   bool has_output;
   bool output_is_slice;
   Priority priority;
-  KnownAnswers known_answers;
+  SelfTestRunner known_answers;
   void* backend;
   Result<std::unique_ptr<Channel>> (*open)(void* backend, const ChannelOptions&);
   CpuBatch (*make_cpu_batch)(Extent capacity);
   Status (*add_sample)(const StagedChannel&, BatchPacker&, unsigned sample);
 
   template <class Op, class B>
-  static Examinee of(B& backend) {
+  static KernelUnderTest of(B& backend) {
     using K = KernelOf<Op>;
     return {Op::name,
             RecordSizes::of<K>(),
@@ -51,7 +51,7 @@ struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
             !std::is_empty_v<OutOf<Op>>,
             std::is_same_v<OutOf<Op>, Slice>,
             priority_of<Op>(),
-            KnownAnswers::of<Op>(),
+            SelfTestRunner::of<Op>(),
             &backend,
             &open_on<K, B>,
             &CpuBatch::of<K>,
@@ -82,9 +82,9 @@ struct Examinee {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   }
 };
 
-class Examination {
+class ConformanceRunner {
  public:
-  explicit Examination(const Examinee& examinee)
+  explicit ConformanceRunner(const KernelUnderTest& examinee)
       : examinee_{examinee},
         // More than a wave of 64, unless each item takes long.
         capacity_{examinee.priority == Priority::confined ? 11U : 67U, arena_bytes, arena_bytes} {}
@@ -142,7 +142,7 @@ class Examination {
   // A channel, and what was put in it.
   class Subject {
    public:
-    Subject(std::unique_ptr<Channel> opened, const Examinee& examinee, Extent capacity)
+    Subject(std::unique_ptr<Channel> opened, const KernelUnderTest& examinee, Extent capacity)
         : staging_{opened->staging()},
           channel_{std::move(opened), examinee.sizes, capacity},
           examinee_{examinee},
@@ -163,7 +163,7 @@ class Examination {
       BatchPacker packer = channel_.packer();
       placed_.clear();
       for (unsigned i = 0; i < items; ++i) {
-        const unsigned sample = (first + i) % Examinee::samples;
+        const unsigned sample = (first + i) % KernelUnderTest::samples;
         const std::uint32_t start = packer.used().output_bytes;
         require(examinee_.add_sample(channel_, packer, sample) == Status::ok,
                 "an item does not fit");
@@ -213,7 +213,7 @@ class Examination {
 
     const Staging staging_;
     StagedChannel channel_;
-    const Examinee& examinee_;
+    const KernelUnderTest& examinee_;
     const Extent capacity_;
     std::vector<std::pair<unsigned, Slice>> placed_;
   };
@@ -240,7 +240,7 @@ class Examination {
   void ask_the_cpu() {
     Subject cpu{std::make_unique<InlineChannel>(examinee_.make_cpu_batch(capacity_)), examinee_,
                 capacity_};
-    expected_ = cpu.run(Examinee::samples, Shape::throughput);
+    expected_ = cpu.run(KernelUnderTest::samples, Shape::throughput);
   }
 
   void expect(const std::vector<Answer>& answers, const char* when) const {
@@ -256,7 +256,7 @@ class Examination {
     }
   }
 
-  const Examinee& examinee_;
+  const KernelUnderTest& examinee_;
   const Extent capacity_;
   std::vector<Answer> expected_;  // by sample
 };

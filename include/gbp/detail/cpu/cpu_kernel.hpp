@@ -107,7 +107,7 @@ class CpuBatch {
 
   void run(std::uint32_t first, std::uint32_t last, Shape shape,
            LaneEmulation lanes) const noexcept {
-    leaving_no_trace<stack_depth>(
+    with_stack_wipe<stack_depth>(
         [&] { run_(layout_.batch(pages_.data(), last, table_), first, last, shape, lanes); });
   }
 

@@ -37,19 +37,19 @@ struct DeviceForm : DeviceRecords<Op> {
   using Key = typename DeviceKeyOf<Op>::type;
 
   static constexpr bool has_key = !std::same_as<Key, Nothing>;
-  static constexpr bool is_assembled =
-      Op::dependency == Dependency::zero || requires { Op::assembly; };
+  static constexpr bool builds_records =
+      Op::dependency == Dependency::zero || requires { Op::gbp_record_layout; };
   // An operation that packs must say that its kernel can be given a caller's records.
   static constexpr bool is_direct =
       Op::dependency == Dependency::full && std::same_as<Request, InOf<Op>> &&
       std::same_as<Response, OutOf<Op>> &&
       (requires { typename Op::DeviceRequest; } || !(HasPack<Op> || HasUnpack<Op>));
 
-  static constexpr Assembly assembly = [] {
-    if constexpr (requires { Op::assembly; }) {
-      return Op::assembly;
+  static constexpr RecordLayout layout = [] {
+    if constexpr (requires { Op::gbp_record_layout; }) {
+      return Op::gbp_record_layout;
     } else {
-      return Assembly{.draw = 0};
+      return RecordLayout{.draw = 0};
     }
   }();
 
@@ -58,7 +58,7 @@ struct DeviceForm : DeviceRecords<Op> {
                                BatchPacker& packer) {
     static_assert(sizeof(Response) == sizeof(OutOf<Op>) && alignof(Response) >= alignof(OutOf<Op>));
     static_assert((std::is_empty_v<Request> || alignof(Request) >= 4) && alignof(InOf<Op>) >= 4);
-    static_assert(assembly.key_bytes % Slice::alignment == 0);
+    static_assert(layout.key_bytes % Slice::alignment == 0);
     typename Op::Request blank{};
     if constexpr (has_key) blank.key = *static_cast<const Key*>(key);
     return packer.add_item(
@@ -73,7 +73,7 @@ struct DeviceForm<Op> : DeviceForm<typename Op::OnDevice> {};
 
 // Serves a dispatcher's device-span calls. A back end that can do so specialises it.
 template <class B>
-class DeviceDesk {
+class DeviceSpanRunner {
  public:
   static constexpr bool exists = false;
   static bool shut_down(Clock::time_point /*limit*/) noexcept { return true; }
@@ -84,10 +84,10 @@ class DeviceDesk {
 template <class Op, class B, bool HasKey>
 consteval bool can_run_on_device() {
   using Form = DeviceForm<Op>;
-  if constexpr (!DeviceDesk<B>::exists) {
-    static_assert(DeviceDesk<B>::exists,
+  if constexpr (!DeviceSpanRunner<B>::exists) {
+    static_assert(DeviceSpanRunner<B>::exists,
                   "gbp: device spans need a dispatcher on one card: gbp::Cuda or gbp::Hip");
-  } else if constexpr (!Form::is_direct && !Form::is_assembled) {
+  } else if constexpr (!Form::is_direct && !Form::builds_records) {
     static_assert(Form::is_direct,
                   "gbp: this Operation takes no device spans, as its `pack`, `unpack` or `finish` "
                   "needs the host: see docs/device-data.md");

@@ -45,7 +45,7 @@ struct DeviceJob {
   DeviceArray requests, responses, statuses, input, output;
   void* stream = nullptr;
   // These three are null if the requests are the kernel's records.
-  const Assembly* assembly = nullptr;
+  const RecordLayout* layout = nullptr;
   Status (*pack_prototype)(const void* key, void* record, BatchPacker&) = nullptr;
   const void* key = nullptr;
 
@@ -54,8 +54,8 @@ struct DeviceJob {
                       const DeviceCall& call) noexcept {
     DeviceJob job{DeviceArray{requests},   DeviceArray{responses},   DeviceArray{statuses},
                   DeviceArray{call.input}, DeviceArray{call.output}, call.stream};
-    if constexpr (Form::is_assembled) {
-      job.assembly = &Form::assembly;
+    if constexpr (Form::builds_records) {
+      job.layout = &Form::layout;
       job.pack_prototype = &Form::pack_prototype;
       job.key = key;
     }

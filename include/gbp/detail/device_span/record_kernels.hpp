@@ -1,5 +1,5 @@
-// The two small kernels that follow an Assembly, for every operation. One lays each request over
-// the prototype, and the other settles the responses afterwards.
+// The two small kernels that follow an RecordLayout, for every operation. One lays each request
+// over the prototype, and the other settles the responses afterwards.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +13,8 @@ namespace gbp::detail {
 
 // What the two kernels know of a call. They are given it as their table. Their batch's `in`,
 // `status` and `input_arena` are the caller's, and its `scratch` is the caller's responses.
-struct AssemblyOrder {
-  Assembly assembly;
+struct RecordJob {
+  RecordLayout layout;
   std::uint32_t request_size = 0, record_size = 0, response_size = 0;
   const std::uint32_t* prototype = nullptr;
   const Status* first_status = nullptr;  // the call's, from which its items are numbered
@@ -23,7 +23,7 @@ struct AssemblyOrder {
   Status* verdicts = nullptr;  // on each request
 };
 
-namespace assembly {
+namespace records {
 
 using Word = std::uint32_t;
 inline constexpr int width = 16;
@@ -41,25 +41,25 @@ GBP_HD void share_out(auto group, std::uint32_t count, auto visit) {
   group.sync();
 }
 
-GBP_HD const AssemblyOrder& order_of(auto item) {
-  return *static_cast<const AssemblyOrder*>(ItemAccess::batch(item).table);
+GBP_HD const RecordJob& order_of(auto item) {
+  return *static_cast<const RecordJob*>(ItemAccess::batch(item).table);
 }
 
 // A request that is refused leaves the prototype's zero or empty slice in its record, on which the
 // kernel runs harmlessly.
-struct Assemble {
+struct Build {
   static constexpr int lanes = width;
 
   GBP_HD static Status run(auto group, auto item) {
     const Batch& batch = ItemAccess::batch(item);
     const std::size_t index = ItemAccess::index(item);
-    const AssemblyOrder& order = order_of(item);
-    const Assembly& plan = order.assembly;
+    const RecordJob& order = order_of(item);
+    const RecordLayout& plan = order.layout;
     const Word* const request = static_cast<const Word*>(batch.in) + index * order.request_size / 4;
     Word* const record = order.records + index * order.record_size / 4;
 
     share_out(group, order.record_size / 4, [&](Word i) { record[i] = order.prototype[i]; });
-    for (const Assembly::Field& field : plan.fields) {
+    for (const RecordLayout::Field& field : plan.fields) {
       if (field.size == 1) {
         store(group, reinterpret_cast<std::uint8_t*>(record)[field.to],
               reinterpret_cast<const std::uint8_t*>(request)[field.from]);
@@ -67,15 +67,15 @@ struct Assemble {
       share_out(group, field.size / 4,
                 [&](Word i) { record[field.to / 4 + i] = request[field.from / 4 + i]; });
     }
-    if (plan.draw != Assembly::none) {
+    if (plan.draw != RecordLayout::none) {
       store(group, record[(plan.draw + offsetof(Draw, index)) / 4],
             static_cast<Word>(batch.status + index - order.first_status));
     }
     Status verdict = Status::ok;
-    if (plan.modulus != Assembly::none) verdict = take_number(group, order, request, record);
+    if (plan.modulus != RecordLayout::none) verdict = take_number(group, order, request, record);
     auto place = static_cast<Word>(plan.key_bytes + index * plan.message_room());
-    for (const Assembly::Message& message : plan.messages) {
-      if (message.to == Assembly::none || verdict != Status::ok) break;
+    for (const RecordLayout::Message& message : plan.messages) {
+      if (message.to == RecordLayout::none || verdict != Status::ok) break;
       verdict = take_message(group, item, message, request, record, place);
       place += message.room();
     }
@@ -85,10 +85,10 @@ struct Assemble {
 
  private:
   // In constant time, as the number may be secret.
-  GBP_HD static Status take_number(auto group, const AssemblyOrder& order, const Word* request,
+  GBP_HD static Status take_number(auto group, const RecordJob& order, const Word* request,
                                    Word* record) {
     const Word words = order.request_size / 4;
-    const auto* const modulus = reinterpret_cast<const Word*>(order.arena + order.assembly.modulus);
+    const auto* const modulus = reinterpret_cast<const Word*>(order.arena + order.layout.modulus);
     share_out(group, words, [&](Word i) { record[i] = reversed(request[words - 1 - i]); });
     Word borrow = 0;
     GBP_NO_UNROLL
@@ -102,7 +102,7 @@ struct Assemble {
     return Status::invalid_input;
   }
 
-  GBP_HD static Status take_message(auto group, auto item, const Assembly::Message& message,
+  GBP_HD static Status take_message(auto group, auto item, const RecordLayout::Message& message,
                                     const Word* request, Word* record, Word place) {
     const Slice slice{request[message.from / 4], request[message.from / 4 + 1]};
     if (!item.has_input(slice)) return Status::invalid_input;
@@ -116,13 +116,13 @@ struct Assemble {
 };
 
 // Puts a refusal in place of what the kernel made of it, and turns a number round.
-struct Settle {
+struct Finalize {
   static constexpr int lanes = width;
 
   GBP_HD static Status run(auto group, auto item) {
     const Batch& batch = ItemAccess::batch(item);
     const std::size_t index = ItemAccess::index(item);
-    const AssemblyOrder& order = order_of(item);
+    const RecordJob& order = order_of(item);
     const Word words = order.response_size / 4;
     const auto response = [&](Word i) -> Word& {
       return static_cast<Word*>(batch.scratch)[index * words + i];
@@ -132,7 +132,7 @@ struct Settle {
     const Status status = verdict == Status::ok ? batch.status[index] : verdict;
     if (status != Status::ok) {
       share_out(group, words, [&](Word i) { response(i) = 0; });
-    } else if (order.assembly.modulus != Assembly::none) {
+    } else if (order.layout.modulus != RecordLayout::none) {
       share_out(group, words / 2, [&](Word i) {
         const Word low = response(i);
         response(i) = reversed(response(words - 1 - i));
@@ -150,9 +150,9 @@ struct KernelOf {
   using Throughput = Stages<Stage>;
 };
 
-}  // namespace assembly
+}  // namespace records
 
-using AssembleKernel = assembly::KernelOf<assembly::Assemble>;
-using SettleKernel = assembly::KernelOf<assembly::Settle>;
+using BuildRecordsKernel = records::KernelOf<records::Build>;
+using FinalizeKernel = records::KernelOf<records::Finalize>;
 
 }  // namespace gbp::detail

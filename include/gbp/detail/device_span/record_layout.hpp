@@ -11,8 +11,8 @@
 
 namespace gbp::detail {
 
-// An operation's `assembly`. Offsets and sizes are in bytes, and multiples of four.
-struct Assembly {
+// An operation's `gbp_record_layout`. Offsets and sizes are in bytes, and multiples of four.
+struct RecordLayout {
   static constexpr std::uint32_t none = ~0U;
 
   // Goes from the request to the record as it is. It may also be one byte, anywhere. With no
@@ -45,7 +45,7 @@ struct Assembly {
     return messages[0].room() + messages[1].room();
   }
   // Whether it can refuse a request.
-  [[nodiscard]] constexpr bool needs_settling() const {
+  [[nodiscard]] constexpr bool needs_finalizing() const {
     return modulus != none || messages[0].to != none;
   }
 };

@@ -14,7 +14,7 @@ class [[nodiscard]] Awaitable {
 
  public:
   template <class R>
-  Awaitable(FrontDesk& desk, Mailbox* mailbox, R&& request)
+  Awaitable(FrontDesk& desk, CompletionQueueImpl* mailbox, R&& request)
       : desk_{&desk}, mailbox_{mailbox}, request_{std::forward<R>(request)} {}
   Awaitable(Awaitable&&) noexcept = default;
   Awaitable& operator=(Awaitable&&) = delete;
@@ -48,7 +48,7 @@ class [[nodiscard]] Awaitable {
 
  private:
   FrontDesk* desk_;
-  Mailbox* mailbox_;
+  CompletionQueueImpl* mailbox_;
   typename Op::Request request_;
   Result<Response> result_ = Status::pending;
   Ticket ticket_;

@@ -15,9 +15,9 @@
 namespace gbp::detail {
 
 // One channel and the batch on it: the manifest's records, and then those for the stock.
-struct Flight {
+struct BatchSlot {
   std::unique_ptr<StagedChannel> channel;
-  Manifest manifest;
+  RequestList manifest;
   std::size_t claimed = 0;    // entries that the stock expects
   std::size_t for_stock = 0;  // as many, unless there was no randomness
   Timestamp seeded;           // from just before the seed of those entries was drawn
@@ -27,11 +27,11 @@ struct Flight {
   bool blamed = false;   // for this batch
   std::uint64_t progress = 0;  // the channel's, when it last changed
   Clock::time_point progressed;
-  Pacer pacer;
+  PollScheduler pacer;
 
   // Launches as much of the manifest as fits and moves the rest to `backlog`. Adds `refill`
   // entries for the stock, which only a kernel whose input is a Draw has.
-  void launch(const ItemLoops& loops, Manifest& backlog, std::size_t refill, Shape shape,
+  void launch(const ItemLoops& loops, RequestList& backlog, std::size_t refill, Shape shape,
               bool spin) noexcept {
     if (refill != 0) seeded = Timestamp::now();
     BatchPacker packer = channel->packer();

@@ -20,7 +20,7 @@ namespace gbp::detail {
 // may be on different devices.
 class ChannelSource {
  public:
-  ChannelSource(const Recipe& recipe, void* backend, const Options& options) noexcept
+  ChannelSource(const OpVTable& recipe, void* backend, const Options& options) noexcept
       : recipe_{recipe},
         backend_{backend},
         wanted_{{options.max_batch, recipe.arenas != Arenas::none ? options.arena_bytes : 0,
@@ -98,7 +98,7 @@ class ChannelSource {
     return tested;
   }
 
-  const Recipe& recipe_;
+  const OpVTable& recipe_;
   void* const backend_;
   const ChannelOptions wanted_;
   const bool cpu_after_fork_;

@@ -18,32 +18,34 @@ namespace gbp::detail {
 // The main desk, and one for long requests, which is made for the first of them. That one has
 // confined channels and a worker that serves only such desks, so no short request waits for a long
 // one.
-class Desks {
+class DispatcherCore {
  public:
   struct Recipes {
-    const Recipe* main;
-    const Recipe* for_long;  // null if no request is
+    const OpVTable* main;
+    const OpVTable* for_long;  // null if no request is
     std::uint32_t long_arena_bytes;
 
     template <class Op, class B>
     static constexpr Recipes of() {
       if constexpr (HasLongRequests<Op>) {
-        return {&recipe_for<Op, B>, &long_recipe_for<Op, B>, Op::long_arena_bytes};
+        return {&vtable_for<Op, B>, &long_recipe_for<Op, B>, Op::long_arena_bytes};
       } else {
-        return {&recipe_for<Op, B>, nullptr, 0};
+        return {&vtable_for<Op, B>, nullptr, 0};
       }
     }
   };
 
-  Desks(const Recipes& recipes, void* backend, const Options& options)
+  DispatcherCore(const Recipes& recipes, void* backend, const Options& options)
       : recipes_{recipes},
         backend_{backend},
         options_{options},
         health_{options.observer},
         main_{*recipes.main, backend, main_options()} {}
-  Desks(const Desks&) = delete;
-  Desks& operator=(const Desks&) = delete;
-  ~Desks() { close(); }  // both before either goes, as a callback of one may submit to the other
+  DispatcherCore(const DispatcherCore&) = delete;
+  DispatcherCore& operator=(const DispatcherCore&) = delete;
+  ~DispatcherCore() {
+    close();
+  }  // both before either goes, as a callback of one may submit to the other
 
   [[nodiscard]] FrontDesk& main() noexcept { return main_; }
 

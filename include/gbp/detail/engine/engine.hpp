@@ -35,7 +35,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
  public:
   // `backend` is of the recipe's type. Without `workers`, callers take turns as the lead. Without
   // `watch`, only the lead keeps the deadline. Throws std::bad_alloc.
-  Engine(Workers* workers, Workers* watch, const Recipe& recipe, void* backend,
+  Engine(WorkerPool* workers, WorkerPool* watch, const OpVTable& recipe, void* backend,
          const Options& options)
       : intake{recipe.slot, options.max_in_flight},
         stock_{recipe.make_stock ? recipe.make_stock(options.stock) : std::make_unique<Stock>()},
@@ -48,17 +48,17 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
         sharing_{recipe.sizes, recipe.priority, options.max_batch, stations_.size()},
         health_{options.observer},
         watchdog_{intake, *stock_, health_, options.deadline, this} {
-    for (Station& station : stations_) {
+    for (WorkerState& station : stations_) {
       station.backlog.slots.reserve(options.max_batch);
       const bool leads = &station == stations_.data();
       station.flights.resize(leads ? options.streams
-                                   : std::min(options.streams, Sharing::helper_streams));
-      for (Flight& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
+                                   : std::min(options.streams, WorkSplitPolicy::helper_streams));
+      for (BatchSlot& flight : station.flights) flight.manifest.slots.reserve(options.max_batch);
     }
     turned_away_.slots.reserve(options.max_batch);
   }
 
-  Intake intake;
+  SubmissionQueues intake;
   SpanQueue spans;
 
   [[nodiscard]] Stock& stock() const noexcept { return *stock_; }
@@ -108,11 +108,12 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   // See Dispatcher::shut_down.
   bool shut_down(Clock::time_point limit) noexcept {
-    if (Reentry::within(this)) die("a dispatcher was closed or destroyed from its own callback");
+    if (CallbackScope::within(this))
+      die("a dispatcher was closed or destroyed from its own callback");
     const NoCancellation no_cancellation;
     refuse_more();
     bool idle = true;
-    for (Station& station : stations_) idle = clear_by(limit, station) && idle;
+    for (WorkerState& station : stations_) idle = clear_by(limit, station) && idle;
     // A racing submitter that has the lock empties the queues itself.
     if (const std::unique_lock lock{turning_away_, std::try_to_lock}) turn_away_queued(lock);
     stock_->clear();
@@ -122,7 +123,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // See Dispatcher::close.
   void close() noexcept {
     shut_down(never);
-    for (Station& station : stations_) {
+    for (WorkerState& station : stations_) {
       const std::lock_guard lock{station.mutex};
       station.close_channels();
     }
@@ -132,9 +133,9 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   Clock::time_point step(unsigned worker) noexcept override {
     if (worker >= stations_.size() || closed_) return never;
-    Station& station = stations_[worker];
+    WorkerState& station = stations_[worker];
     const std::lock_guard lock{station.mutex};
-    const Reentry inside{this};
+    const CallbackScope inside{this};
     if (worker == lead) is_opening_ = false;
     const Clock::time_point trial = worker == lead ? health_.trial_due() : never;
     // A trial needs the lead's channels idle, so none is launched while one is due.
@@ -165,7 +166,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   // A callback holds a station, and two could wait for each other's.
   Clock::time_point stand_in() noexcept {
-    if (Reentry::any()) return Clock::now();
+    if (CallbackScope::any()) return Clock::now();
     const NoCancellation no_cancellation;
     Clock::time_point due = at_once;
     while (due == at_once) due = step(lead);
@@ -174,11 +175,11 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   // Only on a channel that is open and trusted. All that takes longer is left to the lead.
   void launch_before_lead() noexcept {
-    if (Reentry::any() || health() != Status::ok) return;
-    Station& station = stations_[lead];
+    if (CallbackScope::any() || health() != Status::ok) return;
+    WorkerState& station = stations_[lead];
     std::unique_lock lock{station.mutex, std::try_to_lock};
     if (!lock) return;
-    const auto idle = std::ranges::find_if(station.flights, [](const Flight& flight) {
+    const auto idle = std::ranges::find_if(station.flights, [](const BatchSlot& flight) {
       return flight.channel && !flight.airborne && flight.channel->is_usable();
     });
     if (idle == station.flights.end() || !try_launch(lead, *idle, true)) return;
@@ -193,18 +194,18 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // A caller may be an asynchronous job of OpenSSL's, which has 32 KiB of stack in all.
   void handle_secrets(auto body) noexcept {
     if (workers_ != nullptr) {
-      leaving_no_trace(body);
+      with_stack_wipe(body);
     } else {
-      leaving_no_trace<std::size_t{8} * 1024>(body);
+      with_stack_wipe<std::size_t{8} * 1024>(body);
     }
   }
 
   // Says when to look again.
   Clock::time_point tend_flights(unsigned worker, bool may_launch) noexcept {
-    Station& station = stations_[worker];
+    WorkerState& station = stations_[worker];
     Clock::time_point due = never;
     bool has_idle_channel = false;  // work that comes just after it was passed opens no other
-    for (Flight& flight : station.flights) {
+    for (BatchSlot& flight : station.flights) {
       if (flight.airborne && try_land(station, flight)) due = at_once;
       close_if_suspect(worker, flight);
       const bool is_free = !flight.airborne && (flight.channel || !has_idle_channel);
@@ -224,14 +225,14 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     if (hungry_.load() && hungry_.exchange(false)) wake(lead);
   }
 
-  bool clear_by(Clock::time_point limit, Station& station) noexcept {
+  bool clear_by(Clock::time_point limit, WorkerState& station) noexcept {
     std::unique_lock lock{station.mutex, std::defer_lock};
     while (!lock.try_lock()) {
       if (Clock::now() > limit) return false;
       std::this_thread::sleep_for(std::chrono::microseconds{100});
     }
-    const Reentry inside{this};
-    for (Flight& flight : station.flights) {
+    const CallbackScope inside{this};
+    for (BatchSlot& flight : station.flights) {
       while (flight.airborne && !try_land(station, flight) && Clock::now() <= limit) {
         std::this_thread::sleep_until(flight.pacer.next_look(Clock::now()));
       }
@@ -243,7 +244,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   // Fails the requests of a batch that is overdue, and while the lead has one, all that arrive. The
   // back end is blamed only if it has done nothing at all for as long, as it may just have much to
   // do. Says when to look again.
-  Clock::time_point watch_over(unsigned worker, Flight& flight) noexcept {
+  Clock::time_point watch_over(unsigned worker, BatchSlot& flight) noexcept {
     const Clock::time_point now = Clock::now();
     if (options_.deadline.count() == 0) return flight.pacer.next_look(now);
     if (flight.has_progressed(now)) watchdog_.note_progress();
@@ -279,7 +280,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     return opened;
   }
 
-  bool open_further_channel(Flight& flight, std::size_t stream) noexcept {
+  bool open_further_channel(BatchSlot& flight, std::size_t stream) noexcept {
     flight.tested_at = health_.faults();
     if (health() != Status::ok) return false;
     const Status opened =
@@ -296,7 +297,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
 
   // A channel that was tested before the latest fault may be its cause; the trial replaces the
   // lead's. A helper with a backlog keeps its channel, as it might not get another.
-  void close_if_suspect(unsigned worker, Flight& flight) noexcept {
+  void close_if_suspect(unsigned worker, BatchSlot& flight) noexcept {
     const bool helps = worker != lead;
     if (!flight.channel || flight.airborne || (helps && stations_[worker].backlog.size() != 0))
       return;
@@ -306,7 +307,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   }
 
   // Gives back the pinned memory that a burst called for. Says when to look again.
-  Clock::time_point close_if_unused(Flight& flight) noexcept {
+  Clock::time_point close_if_unused(BatchSlot& flight) noexcept {
     const Clock::time_point deadline = flight.pacer.last_launch() + options_.linger;
     if (Clock::now() < deadline) return deadline;
     if (flight.channel->is_slow_to_close()) return Clock::now() + std::chrono::milliseconds{100};
@@ -314,11 +315,12 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     return never;
   }
 
-  bool try_launch(unsigned worker, Flight& flight, bool spin) noexcept {
+  bool try_launch(unsigned worker, BatchSlot& flight, bool spin) noexcept {
     if (closed_) return false;
-    Station& station = stations_[worker];
+    WorkerState& station = stations_[worker];
     const auto stream = static_cast<std::size_t>(&flight - station.flights.data());
-    if (stream >= Sharing::helper_streams && sharing_.is_saturated(helpers_batches_)) return false;
+    if (stream >= WorkSplitPolicy::helper_streams && sharing_.is_saturated(helpers_batches_))
+      return false;
 
     // Asks to be woken before it looks: see Producer::push.
     if (worker == lead && !hungry_.load()) hungry_ = true;
@@ -356,7 +358,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     return true;
   }
 
-  void gather(Manifest& manifest, Manifest& backlog) noexcept {
+  void gather(RequestList& manifest, RequestList& backlog) noexcept {
     if (backlog.size() != 0) {
       std::swap(manifest, backlog);
       return;
@@ -370,7 +372,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
     manifest.part = spans.claim(limit - manifest.size());
   }
 
-  bool try_land(const Station& station, Flight& flight) noexcept {
+  bool try_land(const WorkerState& station, BatchSlot& flight) noexcept {
     const Status outcome = flight.channel->poll();
     if (outcome == Status::pending) return false;
     const Clock::time_point now = Clock::now();
@@ -410,7 +412,7 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   }
 
   // Whether there were any.
-  bool fail_waiting(Manifest& manifest, Status why) noexcept {
+  bool fail_waiting(RequestList& manifest, Status why) noexcept {
     stock_->landed(0, {});
     gather(manifest, stations_[lead].backlog);
     const bool any = manifest.size() != 0;
@@ -419,36 +421,36 @@ class Engine final : public Task, public std::enable_shared_from_this<Engine> {
   }
 
   void turn_away_queued(const std::unique_lock<std::mutex>& /*on_turning_away*/) noexcept {
-    const Reentry inside{this};
-    Manifest none;
+    const CallbackScope inside{this};
+    RequestList none;
     for (gather(turned_away_, none); turned_away_.size() != 0; gather(turned_away_, none)) {
       end_all(turned_away_, Status::shut_down);
     }
   }
 
-  void end_all(Manifest& manifest, Status why) noexcept {
+  void end_all(RequestList& manifest, Status why) noexcept {
     recipe_.loops.fail(manifest, why);
     deliver(manifest);
   }
 
-  void deliver(Manifest& manifest) noexcept {
+  void deliver(RequestList& manifest) noexcept {
     manifest.deliver(spans, recipe_.slot.size, shared_from_this());
   }
 
   // Submitters read the first two, and nobody writes this line.
   alignas(cache_line) const std::unique_ptr<Stock> stock_;
-  Workers* const workers_;  // outlives close(), after which no worker touches it through us
-  Workers* const watch_;    // likewise
-  const Recipe& recipe_;
+  WorkerPool* const workers_;  // outlives close(), after which no worker touches it through us
+  WorkerPool* const watch_;    // likewise
+  const OpVTable& recipe_;
   const Options options_;
   ChannelSource source_;
-  std::vector<Station> stations_;
-  const Sharing sharing_;
+  std::vector<WorkerState> stations_;
+  const WorkSplitPolicy sharing_;
   Health health_;
   bool is_opening_ = false;  // the lead's: the back end has said `pending`
   std::atomic<bool> said_wrong_{false};
   std::mutex turning_away_;
-  Manifest turned_away_;  // has its capacity from the start, as closing must not allocate
+  RequestList turned_away_;  // has its capacity from the start, as closing must not allocate
 
   alignas(cache_line) std::atomic<unsigned> helpers_batches_{0};  // in flight
 

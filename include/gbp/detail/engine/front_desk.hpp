@@ -18,10 +18,11 @@ namespace gbp::detail {
 // Each `Op` below must be the operation of the recipe.
 class FrontDesk {
  public:
-  FrontDesk(const Recipe& recipe, void* backend, const Options& options)
-      : workers_{options.own_threads ? Workers::shared(duty_for(recipe)) : nullptr},
-        watch_{workers_ && options.deadline.count() != 0 ? Workers::shared(Workers::Duty::deadlines)
-                                                         : nullptr},
+  FrontDesk(const OpVTable& recipe, void* backend, const Options& options)
+      : workers_{options.own_threads ? WorkerPool::shared(duty_for(recipe)) : nullptr},
+        watch_{workers_ && options.deadline.count() != 0
+                   ? WorkerPool::shared(WorkerPool::PoolKind::deadlines)
+                   : nullptr},
         engine_{std::make_shared<Engine>(workers_.get(), watch_.get(), recipe, backend, options)} {
     if (workers_) workers_->attach(engine_);
     try {
@@ -66,7 +67,7 @@ class FrontDesk {
   // Either refuses the request and drops the callback, or sets `ticket` before the callback can
   // run.
   template <class Op, class R, class Callback>
-  Status submit(R&& request, Mailbox* mailbox, Callback&& callback, Ticket& ticket) {
+  Status submit(R&& request, CompletionQueueImpl* mailbox, Callback&& callback, Ticket& ticket) {
     if (const Status screened = screen<Op>(request); screened != Status::ok) return screened;
     if (const Status admitted = engine_->admit(); admitted != Status::ok) return admitted;
     Producer& producer = engine_->intake.producer();
@@ -91,7 +92,7 @@ class FrontDesk {
   Result<typename Op::Response> call(R&& request) {
     if (would_deadlock()) return call_without_waiting<Op>(request);
     const NoCancellation no_cancellation;
-    Rendezvous<typename Op::Response> answer;
+    BlockingResult<typename Op::Response> answer;
     Ticket unused;
     const Status submitted =
         submit<Op>(std::forward<R>(request), nullptr, answer.callback(), unused);
@@ -119,14 +120,14 @@ class FrontDesk {
   }
 
  private:
-  static Workers::Duty duty_for(const Recipe& recipe) noexcept {
-    if (recipe.is_for_long_requests) return Workers::Duty::long_requests;
-    return recipe.priority == Priority::confined ? Workers::Duty::slow_operations
-                                                 : Workers::Duty::quick_operations;
+  static WorkerPool::PoolKind duty_for(const OpVTable& recipe) noexcept {
+    if (recipe.is_for_long_requests) return WorkerPool::PoolKind::long_requests;
+    return recipe.priority == Priority::confined ? WorkerPool::PoolKind::slow_operations
+                                                 : WorkerPool::PoolKind::quick_operations;
   }
 
   [[nodiscard]] bool would_deadlock() const noexcept {
-    return Workers::is_worker_thread() || (!workers_ && Reentry::any());
+    return WorkerPool::is_worker_thread() || (!workers_ && CallbackScope::any());
   }
 
   // Not inlined: its copies of the response would treble call()'s frame, on what may be the small
@@ -188,15 +189,15 @@ class FrontDesk {
   bool serve_from_stock([[maybe_unused]] SlotFor<Op>& slot) noexcept {
     if constexpr (Precomputes<Op>) {
       // A callback that submits again would recurse for as long as the stock lasts.
-      if (slot.mailbox == nullptr && Reentry::any()) return false;
+      if (slot.mailbox == nullptr && CallbackScope::any()) return false;
       const auto status = use_stock<Op>(slot.request, slot.response, false);
       if (!status) return false;
       slot.status = *status;
       if (slot.mailbox == nullptr) {
-        const Reentry inside{engine_.get()};
+        const CallbackScope inside{engine_.get()};
         slot.end();
       } else {
-        Mailbox::Run one;
+        CompletionQueueImpl::Run one;
         one.append(slot);
         slot.mailbox->post(one, engine_);
       }
@@ -206,8 +207,8 @@ class FrontDesk {
   }
 
   const ProcessTag process_ = ProcessTag::current();
-  const std::shared_ptr<Workers> workers_;  // null if the callers do their work
-  const std::shared_ptr<Workers> watch_;    // null then too, and without a deadline
+  const std::shared_ptr<WorkerPool> workers_;  // null if the callers do their work
+  const std::shared_ptr<WorkerPool> watch_;    // null then too, and without a deadline
   const std::shared_ptr<Engine> engine_;
 };
 

@@ -14,7 +14,7 @@ namespace gbp::detail {
 // is then `pending` has a record, in manifest order. The others were turned away, and only wait to
 // be delivered.
 template <class Op>
-std::size_t pack_all(const Manifest& manifest, const StagedChannel& channel,
+std::size_t pack_all(const RequestList& manifest, const StagedChannel& channel,
                      BatchPacker& packer) noexcept {
   return manifest.for_each<Op, false>([&](const auto& request, auto& response, Status& status,
                                           bool abandoned) {
@@ -30,7 +30,8 @@ std::size_t pack_all(const Manifest& manifest, const StagedChannel& channel,
 // Gives each request its response or its failure, now that the batch has ended with `outcome`.
 // Returns that, or else a request's failure that is the device's fault.
 template <class Op>
-Status unpack_all(const Manifest& manifest, const StagedChannel& channel, Status outcome) noexcept {
+Status unpack_all(const RequestList& manifest, const StagedChannel& channel,
+                  Status outcome) noexcept {
   const Unpacker unpacker = channel.unpacker();
   const auto outs = channel.outs<OutOf<Op>>();
   std::size_t record = 0;
@@ -56,7 +57,7 @@ Status unpack_all(const Manifest& manifest, const StagedChannel& channel, Status
 }
 
 template <class Op>
-void fail_all(const Manifest& manifest, Status why) noexcept {
+void fail_all(const RequestList& manifest, Status why) noexcept {
   manifest.for_each<Op, true>([&](const auto&, auto& response, Status& status, bool) {
     ct::wipe(response);
     status = why;
@@ -65,9 +66,9 @@ void fail_all(const Manifest& manifest, Status why) noexcept {
 }
 
 struct ItemLoops {
-  std::size_t (*pack)(const Manifest&, const StagedChannel&, BatchPacker&) noexcept;
-  Status (*unpack)(const Manifest&, const StagedChannel&, Status outcome) noexcept;
-  void (*fail)(const Manifest&, Status why) noexcept;
+  std::size_t (*pack)(const RequestList&, const StagedChannel&, BatchPacker&) noexcept;
+  Status (*unpack)(const RequestList&, const StagedChannel&, Status outcome) noexcept;
+  void (*fail)(const RequestList&, Status why) noexcept;
 
   template <class Op>
   static constexpr ItemLoops of() {

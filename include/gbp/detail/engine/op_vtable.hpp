@@ -16,7 +16,7 @@ namespace gbp::detail {
 
 // All that an Engine knows of its operation and its back end. With this, the machinery is compiled
 // once, however many operations a program has. Nothing here is called for a single item.
-struct Recipe {  // NOLINT(cppcoreguidelines-pro-type-member-init): recipe_for names every member
+struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): vtable_for names every member
   RecordSizes sizes;
   Arenas arenas;
   Priority priority;
@@ -24,7 +24,7 @@ struct Recipe {  // NOLINT(cppcoreguidelines-pro-type-member-init): recipe_for n
   bool trusts_keys;  // or else a wrong result may be the key's doing, and not the device's
   PooledType slot;
   ItemLoops loops;
-  KnownAnswers known_answers;
+  SelfTestRunner known_answers;
   Result<std::unique_ptr<Channel>> (*open)(void* backend, const ChannelOptions&);
   CpuBatch (*make_cpu_batch)(Extent capacity);
   std::unique_ptr<Stock> (*make_stock)(std::uint32_t capacity);  // null for an online operation
@@ -39,26 +39,26 @@ Result<std::unique_ptr<Channel>> open_on(void* backend, const ChannelOptions& wa
 }
 
 template <class Op, class B>
-inline constexpr Recipe recipe_for = [] {
+inline constexpr OpVTable vtable_for = [] {
   using K = KernelOf<Op>;
-  Recipe recipe{.sizes = RecordSizes::of<K>(),
-                .arenas = arenas_of<Op>(),
-                .priority = priority_of<Op>(),
-                .is_for_long_requests = false,
-                .trusts_keys = !HasUncheckedKeys<Op>,
-                .slot = pooled_type<SlotFor<Op>>,
-                .loops = ItemLoops::of<Op>(),
-                .known_answers = KnownAnswers::of<Op>(),
-                .open = &open_on<K, B>,
-                .make_cpu_batch = &CpuBatch::of<K>,
-                .make_stock = nullptr};
+  OpVTable recipe{.sizes = RecordSizes::of<K>(),
+                  .arenas = arenas_of<Op>(),
+                  .priority = priority_of<Op>(),
+                  .is_for_long_requests = false,
+                  .trusts_keys = !HasUncheckedKeys<Op>,
+                  .slot = pooled_type<SlotFor<Op>>,
+                  .loops = ItemLoops::of<Op>(),
+                  .known_answers = SelfTestRunner::of<Op>(),
+                  .open = &open_on<K, B>,
+                  .make_cpu_batch = &CpuBatch::of<K>,
+                  .make_stock = nullptr};
   if constexpr (Precomputes<Op>) recipe.make_stock = &StockOf<OutOf<Op>>::make;
   return recipe;
 }();
 
 template <class Op, class B>
-inline constexpr Recipe long_recipe_for = [] {
-  Recipe recipe = recipe_for<Op, B>;
+inline constexpr OpVTable long_recipe_for = [] {
+  OpVTable recipe = vtable_for<Op, B>;
   recipe.priority = Priority::confined;
   recipe.is_for_long_requests = true;
   return recipe;

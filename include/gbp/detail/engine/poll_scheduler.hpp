@@ -13,7 +13,7 @@ namespace gbp::detail {
 // Decides when to look at a running batch. Spinning through it would cost a core, and a driver's
 // sleeping wait adds 130 us or more. So the worker sleeps until shortly before a batch of this size
 // usually ends, spins for a while, and then goes back to naps.
-class Pacer {
+class PollScheduler {
  public:
   void launched(std::uint32_t items, Clock::time_point now, bool may_spin) noexcept {
     may_spin_ = may_spin;

@@ -15,7 +15,7 @@
 namespace gbp::detail {
 
 // The requests that a worker holds: single ones, then a part of a whole-span call.
-struct Manifest {
+struct RequestList {
   std::vector<Slot*> slots;
   SpanPart part;
 
@@ -51,7 +51,7 @@ struct Manifest {
   }
 
   // Moves all but the first `count` requests to the empty `rest`, within its capacity.
-  void keep_first(std::size_t count, Manifest& rest) noexcept {
+  void keep_first(std::size_t count, RequestList& rest) noexcept {
     if (count < slots.size()) {
       rest.slots.assign(slots.begin() + static_cast<std::ptrdiff_t>(count), slots.end());
       slots.resize(count);
@@ -67,9 +67,9 @@ struct Manifest {
     spans.finish(part);
     part = {};
     const ProcessTag process = ProcessTag::current();
-    Tally released;
+    DeferredCounter released;
     for (std::size_t i = 0; i < slots.size();) {
-      Mailbox* const mailbox = slots[i]->mailbox;
+      CompletionQueueImpl* const mailbox = slots[i]->mailbox;
       if (mailbox == nullptr) {
         if (i + 4 < slots.size()) prefetch_for_writing(slots[i + 4], slot_size);
         if (i + 2 < slots.size() && slots[i + 2]->prefetch_ending != nullptr) {
@@ -79,7 +79,7 @@ struct Manifest {
         if (!process.is_current()) die("a forked child returned from a callback into a dispatcher");
         continue;
       }
-      Mailbox::Run run;
+      CompletionQueueImpl::Run run;
       while (i < slots.size() && slots[i]->mailbox == mailbox) run.append(*slots[i++]);
       mailbox->post(run, memory);
     }

@@ -20,9 +20,9 @@ namespace gbp::detail {
 // process that was stopped. Nor is one blamed for a long queue, while it gets through batches.
 class Watchdog final : public Task {
  public:
-  // Callbacks run on behalf of `engine`: see Reentry.
-  Watchdog(const Intake& intake, const Stock& stock, Health& health, Clock::duration deadline,
-           const void* engine)
+  // Callbacks run on behalf of `engine`: see CallbackScope.
+  Watchdog(const SubmissionQueues& intake, const Stock& stock, Health& health,
+           Clock::duration deadline, const void* engine)
       : intake_{intake},
         stock_{stock},
         health_{health},
@@ -75,7 +75,7 @@ class Watchdog final : public Task {
   }
 
   bool look_at_requests() noexcept {
-    const Reentry inside{engine_};
+    const CallbackScope inside{engine_};
     bool any = false;
     intake_.for_each_slot([&](Slot& slot) {
       const auto use = slot.waiting_use();
@@ -89,7 +89,7 @@ class Watchdog final : public Task {
   }
 
   std::atomic<bool> armed_{false};
-  const Intake& intake_;
+  const SubmissionQueues& intake_;
   const Stock& stock_;
   Health& health_;
   const Clock::duration period_;

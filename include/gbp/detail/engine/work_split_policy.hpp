@@ -12,12 +12,13 @@ namespace gbp::detail {
 // hundreds wait, and takes them all. Records of a kilobyte cost a worker more time than they cost
 // the device, so several workers share a burst of them, and under load the driver's calls are what
 // must be saved.
-class Sharing {
+class WorkSplitPolicy {
  public:
   // The lead's many streams keep small batches from waiting. A helper's batches are large.
   static constexpr unsigned helper_streams = 2;
 
-  Sharing(RecordSizes sizes, Priority priority, std::size_t max_batch, std::size_t workers) noexcept
+  WorkSplitPolicy(RecordSizes sizes, Priority priority, std::size_t max_batch,
+                  std::size_t workers) noexcept
       : max_batch_{max_batch},
         workers_{workers},
         is_large_{priority == Priority::foreground && sizes.in + sizes.out >= large_record},

@@ -35,20 +35,20 @@ class Task {
   virtual Clock::time_point step(unsigned worker) noexcept = 0;
 
  private:
-  friend class Workers;
-  bool is_detached_ = false;  // guarded by the mutex of its Workers
+  friend class WorkerPool;
+  bool is_detached_ = false;  // guarded by the mutex of its WorkerPool
 };
 
 // Worker 0 leads, and the others help under load. Each starts when it is first woken, and all end
 // with the last user of the pool.
-class Workers {
+class WorkerPool {
  public:
   static constexpr unsigned limit = 16;
 
-  Workers() = default;
-  Workers(const Workers&) = delete;
-  Workers& operator=(const Workers&) = delete;
-  ~Workers() {
+  WorkerPool() = default;
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool() {
     {
       const std::lock_guard lock{mutex_};
       stopping_ = true;
@@ -61,18 +61,23 @@ class Workers {
 
   // Slow operations have a pool of their own, so that no other waits while they pack a batch or
   // test a channel. So have long requests, whose packing takes longer still.
-  enum class Duty : std::uint8_t { quick_operations, slow_operations, long_requests, deadlines };
+  enum class PoolKind : std::uint8_t {
+    quick_operations,
+    slow_operations,
+    long_requests,
+    deadlines
+  };
 
-  static std::shared_ptr<Workers> shared(Duty duty) {
+  static std::shared_ptr<WorkerPool> shared(PoolKind duty) {
     struct Registry {
       std::mutex mutex{};
-      std::array<std::weak_ptr<Workers>, 4> pools{};
+      std::array<std::weak_ptr<WorkerPool>, 4> pools{};
     };
     Registry& registry = process_wide<Registry>().get();
     const std::lock_guard lock{registry.mutex};
-    std::weak_ptr<Workers>& known = registry.pools[static_cast<std::size_t>(duty)];
+    std::weak_ptr<WorkerPool>& known = registry.pools[static_cast<std::size_t>(duty)];
     auto pool = known.lock();
-    if (!pool) known = pool = std::make_shared<Workers>();
+    if (!pool) known = pool = std::make_shared<WorkerPool>();
     return pool;
   }
 

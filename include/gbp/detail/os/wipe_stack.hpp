@@ -30,7 +30,7 @@ __attribute__((noinline)) void call_in_own_frame(Body& body) noexcept {
 // copies of secrets there, and a thread's stack is neither wiped on fork nor left out of core
 // dumps. `Depth` must cover the body's frames, and fit the thread's stack.
 template <std::size_t Depth = std::size_t{16} * 1024, class Body>
-void leaving_no_trace(Body body) noexcept {
+void with_stack_wipe(Body body) noexcept {
   call_in_own_frame(body);
 #if defined(__OPTIMIZE__) && !defined(GBP_ADDRESS_SANITIZER)
   wipe_stack<Depth>();

@@ -10,12 +10,12 @@ namespace gbp::detail {
 
 // Where a blocking call waits for its result.
 template <class Response>
-class Rendezvous {
+class BlockingResult {
  public:
   struct Callback {
     // The caller may submit again the moment it wakes, and has no ticket that needs the slot.
     static constexpr bool runs_after_release = true;
-    Rendezvous* place;
+    BlockingResult* place;
 
     void operator()(Result<Response>&& result) const {
       const std::lock_guard lock{place->mutex_};

@@ -23,32 +23,32 @@ enum class Abandoned : std::uint8_t {
 namespace gbp::detail {
 
 // Marks, while it lives, that this thread is running user code on behalf of `subject`.
-class Reentry {
+class CallbackScope {
  public:
-  explicit Reentry(const void* subject) noexcept : subject_{subject}, outer_{innermost_} {
+  explicit CallbackScope(const void* subject) noexcept : subject_{subject}, outer_{innermost_} {
     innermost_ = this;
   }
-  Reentry(const Reentry&) = delete;
-  Reentry& operator=(const Reentry&) = delete;
-  ~Reentry() { innermost_ = outer_; }
+  CallbackScope(const CallbackScope&) = delete;
+  CallbackScope& operator=(const CallbackScope&) = delete;
+  ~CallbackScope() { innermost_ = outer_; }
 
   [[nodiscard]] static bool any() noexcept { return innermost_ != nullptr; }
 
   [[nodiscard]] static bool within(const void* subject) noexcept {
-    for (const Reentry* level = innermost_; level != nullptr; level = level->outer_) {
+    for (const CallbackScope* level = innermost_; level != nullptr; level = level->outer_) {
       if (level->subject_ == subject) return true;
     }
     return false;
   }
 
  private:
-  static inline thread_local const Reentry* innermost_ = nullptr;
+  static inline thread_local const CallbackScope* innermost_ = nullptr;
 
   const void* subject_;
-  const Reentry* outer_;
+  const CallbackScope* outer_;
 };
 
-class Mailbox;
+class CompletionQueueImpl;
 
 // A use of a Completion goes from `waiting` to `running` or `abandoned`, whichever side is first,
 // and then to `idle`. One that misses its deadline is `expiring` while its callback is told so, and
@@ -61,10 +61,10 @@ class Completion {
     discard,  // the same without running it
     expire,   // only run it, with `timed_out`, as a worker may be using the rest of the slot
   };
-  using End = void (*)(Completion&, Ending, Tally& released) noexcept;
+  using End = void (*)(Completion&, Ending, DeferredCounter& released) noexcept;
 
   // Submitter, before it publishes the request. Returns the number that abandon() takes.
-  std::uint64_t begin(End how, Mailbox* destination) noexcept {
+  std::uint64_t begin(End how, CompletionQueueImpl* destination) noexcept {
     end_ = how;
     mailbox = destination;
     const std::uint64_t use = (state_.load(std::memory_order_relaxed) | (next_use - 1)) + 1;
@@ -74,7 +74,7 @@ class Completion {
   }
 
   // Whoever holds the request, exactly once.
-  void end(Tally& released) noexcept {
+  void end(DeferredCounter& released) noexcept {
     const std::uint64_t use = state_.load(std::memory_order_relaxed) & ~phases;
     std::uint64_t seen = use | waiting;
     const bool wanted =
@@ -87,7 +87,7 @@ class Completion {
 
   // The same, with the slot free for reuse on return.
   void end() noexcept {
-    Tally alone;
+    DeferredCounter alone;
     end(alone);
   }
 
@@ -103,7 +103,7 @@ class Completion {
       return Abandoned::in_time;
     }
     while (seen == (use | running) || seen == (use | expiring)) {
-      if (Reentry::any()) return Abandoned::while_running;
+      if (CallbackScope::any()) return Abandoned::while_running;
       std::this_thread::yield();
       seen = state_.load(std::memory_order_acquire);
     }
@@ -124,7 +124,7 @@ class Completion {
   void expire(std::uint64_t use) noexcept {
     std::uint64_t seen = use | waiting;
     if (!state_.compare_exchange_strong(seen, use | expiring, std::memory_order_acq_rel)) return;
-    Tally none;
+    DeferredCounter none;
     end_(*this, Ending::expire, none);
     state_.store(use | abandoned, std::memory_order_release);
   }
@@ -133,8 +133,8 @@ class Completion {
     return (state_.load(std::memory_order_relaxed) & phases) == abandoned;
   }
 
-  Mailbox* mailbox = nullptr;  // where to end it; null for the thread that finishes it
-  Completion* next = nullptr;  // its neighbour there
+  CompletionQueueImpl* mailbox = nullptr;  // where to end it; null for the thread that finishes it
+  Completion* next = nullptr;              // its neighbour there
 
  private:
   static constexpr std::uint64_t idle = 0, waiting = 1, running = 2, abandoned = 3, expiring = 4;

@@ -23,7 +23,7 @@
 namespace gbp::detail {
 
 // Finished requests on their way to an event loop. Workers post a run of them under one lock.
-class Mailbox {
+class CompletionQueueImpl {
  public:
   struct Run {
     Completion* first = nullptr;
@@ -42,15 +42,15 @@ class Mailbox {
   };
 
   // Throws std::system_error and std::bad_alloc.
-  Mailbox() : event_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
+  CompletionQueueImpl() : event_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
     if (!event_) throw std::system_error{errno, std::generic_category(), "gbp: eventfd"};
     memory_.reserve(usual_owners);
     spare_.reserve(usual_owners);
   }
-  Mailbox(const Mailbox&) = delete;
-  Mailbox& operator=(const Mailbox&) = delete;
-  ~Mailbox() {
-    if (Reentry::within(this)) die("a CompletionQueue was destroyed from its own callback");
+  CompletionQueueImpl(const CompletionQueueImpl&) = delete;
+  CompletionQueueImpl& operator=(const CompletionQueueImpl&) = delete;
+  ~CompletionQueueImpl() {
+    if (CallbackScope::within(this)) die("a CompletionQueue was destroyed from its own callback");
     while (expected_.load(std::memory_order_acquire) != 0 && process_.is_current()) {
       {
         std::unique_lock lock{mutex_};
@@ -87,7 +87,7 @@ class Mailbox {
       run = std::exchange(posted_, {});
       memory = std::exchange(memory_, std::move(spare_));
     }
-    const Reentry inside{this};
+    const CallbackScope inside{this};
     std::size_t ended = 0;
     // If a callback forks, the rest are the parent's.
     for (Completion* request = run.first; request != nullptr && process_.is_current(); ++ended) {

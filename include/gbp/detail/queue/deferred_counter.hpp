@@ -7,12 +7,12 @@ namespace gbp::detail {
 
 // Saves up increments of a shared counter, so that a run of them moves its cache line once. The
 // counter must outlive the tally.
-class Tally {
+class DeferredCounter {
  public:
-  Tally() = default;
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  ~Tally() { flush(); }
+  DeferredCounter() = default;
+  DeferredCounter(const DeferredCounter&) = delete;
+  DeferredCounter& operator=(const DeferredCounter&) = delete;
+  ~DeferredCounter() { flush(); }
 
   void increment(std::atomic<std::uint32_t>& counter) noexcept {
     if (&counter != counter_ || saved_ == longest_run) flush();

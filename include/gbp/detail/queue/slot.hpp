@@ -63,7 +63,7 @@ struct alignas(cache_line) SlotFor : Slot {
     }
   }
 
-  void give_back(Tally& released) noexcept {
+  void give_back(DeferredCounter& released) noexcept {
     ct::wipe(request);
     ct::wipe(response);
     status = Status::pending;
@@ -71,7 +71,7 @@ struct alignas(cache_line) SlotFor : Slot {
   }
 
   void give_back() noexcept {
-    Tally alone;
+    DeferredCounter alone;
     give_back(alone);
   }
 
@@ -83,7 +83,7 @@ struct alignas(cache_line) SlotFor : Slot {
   }
 
   template <class F>
-  static void end_with(Completion& completion, Ending ending, Tally& released) noexcept {
+  static void end_with(Completion& completion, Ending ending, DeferredCounter& released) noexcept {
     auto& slot = static_cast<SlotFor&>(completion);
     F* callback = std::launder(reinterpret_cast<F*>(slot.held_callback.data()));
     const bool wanted = ending == Ending::deliver;

@@ -105,13 +105,13 @@ class Producer {
 };
 
 // A list of producers that only grows. One whose thread has ended goes to the next new thread.
-class Intake {
+class SubmissionQueues {
  public:
-  Intake(const PooledType& slot, std::uint32_t max_in_flight) noexcept
+  SubmissionQueues(const PooledType& slot, std::uint32_t max_in_flight) noexcept
       : slot_{slot}, max_in_flight_{max_in_flight} {}
-  Intake(const Intake&) = delete;
-  Intake& operator=(const Intake&) = delete;
-  ~Intake() {
+  SubmissionQueues(const SubmissionQueues&) = delete;
+  SubmissionQueues& operator=(const SubmissionQueues&) = delete;
+  ~SubmissionQueues() {
     for (Producer* producer = newest_; producer != nullptr;) {
       producer->lease->owner = nullptr;
       delete std::exchange(producer, producer->next);

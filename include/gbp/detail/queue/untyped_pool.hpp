@@ -86,12 +86,12 @@ class UntypedPool {
   }
 
   bool release(Id id) noexcept {
-    Tally alone;
+    DeferredCounter alone;
     return release(id, alone);
   }
 
   // The same for one of many: the object may count as in use until the tally ends.
-  bool release(Id id, Tally& tally) noexcept {
+  bool release(Id id, DeferredCounter& tally) noexcept {
     if (address_of(id) == nullptr) return false;
     generation(id.index).store(id.generation + 1, std::memory_order_release);
     tally.increment(released_);

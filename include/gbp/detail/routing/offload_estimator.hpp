@@ -38,7 +38,7 @@ struct ThreadMeter {
 // of the time since. A thread whose requests come in bursts is behind its pace between them, on
 // either path, so a trial may fall behind by twice the lull that was seen inline.
 template <class Meter>
-class LoadGauge {
+class OffloadEstimator {
  public:
   // Call for every request that could be offloaded.
   [[nodiscard]] bool offloads(Clock::duration cost, Clock::time_point now) noexcept {

@@ -11,12 +11,12 @@ namespace gbp::detail {
 
 // A thread's load is its own, whichever routers it goes through.
 // NOLINTNEXTLINE(cert-err58-cpp): constinit cannot throw
-inline constinit thread_local LoadGauge<ThreadMeter> thread_load;
+inline constinit thread_local OffloadEstimator<ThreadMeter> thread_load;
 
 // One thread's part of a Router.
-class Lane {
+class RouterThreadState {
  public:
-  Lane(Clock::duration cost, std::size_t least_window) noexcept
+  RouterThreadState(Clock::duration cost, std::size_t least_window) noexcept
       : cost_{cost}, window_{std::chrono::milliseconds{2} + 16 * cost, least_window} {}
 
   [[nodiscard]] bool wants_to_offload() noexcept {

@@ -21,7 +21,7 @@ struct HashOperation {
   static constexpr std::uint32_t largest_batch = largest_message_batch;
   using Request = R;
   using DeviceRequest = OnCard;
-  static constexpr Assembly assembly{.fields = {{{0, 0, sizeof(OnCard)}}}};
+  static constexpr RecordLayout gbp_record_layout{.fields = {{{0, 0, sizeof(OnCard)}}}};
 
   static Status screen(const Request& request) noexcept {
     return longest_part(request) > longest_message ? Status::too_large : Status::ok;

@@ -74,7 +74,7 @@ class SigningKey {
     const auto held = std::allocate_shared<Held>(allocator);
     const auto work = std::make_unique<detail::Wiped<Preparation>>();
     bool valid = false;
-    detail::leaving_no_trace<stack_depth>(
+    detail::with_stack_wipe<stack_depth>(
         [&] { valid = work->value.run(given, held->prepared.value); });
     if (!valid) return Status::invalid_input;
     held->public_key = work->value.key().public_key;

@@ -59,13 +59,13 @@ class CpuKey {
     ct::wipe(key_.parts.z);
   }
   void recall_secrets(const ExpandedKey<P>& key) noexcept {
-    leaving_no_trace<256>([&] { copy_bytes<sizeof key>(Lane{}, &key_.parts, key.data()); });
+    with_stack_wipe<256>([&] { copy_bytes<sizeof key>(Lane{}, &key_.parts, key.data()); });
   }
 
   // Whether both vectors pass the modulus check, which the standard does not ask of a private key.
   [[nodiscard]] bool is_canonical() const noexcept {
     bool reduced = false;
-    leaving_no_trace<stack_depth>([&] { reduced = is_reduced<P>(Lane{}, key_.parts.s); });
+    with_stack_wipe<stack_depth>([&] { reduced = is_reduced<P>(Lane{}, key_.parts.s); });
     return reduced && is_reduced<P>(Lane{}, key_.parts.public_key);
   }
 
@@ -101,7 +101,7 @@ class CpuKey {
   using Lane = LoopGroup<1>;
 
   static void in_session(auto steps) noexcept {
-    leaving_no_trace<stack_depth>([&] {
+    with_stack_wipe<stack_depth>([&] {
       Session<P> session;  // NOLINT(cppcoreguidelines-pro-type-member-init): steps write, then read
       steps(session);
     });

@@ -52,7 +52,7 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
   };
   using DeviceRequest = PublicKey<P>;
   using DeviceResponse = Encapsulation<P>;
-  static constexpr Assembly assembly{
+  static constexpr RecordLayout gbp_record_layout{
       .fields = {{{offsetof(EncapsInput<P>, key), 0, sizeof(DeviceRequest)}}},
       .draw = offsetof(EncapsInput<P>, draw)};
 

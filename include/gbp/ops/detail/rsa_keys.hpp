@@ -71,7 +71,7 @@ class SigningKey {
                                     const Allocator& allocator = {}) noexcept try {
     const auto key = std::allocate_shared<detail::Wiped<Prepared>>(allocator);
     bool valid = false;
-    detail::leaving_no_trace<stack_depth>(
+    detail::with_stack_wipe<stack_depth>(
         [&] { valid = detail::pkcs1::prepare(numbers, key->value); });
     if (!valid) return Status::invalid_input;
     return SigningKey{{key, &key->value}};

@@ -13,7 +13,7 @@ namespace gbp::detail {
 // A channel on one of several cards, which keeps their roster up to date.
 class CardChannel final : public Channel {
  public:
-  CardChannel(CardRoster& roster, std::size_t card, std::unique_ptr<Channel> inner,
+  CardChannel(DeviceTable& roster, std::size_t card, std::unique_ptr<Channel> inner,
               RecordSizes sizes)
       : roster_{roster}, card_{card}, opened_at_{roster.faults(card)}, staging_{inner->staging()} {
     inner_.emplace_back(std::move(inner), sizes, Extent{});
@@ -65,11 +65,11 @@ class CardChannel final : public Channel {
     roster_.tally(card_).items += items - std::exchange(items_, items);
   }
 
-  CardRoster& roster_;
+  DeviceTable& roster_;
   const std::size_t card_;
   const unsigned opened_at_;
   const Staging staging_;
-  CardRoster::Retired inner_;  // of one
+  DeviceTable::Retired inner_;  // of one
   std::uint64_t items_ = 0;
 };
 

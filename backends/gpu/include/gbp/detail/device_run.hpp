@@ -19,8 +19,8 @@ namespace gbp::detail {
 template <Runtime R>
 struct DeviceKernels {
   const GpuKernel<R>* main = nullptr;
-  const GpuKernel<R>* assemble = nullptr;
-  const GpuKernel<R>* settle = nullptr;
+  const GpuKernel<R>* build_records = nullptr;
+  const GpuKernel<R>* finalize = nullptr;
 };
 
 // One device-span call: how it is cut into batches, which take turns in one workspace, and their
@@ -38,8 +38,8 @@ class DeviceRun {
             Shape shape, std::size_t budget) noexcept
       : device_{device}, kernels_{kernels}, job_{job}, shape_{shape} {
     const RecordSizes sizes = kernels.main->sizes;
-    const std::size_t room = is_assembled() ? job.assembly->message_room() : 0;
-    const std::size_t each = sizes.scratch + (is_assembled() ? room + sizes.in + 1 : 0);
+    const std::size_t room = builds_records() ? job.layout->message_room() : 0;
+    const std::size_t each = sizes.scratch + (builds_records() ? room + sizes.in + 1 : 0);
     batch_items_ = std::min(job.statuses.count, largest_batch);
     if (each != 0) {
       const std::size_t fit = std::min(budget, largest_budget) / each;
@@ -48,11 +48,11 @@ class DeviceRun {
     const auto claim = [&](std::size_t bytes) {
       return std::exchange(size_, size_ + round_up(bytes, alignment));
     };
-    if (is_assembled()) {
-      claim(sizeof(AssemblyOrder));
+    if (builds_records()) {
+      claim(sizeof(RecordJob));
       prototype_ = claim(sizes.in);
-      arena_ = claim(job.assembly->key_bytes + batch_items_ * room);
-      staged_ = arena_ + job.assembly->key_bytes;
+      arena_ = claim(job.layout->key_bytes + batch_items_ * room);
+      staged_ = arena_ + job.layout->key_bytes;
       records_ = claim(batch_items_ * sizes.in);
       verdicts_ = claim(batch_items_);
     }
@@ -64,23 +64,22 @@ class DeviceRun {
 
   // Fills the staging, or leaves it zero and says why not.
   Status stage(const Workspace<R>& workspace) const noexcept {
-    if (!is_assembled()) return Status::ok;
+    if (!builds_records()) return Status::ok;
     std::byte* const host = workspace.staging();
     std::byte* const card = workspace.card();
-    ::new (host)
-        AssemblyOrder{.assembly = *job_.assembly,
-                      .request_size = static_cast<std::uint32_t>(job_.requests.item_size),
-                      .record_size = static_cast<std::uint32_t>(kernels_.main->sizes.in),
-                      .response_size = static_cast<std::uint32_t>(job_.responses.item_size),
-                      .prototype = reinterpret_cast<const std::uint32_t*>(card + prototype_),
-                      .first_status = static_cast<const Status*>(job_.statuses.at(0)),
-                      .arena = reinterpret_cast<std::uint8_t*>(card + arena_),
-                      .records = reinterpret_cast<std::uint32_t*>(card + records_),
-                      .verdicts = reinterpret_cast<Status*>(card + verdicts_)};
+    ::new (host) RecordJob{.layout = *job_.layout,
+                           .request_size = static_cast<std::uint32_t>(job_.requests.item_size),
+                           .record_size = static_cast<std::uint32_t>(kernels_.main->sizes.in),
+                           .response_size = static_cast<std::uint32_t>(job_.responses.item_size),
+                           .prototype = reinterpret_cast<const std::uint32_t*>(card + prototype_),
+                           .first_status = static_cast<const Status*>(job_.statuses.at(0)),
+                           .arena = reinterpret_cast<std::uint8_t*>(card + arena_),
+                           .records = reinterpret_cast<std::uint32_t*>(card + records_),
+                           .verdicts = reinterpret_cast<Status*>(card + verdicts_)};
     Status packed = Status::pending;
-    leaving_no_trace([&] {
+    with_stack_wipe([&] {
       BatchPacker packer{{.input_arena = reinterpret_cast<std::uint8_t*>(host + arena_)},
-                         {1, job_.assembly->key_bytes}};
+                         {1, job_.layout->key_bytes}};
       packed = job_.pack_prototype(job_.key, host + prototype_, packer);
     });
     if (packed != Status::ok) ct::wipe(host, staged_);
@@ -93,7 +92,7 @@ class DeviceRun {
     if (workspace != nullptr) {
       card_ = workspace->card();
       if (!workspace->begin(job_.stream, failure_)) return failure_;
-      if (is_assembled() &&
+      if (builds_records() &&
           !check(device_.runtime.upload(card_, workspace->staging(), staged_, stream()))) {
         return failure_;
       }
@@ -111,7 +110,7 @@ class DeviceRun {
   static constexpr std::size_t largest_batch = std::size_t{1} << 22;
   static constexpr std::size_t largest_budget = std::size_t{1} << 31;
 
-  [[nodiscard]] bool is_assembled() const noexcept { return job_.assembly != nullptr; }
+  [[nodiscard]] bool builds_records() const noexcept { return job_.layout != nullptr; }
   [[nodiscard]] Stream stream() const noexcept { return {job_.stream}; }
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
 
@@ -137,9 +136,9 @@ class DeviceRun {
         .output_arena = static_cast<std::uint8_t*>(job_.output.at(0)),
         .input_bytes = static_cast<std::uint32_t>(job_.input.count),
         .output_bytes = static_cast<std::uint32_t>(job_.output.count)};
-    if (!is_assembled()) return launch(*kernels_.main, batch);
+    if (!builds_records()) return launch(*kernels_.main, batch);
 
-    Batch around = batch;  // see AssemblyOrder
+    Batch around = batch;  // see RecordJob
     around.scratch = std::exchange(around.out, statuses);
     around.table = card_;
     batch.in = card_ + records_;
@@ -147,8 +146,8 @@ class DeviceRun {
       batch.input_arena = reinterpret_cast<const std::uint8_t*>(card_ + arena_);
       batch.input_bytes = static_cast<std::uint32_t>(records_ - arena_);
     }
-    return launch(*kernels_.assemble, around) && launch(*kernels_.main, batch) &&
-           (!job_.assembly->needs_settling() || launch(*kernels_.settle, around));
+    return launch(*kernels_.build_records, around) && launch(*kernels_.main, batch) &&
+           (!job_.layout->needs_finalizing() || launch(*kernels_.finalize, around));
   }
 
   GpuDevice<R>& device_;

@@ -26,23 +26,24 @@ namespace gbp::detail {
 // Nothing is freed before close() if that can be helped, as a driver waits for the whole card
 // before it frees.
 template <Runtime R>
-class DeviceDesk<Gpu<R>> {
+class DeviceSpanRunner<Gpu<R>> {
  public:
   static constexpr bool exists = true;
 
   template <class Form>
   static constexpr DeviceKernels<R> kernels_for = [] {
     const GpuKernel<R>* const main = &gpu_kernel<R, KernelOf<typename Form::Operation>>;
-    if constexpr (Form::is_assembled) {
-      return DeviceKernels<R>{main, &gpu_kernel<R, AssembleKernel>, &gpu_kernel<R, SettleKernel>};
+    if constexpr (Form::builds_records) {
+      return DeviceKernels<R>{main, &gpu_kernel<R, BuildRecordsKernel>,
+                              &gpu_kernel<R, FinalizeKernel>};
     } else {
       return DeviceKernels<R>{main};
     }
   }();
 
   // `closed` is set before shut_down() or close() is called.
-  DeviceDesk(Gpu<R>& gpu, const Recipe& recipe, const DeviceKernels<R>& kernels,
-             const Options& options, const std::atomic<bool>& closed)
+  DeviceSpanRunner(Gpu<R>& gpu, const OpVTable& recipe, const DeviceKernels<R>& kernels,
+                   const Options& options, const std::atomic<bool>& closed)
       : device_{gpu.device()},
         kernels_{kernels},
         shape_{options.shape},
@@ -52,9 +53,9 @@ class DeviceDesk<Gpu<R>> {
         source_{recipe,
                 &gpu,
                 {.max_batch = 1, .arena_bytes = options.arena_bytes, .cpu_after_fork = false}} {}
-  DeviceDesk(const DeviceDesk&) = delete;
-  DeviceDesk& operator=(const DeviceDesk&) = delete;
-  ~DeviceDesk() { close(); }
+  DeviceSpanRunner(const DeviceSpanRunner&) = delete;
+  DeviceSpanRunner& operator=(const DeviceSpanRunner&) = delete;
+  ~DeviceSpanRunner() { close(); }
 
   // Any thread. Requires a job that has passed its check and has items.
   Status run(const DeviceJob& job) noexcept {
@@ -63,7 +64,7 @@ class DeviceDesk<Gpu<R>> {
     DeviceRun<R> call{device_, kernels_, job, shape_, budget_};
     if (call.workspace_size() == 0) return call.queue(nullptr);
 
-    Loan* const loan = borrow(call, why);
+    WorkspaceLease* const loan = borrow(call, why);
     if (loan == nullptr) return why;
     why = call.stage(loan->workspace);
     bool is_spoilt = false;
@@ -75,7 +76,7 @@ class DeviceDesk<Gpu<R>> {
 
     const std::lock_guard lock{mutex_};
     loan->is_taken = false;
-    if (is_spoilt) loans_.remove_if([&](const Loan& each) { return &each == loan; });
+    if (is_spoilt) loans_.remove_if([&](const WorkspaceLease& each) { return &each == loan; });
     return why;
   }
 
@@ -84,7 +85,7 @@ class DeviceDesk<Gpu<R>> {
     for (;; std::this_thread::sleep_for(nap)) {
       if (const std::unique_lock lock{mutex_, std::try_to_lock}; lock) {
         if (!loans_.empty()) static_cast<void>(device_.select());
-        if (std::ranges::all_of(loans_, &Loan::is_free)) return true;
+        if (std::ranges::all_of(loans_, &WorkspaceLease::is_free)) return true;
       }
       if (Clock::now() > limit) return false;
     }
@@ -101,8 +102,8 @@ class DeviceDesk<Gpu<R>> {
   static constexpr std::chrono::microseconds nap{50};
   static constexpr std::size_t smallest_workspace = std::size_t{1} << 20;
 
-  struct Loan {
-    Loan(GpuDevice<R>& device, std::size_t size, std::size_t staging_size)
+  struct WorkspaceLease {
+    WorkspaceLease(GpuDevice<R>& device, std::size_t size, std::size_t staging_size)
         : workspace{device, size, staging_size} {}
     [[nodiscard]] bool is_free() noexcept { return !is_taken && !workspace.is_in_use(); }
 
@@ -122,7 +123,7 @@ class DeviceDesk<Gpu<R>> {
   }
 
   // Waits while as many workspaces as are allowed are all in use.
-  Loan* borrow(const DeviceRun<R>& call, Status& why) noexcept try {
+  WorkspaceLease* borrow(const DeviceRun<R>& call, Status& why) noexcept try {
     const std::size_t wanted = call.workspace_size();
     for (;; std::this_thread::sleep_for(nap)) {
       const std::lock_guard lock{mutex_};
@@ -130,8 +131,9 @@ class DeviceDesk<Gpu<R>> {
         why = Status::shut_down;
         return nullptr;
       }
-      auto found = std::ranges::find_if(
-          loans_, [&](Loan& loan) { return loan.workspace.size() >= wanted && loan.is_free(); });
+      auto found = std::ranges::find_if(loans_, [&](WorkspaceLease& loan) {
+        return loan.workspace.size() >= wanted && loan.is_free();
+      });
       if (found == loans_.end()) {
         if (!make_room(wanted)) continue;
         const std::size_t rounded = std::bit_ceil(std::max(wanted, smallest_workspace));
@@ -153,8 +155,9 @@ class DeviceDesk<Gpu<R>> {
   // For one more workspace, if need be by freeing one that is too small.
   bool make_room(std::size_t wanted) noexcept {
     if (loans_.size() < most_workspaces_) return true;
-    const auto small = std::ranges::find_if(
-        loans_, [&](Loan& loan) { return loan.workspace.size() < wanted && loan.is_free(); });
+    const auto small = std::ranges::find_if(loans_, [&](WorkspaceLease& loan) {
+      return loan.workspace.size() < wanted && loan.is_free();
+    });
     if (small == loans_.end()) return false;
     loans_.erase(small);
     return true;
@@ -171,7 +174,7 @@ class DeviceDesk<Gpu<R>> {
   std::mutex mutex_;  // guards the rest
   ChannelSource source_;
   std::unique_ptr<StagedChannel> tested_;
-  std::list<Loan> loans_;
+  std::list<WorkspaceLease> loans_;
 };
 
 }  // namespace gbp::detail

@@ -19,7 +19,7 @@
 namespace gbp::detail {
 
 // Which of several cards are in service, and how busy they are.
-class CardRoster {
+class DeviceTable {
  public:
   // A channel that nobody uses any more. It is a list so that moving it here cannot fail.
   using Retired = std::list<StagedChannel>;
@@ -30,7 +30,7 @@ class CardRoster {
     std::atomic<Clock::time_point> last_progress{at_once};  // a landing, or a launch when idle
   };
 
-  explicit CardRoster(std::size_t count) : cards_(count) {}
+  explicit DeviceTable(std::size_t count) : cards_(count) {}
 
   [[nodiscard]] Tally& tally(std::size_t card) noexcept { return cards_[card].tally; }
 

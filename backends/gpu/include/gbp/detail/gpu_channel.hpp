@@ -65,7 +65,7 @@ class GpuChannel final : public Channel {
     occupy(0);
     static_cast<void>(device_.select());
     if (stream_.queue != nullptr) static_cast<void>(runtime_.synchronize(stream_));
-    if (soiled_ && wipe_all()) static_cast<void>(runtime_.synchronize(stream_));
+    if (dirty_ && wipe_all()) static_cast<void>(runtime_.synchronize(stream_));
     runtime_.destroy(stream_);
     if (card_ != nullptr) runtime_.release(card_);
   }
@@ -83,7 +83,7 @@ class GpuChannel final : public Channel {
 
   void launch(Extent extent, Shape shape) noexcept override {
     failure_ = Status::ok;
-    if (!check(device_.select()) || (soiled_ && !wipe_all())) return;
+    if (!check(device_.select()) || (dirty_ && !wipe_all())) return;
 
     used_ = layout_.used_by(extent);
     const bool is_confined = priority_ == Priority::confined;
@@ -94,7 +94,7 @@ class GpuChannel final : public Channel {
     const auto plan = (device_.*kernel_.plan)(shape, extent.items, priority_);
     occupy(plan.lanes);
 
-    soiled_ = true;
+    dirty_ = true;
     if (!upload({used_.in, used_.input_arena}) ||
         !check(kernel_.launch(runtime_, batch, plan.shape, device_.info(), stream_))) {
       return;
@@ -120,7 +120,7 @@ class GpuChannel final : public Channel {
     const Status first_failure = failure_;
     static_cast<void>(runtime_.synchronize(stream_));
     owes_follow_up_ = false;
-    soiled_ = !wipe_all();
+    dirty_ = !wipe_all();
     return first_failure;
   }
 
@@ -150,9 +150,9 @@ class GpuChannel final : public Channel {
 
   // What comes after the kernel. The wipe is last, so that the results do not wait for it.
   void follow_up(bool marks) noexcept {
-    soiled_ = !(download({used_.out, used_.status, used_.output_arena}) &&
-                (!marks || check(runtime_.mark(stream_))) &&
-                (in_place_ ? wipe({used_.input_arena, used_.scratch}) : wipe({used_.span()})));
+    dirty_ = !(download({used_.out, used_.status, used_.output_arena}) &&
+               (!marks || check(runtime_.mark(stream_))) &&
+               (in_place_ ? wipe({used_.input_arena, used_.scratch}) : wipe({used_.span()})));
   }
 
   void occupy(std::uint64_t lanes) noexcept {
@@ -205,7 +205,7 @@ class GpuChannel final : public Channel {
   Layout::Regions used_;  // of the card's block, by the latest batch
   bool in_place_ = false;
   bool owes_follow_up_ = false;
-  bool soiled_ = false;  // there may be secrets on the card, with no wipe queued
+  bool dirty_ = false;  // there may be secrets on the card, with no wipe queued
 };
 
 }  // namespace gbp::detail
