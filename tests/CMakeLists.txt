@@ -39,20 +39,16 @@ function(gbp_script_test name script)
     ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command> ${launchers} ${ARGN})
 endfunction()
 
-add_executable(gbp_framework_tests
-  framework/calls_test.cpp framework/cards_test.cpp framework/containers_test.cpp
-  framework/cpu_threads_test.cpp framework/deadline_test.cpp framework/device_span_test.cpp
-  framework/fork_test.cpp framework/long_requests_test.cpp framework/router_test.cpp
-  framework/gpu_test.cpp framework/outcomes_test.cpp framework/sharing_test.cpp
-  framework/single_use_test.cpp framework/statistics_test.cpp framework/stock_test.cpp framework/threadless_test.cpp
-  framework/traces_test.cpp)
+file(GLOB interposing framework/out_of_memory_test.cpp framework/stock_lifetime_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS framework/*_test.cpp)
+list(REMOVE_ITEM sources ${interposing})
+add_executable(gbp_framework_tests ${sources})
 target_link_libraries(gbp_framework_tests PRIVATE gbp_testing)
 gbp_test(framework COMMAND gbp_framework_tests --test-suite-exclude=fork)
 gbp_test(framework.fork COMMAND gbp_framework_tests --test-suite=fork LABELS fork)
 
 # These replace operator new and the clock, as a sanitizer does too.
-add_executable(gbp_interposed_tests
-  framework/out_of_memory_test.cpp framework/stock_lifetime_test.cpp)
+add_executable(gbp_interposed_tests ${interposing})
 target_link_libraries(gbp_interposed_tests PRIVATE gbp_testing)
 gbp_test(framework.interposed COMMAND gbp_interposed_tests LABELS external)
 
@@ -80,11 +76,8 @@ function(gbp_test_backends target)
   endif()
 endfunction()
 
-add_executable(gbp_backend_tests
-  backends/blinding_test.cpp backends/ed25519_test.cpp backends/features_test.cpp
-  backends/field_test.cpp backends/fp64_ladder_test.cpp
-  backends/ladders_test.cpp backends/p256_test.cpp backends/rsa_private_test.cpp backends/rsa_signature_test.cpp
-  backends/sha_test.cpp backends/spread_test.cpp backends/x25519_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS backends/*_test.cpp)
+add_executable(gbp_backend_tests ${sources})
 target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
 gbp_test_backends(gbp_backend_tests KERNELS common/kernels)
 
@@ -193,18 +186,8 @@ gbp_provider_module(gbp_faulty_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp
 target_include_directories(gbp_faulty_provider PRIVATE common)
 target_compile_options(gbp_faulty_provider PRIVATE -O1)
 
-add_executable(gbp_provider_tests
-  provider/abandoned_jobs_test.cpp
-  provider/decoded_key_test.cpp provider/differential_test.cpp provider/ec_test.cpp
-  provider/ecdsa_test.cpp provider/ed25519_test.cpp
-  provider/faults_test.cpp provider/guest_test.cpp provider/kdf_test.cpp
-  provider/kem_test.cpp provider/kem_tls_test.cpp provider/key_share_test.cpp
-  provider/mldsa_routing_test.cpp provider/mldsa_test.cpp
-  provider/pass_through_test.cpp provider/pause_test.cpp provider/preference_test.cpp
-  provider/program_choices_test.cpp provider/routing_test.cpp
-  provider/rsa_key_test.cpp provider/rsa_routing_test.cpp provider/rsa_signature_test.cpp
-  provider/secure_heap_test.cpp provider/settings_test.cpp provider/signing_under_lock_test.cpp
-  provider/soak_test.cpp provider/tls_test.cpp provider/vectors_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS provider/*_test.cpp)
+add_executable(gbp_provider_tests ${sources})
 target_link_libraries(gbp_provider_tests PRIVATE gbp_testing gbp_tls ${CMAKE_DL_LIBS})
 # Programs still reach for an EC_KEY or an RSA.
 target_compile_definitions(gbp_provider_tests PRIVATE OPENSSL_SUPPRESS_DEPRECATED)
@@ -266,9 +249,8 @@ foreach(backend IN ITEMS hip multibuffer)
 endforeach()
 gbp_script_test(commands.multibuffer commands/test_multibuffer.py GBP_TEST_BACKEND=multibuffer)
 
-add_executable(gbp_daemon_tests
-  daemon/command_processor_test.cpp daemon/fairness_test.cpp daemon/protocol_test.cpp daemon/provider_test.cpp
-  daemon/recovery_test.cpp daemon/serving_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS daemon/*_test.cpp)
+add_executable(gbp_daemon_tests ${sources})
 target_include_directories(gbp_daemon_tests PRIVATE provider)
 target_link_libraries(gbp_daemon_tests PRIVATE gbp_testing gbpd_core gbp_host_kernels gbp_tls)
 add_dependencies(gbp_daemon_tests gbp_provider)

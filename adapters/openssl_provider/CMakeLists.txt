@@ -1,22 +1,7 @@
 # All but make_device() and make_secondary(), so that the tests can link a module with a faulty device.
-add_library(gbp_provider_objects OBJECT
-  algorithms/curve25519/ed25519.cpp algorithms/curve25519/x25519.cpp
-  algorithms/ec/ec.cpp algorithms/ec/ecdsa.cpp
-  algorithms/kdf/key_schedule.cpp algorithms/kdf/tls13_kdf.cpp
-  algorithms/kem/hybrid_key.cpp algorithms/kem/inner_mlkem.cpp algorithms/kem/kem.cpp
-  algorithms/kem/kem_key_management.cpp algorithms/kem/mlkem_key.cpp algorithms/kem/own_mlkem.cpp
-  algorithms/mldsa/mldsa_key.cpp algorithms/mldsa/mldsa_signature.cpp
-  algorithms/rsa/rsa_encoding.cpp algorithms/rsa/rsa_key.cpp algorithms/rsa/rsa_signature.cpp
-  async/job_stack.cpp async/wake_event.cpp
-  config/setting_value.cpp config/settings.cpp
-  context/codecs.cpp context/provider.cpp
-  devices/backend.cpp devices/daemon_device.cpp
-  glue/core.cpp glue/default_provider.cpp glue/preference.cpp glue/random_generator.cpp
-  keys/stale_copy.cpp
-  module.cpp
-  offload/accounting.cpp offload/offload.cpp offload/pause.cpp
-  process/descriptor_capacity.cpp process/exit_list.cpp process/last_thread_watch.cpp process/logging.cpp
-  process/memory_room.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX built_in_devices)
+add_library(gbp_provider_objects OBJECT ${sources})
 set_target_properties(gbp_provider_objects gbp_host_kernels PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(gbp_provider_objects PUBLIC .)
