@@ -12,6 +12,7 @@
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/detail/os/wiped.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/ed25519.hpp"
 
 namespace gbp::ed25519 {
@@ -80,6 +81,12 @@ struct DeviceClaim {
 // A fresh key pair.
 struct Keygen {
   static constexpr std::string_view name = "ed25519_keygen";
+  static constexpr detail::Facts facts{.wire = {.id = 300, .layout_version = 1},
+                                       .families = detail::Family::ed25519,
+                                       .cpu_cost = std::chrono::microseconds{35},
+                                       .tuning = detail::small_records(4096),
+                                       .is_randomised = true,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::zero;
   using Kernel = detail::eddsa::KeygenKernel;
   using Request = Nothing;
@@ -90,6 +97,12 @@ static_assert(Operation<Keygen>);
 
 struct Sign {
   static constexpr std::string_view name = "ed25519_sign";
+  static constexpr detail::Facts facts{.wire = {.id = 301, .layout_version = 1},
+                                       .families = detail::Family::ed25519,
+                                       .cpu_cost = std::chrono::microseconds{35},
+                                       .tuning = detail::small_records(),
+                                       .is_randomised = false,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::input;
   using Kernel = detail::eddsa::SignKernel;
@@ -138,6 +151,12 @@ static_assert(Operation<Sign>);
 // non-canonical or of small order, and the equation has no cofactor.
 struct Verify {
   static constexpr std::string_view name = "ed25519_verify";
+  static constexpr detail::Facts facts{.wire = {.id = 302, .layout_version = 1},
+                                       .families = detail::Family::ed25519,
+                                       .cpu_cost = std::chrono::microseconds{120},
+                                       .tuning = detail::small_records(),
+                                       .is_randomised = false,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::input;
   using Kernel = detail::eddsa::VerifyKernel;

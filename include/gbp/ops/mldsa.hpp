@@ -12,6 +12,7 @@
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/mldsa.hpp"
 #include "gbp/ops/detail/message_limits.hpp"
 #include "gbp/ops/detail/mldsa_keys.hpp"
@@ -135,6 +136,19 @@ struct MessageAccess {
   }
 };
 
+// The facts of an operation. The parameter sets have consecutive wire ids, from `first_id`, and a
+// cost each. The costs are half of what OpenSSL 3.5.9 took on a Zen 3 core, which is a slow one.
+template <int Set>
+constexpr Facts facts_for(unsigned first_id, std::array<int, 3> microseconds, std::uint32_t stock,
+                          bool is_randomised) {
+  return {.wire = {.id = first_id + MlDsa<Set>::index, .layout_version = 1},
+          .families = Family::mldsa,
+          .cpu_cost = std::chrono::microseconds{microseconds[MlDsa<Set>::index]},
+          .tuning = large_records(stock),
+          .is_randomised = is_randomised,
+          .secrets = Secrets::whole_request};
+}
+
 template <int Set, template <class> class K, template <class> class Test>
 struct Basics {
   // Each item has 25 to 70 KiB of scratch on the card.
@@ -169,6 +183,8 @@ struct Keygen
     : detail::fips204::Basics<Set, detail::fips204::KeygenKernel, detail::fips204::KeygenAnswer> {
   static constexpr std::string_view name = std::array{
       "mldsa44_keygen", "mldsa65_keygen", "mldsa87_keygen"}[detail::fips204::MlDsa<Set>::index];
+  // The stock is small, because no handshake needs a fresh ML-DSA key.
+  static constexpr auto facts = detail::fips204::facts_for<Set>(700, {75, 105, 155}, 512, true);
   static constexpr Dependency dependency = Dependency::zero;
   using Request = Nothing;
 };
@@ -178,6 +194,7 @@ template <int Set>
 struct KeygenFromSeed : detail::fips204::Basics<Set, detail::fips204::KeygenFromSeedKernel,
                                                 detail::fips204::KeygenFromSeedAnswer> {
   static constexpr std::string_view name = Keygen<Set>::name;
+  static constexpr auto facts = detail::fips204::facts_for<Set>(710, {75, 105, 155}, 0, true);
   static constexpr Dependency dependency = Dependency::full;
   using Request = PrivateKey<Set>;
 };
@@ -189,6 +206,7 @@ struct Sign
       detail::fips204::TakesMessages<KeyAndMessage<Set>> {
   static constexpr std::string_view name = std::array{
       "mldsa44_sign", "mldsa65_sign", "mldsa87_sign"}[detail::fips204::MlDsa<Set>::index];
+  static constexpr auto facts = detail::fips204::facts_for<Set>(720, {350, 550, 650}, 0, true);
   static constexpr Priority priority = Priority::confined;  // a batch waits for its unluckiest item
   using DeviceKey = SigningKey<Set>;
   using DeviceRequest = DeviceMessage;
@@ -219,6 +237,7 @@ struct Verify
       detail::fips204::TakesMessages<Claim<Set>> {
   static constexpr std::string_view name = std::array{
       "mldsa44_verify", "mldsa65_verify", "mldsa87_verify"}[detail::fips204::MlDsa<Set>::index];
+  static constexpr auto facts = detail::fips204::facts_for<Set>(730, {75, 105, 155}, 0, false);
   using DeviceRequest = DeviceClaim<Set>;
   using DeviceResponse = Nothing;
 

@@ -12,6 +12,7 @@
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/detail/os/wiped.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/p256.hpp"
 
 namespace gbp::p256 {
@@ -65,6 +66,12 @@ struct KeyAndDigest {
 // A fresh key pair, for ECDH or ECDSA.
 struct Keygen {
   static constexpr std::string_view name = "p256_keygen";
+  static constexpr detail::Facts facts{.wire = {.id = 200, .layout_version = 1},
+                                       .families = detail::Family::p256,
+                                       .cpu_cost = std::chrono::microseconds{20},
+                                       .tuning = detail::small_records(4096),
+                                       .is_randomised = true,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::zero;
   using Kernel = detail::nistp256::KeygenKernel;
   using Request = Nothing;
@@ -77,6 +84,12 @@ static_assert(Operation<Keygen>);
 // point that is not on the curve is `invalid_input`.
 struct Derive {
   static constexpr std::string_view name = "p256_ecdh";
+  static constexpr detail::Facts facts{.wire = {.id = 201, .layout_version = 1},
+                                       .families = detail::Family::p256,
+                                       .cpu_cost = std::chrono::microseconds{55},
+                                       .tuning = detail::small_records(),
+                                       .is_randomised = false,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::full;
   using Kernel = detail::nistp256::DeriveKernel;
   using Request = Exchange;
@@ -89,6 +102,12 @@ static_assert(Operation<Derive>);
 // digest, so two signatures share one only if they are the same signature.
 struct SignOnline {
   static constexpr std::string_view name = "p256_sign";
+  static constexpr detail::Facts facts{.wire = {.id = 202, .layout_version = 1},
+                                       .families = detail::Family::p256,
+                                       .cpu_cost = std::chrono::microseconds{20},
+                                       .tuning = detail::small_records(),
+                                       .is_randomised = true,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::none;
   using Kernel = detail::nistp256::SignKernel;
@@ -118,6 +137,13 @@ using Sign = SignOnline;
 // nonces, and anyone who sees a signature from each can compute the private key.
 struct SignPrecomputedUnsafeIfCloned {
   static constexpr std::string_view name = SignOnline::name;
+  // The stock is large, because nonces are used several times as fast as keys.
+  static constexpr detail::Facts facts{.wire = {.id = 203, .layout_version = 1},
+                                       .families = detail::Family::p256,
+                                       .cpu_cost = std::chrono::microseconds{20},
+                                       .tuning = detail::small_records(32768),
+                                       .is_randomised = true,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::partial;
   using Kernel = detail::nistp256::NonceKernel;
   using Request = KeyAndDigest;
@@ -141,6 +167,12 @@ static_assert(Operation<SignPrecomputedUnsafeIfCloned>);
 // for a key that is not on the curve.
 struct Verify {
   static constexpr std::string_view name = "p256_verify";
+  static constexpr detail::Facts facts{.wire = {.id = 204, .layout_version = 1},
+                                       .families = detail::Family::p256,
+                                       .cpu_cost = std::chrono::microseconds{80},
+                                       .tuning = detail::small_records(),
+                                       .is_randomised = false,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::full;
   using Kernel = detail::nistp256::VerifyKernel;
   using Request = Claim;

@@ -10,6 +10,7 @@
 #include "gbp/crypto/rsa/kernels.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/detail/os/secret_pages.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/rsa.hpp"
 #include "gbp/ops/detail/rsa_encoding.hpp"
 #include "gbp/ops/detail/rsa_keys.hpp"
@@ -56,6 +57,21 @@ constexpr RecordLayout layout_with(std::uint32_t draw = RecordLayout::none) {
           .modulus = offsetof(PublicKey<Bits>, n) + offsetof(PreparedModulus<Bits>, value)};
 }
 
+// The facts of a primitive. The three sizes have consecutive wire ids, from `first_id`. Batches and
+// arenas are small, because the items are large and share their keys.
+template <int Bits>
+constexpr Facts facts_for(unsigned first_id, std::uint32_t largest_batch, bool is_randomised) {
+  return {.wire = {.id = first_id + unsigned{Bits / 1024 - 2}, .layout_version = 1},
+          .families = Family::rsa,
+          .cpu_cost = std::chrono::microseconds{std::array{300, 1000, 2200}[Bits / 1024 - 2]},
+          .tuning = {.stock = 0,
+                     .max_batch = largest_batch / 4,
+                     .arena_bytes = 64U << 10,
+                     .cpu_batch_per_core = 32},
+          .is_randomised = is_randomised,
+          .secrets = Secrets::whole_request};
+}
+
 template <int Bits>
 struct PrivateOperation {
   static constexpr std::string_view name =
@@ -64,6 +80,7 @@ struct PrivateOperation {
   static constexpr Arenas arenas = Arenas::input;
   // Each item has tables of 8 to 16 KiB on the card.
   static constexpr std::uint32_t largest_batch = std::array{4096U, 2048U, 1024U}[Bits / 1024 - 2];
+  static constexpr Facts facts = facts_for<Bits>(400, largest_batch, /*is_randomised=*/true);
   static constexpr Priority priority = Priority::confined;
   using Kernel = PrivateKernel<Bits>;
   using Response = rsa::Block<Bits>;
@@ -96,6 +113,7 @@ struct PublicOperation {
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::input;
   static constexpr std::uint32_t largest_batch = 4096;
+  static constexpr Facts facts = facts_for<Bits>(410, largest_batch, /*is_randomised=*/false);
   static constexpr Priority priority = Priority::confined;  // for a long e, and for PSS's hashing
   using Kernel = PublicKernel<Bits>;
   using SelfTest = PublicAnswer<Bits>;

@@ -5,6 +5,7 @@
 
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/ec/curve25519/x25519.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/hex.hpp"
 
 namespace gbp::x25519 {
@@ -12,6 +13,12 @@ namespace gbp::x25519 {
 // A fresh key pair. The private key is already clamped.
 struct Keygen {
   static constexpr std::string_view name = "x25519_keygen";
+  static constexpr detail::Facts facts{.wire = {.id = 100, .layout_version = 1},
+                                       .families = detail::Family::x25519,
+                                       .cpu_cost = std::chrono::microseconds{35},
+                                       .tuning = detail::small_records(4096),
+                                       .is_randomised = true,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::zero;
   using Kernel = detail::curve25519::KeygenKernel;
   using Request = Nothing;
@@ -36,6 +43,12 @@ static_assert(Operation<Keygen>);
 // but a public key of small order, which would make the secret all zeros, is `invalid_input`.
 struct Derive {
   static constexpr std::string_view name = "x25519_derive";
+  static constexpr detail::Facts facts{.wire = {.id = 101, .layout_version = 1},
+                                       .families = detail::Family::x25519,
+                                       .cpu_cost = std::chrono::microseconds{35},
+                                       .tuning = detail::small_records(),
+                                       .is_randomised = false,
+                                       .secrets = detail::Secrets::whole_request};
   static constexpr Dependency dependency = Dependency::full;
   using Kernel = detail::curve25519::DeriveKernel;
   using Request = Exchange;

@@ -9,6 +9,7 @@
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/hybrid/x25519mlkem768.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/mlkem_operations.hpp"
 
 namespace gbp::x25519mlkem768 {
@@ -17,6 +18,12 @@ namespace gbp::x25519mlkem768 {
 // An invalid ML-KEM key or a point of small order is `invalid_input`.
 struct Encaps {
   static constexpr std::string_view name = "x25519mlkem768_encaps";
+  static constexpr detail::Facts facts{.wire = {.id = 600, .layout_version = 1},
+                                       .families = {detail::Family::x25519, detail::Family::mlkem},
+                                       .cpu_cost = std::chrono::microseconds{100},
+                                       .tuning = detail::large_records(),
+                                       .is_randomised = true,
+                                       .secrets = detail::Secrets::none};
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::none;
   static constexpr std::uint32_t largest_batch = detail::fips203::cached_batch;

@@ -2,11 +2,7 @@
 // dispatchers and counters.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <string_view>
-#include <type_traits>
-
+#include "gbp/ops/detail/operation_list.hpp"
 #include "gbp/ops/ed25519.hpp"
 #include "gbp/ops/kyber768.hpp"
 #include "gbp/ops/mldsa.hpp"
@@ -18,25 +14,9 @@
 
 namespace gbp::detail {
 
-template <class... Op>
-struct OperationList {
-  static constexpr std::array<std::string_view, sizeof...(Op)> names{Op::name...};
-
-  template <class Wanted>
-  static consteval std::size_t index_of() {
-    constexpr std::array matches{std::is_same_v<Wanted, Op>...};
-    std::size_t index = 0;
-    while (!matches.at(index)) ++index;
-    return index;
-  }
-
-  template <template <class...> class Container>
-  using Apply = Container<Op...>;
-};
-
 // Operations of one name are counted together. RSA's Sign and Verify only pad around Private
 // and Public. Kyber has no place in TLS. The order is part of gbpd's protocol.
-using BuiltinOperations = OperationList<
+using BuiltinOperations = ServedList<
     x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::SignPrecomputedUnsafeIfCloned,
     p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
     rsa::Private<2048>, rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>,
@@ -50,16 +30,11 @@ using BuiltinOperations = OperationList<
     mldsa::KeygenFromSeed<87>, mldsa::Sign<87>, mldsa::Verify<87>>;
 
 template <class... Builtin>
-using AfterKyber = OperationList<kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,
-                                 kyber768::Decaps, kyber768::DecapsExpanded, Builtin...>;
+using AfterKyber = ServedList<kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,
+                              kyber768::Decaps, kyber768::DecapsExpanded, Builtin...>;
 // One operation for each kernel that gbpd serves, in the order that numbers them. The symmetric
 // kernels are only in the library.
 using ShippedOperations = BuiltinOperations::Apply<AfterKyber>;
-
-template <class... Op>
-struct KernelsOf : OperationList<KernelOf<Op>...> {
-  template <class K>
-  static constexpr bool has = (std::is_same_v<K, KernelOf<Op>> || ...);
-};
+static_assert(!ShippedOperations::facts.empty());  // instantiates the list, and so checks it
 
 }  // namespace gbp::detail

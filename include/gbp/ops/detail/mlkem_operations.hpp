@@ -11,6 +11,7 @@
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/lattice/mlkem/kernels.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/mlkem.hpp"
 
 namespace gbp::detail::fips203 {
@@ -18,6 +19,18 @@ namespace gbp::detail::fips203 {
 // Few enough records to stay in a worker's cache from packing to wiping. On a Xeon, whole-span
 // calls are 1.7 times as fast as with 4096.
 inline constexpr std::uint32_t cached_batch = 1024;
+
+// The facts of an operation. The parameter sets have consecutive wire ids, from `first_id`.
+template <class P>
+constexpr Facts facts_for(unsigned first_id, std::uint32_t stock, bool is_randomised,
+                          Secrets secrets) {
+  return {.wire = {.id = first_id + P::index, .layout_version = 1},
+          .families = Family::mlkem,
+          .cpu_cost = std::chrono::microseconds{35},
+          .tuning = large_records(stock),
+          .is_randomised = is_randomised,
+          .secrets = secrets};
+}
 
 template <class K, class Test, Dependency Kind = Dependency::full>
 struct Basics {
@@ -33,12 +46,14 @@ template <class P>
 struct Keygen : Basics<KeygenKernel<P>, KeygenAnswer<P>, Dependency::zero> {
   static constexpr std::string_view name = std::array{
       "mlkem512_keygen", "mlkem768_keygen", "mlkem1024_keygen", "kyber768_keygen"}[P::index];
+  static constexpr Facts facts = facts_for<P>(500, 4096, true, Secrets::whole_request);
   using Request = Nothing;
 };
 
 template <class P>
 struct KeygenFromSeed : Basics<KeygenFromSeedKernel<P>, KeygenFromSeedAnswer<P>> {
   static constexpr std::string_view name = Keygen<P>::name;
+  static constexpr Facts facts = facts_for<P>(510, 0, true, Secrets::whole_request);
   using Request = PrivateKey<P>;
 };
 
@@ -46,6 +61,7 @@ template <class P>
 struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
   static constexpr std::string_view name = std::array{
       "mlkem512_encaps", "mlkem768_encaps", "mlkem1024_encaps", "kyber768_encaps"}[P::index];
+  static constexpr Facts facts = facts_for<P>(520, 0, true, Secrets::randomness);
   struct Request {
     PublicKey<P> public_key{};
     std::optional<Message> randomness{};
@@ -72,12 +88,14 @@ template <class P>
 struct Decaps : Basics<DecapsKernel<P>, DecapsAnswer<P>> {
   static constexpr std::string_view name = std::array{
       "mlkem512_decaps", "mlkem768_decaps", "mlkem1024_decaps", "kyber768_decaps"}[P::index];
+  static constexpr Facts facts = facts_for<P>(530, 0, false, Secrets::key);
   using Request = KeyAndCiphertext<P, PrivateKey<P>>;
 };
 
 template <class P>
 struct DecapsExpanded : Basics<DecapsExpandedKernel<P>, DecapsExpandedAnswer<P>> {
   static constexpr std::string_view name = Decaps<P>::name;
+  static constexpr Facts facts = facts_for<P>(540, 0, false, Secrets::whole_request);
   using Request = KeyAndCiphertext<P, ExpandedKey<P>>;
 };
 
