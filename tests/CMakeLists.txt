@@ -188,6 +188,8 @@ target_compile_options(gbp_faulty_provider PRIVATE -O1)
 
 file(GLOB sources CONFIGURE_DEPENDS provider/*_test.cpp)
 add_executable(gbp_provider_tests ${sources})
+target_include_directories(gbp_provider_tests PRIVATE
+  "${PROJECT_SOURCE_DIR}/adapters/openssl_provider")
 target_link_libraries(gbp_provider_tests PRIVATE gbp_testing gbp_tls ${CMAKE_DL_LIBS})
 # Programs still reach for an EC_KEY or an RSA.
 target_compile_definitions(gbp_provider_tests PRIVATE OPENSSL_SUPPRESS_DEPRECATED)

@@ -145,7 +145,7 @@ void assemble_number(const Secrets& secrets) {
   Number record{};
   Status verdict{};
   Status status{};
-  const RecordJob order{.assembly = {.modulus = 0},
+  const RecordJob order{.layout = {.modulus = 0},
                         .request_size = sizeof request,
                         .record_size = sizeof record,
                         .response_size = sizeof record,
