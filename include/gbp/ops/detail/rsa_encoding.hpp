@@ -26,21 +26,10 @@ struct LibraryHasher {
   }
 };
 
-// The DigestInfo's DER is SEQUENCE { SEQUENCE { OBJECT IDENTIFIER, NULL }, OCTET STRING }.
+// Requires a digest that is not empty.
 inline bool pad_v1_5(std::span<std::uint8_t> block, const sha::Digest& digest) noexcept {
-  using Byte = std::uint8_t;
-  const auto size = static_cast<Byte>(digest.bytes().size());
-  if (digest.hash() == sha::Hash::sha1) {  // 1.3.14.3.2.26
-    const std::array<Byte, 15> prefix{0x30, 33, 0x30, 9, 6, 5, 43, 14, 3, 2, 26, 5, 0, 4, size};
-    return pad_v1_5(block, prefix, digest.bytes());
-  }
-  // 2.16.840.1.101.3.4.2, and one more for each Hash
-  const Byte arc =
-      std::array<Byte, 7>{0, 4, 1, 2, 3, 5, 6}[static_cast<std::size_t>(digest.hash())];
-  const auto all = static_cast<Byte>(17 + size);
-  const std::array<Byte, 19> prefix{0x30, all, 0x30, 13, 6,   9, 96, 0x86, 0x48, 1,
-                                    101,  3,   4,    2,  arc, 5, 0,  4,    size};
-  return pad_v1_5(block, prefix, digest.bytes());
+  const DigestInfoPrefix& prefix = digest_info_prefixes[static_cast<std::size_t>(digest.hash())];
+  return pad_v1_5(block, prefix.bytes(), digest.bytes());
 }
 
 inline bool names_hashes(const sha::Digest& digest, const rsa::Padding& padding) noexcept {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 
 namespace gbp::detail::pkcs1 {
 
@@ -23,6 +24,32 @@ concept Hasher = requires(H& hash, Octets message, std::span<std::uint8_t> diges
   { hash.size() } -> std::same_as<std::size_t>;
   hash(message, digest);
 };
+
+// The DER of a DigestInfo, up to the digest itself.
+struct DigestInfoPrefix {
+  std::string_view hash;  // OpenSSL's short name
+  const char* der;
+
+  // der[3] is the length of the AlgorithmIdentifier's contents, around which lie three headers.
+  [[nodiscard]] Octets bytes() const noexcept {
+    return {reinterpret_cast<const std::uint8_t*>(der), 6 + static_cast<std::size_t>(der[3])};
+  }
+};
+
+// From RFC 8017, section 9.2, note 1, in the order of sha::Hash; and then the same for SHA-3.
+inline constexpr auto digest_info_prefixes = std::to_array<DigestInfoPrefix>({
+    {"SHA1", "\x30\x21\x30\x09\x06\x05\x2b\x0e\x03\x02\x1a\x05\x00\x04\x14"},
+    {"SHA224", "\x30\x2d\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x04\x05\x00\x04\x1c"},
+    {"SHA256", "\x30\x31\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x01\x05\x00\x04\x20"},
+    {"SHA384", "\x30\x41\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x02\x05\x00\x04\x30"},
+    {"SHA512", "\x30\x51\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x03\x05\x00\x04\x40"},
+    {"SHA512-224", "\x30\x2d\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x05\x05\x00\x04\x1c"},
+    {"SHA512-256", "\x30\x31\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x06\x05\x00\x04\x20"},
+    {"SHA3-224", "\x30\x2d\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x07\x05\x00\x04\x1c"},
+    {"SHA3-256", "\x30\x31\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x08\x05\x00\x04\x20"},
+    {"SHA3-384", "\x30\x41\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x09\x05\x00\x04\x30"},
+    {"SHA3-512", "\x30\x51\x30\x0d\x06\x09\x60\x86\x48\x01\x65\x03\x04\x02\x0a\x05\x00\x04\x40"},
+});
 
 // EMSA-PKCS1-v1_5, where `prefix` is the DigestInfo up to the digest. False if they do not fit.
 inline bool pad_v1_5(std::span<std::uint8_t> block, Octets prefix, Octets digest) noexcept {
