@@ -15,7 +15,7 @@
 
 namespace gbp::aes {
 
-// For CTR and CBC.
+// The request of the CTR and CBC operations.
 struct Message {
   Buffer key;  // 16, 24 or 32 bytes
   Buffer iv;   // 16 bytes
@@ -24,7 +24,7 @@ struct Message {
 
 struct GcmMessage {
   Buffer key;
-  Buffer iv;     // a byte or more, and best 12
+  Buffer iv;     // at least one byte; 12 is recommended
   Buffer input;  // the plaintext to seal; or the ciphertext and then the tag, to open
   Buffer associated_data{};
   std::uint32_t tag_size = 16;  // 4, 8, or 12 to 16
@@ -34,6 +34,7 @@ struct GcmMessage {
 
 namespace gbp::detail::fips197 {
 
+// The members that the operations of all modes share.
 template <Mode M>
 struct Cipher {
   static constexpr Dependency dependency = Dependency::full;
@@ -54,7 +55,7 @@ struct Cipher {
            sizes_of(request).longest_part() > longest_short_message;
   }
 
-  // Requires a request that has passed the screen.
+  // Requires a request that screen() has accepted.
   static Status pack(const Request& request, DeviceRequest& in, Packer& packer) noexcept {
     in = {packer.input(request.key.bytes()), packer.input(request.iv.bytes()),
           packer.input(request.input.bytes()), packer.output(sizes_of(request).output())};
@@ -85,7 +86,8 @@ struct Cipher {
 
 namespace gbp::aes {
 
-// Encrypts and decrypts. The IV is the first counter: a big-endian number of 128 bits, which wraps.
+// CTR mode, which both encrypts and decrypts. The IV is the first counter: a big-endian number of
+// 128 bits, which wraps.
 struct Ctr : detail::fips197::Cipher<detail::fips197::Mode::ctr> {
   static constexpr std::string_view name = "aes_ctr";
 };

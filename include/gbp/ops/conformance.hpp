@@ -1,5 +1,5 @@
-// The conformance suite over every built-in operation. It compiles all their kernels for the CPU,
-// which takes minutes, so give it a file of its own.
+// The conformance suite over every built-in operation. Include it in a source file of its own,
+// because it compiles all their kernels for the CPU, which takes minutes.
 #pragma once
 
 #include <array>
@@ -16,10 +16,12 @@
 namespace gbp {
 namespace detail {
 
+// An operation whose self-test record can be varied, so that the items of a batch differ.
 template <class Op>
 struct Varied : Op {
   struct SelfTest : Op::SelfTest {
-    // A record that has no slice begins with a key, a seed or a number, which may be anything.
+    // Changes the IV or the message. A record with neither begins with a key, a seed or a number,
+    // in which any value is valid, so one byte of that is changed.
     static void vary(InOf<Op>& in, Packer& packer, unsigned n) {
       std::array<std::uint8_t, 300> text{};
       text.fill(static_cast<std::uint8_t>(n));
@@ -39,7 +41,7 @@ struct AllVaried {
   static Conformance check(auto& backend) { return check_conformance<Varied<Op>...>(backend); }
 };
 
-// One operation for each of the symmetric kernels, which only the library has.
+// Adds one operation for each symmetric kernel. Neither the provider nor gbpd serves those.
 template <class... Shipped>
 using AndSymmetric =
     OperationList<Shipped..., aes::Ctr, aes::CbcEncrypt, aes::CbcDecrypt, aes::GcmSeal,

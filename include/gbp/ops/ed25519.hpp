@@ -17,10 +17,10 @@
 
 namespace gbp::ed25519 {
 
-// A worker hashes a longer message, and only the curve's arithmetic goes to the back end. One lane
-// would take so long over it as to hold up its batch. The worker serves no dispatcher meanwhile,
-// for some milliseconds a mebibyte, so bound the length of what a peer may send. In a
-// device-span call a longer message is `too_large`.
+// The longest message that the back end hashes. A worker hashes a longer one and sends only the
+// curve arithmetic, because a single GPU lane would take long enough to delay its whole batch. That
+// worker serves no dispatcher meanwhile, for some milliseconds a mebibyte, so limit the length of
+// what a peer may send. In a device-span call a longer message is `too_large`.
 inline constexpr std::size_t longest_hashed_on_device = 4096;
 
 // A private key, expanded once for any number of signatures. Every copy wipes itself.
@@ -32,8 +32,8 @@ class SigningKey {
   // Holds no key: signing with it is `invalid_input`.
   SigningKey() = default;
 
-  // Costs a scalar multiplication on this thread, and the first one builds a table. Every seed is a
-  // key, so the only failure is `no_resources`.
+  // Costs a scalar multiplication on this thread, and the first call also builds a table. Every
+  // seed is a valid key, so the only failure is `no_resources`.
   static Result<SigningKey> prepare(const PrivateKey& seed) noexcept try {
     using namespace detail;
     const auto& table = built_table<eddsa::BaseTable>();
@@ -64,14 +64,14 @@ struct KeyAndMessage {
   Buffer message;
 };
 
-// That the key's owner signed the message.
+// A signature to verify, with its public key and message.
 struct Claim {
   PublicKey public_key{};
   Signature signature{};
   Buffer message;
 };
 
-// The same in a device-span call.
+// The form that a Claim takes in a device-span call.
 struct DeviceClaim {
   PublicKey public_key;
   Signature signature;
@@ -118,7 +118,7 @@ struct Sign {
   static Status pack(const Request& request, Kernel::In& in, Packer& packer) noexcept {
     using namespace detail;
     const eddsa::ExpandedKey& key = request.key.key_.value;
-    if (ct::all_zero(key.public_key).declassify()) return Status::invalid_input;  // it is public
+    if (ct::all_zero(key.public_key).declassify()) return Status::invalid_input;  // a public key
     const eddsa::Message message = request.message.bytes();
     if (message.size() <= longest_hashed_on_device) {
       in = {key, packer.input(message), false, request.key.seed_.value};

@@ -12,12 +12,13 @@
 
 namespace gbp::hmac {
 
-// Each has up to `longest_message` bytes, or none.
+// The key and the message may each have from zero to `longest_message` bytes.
 struct KeyAndMessage {
   Buffer key;
   Buffer message;
 };
 
+// The output of HMAC.
 template <sha::Hash H>
 class Mac {
  public:
@@ -25,9 +26,9 @@ class Mac {
     return bytes_;
   }
 
-  // In constant time. A truncated MAC does not match.
+  // Compares in constant time. A truncated MAC does not match.
   [[nodiscard]] bool matches(std::span<const std::uint8_t> claimed) const noexcept {
-    return detail::ct::equal(bytes_, claimed).declassify();  // the caller asks for it
+    return detail::ct::equal(bytes_, claimed).declassify();  // the verdict is the result
   }
 
  private:

@@ -31,12 +31,14 @@ using Randomness = detail::fips204::Randomness;
 // The randomness of the standard's deterministic variant.
 inline constexpr Randomness deterministic{};
 
-// A worker hashes a longer message, as one lane would take so long over it as to hold up its batch.
-// Above 64 KiB that is a worker which no short request waits for. One above `longest_message` is
-// `too_large`: give its mu instead.
+// The longest message that the back end hashes. A worker hashes a longer one, because a single GPU
+// lane would take long enough to delay its whole batch. Above 64 KiB a separate worker does so, and
+// short requests do not wait for it. A message above `longest_message` is `too_large`: pass its mu
+// instead.
 inline constexpr std::size_t longest_hashed_on_device = 4096;
 
-// What a signature covers. It owns a copy of its bytes, so making one throws std::bad_alloc.
+// The message that a signature covers. It owns a copy of its bytes, so making one may throw
+// std::bad_alloc.
 class Message {
  public:
   // The empty message, with no context.
@@ -49,13 +51,13 @@ class Message {
   Message(const Source& bytes, std::span<const std::uint8_t> context = {})
       : bytes_{bytes}, context_{context} {}
 
-  // It would be signed as 64 bytes of text. Use `from_mu`.
+  // Deleted, because a mu would be signed as an ordinary message of 64 bytes. Use `from_mu`.
   Message(const Mu& mu, std::span<const std::uint8_t> context = {}) = delete;
 
   // The standard's M', to which nothing is added. HashML-DSA can be built on this.
   static Message encoded(std::span<const std::uint8_t> bytes) { return {Form::encoded, bytes}; }
 
-  // What M' and the public key hash to, computed elsewhere.
+  // A message given as mu: the hash of the public key and M', which the caller has computed.
   static Message from_mu(const Mu& mu) { return {Form::mu, mu}; }
 
  private:
@@ -73,12 +75,12 @@ template <int Set>
 struct KeyAndMessage {
   SigningKey<Set> key;
   Message message;
-  // Without it, the signature is hedged with fresh randomness, as the standard prefers. It is a
-  // std::optional that wipes itself.
+  // If this is empty, the signature is hedged with fresh randomness, as the standard prefers. It
+  // behaves as a std::optional, and wipes itself.
   detail::WipedOptional<Randomness> randomness{};
 };
 
-// That the key's owner signed the message.
+// A signature to verify, with its public key and message.
 template <int Set>
 struct Claim {
   PublicKey<Set> public_key{};
@@ -86,11 +88,12 @@ struct Claim {
   Message message;
 };
 
-// For device spans, what the bytes of a message are: `pure`, `encoded` or `mu`, as for a Message.
-// Only the first has a context.
+// In a device-span call, says how to read the bytes of a message: `pure`, `encoded` or `mu`, as for
+// a Message. Only `pure` has a context.
 using Form = detail::fips204::Form;
 
-// The slices lie in the call's input. A message above longest_hashed_on_device is `too_large`.
+// A message in a device-span call. The slices refer to the call's input. A message above
+// `longest_hashed_on_device` is `too_large`.
 struct DeviceMessage {
   Slice message{};
   Slice context{};
@@ -115,12 +118,14 @@ inline constexpr RecordLayout signing_layout{
     .draw = offsetof(Input, draw),
     .key_bytes = sizeof(PreparedKey<P>)};
 
+// Gives the operations access to a Message's private parts.
 struct MessageAccess {
   static MessageView view_of(const mldsa::Message& message) noexcept {
     return {message.form_, message.bytes_.bytes(), message.context_.bytes()};
   }
 
-  // Requires a message that has passed its check. key_hash() is called only for a long one.
+  // Packs a message that screen() has accepted. A long one is replaced by its mu, and only then is
+  // key_hash() called.
   static Status pack(const mldsa::Message& message, auto key_hash, auto& in,
                      Packer& packer) noexcept {
     MessageView view = view_of(message);
@@ -150,14 +155,15 @@ constexpr Facts facts_for(unsigned first_id, std::array<int, 3> microseconds, st
 }
 
 template <int Set, template <class> class K, template <class> class Test>
-struct Basics {
-  // Each item has 25 to 70 KiB of scratch on the card.
+struct OperationBase {
+  // Batches are small, because each item needs 25 to 70 KiB of scratch memory on the card.
   static constexpr std::uint32_t largest_batch = 512;
   using Kernel = K<MlDsa<Set>>;
   using Response = typename Kernel::Out;
   using SelfTest = Test<MlDsa<Set>>;
 };
 
+// The members that Sign and Verify share.
 template <class R>
 struct TakesMessages {
   static constexpr Dependency dependency = Dependency::full;
@@ -179,8 +185,8 @@ namespace gbp::mldsa {
 
 // A fresh KeyPair, from stock.
 template <int Set>
-struct Keygen
-    : detail::fips204::Basics<Set, detail::fips204::KeygenKernel, detail::fips204::KeygenAnswer> {
+struct Keygen : detail::fips204::OperationBase<Set, detail::fips204::KeygenKernel,
+                                               detail::fips204::KeygenAnswer> {
   static constexpr std::string_view name = std::array{
       "mldsa44_keygen", "mldsa65_keygen", "mldsa87_keygen"}[detail::fips204::MlDsa<Set>::index];
   // The stock is small, because no handshake needs a fresh ML-DSA key.
@@ -189,25 +195,25 @@ struct Keygen
   using Request = Nothing;
 };
 
-// From a PrivateKey to its ExpandedPair.
+// Expands a PrivateKey to its ExpandedPair.
 template <int Set>
-struct KeygenFromSeed : detail::fips204::Basics<Set, detail::fips204::KeygenFromSeedKernel,
-                                                detail::fips204::KeygenFromSeedAnswer> {
+struct KeygenFromSeed : detail::fips204::OperationBase<Set, detail::fips204::KeygenFromSeedKernel,
+                                                       detail::fips204::KeygenFromSeedAnswer> {
   static constexpr std::string_view name = Keygen<Set>::name;
   static constexpr auto facts = detail::fips204::facts_for<Set>(710, {75, 105, 155}, 0, true);
   static constexpr Dependency dependency = Dependency::full;
   using Request = PrivateKey<Set>;
 };
 
-// A Signature. `Options::arena_bytes` bounds how many keys a batch holds.
+// Makes a Signature. `Options::arena_bytes` limits how many different keys a batch holds.
 template <int Set>
 struct Sign
-    : detail::fips204::Basics<Set, detail::fips204::SignKernel, detail::fips204::SignAnswer>,
+    : detail::fips204::OperationBase<Set, detail::fips204::SignKernel, detail::fips204::SignAnswer>,
       detail::fips204::TakesMessages<KeyAndMessage<Set>> {
   static constexpr std::string_view name = std::array{
       "mldsa44_sign", "mldsa65_sign", "mldsa87_sign"}[detail::fips204::MlDsa<Set>::index];
   static constexpr auto facts = detail::fips204::facts_for<Set>(720, {350, 550, 650}, 0, true);
-  static constexpr Priority priority = Priority::confined;  // a batch waits for its unluckiest item
+  static constexpr Priority priority = Priority::confined;  // some items need many attempts
   using DeviceKey = SigningKey<Set>;
   using DeviceRequest = DeviceMessage;
   using DeviceResponse = Signature<Set>;
@@ -230,11 +236,11 @@ struct Sign
   }
 };
 
-// Succeeds if the signature is valid, and is otherwise `bad_signature`. Any bytes are a key.
+// Succeeds if the signature is valid, and is otherwise `bad_signature`. Every public key is valid.
 template <int Set>
-struct Verify
-    : detail::fips204::Basics<Set, detail::fips204::VerifyKernel, detail::fips204::VerifyAnswer>,
-      detail::fips204::TakesMessages<Claim<Set>> {
+struct Verify : detail::fips204::OperationBase<Set, detail::fips204::VerifyKernel,
+                                               detail::fips204::VerifyAnswer>,
+                detail::fips204::TakesMessages<Claim<Set>> {
   static constexpr std::string_view name = std::array{
       "mldsa44_verify", "mldsa65_verify", "mldsa87_verify"}[detail::fips204::MlDsa<Set>::index];
   static constexpr auto facts = detail::fips204::facts_for<Set>(730, {75, 105, 155}, 0, false);

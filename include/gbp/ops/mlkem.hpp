@@ -30,21 +30,22 @@ using Encapsulation = detail::fips203::Encapsulation<detail::fips203::MlKem<Set>
 template <int Set>
 using Keygen = detail::fips203::Keygen<detail::fips203::MlKem<Set>>;
 
-// From a PrivateKey to its ExpandedKey.
+// Expands a PrivateKey to its ExpandedKey.
 template <int Set>
 using KeygenFromSeed = detail::fips203::KeygenFromSeed<detail::fips203::MlKem<Set>>;
 
-// From {public_key} to a fresh Encapsulation; `invalid_input` unless the key is_valid(). Only a
-// test should add its own `randomness`: whoever knows that knows the secret.
+// Takes {public_key} and gives a fresh Encapsulation, or `invalid_input` unless the key is_valid().
+// Only a test should supply its own `randomness`, because whoever knows it knows the secret.
 template <int Set>
 using Encaps = detail::fips203::Encaps<detail::fips203::MlKem<Set>>;
 
-// From {key, ciphertext}, with a PrivateKey, to the SharedSecret. A false ciphertext does not fail:
-// it gives a secret that its sender cannot know.
+// Takes {key, ciphertext}, with a PrivateKey, and gives the SharedSecret. An invalid ciphertext is
+// rejected implicitly: the request succeeds, with a secret that the sender cannot know.
 template <int Set>
 using Decaps = detail::fips203::Decaps<detail::fips203::MlKem<Set>>;
 
-// The same with an ExpandedKey; `invalid_input` if the hash in it is not its public key's.
+// Decaps with an ExpandedKey. It is `invalid_input` if the hash in the key is not that of its
+// public key.
 template <int Set>
 using DecapsExpanded = detail::fips203::DecapsExpanded<detail::fips203::MlKem<Set>>;
 

@@ -34,7 +34,7 @@ struct KeyAndDigest {
   Padding padding;
 };
 
-// That the key's owner signed the digest.
+// A signature to verify, with its public key, digest and padding.
 template <int Bits>
 struct Claim {
   VerifyingKey<Bits> public_key;
@@ -47,7 +47,8 @@ struct Claim {
 
 namespace gbp::detail::pkcs1 {
 
-// For a primitive whose prepared key is a `Key`, which starts with the PublicKey.
+// The device-span layout of a primitive. `Key` is its prepared key, which begins with the
+// PublicKey.
 template <int Bits, class Key>
 constexpr RecordLayout layout_with(std::uint32_t draw = RecordLayout::none) {
   static_assert(offsetof(PrivateKey<Bits>, public_key) == 0);
@@ -72,13 +73,14 @@ constexpr Facts facts_for(unsigned first_id, std::uint32_t largest_batch, bool i
           .secrets = Secrets::whole_request};
 }
 
+// The members that Private and Sign share.
 template <int Bits>
 struct PrivateOperation {
   static constexpr std::string_view name =
       std::array{"rsa2048_private", "rsa3072_private", "rsa4096_private"}[Bits / 1024 - 2];
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::input;
-  // Each item has tables of 8 to 16 KiB on the card.
+  // Batches are small, because each item needs tables of 8 to 16 KiB on the card.
   static constexpr std::uint32_t largest_batch = std::array{4096U, 2048U, 1024U}[Bits / 1024 - 2];
   static constexpr Facts facts = facts_for<Bits>(400, largest_batch, /*is_randomised=*/true);
   static constexpr Priority priority = Priority::confined;
@@ -106,6 +108,7 @@ struct PrivateOperation {
   }
 };
 
+// The members that Public and Verify share.
 template <int Bits>
 struct PublicOperation {
   static constexpr std::string_view name =
@@ -114,7 +117,7 @@ struct PublicOperation {
   static constexpr Arenas arenas = Arenas::input;
   static constexpr std::uint32_t largest_batch = 4096;
   static constexpr Facts facts = facts_for<Bits>(410, largest_batch, /*is_randomised=*/false);
-  static constexpr Priority priority = Priority::confined;  // for a long e, and for PSS's hashing
+  static constexpr Priority priority = Priority::confined;  // a long e and PSS's hashes are slow
   using Kernel = PublicKernel<Bits>;
   using SelfTest = PublicAnswer<Bits>;
 
@@ -199,15 +202,16 @@ struct Verify : detail::pkcs1::PublicOperation<Bits> {
 
   static Status pack(const Request& claim, detail::pkcs1::PublicInput<Bits>& in,
                      Packer& packer) noexcept {
-    if (!detail::pkcs1::names_hashes(claim.digest, claim.padding)) return Status::invalid_input;
+    if (!detail::pkcs1::has_valid_hashes(claim.digest, claim.padding)) return Status::invalid_input;
     return Verify::pack_block(claim.public_key, claim.signature, in, packer, Status::bad_signature);
   }
 
   static Status unpack(const detail::pkcs1::Power<Bits>& out, Unpacker /*unpacker*/,
                        const Request& claim, Nothing& /*verified*/) noexcept {
     auto block = detail::pkcs1::reversed<Block<Bits>>(out);
-    return detail::pkcs1::encodes(block, claim.digest, claim.padding) ? Status::ok
-                                                                      : Status::bad_signature;
+    return detail::pkcs1::is_encoding_of(block, claim.digest, claim.padding)
+               ? Status::ok
+               : Status::bad_signature;
   }
 };
 

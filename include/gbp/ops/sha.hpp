@@ -20,10 +20,10 @@ namespace gbp::sha {
 // A hash's output, which knows the hash that made it.
 class Digest {
  public:
-  // Holds nothing: a request with it is `invalid_input`.
+  // An empty digest. A request with it is `invalid_input`.
   Digest() = default;
 
-  // On the calling thread. Holds nothing if `hash` names none.
+  // Hashes on the calling thread. The result is empty if `hash` is not a valid Hash.
   static Digest of(Hash hash, std::span<const std::uint8_t> message) noexcept {
     using namespace detail::fips180;
     Digest digest{hash};
@@ -33,7 +33,7 @@ class Digest {
     return digest;
   }
 
-  // One that was computed elsewhere. `invalid_input` if it has the wrong size.
+  // Wraps a digest that was computed elsewhere. It is `invalid_input` if it has the wrong size.
   static Result<Digest> from_bytes(Hash hash, std::span<const std::uint8_t> bytes) noexcept {
     Digest digest{hash};
     if (bytes.empty() || bytes.size() != digest.size_) return Status::invalid_input;
@@ -76,7 +76,7 @@ class Hasher {
     }
   }
 
-  // Of all the bytes so far. More may follow.
+  // The digest of all the bytes so far. update() may be called again afterwards.
   [[nodiscard]] Digest digest() const noexcept {
     using namespace detail::fips180;
     const auto held = std::span{block_}.first(size_ % block_.size());
@@ -93,7 +93,7 @@ class Hasher {
   std::uint64_t size_ = 0;
 };
 
-// Up to `longest_message` bytes.
+// A message of up to `longest_message` bytes.
 struct Message {
   Buffer message;
 };

@@ -56,13 +56,13 @@ struct Compute : detail::HashOperation<Message> {
 };
 static_assert(Operation<Compute<256>>);
 
-// Each is up to `longest_message` bytes, or none.
+// The message and the output may each have from zero to `longest_message` bytes.
 struct MessageAndSize {
   Buffer message;
   std::size_t output_size = 0;
 };
 
-// As many bytes as are asked for.
+// Gives `output_size` bytes of SHAKE128 or SHAKE256.
 template <unsigned Bits>
   requires(detail::fips202::is_shake_strength(Bits))
 struct Shake : detail::HashOperation<MessageAndSize, DeviceMessageAndOutput> {

@@ -14,8 +14,8 @@
 
 namespace gbp::x25519mlkem768 {
 
-// Answers a client's key share in one trip: encapsulates, makes an X25519 key, and derives with it.
-// An invalid ML-KEM key or a point of small order is `invalid_input`.
+// Answers a client's key share in one request: it encapsulates, makes an X25519 key, and derives
+// with that key. An invalid ML-KEM key or a point of small order is `invalid_input`.
 struct Encaps {
   static constexpr std::string_view name = "x25519mlkem768_encaps";
   static constexpr detail::Facts facts{.wire = {.id = 600, .layout_version = 1},

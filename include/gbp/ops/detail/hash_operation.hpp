@@ -11,8 +11,9 @@
 
 namespace gbp::detail {
 
-// `OnCard` is the start of the kernel's record, which then names the hash.
-template <class R, class OnCard = Slice>
+// `DeviceInput` is the request of a device-span call. The kernel's record begins with it, and ends
+// with a field that names the hash.
+template <class R, class DeviceInput = Slice>
 struct HashOperation {
   static constexpr Dependency dependency = Dependency::full;
   static constexpr Arenas arenas = Arenas::input;
@@ -20,8 +21,8 @@ struct HashOperation {
   static constexpr std::uint32_t long_arena_bytes = detail::long_arena_bytes;
   static constexpr std::uint32_t largest_batch = largest_message_batch;
   using Request = R;
-  using DeviceRequest = OnCard;
-  static constexpr RecordLayout gbp_record_layout{.fields = {{{0, 0, sizeof(OnCard)}}}};
+  using DeviceRequest = DeviceInput;
+  static constexpr RecordLayout gbp_record_layout{.fields = {{{0, 0, sizeof(DeviceInput)}}}};
 
   static Status screen(const Request& request) noexcept {
     return longest_part(request) > longest_message ? Status::too_large : Status::ok;

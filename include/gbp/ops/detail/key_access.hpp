@@ -2,7 +2,7 @@
 
 namespace gbp::detail {
 
-// For the operations whose keys share what was prepared among their copies.
+// Gives an operation access to the prepared form of a key, which all copies of the key share.
 struct KeyAccess {
   // Null if there is no key.
   static const auto& prepared(const auto& key) noexcept { return key.prepared_; }

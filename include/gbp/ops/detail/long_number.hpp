@@ -1,5 +1,5 @@
-// Unsigned arithmetic on the host, in constant time: as much as preparing an RSA key takes. It
-// works in place where it can, as its caller may have little stack.
+// Constant-time unsigned arithmetic on the host, for preparing RSA keys. It works in place where it
+// can, because its caller may have little stack.
 #pragma once
 
 #include <array>
@@ -18,7 +18,7 @@ inline u64 limb_difference(u64 a, u64 b, u64& borrow) {
   return result;
 }
 
-// For unsigned limbs of 32 or 64 bits, the lowest first.
+// Whether a < b, for unsigned limbs of 32 or 64 bits, the lowest first.
 template <class Limb, std::size_t Size>
 ct::Mask is_below(const std::array<Limb, Size>& a, const std::array<Limb, Size>& b) {
   u64 borrow = 0;
@@ -30,7 +30,7 @@ template <std::size_t Size>
 struct LongNumber {
   std::array<u64, Size> limbs{};  // the lowest first
 
-  // From big-endian bytes. Clears `fits` if any beyond the limbs is not zero.
+  // Reads big-endian bytes. Clears `fits` if the number is too large for the limbs.
   static LongNumber read(std::span<const std::uint8_t> bytes, ct::Mask& fits) {
     LongNumber number;
     u32 excess = 0;
@@ -60,7 +60,7 @@ struct LongNumber {
     return detail::is_below(limbs, other.limbs);
   }
 
-  // Modulo 2^(64 * Size).
+  // Subtracts modulo 2^(64 * Size), if `only_if` is set.
   void subtract(const LongNumber& other, ct::Mask only_if = ct::Mask::from_public(true)) {
     const u64 mask = u64{only_if.bits()} << 32 | only_if.bits();
     u64 borrow = 0;
@@ -77,7 +77,7 @@ struct LongNumber {
     return product;
   }
 
-  // Of a multiple of an odd divisor, of which this need only be the low half.
+  // Divides a multiple of an odd divisor by that divisor. This need hold only the low half of it.
   void divide_exactly(const LongNumber& divisor) {
     const u64 inverse = inverse_of_word(divisor.limbs[0]);
     std::array<u64, 2 * Size> rest{};
@@ -88,12 +88,13 @@ struct LongNumber {
     }
   }
 
-  // Modulo m, for both below it.
+  // Adds modulo m. Requires that both numbers are below m.
   void add(const LongNumber& other, const LongNumber& m) {
     reduce(other.add_multiple_to(limbs.data(), 1), m);
   }
 
-  // Montgomery's: also divides by 2^(64 * Size), modulo an odd m. Either factor must be below m.
+  // Montgomery multiplication: the product divided by 2^(64 * Size), modulo an odd m. Requires that
+  // at least one factor is below m.
   [[gnu::noinline]] void multiply(const LongNumber& other, const LongNumber& m) {
     auto sum = times(other);
     const u64 clearing = 0 - inverse_of_word(m.limbs[0]);
@@ -111,7 +112,7 @@ struct LongNumber {
  private:
   using Wide = __uint128_t;
 
-  // Returns the limb that is carried out.
+  // Adds this number times `factor` to `sum`, and returns the limb that is carried out.
   u64 add_multiple_to(u64* sum, u64 factor) const {
     u64 carry = 0;
     for (std::size_t i = 0; i < Size; ++i) {
@@ -122,7 +123,7 @@ struct LongNumber {
     return carry;
   }
 
-  // From below 2m, with the carry as a further limb.
+  // Reduces a number below 2m to one below m. `carry` is its extra top limb.
   void reduce(u64 carry, const LongNumber& m) {
     subtract(m, ct::Mask::from_low_bit(static_cast<u32>(carry)) | ~is_below(m));
   }

@@ -47,14 +47,15 @@ class SigningKey {
     return from(seed, allocator);
   }
 
-  // The same, but `invalid_input` if its secrets are out of range or its parts disagree.
+  // Prepares an expanded key. It is `invalid_input` if its secrets are out of range or its parts
+  // disagree.
   template <class Allocator = std::allocator<std::byte>>
   static Result<SigningKey> prepare(const ExpandedKey<Set>& key,
                                     const Allocator& allocator = {}) noexcept {
     return from(key, allocator);
   }
 
-  // Zeros if there is no key.
+  // All zeros if this holds no key.
   [[nodiscard]] PublicKey<Set> public_key() const noexcept {
     return prepared_ == nullptr ? PublicKey<Set>{} : *public_key_;
   }
@@ -65,13 +66,13 @@ class SigningKey {
   using Preparation = detail::fips204::Preparation<detail::fips204::MlDsa<Set>>;
   static constexpr std::size_t stack_depth = 10240;  // an asynchronous job has 32 KiB in all
 
-  struct Held {
+  struct Storage {
     detail::Wiped<Prepared> prepared;
     PublicKey<Set> public_key{};
   };
 
   static Result<SigningKey> from(const auto& given, const auto& allocator) noexcept try {
-    const auto held = std::allocate_shared<Held>(allocator);
+    const auto held = std::allocate_shared<Storage>(allocator);
     const auto work = std::make_unique<detail::Wiped<Preparation>>();
     bool valid = false;
     detail::with_stack_wipe<stack_depth>(

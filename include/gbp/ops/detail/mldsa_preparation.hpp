@@ -6,55 +6,56 @@
 
 namespace gbp::detail::fips204 {
 
-// It holds secrets, and is too large for a stack.
+// The working memory for preparing one key. Its owner wipes it, and keeps it on the heap, because
+// it is too large for a stack.
 template <class P>
 class Preparation {
  public:
-  // Always true.
+  // Prepares the key of a seed. Returns true, as every seed is valid.
   bool run(const PrivateKey<P>& seed, PreparedKey<P>& prepared) noexcept {
-    expand_seed(alone_, seed, key_);
+    expand_seed(lane_, seed, key_);
     for (unsigned i = 0; i < P::l + P::k; ++i) sample_secret(key_, i);
-    encode_secrets(alone_, key_);
+    encode_secrets(lane_, key_);
     finish(prepared);
     return true;
   }
 
-  // False unless s1 and s2 are in range, and t0 and the hash are what follows from them. Whether a
-  // key is valid is not secret.
+  // Prepares an expanded key. Returns false unless s1 and s2 are in range, and t0 and the hash are
+  // those that follow from them. Whether a key is valid is not secret.
   bool run(const ExpandedKey<P>& given, PreparedKey<P>& prepared) noexcept {
-    copy_bytes<sizeof given>(alone_, &key_.parts, &given);
-    SizeCheck<Alone> check{alone_};
+    copy_bytes<sizeof given>(lane_, &key_.parts, &given);
+    SizeCheck<OneLane> check{lane_};
     for (unsigned i = 0; i < P::l + P::k; ++i) {
-      check.add(read_secret(alone_, key_.parts, i), P::eta + 1);
+      check.add(read_secret(lane_, key_.parts, i), P::eta + 1);
     }
     finish(prepared);
     const auto* const made = reinterpret_cast<const u8*>(&key_.parts);
-    return (check.all_below() & are_equal<sizeof given>(alone_, made, given.data())).declassify();
+    return (check.all_below() & are_equal<sizeof given>(lane_, made, given.data())).declassify();
   }
 
-  // After either.
+  // The key that run() has prepared.
   [[nodiscard]] const NewKey<P>& key() const noexcept { return key_; }
 
  private:
-  using Alone = LoopGroup<1>;
+  using OneLane = LoopGroup<1>;
 
   void finish(PreparedKey<P>& prepared) noexcept {
     for (unsigned entry = 0; entry < P::k * P::l; ++entry) {
       sample_matrix_vartime<P>(prepared.matrix, key_.parts.rho.data(), entry);
     }
-    derive_t(alone_, prepared.matrix, key_);
-    fips202::hash<H>(alone_, key_.parts.hash, key_.public_key);
+    derive_t(lane_, prepared.matrix, key_);
+    fips202::hash<H>(lane_, key_.parts.hash, key_.public_key);
 
-    transform_into(alone_, prepared.s,
-                   [&](unsigned i) { return read_secret(alone_, key_.parts, i); });
-    transform_into(alone_, prepared.t0, [&](unsigned i) {
-      return read_signed<t0_bits, t0_top>(alone_, element<t0_bits>(key_.parts.t0, i));
+    transform_into(lane_, prepared.s,
+                   [&](unsigned i) { return read_secret(lane_, key_.parts, i); });
+    transform_into(lane_, prepared.t0, [&](unsigned i) {
+      return read_signed<t0_bits, t0_top>(lane_, element<t0_bits>(key_.parts.t0, i));
     });
     prepared.signing_seed = key_.parts.signing_seed;
     prepared.hash = key_.parts.hash;
   }
 
-  Alone alone_{};
+  OneLane lane_{};
   NewKey<P> key_{};
 };
 

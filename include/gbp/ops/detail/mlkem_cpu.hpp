@@ -7,9 +7,9 @@
 
 namespace gbp::detail::fips203 {
 
-// ML-KEM on the calling thread: the kernels' steps on one lane, with a key's matrix and hash kept
-// for its next use. It takes up to 12 KiB, so it belongs on the heap. Only its const members may be
-// called from several threads at once.
+// ML-KEM on the calling thread. It runs the kernels' steps on one lane, and keeps a key's matrix
+// and hash for the next use. The object takes up to 12 KiB, so it belongs on the heap. Only its
+// const members may be called from several threads at once.
 template <class P>
 class CpuKey {
  public:
@@ -32,7 +32,7 @@ class CpuKey {
     });
   }
 
-  // False, with nothing changed, if the key fails the modulus check.
+  // Returns false, with nothing changed, if the key fails the modulus check.
   [[nodiscard]] bool import(const PublicKey<P>& key) noexcept {
     if (!is_reduced<P>(Lane{}, key)) return false;
     key_.parts.public_key = key;
@@ -42,7 +42,7 @@ class CpuKey {
     return true;
   }
 
-  // The same for the hash check.
+  // Returns false, with nothing changed, if the key fails the hash check.
   [[nodiscard]] bool import(const ExpandedKey<P>& key) noexcept {
     Digest hash{};
     fips202::hash<H>(Lane{}, hash, {key.data() + vector_size<P>, sizeof(PublicKey<P>)});
@@ -52,8 +52,8 @@ class CpuKey {
     return true;
   }
 
-  // These two let an owner keep the expanded key in safer memory between uses. The second requires
-  // the same key as before.
+  // These two let the owner keep the expanded key in safer memory between uses. recall_secrets()
+  // requires the key that this object held before.
   void forget_secrets() noexcept {
     ct::wipe(key_.parts.s);
     ct::wipe(key_.parts.z);
@@ -70,7 +70,7 @@ class CpuKey {
   }
 
   [[nodiscard]] const PublicKey<P>& public_key() const noexcept { return key_.parts.public_key; }
-  // The caller wipes it.
+  // The caller must wipe the result.
   [[nodiscard]] ExpandedKey<P> expanded_key() const noexcept {
     return __builtin_bit_cast(ExpandedKey<P>, key_.parts);
   }

@@ -16,8 +16,8 @@
 
 namespace gbp::detail::fips203 {
 
-// Few enough records to stay in a worker's cache from packing to wiping. On a Xeon, whole-span
-// calls are 1.7 times as fast as with 4096.
+// A batch this small stays in a worker's cache from packing to wiping. On a Xeon, whole-span calls
+// are 1.7 times as fast as with 4096.
 inline constexpr std::uint32_t cached_batch = 1024;
 
 // The facts of an operation. The parameter sets have consecutive wire ids, from `first_id`.
@@ -33,7 +33,7 @@ constexpr Facts facts_for(unsigned first_id, std::uint32_t stock, bool is_random
 }
 
 template <class K, class Test, Dependency Kind = Dependency::full>
-struct Basics {
+struct OperationBase {
   static constexpr Dependency dependency = Kind;
   static constexpr Arenas arenas = Arenas::none;
   static constexpr std::uint32_t largest_batch = cached_batch;
@@ -43,7 +43,7 @@ struct Basics {
 };
 
 template <class P>
-struct Keygen : Basics<KeygenKernel<P>, KeygenAnswer<P>, Dependency::zero> {
+struct Keygen : OperationBase<KeygenKernel<P>, KeygenAnswer<P>, Dependency::zero> {
   static constexpr std::string_view name = std::array{
       "mlkem512_keygen", "mlkem768_keygen", "mlkem1024_keygen", "kyber768_keygen"}[P::index];
   static constexpr Facts facts = facts_for<P>(500, 4096, true, Secrets::whole_request);
@@ -51,14 +51,14 @@ struct Keygen : Basics<KeygenKernel<P>, KeygenAnswer<P>, Dependency::zero> {
 };
 
 template <class P>
-struct KeygenFromSeed : Basics<KeygenFromSeedKernel<P>, KeygenFromSeedAnswer<P>> {
+struct KeygenFromSeed : OperationBase<KeygenFromSeedKernel<P>, KeygenFromSeedAnswer<P>> {
   static constexpr std::string_view name = Keygen<P>::name;
   static constexpr Facts facts = facts_for<P>(510, 0, true, Secrets::whole_request);
   using Request = PrivateKey<P>;
 };
 
 template <class P>
-struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
+struct Encaps : OperationBase<EncapsKernel<P>, EncapsAnswer<P>> {
   static constexpr std::string_view name = std::array{
       "mlkem512_encaps", "mlkem768_encaps", "mlkem1024_encaps", "kyber768_encaps"}[P::index];
   static constexpr Facts facts = facts_for<P>(520, 0, true, Secrets::randomness);
@@ -85,7 +85,7 @@ struct Encaps : Basics<EncapsKernel<P>, EncapsAnswer<P>> {
 };
 
 template <class P>
-struct Decaps : Basics<DecapsKernel<P>, DecapsAnswer<P>> {
+struct Decaps : OperationBase<DecapsKernel<P>, DecapsAnswer<P>> {
   static constexpr std::string_view name = std::array{
       "mlkem512_decaps", "mlkem768_decaps", "mlkem1024_decaps", "kyber768_decaps"}[P::index];
   static constexpr Facts facts = facts_for<P>(530, 0, false, Secrets::key);
@@ -93,7 +93,7 @@ struct Decaps : Basics<DecapsKernel<P>, DecapsAnswer<P>> {
 };
 
 template <class P>
-struct DecapsExpanded : Basics<DecapsExpandedKernel<P>, DecapsExpandedAnswer<P>> {
+struct DecapsExpanded : OperationBase<DecapsExpandedKernel<P>, DecapsExpandedAnswer<P>> {
   static constexpr std::string_view name = Decaps<P>::name;
   static constexpr Facts facts = facts_for<P>(540, 0, false, Secrets::whole_request);
   using Request = KeyAndCiphertext<P, ExpandedKey<P>>;

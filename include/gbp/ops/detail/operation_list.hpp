@@ -13,6 +13,7 @@
 
 namespace gbp::detail {
 
+// Apply<C> is C<Op...>, which lets another template expand the list.
 template <class... Op>
 struct OperationList {
   static constexpr std::array<std::string_view, sizeof...(Op)> names{Op::name...};
@@ -40,6 +41,7 @@ struct ServedList : OperationList<Op...> {
   static_assert((... && (count_of(Op::facts.wire.id) == 1)), "two operations have one wire id");
 };
 
+// The list of the kernels of some operations.
 template <class... Op>
 struct KernelsOf : OperationList<KernelOf<Op>...> {
   template <class K>

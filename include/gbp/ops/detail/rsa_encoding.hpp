@@ -1,4 +1,4 @@
-// The two signature encodings with the library's own hashes.
+// The two RSA signature encodings of rsa_padding.hpp, with the library's own hashes.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +32,8 @@ inline bool pad_v1_5(std::span<std::uint8_t> block, const sha::Digest& digest) n
   return pad_v1_5(block, prefix.bytes(), digest.bytes());
 }
 
-inline bool names_hashes(const sha::Digest& digest, const rsa::Padding& padding) noexcept {
+// Whether the digest and the padding both name hashes that exist.
+inline bool has_valid_hashes(const sha::Digest& digest, const rsa::Padding& padding) noexcept {
   const auto* pss = std::get_if<rsa::Pss>(&padding);
   return !digest.bytes().empty() &&
          (pss == nullptr || sha::size_of(pss->mask_hash.value_or(digest.hash())) != 0);
@@ -40,7 +41,7 @@ inline bool names_hashes(const sha::Digest& digest, const rsa::Padding& padding)
 
 inline bool encode(std::span<std::uint8_t> block, const sha::Digest& digest,
                    const rsa::Padding& padding, Packer& packer) noexcept {
-  if (!names_hashes(digest, padding)) return false;
+  if (!has_valid_hashes(digest, padding)) return false;
   const auto* pss = std::get_if<rsa::Pss>(&padding);
   if (pss == nullptr) return pad_v1_5(block, digest);
 
@@ -55,9 +56,10 @@ inline bool encode(std::span<std::uint8_t> block, const sha::Digest& digest,
                  LibraryHasher{pss->mask_hash.value_or(digest.hash())});
 }
 
-// Requires names_hashes(). A PKCS #1 v1.5 block is never parsed: only the one encoding is accepted.
-inline bool encodes(std::span<std::uint8_t> block, const sha::Digest& digest,
-                    const rsa::Padding& padding) noexcept {
+// Whether `block` encodes the digest. Requires has_valid_hashes(). A PKCS #1 v1.5 block is compared
+// with the one correct encoding and is never parsed, since lax parsers have allowed forgeries.
+inline bool is_encoding_of(std::span<std::uint8_t> block, const sha::Digest& digest,
+                           const rsa::Padding& padding) noexcept {
   const auto* pss = std::get_if<rsa::Pss>(&padding);
   if (pss == nullptr) {
     std::array<std::uint8_t, longest_block> buffer{};

@@ -14,7 +14,7 @@
 
 namespace gbp::detail::pkcs1 {
 
-// A modulus has exactly so many bits.
+// The supported lengths of a modulus, in bits.
 template <int Bits>
 concept Size = Bits == 2048 || Bits == 3072 || Bits == 4096;
 
@@ -26,7 +26,8 @@ template <int Bits>
   requires detail::pkcs1::Size<Bits>
 class SigningKey;
 
-// Copies are cheap, and their requests share one copy of the numbers in a batch.
+// A prepared public key. Copies are cheap, and their requests share one copy of the numbers in a
+// batch.
 template <int Bits>
   requires detail::pkcs1::Size<Bits>
 class VerifyingKey {
@@ -34,8 +35,8 @@ class VerifyingKey {
   // Holds no key: a request with it is `invalid_input`.
   VerifyingKey() = default;
 
-  // `invalid_input` unless n is odd and has `Bits` bits, and e is odd and 3 <= e < n. A batch takes
-  // as long as its longest e needs, so bound the length of one that a peer chose.
+  // The result is `invalid_input` unless n is odd and has `Bits` bits, and e is odd and 3 <= e < n.
+  // A batch takes as long as its longest e needs, so limit the length of an e that a peer chose.
   static Result<VerifyingKey> prepare(const PublicNumbers& numbers) noexcept try {
     auto key = std::make_shared<Prepared>();
     if (!detail::pkcs1::prepare(numbers, *key)) return Status::invalid_input;
@@ -54,8 +55,8 @@ class VerifyingKey {
   std::shared_ptr<const Prepared> prepared_;
 };
 
-// The same for a private key, which is wiped when its last copy ends. It holds no blinding state,
-// so threads and forked children may share it.
+// A prepared private key. Copies are cheap, and the key is wiped when the last is destroyed. It
+// holds no blinding state, so threads and forked children may share it.
 template <int Bits>
   requires detail::pkcs1::Size<Bits>
 class SigningKey {
@@ -63,9 +64,10 @@ class SigningKey {
   // Holds no key: a request with it is `invalid_input`.
   SigningKey() = default;
 
-  // `invalid_input` unless the public numbers make a VerifyingKey, p and q have `Bits` / 2 bits
-  // each, in either order, and the rest are reduced and agree with them. Primality is not tested:
-  // with a false prime, requests fail their check. The key lies in memory from `allocator`.
+  // The result is `invalid_input` unless n and e make a VerifyingKey, p and q have `Bits` / 2 bits
+  // each, in either order, and the other numbers are reduced and agree with them. Primality is not
+  // tested: if p or q is composite, requests fail the check of their result. The key is stored in
+  // memory from `allocator`.
   template <class Allocator = std::allocator<std::byte>>
   static Result<SigningKey> prepare(const PrivateNumbers& numbers,
                                     const Allocator& allocator = {}) noexcept try {

@@ -63,7 +63,7 @@ inline bool pad_v1_5(std::span<std::uint8_t> block, Octets prefix, Octets digest
   return true;
 }
 
-// Adds MGF1 of the seed to the data, and clears the top bit.
+// XORs MGF1 of the seed into the data, and clears the top bit.
 void apply_mask(std::span<std::uint8_t> data, Octets seed, Hasher auto& hash) {
   std::array<std::uint8_t, longest_digest + 4> input{};
   std::array<std::uint8_t, longest_digest> mask{};
@@ -100,7 +100,7 @@ bool pad_pss(std::span<std::uint8_t> block, Octets digest, Octets salt, Hasher a
   return true;
 }
 
-// EMSA-PSS-VERIFY, which unmasks the block in place. Without a size, any salt will do.
+// EMSA-PSS-VERIFY, which unmasks the block in place. Without `salt_size`, it accepts any salt.
 bool is_pss_of(std::span<std::uint8_t> block, Octets digest, std::optional<std::size_t> salt_size,
                Hasher auto&& hash, Hasher auto&& mask_hash) {
   if (block.front() > 0x7f || block.back() != 0xbc) return false;

@@ -13,12 +13,12 @@
 
 namespace gbp::rsa {
 
-// Each is a big-endian number, and may have zeros in front.
+// The numbers of a public key. Each is big-endian, and may have leading zeros.
 struct PublicNumbers {
   std::span<const std::uint8_t> n, e;
 };
 
-// The same for a key of two primes, in the order of PKCS #1. `qinv` is 1/q modulo p.
+// The numbers of a private key with two primes, in the order of PKCS #1. `qinv` is 1/q modulo p.
 struct PrivateNumbers {
   std::span<const std::uint8_t> n, e, p, q, dp, dq, qinv;
 };
@@ -35,7 +35,9 @@ inline constexpr Number<Bits> one{{1}};
 
 // The steps below are kept out of line, so that their frames do not add up.
 
-// For an odd m whose top bit is set. A Montgomery square doubles the exponent's excess over Bits.
+// Computes the power of two that the kernels need modulo m, which must be odd and have its top bit
+// set. It starts from 2^Bits, doubles that a few times, and then takes Montgomery squares, each of
+// which doubles the exponent's excess over Bits.
 template <int Bits>
 [[gnu::noinline]] void prepare_modulus(const Number<Bits>& m, PreparedModulus<Bits>& prepared) {
   constexpr int squares = 6;
@@ -65,7 +67,7 @@ template <int Bits>
   return true;
 }
 
-// Whether d * e = 1 modulo the prime less 1.
+// Prepares the half of the key for one prime. Returns whether d * e = 1 modulo (prime - 1).
 template <int Bits>
 [[gnu::noinline]] ct::Mask prepare_half(const Number<Bits / 2>& prime,
                                         std::span<const std::uint8_t> exponent,
@@ -88,7 +90,8 @@ template <int Bits>
   return valid;
 }
 
-// Whether p * q = n, which makes both odd with their top bits set, and qinv * q = 1 modulo p.
+// Prepares the coefficient that recombines the halves. Returns whether qinv * q = 1 modulo p, and p
+// * q = n, which also makes both primes odd with their top bits set.
 template <int Bits>
 [[gnu::noinline]] ct::Mask prepare_join(const Number<Bits / 2>& p, const Number<Bits / 2>& q,
                                         const rsa::PrivateNumbers& numbers, Natural<Bits>& only_p) {
@@ -104,8 +107,8 @@ template <int Bits>
   return valid & qinv.equals(expected);
 }
 
-// Everything but that p and q are prime is checked, so a result that fails its own check is the
-// device's fault, unless a prime is false.
+// Checks everything except that p and q are prime. So with a true key, a result that fails its
+// check is the device's fault.
 template <int Bits>
 bool prepare(const rsa::PrivateNumbers& numbers, PrivateKey<Bits>& key) {
   if (!prepare(rsa::PublicNumbers{numbers.n, numbers.e}, key.public_key)) return false;
@@ -118,7 +121,7 @@ bool prepare(const rsa::PrivateNumbers& numbers, PrivateKey<Bits>& key) {
   return valid.declassify();  // every real key is valid
 }
 
-// Between a big-endian block and a kernel's number, in either direction.
+// Converts between a big-endian block and a kernel's little-endian number, in either direction.
 template <class To, class From>
 To reversed(const From& from) {
   auto limbs = __builtin_bit_cast(std::array<u64, sizeof(From) / 8>, from);

@@ -14,7 +14,7 @@ struct Pkcs1 {};
 
 // RSASSA-PSS with MGF1. The defaults are TLS 1.3's.
 struct Pss {
-  // As a size to verify with: accepts a salt of any.
+  // A `salt_size` for verification that accepts a salt of any length.
   static constexpr std::size_t any_salt = ~std::size_t{0};
 
   std::optional<std::size_t> salt_size{};  // or else the digest's size

@@ -7,7 +7,8 @@
 
 namespace gbp::detail {
 
-// Copies what a kernel says that it wrote, if that has the size it should. Throws std::bad_alloc.
+// Copies a kernel's output from the arena. Output of an unexpected size is `device_error`. Throws
+// std::bad_alloc.
 inline Status take_output(Unpacker unpacker, Slice written, std::size_t size, Buffer& into) {
   const auto bytes = unpacker.output(written);
   if (bytes.size() != size) return Status::device_error;

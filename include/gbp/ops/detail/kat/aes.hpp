@@ -1,5 +1,5 @@
-// The known answers that a channel must give before it serves AES. The standards' own examples are
-// too short to fill a pass, so these are OpenSSL's for bytes that count up.
+// The self-tests of AES. The standards' own examples are too short to fill one pass of the kernel,
+// so these answers are OpenSSL's, for bytes that count up.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 
 namespace gbp::detail::fips197 {
 
-// Each of the key, the IV, the associated data and the text is the start of the same bytes.
+// The key, the IV, the associated data and the text are all prefixes of one sequence of bytes.
 struct KnownCase {
   static constexpr std::size_t text_size = 560;
   static constexpr std::size_t associated_size = 13;

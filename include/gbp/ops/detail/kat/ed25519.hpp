@@ -1,4 +1,4 @@
-// The known answers that a channel must give before it serves Ed25519.
+// The self-tests of Ed25519.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// What the known answers of hashes and MACs have in common.
+// What the self-tests of hashes and MACs have in common.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace gbp::detail {
 
-// Longer than any block.
+// The bytes 0, 1, 2 and so on. There are more of them than any hash has in a block.
 inline constexpr auto counting_bytes = [] {
   std::array<std::uint8_t, 200> bytes{};
   std::iota(bytes.begin(), bytes.end(), std::uint8_t{0});

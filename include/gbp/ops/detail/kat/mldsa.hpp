@@ -1,4 +1,4 @@
-// The known-answer tests of ML-DSA's operations.
+// The self-tests of ML-DSA.
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@ namespace gbp::detail::fips204 {
 
 using Digest = Bytes<32, struct MlDsaKnownDigest>;
 
-// SHA3-256 pins down these kilobytes.
+// The expected keys and signatures take kilobytes, so only their SHA3-256 digests are written here.
 Digest digest_of(const auto& record) {
   Digest digest{};
   fips202::hash<fips202::Sha3<256>>(LoopGroup<1>{}, digest,
@@ -78,7 +78,7 @@ void pack_known_message(auto& in, Packer& packer) {
   in.context = input("gbp");
 }
 
-// That key's signature, with the randomness of the same Draw.
+// Signs with KnownKey, and with the randomness of a Draw of zeros.
 template <class P>
 struct SignAnswer {
   static void pack(SignInput<P>& in, Packer& packer) {
@@ -97,7 +97,7 @@ struct SignAnswer {
   }
 };
 
-// The host makes it again.
+// The signature that SignAnswer expects, which the host computes as the input of VerifyAnswer.
 template <class P>
 struct KnownSignature {
   Signature<P> signature{};
@@ -126,7 +126,7 @@ struct VerifyAnswer {
     in.signature = KnownSignature<P>::get();
     pack_known_message(in, packer);
   }
-  // Only the last comparison can find this.
+  // A shortened message, which only the verifier's final comparison can reject.
   static void pack_bad(VerifyInput<P>& in, Packer& packer) {
     pack(in, packer);
     --in.message.size;

@@ -1,4 +1,4 @@
-// The known-answer tests of ML-KEM's and Kyber's operations.
+// The self-tests of ML-KEM and Kyber.
 #pragma once
 
 #include <array>
@@ -11,8 +11,8 @@
 
 namespace gbp::detail::fips203 {
 
-// The key that a Draw of zeros makes, and what the same Draw encapsulates for it. The host computes
-// these kilobytes, and a digest of them pins them down.
+// The key that a Draw of zeros makes, and the encapsulation to it with the same Draw. They take
+// kilobytes, so the host computes them, and checks them against a digest that is written here.
 template <class P>
 struct KnownCase {
   PrivateKey<P> seed = to_bytes<PrivateKey<P>>(expand({}));
@@ -79,7 +79,8 @@ struct EncapsAnswer {
   }
 };
 
-// A ciphertext of zeros. A decapsulation that compares nothing would pass on a true one alone.
+// Tests implicit rejection with a ciphertext of zeros. With only a valid ciphertext, a kernel that
+// skipped its comparison would pass.
 template <class P, class Good>
 struct RejectionAnswer {
   static void pack(auto& in, Packer& packer) {

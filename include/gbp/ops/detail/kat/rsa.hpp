@@ -1,4 +1,4 @@
-// The known answers that a channel must give before it serves RSA.
+// The self-tests of RSA.
 #pragma once
 
 #include <array>
@@ -17,7 +17,8 @@ std::span<const std::uint8_t> bytes_of(const Key& key) {
   return {reinterpret_cast<const std::uint8_t*>(&key), sizeof key};
 }
 
-// A key, a number, and its e-th power by the host's arithmetic, which no kernel uses.
+// A key, a number, and its e-th power. The power comes from the host's own arithmetic, which no
+// kernel uses.
 template <int Bits>
 struct KnownCase {
   PrivateKey<Bits> key{};
@@ -51,7 +52,7 @@ struct PrivateAnswer {
     const KnownCase<Bits> known;
     in = {known.power, {}, packer.input(bytes_of(known.key))};
   }
-  // A fault in one half, which the check must catch.
+  // Corrupts one half of the key, which the kernel's check of its result must catch.
   static void pack_bad(PrivateInput<Bits>& in, Packer& packer) noexcept {
     KnownCase<Bits> known;
     known.key.halves[1].exponent[0] ^= 2;

@@ -1,4 +1,4 @@
-// The keys of the RSA known-answer tests. They protect nothing.
+// The keys of the RSA self-tests. They protect nothing.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// The known answers that a channel must give before it serves SHA-1, SHA-2 or HMAC.
+// The self-tests of SHA-1, SHA-2 and HMAC.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@
 namespace gbp::detail::fips180 {
 namespace known {
 
-// OpenSSL's, with `counting_bytes` as both the message and the key.
+// A hash's names, and OpenSSL's answers with `counting_bytes` as both the message and the key.
 struct Answers {
   std::string_view name;
   std::string_view hmac_name;

@@ -1,5 +1,4 @@
-// The known answers that a channel must give before it serves SHA-3 or SHAKE. They are OpenSSL's,
-// for `counting_bytes`.
+// The self-tests of SHA-3 and SHAKE. The answers are OpenSSL's, for `counting_bytes`.
 #pragma once
 
 #include <array>
@@ -35,7 +34,8 @@ struct DigestAnswer {
   }
 };
 
-// The end of an output that takes two blocks. Clang 14 cannot choose the digits inside a template.
+// The last bytes of an output that takes two blocks. They stand outside ShakeAnswer, because Clang
+// 14 cannot choose the digits inside a template.
 inline constexpr auto end_of_shake128 = from_hex<std::array<std::uint8_t, 32>>(
     "5b9775fc9cb1027c1e431756302e109614ff269d8415f43b504fbdff98605f9b");
 inline constexpr auto end_of_shake256 = from_hex<std::array<std::uint8_t, 32>>(
