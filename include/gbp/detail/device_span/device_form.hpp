@@ -5,8 +5,8 @@
 #include <type_traits>
 
 #include "gbp/concepts.hpp"
+#include "gbp/detail/batch/strategy.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
-#include "gbp/detail/engine/strategy.hpp"
 #include "gbp/detail/os/clock.hpp"
 
 namespace gbp::detail {

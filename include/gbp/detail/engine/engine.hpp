@@ -11,14 +11,14 @@
 #include <utility>
 #include <vector>
 
-#include "gbp/detail/engine/channel_source.hpp"
+#include "gbp/detail/backend/channel_source.hpp"
+#include "gbp/detail/engine/batch_worker.hpp"
 #include "gbp/detail/engine/health.hpp"
 #include "gbp/detail/engine/op_vtable.hpp"
 #include "gbp/detail/engine/stock.hpp"
 #include "gbp/detail/engine/watchdog.hpp"
 #include "gbp/detail/engine/work_split_policy.hpp"
 #include "gbp/detail/engine/worker_pool.hpp"
-#include "gbp/detail/engine/worker_state.hpp"
 #include "gbp/detail/os/log.hpp"
 #include "gbp/detail/os/no_cancellation.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"

@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "gbp/detail/batch/staged_channel.hpp"
+#include "gbp/detail/batch/strategy.hpp"
 #include "gbp/detail/engine/request_list.hpp"
-#include "gbp/detail/engine/strategy.hpp"
 #include "gbp/detail/os/prefetch.hpp"
 
 namespace gbp::detail {

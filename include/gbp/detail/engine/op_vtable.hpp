@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "gbp/concepts.hpp"
+#include "gbp/detail/backend/self_test.hpp"
 #include "gbp/detail/batch/layout.hpp"
-#include "gbp/detail/batch/self_test.hpp"
 #include "gbp/detail/cpu/cpu_kernel.hpp"
 #include "gbp/detail/engine/item_loops.hpp"
 #include "gbp/detail/engine/stock.hpp"

@@ -11,8 +11,8 @@
 #include <new>
 #include <thread>
 
+#include "gbp/detail/backend/channel_source.hpp"
 #include "gbp/detail/device_run.hpp"
-#include "gbp/detail/engine/channel_source.hpp"
 
 namespace gbp {
 template <detail::Runtime R>
