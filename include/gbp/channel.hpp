@@ -6,7 +6,6 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/base/status.hpp"
-#include "gbp/detail/batch/channel_care.hpp"
 
 namespace gbp {
 
@@ -41,8 +40,13 @@ struct ChannelOptions {
 // Runs one batch of one kernel at a time. One thread at a time calls it. Its user wipes the
 // staging; the channel wipes all else that a batch touched. The destructor waits for a running
 // batch.
-class Channel : public detail::ChannelCare {
+class Channel {
  public:
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  virtual ~Channel() = default;
+
   [[nodiscard]] virtual Staging staging() const noexcept = 0;
 
   // Starts on what is in staging, without waiting. Requires at least one item.
@@ -51,6 +55,28 @@ class Channel : public detail::ChannelCare {
   // `pending` while the batch runs. Then `ok`, with outputs and statuses in staging, or why the
   // whole batch failed. After either, the back end no longer touches the staging.
   [[nodiscard]] virtual Status poll() noexcept = 0;
+
+  // The rest is for gbp's own back ends, and the defaults suit any other.
+
+  // True if destroying it now would wait for another channel's long batch.
+  [[nodiscard]] virtual bool is_slow_to_close() const noexcept { return false; }
+
+  // A number that changes whenever the back end finishes work, of this channel or another. A batch
+  // that is late while it changes is only waiting its turn, so the back end is not at fault.
+  [[nodiscard]] virtual std::uint64_t progress() const noexcept { return 0; }
+
+  // True if the device's owner, such as gbpd, has already run the self-test on it.
+  [[nodiscard]] virtual bool is_tested() const noexcept { return false; }
+
+  // The items in flight on its device. A batch takes the idle channel that has the fewest.
+  [[nodiscard]] virtual std::uint64_t load() const noexcept { return 0; }
+
+  // Reports that a batch here has failed, come out wrong, or missed its deadline.
+  virtual void blame() noexcept {}
+
+  // False asks for the channel to be replaced. It may then be destroyed while a late batch runs:
+  // it must not wait for that batch, and must itself wipe the staging afterwards.
+  [[nodiscard]] virtual bool is_usable() const noexcept { return true; }
 };
 
 }  // namespace gbp

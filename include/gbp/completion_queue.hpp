@@ -15,21 +15,19 @@ namespace gbp {
 class CompletionQueue {
  public:
   // Throws std::system_error if there is no descriptor to be had.
-  CompletionQueue() { mailbox_.get(); }
+  CompletionQueue() { impl_.get(); }
 
   // Readable while there is something to drain. Poll it; do not read it.
-  [[nodiscard]] int fd() { return mailbox_.get().fd(); }
+  [[nodiscard]] int fd() { return impl_.get().fd(); }
 
   // Runs the callbacks of the requests that have completed so far, without waiting for more.
   // Returns how many requests ended, abandoned ones included.
-  std::size_t drain() { return mailbox_.get().drain(); }
+  std::size_t drain() { return impl_.get().drain(); }
 
  private:
-  friend detail::CompletionQueueImpl& mailbox_of(CompletionQueue& queue) {
-    return queue.mailbox_.get();
-  }
+  friend detail::CompletionQueueImpl& impl_of(CompletionQueue& queue) { return queue.impl_.get(); }
 
-  detail::PerProcess<detail::CompletionQueueImpl> mailbox_;
+  detail::PerProcess<detail::CompletionQueueImpl> impl_;
 };
 
 }  // namespace gbp

@@ -268,6 +268,15 @@ Status screen([[maybe_unused]] const auto& request) {
 }
 
 template <class Op>
+bool is_long([[maybe_unused]] const auto& request) {
+  if constexpr (HasLongRequests<Op>) {
+    return Op::is_long(request);
+  } else {
+    return false;
+  }
+}
+
+template <class Op>
 concept FeedsItsKernel =
     (Precomputes<Op> && std::same_as<InOf<Op>, Draw>) ||
     (!Precomputes<Op> && (HasPack<Op> || std::same_as<InOf<Op>, typename Op::Request>));

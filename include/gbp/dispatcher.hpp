@@ -1,13 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <stdexcept>
 #include <utility>
 
 #include "gbp/completion_queue.hpp"
@@ -41,24 +39,12 @@ class Dispatcher {
 
   // Throws std::invalid_argument for options that cannot work.
   explicit Dispatcher(B& backend, const Options& options = {})
-      : backend_{backend}, options_{within_limits(options)} {
-    if (options.max_batch == 0 || options.max_in_flight == 0 || options.streams == 0) {
-      throw std::invalid_argument{"gbp: max_batch, max_in_flight and streams must be at least 1"};
-    }
-    if (options.workers > detail::WorkerPool::limit) {
-      throw std::invalid_argument{"gbp: workers must be at most 16"};
-    }
-    for (const std::chrono::milliseconds time : {options.linger, options.deadline}) {
-      if (time.count() < 0 || time > std::chrono::days{1}) {
-        throw std::invalid_argument{"gbp: linger and deadline must be from zero to a day"};
-      }
-    }
-  }
+      : backend_{backend}, core_{vtable_, &backend, within_limits(options)} {}
 
   // Waits for the response.
   template <class R = Request>
   Result<Response> call(R&& request = {}) {
-    return desk_for(request).template call<Op>(std::forward<R>(request));
+    return core_.call<Op>(std::forward<R>(request));
   }
 
   // Returns at once. Unless the request is refused or abandoned, `on_done` runs exactly once: on
@@ -72,21 +58,21 @@ class Dispatcher {
   // The same, but `on_done` runs inside queue.drain().
   template <class R = Request, std::invocable<Result<Response>&&> Callback>
   Result<Ticket> submit(R&& request, CompletionQueue& queue, Callback&& on_done) {
-    return submit_to(&mailbox_of(queue), std::forward<R>(request), std::forward<Callback>(on_done));
+    return submit_to(&impl_of(queue), std::forward<R>(request), std::forward<Callback>(on_done));
   }
 
   // For co_await, which gives a Result<Response>. The coroutine goes on where a callback would run,
   // so it may be destroyed while suspended only if nothing can be resuming it.
   template <class R = Request>
   auto async(R&& request = {}) {
-    return detail::Awaitable<Op>{desk_for(request), nullptr, std::forward<R>(request)};
+    return detail::Awaitable<Op>{core_, nullptr, std::forward<R>(request)};
   }
 
   // The same, but it resumes inside queue.drain(). Destroying the suspended coroutine on the thread
   // that drains abandons its request.
   template <class R = Request>
   auto async(R&& request, CompletionQueue& queue) {
-    return detail::Awaitable<Op>{desk_for(request), &mailbox_of(queue), std::forward<R>(request)};
+    return detail::Awaitable<Op>{core_, &impl_of(queue), std::forward<R>(request)};
   }
 
   // Runs any number of requests in overlapping batches, and waits for all. Each gets a status, and
@@ -96,8 +82,7 @@ class Dispatcher {
   Status run(std::span<const Request> requests, std::span<Response> responses,
              std::span<Status> statuses) {
     const bool equal = requests.size() == responses.size() && requests.size() == statuses.size();
-    const Status ran =
-        equal ? desks().template run<Op>(requests, responses, statuses) : Status::invalid_input;
+    const Status ran = equal ? core_.run<Op>(requests, responses, statuses) : Status::invalid_input;
     if (ran != Status::ok) {
       std::ranges::fill(statuses, ran);
       for (Response& response : responses) detail::ct::wipe(response);
@@ -126,54 +111,45 @@ class Dispatcher {
   Result<Response> from_stock(const Request& request = {})
     requires detail::Precomputes<Op>
   {
-    return desks().main().template from_stock<Op>(request);
+    return core_.from_stock<Op>(request);
   }
 
   // Starts to fill the stock, as before a server's first request, unless a refill is under way.
   Status restock()
     requires detail::Precomputes<Op>
   {
-    return desks().main().restock();
+    return core_.restock();
   }
 
   [[nodiscard]] std::size_t stock_level() const noexcept
     requires detail::Precomputes<Op>
   {
-    auto* used = desks_.find();
-    return used == nullptr ? 0 : used->main().engine().stock().size();
+    return core_.stock_level();
   }
 
   // `pending` until the back end has opened, and then `ok` or its latest fault. A fault stands
   // until the back end passes its known-answer test again. Requests are sent to it all the same.
-  [[nodiscard]] Status health() const noexcept {
-    const auto* used = desks_.find();
-    return used == nullptr ? Status::pending : used->health();
-  }
+  [[nodiscard]] Status health() const noexcept { return core_.health(); }
 
   // The same, but unless it is `ok`, a worker opens or tests the back end: at once at first, a
   // second after a fault, and up to 32 seconds after if faults recur. Never waits.
-  Status prepare() { return desks().prepare(); }
+  Status prepare() { return core_.prepare(); }
 
-  // For a dispatcher without `own_threads`: launches what waits and delivers what has landed. Says
-  // when to call again, or time_point::max() if nothing is in flight. It waits only if the back end
-  // does, and inside a callback it leaves the work to the next call.
+  // For a dispatcher without `own_threads`: launches what waits and delivers what has completed.
+  // Says when to call again, or time_point::max() if nothing is in flight. It waits only if the
+  // back end does, and inside a callback it leaves the work to the next call.
   //
   // With `own_threads` it is never needed, and always says time_point::max(). It launches what
   // waits if a channel is ready, which saves the time that a worker takes to wake, and has the
   // worker spin for that batch. So it needs a thread's ordinary stack, makes the card the thread's
   // current device, and takes as long as the back end's launch does.
-  std::chrono::steady_clock::time_point advance() noexcept {
-    auto* used = desks_.find();
-    return used == nullptr ? detail::never : used->advance();
-  }
+  std::chrono::steady_clock::time_point advance() noexcept { return core_.advance(); }
 
   // Like close(), but it frees nothing, and waits for the back end only until `limit`. If this is
   // false, the back end is stuck, and close() and the destructor would be too.
   [[nodiscard]] bool shut_down(std::chrono::steady_clock::time_point limit) noexcept {
-    closed_ = true;
-    auto* used = desks_.find();
-    const bool idle = used == nullptr || used->shut_down(limit);
-    auto* on_device = device_desk_.find();
+    const bool idle = core_.shut_down(limit);
+    auto* on_device = device_runner_.find();
     return (on_device == nullptr || on_device->shut_down(limit)) && idle;
   }
 
@@ -182,9 +158,8 @@ class Dispatcher {
   // this thread or on one that is submitting meanwhile, and those of earlier requests have returned
   // when this does. Calling either from one of this dispatcher's own callbacks aborts the program.
   void close() noexcept {
-    closed_ = true;
-    if (auto* used = desks_.find()) used->close();
-    if (auto* on_device = device_desk_.find()) on_device->close();
+    core_.close();
+    if (auto* on_device = device_runner_.find()) on_device->close();
   }
 
  private:
@@ -200,21 +175,11 @@ class Dispatcher {
     return options;
   }
 
-  detail::DispatcherCore& desks() {
-    static constexpr auto recipes = detail::DispatcherCore::Recipes::of<Op, B>();
-    auto& desks = desks_.get(recipes, static_cast<void*>(&backend_), options_);
-    // If close() found none, everyone who finds them sees its flag, so there is nothing to drain.
-    if (closed_) desks.refuse_more();
-    return desks;
-  }
-
-  detail::FrontDesk& desk_for(const auto& request) { return desks().template choose<Op>(request); }
-
   template <class R, class Callback>
-  Result<Ticket> submit_to(detail::CompletionQueueImpl* mailbox, R&& request, Callback&& on_done) {
+  Result<Ticket> submit_to(detail::CompletionQueueImpl* queue, R&& request, Callback&& on_done) {
     Ticket ticket;
-    const Status submitted = desk_for(request).template submit<Op>(
-        std::forward<R>(request), mailbox, std::forward<Callback>(on_done), ticket);
+    const Status submitted =
+        core_.submit<Op>(std::forward<R>(request), queue, std::forward<Callback>(on_done), ticket);
     if (submitted != Status::ok) return submitted;
     return ticket;
   }
@@ -226,22 +191,23 @@ class Dispatcher {
       using Form = detail::DeviceForm<Op>;
       const auto job = detail::DeviceJob::of<Form>(key, requests, responses, statuses, call);
       if (const Status checked = job.check(); checked != Status::ok) return checked;
-      if (statuses.size() == 0) return closed_ ? Status::shut_down : Status::ok;
-      return device_desk_
-          .get(backend_, detail::vtable_for<typename Form::Operation, B>,
-               detail::DeviceSpanRunner<B>::template kernels_for<Form>, options_, closed_)
+      if (statuses.size() == 0) return core_.closed() ? Status::shut_down : Status::ok;
+      static constexpr auto kernel = detail::KernelVTable::of<typename Form::Operation, B>();
+      return device_runner_
+          .get(backend_, kernel, detail::DeviceSpanRunner<B>::template kernels_for<Form>,
+               core_.options(), core_.closed())
           .run(job);
     } else {
       return Status::unsupported;
     }
   }
 
+  static constexpr detail::OpVTable vtable_ = detail::OpVTable::of<Op, B>();
+
   B& backend_;
-  const Options options_;
-  std::atomic<bool> closed_{false};
-  detail::PerProcess<detail::DeviceSpanRunner<B>>
-      device_desk_;  // outlives the callbacks, which may use it
-  detail::PerProcess<detail::DispatcherCore> desks_;
+  // Destroyed after the core, whose last callbacks may use it.
+  detail::PerProcess<detail::DeviceSpanRunner<B>> device_runner_;
+  detail::DispatcherCore core_;
 };
 
 }  // namespace gbp

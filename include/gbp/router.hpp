@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "gbp/detail/os/per_thread.hpp"
-#include "gbp/detail/routing/thread_state.hpp"
+#include "gbp/detail/routing/offload_estimator.hpp"
+#include "gbp/detail/routing/window.hpp"
 #include "gbp/dispatcher.hpp"
 #include "gbp/reason.hpp"
 
@@ -34,30 +35,44 @@ class Router {
   // `none` means: submit it. Ask once for every request, as that is how load is measured. Never
   // waits: the back end is opened, and tried again after a fault, in the background.
   [[nodiscard]] Reason choose() {
-    detail::RouterThreadState& own = lane();
-    return reason(own, own.wants_to_offload());
+    ThreadState& own = thread_state();
+    own.now = detail::Clock::now();
+    return reason(own, detail::offload_estimator.offloads(cost_, own.now));
   }
 
   // The same for a request that another router has just turned away on this thread, so that a
   // second back end takes the overflow of the first, or stands in for it.
   [[nodiscard]] Reason choose_instead() {
-    detail::RouterThreadState& own = lane();
-    return reason(own, own.still_wants_to_offload());
+    ThreadState& own = thread_state();
+    own.now = detail::Clock::now();
+    return reason(own, detail::offload_estimator.is_offloading());
   }
 
   // Takes what Dispatcher::submit takes, on the thread that chose.
   template <class R = typename Op::Request, class... Rest>
   Result<Ticket> submit(R&& request, Rest&&... rest) {
-    detail::RouterThreadState& own = lane();
+    ThreadState& own = thread_state();
     auto ticket = dispatcher_.submit(std::forward<R>(request), std::forward<Rest>(rest)...);
-    if (ticket) own.sent(*ticket);
+    if (ticket) {
+      detail::offload_estimator.sent(own.window.size());
+      own.window.add(*ticket, own.now);
+    }
     return ticket;
   }
 
  private:
-  detail::RouterThreadState& lane() { return lanes_.get().get(cost_, least_window_); }
+  struct ThreadState {
+    ThreadState(std::chrono::nanoseconds cost, std::size_t least_window) noexcept
+        : window{std::chrono::milliseconds{2} + 16 * cost, least_window} {}
 
-  Reason reason(detail::RouterThreadState& own, bool wants_to_offload) {
+    detail::Window<Ticket> window;
+    detail::Clock::time_point
+        now;  // at the latest choice, so that submit() need not read the clock
+  };
+
+  ThreadState& thread_state() { return threads_.get().get(cost_, least_window_); }
+
+  Reason reason(ThreadState& own, bool wants_to_offload) {
     if (!wants_to_offload) {
       const Status health = dispatcher_.health();
       return health == Status::ok || health == Status::pending ? Reason::light_load
@@ -66,13 +81,15 @@ class Router {
     if (const Status health = dispatcher_.prepare(); health != Status::ok) {
       return reason_for(health);
     }
-    return own.has_room() ? Reason::none : Reason::overflow;
+    if (own.window.has_room(own.now)) return Reason::none;
+    detail::offload_estimator.overflowed();
+    return Reason::overflow;
   }
 
   Dispatcher<Op, B>& dispatcher_;
   const std::chrono::nanoseconds cost_;
   const std::size_t least_window_;
-  detail::PerProcess<detail::PerThread<detail::RouterThreadState>> lanes_;
+  detail::PerProcess<detail::PerThread<ThreadState>> threads_;
 };
 
 }  // namespace gbp

@@ -8,7 +8,7 @@
 namespace gbp {
 
 namespace detail {
-class FrontDesk;
+class DispatcherCore;
 }
 
 // Names a submitted request, for giving up on it. Dropping a ticket does nothing.
@@ -33,7 +33,7 @@ class Ticket {
   }
 
  private:
-  friend class detail::FrontDesk;
+  friend class detail::DispatcherCore;
 
   Ticket(detail::Completion& request, std::uint64_t use, detail::ProcessTag process) noexcept
       : request_{&request}, use_{use}, process_{process} {}

@@ -96,19 +96,19 @@ TEST_CASE_FIXTURE(FakeMachine, "a burst of large records is cut up, and one of s
 TEST_CASE("a backlog of large records makes larger batches than a whole-span call of them") {
   const detail::WorkSplitPolicy large{detail::RecordSizes::of<Bulky>(), Priority::foreground, 1024,
                                       4};
-  CHECK(large.take(0, 256) < 128);
-  CHECK(large.take(256, 0) == 256);
-  CHECK(large.take(2048, 0) == 512);
-  CHECK(large.take(8192, 0) == 1024);
-  CHECK(large.calls_for_help(64, 0));
-  CHECK_FALSE(large.calls_for_help(0, 256));
+  CHECK(large.batch_limit(0, 256) < 128);
+  CHECK(large.batch_limit(256, 0) == 256);
+  CHECK(large.batch_limit(2048, 0) == 512);
+  CHECK(large.batch_limit(8192, 0) == 1024);
+  CHECK(large.needs_another_worker(64, 0));
+  CHECK_FALSE(large.needs_another_worker(0, 256));
   CHECK_FALSE(large.is_saturated(3));
   CHECK(large.is_saturated(4));
 
   const detail::WorkSplitPolicy small{detail::RecordSizes::of<SquareKernel>(), Priority::foreground,
                                       16, 4};
-  CHECK(small.take(256, 0) == 16);
-  CHECK(small.calls_for_help(0, 256));
+  CHECK(small.batch_limit(256, 0) == 16);
+  CHECK(small.needs_another_worker(0, 256));
   CHECK_FALSE(small.is_saturated(6));
 }
 

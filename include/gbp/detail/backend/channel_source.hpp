@@ -1,113 +1,106 @@
 #pragma once
 
-#include <chrono>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <utility>
 
-#include "gbp/concepts.hpp"
+#include "gbp/detail/backend/kernel_vtable.hpp"
 #include "gbp/detail/batch/staged_channel.hpp"
-#include "gbp/detail/cpu/cpu_kernel.hpp"
-#include "gbp/detail/engine/op_vtable.hpp"
-#include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/backoff.hpp"
 #include "gbp/detail/os/log.hpp"
 #include "gbp/options.hpp"
 
 namespace gbp::detail {
 
-// Opens an operation's channels. Each must pass the known-answer test, as behind one back end they
-// may be on different devices.
+// Opens an operation's channels, from any thread. Every channel must pass the self-test, because
+// one back end may put its channels on different devices.
 class ChannelSource {
  public:
-  ChannelSource(const OpVTable& recipe, void* backend, const Options& options) noexcept
-      : recipe_{recipe},
+  ChannelSource(const KernelVTable& kernel, void* backend, const Options& options) noexcept
+      : kernel_{kernel},
         backend_{backend},
-        wanted_{{options.max_batch, recipe.arenas != Arenas::none ? options.arena_bytes : 0,
-                 recipe.arenas == Arenas::both ? options.arena_bytes : 0},
-                recipe.priority,
-                recipe.is_for_long_requests},
+        wanted_{{options.max_batch, kernel.arenas != Arenas::none ? options.arena_bytes : 0,
+                 kernel.arenas == Arenas::both ? options.arena_bytes : 0},
+                kernel.priority,
+                kernel.is_for_long_requests},
         cpu_after_fork_{options.cpu_after_fork} {}
 
-  // Any worker. A failure stands for a second, so that a missing device is cheap to ask for.
-  // `pending` is none: ask again soon.
+  // `pending` means that the back end is still starting: ask again soon. A failure is remembered
+  // for a second, so that asking for a missing device is cheap.
   Status open(std::unique_ptr<StagedChannel>& channel) noexcept {
     const std::lock_guard lock{mutex_};
-    return open_in_turn(channel);
+    return open_locked(channel);
   }
 
-  // The same, but also `pending` if another worker is opening one, which takes milliseconds.
+  // The same, but also `pending` if another thread is opening a channel, which takes milliseconds.
   Status open_unless_busy(std::unique_ptr<StagedChannel>& channel) noexcept {
     const std::unique_lock lock{mutex_, std::try_to_lock};
-    return lock ? open_in_turn(channel) : Status::pending;
+    return lock ? open_locked(channel) : Status::pending;
   }
 
-  // Tests an idle channel again, and closes it if it fails. As a client may be able to cause this,
-  // it is done at most once a second.
+  // Tests an idle channel again, and closes it if it fails. A client with a bad key can cause this
+  // at will, so it is done at most once a second.
   Status retest(std::unique_ptr<StagedChannel>& channel) noexcept {
     const std::unique_lock lock{mutex_, std::try_to_lock};
-    if (!lock || Clock::now() < retest_at_) return Status::ok;
-    Status tested = Status::no_resources;
-    try {
-      tested = test(*channel);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the status says so
-    }
+    if (!lock || retest_backoff_.is_waiting(Clock::now())) return Status::ok;
+    const Status tested = test(*channel);
     if (tested != Status::ok) channel.reset();
-    retest_at_ = Clock::now() + std::chrono::seconds{1};
+    retest_backoff_.record_failure(Clock::now());
     return tested;
   }
 
  private:
-  static constexpr unsigned most_devices = 16;  // to try, while each fails and names a better one
+  // A channel that fails its test may ask to be replaced by one on another device, this many times.
+  static constexpr unsigned most_devices = 16;
 
-  Status open_in_turn(std::unique_ptr<StagedChannel>& channel) noexcept {
-    if (Clock::now() < retry_at_) return failure_;
-    try {
-      unsigned tries = 0;
-      do {
-        failure_ = try_open(channel);
-      } while (failure_ != Status::ok && channel && !channel->is_usable() &&
-               ++tries < most_devices);
-    } catch (const std::exception&) {
-      failure_ = Status::no_resources;
+  Status open_locked(std::unique_ptr<StagedChannel>& channel) noexcept {
+    if (open_backoff_.is_waiting(Clock::now())) return last_outcome_;
+    for (unsigned tries = 0; tries < most_devices; ++tries) {
+      last_outcome_ = open_untested(channel);
+      if (last_outcome_ == Status::ok) last_outcome_ = test(*channel);
+      if (last_outcome_ == Status::ok) return Status::ok;
+      if (!channel || channel->is_usable()) break;
     }
-    if (failure_ != Status::ok) channel.reset();
-    if (failure_ != Status::ok && failure_ != Status::pending) {
-      retry_at_ = Clock::now() + std::chrono::seconds{1};
-    }
-    return failure_;
+    channel.reset();
+    if (last_outcome_ != Status::pending) open_backoff_.record_failure(Clock::now());
+    return last_outcome_;
   }
 
-  // Leaves a channel that failed its test.
-  Status try_open(std::unique_ptr<StagedChannel>& channel) {
+  Status open_untested(std::unique_ptr<StagedChannel>& channel) noexcept try {
     channel.reset();
-    auto opened = recipe_.open(backend_, wanted_);
+    auto opened = kernel_.open(backend_, wanted_);
     if (opened.status() == Status::forked && cpu_after_fork_) {
-      if (!std::exchange(said_forked_, true))
+      if (!std::exchange(has_logged_fork_, true)) {
         log_line(describe(Status::forked), "; serving from the CPU");
-      opened = {std::make_unique<InlineChannel>(recipe_.make_cpu_batch(wanted_.capacity))};
+      }
+      opened = {std::make_unique<InlineChannel>(kernel_.make_cpu_batch(wanted_.capacity))};
     }
     if (!opened) return opened.status();
-    channel = std::make_unique<StagedChannel>(std::move(*opened), recipe_.sizes, wanted_.capacity);
-    return test(*channel);
+    channel = std::make_unique<StagedChannel>(std::move(*opened), kernel_.sizes, wanted_.capacity);
+    return Status::ok;
+  } catch (const std::exception&) {
+    return Status::no_resources;
   }
 
-  Status test(StagedChannel& channel) const {
-    const Status tested = channel.is_tested() ? Status::ok : recipe_.known_answers.test(channel);
+  Status test(StagedChannel& channel) const noexcept try {
+    const Status tested = channel.is_tested() ? Status::ok : kernel_.self_test.run(channel);
     if (tested != Status::ok) channel.blame();
     return tested;
+  } catch (const std::exception&) {
+    return Status::no_resources;
   }
 
-  const OpVTable& recipe_;
+  const KernelVTable kernel_;
   void* const backend_;
   const ChannelOptions wanted_;
   const bool cpu_after_fork_;
 
-  std::mutex mutex_;
-  bool said_forked_ = false;
-  Status failure_ = Status::ok;
-  Clock::time_point retry_at_ = at_once;
-  Clock::time_point retest_at_ = at_once;
+  std::mutex mutex_;  // guards the rest
+  bool has_logged_fork_ = false;
+  Status last_outcome_ = Status::ok;
+  Backoff open_backoff_{first_retry_delay};
+  Backoff retest_backoff_{first_retry_delay};
 };
 
 }  // namespace gbp::detail

@@ -14,26 +14,26 @@ class SelfTestRunner {
  public:
   template <class Op>
   static constexpr SelfTestRunner of() {
-    SelfTestRunner answers;
+    SelfTestRunner runner;
     if constexpr (HasSelfTest<Op>) {
       using Test = typename Op::SelfTest;
-      answers.good_ = must_pass<Op, Test>();
+      runner.good_ = must_pass<Op, Test>();
       if constexpr (requires { typename Test::Also; }) {
-        answers.also_ = must_pass<Op, typename Test::Also>();
+        runner.also_ = must_pass<Op, typename Test::Also>();
       }
       if constexpr (HasBadItem<Op>) {
-        answers.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
+        runner.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
       }
     }
-    return answers;
+    return runner;
   }
 
   // Tries each item in both shapes, and waits, unless the channel asks to be replaced. Throws what
   // the test throws.
-  [[nodiscard]] Status test(StagedChannel& channel) const {
+  [[nodiscard]] Status run(StagedChannel& channel) const {
     for (const Shape shape : {Shape::throughput, Shape::latency}) {
-      for (const Trial& trial : {good_, also_, bad_}) {
-        const Status tested = trial.add == nullptr ? Status::ok : run(trial, channel, shape);
+      for (const Case& one : {good_, also_, bad_}) {
+        const Status tested = one.add == nullptr ? Status::ok : run(one, channel, shape);
         if (tested != Status::ok) return tested;
       }
     }
@@ -41,10 +41,10 @@ class SelfTestRunner {
   }
 
  private:
-  static constexpr std::chrono::microseconds longest_nap{20'000};
-  static constexpr std::chrono::seconds patience{1};
+  static constexpr std::chrono::microseconds longest_sleep{20'000};
+  static constexpr std::chrono::seconds suspect_after{1};
 
-  struct Trial {
+  struct Case {
     Status (*add)(const StagedChannel&, BatchPacker&);
     bool (*is_right)(const StagedChannel&);
   };
@@ -58,7 +58,7 @@ class SelfTestRunner {
   }
 
   template <class Op, class Test>
-  static constexpr Trial must_pass() {
+  static constexpr Case must_pass() {
     constexpr void (*pack)(InOf<Op>&, Packer&) = &Test::pack;
     return {&add<InOf<Op>, pack>, [](const StagedChannel& channel) {
               return channel.status(0) == Status::ok &&
@@ -68,31 +68,31 @@ class SelfTestRunner {
 
   static bool has_failed(const StagedChannel& channel) { return channel.status(0) != Status::ok; }
 
-  static Status run(Trial trial, StagedChannel& channel, Shape shape) {
+  static Status run(Case one, StagedChannel& channel, Shape shape) {
     BatchPacker packer = channel.packer();
-    Status status = trial.add(channel, packer);
+    Status status = one.add(channel, packer);
     if (status != Status::ok) return status;
 
     channel.launch(packer.used(), shape);
-    auto suspect_at = std::chrono::steady_clock::now() + patience;
+    auto suspect_at = std::chrono::steady_clock::now() + suspect_after;
     // The naps grow, as a dead device keeps this loop going for good if it is the only one.
-    for (std::chrono::microseconds nap{100}; (status = channel.poll()) == Status::pending;
-         nap = std::min(nap + nap / 16, longest_nap)) {
+    for (std::chrono::microseconds sleep{100}; (status = channel.poll()) == Status::pending;
+         sleep = std::min(sleep + sleep / 16, longest_sleep)) {
       if (std::chrono::steady_clock::now() > suspect_at) {
         channel.blame();
-        suspect_at += patience;
+        suspect_at += suspect_after;
       }
       if (!channel.is_usable()) return Status::timed_out;
-      std::this_thread::sleep_for(nap);
+      std::this_thread::sleep_for(sleep);
     }
-    if (status == Status::ok && !trial.is_right(channel)) status = Status::self_test_failed;
+    if (status == Status::ok && !one.is_right(channel)) status = Status::self_test_failed;
     channel.wipe();
     return status;
   }
 
-  Trial good_{};
-  Trial also_{};
-  Trial bad_{};  // a verifier that accepts everything would pass on a good item alone
+  Case good_{};
+  Case also_{};
+  Case bad_{};  // a verifier that accepts everything would pass on a good item alone
 };
 
 }  // namespace gbp::detail

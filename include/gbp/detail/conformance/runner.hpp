@@ -19,7 +19,7 @@
 #include <utility>
 #include <vector>
 
-#include "gbp/detail/engine/op_vtable.hpp"
+#include "gbp/detail/backend/kernel_vtable.hpp"
 
 namespace gbp::detail {
 
@@ -31,30 +31,21 @@ struct KernelUnderTest {  // NOLINT(cppcoreguidelines-pro-type-member-init): of(
   static constexpr unsigned samples = 7;
 
   std::string_view name;
-  RecordSizes sizes;
+  KernelVTable kernel;
   std::size_t alignment;
   bool has_output;
   bool output_is_slice;
-  Priority priority;
-  SelfTestRunner known_answers;
   void* backend;
-  Result<std::unique_ptr<Channel>> (*open)(void* backend, const ChannelOptions&);
-  CpuBatch (*make_cpu_batch)(Extent capacity);
   Status (*add_sample)(const StagedChannel&, BatchPacker&, unsigned sample);
 
   template <class Op, class B>
   static KernelUnderTest of(B& backend) {
-    using K = KernelOf<Op>;
     return {Op::name,
-            RecordSizes::of<K>(),
+            KernelVTable::of<Op, B>(),
             std::max(alignof(InOf<Op>), alignof(OutOf<Op>)),
             !std::is_empty_v<OutOf<Op>>,
             std::is_same_v<OutOf<Op>, Slice>,
-            priority_of<Op>(),
-            SelfTestRunner::of<Op>(),
             &backend,
-            &open_on<K, B>,
-            &CpuBatch::of<K>,
             &add<typename Op::SelfTest, InOf<Op>>};
   }
 
@@ -84,16 +75,17 @@ struct KernelUnderTest {  // NOLINT(cppcoreguidelines-pro-type-member-init): of(
 
 class ConformanceRunner {
  public:
-  explicit ConformanceRunner(const KernelUnderTest& examinee)
-      : examinee_{examinee},
+  explicit ConformanceRunner(const KernelUnderTest& tested)
+      : tested_{tested},
         // More than a wave of 64, unless each item takes long.
-        capacity_{examinee.priority == Priority::confined ? 11U : 67U, arena_bytes, arena_bytes} {}
+        capacity_{tested.kernel.priority == Priority::confined ? 11U : 67U, arena_bytes,
+                  arena_bytes} {}
 
   // False if the back end declines the kernel. Throws BrokenRule.
   bool run() {
     auto first = open();
     if (!first) return false;
-    ask_the_cpu();
+    compute_expected();
 
     expect(first->run(1, Shape::automatic), "in a batch of one");
     expect(first->run(capacity_.items, Shape::throughput), "in a full batch");
@@ -117,7 +109,7 @@ class ConformanceRunner {
 
  private:
   static constexpr std::uint32_t arena_bytes = 1U << 20;
-  static constexpr std::chrono::seconds patience{60};
+  static constexpr std::chrono::seconds timeout{60};
 
   static void require(bool holds, const std::string& otherwise) {
     if (!holds) throw BrokenRule{otherwise};
@@ -125,7 +117,7 @@ class ConformanceRunner {
 
   // What `ask` says once that is not `pending`, or `pending` if it takes too long.
   static Status wait_for(auto ask) {
-    const auto limit = std::chrono::steady_clock::now() + patience;
+    const auto limit = std::chrono::steady_clock::now() + timeout;
     Status status = ask();
     for (; status == Status::pending && std::chrono::steady_clock::now() < limit; status = ask()) {
       std::this_thread::sleep_for(std::chrono::microseconds{200});
@@ -140,18 +132,18 @@ class ConformanceRunner {
   };
 
   // A channel, and what was put in it.
-  class Subject {
+  class TestChannel {
    public:
-    Subject(std::unique_ptr<Channel> opened, const KernelUnderTest& examinee, Extent capacity)
+    TestChannel(std::unique_ptr<Channel> opened, const KernelUnderTest& tested, Extent capacity)
         : staging_{opened->staging()},
-          channel_{std::move(opened), examinee.sizes, capacity},
-          examinee_{examinee},
+          channel_{std::move(opened), tested.kernel.sizes, capacity},
+          tested_{tested},
           capacity_{capacity} {
       const auto is_aligned = [&](const void* array, std::size_t alignment) {
         return array != nullptr && reinterpret_cast<std::uintptr_t>(array) % alignment == 0;
       };
-      require(is_aligned(staging_.in, examinee.alignment) &&
-                  is_aligned(staging_.out, examinee.alignment) && is_aligned(staging_.status, 1) &&
+      require(is_aligned(staging_.in, tested.alignment) &&
+                  is_aligned(staging_.out, tested.alignment) && is_aligned(staging_.status, 1) &&
                   is_aligned(staging_.input_arena, Slice::alignment) &&
                   is_aligned(staging_.output_arena, Slice::alignment),
               "staging lacks an array, or one is misaligned");
@@ -165,8 +157,7 @@ class ConformanceRunner {
       for (unsigned i = 0; i < items; ++i) {
         const unsigned sample = (first + i) % KernelUnderTest::samples;
         const std::uint32_t start = packer.used().output_bytes;
-        require(examinee_.add_sample(channel_, packer, sample) == Status::ok,
-                "an item does not fit");
+        require(tested_.add_sample(channel_, packer, sample) == Status::ok, "an item does not fit");
         placed_.push_back({sample, {start, packer.used().output_bytes - start}});
       }
       channel_.launch(packer.used(), shape);
@@ -177,12 +168,12 @@ class ConformanceRunner {
       const Status ended = wait_for([&] { return channel_.poll(); });
       require(ended == Status::ok, "a batch ended as: " + std::string{describe(ended)});
       std::vector<Answer> answers;
-      const std::size_t size = examinee_.has_output ? examinee_.sizes.out : 0;
+      const std::size_t size = tested_.has_output ? tested_.kernel.sizes.out : 0;
       for (const auto& [sample, slice] : placed_) {
         const auto* const record =
             static_cast<const std::uint8_t*>(staging_.out) + answers.size() * size;
         Answer answer{sample, staging_.status[answers.size()], {record, record + size}};
-        if (examinee_.output_is_slice && answer.status == Status::ok) {
+        if (tested_.output_is_slice && answer.status == Status::ok) {
           Slice written{};  // which is compared from the start of the item's part
           std::memcpy(&written, record, size);
           written.offset -= slice.offset;
@@ -196,7 +187,7 @@ class ConformanceRunner {
       return answers;
     }
 
-    [[nodiscard]] Status self_test() { return examinee_.known_answers.test(channel_); }
+    [[nodiscard]] Status self_test() { return tested_.kernel.self_test.run(channel_); }
 
    private:
     [[nodiscard]] bool is_zero() const {
@@ -204,8 +195,8 @@ class ConformanceRunner {
         return std::ranges::all_of(std::span{static_cast<const std::uint8_t*>(array), size},
                                    [](std::uint8_t byte) { return byte == 0; });
       };
-      return zeros(staging_.in, capacity_.items * examinee_.sizes.in) &&
-             zeros(staging_.out, capacity_.items * examinee_.sizes.out) &&
+      return zeros(staging_.in, capacity_.items * tested_.kernel.sizes.in) &&
+             zeros(staging_.out, capacity_.items * tested_.kernel.sizes.out) &&
              zeros(staging_.status, capacity_.items) &&
              zeros(staging_.input_arena, capacity_.input_bytes) &&
              zeros(staging_.output_arena, capacity_.output_bytes);
@@ -213,33 +204,33 @@ class ConformanceRunner {
 
     const Staging staging_;
     StagedChannel channel_;
-    const KernelUnderTest& examinee_;
+    const KernelUnderTest& tested_;
     const Extent capacity_;
     std::vector<std::pair<unsigned, Slice>> placed_;
   };
 
   // Null if it is declined.
-  [[nodiscard]] std::unique_ptr<Subject> open() const {
+  [[nodiscard]] std::unique_ptr<TestChannel> open() const {
     Result<std::unique_ptr<Channel>> opened = Status::pending;
     const Status status = wait_for([&] {
-      opened = examinee_.open(examinee_.backend, {capacity_, examinee_.priority});
+      opened = tested_.kernel.open(tested_.backend, {capacity_, tested_.kernel.priority});
       return opened.status();
     });
     if (status == Status::unsupported) return nullptr;
     require(status == Status::ok, "opening ended as: " + std::string{describe(status)});
     require(*opened != nullptr, "opening gave no channel");
-    return std::make_unique<Subject>(std::move(*opened), examinee_, capacity_);
+    return std::make_unique<TestChannel>(std::move(*opened), tested_, capacity_);
   }
 
-  [[nodiscard]] std::unique_ptr<Subject> reopen() const {
-    auto subject = open();
-    require(subject != nullptr, "the kernel was served, and then declined");
-    return subject;
+  [[nodiscard]] std::unique_ptr<TestChannel> reopen() const {
+    auto channel = open();
+    require(channel != nullptr, "the kernel was served, and then declined");
+    return channel;
   }
 
-  void ask_the_cpu() {
-    Subject cpu{std::make_unique<InlineChannel>(examinee_.make_cpu_batch(capacity_)), examinee_,
-                capacity_};
+  void compute_expected() {
+    TestChannel cpu{std::make_unique<InlineChannel>(tested_.kernel.make_cpu_batch(capacity_)),
+                    tested_, capacity_};
     expected_ = cpu.run(KernelUnderTest::samples, Shape::throughput);
   }
 
@@ -256,7 +247,7 @@ class ConformanceRunner {
     }
   }
 
-  const KernelUnderTest& examinee_;
+  const KernelUnderTest& tested_;
   const Extent capacity_;
   std::vector<Answer> expected_;  // by sample
 };

@@ -3,7 +3,7 @@
 #include <coroutine>
 #include <utility>
 
-#include "gbp/detail/engine/front_desk.hpp"
+#include "gbp/detail/engine/dispatcher_core.hpp"
 
 namespace gbp::detail {
 
@@ -14,8 +14,8 @@ class [[nodiscard]] Awaitable {
 
  public:
   template <class R>
-  Awaitable(FrontDesk& desk, CompletionQueueImpl* mailbox, R&& request)
-      : desk_{&desk}, mailbox_{mailbox}, request_{std::forward<R>(request)} {}
+  Awaitable(DispatcherCore& core, CompletionQueueImpl* queue, R&& request)
+      : core_{&core}, queue_{queue}, request_{std::forward<R>(request)} {}
   Awaitable(Awaitable&&) noexcept = default;
   Awaitable& operator=(Awaitable&&) = delete;
   Awaitable(const Awaitable&) = delete;
@@ -25,8 +25,8 @@ class [[nodiscard]] Awaitable {
     ct::wipe(request_);
   }
 
-  bool await_ready() noexcept {
-    auto stocked = desk_->from_stock<Op>(request_);
+  bool await_ready() {
+    auto stocked = core_->from_stock<Op>(request_);
     if (stocked.status() == Status::out_of_stock) return false;
     result_ = std::move(stocked);
     return true;
@@ -38,7 +38,7 @@ class [[nodiscard]] Awaitable {
       result_ = std::move(result);
       coroutine.resume();
     };
-    const Status submitted = desk_->submit<Op>(std::move(request_), mailbox_, resume, ticket_);
+    const Status submitted = core_->submit<Op>(std::move(request_), queue_, resume, ticket_);
     if (submitted == Status::ok) return true;
     result_ = submitted;
     return false;
@@ -47,8 +47,8 @@ class [[nodiscard]] Awaitable {
   Result<Response> await_resume() noexcept { return std::move(result_); }
 
  private:
-  FrontDesk* desk_;
-  CompletionQueueImpl* mailbox_;
+  DispatcherCore* core_;
+  CompletionQueueImpl* queue_;
   typename Op::Request request_;
   Result<Response> result_ = Status::pending;
   Ticket ticket_;

@@ -3,67 +3,76 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include "gbp/detail/batch/staged_channel.hpp"
-#include "gbp/detail/engine/item_loops.hpp"
+#include "gbp/detail/engine/op_vtable.hpp"
 #include "gbp/detail/engine/poll_scheduler.hpp"
-#include "gbp/detail/engine/request_list.hpp"
 #include "gbp/detail/os/timestamp.hpp"
 
 namespace gbp::detail {
 
-// One channel and the batch on it: the manifest's records, and then those for the stock.
+// A worker's place for one batch: a channel, and what was launched on it. The batch holds a record
+// for each of `requests`, followed by any records that refill the stock.
 struct BatchSlot {
-  std::unique_ptr<StagedChannel> channel;
-  RequestList manifest;
-  std::size_t claimed = 0;    // entries that the stock expects
-  std::size_t for_stock = 0;  // as many, unless there was no randomness
-  Timestamp seeded;           // from just before the seed of those entries was drawn
-  unsigned tested_at = 0;     // Health::faults(), when the channel was opened
-  bool airborne = false;
-  bool overdue = false;  // its requests have failed, but the back end may still use the staging
-  bool blamed = false;   // for this batch
-  std::uint64_t progress = 0;  // the channel's, when it last changed
-  Clock::time_point progressed;
-  PollScheduler pacer;
+  enum class State : std::uint8_t {
+    idle,
+    running,
+    overdue,  // its requests have failed with `timed_out`, but the back end still has the staging
+  };
 
-  // Launches as much of the manifest as fits and moves the rest to `backlog`. Adds `refill`
-  // entries for the stock, which only a kernel whose input is a Draw has.
-  void launch(const ItemLoops& loops, RequestList& backlog, std::size_t refill, Shape shape,
+  State state = State::idle;
+  std::unique_ptr<StagedChannel> channel;  // opened when it is first needed
+  unsigned faults_when_tested = 0;         // Health::faults(), when the channel was opened
+  RequestList requests;
+  PollScheduler polls;
+
+  std::size_t stock_claimed = 0;  // entries that the stock expects from this batch
+  std::size_t stock_packed = 0;   // as many, unless the system gave no randomness
+  Timestamp stock_seeded;         // from just before the seed of those entries was drawn
+
+  std::uint64_t progress = 0;  // the channel's counter of progress, and when it last changed
+  Clock::time_point last_progress;
+  bool has_reported_fault = false;
+
+  [[nodiscard]] bool is_in_flight() const noexcept { return state != State::idle; }
+  [[nodiscard]] bool has_idle_channel() const noexcept { return channel && !is_in_flight(); }
+  [[nodiscard]] bool can_launch() const noexcept {
+    return has_idle_channel() && channel->is_usable();
+  }
+
+  // Launches as many of `requests` as fit, and moves the rest to `backlog`. Adds `refill` entries
+  // for the stock. Only a kernel whose input is a Draw has a stock.
+  void launch(const OpVTable& op, RequestList& backlog, std::size_t refill, Shape shape,
               bool spin) noexcept {
-    if (refill != 0) seeded = Timestamp::now();
+    if (refill != 0) stock_seeded = Timestamp::now();
     BatchPacker packer = channel->packer();
-    manifest.keep_first(loops.pack(manifest, *channel, packer), backlog);
+    requests.keep_first(op.pack(requests, *channel, packer), backlog);
 
     const auto draw = [&](Draw& in) {
       packer.draw(in);
       return Status::ok;
     };
-    claimed = refill;
-    for_stock = 0;
-    while (for_stock < refill && channel->add_item<Draw>(packer, draw) == Status::ok) ++for_stock;
+    stock_claimed = refill;
+    stock_packed = 0;
+    while (stock_packed < refill && channel->add_item<Draw>(packer, draw) == Status::ok) {
+      ++stock_packed;
+    }
 
     progress = channel->progress();
-    progressed = Clock::now();
-    blamed = false;
-    pacer.launched(packer.used().items, progressed, spin);
+    last_progress = Clock::now();
+    has_reported_fault = false;
+    polls.launched(packer.used().items, last_progress, spin);
     channel->launch(packer.used(), shape);
-    airborne = true;
+    state = State::running;
   }
 
-  // Whether the back end has got on since this was last asked.
+  // Whether the back end has finished any work, of any batch, since the previous call.
   bool has_progressed(Clock::time_point now) noexcept {
     const std::uint64_t latest = channel->progress();
     if (std::exchange(progress, latest) == latest) return false;
-    progressed = now;
+    last_progress = now;
     return true;
-  }
-
-  // The stock's entries that came out well, in staging.
-  [[nodiscard]] std::span<std::byte> good_stock(Status outcome) const noexcept {
-    return outcome == Status::ok ? channel->good_of_last(for_stock) : std::span<std::byte>{};
   }
 };
 

@@ -1,40 +1,324 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <cstddef>
 #include <mutex>
+#include <span>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "gbp/detail/engine/batch_slot.hpp"
-#include "gbp/detail/os/secret_pages.hpp"
+#include "gbp/detail/engine/engine_state.hpp"
+#include "gbp/detail/os/log.hpp"
+#include "gbp/detail/os/wipe_stack.hpp"
 
 namespace gbp::detail {
 
-// One worker's channels for one operation.
-struct alignas(cache_line) WorkerState {
-  std::mutex mutex;  // held by its worker for each step, and by Engine::close()
-  std::vector<BatchSlot> flights;
-  RequestList backlog;  // taken from the queues, but too much for the last batch's arenas
+// What one worker thread does for one engine: it packs waiting requests into batches, launches them
+// on channels of its own, polls those, and delivers the results.
+//
+// The primary worker launches whatever is waiting as soon as it has a free channel. A secondary one
+// joins in only while much is waiting, so light load makes few batches and keeps one thread awake.
+class alignas(cache_line) BatchWorker {
+ public:
+  // Reserves all the memory that its lists will need. Throws std::bad_alloc.
+  BatchWorker(EngineState& engine, unsigned index)
+      : engine_{engine},
+        index_{index},
+        slots_(is_primary()
+                   ? engine.options.streams
+                   : std::min(engine.options.streams, WorkSplitPolicy::secondary_streams)) {
+    backlog_.slots.reserve(engine.options.max_batch);
+    for (BatchSlot& slot : slots_) slot.requests.slots.reserve(engine.options.max_batch);
+  }
 
-  [[nodiscard]] bool is_idle() const noexcept {
-    return std::ranges::none_of(flights, &BatchSlot::airborne);
+  // See Task::step.
+  Clock::time_point step() noexcept {
+    const std::lock_guard lock{mutex_};
+    if (engine_.closed) return never;  // since the caller looked, and the back end may be gone
+    const CallbackScope inside{&engine_};
+    backend_is_starting_ = false;
+    const Clock::time_point probe_at = is_primary() ? engine_.health.probe_due() : never;
+    // A probe replaces all of the primary worker's channels, so it lets their batches run out.
+    const bool probe_is_due = probe_at != never && probe_at <= Clock::now();
+    Clock::time_point due = std::min(probe_is_due ? never : probe_at, service_slots(!probe_is_due));
+    if (probe_is_due && is_idle()) {
+      for (BatchSlot& slot : slots_) slot.channel.reset();
+      if (open_first_channel() != Status::pending) due = at_once;
+    }
+    return backend_is_starting_ ? std::min(due, Clock::now() + starting_poll_interval) : due;
+  }
+
+  // Launches what waits from a submitter's thread, if a channel is open and free right now, and
+  // says whether it did. Anything slower is left to the worker.
+  bool launch_from_caller() noexcept {
+    const std::unique_lock lock{mutex_, std::try_to_lock};
+    if (!lock) return false;
+    const auto ready = std::ranges::find_if(slots_, &BatchSlot::can_launch);
+    return ready != slots_.end() && try_launch(*ready, true);
+  }
+
+  // For a closed engine: delivers the batches in flight. False if one is not done by `limit`.
+  bool finish_by(Clock::time_point limit) noexcept {
+    std::unique_lock lock{mutex_, std::defer_lock};
+    while (!lock.try_lock()) {
+      if (Clock::now() > limit) return false;
+      std::this_thread::sleep_for(std::chrono::microseconds{100});
+    }
+    const CallbackScope inside{&engine_};
+    for (BatchSlot& slot : slots_) {
+      while (slot.is_in_flight() && !try_complete(slot) && Clock::now() <= limit) {
+        std::this_thread::sleep_until(slot.polls.next_poll(Clock::now()));
+      }
+    }
+    engine_.fail(backlog_, Status::shut_down);
+    return is_idle();
   }
 
   void close_channels() noexcept {
-    for (BatchSlot& flight : flights) flight.channel.reset();
+    const std::lock_guard lock{mutex_};
+    for (BatchSlot& slot : slots_) slot.channel.reset();
   }
 
-  // Gives a flight that is about to launch the idle channel whose device has the least to do.
-  void trade_for_lightest(BatchSlot& flight) noexcept {
-    if (flight.channel->load() == 0) return;
-    for (BatchSlot& other : flights) {
-      if (other.channel && !other.airborne && other.channel->is_usable() &&
-          other.channel->load() < flight.channel->load()) {
-        std::swap(flight.channel, other.channel);
-        std::swap(flight.tested_at, other.tested_at);
+ private:
+  // Stock entries in one batch. A larger refill is split among the workers, and so ends sooner.
+  static constexpr std::size_t largest_refill = 4096;
+  static constexpr Clock::duration overdue_poll_interval = std::chrono::milliseconds{20};
+  static constexpr Clock::duration starting_poll_interval = std::chrono::microseconds{500};
+
+  [[nodiscard]] bool is_primary() const noexcept { return index_ == primary_worker; }
+  [[nodiscard]] bool is_idle() const noexcept {
+    return std::ranges::none_of(slots_, &BatchSlot::is_in_flight);
+  }
+
+  // Completes and launches what it can, and says when to do so again.
+  Clock::time_point service_slots(bool may_launch) noexcept {
+    Clock::time_point due = never;
+    // Work that arrives just after an idle channel was passed over must not open another channel.
+    bool passed_idle_channel = false;
+    for (BatchSlot& slot : slots_) {
+      if (slot.is_in_flight() && try_complete(slot)) due = at_once;
+      close_if_suspect(slot);
+      const bool is_free = !slot.is_in_flight() && (slot.channel || !passed_idle_channel);
+      if (is_free && may_launch && try_launch(slot, engine_.options.spin)) due = at_once;
+      passed_idle_channel |= slot.has_idle_channel();
+      if (slot.is_in_flight()) {
+        due = std::min(due, enforce_deadline(slot));
+      } else if (slot.channel && !is_primary()) {
+        due = std::min(due, close_if_unused(slot));
+      }
+    }
+    return due;
+  }
+
+  // False if there is nothing to launch, or no channel for it yet.
+  bool try_launch(BatchSlot& slot, bool spin) noexcept {
+    const WorkSplitPolicy& policy = engine_.policy;
+    const auto stream = static_cast<std::size_t>(&slot - slots_.data());
+    if (engine_.closed || (stream >= WorkSplitPolicy::secondary_streams &&
+                           policy.is_saturated(engine_.secondary_batches))) {
+      return false;
+    }
+
+    // The flag is set before the queues are read, so no wake-up is lost: see Producer::push.
+    if (is_primary() && !engine_.primary_is_idle.load()) engine_.primary_is_idle = true;
+    const std::size_t singles = engine_.singles.waiting();
+    const std::size_t in_spans = engine_.spans.waiting();
+    const std::size_t refill_due = engine_.stock->unclaimed();
+    const bool large_refill = refill_due > largest_refill;
+    const bool has_work = is_primary()
+                              ? singles + in_spans + refill_due != 0
+                              : singles + in_spans >= policy.wake_threshold() || large_refill;
+    if (!has_work && backlog_.size() == 0) return false;
+
+    // If the very first channel does not open, the work fails. If another does not, the work waits.
+    if (!slot.channel && is_primary() && stream == 0) {
+      const Status opened = open_first_channel();
+      if (opened == Status::pending) return false;
+      if (opened != Status::ok) {
+        fail_waiting(slot.requests, opened);
+        return true;
+      }
+    } else if (!slot.channel && !open_another_channel(slot, stream)) {
+      return false;
+    }
+
+    swap_in_least_loaded_channel(slot);
+    take_requests(slot.requests);
+    const std::size_t refill = engine_.stock->claim(
+        std::min(engine_.options.max_batch - slot.requests.size(), largest_refill));
+    if (policy.needs_another_worker(singles, in_spans) || large_refill) engine_.wake(index_ + 1);
+    if (!is_primary()) ++engine_.secondary_batches;
+    handle_secrets([&] { slot.launch(engine_.op, backlog_, refill, engine_.options.shape, spin); });
+    return true;
+  }
+
+  // Delivers the slot's batch, unless it is still running.
+  bool try_complete(BatchSlot& slot) noexcept {
+    const Status outcome = slot.channel->poll();
+    if (outcome == Status::pending) return false;
+    const Clock::time_point now = Clock::now();
+    slot.polls.completed(now);
+    engine_.watchdog.note_progress();
+    mark_idle(slot);
+    Observer* const observer = engine_.options.observer;
+    if (observer != nullptr && slot.channel->items() != 0) {
+      observer->landed(slot.channel->items(), now - slot.polls.last_launch());
+    }
+
+    bool may_be_bad_key = false;
+    handle_secrets([&] {
+      const Status verdict = engine_.op.unpack(slot.requests, *slot.channel, outcome);
+      may_be_bad_key = verdict == Status::wrong_result && engine_.op.has_unchecked_keys;
+      const bool is_sound = verdict == Status::ok || may_be_bad_key;
+      if (is_sound) {
+        engine_.request_probe();  // if a fault stands, this batch suggests that it is over
+      } else {
+        report_fault(slot, verdict);
+      }
+      if (slot.stock_claimed != 0) {
+        engine_.stock->add(slot.stock_claimed,
+                           slot.channel->good_of_last(is_sound ? slot.stock_packed : 0),
+                           slot.stock_seeded);
+        if (observer != nullptr) observer->stocked(engine_.stock->size());
+      }
+      if (engine_.stock->unclaimed() != 0) engine_.notify_of_work();  // add() began another round
+      slot.channel->wipe();
+      engine_.deliver(slot.requests);
+    });
+    // The self-test tells a bad key from a bad device. It may close the channel, which a backlog
+    // could not do without.
+    if (may_be_bad_key && backlog_.size() == 0) {
+      const Status tested = engine_.channels.retest(slot.channel);
+      if (tested != Status::ok) engine_.health.record_fault(tested);
+    }
+    return true;
+  }
+
+  // Fails the requests of a batch that has missed the deadline, and says when to poll it again. The
+  // back end is at fault only if it has finished no work at all for as long: it may just be busy.
+  // watchdog.hpp says how this and the Watchdog share the job.
+  Clock::time_point enforce_deadline(BatchSlot& slot) noexcept {
+    const Clock::time_point now = Clock::now();
+    const Clock::duration deadline = engine_.options.deadline;
+    if (deadline.count() == 0) return slot.polls.next_poll(now);
+    if (slot.has_progressed(now)) engine_.watchdog.note_progress();
+    if (now >= slot.last_progress + deadline && !std::exchange(slot.has_reported_fault, true)) {
+      report_fault(slot, Status::timed_out);
+    }
+    if (slot.state == BatchSlot::State::running) {
+      if (now < slot.polls.last_launch() + deadline) return slot.polls.next_poll(now);
+      slot.state = BatchSlot::State::overdue;
+      engine_.stock->cancel_round(std::exchange(slot.stock_claimed, 0));
+      engine_.fail(slot.requests, Status::timed_out);
+      // Nobody else can reach this backlog, and its worker gets no new channel during a fault.
+      if (!is_primary()) engine_.fail(backlog_, Status::timed_out);
+    }
+    if (!slot.channel->is_usable()) {  // the back end has another device to offer
+      slot.channel.reset();
+      mark_idle(slot);
+      return at_once;
+    }
+    if (!is_primary()) return now + overdue_poll_interval;
+    // New requests would only queue behind the late batch, so they fail as they arrive.
+    engine_.primary_is_idle = true;
+    return fail_waiting(slot.requests, Status::timed_out) ? at_once : now + overdue_poll_interval;
+  }
+
+  // Opening the primary worker's first channel is also the probe of the back end's health.
+  Status open_first_channel() noexcept {
+    const Status opened = engine_.channels.open(slots_.front().channel);
+    backend_is_starting_ = opened == Status::pending;
+    if (backend_is_starting_) return opened;
+    if (engine_.options.observer == nullptr) log_if_test_failed(opened);
+    engine_.health.record_probe(opened);
+    return opened;
+  }
+
+  // A worker that has a channel already does not wait while another worker opens one.
+  bool open_another_channel(BatchSlot& slot, std::size_t stream) noexcept {
+    slot.faults_when_tested = engine_.health.faults();
+    if (engine_.health.status() != Status::ok) return false;
+    const Status opened = stream == 0 ? engine_.channels.open(slot.channel)
+                                      : engine_.channels.open_unless_busy(slot.channel);
+    log_if_test_failed(opened);
+    return opened == Status::ok;
+  }
+
+  void log_if_test_failed(Status opened) noexcept {
+    if (opened == Status::self_test_failed && !engine_.has_logged_failed_test.exchange(true)) {
+      log_line("a channel failed its known-answer test, and is not used");
+    }
+  }
+
+  // Closes an idle channel that asks for it, or whose self-test came before the latest fault. The
+  // primary worker leaves the second kind to the next probe. A secondary worker that still holds
+  // requests keeps its channel, because it may not get another while the back end is unhealthy.
+  void close_if_suspect(BatchSlot& slot) noexcept {
+    if (!slot.has_idle_channel() || (!is_primary() && backlog_.size() != 0)) return;
+    const bool test_is_stale = !is_primary() && slot.faults_when_tested != engine_.health.faults();
+    if (test_is_stale || !slot.channel->is_usable()) slot.channel.reset();
+  }
+
+  // Frees the pinned memory that a burst called for, and says when to try again.
+  Clock::time_point close_if_unused(BatchSlot& slot) const noexcept {
+    const Clock::time_point expiry = slot.polls.last_launch() + engine_.options.linger;
+    if (Clock::now() < expiry) return expiry;
+    if (slot.channel->is_slow_to_close()) return Clock::now() + std::chrono::milliseconds{100};
+    slot.channel.reset();
+    return never;
+  }
+
+  // With several devices, a batch should go to the one that has the fewest items in flight.
+  void swap_in_least_loaded_channel(BatchSlot& slot) noexcept {
+    if (slot.channel->load() == 0) return;
+    for (BatchSlot& other : slots_) {
+      if (other.can_launch() && other.channel->load() < slot.channel->load()) {
+        std::swap(slot.channel, other.channel);
+        std::swap(slot.faults_when_tested, other.faults_when_tested);
       }
     }
   }
+
+  void take_requests(RequestList& requests) noexcept {
+    if (backlog_.size() == 0) return engine_.take_requests(requests);
+    std::swap(requests, backlog_);
+  }
+
+  // Fails a batch's worth of what waits, by way of the empty `list`. False if no request did.
+  bool fail_waiting(RequestList& list, Status why) noexcept {
+    engine_.stock->cancel_round(0);
+    take_requests(list);
+    const bool any = list.size() != 0;
+    engine_.fail(list, why);
+    return any;
+  }
+
+  void report_fault(BatchSlot& slot, Status fault) noexcept {
+    slot.channel->blame();
+    engine_.health.record_fault(fault);
+  }
+
+  void mark_idle(BatchSlot& slot) noexcept {
+    slot.state = BatchSlot::State::idle;
+    if (!is_primary()) --engine_.secondary_batches;
+  }
+
+  // Runs `body`, and wipes the stack that it used. Without worker threads, this may be the stack of
+  // one of OpenSSL's asynchronous jobs, which has only 32 KiB in all, so less of it is wiped.
+  void handle_secrets(auto body) const noexcept {
+    if (engine_.pool != nullptr) return with_stack_wipe(body);
+    with_stack_wipe<std::size_t{8} * 1024>(body);
+  }
+
+  EngineState& engine_;
+  const unsigned index_;
+  std::mutex mutex_;  // guards the rest, as closing and launch_from_caller() use other threads
+  std::vector<BatchSlot> slots_;
+  RequestList backlog_;               // taken from the queues, but too much for the last batch
+  bool backend_is_starting_ = false;  // it said `pending` during this step
 };
 
 }  // namespace gbp::detail

@@ -1,204 +1,312 @@
-// All of a dispatcher's engines in one process, as its callers see them.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <numeric>
+#include <optional>
 #include <span>
+#include <stdexcept>
+#include <utility>
 #include <vector>
 
-#include "gbp/detail/engine/front_desk.hpp"
-#include "gbp/detail/engine/joint_health.hpp"
-#include "gbp/detail/os/process.hpp"
+#include "gbp/detail/engine/engine.hpp"
+#include "gbp/detail/queue/blocking_result.hpp"
+#include "gbp/ticket.hpp"
 
 namespace gbp::detail {
 
-// The main desk, and one for long requests, which is made for the first of them. That one has
-// confined channels and a worker that serves only such desks, so no short request waits for a long
-// one.
+// The inside of a Dispatcher, on its callers' threads. It answers a request from stock or queues it
+// on an engine, and it makes and closes the engines. Each `Op` below must be the operation that the
+// OpVTable was made for, and members that Dispatcher has too are described there.
+//
+// Each process makes its own main engine on first use. An operation with long requests gets a
+// second engine for them, with its own channels and thread, so that no short request waits for one.
 class DispatcherCore {
  public:
-  struct Recipes {
-    const OpVTable* main;
-    const OpVTable* for_long;  // null if no request is
-    std::uint32_t long_arena_bytes;
-
-    template <class Op, class B>
-    static constexpr Recipes of() {
-      if constexpr (HasLongRequests<Op>) {
-        return {&vtable_for<Op, B>, &long_recipe_for<Op, B>, Op::long_arena_bytes};
-      } else {
-        return {&vtable_for<Op, B>, nullptr, 0};
+  // `op` must outlive it.
+  DispatcherCore(const OpVTable& op, void* backend, const Options& options)
+      : op_{op}, backend_{backend}, options_{options} {
+    if (options.max_batch == 0 || options.max_in_flight == 0 || options.streams == 0) {
+      throw std::invalid_argument{"gbp: max_batch, max_in_flight and streams must be at least 1"};
+    }
+    if (options.workers > WorkerPool::limit) {
+      throw std::invalid_argument{"gbp: workers must be at most 16"};
+    }
+    for (const std::chrono::milliseconds time : {options.linger, options.deadline}) {
+      if (time.count() < 0 || time > std::chrono::days{1}) {
+        throw std::invalid_argument{"gbp: linger and deadline must be from zero to a day"};
       }
     }
-  };
-
-  DispatcherCore(const Recipes& recipes, void* backend, const Options& options)
-      : recipes_{recipes},
-        backend_{backend},
-        options_{options},
-        health_{options.observer},
-        main_{*recipes.main, backend, main_options()} {}
+  }
   DispatcherCore(const DispatcherCore&) = delete;
   DispatcherCore& operator=(const DispatcherCore&) = delete;
-  ~DispatcherCore() {
-    close();
-  }  // both before either goes, as a callback of one may submit to the other
+  // Both engines close before either is destroyed, as a callback of one may submit to the other.
+  ~DispatcherCore() { close(); }
 
-  [[nodiscard]] FrontDesk& main() noexcept { return main_; }
+  [[nodiscard]] const Options& options() const noexcept { return options_; }
+  [[nodiscard]] const std::atomic<bool>& closed() const noexcept { return closed_; }
 
-  // Each `Op` below must be the operation of the recipes.
-  template <class Op>
-  [[nodiscard]] FrontDesk& choose([[maybe_unused]] const auto& request) {
-    if constexpr (HasLongRequests<Op>) {
-      if (Op::is_long(request) && screen<Op>(request) == Status::ok) return for_long();
+  // Either refuses the request and drops the callback, or sets `ticket` before the callback can
+  // run. The callback runs inside `queue`'s drain(), unless that is null.
+  template <class Op, class R, class Callback>
+  Status submit(R&& request, CompletionQueueImpl* queue, Callback&& callback, Ticket& ticket) {
+    if (const Status screened = screen<Op>(request); screened != Status::ok) return screened;
+    Engine& engine = engine_for<Op>(request);
+    if (const Status admitted = engine.admit(); admitted != Status::ok) return admitted;
+    Producer& producer = engine.singles.producer();
+    const Producer::Submitting inside{producer};
+    const auto release = [](SlotFor<Op>* unused) { unused->release(); };
+    std::unique_ptr<SlotFor<Op>, decltype(release)> held{producer.acquire<Op>(), release};
+    if (!held) return Status::queue_full;
+    held->request = std::forward<R>(request);
+    const Completion::End end = held->store_callback(std::forward<Callback>(callback));
+
+    SlotFor<Op>& slot = *held.release();
+    ticket = {slot, slot.begin(end, queue), engine.process};
+    if (queue != nullptr) queue->expect();
+    if constexpr (Precomputes<Op>) {
+      if (complete_from_stock(engine, slot)) return Status::ok;
     }
-    return main_;
+    producer.push(slot);
+    engine.work_added();
+    return Status::ok;
   }
 
-  // `ok` once every item has its own status, or why none was tried.
+  template <class Op, class R>
+  Result<typename Op::Response> call(R&& request) {
+    Engine& engine = engine_for<Op>(request);
+    if (engine.would_deadlock()) return call_without_waiting<Op>(request);
+    const NoCancellation no_cancellation;
+    BlockingResult<typename Op::Response> answer;
+    Ticket unused;
+    const Status submitted =
+        submit<Op>(std::forward<R>(request), nullptr, answer.callback(), unused);
+    if (submitted != Status::ok) return submitted;
+    engine.run_inline_until([&] { return answer.has_arrived(); });
+    return answer.wait();
+  }
+
+  // `ok` once every item has its own status, or else why none was tried.
   template <class Op>
   Status run(std::span<const typename Op::Request> requests,
              std::span<typename Op::Response> responses, std::span<Status> statuses) {
-    SpanCall call{requests.data(), responses.data(), statuses};
-    if constexpr (SortsRequests<Op>) {
-      const auto odd = std::ranges::find_if_not(requests, [](const auto& request) {
-        return screen<Op>(request) == Status::ok && !is_long<Op>(request);
-      });
-      if (odd != requests.end()) {
-        return sort_and_run<Op>(requests, responses, statuses,
-                                static_cast<std::size_t>(odd - requests.begin()));
-      }
-    }
-    const Status begun = main_.begin(call);
-    if (begun == Status::ok) main_.wait_for(call);
-    return begun;
-  }
+    SpanCall short_call{requests.data(), responses.data(), statuses};
+    const auto is_short = [](const auto& request) {
+      return screen<Op>(request) == Status::ok && !is_long<Op>(request);
+    };
+    const auto first_other =
+        SortsRequests<Op> ? std::ranges::find_if_not(requests, is_short) : requests.end();
+    if (first_other == requests.end()) return run(short_call, nullptr);
 
-  // The rest are the Dispatcher's members of the same names.
-
-  [[nodiscard]] Status health() const noexcept {
-    const FrontDesk* const other = long_.find();
-    return JointHealth::of(main_.engine().health(),
-                           other == nullptr ? Status::pending : other->engine().health());
-  }
-
-  Status prepare() noexcept {
-    const Status prepared = main_.prepare();
-    FrontDesk* const other = long_.find();
-    return other == nullptr ? prepared : JointHealth::of(prepared, other->prepare());
-  }
-
-  Clock::time_point advance() noexcept {
-    const Clock::time_point due = main_.engine().advance();
-    const FrontDesk* const other = long_.find();
-    if (other == nullptr) return due;
-    const std::size_t waiting = main_.engine().intake.waiting();
-    const Clock::time_point other_due = other->engine().advance();
-    // A callback of a long request may have submitted a short one.
-    const bool has_more = !options_.own_threads && main_.engine().intake.waiting() != waiting;
-    return has_more ? Clock::now() : std::min(due, other_due);
-  }
-
-  void refuse_more() noexcept {
-    closed_ = true;
-    for_each_engine([](Engine& engine) { engine.refuse_more(); });
-  }
-
-  bool shut_down(Clock::time_point limit) noexcept {
-    refuse_more();
-    bool idle = true;
-    for_each_engine([&](Engine& engine) { idle = engine.shut_down(limit) && idle; });
-    return idle;
-  }
-
-  void close() noexcept {
-    refuse_more();
-    for_each_engine([](Engine& engine) { engine.close(); });
-  }
-
- private:
-  // Each channel pins its arenas, and the first worker keeps its channels. With two, one batch is
-  // packed while the other runs.
-  static constexpr std::uint32_t long_streams = 2;
-  static constexpr std::uint32_t largest_long_batch = 1024;
-
-  template <class Op>
-  static bool is_long([[maybe_unused]] const typename Op::Request& request) noexcept {
-    if constexpr (HasLongRequests<Op>) {
-      return Op::is_long(request);
-    } else {
-      return false;
-    }
-  }
-
-  Options main_options() noexcept {
-    Options options = options_;
-    if (recipes_.for_long != nullptr) options.observer = health_.ear(0);
-    return options;
-  }
-
-  FrontDesk& for_long() {
-    FrontDesk* desk = long_.find();
-    if (desk == nullptr) {
-      Options options = options_;
-      options.max_batch = std::min(options.max_batch, largest_long_batch);
-      options.streams = std::min(options.streams, long_streams);
-      options.workers = 1;
-      options.arena_bytes = std::max(options.arena_bytes, recipes_.long_arena_bytes);
-      options.observer = health_.ear(1);
-      desk = &long_.get(*recipes_.for_long, backend_, options);
-    }
-    // If refuse_more() found no desk, everyone who finds one sees its flag.
-    if (closed_) desk->engine().refuse_more();
-    return *desk;
-  }
-
-  void for_each_engine(auto visit) noexcept {
-    visit(main_.engine());
-    if (const FrontDesk* const other = long_.find()) visit(other->engine());
-  }
-
-  // For a call whose first `ordinary` requests are neither refused nor long, and whose next one is.
-  template <class Op>
-  Status sort_and_run(std::span<const typename Op::Request> requests,
-                      std::span<typename Op::Response> responses, std::span<Status> statuses,
-                      std::size_t ordinary) {
-    std::vector<std::size_t> short_ones(ordinary);
-    std::vector<std::size_t> long_ones;
-    std::iota(short_ones.begin(), short_ones.end(), std::size_t{0});
-    for (std::size_t i = ordinary; i < requests.size(); ++i) {
+    std::vector<std::size_t> short_items(static_cast<std::size_t>(first_other - requests.begin()));
+    std::vector<std::size_t> long_items;
+    std::iota(short_items.begin(), short_items.end(), std::size_t{0});
+    for (std::size_t i = short_items.size(); i < requests.size(); ++i) {
       statuses[i] = screen<Op>(requests[i]);
       if (statuses[i] == Status::ok) {
-        (is_long<Op>(requests[i]) ? long_ones : short_ones).push_back(i);
+        (is_long<Op>(requests[i]) ? long_items : short_items).push_back(i);
       } else {
         ct::wipe(responses[i]);
       }
     }
-    SpanCall quick{requests.data(), responses.data(), statuses, &short_ones};
-    SpanCall slow{requests.data(), responses.data(), statuses, &long_ones};
-    return run_both(quick, slow);
+    short_call.chosen = &short_items;
+    SpanCall long_call{requests.data(), responses.data(), statuses, &long_items};
+    return run(short_call, long_items.empty() ? nullptr : &long_call);
   }
 
-  Status run_both(SpanCall& quick, SpanCall& slow) {
-    FrontDesk& other = slow.size() == 0 ? main_ : for_long();
-    if (const Status begun = main_.begin(quick); begun != Status::ok) return begun;
-    const Status begun = other.begin(slow);
-    if (begun != Status::ok) recipes_.main->loops.fail({{}, {&slow, 0, slow.size()}}, begun);
-    main_.wait_for(quick);
-    if (begun == Status::ok) other.wait_for(slow);
+  // Always `out_of_stock` for an operation that precomputes nothing.
+  template <class Op>
+  Result<typename Op::Response> from_stock([[maybe_unused]] const typename Op::Request& request) {
+    // Only this object is ever returned, so the compiler makes no copy of the secret in it.
+    Result<typename Op::Response> result = typename Op::Response{};
+    Status status = Status::out_of_stock;
+    if constexpr (Precomputes<Op>) {
+      Engine& engine = main_engine();
+      status = screen<Op>(request);
+      if (status == Status::ok) status = engine.admit();
+      if (status == Status::ok) {
+        status = use_stock<Op>(engine, request, *result, true).value_or(Status::out_of_stock);
+      }
+    }
+    if (status != Status::ok) result = status;
+    return result;
+  }
+
+  Status restock() {
+    Engine& engine = main_engine();
+    const Status admitted = engine.admit();
+    if (admitted == Status::ok && engine.stock->begin_round()) engine.work_added();
+    return admitted;
+  }
+
+  [[nodiscard]] std::size_t stock_level() const noexcept {
+    const Engine* const engine = find(main_);
+    return engine == nullptr ? 0 : engine->stock->size();
+  }
+
+  [[nodiscard]] Status health() const noexcept {
+    const Engine* const engine = find(main_);
+    return engine == nullptr ? Status::pending : engine->health.overall();
+  }
+
+  Status prepare() {
+    Engine& engine = main_engine();
+    Status admitted = engine.prepare();
+    if (Engine* const other = find(long_); other != nullptr && admitted == Status::ok) {
+      admitted = other->prepare();
+    }
+    return admitted == Status::ok ? engine.health.overall() : admitted;
+  }
+
+  Clock::time_point advance() noexcept {
+    Engine* const engine = find(main_);
+    if (engine == nullptr) return never;
+    const Clock::time_point due = engine->advance();
+    Engine* const other = find(long_);
+    if (other == nullptr) return due;
+    const std::size_t waiting = engine->singles.waiting();
+    const Clock::time_point other_due = other->advance();
+    // A callback of a long request may have submitted a short one.
+    const bool has_more = !options_.own_threads && engine->singles.waiting() != waiting;
+    return has_more ? Clock::now() : std::min(due, other_due);
+  }
+
+  bool shut_down(Clock::time_point limit) noexcept {
+    bool is_idle = true;
+    stop([&](Engine& engine) { is_idle = engine.shut_down(limit) && is_idle; });
+    return is_idle;
+  }
+
+  void close() noexcept {
+    stop([](Engine& engine) { engine.close(); });
+  }
+
+ private:
+  // Each channel for long requests pins large arenas, so there are only two: one batch is packed
+  // while the other runs.
+  static constexpr std::uint32_t long_streams = 2;
+  static constexpr std::uint32_t largest_long_batch = 1024;
+
+  static Engine* find(const PerProcess<EngineHandle>& place) noexcept {
+    const EngineHandle* const handle = place.find();
+    return handle == nullptr ? nullptr : handle->engine.get();
+  }
+
+  // If stop() did not find an engine because it was still being made, its maker sees the flag here.
+  [[nodiscard]] Engine& closed_if_stopped(const EngineHandle& handle) const noexcept {
+    if (closed_) handle.engine->closed = true;
+    return *handle.engine;
+  }
+
+  Engine& main_engine() { return closed_if_stopped(main_.get(op_, backend_, options_)); }
+
+  Engine& long_engine() {
+    if (const EngineHandle* const made = long_.find()) return closed_if_stopped(*made);
+    OpVTable op = op_;
+    op.kernel.priority = Priority::confined;
+    op.kernel.is_for_long_requests = true;
+    Options options = options_;
+    options.max_batch = std::min(options.max_batch, largest_long_batch);
+    options.streams = std::min(options.streams, long_streams);
+    options.workers = 1;
+    options.arena_bytes = std::max(options.arena_bytes, op.long_arena_bytes);
+    Engine& main = main_engine();
+    const std::shared_ptr<Health> main_health{main.shared_from_this(), &main.health};
+    return closed_if_stopped(long_.get(op, backend_, options, main_health));
+  }
+
+  template <class Op>
+  Engine& engine_for(const auto& request) {
+    return is_long<Op>(request) && screen<Op>(request) == Status::ok ? long_engine()
+                                                                     : main_engine();
+  }
+
+  // Both engines refuse new requests before we wait for either.
+  void stop(auto wait_for) noexcept {
+    closed_ = true;
+    const auto engines = {find(main_), find(long_)};
+    for (Engine* const engine : engines) {
+      if (engine != nullptr) engine->closed = true;
+    }
+    for (Engine* const engine : engines) {
+      if (engine != nullptr) wait_for(*engine);
+    }
+  }
+
+  Status run(SpanCall& short_call, SpanCall* long_call) {
+    Engine& engine = main_engine();
+    Engine* other = long_call == nullptr ? nullptr : &long_engine();
+    if (const Status begun = engine.begin(short_call); begun != Status::ok) return begun;
+    if (const Status begun = other ? other->begin(*long_call) : Status::ok; begun != Status::ok) {
+      op_.fail({{}, {long_call, 0, long_call->size()}}, begun);
+      other = nullptr;
+    }
+    engine.wait_for(short_call);
+    if (other != nullptr) other->wait_for(*long_call);
     return Status::ok;
   }
 
-  const Recipes recipes_;
+  // Not inlined: its copies of the response would treble the size of call()'s frame, which may be
+  // on the small stack of one of OpenSSL's asynchronous jobs.
+  template <class Op>
+  [[gnu::noinline]] Result<typename Op::Response> call_without_waiting(
+      const typename Op::Request& request) {
+    auto stocked = from_stock<Op>(request);
+    return stocked.status() == Status::out_of_stock ? Status::would_deadlock : std::move(stocked);
+  }
+
+  // Not inlined, so that the entry has left the stack before the caller does a worker's part there.
+  template <class Op>
+  [[gnu::noinline]] static std::optional<Status> finish_with_entry(
+      Stock& stock, const typename Op::Request& request, typename Op::Response& response,
+      bool& is_low) noexcept {
+    auto entry = static_cast<StockOf<OutOf<Op>>&>(stock).take(is_low);
+    if (!entry) return std::nullopt;
+    return Strategy<Op>::finish(std::move(entry), request, response);
+  }
+
+  // Makes the response from an entry of the stock, or returns nothing if that is empty. Starts a
+  // refill if one is due. A caller that will queue its request on an empty stock passes false, so
+  // that the worker is woken only then, and the request and the refill share a batch.
+  template <class Op>
+  static std::optional<Status> use_stock(Engine& engine, const typename Op::Request& request,
+                                         typename Op::Response& response,
+                                         bool wake_if_empty) noexcept {
+    if (engine.pool == nullptr && engine.stock->progress()) engine.advance();
+    bool is_low = false;
+    const auto status = finish_with_entry<Op>(*engine.stock, request, response, is_low);
+    if (is_low && engine.stock->begin_round() && (status || wake_if_empty)) engine.work_added();
+    return status;
+  }
+
+  template <class Op>
+  static bool complete_from_stock(Engine& engine, SlotFor<Op>& slot) noexcept {
+    // A callback that submits again would otherwise recurse for as long as the stock lasts.
+    if (slot.queue == nullptr && CallbackScope::any()) return false;
+    const auto status = use_stock<Op>(engine, slot.request, slot.response, false);
+    if (!status) return false;
+    slot.status = *status;
+    if (slot.queue == nullptr) {
+      const CallbackScope inside{static_cast<EngineState*>(&engine)};
+      slot.end();
+    } else {
+      CompletionQueueImpl::List one;
+      one.append(slot);
+      slot.queue->post(one, engine.shared_from_this());
+    }
+    return true;
+  }
+
+  const OpVTable& op_;
   void* const backend_;
   const Options options_;
-  JointHealth health_;
   std::atomic<bool> closed_{false};
-  FrontDesk main_;
-  PerProcess<FrontDesk> long_;
+  PerProcess<EngineHandle> main_;
+  PerProcess<EngineHandle> long_;
 };
 
 }  // namespace gbp::detail

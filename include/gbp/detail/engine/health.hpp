@@ -1,86 +1,100 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <mutex>
+#include <utility>
 
 #include "gbp/base/status.hpp"
-#include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/backoff.hpp"
 #include "gbp/observer.hpp"
 
 namespace gbp::detail {
 
-// Whether an engine's back end can be trusted. A fault stands until a fresh channel passes its
-// known-answer test. That is tried only when somebody asks, and less often while faults recur.
+// Whether an engine's back end can be trusted. A fault stands until a probe succeeds, which means
+// that a fresh channel passes its self-test. The primary worker probes only when somebody asks for
+// it, and less often while faults recur.
 class Health {
  public:
-  explicit Health(Observer* observer) noexcept : observer_{observer} {}
+  // The engine for long requests names the `main` engine's Health, which reports for both.
+  Health(Observer* observer, std::shared_ptr<Health> main) noexcept
+      : main_{std::move(main)}, observer_{observer} {}
 
-  // `pending` until the first channel has opened.
+  // This engine's: `pending` until its first channel has opened, and then `ok` or the fault.
   [[nodiscard]] Status status() const noexcept { return status_.load(std::memory_order_relaxed); }
 
-  // True for the one caller that must wake the lead worker.
-  [[nodiscard]] bool ask_for_trial() noexcept {
-    return status() != Status::ok && !asked_.load(std::memory_order_relaxed) &&
-           !asked_.exchange(true);
+  // The whole dispatcher's. Only the main engine's Health knows it.
+  [[nodiscard]] Status overall() const noexcept { return overall_.load(std::memory_order_relaxed); }
+
+  // True for the one caller that must wake the primary worker.
+  [[nodiscard]] bool request_probe() noexcept {
+    return status() != Status::ok && !probe_requested_.load(std::memory_order_relaxed) &&
+           !probe_requested_.exchange(true);
   }
 
-  [[nodiscard]] Clock::time_point trial_due() noexcept {
-    if (!asked_) return never;
+  [[nodiscard]] Clock::time_point probe_due() noexcept {
+    if (!probe_requested_) return never;
     const std::lock_guard lock{mutex_};
-    if (status() == Status::ok) asked_ = false;  // the question crossed with its answer
-    return asked_ ? not_before_ : never;
+    // A caller may have asked just as the previous probe succeeded.
+    if (status() == Status::ok) probe_requested_ = false;
+    return probe_requested_ ? backoff_.retry_at() : never;
   }
 
-  // The lead has tried to open its first channel.
-  void tried(Status outcome) noexcept {
+  void record_probe(Status outcome) noexcept {
     const std::lock_guard lock{mutex_};
-    if (outcome != Status::ok && Clock::now() >= not_before_) put_off_trial();
-    publish(outcome);
-    asked_ = false;
+    if (outcome != Status::ok) backoff_.record_failure(Clock::now());
+    set_status(outcome);
+    probe_requested_ = false;
   }
 
-  // The first of several faults is the cause.
-  void failed(Status fault) noexcept {
+  // While a fault stands, later ones are ignored: the first is the likely cause of the rest.
+  void record_fault(Status fault) noexcept {
     const std::lock_guard lock{mutex_};
-    if (status() != Status::ok && status() != Status::pending) return;
+    if (is_fault(status())) return;
     ++faults_;
-    put_off_trial();
-    publish(fault);
+    backoff_.record_failure(Clock::now());
+    set_status(fault);
   }
 
-  // A channel that was tested when this was lower may be the one at fault.
+  // Counts the faults. A channel that was tested when this was lower may have caused the latest.
   [[nodiscard]] unsigned faults() const noexcept { return faults_.load(std::memory_order_relaxed); }
 
-  // On return the observer has heard the last of it.
-  void dismiss_observer() noexcept {
+  // When this returns, no call to the observer is running, and none will begin.
+  void detach_observer() noexcept {
     const std::lock_guard lock{mutex_};
     observer_ = nullptr;
   }
 
  private:
-  static constexpr Clock::duration shortest_delay = std::chrono::seconds{1};
-  static constexpr Clock::duration longest_delay = std::chrono::seconds{32};
-
-  void put_off_trial() noexcept {
-    const Clock::time_point now = Clock::now();
-    const bool recurs = now < not_before_ + delay_;
-    delay_ = recurs ? std::min(2 * delay_, longest_delay) : shortest_delay;
-    not_before_ = now + delay_;
+  static bool is_fault(Status status) noexcept {
+    return status != Status::ok && status != Status::pending;
   }
 
-  void publish(Status status) noexcept {
-    if (status_.exchange(status) != status && observer_ != nullptr) observer_->judged(status);
+  void set_status(Status status) noexcept {
+    status_ = status;
+    if (main_ == nullptr) return update_overall();
+    const std::lock_guard lock{main_->mutex_};
+    main_->long_status_ = status;
+    main_->update_overall();
   }
 
+  // A fault of either engine is the dispatcher's. Without one, it is `ok` once either has opened.
+  void update_overall() noexcept {
+    const Status now =
+        is_fault(status()) || long_status_ == Status::pending ? status() : long_status_;
+    if (overall_.exchange(now) != now && observer_ != nullptr) observer_->judged(now);
+  }
+
+  const std::shared_ptr<Health> main_;
   std::atomic<Status> status_{Status::pending};
-  std::atomic<bool> asked_{false};
+  std::atomic<Status> overall_{Status::pending};
+  std::atomic<bool> probe_requested_{false};
   std::atomic<unsigned> faults_{0};
-  std::mutex mutex_;  // guards the rest, and keeps the observer's news in order
+  std::mutex mutex_;  // guards the rest, and keeps the calls to the observer in order
   Observer* observer_;
-  Clock::duration delay_{};
-  Clock::time_point not_before_ = at_once;
+  Status long_status_ = Status::pending;
+  Backoff backoff_{first_retry_delay, std::chrono::seconds{32}, Clock::duration::zero()};
 };
 
 }  // namespace gbp::detail

@@ -1,67 +1,97 @@
+// An operation without its type, so that the engine is compiled once for all operations. The loops
+// over a batch's items are compiled for each: a worker makes one indirect call for a whole loop.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 
-#include "gbp/concepts.hpp"
-#include "gbp/detail/backend/self_test.hpp"
-#include "gbp/detail/batch/layout.hpp"
-#include "gbp/detail/cpu/cpu_kernel.hpp"
-#include "gbp/detail/engine/item_loops.hpp"
+#include "gbp/detail/backend/kernel_vtable.hpp"
+#include "gbp/detail/batch/strategy.hpp"
+#include "gbp/detail/engine/request_list.hpp"
 #include "gbp/detail/engine/stock.hpp"
-#include "gbp/detail/queue/slot.hpp"
-#include "gbp/detail/queue/untyped_pool.hpp"
 
 namespace gbp::detail {
 
-// All that an Engine knows of its operation and its back end. With this, the machinery is compiled
-// once, however many operations a program has. Nothing here is called for a single item.
-struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): vtable_for names every member
-  RecordSizes sizes;
-  Arenas arenas;
-  Priority priority;
-  bool is_for_long_requests;
-  bool trusts_keys;  // or else a wrong result may be the key's doing, and not the device's
-  PooledType slot;
-  ItemLoops loops;
-  SelfTestRunner known_answers;
-  Result<std::unique_ptr<Channel>> (*open)(void* backend, const ChannelOptions&);
-  CpuBatch (*make_cpu_batch)(Extent capacity);
-  std::unique_ptr<Stock> (*make_stock)(std::uint32_t capacity);  // null for an online operation
-};
-
+// Packs requests into the channel's staging until one does not fit, and returns how many it dealt
+// with. Those whose status is then `pending` have a record, in the order of the list. The others
+// have failed already, and only wait to be delivered.
 template <class Op>
-concept HasUncheckedKeys = requires { typename Op::UncheckedKeys; };
-
-template <class K, class B>
-Result<std::unique_ptr<Channel>> open_on(void* backend, const ChannelOptions& wanted) {
-  return static_cast<B*>(backend)->template open<K>(wanted);
+std::size_t pack_all(const RequestList& requests, const StagedChannel& channel,
+                     BatchPacker& packer) noexcept {
+  return requests.for_each<Op, false>([&](const auto& request, auto& response, Status& status,
+                                          bool abandoned) {
+    const auto pack = [&](InOf<Op>& in) { return Strategy<Op>::pack(request, in, packer); };
+    const Status added = abandoned ? Status::shut_down : channel.add_item<InOf<Op>>(packer, pack);
+    if (added == Status::too_large && packer.used().items != 0) return false;
+    status = added == Status::ok ? Status::pending : added;
+    if (added != Status::ok) ct::wipe(response);
+    return true;
+  });
 }
 
-template <class Op, class B>
-inline constexpr OpVTable vtable_for = [] {
-  using K = KernelOf<Op>;
-  OpVTable recipe{.sizes = RecordSizes::of<K>(),
-                  .arenas = arenas_of<Op>(),
-                  .priority = priority_of<Op>(),
-                  .is_for_long_requests = false,
-                  .trusts_keys = !HasUncheckedKeys<Op>,
-                  .slot = pooled_type<SlotFor<Op>>,
-                  .loops = ItemLoops::of<Op>(),
-                  .known_answers = SelfTestRunner::of<Op>(),
-                  .open = &open_on<K, B>,
-                  .make_cpu_batch = &CpuBatch::of<K>,
-                  .make_stock = nullptr};
-  if constexpr (Precomputes<Op>) recipe.make_stock = &StockOf<OutOf<Op>>::make;
-  return recipe;
-}();
+// Gives each request its response or its failure, once the batch has ended with `outcome`. Returns
+// that outcome, or else the failure of an item if it points to a fault of the device.
+template <class Op>
+Status unpack_all(const RequestList& requests, const StagedChannel& channel,
+                  Status outcome) noexcept {
+  const Unpacker unpacker = channel.unpacker();
+  const auto outs = channel.outs<OutOf<Op>>();
+  std::size_t record = 0;
+  Status verdict = outcome;
+  requests.for_each<Op, true>([&](const auto& request, auto& response, Status& status, bool) {
+    if (status != Status::pending) return true;
+    if (const std::size_t soon = record + prefetch_distance<OutOf<Op>>; soon < outs.size()) {
+      prefetch_for_reading(outs[soon]);
+    }
+    status = outcome == Status::ok ? channel.status(record) : outcome;
+    if (status == Status::ok) {
+      status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
+    }
+    if (status != Status::ok) ct::wipe(response);
+    if (status == Status::device_error ||
+        (status == Status::wrong_result && verdict == Status::ok)) {
+      verdict = status;
+    }
+    ++record;
+    return true;
+  });
+  return verdict;
+}
 
-template <class Op, class B>
-inline constexpr OpVTable long_recipe_for = [] {
-  OpVTable recipe = vtable_for<Op, B>;
-  recipe.priority = Priority::confined;
-  recipe.is_for_long_requests = true;
-  return recipe;
-}();
+template <class Op>
+void fail_all(const RequestList& requests, Status why) noexcept {
+  requests.for_each<Op, true>([&](const auto&, auto& response, Status& status, bool) {
+    ct::wipe(response);
+    status = why;
+    return true;
+  });
+}
+
+struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names every member
+  KernelVTable kernel;
+  // If nobody has checked the keys, a wrong result may come from a bad key and not from the device.
+  bool has_unchecked_keys;
+  std::uint32_t long_arena_bytes;  // zero if the operation has no long requests
+  PooledType slot;
+  std::size_t (*pack)(const RequestList&, const StagedChannel&, BatchPacker&) noexcept;
+  Status (*unpack)(const RequestList&, const StagedChannel&, Status outcome) noexcept;
+  void (*fail)(const RequestList&, Status why) noexcept;
+  std::unique_ptr<Stock> (*make_stock)(std::uint32_t capacity);
+
+  template <class Op, class B>
+  static constexpr OpVTable of() {
+    OpVTable op{.kernel = KernelVTable::of<Op, B>(),
+                .has_unchecked_keys = requires {typename Op::UncheckedKeys;
+  }
+  , .long_arena_bytes = 0, .slot = pooled_type<SlotFor<Op>>, .pack = &pack_all<Op>,
+      .unpack = &unpack_all<Op>, .fail = &fail_all<Op>, .make_stock = &Stock::make
+};
+if constexpr (HasLongRequests<Op>) op.long_arena_bytes = Op::long_arena_bytes;
+if constexpr (Precomputes<Op>) op.make_stock = &StockOf<OutOf<Op>>::make;
+return op;
+}  // namespace gbp::detail
+}
+;
 
 }  // namespace gbp::detail

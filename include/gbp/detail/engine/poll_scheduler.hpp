@@ -24,27 +24,27 @@ class PollScheduler {
   [[nodiscard]] Clock::time_point last_launch() const noexcept { return start_; }
 
   // Follows a drop at once and a rise slowly, since waking late is worse than waking early.
-  void landed(Clock::time_point now) noexcept {
+  void completed(Clock::time_point now) noexcept {
     Clock::duration& usual = usual_[size_class_];
     const Clock::duration took = now - start_;
     usual = took < usual ? took : usual + (took - usual) / 4;
   }
 
-  [[nodiscard]] Clock::time_point next_look(Clock::time_point now) const noexcept {
+  [[nodiscard]] Clock::time_point next_poll(Clock::time_point now) const noexcept {
     const Clock::duration usual = usual_[size_class_];
     const Clock::duration elapsed = now - start_;
     const Clock::duration early = usual - usual / 16 - wake_up_time;
-    if (elapsed < early) return now + std::min(early - elapsed, longest_nap);
-    if (may_spin_ && elapsed < std::min(usual, longest_nap) + spin_time) return now;
-    return now + std::clamp<Clock::duration>(elapsed / 16, shortest_nap, longest_nap);
+    if (elapsed < early) return now + std::min(early - elapsed, longest_sleep);
+    if (may_spin_ && elapsed < std::min(usual, longest_sleep) + spin_time) return now;
+    return now + std::clamp<Clock::duration>(elapsed / 16, shortest_sleep, longest_sleep);
   }
 
  private:
   // Measured in a virtual machine: 40 to 70 us.
   static constexpr Clock::duration wake_up_time = std::chrono::microseconds{80};
   static constexpr Clock::duration spin_time = std::chrono::microseconds{60};
-  static constexpr Clock::duration shortest_nap = std::chrono::microseconds{20};
-  static constexpr Clock::duration longest_nap = std::chrono::milliseconds{1};
+  static constexpr Clock::duration shortest_sleep = std::chrono::microseconds{20};
+  static constexpr Clock::duration longest_sleep = std::chrono::milliseconds{1};
 
   std::array<Clock::duration, 33> usual_{};
   unsigned size_class_ = 0;

@@ -22,8 +22,8 @@ struct RequestList {
   [[nodiscard]] std::size_t size() const noexcept { return slots.size() + part.count; }
 
   // Calls visit(request, response, status, abandoned) in order until it returns false. Returns how
-  // many calls returned true. `Answering` says that it will write the responses.
-  template <class Op, bool Answering, class Visit>
+  // many calls returned true. `WritesResponses` says that it will write the responses.
+  template <class Op, bool WritesResponses, class Visit>
   std::size_t for_each(Visit visit) const noexcept {
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < slots.size()) {
@@ -36,15 +36,15 @@ struct RequestList {
     const auto* requests = static_cast<const typename Op::Request*>(part.call->requests);
     auto* responses = static_cast<typename Op::Response*>(part.call->responses);
     Status* const statuses = part.call->statuses.data();
-    const auto place = [first = part.first, chosen = part.call->chosen](std::size_t i) {
+    const auto index_of = [first = part.first, chosen = part.call->chosen](std::size_t i) {
       return SortsRequests<Op> && chosen != nullptr ? (*chosen)[first + i] : first + i;
     };
     for (std::size_t i = 0, count = part.count; i < count; ++i) {
       if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < count) {
-        prefetch_for_reading(requests[place(soon)]);
-        if constexpr (Answering) prefetch_for_writing(responses[place(soon)]);
+        prefetch_for_reading(requests[index_of(soon)]);
+        if constexpr (WritesResponses) prefetch_for_writing(responses[index_of(soon)]);
       }
-      const std::size_t at = place(i);
+      const std::size_t at = index_of(i);
       if (!visit(requests[at], responses[at], statuses[at], false)) return slots.size() + i;
     }
     return size();
@@ -69,19 +69,19 @@ struct RequestList {
     const ProcessTag process = ProcessTag::current();
     DeferredCounter released;
     for (std::size_t i = 0; i < slots.size();) {
-      CompletionQueueImpl* const mailbox = slots[i]->mailbox;
-      if (mailbox == nullptr) {
+      CompletionQueueImpl* const queue = slots[i]->queue;
+      if (queue == nullptr) {
         if (i + 4 < slots.size()) prefetch_for_writing(slots[i + 4], slot_size);
-        if (i + 2 < slots.size() && slots[i + 2]->prefetch_ending != nullptr) {
-          slots[i + 2]->prefetch_ending(*slots[i + 2]);
+        if (i + 2 < slots.size() && slots[i + 2]->prefetch_callback_target != nullptr) {
+          slots[i + 2]->prefetch_callback_target(*slots[i + 2]);
         }
         slots[i++]->end(released);
         if (!process.is_current()) die("a forked child returned from a callback into a dispatcher");
         continue;
       }
-      CompletionQueueImpl::Run run;
-      while (i < slots.size() && slots[i]->mailbox == mailbox) run.append(*slots[i++]);
-      mailbox->post(run, memory);
+      CompletionQueueImpl::List list;
+      while (i < slots.size() && slots[i]->queue == queue) list.append(*slots[i++]);
+      queue->post(list, memory);
     }
     slots.clear();
   }

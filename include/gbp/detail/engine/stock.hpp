@@ -29,22 +29,26 @@ class Stock {
   Stock& operator=(const Stock&) = delete;
   virtual ~Stock() = default;
 
+  static std::unique_ptr<Stock> make(std::uint32_t /*capacity*/) {
+    return std::make_unique<Stock>();
+  }
+
   [[nodiscard]] virtual std::size_t size() const noexcept { return 0; }
   virtual void clear() noexcept {}
 
   // Any thread. True for the one caller that begins a round, and must wake the lead worker.
   [[nodiscard]] bool begin_round() noexcept {
     std::size_t idle = 0;
-    if (capacity_ == 0 || awaited_.load() != idle) return false;
+    if (capacity_ == 0 || outstanding_.load() != idle) return false;
     const std::size_t lacking = capacity_ - size();
-    if (lacking == 0 || !awaited_.compare_exchange_strong(idle, lacking)) return false;
+    if (lacking == 0 || !outstanding_.compare_exchange_strong(idle, lacking)) return false;
     unclaimed_ += lacking;
     return true;
   }
 
   // Any thread. Nothing between rounds, and otherwise a number that changes as the round advances.
   [[nodiscard]] std::optional<std::size_t> progress() const noexcept {
-    return awaited_.load() == 0 ? std::nullopt : std::optional{landings_.load()};
+    return outstanding_.load() == 0 ? std::nullopt : std::optional{batches_.load()};
   }
 
   // The rest is for workers. Each claims a part of the round, and reports on all of that part.
@@ -61,13 +65,15 @@ class Stock {
   // `good` holds the entries that came of a claim of `count`; the caller wipes it. If it is empty,
   // the round is given up and the next take begins another: a broken device is not retried in a
   // loop. `seeded` is from before their randomness was drawn.
-  void landed(std::size_t count, std::span<std::byte> good, Timestamp seeded = {}) noexcept {
+  void add(std::size_t count, std::span<std::byte> good, Timestamp seeded) noexcept {
     if (good.empty()) count += unclaimed_.exchange(0);
     put(good, seeded);
-    ++landings_;
-    const bool round_is_over = count != 0 && awaited_.fetch_sub(count) == count;
+    ++batches_;
+    const bool round_is_over = count != 0 && outstanding_.fetch_sub(count) == count;
     if (round_is_over && !good.empty() && has_low_store()) static_cast<void>(begin_round());
   }
+
+  void cancel_round(std::size_t claimed) noexcept { add(claimed, {}, {}); }
 
  protected:
   std::size_t capacity_ = 0;
@@ -76,8 +82,9 @@ class Stock {
   virtual void put(std::span<std::byte> /*entries*/, Timestamp /*seeded*/) noexcept {}
   [[nodiscard]] virtual bool has_low_store() const noexcept { return false; }
 
-  alignas(cache_line) std::atomic<std::size_t> awaited_{0};  // of this round; zero between rounds
-  std::atomic<std::size_t> landings_{0};
+  alignas(cache_line) std::atomic<std::size_t> outstanding_{
+      0};  // of this round; zero between rounds
+  std::atomic<std::size_t> batches_{0};
   alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
 };
 
@@ -90,11 +97,11 @@ class StockOf final : public Stock {
     return std::unique_ptr<Stock>{new StockOf{capacity}};
   }
 
-  // Any thread. `low` says that a round is due.
-  [[nodiscard]] Once<T> take(bool& low) noexcept {
+  // Any thread. `is_due` says that a round is due.
+  [[nodiscard]] Once<T> take(bool& is_due) noexcept {
     const auto core = static_cast<std::size_t>(::sched_getcpu());
     Once<T> entry = at(core).take_fresh();
-    low = is_low(at(core));
+    is_due = is_low(at(core));
     for (std::size_t i = 1; !entry && i < stores_.size(); ++i) {
       if (at(core + i).size() != 0) entry = at(core + i).take_fresh();
     }
@@ -136,8 +143,8 @@ class StockOf final : public Stock {
     alignas(cache_line) std::mutex filler;
   };
 
-  // A store that cannot be filled would be low for ever. So if one gets less locked memory than it
-  // needs, all are made anew for half of the stock.
+  // A store that cannot be filled would be is_due for ever. So if one gets less locked memory than
+  // it needs, all are made anew for half of the stock.
   explicit StockOf(std::uint32_t capacity) {
     while (!make_stores(capacity)) capacity /= 2;
     capacity_ = capacity;

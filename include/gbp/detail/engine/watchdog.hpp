@@ -14,23 +14,27 @@
 
 namespace gbp::detail {
 
-// Ends requests that miss the deadline, and reports a refill that does, from a thread that never
-// enters a driver and so cannot be stuck in one. It looks a few times in each deadline while
-// anything is waiting. Counting looks spares submitters the clock, and blames no device for a
-// process that was stopped. Nor is one blamed for a long queue, while it gets through batches.
+// Ends single requests that miss the deadline, from a thread that never enters a driver and so
+// cannot be stuck in one. It also reports a refill that takes as long. It leaves whole-span calls,
+// and requests with a CompletionQueue, to BatchWorker::enforce_deadline, because only the worker
+// that holds those can end them.
+//
+// While anything waits, it ticks four times in each deadline, and a request that it has seen at
+// four ticks is late. Counting ticks saves submitters from reading the clock, and means that time
+// for which the process was stopped does not count. A late request is the back end's fault only if
+// the back end has finished no work meanwhile.
 class Watchdog final : public Task {
  public:
   // Callbacks run on behalf of `engine`: see CallbackScope.
-  Watchdog(const SubmissionQueues& intake, const Stock& stock, Health& health,
+  Watchdog(const SubmissionQueues& singles, const Stock& stock, Health& health,
            Clock::duration deadline, const void* engine)
-      : intake_{intake},
+      : singles_{singles},
         stock_{stock},
         health_{health},
-        period_{deadline / looks},
+        period_{deadline / ticks_per_deadline},
         engine_{engine} {}
 
-  // Call after queueing a request or beginning a round. True for the one caller that must wake its
-  // thread.
+  // Call after adding work. True for the one caller that must wake the watchdog's thread.
   [[nodiscard]] bool arm() noexcept { return !armed_.load() && !armed_.exchange(true); }
 
   // Any worker: the back end has finished some work.
@@ -41,64 +45,68 @@ class Watchdog final : public Task {
   Clock::time_point step(unsigned /*worker*/) noexcept override {
     const Clock::time_point now = Clock::now();
     if (!armed_) return never;
-    if (now < next_look_) return next_look_;
-    next_look_ = now + period_;
+    if (now < next_tick_) return next_tick_;
+    next_tick_ = now + period_;
     if (health_.status() == Status::pending) {
       start_by_ = std::min(start_by_, now + time_to_start);
-      if (now < start_by_) return next_look_;
+      if (now < start_by_) return next_tick_;
     }
-    armed_ = false;  // first, so that a request which the look misses arms it again
-    looks_in_vain_ = has_progressed_.exchange(false) ? 0 : std::min(looks_in_vain_ + 1, looks);
-    const bool requests_wait = look_at_requests();
-    if (look_at_refill() || requests_wait) armed_ = true;
-    return armed_ ? next_look_ : never;
+    armed_ = false;  // first, so that a request which this tick misses arms it again
+    ticks_without_progress_ = has_progressed_.exchange(false)
+                                  ? 0
+                                  : std::min(ticks_without_progress_ + 1, ticks_per_deadline);
+    const bool requests_wait = check_requests();
+    if (check_refill() || requests_wait) armed_ = true;
+    return armed_ ? next_tick_ : never;
   }
 
  private:
-  static constexpr unsigned looks = 4;
+  static constexpr unsigned ticks_per_deadline = 4;
   static constexpr Clock::duration time_to_start =
-      std::chrono::seconds{10};  // besides the deadline
+      std::chrono::seconds{10};  // for the back end, on top of the deadline
 
-  // What is late has been seen at `looks` looks, and so has waited since the first of them.
-  [[nodiscard]] bool is_stuck() const noexcept { return looks_in_vain_ >= looks - 1; }
+  // Whether the back end has finished nothing since a request that is now late was first seen.
+  [[nodiscard]] bool is_stuck() const noexcept {
+    return ticks_without_progress_ >= ticks_per_deadline - 1;
+  }
 
-  // Each says whether it must look again.
+  // Both say whether they need another tick.
 
-  bool look_at_refill() noexcept {
+  bool check_refill() noexcept {
     const auto progress = stock_.progress();
-    if (std::exchange(refill_progress_, progress) != progress) refill_sightings_ = 0;
+    if (std::exchange(refill_progress_, progress) != progress) refill_ticks_ = 0;
     if (!progress) return false;
-    if (++refill_sightings_ < looks || !is_stuck()) return true;
-    refill_sightings_ = 0;
-    health_.failed(Status::timed_out);
+    if (++refill_ticks_ < ticks_per_deadline || !is_stuck()) return true;
+    refill_ticks_ = 0;
+    health_.record_fault(Status::timed_out);
     return false;
   }
 
-  bool look_at_requests() noexcept {
+  bool check_requests() noexcept {
     const CallbackScope inside{engine_};
     bool any = false;
-    intake_.for_each_slot([&](Slot& slot) {
+    singles_.for_each_slot([&](Slot& slot) {
       const auto use = slot.waiting_use();
       if (!use) return;
       any = true;
-      if (slot.count_sighting(*use) < looks) return;
-      if (is_stuck()) health_.failed(Status::timed_out);
+      if (slot.count_tick(*use) < ticks_per_deadline) return;
+      if (is_stuck()) health_.record_fault(Status::timed_out);
       slot.expire(*use);
     });
     return any;
   }
 
   std::atomic<bool> armed_{false};
-  const SubmissionQueues& intake_;
+  const SubmissionQueues& singles_;
   const Stock& stock_;
   Health& health_;
   const Clock::duration period_;
   const void* const engine_;
-  Clock::time_point next_look_ = at_once;
+  Clock::time_point next_tick_ = at_once;
   Clock::time_point start_by_ = never;
   std::optional<std::size_t> refill_progress_;
-  unsigned refill_sightings_ = 0;
-  unsigned looks_in_vain_ = 0;  // in a row, that found no progress
+  unsigned refill_ticks_ = 0;
+  unsigned ticks_without_progress_ = 0;  // in a row
   alignas(cache_line) std::atomic<bool> has_progressed_{false};
 };
 

@@ -15,35 +15,39 @@ namespace gbp::detail {
 class WorkSplitPolicy {
  public:
   // The lead's many streams keep small batches from waiting. A helper's batches are large.
-  static constexpr unsigned helper_streams = 2;
+  static constexpr unsigned secondary_streams = 2;
 
   WorkSplitPolicy(RecordSizes sizes, Priority priority, std::size_t max_batch,
                   std::size_t workers) noexcept
       : max_batch_{max_batch},
         workers_{workers},
         is_large_{priority == Priority::foreground && sizes.in + sizes.out >= large_record},
-        crowd_{std::min(max_batch, small_crowd)},
+        wake_threshold_{std::min(max_batch, small_threshold)},
         share_{max_batch} {
     if (is_large_) {
-      crowd_ = std::clamp(crowd_bytes / (sizes.in + sizes.out), std::size_t{1}, crowd_);
-      share_ = std::min(2 * crowd_, max_batch);
+      wake_threshold_ =
+          std::clamp(threshold_bytes / (sizes.in + sizes.out), std::size_t{1}, wake_threshold_);
+      share_ = std::min(2 * wake_threshold_, max_batch);
     }
   }
 
+  [[nodiscard]] std::size_t workers() const noexcept { return workers_; }
+
   // This many waiting requests are worth another worker.
-  [[nodiscard]] std::size_t crowd() const noexcept { return crowd_; }
+  [[nodiscard]] std::size_t wake_threshold() const noexcept { return wake_threshold_; }
 
   // The most that a worker takes for its next batch. Single requests arrive over time, and cutting
   // up a backlog of them would add launches just when the workers are behind.
-  [[nodiscard]] std::size_t take(std::size_t singles, std::size_t in_spans) const noexcept {
-    const std::size_t least = in_spans == 0 ? std::max(share_, small_crowd) : share_;
+  [[nodiscard]] std::size_t batch_limit(std::size_t singles, std::size_t in_spans) const noexcept {
+    const std::size_t least = in_spans == 0 ? std::max(share_, small_threshold) : share_;
     return std::min(std::max((singles + in_spans) / workers_, least), max_batch_);
   }
 
   // Whether a worker that finds this much waiting wakes the next. A whole-span call of large
   // records has woken all that it needs, and one more would take milliseconds to open a channel.
-  [[nodiscard]] bool calls_for_help(std::size_t singles, std::size_t in_spans) const noexcept {
-    return singles + (is_large_ ? 0 : in_spans) >= crowd_;
+  [[nodiscard]] bool needs_another_worker(std::size_t singles,
+                                          std::size_t in_spans) const noexcept {
+    return singles + (is_large_ ? 0 : in_spans) >= wake_threshold_;
   }
 
   // Whether the lead should keep to a helper's streams, while its helpers have `batches` in flight.
@@ -53,19 +57,19 @@ class WorkSplitPolicy {
 
   // How many workers the whole-span calls have work for.
   [[nodiscard]] std::size_t workers_for(std::size_t requests) const noexcept {
-    return std::min((requests + share_ - crowd_) / share_, workers_);
+    return std::min((requests + share_ - wake_threshold_) / share_, workers_);
   }
 
  private:
-  static constexpr std::size_t small_crowd = 256;
+  static constexpr std::size_t small_threshold = 256;
   static constexpr std::size_t large_record = 1024;
   // On a Xeon, packing this much takes about half as long as a launch.
-  static constexpr std::size_t crowd_bytes = 80U << 10;
+  static constexpr std::size_t threshold_bytes = 80U << 10;
 
   std::size_t max_batch_;
   std::size_t workers_;
   bool is_large_;
-  std::size_t crowd_;
+  std::size_t wake_threshold_;
   std::size_t share_;
 };
 

@@ -18,12 +18,15 @@
 #include <utility>
 #include <vector>
 
-#include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/backoff.hpp"
 #include "gbp/detail/os/process.hpp"
 #include "gbp/detail/os/thread.hpp"
 
 namespace gbp::detail {
 
+inline constexpr unsigned primary_worker = 0;
+
+// Something that a pool's threads work on: an engine, or its watchdog.
 class Task {
  public:
   Task() = default;
@@ -54,7 +57,7 @@ class WorkerPool {
       stopping_ = true;
     }
     for (Worker& worker : workers_) {
-      ring(worker);
+      notify(worker);
       worker.thread.join();
     }
   }
@@ -68,14 +71,14 @@ class WorkerPool {
     deadlines
   };
 
-  static std::shared_ptr<WorkerPool> shared(PoolKind duty) {
+  static std::shared_ptr<WorkerPool> shared(PoolKind kind) {
     struct Registry {
       std::mutex mutex{};
       std::array<std::weak_ptr<WorkerPool>, 4> pools{};
     };
     Registry& registry = process_wide<Registry>().get();
     const std::lock_guard lock{registry.mutex};
-    std::weak_ptr<WorkerPool>& known = registry.pools[static_cast<std::size_t>(duty)];
+    std::weak_ptr<WorkerPool>& known = registry.pools[static_cast<std::size_t>(kind)];
     auto pool = known.lock();
     if (!pool) known = pool = std::make_shared<WorkerPool>();
     return pool;
@@ -99,7 +102,7 @@ class WorkerPool {
       outdated = publish(nullptr);
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next list leaves it out
     }
-    for (Worker& worker : workers_) ring(worker);
+    for (Worker& worker : workers_) notify(worker);
   }
 
   [[nodiscard]] std::size_t attached() noexcept {
@@ -112,28 +115,28 @@ class WorkerPool {
     Worker& worker = workers_[index];
     if (worker.started.load(std::memory_order_acquire)) return true;
     const std::lock_guard lock{mutex_};
-    if (Clock::now() < next_attempt_) return worker.started;
+    if (start_backoff_.is_waiting(Clock::now())) return worker.started;
     try {
       if (!stopping_ && !worker.started) {
         worker.thread = Thread{"gbp-worker", [this, index] { work(index); }};
         worker.started = true;
       }
     } catch (const std::exception&) {
-      next_attempt_ = Clock::now() + std::chrono::milliseconds{100};  // a refusal is slow too
+      start_backoff_.record_failure(Clock::now());  // even a refused attempt is slow
     }
     return worker.started;
   }
 
   // Makes the worker step every task at least once more.
   void wake(unsigned index) noexcept {
-    if (start(index)) ring(workers_[index]);
+    if (start(index)) notify(workers_[index]);
   }
 
  private:
   struct alignas(cache_line) Worker {
     std::mutex mutex;
-    std::condition_variable bell;
-    bool rung = false;
+    std::condition_variable wake_up;
+    bool is_notified = false;
     std::atomic<bool> started{false};
     Thread thread;
   };
@@ -146,39 +149,39 @@ class WorkerPool {
     auto next = std::make_shared<Tasks>(*tasks_);
     std::erase_if(*next, [](const auto& task) { return task->is_detached_; });
     if (added) next->push_back(std::move(added));
-    ++edition_;
+    ++version_;
     return std::exchange(tasks_, std::move(next));
   }
 
-  static void ring(Worker& worker) noexcept {
+  static void notify(Worker& worker) noexcept {
     {
       const std::lock_guard lock{worker.mutex};
-      worker.rung = true;
+      worker.is_notified = true;
     }
-    worker.bell.notify_one();
+    worker.wake_up.notify_one();
   }
 
   static void sleep(Worker& worker, Clock::time_point until) {
     std::unique_lock lock{worker.mutex};
     if (until == never) {
-      worker.bell.wait(lock, [&] { return worker.rung; });
+      worker.wake_up.wait(lock, [&] { return worker.is_notified; });
     } else {
-      worker.bell.wait_until(lock, until, [&] { return worker.rung; });
+      worker.wake_up.wait_until(lock, until, [&] { return worker.is_notified; });
     }
-    worker.rung = false;
+    worker.is_notified = false;
   }
 
   void work(unsigned index) {
     is_worker_ = true;
     ::prctl(PR_SET_TIMERSLACK, 1000UL);  // nanoseconds; the default 50 us is a fifth of a batch
     std::shared_ptr<const Tasks> tasks;
-    std::uint64_t edition = 0;
+    std::uint64_t version = 0;
     while (!stopping_) {
-      if (!tasks || edition != edition_) {
+      if (!tasks || version != version_) {
         const auto outdated = std::move(tasks);  // dropped after the lock
         const std::lock_guard lock{mutex_};
         tasks = tasks_;
-        edition = edition_;
+        version = version_;
       }
       Clock::time_point due = never;
       for (const auto& task : *tasks) due = std::min(due, task->step(index));
@@ -195,8 +198,8 @@ class WorkerPool {
 
   std::mutex mutex_;  // guards tasks_, and the starting of threads
   std::shared_ptr<const Tasks> tasks_ = std::make_shared<Tasks>();
-  Clock::time_point next_attempt_ = at_once;
-  std::atomic<std::uint64_t> edition_{0};
+  Backoff start_backoff_{std::chrono::milliseconds{100}};
+  std::atomic<std::uint64_t> version_{0};
   std::atomic<bool> stopping_{false};
   std::array<Worker, limit> workers_;
 };

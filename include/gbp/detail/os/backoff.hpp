@@ -11,19 +11,22 @@ namespace gbp::detail {
 inline constexpr Clock::duration first_retry_delay = std::chrono::seconds{1};
 
 // Exponential back-off: says when something that failed may be tried again. The delay doubles, up
-// to `longest`, with each failure that comes within `longest` of the previous delay's end. A later
-// failure starts again from `shortest`. The owner provides any locking.
+// to `longest`, while failures recur. A failure recurs if it follows the end of the previous delay
+// within that delay's length, or within `memory`. The owner provides any locking.
 class Backoff {
  public:
+  constexpr Backoff(Clock::duration shortest, Clock::duration longest,
+                    Clock::duration memory) noexcept
+      : shortest_{shortest}, longest_{longest}, memory_{memory} {}
   constexpr Backoff(Clock::duration shortest, Clock::duration longest) noexcept
-      : shortest_{shortest}, longest_{longest} {}
+      : Backoff{shortest, longest, longest} {}
   // A delay that never grows.
   constexpr explicit Backoff(Clock::duration delay) noexcept : Backoff{delay, delay} {}
 
   // Failures during a delay are taken to have the same cause, and do not lengthen it.
   constexpr void record_failure(Clock::time_point now) noexcept {
     if (is_waiting(now)) return;
-    const bool recurs = now < retry_at_ + longest_;
+    const bool recurs = now < retry_at_ + std::max(delay_, memory_);
     delay_ = recurs ? std::clamp(2 * delay_, shortest_, longest_) : shortest_;
     retry_at_ = now + delay_;
   }
@@ -36,6 +39,7 @@ class Backoff {
  private:
   Clock::duration shortest_;
   Clock::duration longest_;
+  Clock::duration memory_;
   Clock::duration delay_{};
   Clock::time_point retry_at_ = at_once;
 };

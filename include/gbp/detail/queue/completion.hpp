@@ -66,9 +66,9 @@ class Completion {
   // Submitter, before it publishes the request. Returns the number that abandon() takes.
   std::uint64_t begin(End how, CompletionQueueImpl* destination) noexcept {
     end_ = how;
-    mailbox = destination;
+    queue = destination;
     const std::uint64_t use = (state_.load(std::memory_order_relaxed) | (next_use - 1)) + 1;
-    const std::uint64_t marked = use | (destination == nullptr ? 0 : for_mailbox);
+    const std::uint64_t marked = use | (destination == nullptr ? 0 : for_queue);
     state_.store(marked | waiting, std::memory_order_release);
     return marked;
   }
@@ -114,10 +114,10 @@ class Completion {
     return state_.load(std::memory_order_relaxed) == (use | waiting);
   }
 
-  // Any thread. The present use, if expire() could end it: a mailbox's is for its owner to end.
+  // Any thread. The present use, if expire() could end it: a queue's is for its owner to end.
   [[nodiscard]] std::optional<std::uint64_t> waiting_use() const noexcept {
     const std::uint64_t state = state_.load(std::memory_order_acquire);
-    if ((state & (phases | for_mailbox)) != waiting) return std::nullopt;
+    if ((state & (phases | for_queue)) != waiting) return std::nullopt;
     return state & ~phases;
   }
 
@@ -133,12 +133,12 @@ class Completion {
     return (state_.load(std::memory_order_relaxed) & phases) == abandoned;
   }
 
-  CompletionQueueImpl* mailbox = nullptr;  // where to end it; null for the thread that finishes it
-  Completion* next = nullptr;              // its neighbour there
+  CompletionQueueImpl* queue = nullptr;  // where to end it; null for the thread that finishes it
+  Completion* next = nullptr;            // its neighbour there
 
  private:
   static constexpr std::uint64_t idle = 0, waiting = 1, running = 2, abandoned = 3, expiring = 4;
-  static constexpr std::uint64_t phases = 7, for_mailbox = 8, next_use = 16;
+  static constexpr std::uint64_t phases = 7, for_queue = 8, next_use = 16;
 
   std::atomic<std::uint64_t> state_{idle};
   End end_ = nullptr;

@@ -22,15 +22,15 @@
 
 namespace gbp::detail {
 
-// Finished requests on their way to an event loop. Workers post a run of them under one lock.
+// Finished requests on their way to an event loop. Workers post a list of them under one lock.
 class CompletionQueueImpl {
  public:
-  struct Run {
+  struct List {
     Completion* first = nullptr;
     Completion* last = nullptr;
     std::size_t count = 0;
 
-    void append(const Run& other) noexcept {
+    void append(const List& other) noexcept {
       (last == nullptr ? first : last->next) = other.first;
       last = other.last;
       count += other.count;
@@ -65,32 +65,32 @@ class CompletionQueueImpl {
   // Announces a request that will be posted.
   void expect() noexcept { expected_.fetch_add(1, std::memory_order_relaxed); }
 
-  // `memory` owns the requests, and is held until they have ended. Requires a run of at least one.
-  void post(const Run& run, const std::shared_ptr<const void>& memory) noexcept {
+  // `memory` owns the requests, and is held until they have ended. Requires a list of at least one.
+  void post(const List& list, const std::shared_ptr<const void>& memory) noexcept {
     const std::lock_guard lock{mutex_};  // held throughout: the destructor may be waiting for this
     if (posted_.count == 0) {
       ::eventfd_write(event_.get(), 1);
       arrival_.notify_one();
     }
-    posted_.append(run);
+    posted_.append(list);
     if (std::ranges::find(memory_, memory) == memory_.end()) hold(memory);
   }
 
   std::size_t drain() noexcept {
-    Run run;
+    List list;
     Owners memory;
     {
       const std::lock_guard lock{mutex_};
       if (posted_.count == 0) return 0;
       eventfd_t ignored = 0;
       ::eventfd_read(event_.get(), &ignored);
-      run = std::exchange(posted_, {});
+      list = std::exchange(posted_, {});
       memory = std::exchange(memory_, std::move(spare_));
     }
     const CallbackScope inside{this};
     std::size_t ended = 0;
     // If a callback forks, the rest are the parent's.
-    for (Completion* request = run.first; request != nullptr && process_.is_current(); ++ended) {
+    for (Completion* request = list.first; request != nullptr && process_.is_current(); ++ended) {
       std::exchange(request, request->next)->end();
     }
     memory.clear();
@@ -120,7 +120,7 @@ class CompletionQueueImpl {
   std::atomic<std::size_t> expected_{0};
   std::mutex mutex_;
   std::condition_variable arrival_;
-  Run posted_;
+  List posted_;
   Owners memory_;
   Owners spare_;  // empty, and takes turns with memory_
 };

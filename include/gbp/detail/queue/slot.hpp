@@ -21,17 +21,17 @@ struct Slot : Completion {
   UntypedPool* pool = nullptr;
   UntypedPool::Id id;
   Status status = Status::pending;
-  std::uint8_t sightings = 0;  // these two are the watchdog's
-  std::uint32_t sighted_use = 0;
+  std::uint8_t ticks_waited = 0;  // these two are the watchdog's
+  std::uint32_t watched_use = 0;
   // Null, or starts fetching what the callback will write. That may have been freed, if the request
   // was abandoned, so it reads nothing but the callback.
-  void (*prefetch_ending)(const Slot&) noexcept = nullptr;
+  void (*prefetch_callback_target)(const Slot&) noexcept = nullptr;
 
   // How often the watchdog has now seen this use.
-  unsigned count_sighting(std::uint64_t use) noexcept {
+  unsigned count_tick(std::uint64_t use) noexcept {
     const auto low = static_cast<std::uint32_t>(use);
-    if (std::exchange(sighted_use, low) != low) sightings = 0;
-    return ++sightings;
+    if (std::exchange(watched_use, low) != low) ticks_waited = 0;
+    return ++ticks_waited;
   }
 };
 
@@ -42,50 +42,50 @@ struct alignas(cache_line) SlotFor : Slot {
   using Response = typename Op::Response;
 
   // What a submitter writes comes first, where it is prefetched.
-  alignas(void*) std::array<std::byte, 4 * sizeof(void*)> held_callback{};
+  alignas(void*) std::array<std::byte, 4 * sizeof(void*)> callback_storage{};
   [[no_unique_address]] Request request{};
   Response response{};
 
   // Stores the callback, and returns what ends the request with it. A callback of up to four
   // pointers needs no allocation.
   template <class Callback>
-  End hold(Callback&& callback) {
+  End store_callback(Callback&& callback) {
     using F = std::decay_t<Callback>;
-    if constexpr (sizeof(F) <= sizeof(held_callback) && alignof(F) <= alignof(void*) &&
+    if constexpr (sizeof(F) <= sizeof(callback_storage) && alignof(F) <= alignof(void*) &&
                   std::is_nothrow_move_constructible_v<F>) {
-      ::new (held_callback.data()) F(std::forward<Callback>(callback));
-      prefetch_ending = nullptr;
-      if constexpr (std::is_base_of_v<Prefetches, F>) prefetch_ending = &prefetch_with<F>;
+      ::new (callback_storage.data()) F(std::forward<Callback>(callback));
+      prefetch_callback_target = nullptr;
+      if constexpr (std::is_base_of_v<Prefetches, F>) prefetch_callback_target = &prefetch_with<F>;
       return &end_with<F>;
     } else {
-      return hold([boxed = std::make_unique<F>(std::forward<Callback>(callback))](
-                      Result<Response>&& result) { (*boxed)(std::move(result)); });
+      return store_callback([boxed = std::make_unique<F>(std::forward<Callback>(callback))](
+                                Result<Response>&& result) { (*boxed)(std::move(result)); });
     }
   }
 
-  void give_back(DeferredCounter& released) noexcept {
+  void release(DeferredCounter& released) noexcept {
     ct::wipe(request);
     ct::wipe(response);
     status = Status::pending;
     pool->release(id, released);
   }
 
-  void give_back() noexcept {
+  void release() noexcept {
     DeferredCounter alone;
-    give_back(alone);
+    release(alone);
   }
 
  private:
   template <class F>
   static void prefetch_with(const Slot& slot) noexcept {
-    const std::byte* const held = static_cast<const SlotFor&>(slot).held_callback.data();
+    const std::byte* const held = static_cast<const SlotFor&>(slot).callback_storage.data();
     std::launder(reinterpret_cast<const F*>(held))->prefetch();
   }
 
   template <class F>
   static void end_with(Completion& completion, Ending ending, DeferredCounter& released) noexcept {
     auto& slot = static_cast<SlotFor&>(completion);
-    F* callback = std::launder(reinterpret_cast<F*>(slot.held_callback.data()));
+    F* callback = std::launder(reinterpret_cast<F*>(slot.callback_storage.data()));
     const bool wanted = ending == Ending::deliver;
     if (ending == Ending::expire) {
       F moved = std::move(*callback);
@@ -94,7 +94,7 @@ struct alignas(cache_line) SlotFor : Slot {
       const F copy = *callback;
       Result<Response> result = slot.take_result();
       slot.ended();
-      slot.give_back();
+      slot.release();
       if (wanted) copy(std::move(result));
     } else {
       {
@@ -105,7 +105,7 @@ struct alignas(cache_line) SlotFor : Slot {
       }
       if (slot.pool == nullptr) return;  // this is that child
       slot.ended();
-      slot.give_back(released);
+      slot.release(released);
     }
   }
 

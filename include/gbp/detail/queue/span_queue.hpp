@@ -28,6 +28,7 @@ struct SpanCall {
   [[nodiscard]] std::size_t size() const noexcept {
     return chosen == nullptr ? statuses.size() : chosen->size();
   }
+  [[nodiscard]] bool is_finished() const noexcept { return finished == size(); }
 };
 
 struct SpanPart {
@@ -46,9 +47,9 @@ class SpanQueue {
   }
 
   void wait_for(const SpanCall& call) {
-    const auto is_over = [&] { return call.finished == call.size(); };
-    const auto patience = std::chrono::steady_clock::now() + spin_time;
-    while (!is_over() && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
+    const auto is_over = [&] { return call.is_finished(); };
+    const auto spin_until = std::chrono::steady_clock::now() + spin_time;
+    while (!is_over() && std::chrono::steady_clock::now() < spin_until) std::this_thread::yield();
     std::unique_lock lock{mutex_};  // also waits for the last worker to let go of the call
     progress_.wait(lock, is_over);
   }
@@ -77,7 +78,7 @@ class SpanQueue {
     if (part.count == 0) return;
     const std::lock_guard lock{mutex_};
     part.call->finished += part.count;
-    if (part.call->finished == part.call->size()) progress_.notify_all();
+    if (part.call->is_finished()) progress_.notify_all();
   }
 
  private:

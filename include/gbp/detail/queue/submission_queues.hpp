@@ -5,29 +5,26 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <thread>
-#include <utility>
 #include <vector>
 
-#include "gbp/detail/os/thread_leases.hpp"
+#include "gbp/detail/os/per_thread.hpp"
 #include "gbp/detail/queue/slot.hpp"
 #include "gbp/detail/queue/untyped_pool.hpp"
 #include "gbp/spsc_ring.hpp"
 
 namespace gbp::detail {
 
+// One submitting thread's requests: the pool of slots that holds them, and the ring that hands them
+// to the workers. That thread is called its owner.
 class Producer {
  public:
-  Producer(const PooledType& slot, std::uint32_t max_in_flight, const void* owner, Producer* older)
-      : next{older},
-        lease{std::make_shared<Lease>(owner, this)},
-        slots_{slot, max_in_flight},
-        ring_{max_in_flight} {}
+  Producer(const PooledType& slot, std::uint32_t max_in_flight)
+      : slots_{slot, max_in_flight}, ring_{max_in_flight} {}
 
-  // Lease holder only. Null if it has too many in flight. Throws std::bad_alloc.
+  // Owner only. Null if it has too many in flight. Throws std::bad_alloc.
   template <class Op>
   SlotFor<Op>* acquire() {
     const auto id = slots_.acquire();
@@ -38,7 +35,7 @@ class Producer {
     return slot;
   }
 
-  // Marks, while it lives, that the lease holder is inside a submit.
+  // Marks, while it lives, that the owner is inside a submit.
   class Submitting {
    public:
     explicit Submitting(Producer& producer) noexcept
@@ -58,7 +55,7 @@ class Producer {
     return submitting_.load(std::memory_order_acquire) != 0;
   }
 
-  // Lease holder only.
+  // Owner only.
   void push(Slot& slot) noexcept {
     static_cast<void>(ring_.push(&slot));  // the ring has a cell for every slot
     // Sequentially consistent: either a worker sees this count, or we see that it asked to be
@@ -92,9 +89,6 @@ class Producer {
     slots_.for_each_in_use([&](void* slot) { visit(*static_cast<Slot*>(slot)); });
   }
 
-  Producer* const next;
-  const std::shared_ptr<Lease> lease;
-
  private:
   UntypedPool slots_;
   SpscRing<Slot*> ring_;
@@ -104,93 +98,66 @@ class Producer {
   std::mutex consumer_;
 };
 
-// A list of producers that only grows. One whose thread has ended goes to the next new thread.
+// All the threads' producers, as the workers see them.
 class SubmissionQueues {
  public:
   SubmissionQueues(const PooledType& slot, std::uint32_t max_in_flight) noexcept
       : slot_{slot}, max_in_flight_{max_in_flight} {}
-  SubmissionQueues(const SubmissionQueues&) = delete;
-  SubmissionQueues& operator=(const SubmissionQueues&) = delete;
-  ~SubmissionQueues() {
-    for (Producer* producer = newest_; producer != nullptr;) {
-      producer->lease->owner = nullptr;
-      delete std::exchange(producer, producer->next);
-    }
-  }
 
   // The calling thread's. Throws std::bad_alloc.
-  Producer& producer() {
-    if (void* held = ThreadLeases::find(this)) return *static_cast<Producer*>(held);
-    const std::lock_guard lock{mutex_};
-    Producer* vacant = newest_;
-    while (vacant != nullptr && vacant->lease->held.load(std::memory_order_acquire)) {
-      vacant = vacant->next;
-    }
-    if (vacant == nullptr) newest_ = vacant = new Producer{slot_, max_in_flight_, this, newest_};
-    ThreadLeases::take(vacant->lease);
-    return *vacant;
-  }
+  Producer& producer() { return producers_.get(slot_, max_in_flight_); }
 
   [[nodiscard]] std::size_t waiting() const noexcept {
     std::size_t count = 0;
-    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
-      count += producer->waiting();
-    }
+    producers_.for_each([&](const Producer& one) { count += one.waiting(); });
     return count;
   }
 
-  template <class Visit>
-  void for_each_slot(Visit visit) const {
-    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
-      producer->for_each_slot(visit);
-    }
+  void for_each_slot(auto visit) const {
+    producers_.for_each([&](const Producer& one) { one.for_each_slot(visit); });
   }
 
-  // A coroutine can finish, and its owner move on, before the thread that suspended it has left
-  // submit.
+  // Call before destroying this. A coroutine can finish on a worker, and its owner destroy the
+  // dispatcher, before the thread that suspended it has returned from submit.
   void wait_for_submitters() const noexcept {
-    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
-      while (producer->is_submitting()) std::this_thread::yield();
-    }
+    producers_.for_each([](const Producer& one) {
+      while (one.is_submitting()) std::this_thread::yield();
+    });
   }
 
   // Tops `slots` up to `limit`, which its capacity covers. Each call starts after the producer that
   // was served last, so that one busy thread cannot fill every batch.
   void collect(std::vector<Slot*>& slots, std::size_t limit,
                std::size_t most_from_each = SIZE_MAX) noexcept {
-    Producer* const newest = newest_;
-    if (newest == nullptr) return;
-    const auto after = [&](const Producer* one) { return one->next ? one->next : newest; };
-    const Producer* last = last_served_.load(std::memory_order_acquire);
-    Producer* const first = last == nullptr ? newest : after(last);
-    const auto serve = [&](Producer* one) {
+    Node* const head = producers_.first();
+    const Node* last = last_served_.load(std::memory_order_acquire);
+    Node* const start = last == nullptr || last->next == nullptr ? head : last->next;
+    const auto serve = [&](Node* one) {
       const std::size_t before = slots.size();
-      if (before < limit) one->pop_into(slots, std::min(limit - before, most_from_each));
+      if (before < limit) one->value.pop_into(slots, std::min(limit - before, most_from_each));
       if (slots.size() != before) last = one;
     };
 
-    // Another worker may have seen a longer list than ours, so walk to its end and then from our
-    // head.
-    for (auto* one = first; one != nullptr; one = one->next) serve(one);
-    for (auto* one = newest; one != nullptr && one != first; one = one->next) serve(one);
+    // The list grows at its head, so `start` may be newer than `head`, and then is never reached.
+    for (Node* one = start; one != nullptr; one = one->next) serve(one);
+    for (Node* one = head; one != nullptr && one != start; one = one->next) serve(one);
     last_served_.store(last, std::memory_order_release);
   }
 
   // The same, but each producer that has requests gets an equal part, which may leave room.
   void collect_evenly(std::vector<Slot*>& slots, std::size_t limit) noexcept {
     std::size_t busy = 0;
-    for (const Producer* producer = newest_; producer != nullptr; producer = producer->next) {
-      if (producer->waiting() != 0) ++busy;
-    }
+    producers_.for_each([&](const Producer& one) { busy += one.waiting() != 0 ? 1U : 0U; });
     if (busy > 1) collect(slots, limit, std::max<std::size_t>(limit / busy, 1));
   }
 
  private:
+  using Node = PerThread<Producer>::Node;
+
   const PooledType slot_;
   const std::uint32_t max_in_flight_;
-  std::mutex mutex_;  // orders threads that need a producer
-  std::atomic<Producer*> newest_{nullptr};
-  std::atomic<const Producer*> last_served_{nullptr};
+  PerThread<Producer> producers_;
+  std::atomic<const Node*> last_served_{nullptr};
 };
 
 }  // namespace gbp::detail

@@ -32,10 +32,10 @@ struct ThreadMeter {
   }
 };
 
-// Time passes in epochs, and an epoch's pace is the nominal cost of its requests over its length.
+// Time passes in epochs, and an epoch's rate is the nominal cost of its requests over its length.
 // A thread that was busy for two epochs inline tries offloading, and goes on for as long as it
-// stays ahead of its inline pace. A trial that fails is not repeated until its loss is a hundredth
-// of the time since. A thread whose requests come in bursts is behind its pace between them, on
+// stays ahead of its inline rate. A trial that fails is not repeated until its loss is a hundredth
+// of the time since. A thread whose requests come in bursts is behind its rate between them, on
 // either path, so a trial may fall behind by twice the lull that was seen inline.
 template <class Meter>
 class OffloadEstimator {
@@ -52,13 +52,14 @@ class OffloadEstimator {
   // What that last said.
   [[nodiscard]] bool is_offloading() const noexcept { return offloading_; }
 
-  // Call for every one that was, with how many `others` were in flight. If that keeps being none,
-  // the thread only waits, and the trial need not last an epoch. Many show work to spare, as below.
+  // Call for every one that was, with how spare_work_threshold `others` were in flight. If that
+  // keeps being none, the thread only waits, and the trial need not last an epoch. Many show work
+  // to spare, as below.
   void sent(std::size_t others) noexcept {
     sent_any_ = true;
-    had_spare_work_ = had_spare_work_ || others >= many;
-    lonely_ = others == 0 ? lonely_ + 1 : 0;
-    if (lonely_ < most_lonely || credit_ > Seconds{}) return;
+    had_spare_work_ = had_spare_work_ || others >= spare_work_threshold;
+    solo_requests_ = others == 0 ? solo_requests_ + 1 : 0;
+    if (solo_requests_ < most_solo_requests || credit_ > Seconds{}) return;
     credit_ += gain_until(latest_);
     go_inline(latest_);
     begin_epoch(latest_, Meter::read());
@@ -75,18 +76,18 @@ class OffloadEstimator {
 
   static constexpr Clock::duration epoch = std::chrono::milliseconds{10};
   static constexpr double margin = 1.03;       // what offloading must gain, to be worth its risks
-  static constexpr double least_pace = 0.05;   // below this, there is nothing to gain
-  static constexpr double certain_pace = 2.5;  // above this, no core keeps up
+  static constexpr double least_rate = 0.05;   // below this, there is nothing to gain
+  static constexpr double certain_rate = 2.5;  // above this, no core keeps up
   static constexpr Seconds most_credit{0.020};
-  static constexpr Seconds proof{0.005};
-  static constexpr Seconds most_debt{0.001};
-  static constexpr Seconds longest_lull{0.02};
+  static constexpr Seconds proving_credit{0.005};
+  static constexpr Seconds most_loss{0.001};
+  static constexpr Seconds longest_idle_gap{0.02};
   static constexpr Seconds shortest_wait{0.05};
   static constexpr Seconds longest_idle_wait{1};  // after trials that cost nothing
   static constexpr Seconds longest_wait{4};
-  static constexpr Seconds longest_run{2};  // before the inline pace is measured again
-  static constexpr std::size_t many = 8;
-  static constexpr unsigned most_lonely = 5;
+  static constexpr Seconds longest_run{2};  // before the inline rate is measured again
+  static constexpr std::size_t spare_work_threshold = 8;
+  static constexpr unsigned most_solo_requests = 5;
   static constexpr unsigned most_skipped = 8;
 
   void end_epoch(Clock::time_point now) noexcept {
@@ -94,13 +95,13 @@ class OffloadEstimator {
     const bool busy = requests_ != 0 && was_busy(reading, now);
     // A long spell of other work says nothing about either way, unless there is little else.
     // After a lone request, it may have been a wait for that.
-    const bool waited = offloading_ && lonely_ != 0;
+    const bool waited = offloading_ && solo_requests_ != 0;
     const bool skip = busy && !waited && now - latest_ > 2 * epoch && skipped_ < most_skipped;
     skipped_ = skip ? skipped_ + 1 : 0;
     if (!skip && offloading_)
-      judge_offloading(now);
+      end_offloading_epoch(now);
     else if (!skip)
-      judge_inline(now, busy);
+      end_inline_epoch(now, busy);
     begin_epoch(now, reading);
   }
 
@@ -111,27 +112,27 @@ class OffloadEstimator {
             8 * (reading.sleeps - at_start_.sleeps) < requests_ && now - latest_ <= 2 * epoch);
   }
 
-  void judge_inline(Clock::time_point now, bool busy) noexcept {
-    const double pace = pace_until(now);
-    busy_epochs_ = busy && pace >= least_pace ? busy_epochs_ + 1 : 0;
+  void end_inline_epoch(Clock::time_point now, bool busy) noexcept {
+    const double rate = rate_until(now);
+    busy_epochs_ = busy && rate >= least_rate ? busy_epochs_ + 1 : 0;
     if (busy_epochs_ == 0) return;
     // It leans to the best epochs, so that a disturbed one cannot make offloading look good.
-    inline_pace_ = std::max(pace, (3 * inline_pace_ + pace) / 4);
-    const Seconds behind = Seconds{now - start_} * (1 - pace / inline_pace_);
-    lull_ = std::min(std::max(0.9 * lull_, behind), longest_lull);
+    inline_rate_ = std::max(rate, (3 * inline_rate_ + rate) / 4);
+    const Seconds behind = Seconds{now - start_} * (1 - rate / inline_rate_);
+    idle_gap_ = std::min(std::max(0.9 * idle_gap_, behind), longest_idle_gap);
     if (busy_epochs_ < 2 || now < next_trial_) return;
     offloading_ = true;
     proven_ = sent_any_ = had_spare_work_ = false;
     credit_ = {};
-    lonely_ = 0;
+    solo_requests_ = 0;
     run_start_ = now;
   }
 
-  void judge_offloading(Clock::time_point now) noexcept {
-    credit_ = std::min(credit_ + gain_until(now), most_credit + 2 * lull_);
-    proven_ = proven_ || credit_ >= proof;
-    if (pace_until(now) > certain_pace) run_start_ = now;
-    if (credit_ < -(most_debt + 2 * lull_) || now - run_start_ > longest_run) go_inline(now);
+  void end_offloading_epoch(Clock::time_point now) noexcept {
+    credit_ = std::min(credit_ + gain_until(now), most_credit + 2 * idle_gap_);
+    proven_ = proven_ || credit_ >= proving_credit;
+    if (rate_until(now) > certain_rate) run_start_ = now;
+    if (credit_ < -(most_loss + 2 * idle_gap_) || now - run_start_ > longest_run) go_inline(now);
   }
 
   void go_inline(Clock::time_point now) noexcept {
@@ -156,13 +157,13 @@ class OffloadEstimator {
     requests_ = 0;
   }
 
-  [[nodiscard]] double pace_until(Clock::time_point now) const noexcept {
+  [[nodiscard]] double rate_until(Clock::time_point now) const noexcept {
     return Seconds{work_} / Seconds{now - start_};
   }
 
   // The time that this epoch's requests would have taken inline, less what they did take.
   [[nodiscard]] Seconds gain_until(Clock::time_point now) const noexcept {
-    return Seconds{work_} / inline_pace_ - margin * Seconds{now - start_};
+    return Seconds{work_} / inline_rate_ - margin * Seconds{now - start_};
   }
 
   // This epoch.
@@ -175,9 +176,9 @@ class OffloadEstimator {
   unsigned skipped_ = 0;
 
   // While inline.
-  double inline_pace_ = 0;
+  double inline_rate_ = 0;
   unsigned busy_epochs_ = 0;
-  Seconds lull_{};
+  Seconds idle_gap_{};
   Seconds wait_{};
   Clock::time_point next_trial_{};
 
@@ -186,9 +187,13 @@ class OffloadEstimator {
   bool sent_any_ = false;
   bool had_spare_work_ = false;
   bool proven_ = false;
-  unsigned lonely_ = 0;
+  unsigned solo_requests_ = 0;
   Seconds credit_{};
   Clock::time_point run_start_{};
 };
+
+// A thread has one estimator, whichever routers its requests go through.
+// NOLINTNEXTLINE(cert-err58-cpp): constinit cannot throw
+inline constinit thread_local OffloadEstimator<ThreadMeter> offload_estimator;
 
 }  // namespace gbp::detail

@@ -18,15 +18,15 @@ template <class Request>
 class Window {
  public:
   // There is always room for `least`.
-  explicit Window(Clock::duration patience, std::size_t least = 0) noexcept
-      : patience_{patience}, least_{least} {}
+  explicit Window(Clock::duration late_after, std::size_t least = 0) noexcept
+      : late_after_{late_after}, least_{least} {}
 
   [[nodiscard]] bool has_room(Clock::time_point now) noexcept {
     for (; size() != 0 && !oldest().request.is_waiting(); ++first_) {
       if (oldest().sent > shrunk_ && limit_ < 2 * peak_) ++limit_;
     }
     if (size() < least_) return true;
-    if (size() != 0 && now - oldest().sent > patience_) {
+    if (size() != 0 && now - oldest().sent > late_after_) {
       if (oldest().sent > shrunk_) {
         limit_ = peak_ = std::max<std::size_t>(std::min(limit_, size()) * 3 / 4, 1);
         shrunk_ = now;
@@ -58,7 +58,7 @@ class Window {
 
   [[nodiscard]] const Sent& oldest() const noexcept { return sent_[first_]; }
 
-  Clock::duration patience_;
+  Clock::duration late_after_;
   std::size_t least_;
   std::vector<Sent> sent_;  // oldest first, from first_ on
   std::size_t first_ = 0;

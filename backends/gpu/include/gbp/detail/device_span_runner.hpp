@@ -42,7 +42,7 @@ class DeviceSpanRunner<Gpu<R>> {
   }();
 
   // `closed` is set before shut_down() or close() is called.
-  DeviceSpanRunner(Gpu<R>& gpu, const OpVTable& recipe, const DeviceKernels<R>& kernels,
+  DeviceSpanRunner(Gpu<R>& gpu, const KernelVTable& kernel, const DeviceKernels<R>& kernels,
                    const Options& options, const std::atomic<bool>& closed)
       : device_{gpu.device()},
         kernels_{kernels},
@@ -50,7 +50,7 @@ class DeviceSpanRunner<Gpu<R>> {
         budget_{gpu.options_.workspace_bytes},
         most_workspaces_{options.streams},
         closed_{closed},
-        source_{recipe,
+        source_{kernel,
                 &gpu,
                 {.max_batch = 1, .arena_bytes = options.arena_bytes, .cpu_after_fork = false}} {}
   DeviceSpanRunner(const DeviceSpanRunner&) = delete;
@@ -64,28 +64,29 @@ class DeviceSpanRunner<Gpu<R>> {
     DeviceRun<R> call{device_, kernels_, job, shape_, budget_};
     if (call.workspace_size() == 0) return call.queue(nullptr);
 
-    WorkspaceLease* const loan = borrow(call, why);
-    if (loan == nullptr) return why;
-    why = call.stage(loan->workspace);
-    bool is_spoilt = false;
+    WorkspaceLease* const lease = acquire(call, why);
+    if (lease == nullptr) return why;
+    why = call.stage(lease->workspace);
+    bool failed_midway = false;
     if (why == Status::ok) {
-      why = call.queue(&loan->workspace);
-      is_spoilt = why != Status::ok;
+      why = call.queue(&lease->workspace);
+      failed_midway = why != Status::ok;
     }
-    if (is_spoilt) loan->workspace.scrub(job.stream);
+    if (failed_midway) lease->workspace.scrub(job.stream);
 
     const std::lock_guard lock{mutex_};
-    loan->is_taken = false;
-    if (is_spoilt) loans_.remove_if([&](const WorkspaceLease& each) { return &each == loan; });
+    lease->is_taken = false;
+    if (failed_midway)
+      leases_.remove_if([&](const WorkspaceLease& each) { return &each == lease; });
     return why;
   }
 
   // Whether the calls that have a workspace had all ended by `limit`.
   bool shut_down(Clock::time_point limit) noexcept {
-    for (;; std::this_thread::sleep_for(nap)) {
+    for (;; std::this_thread::sleep_for(poll_interval)) {
       if (const std::unique_lock lock{mutex_, std::try_to_lock}; lock) {
-        if (!loans_.empty()) static_cast<void>(device_.select());
-        if (std::ranges::all_of(loans_, &WorkspaceLease::is_free)) return true;
+        if (!leases_.empty()) static_cast<void>(device_.select());
+        if (std::ranges::all_of(leases_, &WorkspaceLease::is_free)) return true;
       }
       if (Clock::now() > limit) return false;
     }
@@ -94,12 +95,12 @@ class DeviceSpanRunner<Gpu<R>> {
   void close() noexcept {
     shut_down(never);
     const std::lock_guard lock{mutex_};
-    loans_.clear();
+    leases_.clear();
     tested_.reset();
   }
 
  private:
-  static constexpr std::chrono::microseconds nap{50};
+  static constexpr std::chrono::microseconds poll_interval{50};
   static constexpr std::size_t smallest_workspace = std::size_t{1} << 20;
 
   struct WorkspaceLease {
@@ -123,24 +124,24 @@ class DeviceSpanRunner<Gpu<R>> {
   }
 
   // Waits while as many workspaces as are allowed are all in use.
-  WorkspaceLease* borrow(const DeviceRun<R>& call, Status& why) noexcept try {
+  WorkspaceLease* acquire(const DeviceRun<R>& call, Status& why) noexcept try {
     const std::size_t wanted = call.workspace_size();
-    for (;; std::this_thread::sleep_for(nap)) {
+    for (;; std::this_thread::sleep_for(poll_interval)) {
       const std::lock_guard lock{mutex_};
       if (closed_) {
         why = Status::shut_down;
         return nullptr;
       }
-      auto found = std::ranges::find_if(loans_, [&](WorkspaceLease& loan) {
-        return loan.workspace.size() >= wanted && loan.is_free();
+      auto found = std::ranges::find_if(leases_, [&](WorkspaceLease& lease) {
+        return lease.workspace.size() >= wanted && lease.is_free();
       });
-      if (found == loans_.end()) {
+      if (found == leases_.end()) {
         if (!make_room(wanted)) continue;
         const std::size_t rounded = std::bit_ceil(std::max(wanted, smallest_workspace));
         const std::size_t size = std::max(wanted, std::min(rounded, budget_));
-        found = loans_.emplace(loans_.end(), device_, size, call.staging_size());
+        found = leases_.emplace(leases_.end(), device_, size, call.staging_size());
         if (!found->workspace.open(why)) {
-          loans_.erase(found);
+          leases_.erase(found);
           return nullptr;
         }
       }
@@ -154,12 +155,12 @@ class DeviceSpanRunner<Gpu<R>> {
 
   // For one more workspace, if need be by freeing one that is too small.
   bool make_room(std::size_t wanted) noexcept {
-    if (loans_.size() < most_workspaces_) return true;
-    const auto small = std::ranges::find_if(loans_, [&](WorkspaceLease& loan) {
-      return loan.workspace.size() < wanted && loan.is_free();
+    if (leases_.size() < most_workspaces_) return true;
+    const auto small = std::ranges::find_if(leases_, [&](WorkspaceLease& lease) {
+      return lease.workspace.size() < wanted && lease.is_free();
     });
-    if (small == loans_.end()) return false;
-    loans_.erase(small);
+    if (small == leases_.end()) return false;
+    leases_.erase(small);
     return true;
   }
 
@@ -174,7 +175,7 @@ class DeviceSpanRunner<Gpu<R>> {
   std::mutex mutex_;  // guards the rest
   ChannelSource source_;
   std::unique_ptr<StagedChannel> tested_;
-  std::list<WorkspaceLease> loans_;
+  std::list<WorkspaceLease> leases_;
 };
 
 }  // namespace gbp::detail
