@@ -1,4 +1,6 @@
-// The three roles. docs/api.md describes their optional parts.
+// The three concepts that a Dispatcher is built from: a Kernel computes, an Operation says how
+// requests become the kernel's records, and a Backend runs batches. docs/api.md describes their
+// optional members.
 #pragma once
 
 #include <bit>
@@ -41,10 +43,9 @@ concept HasPlainRun = requires(const typename K::In& in, typename K::Out& out) {
   { K::run(in, out) } -> std::same_as<Status>;
 };
 
-// A parameter that takes its output by value accepts the same call as a reference does, and loses
-// what is written to it. It gives itself away by also taking a temporary. So does `auto&&`, but
-// only that takes an object which cannot be copied. `Call<Owner, T>` says whether the hook takes a
-// T.
+// Catches a hook that takes its output by value, and so loses what it writes. Unlike a reference,
+// such a parameter also accepts a temporary. `auto&&` does too, and is told apart because it also
+// accepts an object that cannot be copied. `Call<Owner, T>` says whether the hook accepts a T.
 struct Uncopyable {
   Uncopyable(const Uncopyable&) = delete;
   Uncopyable& operator=(const Uncopyable&) = delete;
@@ -92,7 +93,8 @@ consteval bool last_gives_status() {
   return gives;
 }
 
-// A kernel that wipes its own scratch has one stage, as a failed item would skip a later one.
+// A kernel that wipes its own scratch may have only one stage, because an item that failed would
+// skip the later stage that wipes.
 template <class List, class K>
 inline constexpr bool are_stages_of = false;
 template <class K, class... S>
@@ -183,7 +185,8 @@ concept HasScreen = requires { &Op::screen; };
 template <class Op>
 concept HasLongRequests = requires { &Op::is_long; };
 
-// Whether the requests of a whole-span call may go different ways.
+// Whether a whole-span call must look at each request first, to refuse it or to set it aside as
+// long.
 template <class Op>
 concept SortsRequests = HasScreen<Op> || HasLongRequests<Op>;
 
@@ -214,7 +217,8 @@ concept HasSelfTest =
 template <class Op>
 concept HasBadItem = requires(InOf<Op>& in, Packer& packer) { Op::SelfTest::pack_bad(in, packer); };
 
-// It goes by the type of `pack_bad`, as GCC also takes the address of one that is constrained away.
+// This tests the type of `pack_bad` and not a call, because GCC lets one take the address of a
+// member whose constraints are not met.
 template <class Op>
 concept TestsProperly = (HasSelfTest<Op> || !requires { typename Op::SelfTest; }) &&
                         (std::invocable<decltype(&Op::SelfTest::pack_bad), InOf<Op>&, Packer&> ||

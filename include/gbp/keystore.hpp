@@ -84,7 +84,7 @@ class Keystore {
   }
 
  private:
-  // Zeroed memory is a valid, empty state of both.
+  // Zeroed memory is a valid, empty state of both structs, which is what a forked child finds.
   struct Indices {
     alignas(detail::cache_line) std::uint64_t taken;
     alignas(detail::cache_line) std::uint64_t filled;
@@ -101,7 +101,7 @@ class Keystore {
   }
   [[nodiscard]] auto taken() const noexcept { return std::atomic_ref{indices().taken}; }
   [[nodiscard]] auto filled() const noexcept { return std::atomic_ref{indices().filled}; }
-  // Also fetches a later cell, which another core wrote last.
+  // Also prefetches a later cell, which another core wrote last.
   [[nodiscard]] Cell& cell(std::uint64_t position) const noexcept {
     Cell* const cells = reinterpret_cast<Cell*>(pages_.data() + sizeof(Indices));
     const std::uint64_t index = position % capacity_;

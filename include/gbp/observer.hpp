@@ -7,8 +7,8 @@
 
 namespace gbp {
 
-// Hears how a dispatcher's back end is doing: see Options::observer. Calls come from gbp's threads,
-// several at once, and must not block.
+// Is told how a dispatcher's back end is doing: see Options::observer. Calls come from gbp's
+// threads, several at once, and must not block.
 class Observer {
  public:
   Observer() = default;
@@ -16,7 +16,7 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer() = default;
 
-  // A batch has come back, this long after its launch.
+  // A batch has completed, this long after its launch.
   virtual void landed(std::size_t /*items*/, std::chrono::nanoseconds /*took*/) noexcept {}
   // A refill has brought the stock to this level.
   virtual void stocked(std::size_t /*level*/) noexcept {}

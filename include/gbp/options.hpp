@@ -8,15 +8,15 @@
 
 namespace gbp {
 
-// A dispatcher's limits. Memory for them is taken as load calls for it.
+// A dispatcher's limits. Memory for them is allocated only as load calls for it.
 struct Options {
   // Items in one batch, or the operation's `largest_batch` if it has a smaller one.
   std::uint32_t max_batch = 16384;
   // Requests that one thread may have in flight. One more gets `queue_full`. A request counts until
   // shortly after its callback has returned.
   std::uint32_t max_in_flight = 16384;
-  // Batches that the first worker may have in flight. Each further worker has up to two. As many
-  // device-span calls may hold a workspace at once.
+  // Batches that the primary worker may have in flight. The secondary workers, which join it under
+  // heavy load, have up to two each. As many device-span calls may hold a workspace at once.
   std::uint32_t streams = 8;
   // Worker threads to use under heavy load, up to 16. Zero means three quarters of the cores, from
   // 1 to 12. Dispatchers share these threads, and those of confined operations a second set.
@@ -29,8 +29,9 @@ struct Options {
   // before more than half are gone, and each expires within a minute. With zero, each is made on
   // demand.
   std::uint32_t stock = 4096;
-  // How long a further worker's channel may lie unused before its memory is freed, up to a day. The
-  // first worker keeps its own, as other dispatchers wait while it opens or closes one.
+  // How long a secondary worker's channel may lie unused before its memory is freed, up to a day.
+  // The primary worker keeps its channels, because other dispatchers would wait while it opened or
+  // closed one.
   std::chrono::milliseconds linger{5000};
   // A worker spins for about 0.1 ms around the end of each batch, as waking takes time. False saves
   // that, and has results come about as much later.
@@ -40,10 +41,11 @@ struct Options {
   // What a forked child does if it cannot use its parent's device: run the kernel on the worker and
   // say so on standard error, or fail with `forked`.
   bool cpu_after_fork = true;
-  // When a request fails with `timed_out`: after three quarters of this at the earliest. Up to a
-  // day; zero means never. The back end first has ten seconds to open. For run() and for a
-  // CompletionQueue it counts from the launch, and needs a worker that the driver does not block.
-  // It is a fault of the back end only if that has finished no work at all meanwhile.
+  // How long a request may take before it fails with `timed_out`, up to a day. Zero means no limit.
+  // The clock is coarse, so a request may fail after three quarters of this. The back end first
+  // gets ten seconds to open. For run() and for a CompletionQueue it counts from the batch's
+  // launch, and is kept by the worker, so not while a driver blocks that. A late request counts as
+  // a fault of the back end only if the back end has finished no work at all meanwhile.
   std::chrono::milliseconds deadline{0};
   // False starts no thread. The dispatcher's callers then do a worker's part, callbacks included,
   // and whoever has submitted a request calls Dispatcher::advance() until it ends. The deadline

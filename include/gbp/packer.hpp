@@ -24,7 +24,7 @@ class BatchPacker;
 
 // What an operation's `pack` may put in a batch besides its record: bytes and randomness.
 //
-// None of the calls can fail for the operation to handle. If one could not be served, the
+// The operation need not handle any failure of these calls. If one could not be served, the
 // dispatcher discards the record, and either packs the request again in the next batch or fails it.
 class Packer {
  public:
@@ -52,17 +52,18 @@ class Packer {
   }
   template <class T>
   Slice shared_input(std::shared_ptr<const T>&&) =
-      delete;  // another might come to have its address
+      delete;  // once freed, its address could be taken for another object
 
   // Reserves bytes of the output arena, which start as zeros.
   Slice output(std::size_t size) noexcept {
     return claim(used_.output_bytes, capacity_.output_bytes, size);
   }
 
-  // Randomness that no other item gets. The first draw of a batch asks the kernel for a seed.
+  // Randomness that no other item gets. The first draw of a batch asks the operating system for a
+  // seed.
   void draw(Draw& into) noexcept {
     if (next_draw_.index == 0 && !fill_with_random(next_draw_.seed)) {
-      trouble_ = Status::no_resources;
+      failure_ = Status::no_resources;
       return;
     }
     into.seed = next_draw_.seed;
@@ -77,7 +78,7 @@ class Packer {
 
   Slice claim(std::uint32_t& used, std::uint32_t capacity, std::size_t size) noexcept {
     if (size > capacity - used) {
-      trouble_ = Status::too_large;
+      failure_ = Status::too_large;
       return {};
     }
     const Slice slice{used, static_cast<std::uint32_t>(size)};
@@ -98,7 +99,7 @@ class Packer {
   Extent used_;
   std::optional<detail::SharedInputs> shared_;
   Draw next_draw_{};
-  Status trouble_ = Status::ok;
+  Status failure_ = Status::ok;
 };
 
 namespace detail {
@@ -109,23 +110,23 @@ class BatchPacker : public Packer {
   BatchPacker(const Staging& staging, Extent capacity) noexcept
       : Packer{staging.input_arena, capacity} {}
 
-  // Adds the item that `pack()` writes, and returns `ok`; or takes back what
-  // it wrote to the arenas, and returns why. `too_large` is for an item that did not fit what is
-  // left.
+  // Adds the item that `pack()` writes, and returns `ok`. Otherwise takes back what it wrote to the
+  // arenas, and returns why. `too_large` means that the item did not fit in what is left of the
+  // batch.
   template <class Pack>
   Status add_item(Pack pack) {
     if (used_.items == capacity_.items) return Status::too_large;
     const Extent before = used_;
-    trouble_ = Status::ok;
+    failure_ = Status::ok;
     const Status packed = pack();
-    if (trouble_ == Status::ok && packed == Status::ok) {
+    if (failure_ == Status::ok && packed == Status::ok) {
       ++used_.items;
       return Status::ok;
     }
     detail::ct::wipe(input_ + before.input_bytes, used_.input_bytes - before.input_bytes);
     if (used_.input_bytes != before.input_bytes) shared_.reset();
     used_ = before;
-    return trouble_ == Status::ok ? packed : trouble_;
+    return failure_ == Status::ok ? packed : failure_;
   }
 
   [[nodiscard]] Extent used() const noexcept { return used_; }

@@ -22,7 +22,8 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
-// Makes a Result in its place. If the status is `ok`, its maker then writes the value.
+// Constructs a Result without a value to copy, which could leave a secret on the stack. If the
+// status is `ok`, the caller then writes the value in place.
 struct ToFill {
   Status status;
 };

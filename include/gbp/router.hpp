@@ -26,8 +26,9 @@ class Router {
  public:
   // `cost` is about what one request takes on the CPU. Within a factor of two is near enough.
   //
-  // A thread's first `least_window` requests in flight are never `overflow`. That is for a back end
-  // on the caller's own cores, which falls behind just because the caller computes meanwhile.
+  // A thread's first `least_window` requests in flight are never `overflow`. Set it for a back end
+  // that shares the caller's cores: computing the overflow there would only slow that back end
+  // further.
   Router(Dispatcher<Op, B>& dispatcher, std::chrono::nanoseconds cost,
          std::size_t least_window = 0) noexcept
       : dispatcher_{dispatcher}, cost_{cost}, least_window_{least_window} {}
@@ -40,8 +41,8 @@ class Router {
     return reason(own, detail::offload_estimator.offloads(cost_, own.now));
   }
 
-  // The same for a request that another router has just turned away on this thread, so that a
-  // second back end takes the overflow of the first, or stands in for it.
+  // The same for a request that another router has just turned away on this thread. That lets a
+  // second back end take what the first cannot, without counting the request as load twice.
   [[nodiscard]] Reason choose_instead() {
     ThreadState& own = thread_state();
     own.now = detail::Clock::now();

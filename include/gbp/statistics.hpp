@@ -47,11 +47,12 @@ class Statistics {
     add(page().stripe(checked(operation)).cpu[reason]);
   }
 
-  // A caller will never come back for its answer. Returns how many there have been.
+  // Counts a paused caller that will never come back for its answer. Returns how many there have
+  // been.
   std::uint64_t count_abandoned_job() { return add(page().header().abandoned_jobs) + 1; }
 
-  // Until then, some callers are kept on the CPU because of such jobs, and so the operations that
-  // have no stock are reported as unhealthy.
+  // Records that until `end`, too many abandoned jobs keep callers from pausing. Operations without
+  // a stock then run on the CPU, so they are reported as unhealthy.
   void limit_pausing_until(std::chrono::steady_clock::time_point end) {
     detail::word(page().header().pausing_limited_until).store(nanoseconds(end));
   }

@@ -17,9 +17,10 @@ class Ticket {
   // Names no request.
   Ticket() = default;
 
-  // Keeps the callback from beginning, or waits for it to finish. Only a caller that is itself
-  // inside a callback does not wait, as two could wait for each other, and is told `while_running`.
-  // The result is wiped, and the callback destroyed, when the request would have completed.
+  // Keeps the callback from beginning. If it has begun, waits for it to finish. A caller that is
+  // itself inside a callback does not wait, because two callbacks could wait for each other: it is
+  // told `while_running`. The result is wiped, and the callback destroyed, when the request would
+  // have completed.
   //
   // Call it from any thread and any number of times, while the dispatcher exists or the request
   // sits in a CompletionQueue. In a forked child it does nothing.
@@ -27,7 +28,7 @@ class Ticket {
     return process_.is_current() ? request_->abandon(use_) : Abandoned::already_over;
   }
 
-  // Whether the callback is yet to begin. It has the same rules.
+  // Whether the callback is yet to begin. It may be called whenever abandon() may.
   [[nodiscard]] bool is_waiting() const noexcept {
     return process_.is_current() && request_->is_waiting(use_);
   }

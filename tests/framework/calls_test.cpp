@@ -214,17 +214,17 @@ TEST_CASE_FIXTURE(FakeMachine, "a worker does not inherit a pinned caller's one 
 }
 
 TEST_CASE("a thread that ends gives its ring to the next") {
-  detail::SubmissionQueues intake{detail::pooled_type<detail::SlotFor<Square>>, 8};
+  detail::SubmissionQueues queues{detail::pooled_type<detail::SlotFor<Square>>, 8};
   const auto producer_of_a_new_thread = [&] {
     const void* producer = nullptr;
-    std::thread{[&] { producer = &intake.producer(); }}.join();
+    std::thread{[&] { producer = &queues.producer(); }}.join();
     return producer;
   };
-  const void* mine = &intake.producer();
+  const void* mine = &queues.producer();
   const void* first = producer_of_a_new_thread();
   CHECK(first != mine);
   CHECK(producer_of_a_new_thread() == first);
-  CHECK(&intake.producer() == mine);
+  CHECK(&queues.producer() == mine);
 }
 
 }  // namespace

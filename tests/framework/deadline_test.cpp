@@ -71,7 +71,7 @@ TEST_CASE("the deadline holds while the worker is stuck, and each callback runs 
 }
 
 // Two of these requests fill an arena, so each worker holds the rest of its share for a next batch.
-TEST_CASE("the deadline ends the requests that a further worker holds back") {
+TEST_CASE("the deadline ends the requests that a secondary worker holds back") {
   FakeMachine machine;
   const Options options{.max_batch = 8,
                         .streams = 1,

@@ -238,7 +238,7 @@ TEST_CASE_FIXTURE(Sorting, "no worker frees a channel while a long request is on
   const std::size_t without = card.live_resources();
   REQUIRE(squarer.call(1U));
   const std::size_t with_one = card.live_resources();
-  REQUIRE(eventually([&] {  // until a further worker has opened one
+  REQUIRE(eventually([&] {  // until a secondary worker has opened one
     return run_all(squarer, std::vector<u32>(256, 3)).overall == Status::ok &&
            card.live_resources() >= 2 * with_one - without;
   }));
@@ -248,7 +248,7 @@ TEST_CASE_FIXTURE(Sorting, "no worker frees a channel while a long request is on
   CHECK(eventually([&] { return card.live_resources() == with_one; }));
 }
 
-struct LandsAtOnce {
+struct CompletesAtOnce {
   template <Kernel K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
     return {std::make_unique<detail::InlineChannel>(detail::CpuBatch::of<K>(wanted.capacity))};
@@ -256,8 +256,8 @@ struct LandsAtOnce {
 };
 
 TEST_CASE("advance() is not idle while short and long requests submit each other") {
-  LandsAtOnce backend;
-  Dispatcher<Sized, LandsAtOnce> reverser{backend, {.own_threads = false}};
+  CompletesAtOnce backend;
+  Dispatcher<Sized, CompletesAtOnce> reverser{backend, {.own_threads = false}};
   int left = 9;
   const std::function<void()> next = [&] {
     CHECK(reverser.submit(message_of(left % 2 == 0 ? 1 : 100), [&](auto) {

@@ -246,10 +246,10 @@ TEST_CASE("a router opens its back end under load, and says why it does not choo
 }
 
 TEST_CASE("a thread's lane goes to the next thread when it ends") {
-  detail::PerThread<int> lanes;
-  const int* const own = &lanes.get();
+  detail::PerThread<int> values;
+  const int* const own = &values.get();
   std::set<const int*> others;
-  for (int i = 0; i < 100; ++i) std::thread{[&] { others.insert(&lanes.get()); }}.join();
+  for (int i = 0; i < 100; ++i) std::thread{[&] { others.insert(&values.get()); }}.join();
   CHECK(others.size() == 1);
   CHECK_FALSE(others.contains(own));
 }

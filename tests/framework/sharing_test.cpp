@@ -15,7 +15,7 @@
 namespace gbp::test {
 namespace {
 
-TEST_CASE_FIXTURE(FakeMachine, "a helper's channels close when the burst is over") {
+TEST_CASE_FIXTURE(FakeMachine, "a secondary worker's channels close when the burst is over") {
   using namespace std::chrono_literals;
   using OnFake = Dispatcher<Square, FakeGpu>;
   CHECK_THROWS_AS(OnFake(gpu, {.linger = -1ms}), std::invalid_argument);
@@ -112,7 +112,8 @@ TEST_CASE("a backlog of large records makes larger batches than a whole-span cal
   CHECK_FALSE(small.is_saturated(6));
 }
 
-TEST_CASE_FIXTURE(FakeMachine, "the lead keeps to two streams only while its helpers are busy") {
+TEST_CASE_FIXTURE(FakeMachine,
+                  "the primary worker keeps to two streams only while the others are busy") {
   std::latch entered{1};
   std::latch released{1};
   Dispatcher<Online<Bulky>, FakeGpu> bulky{gpu, {.max_batch = 8, .streams = 4, .workers = 2}};
@@ -120,7 +121,7 @@ TEST_CASE_FIXTURE(FakeMachine, "the lead keeps to two streams only while its hel
     return eventually([&] { return card.launches().size() == count; });
   };
 
-  // While a callback keeps the lead, the helper fills its streams.
+  // While a callback keeps the primary worker busy, the secondary fills its streams.
   REQUIRE(bulky.submit({}, [&](const Result<u32>&) {
     entered.count_down();
     released.wait();

@@ -26,7 +26,7 @@ struct FullStock : FakeMachine {
     REQUIRE(eventually([&] { return tokens.stock_level() == 2048; }));
   }
 
-  // With the card held, no refill can land meanwhile.
+  // With the card held, no refill can complete meanwhile.
   Status take_after(long wall_seconds, long monotonic_seconds) {
     wall_shift += wall_seconds;
     monotonic_shift += monotonic_seconds;

@@ -9,7 +9,8 @@
 
 namespace gbp::detail {
 
-// An operation's SelfTest, if it has one.
+// Runs an operation's SelfTest on a channel: a few items whose answers are known. Without a
+// SelfTest, every channel passes.
 class SelfTestRunner {
  public:
   template <class Op>
@@ -28,8 +29,8 @@ class SelfTestRunner {
     return runner;
   }
 
-  // Tries each item in both shapes, and waits, unless the channel asks to be replaced. Throws what
-  // the test throws.
+  // Runs each item in both shapes and waits for it, for as long as the channel is usable. Throws
+  // what the test throws.
   [[nodiscard]] Status run(StagedChannel& channel) const {
     for (const Shape shape : {Shape::throughput, Shape::latency}) {
       for (const Case& one : {good_, also_, bad_}) {
@@ -75,7 +76,8 @@ class SelfTestRunner {
 
     channel.launch(packer.used(), shape);
     auto suspect_at = std::chrono::steady_clock::now() + suspect_after;
-    // The naps grow, as a dead device keeps this loop going for good if it is the only one.
+    // The sleeps grow longer, because a hung device keeps this loop going if there is no other
+    // device.
     for (std::chrono::microseconds sleep{100}; (status = channel.poll()) == Status::pending;
          sleep = std::min(sleep + sleep / 16, longest_sleep)) {
       if (std::chrono::steady_clock::now() > suspect_at) {

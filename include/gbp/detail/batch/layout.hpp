@@ -31,7 +31,8 @@ class Layout {
   struct Regions {
     Region in, input_arena, out, status, output_arena, scratch;
 
-    // From the first to the last that is in use. A call to the driver costs more than the gaps do.
+    // One region that covers all that are in use. Covering the gaps too costs less than making a
+    // call to the driver for each region.
     [[nodiscard]] Region span() const noexcept {
       Region last = status;
       if (output_arena.size != 0) last = output_arena;
@@ -51,7 +52,7 @@ class Layout {
   }
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  // Scratch comes last, and staging does without it.
+  // Staging on the host needs no scratch, which is why scratch comes last.
   [[nodiscard]] std::size_t staging_size() const noexcept { return at_.scratch.offset; }
 
   // The part of each array that a batch occupies.

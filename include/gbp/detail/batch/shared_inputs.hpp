@@ -8,11 +8,13 @@
 
 namespace gbp::detail {
 
-// Remembers where a batch's arena holds a copy of the bytes at an address. It is a small table on
-// the worker's stack, as a standard map would allocate for each key.
+// Remembers which objects, such as keys, a batch's input arena already holds a copy of, by their
+// addresses. It is a small hash table on the worker's stack, as a standard map would allocate for
+// each.
 class SharedInputs {
  public:
-  // The address's slice, which is empty at first; or null, once a batch has a great many addresses.
+  // The slice for this address, which is empty until the caller sets it. Null if the table is too
+  // full.
   Slice* place_of(const void* address) noexcept {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const std::size_t home = reinterpret_cast<std::uintptr_t>(address) * golden_ratio >> 56;

@@ -15,8 +15,8 @@
 
 namespace gbp::detail {
 
-// A channel whose staging is seen as records, and wiped after each batch. `Input` and `Output` must
-// be the records of the kernel that it was opened for.
+// A Channel, with the means to fill its staging with records, to read the outputs, and to wipe both
+// after each batch. `Input` and `Output` must be the records of the kernel that it was opened for.
 class StagedChannel {
  public:
   StagedChannel(std::unique_ptr<Channel> channel, RecordSizes sizes, Extent capacity) noexcept
@@ -69,7 +69,7 @@ class StagedChannel {
     return Unpacker{{staging_.output_arena, launched_.output_bytes}};
   }
 
-  // The outputs of those among the last `count` items that came out well, moved together.
+  // Moves together the outputs of those of the last `count` items that succeeded, and returns them.
   [[nodiscard]] std::span<std::byte> good_of_last(std::size_t count) const noexcept {
     const auto out = [&](std::size_t i) {
       return static_cast<std::byte*>(staging_.out) + i * sizes_.out;

@@ -46,8 +46,9 @@ struct Strategy<Op, Dependency::full> {
   }
 };
 
-// Offline and hybrid: the kernel turns randomness into a part, and `finish` uses the part up. It
-// comes from stock, or else from the batch that refills the stock.
+// Offline and hybrid: the kernel turns randomness into a precomputed part, from which `finish`
+// makes the response. The part usually comes from stock. If that is empty, the request gets a
+// record of its own in the batch that refills it.
 template <class Op, Dependency>
 struct Strategy {
   static Status pack(const typename Op::Request& /*request*/, Draw& in, Packer& packer) noexcept {

@@ -50,7 +50,8 @@ void run_stage_on_cpu(Stage /*stage*/, const Batch& batch, std::uint32_t first, 
   });
 }
 
-// An item's tasks take turns in the direction of its lanes, as no order may matter.
+// Runs an item's parts one after another, in the same direction as its lanes. On a GPU they run at
+// once, so running them backwards too shows that no part depends on another.
 template <class K, class... Part>
 void run_stage_on_cpu(SideBySide<Part...> /*stage*/, const Batch& batch, std::uint32_t first,
                       std::uint32_t last, bool is_first, LaneEmulation lanes) {
@@ -84,7 +85,7 @@ void run_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, Sha
   }
 }
 
-// A batch's arrays in host memory.
+// One batch's arrays in host memory, and the function that computes its items.
 class CpuBatch {
  public:
   using Run = void (*)(const Batch&, std::uint32_t, std::uint32_t, Shape, LaneEmulation) noexcept;
@@ -95,7 +96,8 @@ class CpuBatch {
     return run_by<K>(&run_on_cpu<K>, 1, capacity);
   }
 
-  // For other code than the kernel's own, which takes as long over one item as over a `group`.
+  // For a `runner` other than the kernel's own code, such as the multi-buffer back end's. It takes
+  // as long over one item as over a `group` of them.
   template <class K>
   static CpuBatch run_by(Run runner, std::uint32_t group, Extent capacity) {
     return CpuBatch{Layout{RecordSizes::of<K>(), capacity}, host_table<K>(), runner, group};
@@ -134,7 +136,8 @@ class InlineChannel final : public Channel {
   [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }
   void launch(Extent extent, Shape shape) noexcept override {
     batch_.run(0, extent.items, shape, lanes_);
-    // Its first request has taken the core from a thread that may have more.
+    // The worker woke for the first request, and took the core from a submitter that may have more.
+    // Letting that thread run fills the next group.
     if (extent.items < batch_.group()) std::this_thread::yield();
   }
   [[nodiscard]] Status poll() noexcept override { return Status::ok; }

@@ -1,4 +1,4 @@
-// Running batches on threads of the CPU's own.
+// Running batches on CPU threads, for the host and multi-buffer back ends.
 #pragma once
 
 #include <algorithm>
@@ -17,8 +17,8 @@
 
 namespace gbp::detail {
 
-// Threads that share out the batches in short runs. Batches take turns, as priorities would let one
-// busy operation starve the rest.
+// Threads that each take a short run of items from a batch at a time. Batches take turns whatever
+// their priority, as one busy operation could otherwise starve the rest.
 class CpuThreads {
  public:
   struct Job {
@@ -44,8 +44,9 @@ class CpuThreads {
     threads_.clear();
   }
 
-  // Makes sure that one more channel can add() without failing. Throws if it cannot.
-  void enrol() {
+  // Starts the threads and reserves room, so that add() cannot fail for one more channel. Throws if
+  // it cannot.
+  void add_channel() {
     const std::lock_guard lock{mutex_};
     threads_.reserve(count_);
     while (threads_.size() < count_) threads_.emplace_back(name_, [this] { work(); }, stack_);
@@ -53,8 +54,8 @@ class CpuThreads {
     ++channels_;
   }
 
-  // For an idle channel that has enrolled.
-  void withdraw() noexcept {
+  // The channel must have no batch running.
+  void remove_channel() noexcept {
     const std::lock_guard lock{mutex_};
     --channels_;
   }
@@ -118,13 +119,13 @@ class CpuChannel final : public Channel {
  public:
   CpuChannel(CpuThreads& threads, CpuBatch batch, Priority priority)
       : threads_{threads}, batch_{std::move(batch)}, job_{&batch_, priority} {
-    threads.enrol();
+    threads.add_channel();
   }
   CpuChannel(const CpuChannel&) = delete;
   CpuChannel& operator=(const CpuChannel&) = delete;
   ~CpuChannel() override {
     while (poll() == Status::pending) std::this_thread::yield();
-    threads_.withdraw();
+    threads_.remove_channel();
   }
 
   [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }

@@ -39,7 +39,8 @@ struct DeviceForm : DeviceRecords<Op> {
   static constexpr bool has_key = !std::same_as<Key, Nothing>;
   static constexpr bool builds_records =
       Op::dependency == Dependency::zero || requires { Op::gbp_record_layout; };
-  // An operation that packs must say that its kernel can be given a caller's records.
+  // Whether the caller's arrays can go straight to the kernel. An operation with `pack` or `unpack`
+  // has to opt in, by naming a DeviceRequest.
   static constexpr bool is_direct =
       Op::dependency == Dependency::full && std::same_as<Request, InOf<Op>> &&
       std::same_as<Response, OutOf<Op>> &&
@@ -66,7 +67,7 @@ struct DeviceForm : DeviceRecords<Op> {
   }
 };
 
-// An operation may leave such calls to another.
+// An operation may name another, OnDevice, that serves its device-span calls.
 template <class Op>
   requires requires { typename Op::OnDevice; }
 struct DeviceForm<Op> : DeviceForm<typename Op::OnDevice> {};
@@ -80,7 +81,7 @@ class DeviceSpanRunner {
   static void close() noexcept {}
 };
 
-// The first unmet requirement is reported in a sentence.
+// Has the compiler report the first unmet requirement in a sentence.
 template <class Op, class B, bool HasKey>
 consteval bool can_run_on_device() {
   using Form = DeviceForm<Op>;

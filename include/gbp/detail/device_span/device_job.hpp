@@ -32,7 +32,7 @@ struct DeviceArray {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the card's address, which the host only passes on
     return reinterpret_cast<void*>(address + index * item_size);
   }
-  [[nodiscard]] bool is_sound() const noexcept {
+  [[nodiscard]] bool is_valid() const noexcept {
     return bytes() == 0 || (address != 0 && address % alignment == 0 && bytes() <= ~address);
   }
   [[nodiscard]] bool overlaps(const DeviceArray& other) const noexcept {
@@ -65,16 +65,17 @@ struct DeviceJob {
   // `ok`, or why its arrays will not do.
   [[nodiscard]] Status check() const noexcept {
     for (const DeviceArray& each : {requests, responses}) {
-      const bool is_left_out = each.item_size == 0 && each.count == 0;
-      if (each.count != statuses.count && !is_left_out) return Status::invalid_input;
+      const bool is_omitted = each.item_size == 0 && each.count == 0;
+      if (each.count != statuses.count && !is_omitted) return Status::invalid_input;
     }
     for (const DeviceArray& each : {statuses, input, output}) {
       if (each.count > std::numeric_limits<std::uint32_t>::max()) return Status::too_large;
     }
     for (const DeviceArray& each : {requests, responses, statuses, input, output}) {
-      if (!each.is_sound()) return Status::invalid_input;
+      if (!each.is_valid()) return Status::invalid_input;
     }
-    // A record that changed after its kernel had checked it could name any memory.
+    // If a write could change a record after the kernel had checked it, its slices could name any
+    // memory.
     for (const DeviceArray& each : {requests, input, output}) {
       if (each.overlaps(responses) || each.overlaps(statuses)) return Status::invalid_input;
     }

@@ -1,5 +1,6 @@
-// The two small kernels that follow an RecordLayout, for every operation. One lays each request
-// over the prototype, and the other settles the responses afterwards.
+// Two small kernels that serve device-span calls for every operation, as its RecordLayout directs.
+// One builds the main kernel's records by copying each request over the prototype. The other
+// finishes the responses after the main kernel has run.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +21,7 @@ struct RecordJob {
   const Status* first_status = nullptr;  // the call's, from which its items are numbered
   std::uint8_t* arena = nullptr;         // the key, and then each item's room for messages
   std::uint32_t* records = nullptr;
-  Status* verdicts = nullptr;  // on each request
+  Status* request_statuses = nullptr;  // whether each request was valid
 };
 
 namespace records {
@@ -33,7 +34,7 @@ GBP_HD Word reversed(Word word) {
 }
 
 // Shares the indices below `count` out among the lanes. Afterwards each sees what all wrote.
-GBP_HD void share_out(auto group, std::uint32_t count, auto visit) {
+GBP_HD void for_each_index(auto group, std::uint32_t count, auto visit) {
   group.each([&](int lane) {
     GBP_NO_UNROLL
     for (auto i = static_cast<std::uint32_t>(lane); i < count; i += width) visit(i);
@@ -41,55 +42,57 @@ GBP_HD void share_out(auto group, std::uint32_t count, auto visit) {
   group.sync();
 }
 
-GBP_HD const RecordJob& order_of(auto item) {
+GBP_HD const RecordJob& job_of(auto item) {
   return *static_cast<const RecordJob*>(ItemAccess::batch(item).table);
 }
 
-// A request that is refused leaves the prototype's zero or empty slice in its record, on which the
-// kernel runs harmlessly.
+// If a request is invalid, its record keeps the prototype's zero or empty slice. The main kernel
+// then runs on that harmlessly, and Finalize discards its output.
 struct Build {
   static constexpr int lanes = width;
 
   GBP_HD static Status run(auto group, auto item) {
     const Batch& batch = ItemAccess::batch(item);
     const std::size_t index = ItemAccess::index(item);
-    const RecordJob& order = order_of(item);
-    const RecordLayout& plan = order.layout;
-    const Word* const request = static_cast<const Word*>(batch.in) + index * order.request_size / 4;
-    Word* const record = order.records + index * order.record_size / 4;
+    const RecordJob& job = job_of(item);
+    const RecordLayout& layout = job.layout;
+    const Word* const request = static_cast<const Word*>(batch.in) + index * job.request_size / 4;
+    Word* const record = job.records + index * job.record_size / 4;
 
-    share_out(group, order.record_size / 4, [&](Word i) { record[i] = order.prototype[i]; });
-    for (const RecordLayout::Field& field : plan.fields) {
+    for_each_index(group, job.record_size / 4, [&](Word i) { record[i] = job.prototype[i]; });
+    for (const RecordLayout::Field& field : layout.fields) {
       if (field.size == 1) {
         store(group, reinterpret_cast<std::uint8_t*>(record)[field.to],
               reinterpret_cast<const std::uint8_t*>(request)[field.from]);
       }
-      share_out(group, field.size / 4,
-                [&](Word i) { record[field.to / 4 + i] = request[field.from / 4 + i]; });
+      for_each_index(group, field.size / 4,
+                     [&](Word i) { record[field.to / 4 + i] = request[field.from / 4 + i]; });
     }
-    if (plan.draw != RecordLayout::none) {
-      store(group, record[(plan.draw + offsetof(Draw, index)) / 4],
-            static_cast<Word>(batch.status + index - order.first_status));
+    if (layout.draw != RecordLayout::none) {
+      store(group, record[(layout.draw + offsetof(Draw, index)) / 4],
+            static_cast<Word>(batch.status + index - job.first_status));
     }
-    Status verdict = Status::ok;
-    if (plan.modulus != RecordLayout::none) verdict = take_number(group, order, request, record);
-    auto place = static_cast<Word>(plan.key_bytes + index * plan.message_room());
-    for (const RecordLayout::Message& message : plan.messages) {
-      if (message.to == RecordLayout::none || verdict != Status::ok) break;
-      verdict = take_message(group, item, message, request, record, place);
+    Status request_status = Status::ok;
+    if (layout.modulus != RecordLayout::none)
+      request_status = copy_number(group, job, request, record);
+    auto place = static_cast<Word>(layout.key_bytes + index * layout.message_room());
+    for (const RecordLayout::Message& message : layout.messages) {
+      if (message.to == RecordLayout::none || request_status != Status::ok) break;
+      request_status = copy_message(group, item, message, request, record, place);
       place += message.room();
     }
-    store(group, order.verdicts[index], verdict);
+    store(group, job.request_statuses[index], request_status);
     return Status::pending;
   }
 
  private:
-  // In constant time, as the number may be secret.
-  GBP_HD static Status take_number(auto group, const RecordJob& order, const Word* request,
+  // Copies a big-endian number and checks it against the modulus, in constant time as it may be
+  // secret.
+  GBP_HD static Status copy_number(auto group, const RecordJob& job, const Word* request,
                                    Word* record) {
-    const Word words = order.request_size / 4;
-    const auto* const modulus = reinterpret_cast<const Word*>(order.arena + order.layout.modulus);
-    share_out(group, words, [&](Word i) { record[i] = reversed(request[words - 1 - i]); });
+    const Word words = job.request_size / 4;
+    const auto* const modulus = reinterpret_cast<const Word*>(job.arena + job.layout.modulus);
+    for_each_index(group, words, [&](Word i) { record[i] = reversed(request[words - 1 - i]); });
     Word borrow = 0;
     GBP_NO_UNROLL
     for (Word i = 0; i < words; ++i) {
@@ -98,42 +101,42 @@ struct Build {
     group.sync();
     // Whether a request is valid is not secret.
     if (ct::Mask::from_low_bit(borrow).declassify()) return Status::ok;
-    share_out(group, words, [&](Word i) { record[i] = 0; });
+    for_each_index(group, words, [&](Word i) { record[i] = 0; });
     return Status::invalid_input;
   }
 
-  GBP_HD static Status take_message(auto group, auto item, const RecordLayout::Message& message,
+  GBP_HD static Status copy_message(auto group, auto item, const RecordLayout::Message& message,
                                     const Word* request, Word* record, Word place) {
     const Slice slice{request[message.from / 4], request[message.from / 4 + 1]};
     if (!item.has_input(slice)) return Status::invalid_input;
     if (slice.size > message.longest) return message.if_longer;
-    std::uint8_t* const copy = order_of(item).arena + place;
-    share_out(group, slice.size, [&](Word i) { copy[i] = item.input(slice)[i]; });
+    std::uint8_t* const copy = job_of(item).arena + place;
+    for_each_index(group, slice.size, [&](Word i) { copy[i] = item.input(slice)[i]; });
     store(group, record[message.to / 4], place);
     store(group, record[message.to / 4 + 1], slice.size);
     return Status::ok;
   }
 };
 
-// Puts a refusal in place of what the kernel made of it, and turns a number round.
+// Replaces the output of an invalid request by zeros, and turns a number back to big-endian.
 struct Finalize {
   static constexpr int lanes = width;
 
   GBP_HD static Status run(auto group, auto item) {
     const Batch& batch = ItemAccess::batch(item);
     const std::size_t index = ItemAccess::index(item);
-    const RecordJob& order = order_of(item);
-    const Word words = order.response_size / 4;
+    const RecordJob& job = job_of(item);
+    const Word words = job.response_size / 4;
     const auto response = [&](Word i) -> Word& {
       return static_cast<Word*>(batch.scratch)[index * words + i];
     };
 
-    const Status verdict = order.verdicts[index];
-    const Status status = verdict == Status::ok ? batch.status[index] : verdict;
+    const Status request_status = job.request_statuses[index];
+    const Status status = request_status == Status::ok ? batch.status[index] : request_status;
     if (status != Status::ok) {
-      share_out(group, words, [&](Word i) { response(i) = 0; });
-    } else if (order.layout.modulus != RecordLayout::none) {
-      share_out(group, words / 2, [&](Word i) {
+      for_each_index(group, words, [&](Word i) { response(i) = 0; });
+    } else if (job.layout.modulus != RecordLayout::none) {
+      for_each_index(group, words / 2, [&](Word i) {
         const Word low = response(i);
         response(i) = reversed(response(words - 1 - i));
         response(words - 1 - i) = reversed(low);
@@ -145,7 +148,7 @@ struct Finalize {
 
 template <class Stage>
 struct KernelOf {
-  using In = Nothing;  // the order has the real sizes
+  using In = Nothing;  // the job has the real sizes
   using Out = Nothing;
   using Throughput = Stages<Stage>;
 };

@@ -1,5 +1,6 @@
-// How a kernel's records are made on the card, for a device-span call whose requests are not those
-// records. The host packs one prototype, and each request is laid over it.
+// How a kernel's records are built on the card, for a device-span call whose requests are not those
+// records. The host packs one record, the prototype, with the key and a seed. The card makes a copy
+// of it for each request, and fills in that request's fields.
 #pragma once
 
 #include <array>
@@ -15,8 +16,9 @@ namespace gbp::detail {
 struct RecordLayout {
   static constexpr std::uint32_t none = ~0U;
 
-  // Goes from the request to the record as it is. It may also be one byte, anywhere. With no
-  // key and no Message, a Slice in it stays one of the caller's input, for the kernel to check.
+  // Bytes that are copied unchanged from the request to the record. A single byte may have any
+  // offset. If the layout has no key and no Message, a Slice in a field still refers to the
+  // caller's input, and the kernel must check it.
   struct Field {
     std::uint32_t to = 0, from = 0, size = 0;
   };
@@ -44,7 +46,7 @@ struct RecordLayout {
   [[nodiscard]] GBP_HD constexpr std::uint32_t message_room() const {
     return messages[0].room() + messages[1].room();
   }
-  // Whether it can refuse a request.
+  // Whether a request can be found invalid while its record is built.
   [[nodiscard]] constexpr bool needs_finalizing() const {
     return modulus != none || messages[0].to != none;
   }

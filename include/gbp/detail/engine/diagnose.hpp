@@ -4,8 +4,8 @@
 
 namespace gbp::detail {
 
-// Operation<Op> && Backend<B, Op::Kernel>, but the first unmet requirement is reported in a
-// sentence.
+// The same as Operation<Op> && Backend<B, Op::Kernel>, but the compiler reports the first unmet
+// requirement in a sentence, instead of a long chain of concepts.
 template <class Op, class B>
 consteval bool can_dispatch() {
   if constexpr (!NamesItsParts<Op>) {

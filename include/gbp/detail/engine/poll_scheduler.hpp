@@ -10,9 +10,9 @@
 
 namespace gbp::detail {
 
-// Decides when to look at a running batch. Spinning through it would cost a core, and a driver's
-// sleeping wait adds 130 us or more. So the worker sleeps until shortly before a batch of this size
-// usually ends, spins for a while, and then goes back to naps.
+// Decides when to poll a running batch. Spinning through the whole batch would cost a core, and the
+// driver's own sleeping wait adds 130 us or more. So the worker sleeps until shortly before a batch
+// of this size usually ends, spins for a while, and after that polls between short sleeps.
 class PollScheduler {
  public:
   void launched(std::uint32_t items, Clock::time_point now, bool may_spin) noexcept {
@@ -23,7 +23,7 @@ class PollScheduler {
 
   [[nodiscard]] Clock::time_point last_launch() const noexcept { return start_; }
 
-  // Follows a drop at once and a rise slowly, since waking late is worse than waking early.
+  // The estimate drops at once but rises slowly, since waking late is worse than waking early.
   void completed(Clock::time_point now) noexcept {
     Clock::duration& usual = usual_[size_class_];
     const Clock::duration took = now - start_;
@@ -40,13 +40,13 @@ class PollScheduler {
   }
 
  private:
-  // Measured in a virtual machine: 40 to 70 us.
+  // Waking a thread took 40 to 70 us in a virtual machine.
   static constexpr Clock::duration wake_up_time = std::chrono::microseconds{80};
   static constexpr Clock::duration spin_time = std::chrono::microseconds{60};
   static constexpr Clock::duration shortest_sleep = std::chrono::microseconds{20};
   static constexpr Clock::duration longest_sleep = std::chrono::milliseconds{1};
 
-  std::array<Clock::duration, 33> usual_{};
+  std::array<Clock::duration, 33> usual_{};  // how long a batch takes, by the bit width of its size
   unsigned size_class_ = 0;
   bool may_spin_ = true;
   Clock::time_point start_;

@@ -14,15 +14,16 @@
 
 namespace gbp::detail {
 
-// The requests that a worker holds: single ones, then a part of a whole-span call.
+// The requests that a worker has taken from the queues: single ones, followed by at most one part
+// of a whole-span call.
 struct RequestList {
   std::vector<Slot*> slots;
   SpanPart part;
 
   [[nodiscard]] std::size_t size() const noexcept { return slots.size() + part.count; }
 
-  // Calls visit(request, response, status, abandoned) in order until it returns false. Returns how
-  // many calls returned true. `WritesResponses` says that it will write the responses.
+  // Calls visit(request, response, status, abandoned) for each, in order, until it returns false.
+  // Returns how many calls returned true. `WritesResponses` only chooses what to prefetch.
   template <class Op, bool WritesResponses, class Visit>
   std::size_t for_each(Visit visit) const noexcept {
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -61,7 +62,8 @@ struct RequestList {
     part.count = kept;
   }
 
-  // Hands every request, with its outcome, to whoever waits for it. `memory` owns the slots.
+  // Hands every request, with its outcome, to whoever waits for it, and empties the list. `memory`
+  // owns the slots, and a CompletionQueue keeps it alive until it has run their callbacks.
   void deliver(SpanQueue& spans, std::size_t slot_size,
                const std::shared_ptr<const void>& memory) noexcept {
     spans.finish(part);

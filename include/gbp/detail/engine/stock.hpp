@@ -18,8 +18,12 @@
 
 namespace gbp::detail {
 
-// The refill policy. A round of refilling begins when a taker leaves a store half empty, and ends
-// when the batches that top them all up have landed. Nothing is made before the first take.
+// The stock is a dispatcher's precomputed entries, such as key pairs. This base class decides when
+// to refill it. A round of refilling begins when a taker leaves a keystore half empty, and ends
+// when the batches that top up all the keystores have completed. Nothing is made before the first
+// take.
+//
+// Used by itself, it has no keystores and never begins a round, which suits an online operation.
 //
 // By itself it has no stores and never begins a round, which suits an online operation.
 class Stock {
@@ -36,7 +40,7 @@ class Stock {
   [[nodiscard]] virtual std::size_t size() const noexcept { return 0; }
   virtual void clear() noexcept {}
 
-  // Any thread. True for the one caller that begins a round, and must wake the lead worker.
+  // Any thread. True for the one caller that begins a round, and must wake the primary worker.
   [[nodiscard]] bool begin_round() noexcept {
     std::size_t idle = 0;
     if (capacity_ == 0 || outstanding_.load() != idle) return false;
@@ -46,12 +50,13 @@ class Stock {
     return true;
   }
 
-  // Any thread. Nothing between rounds, and otherwise a number that changes as the round advances.
+  // Any thread. Empty between rounds, and otherwise a number that changes as the round advances.
   [[nodiscard]] std::optional<std::size_t> progress() const noexcept {
     return outstanding_.load() == 0 ? std::nullopt : std::optional{batches_.load()};
   }
 
-  // The rest is for workers. Each claims a part of the round, and reports on all of that part.
+  // The rest is for workers. Each claims a number of the round's entries, and must later pass that
+  // same number to add() or cancel_round().
 
   [[nodiscard]] std::size_t unclaimed() const noexcept { return unclaimed_.load(); }
 
@@ -62,9 +67,9 @@ class Stock {
     return std::min(left, limit);
   }
 
-  // `good` holds the entries that came of a claim of `count`; the caller wipes it. If it is empty,
-  // the round is given up and the next take begins another: a broken device is not retried in a
-  // loop. `seeded` is from before their randomness was drawn.
+  // Stores the `good` entries that a claim of `count` produced. `seeded` is from before their
+  // randomness was drawn. If there are none, the round is given up and the next take begins
+  // another, so that a broken device is not retried in a loop.
   void add(std::size_t count, std::span<std::byte> good, Timestamp seeded) noexcept {
     if (good.empty()) count += unclaimed_.exchange(0);
     put(good, seeded);
@@ -88,7 +93,8 @@ class Stock {
   alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
 };
 
-// A stock's keystores. Cores take from different ones, as they would queue for one store's index.
+// A stock of entries of type T. It is split among several keystores, and each core takes from its
+// own, so that cores do not contend for one keystore's index.
 template <class T>
 class StockOf final : public Stock {
  public:
@@ -97,7 +103,7 @@ class StockOf final : public Stock {
     return std::unique_ptr<Stock>{new StockOf{capacity}};
   }
 
-  // Any thread. `is_due` says that a round is due.
+  // Any thread. Sets `is_due` if a round of refilling should begin.
   [[nodiscard]] Once<T> take(bool& is_due) noexcept {
     const auto core = static_cast<std::size_t>(::sched_getcpu());
     Once<T> entry = at(core).take_fresh();
@@ -125,16 +131,17 @@ class StockOf final : public Stock {
   static constexpr std::uint32_t smallest_store = 512;  // so that a round is worth its launch
   static constexpr std::uint32_t most_stores = 16;
 
-  // An old snapshot of the process, or one read of its memory, must not open connections that are
-  // made long after. This is a little under a minute, as the clocks are coarse.
+  // Entries expire, so that an old snapshot of the process, or one read of its memory, cannot
+  // reveal the keys of connections that are made long after. The clocks are coarse, so this keeps
+  // it under a minute.
   static constexpr std::uint32_t lifetime_seconds = 55;
 
   struct Store : Keystore<T> {
     using Keystore<T>::Keystore;
     using Keystore<T>::put;
 
-    // The clocks are read after the claim, so that a refill which has just landed is not taken for
-    // one from the future.
+    // The clocks are read after the entry is claimed. Read before, they could be older than an
+    // entry that has just been stored, which would then be discarded as coming from the future.
     Once<T> take_fresh() noexcept {
       return this->take_first(
           [](Timestamp made) { return made.is_within(lifetime_seconds, Timestamp::now()); });
@@ -143,8 +150,8 @@ class StockOf final : public Stock {
     alignas(cache_line) std::mutex filler;
   };
 
-  // A store that cannot be filled would be is_due for ever. So if one gets less locked memory than
-  // it needs, all are made anew for half of the stock.
+  // A keystore that got less locked memory than it asked for could never be filled, and would begin
+  // rounds for ever. So all of them are then made again, for half of the capacity.
   explicit StockOf(std::uint32_t capacity) {
     while (!make_stores(capacity)) capacity /= 2;
     capacity_ = capacity;
@@ -161,7 +168,7 @@ class StockOf final : public Stock {
     return true;
   }
 
-  // Their number is a power of two.
+  // The number of keystores is a power of two.
   [[nodiscard]] Store& at(std::size_t position) const noexcept {
     return *stores_[position & (stores_.size() - 1)];
   }

@@ -8,13 +8,16 @@
 
 namespace gbp::detail {
 
-// How waiting requests are shared among workers. With small records, one worker keeps up until
-// hundreds wait, and takes them all. Records of a kilobyte cost a worker more time than they cost
-// the device, so several workers share a burst of them, and under load the driver's calls are what
-// must be saved.
+// Decides how waiting requests are split among workers.
+//
+// With small records, one worker keeps up until hundreds of requests wait, so it takes them all.
+// Records of a kilobyte or more take a worker longer to pack than they take the device to compute,
+// so several workers split a burst of them. Under steady load such batches are kept large, because
+// the calls into the driver are then the limit.
 class WorkSplitPolicy {
  public:
-  // The lead's many streams keep small batches from waiting. A helper's batches are large.
+  // The batches that a secondary worker may have in flight. The primary worker has more, so that
+  // its small batches need not wait, but a secondary worker only runs large ones.
   static constexpr unsigned secondary_streams = 2;
 
   WorkSplitPolicy(RecordSizes sizes, Priority priority, std::size_t max_batch,
@@ -36,21 +39,23 @@ class WorkSplitPolicy {
   // This many waiting requests are worth another worker.
   [[nodiscard]] std::size_t wake_threshold() const noexcept { return wake_threshold_; }
 
-  // The most that a worker takes for its next batch. Single requests arrive over time, and cutting
-  // up a backlog of them would add launches just when the workers are behind.
+  // The most requests that a worker takes for its next batch. A backlog of single requests is not
+  // cut finely, as that would add launches just when the workers are behind.
   [[nodiscard]] std::size_t batch_limit(std::size_t singles, std::size_t in_spans) const noexcept {
     const std::size_t least = in_spans == 0 ? std::max(share_, small_threshold) : share_;
     return std::min(std::max((singles + in_spans) / workers_, least), max_batch_);
   }
 
-  // Whether a worker that finds this much waiting wakes the next. A whole-span call of large
-  // records has woken all that it needs, and one more would take milliseconds to open a channel.
+  // Whether a worker that finds this much waiting should wake the next worker. A whole-span call of
+  // large records does not count: it has already woken all the workers that it needs, and one more
+  // would take milliseconds to open a channel.
   [[nodiscard]] bool needs_another_worker(std::size_t singles,
                                           std::size_t in_spans) const noexcept {
     return singles + (is_large_ ? 0 : in_spans) >= wake_threshold_;
   }
 
-  // Whether the lead should keep to a helper's streams, while its helpers have `batches` in flight.
+  // Whether the secondary workers, with this many `batches` in flight, keep the device so busy that
+  // the primary worker too should use only `secondary_streams`.
   [[nodiscard]] bool is_saturated(std::size_t batches) const noexcept {
     return is_large_ && batches >= workers_;
   }

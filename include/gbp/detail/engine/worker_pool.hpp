@@ -42,8 +42,8 @@ class Task {
   bool is_detached_ = false;  // guarded by the mutex of its WorkerPool
 };
 
-// Worker 0 leads, and the others help under load. Each starts when it is first woken, and all end
-// with the last user of the pool.
+// Threads that each call step() on every attached task, and sleep until the earliest time that one
+// asks for. A thread starts when it is first woken, and all end with the last user of the pool.
 class WorkerPool {
  public:
   static constexpr unsigned limit = 16;
@@ -62,8 +62,9 @@ class WorkerPool {
     }
   }
 
-  // Slow operations have a pool of their own, so that no other waits while they pack a batch or
-  // test a channel. So have long requests, whose packing takes longer still.
+  // A process has one pool of each kind. Slow operations have their own, so that quick ones do not
+  // wait while a worker packs a slow batch or tests its channel. Long requests take longer still to
+  // pack. The pool for deadlines has one thread, which runs the watchdogs.
   enum class PoolKind : std::uint8_t {
     quick_operations,
     slow_operations,
@@ -141,7 +142,7 @@ class WorkerPool {
     Thread thread;
   };
 
-  // A list is never changed, so a worker takes up a new one without allocating.
+  // A list of tasks is replaced and never changed, so a worker can switch to it without allocating.
   using Tasks = std::vector<std::shared_ptr<Task>>;
 
   // Replaces the list by its attached tasks and `added`, which may be null. Returns the old list.
@@ -173,7 +174,7 @@ class WorkerPool {
 
   void work(unsigned index) {
     is_worker_ = true;
-    ::prctl(PR_SET_TIMERSLACK, 1000UL);  // nanoseconds; the default 50 us is a fifth of a batch
+    ::prctl(PR_SET_TIMERSLACK, 1000UL);  // nanoseconds; the default of 50 us would delay every poll
     std::shared_ptr<const Tasks> tasks;
     std::uint64_t version = 0;
     while (!stopping_) {

@@ -55,14 +55,15 @@ struct CounterFormat {
     std::array<Stripe, stripes> stripe;
     Histogram batch_items;
     Histogram batch_microseconds;
-    // The stock's level at its last refill plus all that was taken until then, or zero before the
-    // first. So a taker has only to count itself.
+    // The stock's level at its last refill, plus all entries that had been taken by then; zero
+    // before the first refill. The present level is this less all that have been taken, so a taker
+    // need not update it.
     std::uint64_t stocked;
     std::uint64_t health;
   };
 };
 
-// Any word of a page may be changing.
+// Every access to a page goes through this, because other threads may be counting.
 inline std::atomic_ref<std::uint64_t> word(std::uint64_t& place) noexcept {
   return std::atomic_ref{place};
 }
@@ -92,7 +93,7 @@ class CounterPage {
   [[nodiscard]] CounterFormat::Row& row(std::size_t operation) const noexcept {
     return reinterpret_cast<CounterFormat::Row*>(names() + operations_)[operation];
   }
-  // The calling core's.
+  // The stripe of the core that this thread is on.
   [[nodiscard]] CounterFormat::Stripe& stripe(std::size_t operation) const noexcept {
     return row(operation).stripe[static_cast<unsigned>(::sched_getcpu()) % CounterFormat::stripes];
   }

@@ -36,7 +36,7 @@ inline std::int64_t own_pid(const std::filesystem::path& process, std::int64_t o
   return our_view;
 }
 
-inline bool is_plain(const CounterFormat::Name& name) {
+inline bool is_valid_name(const CounterFormat::Name& name) {
   return name.front() != '\0' && name.back() == '\0' &&
          std::string_view{name.data()}.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") ==
              std::string_view::npos;
@@ -60,7 +60,8 @@ inline Descriptor open_memory_file(const std::filesystem::path& link) {
   std::error_code error;
   struct stat about{};
   struct statfs file_system{};
-  // The name comes first, as a file system in user space need never answer the other two.
+  // The name is checked first, because a file system in user space could make the other two calls
+  // hang.
   if (!std::filesystem::read_symlink(own_link, error).native().starts_with("/memfd:") ||
       ::fstatfs(place.get(), &file_system) != 0 || file_system.f_type != TMPFS_MAGIC ||
       ::fstat(place.get(), &about) != 0 || !S_ISREG(about.st_mode)) {
@@ -69,7 +70,7 @@ inline Descriptor open_memory_file(const std::filesystem::path& link) {
   return Descriptor{::open(own_link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
 }
 
-// Nothing unless it is a whole page of that process.
+// Empty unless the file is a complete page that the process `pid` made.
 inline std::optional<CounterCopy> read_counter_page(int file, std::int64_t pid) {
   off_t offset = 0;
   const auto read = [&]<class Record>(Record* records, std::size_t count) {
@@ -86,7 +87,7 @@ inline std::optional<CounterCopy> read_counter_page(int file, std::int64_t pid) 
                    std::vector<CounterFormat::Row>(header.operations)};
   const bool whole = read(copy.names.data(), copy.names.size()) &&
                      read(copy.rows.data(), copy.rows.size()) &&
-                     std::ranges::all_of(copy.names, &is_plain);
+                     std::ranges::all_of(copy.names, &is_valid_name);
   return whole ? std::optional{std::move(copy)} : std::nullopt;
 }
 

@@ -44,7 +44,7 @@ inline void log_to_stderr(LogLine line) noexcept {
   ::sigtimedwait(&raised, nullptr, &no_wait);
 }
 
-// The provider has a copy of its own, which it sets, as standard error is not its to use.
+// Where lines go. The provider replaces it, because standard error belongs to the host program.
 inline constinit std::atomic<LogSink> log_sink{&log_to_stderr};
 
 // Logs "gbp: " and the parts as one line, without locking, allocating or changing errno.
@@ -57,7 +57,7 @@ void log_line(const Parts&... parts) noexcept {
   errno = error;
 }
 
-// For a misuse that would otherwise hang or corrupt memory.
+// Aborts the program, for a misuse that would otherwise hang or corrupt memory.
 [[noreturn]] inline void die(std::string_view why) noexcept {
   log_line(why);
   std::abort();

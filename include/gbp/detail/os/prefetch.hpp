@@ -7,11 +7,11 @@
 
 namespace gbp::detail {
 
-// The base of a callback with a `prefetch()`. See Slot::prefetch_ending.
+// The base of a callback with a `prefetch()`. See Slot::prefetch_callback_target.
 struct Prefetches {};
 
-// How many objects ahead a loop fetches. With ML-KEM's records, fetching all of the next but one
-// takes a tenth less time on a Xeon than fetching the front of the eighth.
+// How many objects ahead a loop prefetches. Large objects use a short distance: with ML-KEM's
+// records, that takes a tenth less time on a Xeon.
 template <class T>
 inline constexpr std::size_t prefetch_distance = sizeof(T) <= 16 * cache_line ? 8 : 2;
 inline constexpr std::size_t longest_prefetch = 21 * cache_line;

@@ -26,7 +26,9 @@ T& publish_once(std::atomic<T*>& place, Make make) {
              : *existing;
 }
 
-// Numbers the processes along a chain of forks.
+// Gives each process a number that none of its ancestors has. The number lies in a page that the
+// kernel zeroes in a forked child, so reading it needs no system call. Without such pages, the pid
+// serves.
 class ForkMarker {
  public:
   [[nodiscard]] std::uint64_t number() noexcept {
@@ -43,7 +45,7 @@ class ForkMarker {
   std::atomic<std::uint64_t> highest_{0};
 };
 
-// Remembers which process made it.
+// Remembers which process made it, so that an object can tell that it was inherited through fork.
 class ProcessTag {
  public:
   // Matches no process.

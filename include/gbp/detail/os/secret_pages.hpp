@@ -13,7 +13,7 @@ namespace gbp::detail {
 
 inline constexpr std::size_t cache_line = 64;
 
-// To a unit that is a power of two.
+// `unit` must be a power of two.
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
   return (size + unit - 1) & ~(unit - 1);
 }
@@ -45,9 +45,10 @@ class SecretPages {
     if (data_ != nullptr) ::munmap(data_, size_);
   }
 
-  // Keeps the memory out of swap. False unless that leaves the program half of what it may lock
-  // (RLIMIT_MEMLOCK), or 32 MiB. A mapping that has no pages stands in for that half, so that the
-  // kernel does the counting, and knows whether the limit binds this process.
+  // Locks the memory, to keep it out of swap. It refuses unless the program could afterwards still
+  // lock half of its limit (RLIMIT_MEMLOCK), or 32 MiB if that is less. To find out, it briefly
+  // locks an empty mapping of that size: only the kernel knows how much is locked already, and
+  // whether the limit applies to this process.
   [[nodiscard]] bool lock() const noexcept {
     rlimit limit{};
     ::getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -60,7 +61,8 @@ class SecretPages {
     return is_locked;
   }
 
-  // Frees the memory, but keeps its addresses from ever being used again.
+  // Frees the memory, but keeps its addresses from being used again. This is for memory that a
+  // driver may still have registered.
   void retire() noexcept {
     constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
     // NOLINTNEXTLINE(bugprone-unused-return-value): if it fails, the memory stays too

@@ -17,7 +17,8 @@ class Timestamp {
     return stamp;
   }
 
-  // Whether both clocks say so. The differences are unsigned, so a moment in the future is not.
+  // Whether `later` is less than `seconds` after this, by both clocks. The differences are
+  // unsigned, so it is also false if `later` is earlier.
   [[nodiscard]] bool is_within(std::uint32_t seconds, Timestamp later) const noexcept {
     return later.wall_ - wall_ < seconds && later.monotonic_ - monotonic_ < seconds;
   }

@@ -8,7 +8,8 @@
 
 namespace gbp::detail {
 
-// AddressSanitizer's guard zones would leave gaps in the wipe.
+// Zeroes `Depth` bytes below the caller's frame. It is exempt from AddressSanitizer, whose guard
+// zones would leave gaps in the wipe.
 template <std::size_t Depth>
 #if __has_attribute(zero_call_used_regs) && defined(__x86_64__)
 __attribute__((zero_call_used_regs("all")))

@@ -13,7 +13,8 @@ template <class Response>
 class BlockingResult {
  public:
   struct Callback {
-    // The caller may submit again the moment it wakes, and has no ticket that needs the slot.
+    // The slot is released before this runs. Otherwise the caller could wake, submit again, and
+    // find that its previous request still counts as in flight.
     static constexpr bool runs_after_release = true;
     BlockingResult* place;
 

@@ -1,5 +1,5 @@
-// The part of a request that does not depend on its operation: who ends it, and whether it is
-// wanted.
+// The part of a request that does not depend on its operation: the state machine that lets a
+// worker, the watchdog and Ticket::abandon race to end it, with exactly one winner.
 #pragma once
 
 #include <atomic>
@@ -22,7 +22,8 @@ enum class Abandoned : std::uint8_t {
 
 namespace gbp::detail {
 
-// Marks, while it lives, that this thread is running user code on behalf of `subject`.
+// While it lives, this thread may be running a user's callback on behalf of `subject`, an engine or
+// a CompletionQueue. Calls that would deadlock inside a callback check for it.
 class CallbackScope {
  public:
   explicit CallbackScope(const void* subject) noexcept : subject_{subject}, outer_{innermost_} {
@@ -50,20 +51,22 @@ class CallbackScope {
 
 class CompletionQueueImpl;
 
-// A use of a Completion goes from `waiting` to `running` or `abandoned`, whichever side is first,
-// and then to `idle`. One that misses its deadline is `expiring` while its callback is told so, and
-// `abandoned` after. The state word holds the use's number too, so that nobody who comes late can
-// hit the next.
+// A slot is used for one request after another, and each such use has a number.
+//
+// A use starts as `waiting`. It becomes `running` if the worker comes first to run the callback, or
+// `abandoned` if Ticket::abandon does, and `idle` once the worker is done with it. If it misses its
+// deadline, it is `expiring` while its callback is told so, and `abandoned` after that. The state
+// word also holds the number of the use, so that a stale ticket cannot affect the next request.
 class Completion {
  public:
   enum class Ending : std::uint8_t {
-    deliver,  // run the callback, call ended(), and give the slot back
+    deliver,  // run the callback, call ended(), and release the slot
     discard,  // the same without running it
     expire,   // only run it, with `timed_out`, as a worker may be using the rest of the slot
   };
   using End = void (*)(Completion&, Ending, DeferredCounter& released) noexcept;
 
-  // Submitter, before it publishes the request. Returns the number that abandon() takes.
+  // The submitter calls this before it queues the request. Returns the number of this use.
   std::uint64_t begin(End how, CompletionQueueImpl* destination) noexcept {
     end_ = how;
     queue = destination;
@@ -73,7 +76,8 @@ class Completion {
     return marked;
   }
 
-  // Whoever holds the request, exactly once.
+  // Runs or discards the callback, and releases the slot. Whoever took the request from the queue
+  // calls this exactly once.
   void end(DeferredCounter& released) noexcept {
     const std::uint64_t use = state_.load(std::memory_order_relaxed) & ~phases;
     std::uint64_t seen = use | waiting;
@@ -114,7 +118,8 @@ class Completion {
     return state_.load(std::memory_order_relaxed) == (use | waiting);
   }
 
-  // Any thread. The present use, if expire() could end it: a queue's is for its owner to end.
+  // Any thread. The number of the present use, if expire() could end it. A request for a
+  // CompletionQueue cannot expire, because its callback may only run inside drain().
   [[nodiscard]] std::optional<std::uint64_t> waiting_use() const noexcept {
     const std::uint64_t state = state_.load(std::memory_order_acquire);
     if ((state & (phases | for_queue)) != waiting) return std::nullopt;
@@ -133,8 +138,8 @@ class Completion {
     return (state_.load(std::memory_order_relaxed) & phases) == abandoned;
   }
 
-  CompletionQueueImpl* queue = nullptr;  // where to end it; null for the thread that finishes it
-  Completion* next = nullptr;            // its neighbour there
+  CompletionQueueImpl* queue = nullptr;  // where its callback runs; null means on the worker
+  Completion* next = nullptr;            // the next in that queue
 
  private:
   static constexpr std::uint64_t idle = 0, waiting = 1, running = 2, abandoned = 3, expiring = 4;

@@ -22,7 +22,8 @@
 
 namespace gbp::detail {
 
-// Finished requests on their way to an event loop. Workers post a list of them under one lock.
+// The inside of a CompletionQueue: finished requests on their way to an event loop. A worker posts
+// a whole list of them at once, so that it takes the lock once.
 class CompletionQueueImpl {
  public:
   struct List {
@@ -62,10 +63,11 @@ class CompletionQueueImpl {
 
   [[nodiscard]] int fd() const noexcept { return event_.get(); }
 
-  // Announces a request that will be posted.
+  // Counts a request that will be posted, so that the destructor can wait for it.
   void expect() noexcept { expected_.fetch_add(1, std::memory_order_relaxed); }
 
-  // `memory` owns the requests, and is held until they have ended. Requires a list of at least one.
+  // Requires a list of at least one. `memory` owns the requests, and is kept alive until they have
+  // ended, as their dispatcher may be destroyed first.
   void post(const List& list, const std::shared_ptr<const void>& memory) noexcept {
     const std::lock_guard lock{mutex_};  // held throughout: the destructor may be waiting for this
     if (posted_.count == 0) {
@@ -89,7 +91,7 @@ class CompletionQueueImpl {
     }
     const CallbackScope inside{this};
     std::size_t ended = 0;
-    // If a callback forks, the rest are the parent's.
+    // If a callback forks, the child stops here and leaves the other requests to the parent.
     for (Completion* request = list.first; request != nullptr && process_.is_current(); ++ended) {
       std::exchange(request, request->next)->end();
     }
@@ -107,7 +109,8 @@ class CompletionQueueImpl {
   // hold() allocates only for more dispatchers than this, or if drains overlap.
   static constexpr std::size_t usual_owners = 64;
 
-  // The requests must still end if the list cannot grow, so their memory is then never freed.
+  // If the list of owners cannot grow, the requests must still end. So a reference to their memory
+  // is leaked instead, and that memory is never freed.
   void hold(const std::shared_ptr<const void>& memory) noexcept try {
     memory_.push_back(memory);
   } catch (const std::bad_alloc&) {
@@ -122,7 +125,7 @@ class CompletionQueueImpl {
   std::condition_variable arrival_;
   List posted_;
   Owners memory_;
-  Owners spare_;  // empty, and takes turns with memory_
+  Owners spare_;  // empty; swapped with memory_, so that drain() need not allocate
 };
 
 }  // namespace gbp::detail

@@ -6,7 +6,7 @@
 namespace gbp::detail {
 
 // Saves up increments of a shared counter, so that a run of them moves its cache line once. The
-// counter must outlive the tally.
+// counter must outlive this object.
 class DeferredCounter {
  public:
   DeferredCounter() = default;

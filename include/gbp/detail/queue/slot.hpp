@@ -16,18 +16,18 @@
 
 namespace gbp::detail {
 
-// One request in flight, as the queues see it.
+// One request in flight, without its operation's types.
 struct Slot : Completion {
   UntypedPool* pool = nullptr;
   UntypedPool::Id id;
   Status status = Status::pending;
   std::uint8_t ticks_waited = 0;  // these two are the watchdog's
   std::uint32_t watched_use = 0;
-  // Null, or starts fetching what the callback will write. That may have been freed, if the request
-  // was abandoned, so it reads nothing but the callback.
+  // Null, or prefetches the memory that the callback will write. If the request was abandoned, that
+  // memory may have been freed, so this must not read through any pointer in the callback.
   void (*prefetch_callback_target)(const Slot&) noexcept = nullptr;
 
-  // How often the watchdog has now seen this use.
+  // Returns at how many ticks the watchdog has now seen this use of the slot.
   unsigned count_tick(std::uint64_t use) noexcept {
     const auto low = static_cast<std::uint32_t>(use);
     if (std::exchange(watched_use, low) != low) ticks_waited = 0;
@@ -35,19 +35,19 @@ struct Slot : Completion {
   }
 };
 
-// The whole of it. It owns its input, its output and its callback, so its submitter may go away.
+// A Slot with its request, response and callback. It owns all three, so its submitter may go away.
 template <class Op>
 struct alignas(cache_line) SlotFor : Slot {
   using Request = typename Op::Request;
   using Response = typename Op::Response;
 
-  // What a submitter writes comes first, where it is prefetched.
+  // Only the front of a slot is prefetched, so what a submitter writes comes first.
   alignas(void*) std::array<std::byte, 4 * sizeof(void*)> callback_storage{};
   [[no_unique_address]] Request request{};
   Response response{};
 
-  // Stores the callback, and returns what ends the request with it. A callback of up to four
-  // pointers needs no allocation.
+  // Returns the function that ends the request with this callback. One of up to four pointers needs
+  // no allocation.
   template <class Callback>
   End store_callback(Callback&& callback) {
     using F = std::decay_t<Callback>;
@@ -103,7 +103,7 @@ struct alignas(cache_line) SlotFor : Slot {
         std::destroy_at(callback);
         if (wanted) moved(slot.take_result());
       }
-      if (slot.pool == nullptr) return;  // this is that child
+      if (slot.pool == nullptr) return;  // the callback forked, and this is the child
       slot.ended();
       slot.release(released);
     }

@@ -1,4 +1,4 @@
-// How whole-span calls reach the workers, which share each one out in parts.
+// How whole-span calls (Dispatcher::run) reach the workers, each of which takes a part at a time.
 #pragma once
 
 #include <algorithm>
@@ -16,12 +16,12 @@
 
 namespace gbp::detail {
 
-// Lives on its caller's stack.
+// One such call. It lives on its caller's stack.
 struct SpanCall {
   const void* requests;  // the operation's, one for each status
   void* responses;       // likewise
   std::span<Status> statuses;
-  const std::vector<std::size_t>* chosen = nullptr;  // the items that are meant; null for all
+  const std::vector<std::size_t>* chosen = nullptr;  // which items to run; null for all
   std::size_t claimed = 0;                           // both counts change under the queue's mutex
   std::atomic<std::size_t> finished{0};
 
@@ -82,8 +82,9 @@ class SpanQueue {
   }
 
  private:
-  // Waking a thread that has slept this long takes 65 us on a Xeon in a virtual machine. On an
-  // H200, 256 hybrid encapsulations take 0.28 ms with this, and 0.30 with a spin of 250 us.
+  // The caller spins for this long before it sleeps, because waking it takes 65 us on a Xeon in a
+  // virtual machine. On an H200, 256 hybrid encapsulations take 0.28 ms with this value, and 0.30
+  // ms with 250 us.
   static constexpr std::chrono::microseconds spin_time{600};
 
   std::mutex mutex_;

@@ -35,7 +35,7 @@ class Producer {
     return slot;
   }
 
-  // Marks, while it lives, that the owner is inside a submit.
+  // While it lives, the owner is inside a submit: see SubmissionQueues::wait_for_submitters.
   class Submitting {
    public:
     explicit Submitting(Producer& producer) noexcept
@@ -58,19 +58,19 @@ class Producer {
   // Owner only.
   void push(Slot& slot) noexcept {
     static_cast<void>(ring_.push(&slot));  // the ring has a cell for every slot
-    // Sequentially consistent: either a worker sees this count, or we see that it asked to be
-    // woken.
+    // This store is sequentially consistent, as are the accesses to EngineState::primary_is_idle.
+    // So either the worker sees the new count, or the submitter then sees the flag and wakes it.
     pushed_.store(pushed_.load(std::memory_order_relaxed) + 1);
   }
 
-  // A worker may take a request between the two steps of push(), so the counts can cross.
+  // A worker may pop a request between the two steps of push(), so the difference can be negative.
   [[nodiscard]] std::size_t waiting() const noexcept {
     const std::int64_t popped = popped_.load();
     return static_cast<std::size_t>(std::max<std::int64_t>(pushed_.load() - popped, 0));
   }
 
-  // Any thread; they take turns as the ring's consumer. Appends at most `room` requests, within the
-  // vector's capacity.
+  // Any thread: a lock makes one at a time the ring's consumer. Appends at most `room` requests,
+  // for which the vector must have the capacity.
   void pop_into(std::vector<Slot*>& slots, std::size_t room) noexcept {
     if (waiting() == 0) return;
     const std::lock_guard lock{consumer_};

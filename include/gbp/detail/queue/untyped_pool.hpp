@@ -59,9 +59,9 @@ class UntypedPool {
   }
 
   [[nodiscard]] std::optional<Id> acquire() {
-    if (crowded()) {
+    if (is_nearly_full()) {
       seen_released_ = released_.load(std::memory_order_acquire);  // pairs with release()
-      if (crowded() && size() < cap_) grow();
+      if (is_nearly_full() && size() < cap_) grow();
       if (acquired_ - seen_released_ == size()) return std::nullopt;
     }
     for (;;) {
@@ -90,11 +90,12 @@ class UntypedPool {
     return release(id, alone);
   }
 
-  // The same for one of many: the object may count as in use until the tally ends.
-  bool release(Id id, DeferredCounter& tally) noexcept {
+  // The same for one of many releases. The object may count as in use until `released` is
+  // destroyed.
+  bool release(Id id, DeferredCounter& released) noexcept {
     if (address_of(id) == nullptr) return false;
     generation(id.index).store(id.generation + 1, std::memory_order_release);
-    tally.increment(released_);
+    released.increment(released_);
     return true;
   }
 
@@ -111,8 +112,9 @@ class UntypedPool {
   }
 
  private:
-  // A chunk begins with these. They lie apart from its objects, so that the walk disturbs none that
-  // is in use.
+  // A chunk begins with its objects' generations. They lie apart from the objects, so that
+  // searching for a free one does not pull in the cache lines of objects that other threads are
+  // using.
   using Generations = std::array<std::atomic<std::uint32_t>, chunk_size>;
   static_assert(sizeof(Generations) % cache_line == 0);
 
@@ -126,15 +128,15 @@ class UntypedPool {
     return chunk(index) + objects_offset_ + index % chunk_size * type_.size;
   }
 
-  // Growing at three quarters keeps the walk short.
-  [[nodiscard]] bool crowded() const noexcept {
+  // The pool grows when it is three quarters full, which keeps the search for a free object short.
+  [[nodiscard]] bool is_nearly_full() const noexcept {
     return acquired_ - seen_released_ >= size() - size() / 4;
   }
 
   void grow() {
     const std::uint32_t first = size();
     const std::uint32_t count = std::min(chunk_size, cap_ - first);
-    // All generations are zero.
+    // New pages are zero, so every generation starts out even, which means free.
     chunks_[first / chunk_size] = SecretPages{objects_offset_ + chunk_size * type_.size};
     type_.construct(object(first), count);
     size_.store(first + count, std::memory_order_release);  // publishes the chunk

@@ -1,5 +1,6 @@
-// Whether a thread gets more done by offloading. No queue can tell: a thread that computes inline
-// never has one, and only the thread's owner knows whether it has other work. So it is tried.
+// Measures whether a thread gets more done by offloading than by computing inline. No queue can
+// show that: a thread that computes inline never has one, and only the program knows whether the
+// thread has other work to do while it waits. So offloading is tried, and the two are compared.
 #pragma once
 
 #include <sys/resource.h>
@@ -14,7 +15,7 @@
 
 namespace gbp::detail {
 
-// The calling thread, as the kernel sees it.
+// Reads the calling thread's CPU time and context switches. Tests put a simulation in its place.
 struct ThreadMeter {
   struct Reading {
     Clock::duration on_cpu{};
@@ -32,11 +33,13 @@ struct ThreadMeter {
   }
 };
 
-// Time passes in epochs, and an epoch's rate is the nominal cost of its requests over its length.
-// A thread that was busy for two epochs inline tries offloading, and goes on for as long as it
-// stays ahead of its inline rate. A trial that fails is not repeated until its loss is a hundredth
-// of the time since. A thread whose requests come in bursts is behind its rate between them, on
-// either path, so a trial may fall behind by twice the lull that was seen inline.
+// Time is cut into epochs of 10 ms. An epoch's rate is the nominal CPU cost of its requests,
+// divided by its length. A thread that was busy for two epochs inline starts a trial of offloading.
+// Its credit is the time that the trial has saved, compared with the inline rate.
+//
+// The trial goes on until the credit is too far below zero. A gap between bursts of requests lowers
+// the rate on either path, so that limit allows for twice the longest gap that was recently seen
+// inline. After a trial that lost time, the next one waits a hundred times as long as was lost.
 template <class Meter>
 class OffloadEstimator {
  public:
@@ -49,12 +52,11 @@ class OffloadEstimator {
     return offloading_;
   }
 
-  // What that last said.
+  // What offloads() last returned.
   [[nodiscard]] bool is_offloading() const noexcept { return offloading_; }
 
-  // Call for every one that was, with how spare_work_threshold `others` were in flight. If that
-  // keeps being none, the thread only waits, and the trial need not last an epoch. Many show work
-  // to spare, as below.
+  // Call for every request that was offloaded, with how many `others` were in flight. If that keeps
+  // being none, the thread only waits for each answer, and the trial ends early.
   void sent(std::size_t others) noexcept {
     sent_any_ = true;
     had_spare_work_ = had_spare_work_ || others >= spare_work_threshold;
@@ -65,9 +67,10 @@ class OffloadEstimator {
     begin_epoch(latest_, Meter::read());
   }
 
-  // Call for every one that the back end had no room for. A thread with work to spare loses next to
-  // nothing by a trial, so a large loss was a stall, such as the kernel's enlarging the table of
-  // descriptors, and must not keep the thread inline for long.
+  // Call for every request that the back end had no room for. It shows that the thread has work to
+  // spare, as many requests in flight do too. Such a thread loses almost nothing by a trial. If it
+  // does lose much, the cause was a stall, such as the kernel enlarging the table of descriptors,
+  // and that must not keep the thread inline for long.
   void overflowed() noexcept { had_spare_work_ = true; }
 
  private:
@@ -77,7 +80,7 @@ class OffloadEstimator {
   static constexpr Clock::duration epoch = std::chrono::milliseconds{10};
   static constexpr double margin = 1.03;       // what offloading must gain, to be worth its risks
   static constexpr double least_rate = 0.05;   // below this, there is nothing to gain
-  static constexpr double certain_rate = 2.5;  // above this, no core keeps up
+  static constexpr double certain_rate = 2.5;  // above this, no core could match it inline
   static constexpr Seconds most_credit{0.020};
   static constexpr Seconds proving_credit{0.005};
   static constexpr Seconds most_loss{0.001};
@@ -93,8 +96,9 @@ class OffloadEstimator {
   void end_epoch(Clock::time_point now) noexcept {
     const Reading reading = Meter::read();
     const bool busy = requests_ != 0 && was_busy(reading, now);
-    // A long spell of other work says nothing about either way, unless there is little else.
-    // After a lone request, it may have been a wait for that.
+    // An epoch that was mostly other work says nothing about either path, so it is skipped, unless
+    // that keeps happening. After a request that was alone in flight, the gap may have been the
+    // wait for that request, so it counts.
     const bool waited = offloading_ && solo_requests_ != 0;
     const bool skip = busy && !waited && now - latest_ > 2 * epoch && skipped_ < most_skipped;
     skipped_ = skip ? skipped_ + 1 : 0;
@@ -105,7 +109,8 @@ class OffloadEstimator {
     begin_epoch(now, reading);
   }
 
-  // A thread that shares its core is busy too, if it is put off the core but seldom leaves it.
+  // A thread is busy if it was on a core for four fifths of the epoch. One that shares its core is
+  // also busy if it was preempted and seldom slept.
   [[nodiscard]] bool was_busy(const Reading& reading, Clock::time_point now) const noexcept {
     return 5 * (reading.on_cpu - at_start_.on_cpu) >= 4 * (now - start_) ||
            (reading.preemptions != at_start_.preemptions &&
@@ -116,7 +121,8 @@ class OffloadEstimator {
     const double rate = rate_until(now);
     busy_epochs_ = busy && rate >= least_rate ? busy_epochs_ + 1 : 0;
     if (busy_epochs_ == 0) return;
-    // It leans to the best epochs, so that a disturbed one cannot make offloading look good.
+    // The estimate rises at once and falls slowly, so that one disturbed epoch cannot make
+    // offloading look good.
     inline_rate_ = std::max(rate, (3 * inline_rate_ + rate) / 4);
     const Seconds behind = Seconds{now - start_} * (1 - rate / inline_rate_);
     idle_gap_ = std::min(std::max(0.9 * idle_gap_, behind), longest_idle_gap);
@@ -142,7 +148,7 @@ class OffloadEstimator {
       const Seconds doubled = std::clamp(2 * wait_, shortest_wait, longest_idle_wait);
       wait_ = std::clamp(-100 * credit_, doubled, had_spare_work_ ? 2 * doubled : longest_wait);
     } else {
-      wait_ = shortest_wait;  // the back end was not to be had
+      wait_ = shortest_wait;  // the back end was not ready, so the trial showed nothing
     }
     next_trial_ = now + std::chrono::duration_cast<Clock::duration>(wait_);
     offloading_ = false;

@@ -13,7 +13,7 @@ namespace gbp::detail {
 // take all of the thread's work and leave its core idle. As in TCP, the limit doubles with each
 // round of timely answers, and drops by a quarter when the oldest request is late.
 //
-// `Request` says whether it is_waiting().
+// `Request` is a Ticket, or anything else that has is_waiting().
 template <class Request>
 class Window {
  public:
@@ -63,7 +63,7 @@ class Window {
   std::vector<Sent> sent_;  // oldest first, from first_ on
   std::size_t first_ = 0;
   std::size_t limit_ = 8;
-  std::size_t peak_ = 0;  // a limit that is not used does not grow
+  std::size_t peak_ = 0;  // the most in flight; the limit grows to at most twice this
   Clock::time_point shrunk_ = at_once;
 };
 

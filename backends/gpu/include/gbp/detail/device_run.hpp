@@ -15,7 +15,7 @@
 
 namespace gbp::detail {
 
-// The kernels of a device-span call. The last two are null unless its records are assembled.
+// The kernels of a device-span call. The last two are null if the requests are the records.
 template <Runtime R>
 struct DeviceKernels {
   const GpuKernel<R>* main = nullptr;
@@ -26,7 +26,7 @@ struct DeviceKernels {
 // One device-span call: how it is cut into batches, which take turns in one workspace, and their
 // launches. The workspace holds, as far as they are needed,
 //
-//   order, prototype, key | messages, records, verdicts, scratch
+//   RecordJob, prototype, key | messages, records, request statuses, scratch
 //
 // of which the first three come from the host.
 template <Runtime R>
@@ -54,7 +54,7 @@ class DeviceRun {
       arena_ = claim(job.layout->key_bytes + batch_items_ * room);
       staged_ = arena_ + job.layout->key_bytes;
       records_ = claim(batch_items_ * sizes.in);
-      verdicts_ = claim(batch_items_);
+      request_statuses_ = claim(batch_items_);
     }
     scratch_ = claim(batch_items_ * sizes.scratch);
   }
@@ -75,7 +75,7 @@ class DeviceRun {
                            .first_status = static_cast<const Status*>(job_.statuses.at(0)),
                            .arena = reinterpret_cast<std::uint8_t*>(card + arena_),
                            .records = reinterpret_cast<std::uint32_t*>(card + records_),
-                           .verdicts = reinterpret_cast<Status*>(card + verdicts_)};
+                           .request_statuses = reinterpret_cast<Status*>(card + request_statuses_)};
     Status packed = Status::pending;
     with_stack_wipe([&] {
       BatchPacker packer{{.input_arena = reinterpret_cast<std::uint8_t*>(host + arena_)},
@@ -121,7 +121,7 @@ class DeviceRun {
 
   bool queue_batch(std::size_t first) noexcept {
     auto* const statuses = static_cast<Status*>(job_.statuses.at(first));
-    // A record of nothing still needs an address for each item.
+    // An empty record is never read, but the kernel still computes an address for it.
     const auto part_of = [&](const DeviceArray& array) {
       return array.item_size == 0 ? statuses : array.at(first);
     };
@@ -138,16 +138,16 @@ class DeviceRun {
         .output_bytes = static_cast<std::uint32_t>(job_.output.count)};
     if (!builds_records()) return launch(*kernels_.main, batch);
 
-    Batch around = batch;  // see RecordJob
-    around.scratch = std::exchange(around.out, statuses);
-    around.table = card_;
+    Batch helper_batch = batch;  // see RecordJob
+    helper_batch.scratch = std::exchange(helper_batch.out, statuses);
+    helper_batch.table = card_;
     batch.in = card_ + records_;
     if (records_ != arena_) {  // or else any slices are still the caller's
       batch.input_arena = reinterpret_cast<const std::uint8_t*>(card_ + arena_);
       batch.input_bytes = static_cast<std::uint32_t>(records_ - arena_);
     }
-    return launch(*kernels_.build_records, around) && launch(*kernels_.main, batch) &&
-           (!job_.layout->needs_finalizing() || launch(*kernels_.finalize, around));
+    return launch(*kernels_.build_records, helper_batch) && launch(*kernels_.main, batch) &&
+           (!job_.layout->needs_finalizing() || launch(*kernels_.finalize, helper_batch));
   }
 
   GpuDevice<R>& device_;
@@ -155,7 +155,8 @@ class DeviceRun {
   const DeviceJob& job_;
   const Shape shape_;
   std::size_t batch_items_ = 0;
-  std::size_t prototype_ = 0, arena_ = 0, records_ = 0, verdicts_ = 0, scratch_ = 0;  // offsets
+  std::size_t prototype_ = 0, arena_ = 0, records_ = 0, request_statuses_ = 0,
+              scratch_ = 0;  // offsets
   std::size_t staged_ = 0;
   std::size_t size_ = 0;
 

@@ -21,7 +21,9 @@ class Gpu;
 
 namespace gbp::detail {
 
-// Serves one dispatcher's device-span calls in one process, on its callers' threads.
+// Serves one dispatcher's device-span calls in one process, on its callers' threads. It keeps its
+// workspaces until close() where it can, because a driver waits for all work on the card before it
+// frees memory.
 //
 // Nothing is freed before close() if that can be helped, as a driver waits for the whole card
 // before it frees.
@@ -72,7 +74,7 @@ class DeviceSpanRunner<Gpu<R>> {
       why = call.queue(&lease->workspace);
       failed_midway = why != Status::ok;
     }
-    if (failed_midway) lease->workspace.scrub(job.stream);
+    if (failed_midway) lease->workspace.wipe_after_failure(job.stream);
 
     const std::lock_guard lock{mutex_};
     lease->is_taken = false;
@@ -153,7 +155,7 @@ class DeviceSpanRunner<Gpu<R>> {
     return nullptr;
   }
 
-  // For one more workspace, if need be by freeing one that is too small.
+  // Whether another workspace may be made. At the limit, it frees an idle one that is too small.
   bool make_room(std::size_t wanted) noexcept {
     if (leases_.size() < most_workspaces_) return true;
     const auto small = std::ranges::find_if(leases_, [&](WorkspaceLease& lease) {

@@ -21,13 +21,13 @@ class Workspace {
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() {  // requires that no call is using it
-    runtime_.destroy(own_);
+    runtime_.destroy(own_stream_);
     if (card_ != nullptr) runtime_.release(card_);
   }
 
   bool open(Status& why) noexcept {
-    return device_.check(runtime_.create(own_, Priority::foreground), why) && host_.pin(why) &&
-           device_.check(runtime_.allocate(size_, card_), why);
+    return device_.check(runtime_.create(own_stream_, Priority::foreground), why) &&
+           host_.pin(why) && device_.check(runtime_.allocate(size_, card_), why);
   }
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
@@ -35,33 +35,36 @@ class Workspace {
   [[nodiscard]] std::byte* staging() const noexcept { return host_.data(); }
 
   [[nodiscard]] bool is_in_use() noexcept {
-    return runtime_.reached(own_).status == Status::pending;
+    return runtime_.reached(own_stream_).status == Status::pending;
   }
 
-  // Fails on a stream that is being captured, whose marks cannot be polled. A graph must not have
-  // this memory, or a seed, to use again.
+  // Fails on a stream that is being captured into a graph, which shows in that its marker cannot be
+  // polled. Replaying the graph would reuse this memory, and the same random seed.
   bool begin(void* stream, Status& why) noexcept {
-    if (!device_.check(runtime_.mark({stream, own_.marker}), why)) return false;
-    const Outcome polled = runtime_.reached(own_);
+    if (!device_.check(runtime_.mark({stream, own_stream_.marker}), why)) return false;
+    const Outcome polled = runtime_.reached(own_stream_);
     if (polled.status != Status::pending && !device_.check(polled, why)) return false;
-    // New memory holds what the process last had there, which must not reach a record's padding.
+    // Newly allocated memory holds whatever the process last had there, which must not end up in a
+    // record's padding.
     return !std::exchange(is_new_, false) ||
            device_.check(runtime_.zero(card_, size_, {stream}), why);
   }
 
-  // Queues the wiping of so much of the block, and of the staging from its zeros.
+  // Queues the wiping of the `used` bytes on the card. The staging is wiped in stream order too, by
+  // downloading those zeros.
   bool end(void* stream, std::size_t used, std::size_t staged, Status& why) noexcept {
     return device_.check(runtime_.zero(card_, used, {stream}), why) &&
            (staged == 0 ||
             device_.check(runtime_.download(staging(), card_, staged, {stream}), why)) &&
-           device_.check(runtime_.mark({stream, own_.marker}), why);
+           device_.check(runtime_.mark({stream, own_stream_.marker}), why);
   }
 
   // After a call that was queued only in part. Waits for that part, and wipes what it can.
-  void scrub(void* stream) noexcept {
+  void wipe_after_failure(void* stream) noexcept {
     static_cast<void>(runtime_.synchronize({stream}));
     ct::wipe(staging(), host_.size());
-    if (runtime_.zero(card_, size_, own_)) static_cast<void>(runtime_.synchronize(own_));
+    if (runtime_.zero(card_, size_, own_stream_))
+      static_cast<void>(runtime_.synchronize(own_stream_));
   }
 
  private:
@@ -69,7 +72,7 @@ class Workspace {
   R& runtime_;
   const std::size_t size_;
   PinnedPages<R> host_;
-  Stream own_;
+  Stream own_stream_;
   void* card_ = nullptr;
   bool is_new_ = true;
 };
