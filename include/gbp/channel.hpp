@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <utility>
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/base/status.hpp"
@@ -77,6 +79,12 @@ class Channel {
   // False asks for the channel to be replaced. It may then be destroyed while a late batch runs:
   // it must not wait for that batch, and must itself wipe the staging afterwards.
   [[nodiscard]] virtual bool is_usable() const noexcept { return true; }
+
+  // Keeps `resource`, such as a share of a memory budget, until the channel has been destroyed.
+  void gbp_attach(std::shared_ptr<void> resource) noexcept { gbp_attached_ = std::move(resource); }
+
+ private:
+  std::shared_ptr<void> gbp_attached_;
 };
 
 }  // namespace gbp

@@ -58,7 +58,7 @@ class PrivateDescriptor {
 
   // -1 if there is none, or the program has closed it. It costs a system call.
   [[nodiscard]] int get() const noexcept {
-    return number_ >= 0 && FileId::of(number_) == id_ ? number_ : -1;
+    return number_ >= 0 && id_ && FileId::of(number_) == id_ ? number_ : -1;
   }
   explicit operator bool() const noexcept { return get() >= 0; }
 
