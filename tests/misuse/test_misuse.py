@@ -32,14 +32,19 @@ EXPECTED = {
     "DEVICE": "device spans need a dispatcher on one card",
 }
 
+OMITTED_FACTS = "WIRE ID LAYOUT FAMILY COST TUNING STOCK RANDOMNESS SECRETS".split()
+EXPECTED_OF_FACTS = {
+    "SAME_ID": "two operations have one wire id",
+    "NO_FACTS": "facts.* member|member .*facts",
+    **{f"NO_{fact}": "EveryFactIsRequired|= required" for fact in OMITTED_FACTS},
+}
 
-def compile_with(*flags):
+
+def compile_with(*flags, source="misuse.cpp"):
     includes = [f"-I{ROOT / folder}" for folder in ("include", "backends/host/include")]
     includes += [f"-idirafter{os.environ.get('GBP_TEST_BOOST', '/usr/include')}"]
     command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", *includes, *flags]
-    return subprocess.run(
-        [*command, HERE / "misuse.cpp"], capture_output=True, text=True, check=False
-    )
+    return subprocess.run([*command, HERE / source], capture_output=True, text=True, check=False)
 
 
 class MisuseTest(unittest.TestCase):
@@ -53,6 +58,15 @@ class MisuseTest(unittest.TestCase):
                 lines = compile_with(f"-DGBP_MISUSE_{case}").stderr.splitlines()
                 self.assertIn(sentence, next(line for line in lines if "error" in line))
                 self.assertLess(len(lines), 50, "\n".join(lines))
+
+    def test_a_served_operation_needs_every_fact_and_its_own_id(self):
+        result = compile_with(source="facts.cpp")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        for case, pattern in EXPECTED_OF_FACTS.items():
+            with self.subTest(case):
+                result = compile_with(f"-DGBP_MISUSE_{case}", source="facts.cpp")
+                self.assertNotEqual(result.returncode, 0)
+                self.assertRegex(result.stderr, pattern)
 
 
 if __name__ == "__main__":
