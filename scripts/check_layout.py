@@ -3,6 +3,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,7 +22,9 @@ LAYERS = {
     "cuda": "backends/cuda",
     "hip": "backends/hip",
     "multibuffer": "backends/multibuffer",
-    "support": "adapters/openssl_support",
+    "registry": "backends/registry",
+    "util": "adapters/openssl_util",
+    "loadgen": "adapters/openssl_loadgen",
     "provider": "adapters/openssl_provider",
     "gbpd": "apps/gbpd",
     "apps": "apps",
@@ -57,17 +60,20 @@ ALLOWED = {
     "cuda": CORE | {"gpu", "cuda toolkit"},
     "hip": CORE | {"gpu", "ops", "rocm"},
     "multibuffer": CORE | {"ops", "crypto", "crypto_mb"},
-    "support": PUBLIC | {"openssl"},
-    "provider": PUBLIC | {"support", "openssl"},
-    "apps": PUBLIC | {"support", "openssl", "cli11"},
-    "gbpd": PUBLIC | {"support", "cli11"},
-    "bench": PUBLIC | {"support", "openssl", "benchmark", "cuda toolkit", "crypto_mb"},
+    "registry": PUBLIC,
+    "util": {"openssl", "device-safe", "system"},
+    "loadgen": PUBLIC | {"util", "openssl"},
+    "provider": PUBLIC | {"registry", "util", "openssl"},
+    "apps": PUBLIC | {"registry", "util", "loadgen", "openssl", "cli11"},
+    "gbpd": PUBLIC | {"registry", "cli11"},
+    "bench": PUBLIC
+    | {"registry", "util", "loadgen", "openssl", "benchmark", "cuda toolkit", "crypto_mb"},
     "proxy": {"openssl", "device-safe", "system"},
     "examples": PUBLIC,
 }
 
 # gbpd is the other half of a back end. Of the library's users, only these see into `detail`.
-USERS = {"support", "provider", "apps", "bench", "examples"}
+USERS = {"util", "loadgen", "provider", "apps", "bench", "examples"}
 PLUMBING = {
     f"gbp/detail/os/{name}.hpp" for name in ("descriptor", "log", "prefetch", "process", "wiped")
 }
@@ -90,22 +96,45 @@ DETAILS = {
     },
 }
 
-# The folders inside a component, from the bottom up. Each may include those before it, and a file
-# beside the folders may include them all.
+
+def stacked(*folders: str) -> dict[str, set[str]]:
+    """Folders from the bottom up, each of which may include all those before it."""
+    return {folder: set(folders[:index]) for index, folder in enumerate(folders)}
+
+
+# For each component that is divided into folders: which other folders of it each may include. A
+# folder may always include the ones that hold it, and a file beside the folders may include all.
+BELOW_ENGINE = {"os", "batch", "cpu", "backend"}
+ARITHMETIC = {"util", "bn", "random", "hash"}
 FOLDERS = {
-    "adapters/openssl_provider": (
+    "include/gbp/detail": stacked("os", "batch", "cpu", "backend")
+    | {
+        "queue": {"os"},
+        "engine": BELOW_ENGINE | {"queue"},
+        "device_span": {"os", "batch"},
+        "conformance": BELOW_ENGINE,
+        "routing": {"os"},
+        "metrics": {"os"},
+    },
+    "include/gbp/crypto": stacked("util", "bn", "random", "hash")
+    | dict.fromkeys(("aes", "ec", "rsa", "lattice"), ARITHMETIC)
+    | {"hybrid": {"ec", "lattice"}},
+    "adapters/openssl_provider": stacked(
         *("config", "glue", "process", "async", "devices", "offload", "context", "keys"),
         "algorithms",
-    ),
-    "apps/gbpd": ("service", "client", "net"),
+    )
+    | {"algorithms/kem": {"algorithms/curve25519"}},  # a hybrid KEM has a curve's part
+    "apps/gbpd": stacked("service", "client", "net"),
 }
-# No algorithm includes another, except that a hybrid KEM has a curve's part.
-ALGORITHMS_THAT_USE_ANOTHER = {("kem", "curve25519")}
+# A back end runs batches, and never learns how they were gathered.
+BACK_ENDS = {"host", "kernels", "gpu", "daemon", "cuda", "hip", "multibuffer", "registry"}
+NOT_FOR_BACK_ENDS = re.compile(r"gbp/(detail/(engine|queue|routing)/|dispatcher\.hpp)")
+MOST_FILES_IN_A_FOLDER = 25
+PRODUCT = ("include", "backends", "adapters", "apps")
 
 # A rival of a built-in kernel is made of the same parts, and one header chooses the vendor.
 SEE_INSIDE = {
     *ROOT.glob("bench/tensor_*.cu*"),
-    *ROOT.glob("bench/fp64_*"),
     ROOT / "backends/gpu/include/gbp/gpu_kernel.cuh",
 }
 
@@ -127,15 +156,17 @@ def layer_of_header(header: str, includer: Path) -> str:
 
 
 def goes_against_folders(header: str, includer: Path) -> bool:
-    """Whether one file of a component includes another from a folder that is not below its own."""
-    for component, folders in FOLDERS.items():
+    """Whether one file of a component includes another from a folder that FOLDERS does not allow."""
+    for component, allowed in FOLDERS.items():
         top = ROOT / component
-        if not includer.is_relative_to(top) or not (top / header).is_file():
+        found = [f / header for f in (top, ROOT / "include") if (f / header).is_file()]
+        if not includer.is_relative_to(top) or not found or not found[0].is_relative_to(top):
             continue
-        own, other = includer.relative_to(top).parent.parts, Path(header).parent.parts
-        if not own or own == other or (own[-1], *other[1:]) in ALGORITHMS_THAT_USE_ANOTHER:
+        own, other = includer.relative_to(top).parent, found[0].relative_to(top).parent
+        if not own.parts or (other.parts and own.is_relative_to(other)):
             return False
-        return not other or folders.index(other[0]) >= folders.index(own[0])
+        usable = allowed.get(own.parts[0], set()) | allowed.get(str(own), set())
+        return not any(other.is_relative_to(folder) for folder in usable)
     return False
 
 
@@ -155,6 +186,14 @@ def complaints(path: Path) -> Iterator[str]:
             yield f"{place}: {own} may not include {header} (detail)"
         elif goes_against_folders(header, path):
             yield f"{place}: {path.parent.name} may not include {header} (not below it)"
+        elif own in BACK_ENDS and NOT_FOR_BACK_ENDS.match(header):
+            yield f"{place}: a back end may not include {header}"
+
+
+def crowded_folders(files: list[Path]) -> Iterator[str]:
+    for folder, count in Counter(path.parent.relative_to(ROOT) for path in files).items():
+        if folder.parts[0] in PRODUCT and count > MOST_FILES_IN_A_FOLDER:
+            yield f"{folder}: {count} files; divide it by job"
 
 
 def main() -> int:
@@ -162,7 +201,8 @@ def main() -> int:
     suffixes = {".hpp", ".cpp", ".cu", ".cuh"}
     files = sorted(p for top in tops for p in (ROOT / top).rglob("*") if p.suffix in suffixes)
     found = [complaint for path in files for complaint in complaints(path)]
-    print(*found, f"{len(files)} files checked, {len(found)} forbidden includes", sep="\n")
+    found += crowded_folders(files)
+    print(*found, f"{len(files)} files checked, {len(found)} problems", sep="\n")
     return 1 if found else 0
 
 
