@@ -4,6 +4,7 @@
 #include "confinement.hpp"
 
 #include <cuda.h>
+#include <cuda_runtime_api.h>
 
 #include <algorithm>
 #include <map>
@@ -25,7 +26,7 @@ bool call_driver(const char* name, auto... arguments) noexcept {
 }
 #define GBP_DRIVER(function, ...) call_driver<decltype(function)>(#function, __VA_ARGS__)
 
-// All of the card but about one multiprocessor in 32, or null.
+// Makes a green context with all of the card but about one multiprocessor in 32. Null on failure.
 CUgreenCtx make_partition(int index) noexcept {
   CUdevice device = 0;
   CUdevResource all{};
@@ -63,23 +64,30 @@ CUevent create_event_in(CUgreenCtx partition) noexcept {
 
 }  // namespace
 
-// No forked child comes here if its parent has, as it cannot start the driver.
-bool create_confined_stream(int priority, cudaStream_t& stream, cudaEvent_t& event) noexcept try {
+// The static lock is safe across fork: if the parent has been here, the child cannot start the
+// driver, and so never comes here.
+bool create_confined_stream(Stream& stream) noexcept try {
   static std::mutex mutex;
   static auto& partitions = *new std::map<int, CUgreenCtx>;  // they last as long as the process
   int index = 0;
-  if (cudaGetDevice(&index) != cudaSuccess) return false;
+  int lowest = 0;
+  int highest = 0;
+  if (cudaGetDevice(&index) != cudaSuccess ||
+      cudaDeviceGetStreamPriorityRange(&lowest, &highest) != cudaSuccess) {
+    return false;
+  }
 
   const std::lock_guard lock{mutex};
   CUgreenCtx& partition = partitions[index];
   if (partition == nullptr) partition = make_partition(index);
-  CUevent made = partition == nullptr ? nullptr : create_event_in(partition);
-  if (made == nullptr) return false;
-  if (!GBP_DRIVER(cuGreenCtxStreamCreate, &stream, partition, CU_STREAM_NON_BLOCKING, priority)) {
-    cudaEventDestroy(made);
+  CUevent marker = partition == nullptr ? nullptr : create_event_in(partition);
+  if (marker == nullptr) return false;
+  CUstream queue = nullptr;
+  if (!GBP_DRIVER(cuGreenCtxStreamCreate, &queue, partition, CU_STREAM_NON_BLOCKING, lowest)) {
+    cudaEventDestroy(marker);
     return false;
   }
-  event = made;
+  stream = {queue, marker};
   return true;
 } catch (const std::bad_alloc&) {
   return false;
@@ -87,10 +95,7 @@ bool create_confined_stream(int priority, cudaStream_t& stream, cudaEvent_t& eve
 
 #else
 
-bool create_confined_stream(int /*priority*/, cudaStream_t& /*stream*/,
-                            cudaEvent_t& /*event*/) noexcept {
-  return false;
-}
+bool create_confined_stream(Stream& /*stream*/) noexcept { return false; }
 
 #endif
 

@@ -8,20 +8,46 @@
 #include "gbp/detail/cuda_runtime.hpp"
 #include "gbp/detail/driver_claim.hpp"
 #include "gbp/detail/os/log.hpp"
+#include "gbp/detail/vendor_runtime.hpp"
 
 namespace gbp::detail {
+
+// CUDA's names for what VendorRuntime uses.
+struct CudaApi {
+  using Error = cudaError_t;
+  using Queue = cudaStream_t;
+  using Event = cudaEvent_t;
+  static constexpr auto success = cudaSuccess;
+  static constexpr auto not_ready = cudaErrorNotReady;
+  static constexpr auto out_of_memory = cudaErrorMemoryAllocation;
+  static constexpr auto to_device = cudaMemcpyHostToDevice;
+  static constexpr auto to_host = cudaMemcpyDeviceToHost;
+  static constexpr auto register_mapped = cudaHostRegisterMapped;
+  static constexpr auto non_blocking = cudaStreamNonBlocking;
+  static constexpr auto disable_timing = cudaEventDisableTiming;
+  static constexpr auto allocate = &cudaMalloc;
+  static constexpr auto release = &cudaFree;
+  static constexpr auto error_string = &cudaGetErrorString;
+  static constexpr auto set_device = &cudaSetDevice;
+  static constexpr auto host_register = &cudaHostRegister;
+  static constexpr auto host_unregister = &cudaHostUnregister;
+  static constexpr auto host_device_pointer = &cudaHostGetDevicePointer;
+  static constexpr auto priority_range = &cudaDeviceGetStreamPriorityRange;
+  static constexpr auto stream_create = &cudaStreamCreateWithPriority;
+  static constexpr auto stream_destroy = &cudaStreamDestroy;
+  static constexpr auto stream_synchronize = &cudaStreamSynchronize;
+  static constexpr auto event_create = &cudaEventCreateWithFlags;
+  static constexpr auto event_destroy = &cudaEventDestroy;
+  static constexpr auto event_record = &cudaEventRecord;
+  static constexpr auto event_query = &cudaEventQuery;
+  static constexpr auto copy_async = &cudaMemcpyAsync;
+  static constexpr auto fill_async = &cudaMemsetAsync;
+};
+template struct VendorRuntime<CudaApi>;
+
 namespace {
 
 constinit DriverClaim driver;
-
-Outcome translate(cudaError_t error) noexcept {
-  switch (error) {
-    case cudaSuccess: return {};
-    case cudaErrorNotReady: return {Status::pending};
-    case cudaErrorMemoryAllocation: return {Status::no_resources, cudaGetErrorString(error)};
-    default: return {Status::device_error, cudaGetErrorString(error)};
-  }
-}
 
 void report_unconfined() noexcept {
   static constinit std::atomic_flag reported;
@@ -29,8 +55,9 @@ void report_unconfined() noexcept {
   log_line("cannot partition the card, so slow batches may delay other operations");
 }
 
-// The runtime looks for the driver only once in a process, and repeats a failure for ever. So it is
-// not entered until the driver's own interface, which can be asked again, has found a card.
+// CUDA's runtime looks for the driver only once in a process, and repeats a failure for ever. A
+// driver may be installed later, so we first ask the driver's own interface, which can be asked
+// again, and enter the runtime only once that has found a card.
 Outcome find_driver() noexcept {
   void* const library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NODELETE);
   if (library == nullptr) return {Status::no_device, "no NVIDIA driver is installed"};
@@ -50,9 +77,6 @@ Outcome find_driver() noexcept {
   return {error == cudaErrorMemoryAllocation ? Status::no_resources : Status::no_device,
           cudaGetErrorString(error)};
 }
-
-cudaStream_t queue(Stream stream) noexcept { return static_cast<cudaStream_t>(stream.queue); }
-cudaEvent_t marker(Stream stream) noexcept { return static_cast<cudaEvent_t>(stream.marker); }
 
 }  // namespace
 
@@ -78,74 +102,12 @@ Outcome CudaRuntime::start(int device, DeviceInfo& info) {
   });
 }
 
-Outcome CudaRuntime::select(int device) noexcept { return translate(cudaSetDevice(device)); }
-
-Outcome CudaRuntime::allocate(std::size_t size, void*& address) noexcept {
-  return translate(cudaMalloc(&address, size));
-}
-
-void CudaRuntime::release(void* address) noexcept { cudaFree(address); }
-
-Outcome CudaRuntime::pin(void* host, std::size_t size, void*& mapped) noexcept {
-  cudaError_t error = cudaHostRegister(host, size, cudaHostRegisterMapped);
-  if (error != cudaSuccess) return translate(error);
-  error = cudaHostGetDevicePointer(&mapped, host, 0);
-  if (error != cudaSuccess) static_cast<void>(unpin(host));
-  return translate(error);
-}
-
-Outcome CudaRuntime::unpin(void* host) noexcept { return translate(cudaHostUnregister(host)); }
-
 Outcome CudaRuntime::create(Stream& stream, Priority priority) noexcept {
-  int lowest = 0;
-  int highest = 0;
-  cudaStream_t new_queue = nullptr;
-  cudaEvent_t new_marker = nullptr;
-  cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
-  if (error == cudaSuccess && priority == Priority::confined) {
-    if (create_confined_stream(lowest, new_queue, new_marker)) {
-      stream = {new_queue, new_marker};
-      return {};
-    }
+  if (priority == Priority::confined) {
+    if (create_confined_stream(stream)) return {};
     report_unconfined();
   }
-  if (error == cudaSuccess) {
-    error = cudaStreamCreateWithPriority(&new_queue, cudaStreamNonBlocking,
-                                         priority == Priority::foreground ? highest : lowest);
-  }
-  if (error == cudaSuccess) error = cudaEventCreateWithFlags(&new_marker, cudaEventDisableTiming);
-  stream = {new_queue, new_marker};
-  return translate(error);
-}
-
-void CudaRuntime::destroy(Stream stream) noexcept {
-  if (stream.marker != nullptr) cudaEventDestroy(marker(stream));
-  if (stream.queue != nullptr) cudaStreamDestroy(queue(stream));
-}
-
-Outcome CudaRuntime::upload(void* to, const void* from, std::size_t size, Stream stream) noexcept {
-  return translate(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, queue(stream)));
-}
-
-Outcome CudaRuntime::download(void* to, const void* from, std::size_t size,
-                              Stream stream) noexcept {
-  return translate(cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToHost, queue(stream)));
-}
-
-Outcome CudaRuntime::zero(void* address, std::size_t size, Stream stream) noexcept {
-  return translate(cudaMemsetAsync(address, 0, size, queue(stream)));
-}
-
-Outcome CudaRuntime::mark(Stream stream) noexcept {
-  return translate(cudaEventRecord(marker(stream), queue(stream)));
-}
-
-Outcome CudaRuntime::reached(Stream stream) noexcept {
-  return translate(cudaEventQuery(marker(stream)));
-}
-
-Outcome CudaRuntime::synchronize(Stream stream) noexcept {
-  return translate(cudaStreamSynchronize(queue(stream)));
+  return VendorRuntime::create(stream, priority);
 }
 
 }  // namespace gbp::detail

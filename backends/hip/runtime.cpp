@@ -2,25 +2,46 @@
 
 #include "gbp/detail/driver_claim.hpp"
 #include "gbp/detail/hip_runtime.hpp"
+#include "gbp/detail/vendor_runtime.hpp"
 
 namespace gbp::detail {
+
+// HIP's names for what VendorRuntime uses.
+struct HipApi {
+  using Error = hipError_t;
+  using Queue = hipStream_t;
+  using Event = hipEvent_t;
+  static constexpr auto success = hipSuccess;
+  static constexpr auto not_ready = hipErrorNotReady;
+  static constexpr auto out_of_memory = hipErrorOutOfMemory;
+  static constexpr auto to_device = hipMemcpyHostToDevice;
+  static constexpr auto to_host = hipMemcpyDeviceToHost;
+  static constexpr auto register_mapped = hipHostRegisterMapped;
+  static constexpr auto non_blocking = hipStreamNonBlocking;
+  static constexpr auto disable_timing = hipEventDisableTiming;
+  static constexpr Error (*allocate)(void**, std::size_t) = &hipMalloc;  // it is overloaded
+  static constexpr auto release = &hipFree;
+  static constexpr auto error_string = &hipGetErrorString;
+  static constexpr auto set_device = &hipSetDevice;
+  static constexpr auto host_register = &hipHostRegister;
+  static constexpr auto host_unregister = &hipHostUnregister;
+  static constexpr auto host_device_pointer = &hipHostGetDevicePointer;
+  static constexpr auto priority_range = &hipDeviceGetStreamPriorityRange;
+  static constexpr auto stream_create = &hipStreamCreateWithPriority;
+  static constexpr auto stream_destroy = &hipStreamDestroy;
+  static constexpr auto stream_synchronize = &hipStreamSynchronize;
+  static constexpr auto event_create = &hipEventCreateWithFlags;
+  static constexpr auto event_destroy = &hipEventDestroy;
+  static constexpr auto event_record = &hipEventRecord;
+  static constexpr auto event_query = &hipEventQuery;
+  static constexpr auto copy_async = &hipMemcpyAsync;
+  static constexpr auto fill_async = &hipMemsetAsync;
+};
+template struct VendorRuntime<HipApi>;
+
 namespace {
-
 constinit DriverClaim driver;
-
-Outcome translate(hipError_t error) noexcept {
-  switch (error) {
-    case hipSuccess: return {};
-    case hipErrorNotReady: return {Status::pending};
-    case hipErrorOutOfMemory: return {Status::no_resources, hipGetErrorString(error)};
-    default: return {Status::device_error, hipGetErrorString(error)};
-  }
 }
-
-hipStream_t queue(Stream stream) noexcept { return static_cast<hipStream_t>(stream.queue); }
-hipEvent_t marker(Stream stream) noexcept { return static_cast<hipEvent_t>(stream.marker); }
-
-}  // namespace
 
 Outcome HipRuntime::start(int device, DeviceInfo& info) {
   return driver.start([&]() -> Outcome {
@@ -38,68 +59,6 @@ Outcome HipRuntime::start(int device, DeviceInfo& info) {
     info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize};
     return {};
   });
-}
-
-Outcome HipRuntime::select(int device) noexcept { return translate(hipSetDevice(device)); }
-
-Outcome HipRuntime::allocate(std::size_t size, void*& address) noexcept {
-  return translate(hipMalloc(&address, size));
-}
-
-void HipRuntime::release(void* address) noexcept { static_cast<void>(hipFree(address)); }
-
-Outcome HipRuntime::pin(void* host, std::size_t size, void*& mapped) noexcept {
-  hipError_t error = hipHostRegister(host, size, hipHostRegisterMapped);
-  if (error != hipSuccess) return translate(error);
-  error = hipHostGetDevicePointer(&mapped, host, 0);
-  if (error != hipSuccess) static_cast<void>(unpin(host));
-  return translate(error);
-}
-
-Outcome HipRuntime::unpin(void* host) noexcept { return translate(hipHostUnregister(host)); }
-
-Outcome HipRuntime::create(Stream& stream, Priority priority) noexcept {
-  int lowest = 0;
-  int highest = 0;
-  hipStream_t new_queue = nullptr;
-  hipEvent_t new_marker = nullptr;
-  hipError_t error = hipDeviceGetStreamPriorityRange(&lowest, &highest);
-  if (error == hipSuccess) {
-    error = hipStreamCreateWithPriority(&new_queue, hipStreamNonBlocking,
-                                        priority == Priority::foreground ? highest : lowest);
-  }
-  if (error == hipSuccess) error = hipEventCreateWithFlags(&new_marker, hipEventDisableTiming);
-  stream = {new_queue, new_marker};
-  return translate(error);
-}
-
-void HipRuntime::destroy(Stream stream) noexcept {
-  if (stream.marker != nullptr) static_cast<void>(hipEventDestroy(marker(stream)));
-  if (stream.queue != nullptr) static_cast<void>(hipStreamDestroy(queue(stream)));
-}
-
-Outcome HipRuntime::upload(void* to, const void* from, std::size_t size, Stream stream) noexcept {
-  return translate(hipMemcpyAsync(to, from, size, hipMemcpyHostToDevice, queue(stream)));
-}
-
-Outcome HipRuntime::download(void* to, const void* from, std::size_t size, Stream stream) noexcept {
-  return translate(hipMemcpyAsync(to, from, size, hipMemcpyDeviceToHost, queue(stream)));
-}
-
-Outcome HipRuntime::zero(void* address, std::size_t size, Stream stream) noexcept {
-  return translate(hipMemsetAsync(address, 0, size, queue(stream)));
-}
-
-Outcome HipRuntime::mark(Stream stream) noexcept {
-  return translate(hipEventRecord(marker(stream), queue(stream)));
-}
-
-Outcome HipRuntime::reached(Stream stream) noexcept {
-  return translate(hipEventQuery(marker(stream)));
-}
-
-Outcome HipRuntime::synchronize(Stream stream) noexcept {
-  return translate(hipStreamSynchronize(queue(stream)));
 }
 
 }  // namespace gbp::detail

@@ -1,4 +1,4 @@
-// The little that the GPU back end needs from a vendor.
+// The functions that the GPU back end needs from a vendor's runtime. No vendor header is included.
 #pragma once
 
 #include <concepts>
@@ -23,7 +23,7 @@ struct DeviceInfo {
 
 namespace gbp::detail {
 
-// How a runtime call ended, and in the vendor's words if it failed.
+// How a call into the runtime ended, with the vendor's words for it if it failed.
 struct [[nodiscard]] Outcome {
   Status status = Status::ok;
   const char* message = "";  // lives for the whole program
@@ -37,30 +37,43 @@ struct Stream {
   void* marker = nullptr;
 };
 
-// Calls come from several threads at once, each of which has called select(). Those that take a
-// stream only queue their work, `synchronize` apart.
-template <class R>
-concept Runtime = requires(R& runtime, int device, DeviceInfo& info, void*& address, void* to,
-                           const void* from, std::size_t size, Stream& stream, Priority priority) {
-  { R::name } -> std::convertible_to<std::string_view>;
-  { runtime.start(device, info) } -> std::same_as<Outcome>;  // `forked` if an ancestor had started
-  { runtime.select(device) } -> std::same_as<Outcome>;
+// The functions that CUDA and HIP implement alike. `Api` gives the vendor's name for each call. It
+// is complete only in that vendor's runtime.cpp, which compiles gbp/detail/vendor_runtime.hpp.
+//
+// Several threads call these at once, each after it has called select(). A function that takes a
+// stream only queues its work, except for synchronize().
+template <class Api>
+struct GBP_EXPORT VendorRuntime {
+  static Outcome select(int device) noexcept;
 
-  { runtime.allocate(size, address) } -> std::same_as<Outcome>;
-  runtime.release(to);
-  { runtime.pin(to, size, address) } -> std::same_as<Outcome>;  // gives the device's address for it
-  { runtime.unpin(to) } -> std::same_as<Outcome>;
-  { runtime.create(stream, priority) } -> std::same_as<Outcome>;
-  runtime.destroy(stream);  // also one that create() left half made
+  static Outcome allocate(std::size_t size, void*& address) noexcept;
+  static void release(void* address) noexcept;
+  // Locks host memory for the card, and stores the card's address for it in `mapped`.
+  static Outcome pin(void* host, std::size_t size, void*& mapped) noexcept;
+  static Outcome unpin(void* host) noexcept;
+  static Outcome create(Stream& stream, Priority priority) noexcept;
+  // Also accepts a stream that create() left half made.
+  static void destroy(Stream stream) noexcept;
 
-  { runtime.upload(to, from, size, stream) } -> std::same_as<Outcome>;
-  { runtime.download(to, from, size, stream) } -> std::same_as<Outcome>;
-  { runtime.zero(to, size, stream) } -> std::same_as<Outcome>;
-  { runtime.mark(stream) } -> std::same_as<Outcome>;
-  { runtime.reached(stream) } -> std::same_as<Outcome>;  // `pending` until the last mark has passed
-  { runtime.synchronize(stream) } -> std::same_as<Outcome>;
+  static Outcome upload(void* to, const void* from, std::size_t size, Stream stream) noexcept;
+  static Outcome download(void* to, const void* from, std::size_t size, Stream stream) noexcept;
+  static Outcome zero(void* address, std::size_t size, Stream stream) noexcept;
+  // reached() gives `pending` until all that was queued before the latest mark() has ended.
+  static Outcome mark(Stream stream) noexcept;
+  static Outcome reached(Stream stream) noexcept;
+  static Outcome synchronize(Stream stream) noexcept;
 };
 
+// A runtime has a name, the functions of VendorRuntime, and start(), which opens a card and
+// describes it. start() gives `forked` if an ancestor of this process had entered the driver. The
+// functions need not be static, so that a test's runtime may have state.
+template <class R>
+concept Runtime = requires(R& runtime, int device, DeviceInfo& info) {
+  { R::name } -> std::convertible_to<std::string_view>;
+  { runtime.start(device, info) } -> std::same_as<Outcome>;
+};
+
+// Whether the runtime can queue the kernel K on a stream.
 template <class R, class K>
 concept Launches =
     requires(R& runtime, const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) {
