@@ -85,7 +85,8 @@ if(GBP_MULTIBUFFER)
 endif()
 
 if(GBP_PROVIDER)
-  include(cmake/devices.cmake)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)  # gbp.so and gbpd must start without a CUDA toolkit
+  add_subdirectory(backends/registry)
   add_subdirectory(adapters/openssl_support)
   add_subdirectory(adapters/openssl_provider)
   add_subdirectory(apps/gbp)

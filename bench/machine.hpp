@@ -5,7 +5,7 @@
 
 #include "gbp/any_backend.hpp"
 #include "gbp/host.hpp"
-#include "support/host_kernels.hpp"
+#include "registry/host_kernels.hpp"
 
 #ifdef GBP_WITH_CUDA
 #include "gbp/cuda.hpp"

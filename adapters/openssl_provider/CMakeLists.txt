@@ -1,11 +1,11 @@
-# All but make_device() and make_secondary(), so that the tests can link a module with a faulty device.
+# All but make_in_process() and make_secondary(), so that tests can link a module with a faulty card.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX built_in_devices)
 add_library(gbp_provider_objects OBJECT ${sources})
-set_target_properties(gbp_provider_objects gbp_host_kernels PROPERTIES
+set_target_properties(gbp_provider_objects PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(gbp_provider_objects PUBLIC .)
-target_link_libraries(gbp_provider_objects PUBLIC gbp_host_kernels ${CMAKE_DL_LIBS})
+target_link_libraries(gbp_provider_objects PUBLIC gbp_built_backends gbp_support)
 
 # Loading the C++ library would add a third to the time of a short command.
 include(CheckLinkerFlag)
@@ -15,7 +15,7 @@ if(GBP_CAN_EMBED_CXX_LIBRARY AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
     -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
 endif()
 
-# Makes `directory`/gbp.so. The further arguments are sources, of which one has make_device().
+# Makes `directory`/gbp.so. The further arguments are sources, which must define those two functions.
 function(gbp_provider_module target directory exports)
   add_library(${target} MODULE ${ARGN})
   set_target_properties(${target} PROPERTIES
@@ -26,7 +26,6 @@ function(gbp_provider_module target directory exports)
   # now: binding a symbol lazily would take kilobytes of an asynchronous job's small stack.
   target_link_options(${target} PRIVATE
     "LINKER:--version-script=${exports}" LINKER:-z,nodelete LINKER:-z,now)
-  gbp_link_devices(${target} ..)
 endfunction()
 
 gbp_provider_module(gbp_provider "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${gbp_module_from_program}"

@@ -4,12 +4,8 @@ add_library(gbp_support STATIC
   p256.cpp rsa.cpp steps.cpp x25519.cpp)
 target_include_directories(gbp_support PUBLIC include)
 target_compile_definitions(gbp_support
-  PRIVATE GBP_MODULE_FROM_PROGRAM="${gbp_module_from_program}/gbp.so"
-  PUBLIC GBP_VERSION="${PROJECT_VERSION}")
+  PRIVATE GBP_MODULE_FROM_PROGRAM="${gbp_module_from_program}/gbp.so")
 target_link_libraries(gbp_support PUBLIC gbp OpenSSL::Crypto)
-
-add_library(gbp_host_kernels STATIC host_kernels.cpp)
-target_link_libraries(gbp_host_kernels PUBLIC gbp_support)
 
 # Apart from the rest, as the provider must not load libssl.
 add_library(gbp_tls STATIC tls.cpp)

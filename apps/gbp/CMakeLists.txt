@@ -2,12 +2,8 @@ add_executable(gbp_command
   check_configuration.cpp daemon_stats.cpp doctor.cpp main.cpp overlay.cpp run.cpp
   run_folder.cpp speed.cpp stats.cpp stats_table.cpp)
 set_target_properties(gbp_command PROPERTIES OUTPUT_NAME gbp)
-target_link_libraries(gbp_command PRIVATE gbp_tls CLI11::CLI11)
-if(GBP_MULTIBUFFER)
-  target_link_libraries(gbp_command PRIVATE gbp_multibuffer_objects)
-  target_link_options(gbp_command PRIVATE LINKER:--gc-sections)  # it only asks about the CPU
-  target_compile_definitions(gbp_command PRIVATE GBP_WITH_MULTIBUFFER)
-endif()
+target_link_libraries(gbp_command PRIVATE gbp_built_backends gbp_tls CLI11::CLI11)
+target_link_options(gbp_command PRIVATE LINKER:--gc-sections)  # it only asks which are present
 add_dependencies(gbp_command gbp_provider gbpd)
 if(GBP_INSTALL)
   install(TARGETS gbp_command COMPONENT commands)

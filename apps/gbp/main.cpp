@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "registry/backend_table.hpp"
 #include "support/standard_error.hpp"
 
 namespace gbp::cli {
@@ -82,7 +83,7 @@ CLI::App* add_speed(CLI::App& app, SpeedOptions& options) {
       app.add_subcommand("speed", "Measure this machine's rates beside unmodified OpenSSL");
   speed->add_option("--backend", options.backend, "By default GBP_BACKEND, or else auto")
       ->type_name("NAME")
-      ->check(CLI::IsMember({"auto", "cuda", "hip", "multibuffer", "daemon", "host"}));
+      ->check(CLI::IsMember(registry::names_except({registry::BackendChoice::none})));
   speed->add_option("--seconds", options.seconds, "The length of each measurement")
       ->type_name("SECONDS")
       ->check(between(0.01, 600))

@@ -11,19 +11,17 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "registry/backend_table.hpp"
 #include "support/descriptor_limit.hpp"
 #include "support/kem_steps.hpp"
 #include "support/keys.hpp"
 #include "support/mlkem.hpp"
 #include "support/steps.hpp"
 
-#ifdef GBP_WITH_MULTIBUFFER
-#include "gbp/multibuffer.hpp"
-#endif
-
 namespace gbp::cli {
 namespace {
 
+using registry::BackendChoice;
 using support::Library;
 
 constexpr unsigned most_sleeping_jobs = 64;
@@ -44,25 +42,24 @@ std::unique_ptr<Library> start(const std::string& backend) {
   return library->parameter("backend") == "none" ? nullptr : std::move(library);
 }
 
-// Null, and in silence, where the build or the CPU lacks it.
-std::unique_ptr<Library> start_multibuffer() {
-#ifdef GBP_WITH_MULTIBUFFER
-  if (Multibuffer::is_available()) return start("multibuffer");
-#endif
-  return nullptr;
+// Null, with no message, where the build or the machine lacks the back end.
+std::unique_ptr<Library> start_if_present(BackendChoice choice) {
+  return registry::is_present(choice) ? start(std::string{registry::entry_of(choice).name})
+                                      : nullptr;
 }
 
+// If the back end that `auto` takes does not start, this measures one on the CPU instead.
 std::unique_ptr<Library> start_best(std::string backend, std::ostream& notes) {
   if (backend.empty()) {
     const char* configured = ::secure_getenv("GBP_BACKEND");
     backend = configured != nullptr && *configured != '\0' ? configured : "auto";
   }
   auto library = start(backend);
-  if (!library && backend == "auto") library = start_multibuffer();
+  if (!library && backend == "auto") library = start_if_present(BackendChoice::multibuffer);
   if (!library && backend == "auto") {
     notes << "No GPU is available, so this measures the host back end. That runs the GPU's code\n"
              "on the CPU, for testing, and is slower than OpenSSL.\n\n";
-    library = start("host");
+    library = start_if_present(BackendChoice::host);
   }
   if (!library) throw std::runtime_error{"there is nothing to measure with backend = " + backend};
   return library;
@@ -188,7 +185,8 @@ int speed(const SpeedOptions& options) {
   const bool on_host = found.backend.starts_with("host");
   const bool on_multibuffer = found.backend == "multibuffer";
   if (on_multibuffer) found.jobs = std::min(found.jobs, most_sleeping_jobs);
-  const auto peer = on_host || on_multibuffer ? nullptr : start_multibuffer();
+  const auto peer =
+      on_host || on_multibuffer ? nullptr : start_if_present(BackendChoice::multibuffer);
   found.beside_multibuffer = peer != nullptr;
   const auto all = support::all_steps();
   for (const support::Steps& steps : all) {

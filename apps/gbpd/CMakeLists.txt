@@ -1,14 +1,15 @@
-# All but the devices, so that tests can run it on fake ones.
-add_library(gbpd_core STATIC
-  client/command_processor.cpp client/credentials.cpp client/session.cpp
-  net/listeners.cpp net/acceptor.cpp
-  service/metrics.cpp)
+# All but the choice of a back end, so that tests can run the daemon on fake cards.
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX server_backend)
+add_library(gbpd_core STATIC ${sources})
 target_include_directories(gbpd_core PUBLIC .)
-target_link_libraries(gbpd_core PUBLIC gbp)
+target_link_libraries(gbpd_core PUBLIC gbp_registry)
 
 add_executable(gbpd main.cpp process_setup.cpp service/server_backend.cpp)
-target_link_libraries(gbpd PRIVATE gbpd_core gbp_host_kernels CLI11::CLI11)
-gbp_link_devices(gbpd "${gbp_libraries_from_program}")
+target_compile_definitions(gbpd PRIVATE GBP_LIBRARIES_FROM_PROGRAM="${gbp_libraries_from_program}")
+target_link_libraries(gbpd PRIVATE gbpd_core gbp_built_backends CLI11::CLI11)
+# crypto_mb has functions that call libcrypto. gbp uses none of them, and this drops them with it.
+target_link_options(gbpd PRIVATE LINKER:--as-needed,--gc-sections)
 if(GBP_INSTALL)
   install(TARGETS gbpd COMPONENT commands)
   install(FILES gbpd.8 DESTINATION "${CMAKE_INSTALL_MANDIR}/man8" COMPONENT commands)

@@ -22,6 +22,8 @@
 namespace gbp::daemon {
 namespace {
 
+using registry::BackendChoice;
+
 constexpr int bad_usage = 2;
 constexpr std::size_t least_memory = std::size_t{1} << 20;
 constexpr std::chrono::seconds time_to_finish{10};
@@ -48,7 +50,7 @@ void describe_options(CLI::App& app, Arguments& arguments) {
       ->default_str(wire::default_socket);
   app.add_option("--backend", arguments.backend, "auto is the best one present; host is for tests")
       ->type_name("NAME")
-      ->check(CLI::IsMember({"auto", "cuda", "hip", "multibuffer", "host"}));
+      ->check(CLI::IsMember(registry::names_except({BackendChoice::daemon, BackendChoice::none})));
   app.add_option("--devices", arguments.devices, "The cards to use, as in 0,1")
       ->type_name("LIST")
       ->delimiter(',')
@@ -93,7 +95,8 @@ void serve(Arguments arguments, int stop) {
   for (const std::string& name : arguments.groups) {
     if (!name.empty()) groups.push_back(group_named(name));
   }
-  const ServerBackend server = start_backend(arguments.backend, arguments.devices);
+  const ServerBackend server =
+      start_backend(registry::choice_named(arguments.backend), arguments.devices);
   const Listeners listeners{arguments.sockets, groups};
   arguments.limits.client_memory =
       fit_file_size_limit(arguments.limits.client_memory, least_memory);

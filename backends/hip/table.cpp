@@ -1,19 +1,12 @@
-#include "gbp/detail/loaded_hip.hpp"
+// The one symbol that the provider and gbpd look up when they load libgbp_hip.
+
+#include "gbp/detail/hip_runtime.hpp"
+#include "gbp/detail/runtime_table.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::detail {
-namespace {
 
-template <class... Op>
-struct TableOf {
-  using R = HipRuntime;
-  static constexpr HipTable table{
-      &R::start, &R::select, &R::allocate, &R::release,     &R::pin,
-      &R::unpin, &R::create, &R::destroy,  &R::upload,      &R::download,
-      &R::zero,  &R::mark,   &R::reached,  &R::synchronize, {&R::launch<KernelOf<Op>>...}};
-};
-
-}  // namespace
-
-extern "C" GBP_EXPORT const HipTable gbp_hip_table = ShippedOperations::Apply<TableOf>::table;
+extern "C" GBP_EXPORT constexpr RuntimeTable gbp_hip_table =
+    ShippedOperations::Apply<RuntimeTables>::of<HipRuntime>;
 
 }  // namespace gbp::detail

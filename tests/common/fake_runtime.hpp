@@ -133,7 +133,7 @@ struct FakeRuntime {
   }
 };
 
-// After support/host_kernels.hpp, it leaves compiling the kernels to the library that has them.
+// After registry/host_kernels.hpp, it leaves compiling the kernels to the library that has them.
 struct QuickFakeRuntime : FakeRuntime {
   template <class K>
   Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& /*info*/, Stream stream) const {

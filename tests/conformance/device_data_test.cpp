@@ -13,7 +13,7 @@
 #include "fake_runtime.hpp"
 #include "operations.hpp"
 #include "optional_backends.hpp"
-#include "support/host_kernels.hpp"
+#include "registry/host_kernels.hpp"
 #include "support/rsa.hpp"
 
 namespace gbp::test {

@@ -9,7 +9,7 @@
 #include "gbp/multibuffer.hpp"
 #include "gbp/ops/conformance.hpp"
 #include "optional_backends.hpp"
-#include "support/host_kernels.hpp"
+#include "registry/host_kernels.hpp"
 
 namespace gbp::test {
 namespace {

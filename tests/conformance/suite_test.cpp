@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "gbp/ops/conformance.hpp"
-#include "support/host_kernels.hpp"
+#include "registry/host_kernels.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {

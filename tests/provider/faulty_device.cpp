@@ -8,14 +8,10 @@
 #include <thread>
 #include <type_traits>
 
-#include "devices/device.hpp"
+#include "devices/backend.hpp"
 #include "fake_runtime.hpp"
 #include "faults.hpp"
-#include "support/host_kernels.hpp"
-
-#ifdef GBP_WITH_CUDA
-#include "gbp/cuda.hpp"
-#endif
+#include "registry/adapters.hpp"
 
 namespace gbp::test {
 namespace {
@@ -35,7 +31,7 @@ void wait_out(Fault which) {
 
 template <detail::Runtime R>
 struct Faulty : R {
-  Outcome start(int device, DeviceInfo& info) const {
+  Outcome start(int device, DeviceInfo& info) {
     if (fault == Fault::no_driver) return {Status::no_device, "the driver is gone"};
     if (fault == Fault::no_card) return {Status::no_device, "the card is gone"};
     if (fault == Fault::slow_start) std::this_thread::sleep_for(std::chrono::seconds{3});
@@ -94,33 +90,35 @@ struct Faulty : R {
   }
 };
 
-class FakeDevice final : public provider::Device {
- public:
-  explicit FakeDevice(const std::vector<int>& indexes)
-      : cards_{indexes, Faulty<QuickFakeRuntime>{{{&card_}}}} {}
+using registry::BackendOptions;
+using registry::kernel_id;
+using registry::KernelId;
 
-  provider::Opened open(std::size_t operation, const ChannelOptions& options) override {
-    const bool is_hybrid = operation == provider::Operations::index_of<x25519mlkem768::Encaps>();
-    if (is_hybrid && fault == Fault::no_hybrid) return Status::unsupported;
-    return cards_.open(operation, options);
-  }
-  [[nodiscard]] std::string name() override { return cards_.name(); }
-  [[nodiscard]] std::string_view last_error() const noexcept override {
-    return cards_.last_error();
-  }
-
- private:
-  FakeCard card_;
-  provider::GpuDevice<Faulty<QuickFakeRuntime>> cards_;
+// A base class, so that the card outlives the back end that uses it.
+struct OwnsFakeCard {
+  FakeCard card;
 };
 
-class SecondaryHost final : public provider::DeviceOn<Host, provider::DeviceKind::cpu> {
+class FakeBackend final : OwnsFakeCard, public registry::GpuBackend<Faulty<QuickFakeRuntime>> {
  public:
-  SecondaryHost() : DeviceOn{HostOptions{.threads = 1}} {}
+  explicit FakeBackend(const BackendOptions& options) : GpuBackend{options, {{{&card}}}} {}
+
+ private:
+  registry::OpenedChannel open_channel(KernelId kernel, const ChannelOptions& options) override {
+    const bool is_hybrid = kernel == kernel_id<detail::KernelOf<x25519mlkem768::Encaps>>;
+    if (is_hybrid && fault == Fault::no_hybrid) return Status::unsupported;
+    return GpuBackend::open_channel(kernel, options);
+  }
+};
+
+class SecondaryHost final : public registry::Adapter<Host> {
+ public:
+  explicit SecondaryHost(const BackendOptions& options)
+      : Adapter{registry::BackendKind::cpu, options, HostOptions{.threads = 1}} {}
 
   [[nodiscard]] std::string name() override { return "secondary"; }
-  [[nodiscard]] bool serves(std::size_t operation) const noexcept override {
-    return provider::Operations::names.at(operation).starts_with("x25519_");
+  [[nodiscard]] bool runs(KernelId kernel) const noexcept override {
+    return detail::ShippedOperations::names.at(kernel).starts_with("x25519_");
   }
 };
 
@@ -139,15 +137,21 @@ GBP_EXPORT std::size_t gbp_test_card_bytes() {
 
 }  // namespace gbp::test
 
-std::unique_ptr<gbp::provider::Device> gbp::provider::make_device(const Settings& settings) {
-#ifdef GBP_WITH_CUDA
-  if (settings.backend == BackendChoice::cuda) {
-    return std::make_unique<GpuDevice<test::Faulty<detail::CudaRuntime>>>(settings.devices);
+namespace gbp::provider {
+
+std::unique_ptr<DynamicBackend> make_in_process(const Settings& settings) {
+  using RealCard = test::Faulty<registry::TableRuntime>;
+  const registry::BackendOptions options = backend_options(settings);
+  const auto cuda = registry::gpu_runtime(registry::BackendChoice::cuda, options);
+  if (cuda && settings.backend == BackendChoice::cuda) {
+    return std::make_unique<registry::GpuBackend<RealCard>>(options, RealCard{*cuda}, "cuda");
   }
-#endif
-  return std::make_unique<test::FakeDevice>(settings.devices);
+  return std::make_unique<test::FakeBackend>(options);
 }
 
-std::unique_ptr<gbp::provider::Device> gbp::provider::make_secondary(const Settings& /*settings*/) {
-  return test::offers_secondary ? std::make_unique<test::SecondaryHost>() : nullptr;
+std::unique_ptr<DynamicBackend> make_secondary(const Settings& settings) {
+  if (!test::offers_secondary) return nullptr;
+  return std::make_unique<test::SecondaryHost>(backend_options(settings));
 }
+
+}  // namespace gbp::provider

@@ -1,74 +1,79 @@
+// Makes the back ends that the provider's settings ask for. None is started here, except that the
+// provider connects to gbpd.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
 #include <memory>
 #include <string>
-#include <utility>
+#include <type_traits>
 
 #include "config/settings.hpp"
-#include "devices/device.hpp"
+#include "registry/dynamic_backend.hpp"
 
 namespace gbp::provider {
 
-// A device, or the lack of one, within the settings' cap on pinned memory.
+using registry::BackendKind;
+using registry::DynamicBackend;
+using Operations = detail::BuiltinOperations;
+
+// gbpd, if the settings name it, or if they say `auto` and it is listening. Otherwise
+// make_in_process(). Never null.
+std::unique_ptr<DynamicBackend> make_primary(const Settings& settings);
+
+// The tests link a module that has its own versions of the next two, with a faulty card.
+
+// The back end in this process that the `backend` and `devices` settings name. Never null.
+std::unique_ptr<DynamicBackend> make_in_process(const Settings& settings);
+
+// The back end that takes a card's overflow and stands in while the card has a fault, or null.
+std::unique_ptr<DynamicBackend> make_secondary(const Settings& settings);
+
+registry::BackendOptions backend_options(const Settings& settings);
+
+// Whether the provider sends the operation to that back end. It keeps RSA-3072 signatures from
+// multibuffer, because crypto_mb is not reliably faster than OpenSSL at that size.
+template <class Op>
+bool serves(const DynamicBackend& backend) noexcept {
+  if (std::is_same_v<Op, rsa::Private<3072>> && backend.kind() == BackendKind::cpu) return false;
+  return backend.runs(registry::kernel_id<detail::KernelOf<Op>>);
+}
+
+// A message for the log or for OpenSSL's error queue, which says what the failure means here.
+std::string explain(const DynamicBackend& backend, Status failure);
+
+// The names that offload/ uses until it has moved to those above.
+using Device = DynamicBackend;
+using DeviceKind = BackendKind;
+inline std::unique_ptr<Device> find_daemon(const Settings& /*settings*/) { return nullptr; }
+inline std::unique_ptr<Device> make_device(const Settings& settings) {
+  return make_primary(settings);
+}
 class ChosenBackend {
  public:
-  // `opened` is called on a worker after the first attempt to open a channel, and the first
-  // success.
-  ChosenBackend(const Settings& settings, std::unique_ptr<Device> device, void (*opened)() noexcept)
-      : choice_{settings.backend},
-        most_pinned_{settings.pinned_memory},
-        opened_{opened},
-        device_{std::move(device)},
-        kind_{device_ ? device_->kind() : DeviceKind::card} {}
-
-  [[nodiscard]] DeviceKind kind() const noexcept { return kind_; }
+  ChosenBackend(const Settings& /*settings*/, std::unique_ptr<Device> device,
+                void (* /*opened*/)() noexcept)
+      : device_{std::move(device)} {}
+  [[nodiscard]] DeviceKind kind() const noexcept { return device_->kind(); }
   [[nodiscard]] bool serves(std::size_t operation) const noexcept {
-    return !device_ || device_->serves(operation);
+    return Operations::Apply<Served>::all[operation](*device_);
   }
-
-  // With gbpd the provider starts no thread, which a server may have forbidden.
-  [[nodiscard]] bool is_daemon() const noexcept { return kind_ == DeviceKind::daemon; }
-
+  [[nodiscard]] bool is_daemon() const noexcept { return device_->is_daemon(); }
   template <Kernel K>
-  Opened open(const ChannelOptions& options) {
-    const Extent& room = options.capacity;
-    const std::size_t item = sizeof(typename K::In) + sizeof(typename K::Out) + sizeof(Status);
-    return open(Operations::Apply<detail::KernelsOf>::index_of<K>(), options,
-                room.items * item + room.input_bytes + room.output_bytes);
+  registry::OpenedChannel open(const ChannelOptions& options) {
+    return device_->open<K>(options);
   }
-
-  [[nodiscard]] bool has_started() const noexcept { return name_.find() != nullptr; }
-
-  // Whether an attempt to open it has ended, well or not.
-  [[nodiscard]] bool has_answered() const noexcept {
-    const Usage* usage = usage_.find();
-    return !device_ || (usage != nullptr && usage->answered);
+  [[nodiscard]] bool has_started() const noexcept { return device_->has_started(); }
+  [[nodiscard]] bool has_answered() const noexcept { return device_->has_answered(); }
+  [[nodiscard]] std::string description() const { return device_->description(); }
+  [[nodiscard]] std::string explain(Status failure) const {
+    return provider::explain(*device_, failure);
   }
-
-  // Which back end serves this process, or "none" if none has started. Does not start one.
-  [[nodiscard]] std::string description() const { return has_started() ? *name_.find() : "none"; }
-
-  // Says what a failure means here.
-  [[nodiscard]] std::string explain(Status failure) const;
 
  private:
-  struct Usage {
-    std::atomic<bool> answered{false};
-    std::atomic<std::size_t> pinned_bytes{0};
-    std::atomic<bool> capped{false};  // the cap has refused a channel
+  template <class... Op>
+  struct Served {
+    static constexpr std::array all{&provider::serves<Op>...};
   };
-
-  Opened open(std::size_t operation, const ChannelOptions& options, std::size_t staging_bytes);
-
-  const BackendChoice choice_;
-  const std::size_t most_pinned_;
-  void (*const opened_)() noexcept;
   const std::unique_ptr<Device> device_;
-  const DeviceKind kind_;
-  detail::PerProcess<std::string> name_;
-  detail::PerProcess<Usage> usage_;
 };
 
 }  // namespace gbp::provider

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "registry/dynamic_backend.hpp"
 #include "service/service.hpp"
 
 namespace gbp::daemon {
@@ -11,11 +12,11 @@ namespace gbp::daemon {
 // A back end that has started, and every operation's service on it.
 struct ServerBackend {
   std::string description;
-  std::shared_ptr<void> backend;
+  std::unique_ptr<registry::DynamicBackend> backend;
   Services services;
 };
 
-// `backend` is a name, or auto. Throws std::runtime_error if none of the devices starts.
-ServerBackend start_backend(const std::string& backend, const std::vector<int>& devices);
+// Throws std::runtime_error if none of the devices starts.
+ServerBackend start_backend(registry::BackendChoice choice, const std::vector<int>& devices);
 
 }  // namespace gbp::daemon

@@ -1,11 +1,12 @@
-// Defines what support/host_kernels.hpp declares, and so must not include it.
+// Compiles the CPU form of every built-in kernel. It must not include registry/host_kernels.hpp,
+// whose declarations would prevent that.
 
 #include <array>
 
 #include "gbp/host.hpp"
 #include "gbp/ops/detail/builtin.hpp"
 
-namespace gbp::support {
+namespace gbp::registry {
 namespace {
 
 template <class... Op>
@@ -13,8 +14,8 @@ struct OnCpu {
   static constexpr std::array functions{&detail::run_on_cpu<detail::KernelOf<Op>>...};
 };
 
-// A function whose address is kept is compiled, for any file to link with.
+// Keeping their addresses makes the compiler emit the functions, for other files to link with.
 [[gnu::used]] constexpr auto host_kernels = detail::ShippedOperations::Apply<OnCpu>::functions;
 
 }  // namespace
-}  // namespace gbp::support
+}  // namespace gbp::registry

@@ -1,0 +1,82 @@
+// The classes that present the library's back ends as a DynamicBackend. Only this folder needs
+// them, and tests that make a back end of their own.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "gbp/cards.hpp"
+#include "registry/dynamic_backend.hpp"
+#include "registry/table_runtime.hpp"
+
+namespace gbp::registry {
+
+// Owns a back end of type B, and turns a kernel's id into a call of its open<K>().
+template <class B>
+class Adapter : public DynamicBackend {
+ public:
+  // The further arguments go to B's constructor.
+  template <class... Arguments>
+  Adapter(BackendKind kind, const BackendOptions& options, const Arguments&... arguments)
+      : DynamicBackend{kind, options}, backend{arguments...} {}
+
+  bool start() override { return true; }
+  [[nodiscard]] std::string name() override { return std::string{B::name}; }
+  [[nodiscard]] std::string_view last_error() const noexcept override {
+    if constexpr (requires { backend.last_error(); }) return backend.last_error();
+    return {};
+  }
+
+  B backend;
+
+ protected:
+  OpenedChannel open_channel(KernelId kernel, const ChannelOptions& options) override {
+    return (backend.*detail::ShippedOperations::Apply<OpenFunctions>::by_id.at(kernel))(options);
+  }
+
+ private:
+  template <class... Op>
+  struct OpenFunctions {
+    static constexpr std::array by_id{&B::template open<detail::KernelOf<Op>>...};
+  };
+};
+
+// The cards that `options.devices` lists, on the runtime R.
+template <detail::Runtime R>
+class GpuBackend : public Adapter<Cards<Gpu<R>>> {
+ public:
+  explicit GpuBackend(const BackendOptions& options, const R& runtime = {},
+                      std::string_view vendor = R::name)
+      : Adapter<Cards<Gpu<R>>>{BackendKind::card, options, options.devices, runtime},
+        vendor_{vendor} {}
+
+  [[nodiscard]] Cards<Gpu<R>>& cards() noexcept { return this->backend; }
+
+  bool start() override {
+    return std::ranges::count(cards().start(), Status::ok, &Result<DeviceInfo>::status) != 0;
+  }
+
+  [[nodiscard]] std::string name() override {
+    std::string names;
+    for (const Result<DeviceInfo>& card : cards().start()) {
+      names.append(names.empty() ? "" : ", ").append(card ? card->name : "unusable");
+    }
+    return std::string{vendor_} + " (" + names + ")";
+  }
+
+ private:
+  const std::string_view vendor_;
+};
+
+// These are compiled in adapters.cpp, which is the same in every configuration of the build.
+std::unique_ptr<DynamicBackend> make_gpu_backend(const BackendOptions& options,
+                                                 const TableRuntime& runtime,
+                                                 std::string_view vendor);
+std::unique_ptr<DynamicBackend> make_host_backend(const BackendOptions& options);
+std::unique_ptr<DynamicBackend> make_daemon_backend(const BackendOptions& options);
+std::unique_ptr<DynamicBackend> make_missing_backend(BackendChoice choice);
+
+}  // namespace gbp::registry
