@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,7 +13,6 @@
 
 #include "commands.hpp"
 #include "registry/backend_table.hpp"
-#include "support/descriptor_limit.hpp"
 #include "support/kem_steps.hpp"
 #include "support/keys.hpp"
 #include "support/mlkem.hpp"
@@ -81,6 +81,14 @@ struct Findings {
   bool beside_multibuffer = false;
   std::vector<Row> rows;
 };
+
+// Each job that sleeps takes a descriptor.
+void raise_descriptor_limit() noexcept {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 // The multi-buffer back end needs the cores on which callers would spin, so they sleep on
 // descriptors. More jobs would only queue.
@@ -175,7 +183,7 @@ void print_json(const Findings& found) {
 }  // namespace
 
 int speed(const SpeedOptions& options) {
-  support::allow_many_descriptors();  // for jobs that sleep
+  raise_descriptor_limit();
   const Library stock;
   const auto kem_on_cpu = support::cpu_library();
   const auto offloaded = start_best(options.backend, options.json ? std::cerr : std::cout);

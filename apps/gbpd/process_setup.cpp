@@ -17,14 +17,16 @@
 #include <system_error>
 
 #include "gbp/detail/os/log.hpp"
-#include "support/descriptor_limit.hpp"
 
 namespace gbp::daemon {
 
 void prepare_process() {
   // No core dump, and no debugger or /proc/PID/mem for a client that runs as our user.
   ::prctl(PR_SET_DUMPABLE, 0UL);
-  support::allow_many_descriptors();
+  if (rlimit descriptors{}; ::getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
   // Or the log would go to whichever client's socket had taken its number.
   for (int number = 0; number <= STDERR_FILENO; ++number) {
     if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
