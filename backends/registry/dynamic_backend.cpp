@@ -34,24 +34,6 @@ class Reservation {
   const std::size_t bytes_;
 };
 
-// A channel that holds a reservation.
-struct CountedChannel final : Channel {
-  [[nodiscard]] Staging staging() const noexcept override { return inner->staging(); }
-  void launch(Extent extent, Shape shape) noexcept override { inner->launch(extent, shape); }
-  [[nodiscard]] Status poll() noexcept override { return inner->poll(); }
-  [[nodiscard]] bool is_slow_to_close() const noexcept override {
-    return inner->is_slow_to_close();
-  }
-  [[nodiscard]] bool is_tested() const noexcept override { return inner->is_tested(); }
-  [[nodiscard]] std::uint64_t load() const noexcept override { return inner->load(); }
-  [[nodiscard]] std::uint64_t progress() const noexcept override { return inner->progress(); }
-  void blame() noexcept override { inner->blame(); }
-  [[nodiscard]] bool is_usable() const noexcept override { return inner->is_usable(); }
-
-  std::shared_ptr<void> reservation;
-  std::unique_ptr<Channel> inner;
-};
-
 }  // namespace
 
 OpenedChannel DynamicBackend::open(KernelId kernel, const ChannelOptions& options) {
@@ -67,11 +49,8 @@ OpenedChannel DynamicBackend::open(KernelId kernel, const ChannelOptions& option
   const bool is_first_success = opened && !has_started();
   if (is_first_success) name_.get(name());
   if (!usage.has_answered.exchange(true) || is_first_success) on_first_open_();
-  if (!opened) return opened;
-  auto counted = std::make_unique<CountedChannel>();
-  counted->reservation = std::move(pinned);
-  counted->inner = std::move(*opened);
-  return {std::move(counted)};
+  if (opened) (*opened)->gbp_attach(std::move(pinned));
+  return opened;
 }
 
 bool DynamicBackend::has_answered() const noexcept {
