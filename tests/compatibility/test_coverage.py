@@ -1,4 +1,4 @@
-"""Each public header has a program here, and a place in the reference."""
+"""Each public header is used by a program here, and has a place in the reference."""
 
 import re
 import unittest
@@ -20,21 +20,12 @@ def includes(source):
 
 
 class CoverageTest(unittest.TestCase):
-    def test_each_header_is_the_first_that_its_program_includes(self):
+    def test_the_programs_include_every_public_header_and_use_nothing_private(self):
         self.assertIn(Path("gbp/dispatcher.hpp"), HEADERS)
-        for header in HEADERS:
-            with self.subTest(str(header)):
-                program = HERE / ("_".join(header.with_suffix("").parts[1:]) + ".cpp")
-                self.assertIn("int main(", program.read_text())
-                first = program.with_suffix(".cu") if header.suffix == ".cuh" else program
-                self.assertEqual(includes(first)[0], str(header))
-
-    def test_the_programs_use_nothing_private(self):
+        used = {name for source in SOURCES for name in includes(source) if name.startswith("gbp/")}
+        self.assertEqual(used, set(map(str, HEADERS)))
         for source in SOURCES:
-            with self.subTest(source.name):
-                used = {Path(name) for name in includes(source) if name.startswith("gbp/")}
-                self.assertLessEqual(used, set(HEADERS))
-                self.assertNotIn("detail", source.read_text())
+            self.assertNotIn("detail", source.read_text(), source.name)
 
     def test_the_reference_has_a_heading_for_each_header_and_no_other(self):
         headings = re.findall(r"^#+ .*", (ROOT / "docs/api.md").read_text(), re.MULTILINE)

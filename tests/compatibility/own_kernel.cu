@@ -1,5 +1,5 @@
 #include <gbp/gpu_kernel.cuh>
 
-#include "gpu_kernel.hpp"
+#include "own_kernel.hpp"
 
 GBP_GPU_KERNEL(Scale<int, 3>);
