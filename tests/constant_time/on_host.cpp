@@ -58,16 +58,23 @@ void require_tainted(std::span<const std::byte> output) {
   }
 }
 
-void sign_from_stock(const Secrets& secrets) {
-  using Nonce = p256::SignPrecomputedUnsafeIfCloned::Kernel::Out;
+using Nonce = p256::SignPrecomputedUnsafeIfCloned::Kernel::Out;
+
+// Never inlined, as test_host.py allows the keystore's divisions in this function and not in its
+// caller.
+[[gnu::noinline]] Once<Nonce> through_a_keystore(Nonce nonce) {
   Keystore<Nonce> stock{1};
-  std::array nonces{Nonce{secrets.p256_scalar(), secrets.p256_scalar()}};
-  require(stock.put(nonces) == 1, "the keystore took nothing");
+  require(stock.put({&nonce, 1}) == 1, "the keystore took nothing");
+  return stock.take();
+}
+
+void sign_from_stock(const Secrets& secrets) {
+  Once<Nonce> nonce = through_a_keystore({secrets.p256_scalar(), secrets.p256_scalar()});
   const auto key = p256::SigningKey::prepare(
       detail::nistp256::write_number<p256::PrivateKey>(secrets.p256_scalar()));
   p256::Signature signature{};
   require(p256::SignPrecomputedUnsafeIfCloned::finish(
-              stock.take(), {*key, secrets.make<p256::Digest>()}, signature) == Status::ok,
+              std::move(nonce), {*key, secrets.make<p256::Digest>()}, signature) == Status::ok,
           "no signature");
   require_tainted(std::as_bytes(std::span{signature}));
 }

@@ -13,6 +13,9 @@ HERE = Path(__file__).resolve().parent
 COMPILER = sys.argv.pop()
 REPORTED = 99
 
+# The only functions that may divide. A keystore divides its public counters by its capacity.
+MAY_DIVIDE = r" <gbp::Keystore<|::through_a_keystore\("
+
 
 def output_of(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
@@ -27,10 +30,10 @@ class Release(unittest.TestCase):
         flags = ["-std=c++20", cls.level, "-DNDEBUG", f"-I{HERE.parent.parent / 'include'}"]
         # A compiler cache keeps objects, and not programs.
         launcher = filter(None, [os.environ.get("CMAKE_CXX_COMPILER_LAUNCHER")])
-        compiled = cls.program.with_suffix(".o")
-        compiling = [*launcher, COMPILER, *flags, "-c", HERE / "on_host.cpp", "-o", compiled]
+        cls.compiled = cls.program.with_suffix(".o")
+        compiling = [*launcher, COMPILER, *flags, "-c", HERE / "on_host.cpp", "-o", cls.compiled]
         subprocess.run(compiling, check=True)
-        subprocess.run([COMPILER, compiled, "-o", cls.program], check=True)
+        subprocess.run([COMPILER, cls.compiled, "-o", cls.program], check=True)
 
     def watch(self, *arguments):
         command = ["valgrind", "--quiet", f"--error-exitcode={REPORTED}", self.program, *arguments]
@@ -47,18 +50,15 @@ class Release(unittest.TestCase):
             self.assertIn(report, run.stderr)
 
     # Valgrind does not report a division, whose time can depend on its operands.
-    def test_the_cryptography_has_no_division(self):
-        listing = output_of("objdump", "--disassemble", "--demangle", self.program)
-        functions = {text.partition("\n")[0]: text for text in listing.split("\n\n")}
-        schemes = r"curve25519|nistp256|eddsa|sha2|sha512|modular_inverse|p256::|ed25519::|LeakBy"
-        schemes += r"|pkcs1|rsa::|Spread|LongNumber|fips203|keccak|sha3|hybrid"
-        schemes += r"|lattice|fips204|mldsa::|fips197|fips180|hmac::"
-        ours = [name for name in functions if re.search(schemes, name) and "Keystore" not in name]
-        self.assertGreater(len(ours), 10)
-        division = r"\t[ius]?div[a-z]?\s|<__u?(div|mod)\w+"
-        dividing = [name for name in ours if re.search(division, functions[name])]
-        self.assertTrue(dividing, "the planted division was missed")
-        self.assertEqual([name for name in dividing if "LeakByDivision" not in name], [])
+    def test_only_the_listed_functions_divide(self):
+        listing = output_of("objdump", "--disassemble", "--reloc", "--demangle", self.compiled)
+        functions = [text.partition("\n") for text in listing.split("\n\n")]
+        division = r"\t[ius]?div[a-z]?\s|\t__u?(div|mod)\w+"
+        dividing = [name for name, _, code in functions if re.search(division, code)]
+        planted = [name for name in dividing if "LeakByDivision" in name]
+        self.assertTrue(planted, "the planted division was missed")
+        others = [name for name in dividing if name not in planted]
+        self.assertEqual([name for name in others if not re.search(MAY_DIVIDE, name)], [])
 
 
 class Distribution(Release):
