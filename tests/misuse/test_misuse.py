@@ -1,7 +1,9 @@
 """A type that misses a concept gets a short error that says what it lacks."""
 
+import functools
 import os
 import subprocess
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -40,11 +42,28 @@ EXPECTED_OF_FACTS = {
 }
 
 
-def compile_with(*flags, source="misuse.cpp"):
+def compiler(*arguments):
     includes = [f"-I{ROOT / folder}" for folder in ("include", "backends/host/include")]
     includes += [f"-idirafter{os.environ.get('GBP_TEST_BOOST', '/usr/include')}"]
-    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", *includes, *flags]
-    return subprocess.run([*command, HERE / source], capture_output=True, text=True, check=False)
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", *includes, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@functools.cache
+def precompiled_headers(source):
+    """A folder with the source's headers, whose parsing would take most of each case's time."""
+    folder = tempfile.TemporaryDirectory()
+    headers = Path(folder.name, "headers.hpp")
+    lines = (HERE / source).read_text().splitlines(keepends=True)
+    headers.write_text("".join(line for line in lines if line.startswith("#include")))
+    result = compiler("-x", "c++-header", headers, "-o", f"{headers}.gch")
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+def compile_with(*flags, source="misuse.cpp"):
+    headers = Path(precompiled_headers(source).name, "headers.hpp")
+    return compiler("-fsyntax-only", "-include", headers, *flags, HERE / source)
 
 
 class MisuseTest(unittest.TestCase):
