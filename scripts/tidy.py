@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on the C++ files of the build folder in the argument.
+"""Runs clang-tidy on the C++ files of a build folder, or on some of them: tidy.py BUILD [FILE]...
 
 Most of its time goes on headers, so the files of a target are checked as one. They are joined and
-not included, because the analyzer and several checks and warnings see only the main file. Where
-several are whole programs, each is put in a namespace of its own.
+not included, because the analyzer and several checks and warnings see only the main file.
+
+A header is checked as part of every file that includes it. One that is named is checked alone,
+which leaves out whatever shows only when its templates are instantiated.
 """
 
 import json
@@ -13,12 +15,30 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# From this version on it passes over the system's headers, which makes it several times faster.
+CLANG_TIDY = "clang-tidy-22"
+
+# These are in no build's compile commands, as a test or a user compiles them.
+UNBUILT = (
+    "examples/**/*.cpp",
+    "tests/commands/*.cpp",
+    "tests/constant_time/on_host.cpp",
+    "tests/misuse/*.cpp",
+)
+LIBRARY_FOLDERS = [
+    ROOT / "include",
+    *ROOT.glob("backends/*/include"),
+    *ROOT.glob("adapters/*/include"),
+]
+LIBRARY_FLAGS = ("-std=c++20", "-DWITH_CUDA", *(f"-I{folder}" for folder in LIBRARY_FOLDERS))
 
 # Makes readability-duplicate-include forget what the file before it included.
 SEPARATOR = "#undef GBP_NEXT_FILE"
@@ -51,34 +71,47 @@ def units_of(build: Path) -> list[Unit]:
         target = Path(words[output + 1].partition(".dir/")[0])
         for source in sources_of(Path(entry["file"])):
             groups[target, folder_of(source), tuple(words[1:output])].append(source)
-    return [Unit(folder, flags, sources) for (_, folder, flags), sources in groups.items()]
+    units = [Unit(folder, flags, sources) for (_, folder, flags), sources in groups.items()]
+    built = {source for unit in units for source in unit.sources}
+    unbuilt = [path for pattern in UNBUILT for path in ROOT.glob(pattern) if path not in built]
+    return units + [Unit(folder_of(path), LIBRARY_FLAGS, [path]) for path in unbuilt]
 
 
-def enclosed(lines: list[str], namespace: str) -> list[str]:
-    """Opens it on the blank line after the includes, so that every line keeps its number."""
-    blank = 1 + max(i for i, line in enumerate(lines) if line.startswith("#include"))
-    opening = f"namespace {namespace} {{ {lines[blank]}"
-    return [*lines[:blank], opening, *lines[blank + 1 :], f"}}  // namespace {namespace}"]
+def narrowed(units: list[Unit], files: list[Path]) -> list[Unit]:
+    """The units of only these files. A header takes the flags of a unit in its folder, if any."""
+    chosen: dict[int, Unit] = {}
+    headers = []
+    for file in files:
+        if file.suffix == ".hpp":
+            near = (unit.flags for unit in units if unit.folder == folder_of(file))
+            headers.append(Unit(folder_of(file), next(near, LIBRARY_FLAGS), [file]))
+        elif unit := next((unit for unit in units if file in unit.sources), None):
+            chosen.setdefault(id(unit), Unit(unit.folder, unit.flags, [])).sources.append(file)
+        else:
+            sys.exit(f"{file} is neither a header nor a C++ file that this build compiles")
+    return [*chosen.values(), *headers]
 
 
 def passes(unit: Unit, mirror: Path) -> bool:
-    are_programs = sum("\nint main(" in source.read_text() for source in unit.sources) > 1
     lines: list[str] = []
     places: list[str] = []
     for source in unit.sources:
-        own = source.read_text().splitlines()
-        own = [*(enclosed(own, f"of_{source.stem}") if are_programs else own), SEPARATOR]
+        is_header = source.suffix == ".hpp"
+        own = [f'#include "{source}"'] if is_header else source.read_text().splitlines()
+        own.append(SEPARATOR)
         lines += own
         places += [f"{source}:{number}" for number, _ in enumerate(own, start=1)]
-    joined = mirror / unit.folder.relative_to(ROOT) / f"joined_{unit.sources[0].name}"
-    joined.write_text("\n".join(lines) + "\n")
+    handle, joined = tempfile.mkstemp(".cpp", dir=mirror / unit.folder.relative_to(ROOT))
+    with open(handle, "w") as file:
+        file.write("\n".join(lines) + "\n")
 
-    command = ["clang-tidy-19", "--quiet", str(joined), "--", *unit.flags, f"-iquote{unit.folder}"]
+    command = [CLANG_TIDY, "--quiet", joined, "--", *unit.flags, f"-iquote{unit.folder}"]
+    command += ["-Wno-unknown-warning-option"]  # the flags may be GCC's
     # Otherwise a function that another file calls is analysed only with that caller's arguments.
     command += ["-Xclang", "-analyzer-inlining-mode=all"]
     run = subprocess.run(command, check=False, capture_output=True, text=True)
     if run.returncode != 0:
-        place = re.compile(rf"{re.escape(str(joined))}:(\d+)")
+        place = re.compile(rf"{re.escape(joined)}:(\d+)")
         print(place.sub(lambda found: places[int(found[1]) - 1], run.stdout + run.stderr))
     return run.returncode == 0
 
@@ -86,6 +119,8 @@ def passes(unit: Unit, mirror: Path) -> bool:
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     units = units_of(build)
+    if files_named := [Path(name).resolve() for name in sys.argv[2:]]:
+        units = narrowed(units, files_named)
     units.sort(key=lambda unit: sum(path.stat().st_size for path in unit.sources), reverse=True)
 
     # The joined files lie in a copy of the folders, so that each finds its own .clang-tidy.
