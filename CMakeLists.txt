@@ -6,6 +6,11 @@ if(DEFINED PROJECT_NAME)  # a parent that has no version would be given gbp's
 endif()
 project(gbp VERSION 0.1.0 DESCRIPTION "Batches small requests onto a GPU" LANGUAGES CXX)
 
+option(GBP_LOCAL_CARDS "Compile CUDA kernels only for the cards of this machine, if it has any" OFF)
+if(GBP_LOCAL_CARDS AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  include(cmake/local_cards.cmake)
+endif()
+
 # A parent project gets only the headers unless it asks for more, whatever its machine has.
 set(gbp_nvcc_found OFF)
 set(gbp_crypto_mb_found OFF)
@@ -23,6 +28,7 @@ option(GBP_PORTABLE_ARITHMETIC "Have CUDA run HIP's arithmetic, which is slower,
 option(GBP_PROVIDER "Build the OpenSSL provider, and the commands gbp and gbpd" ${PROJECT_IS_TOP_LEVEL})
 option(GBP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GBP_BENCH "Build gbp_bench" ${PROJECT_IS_TOP_LEVEL})
+option(GBP_QUICK_BENCH "Build gbp_bench quickly, fit for its tests but not for measuring" OFF)
 option(GBP_INSTALL "Have cmake --install install gbp" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -63,13 +69,7 @@ if(GBP_CUDA)
     enable_language(CUDA)  # first, so that the parent's targets get CMake's usual architectures
   endif()
   if(NOT PROJECT_IS_TOP_LEVEL OR (NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS}))
-    # Machine code for three generations, and PTX for newer cards. Making them all from one PTX halves
-    # the time, and CMake has no way to say so.
-    set(CMAKE_CUDA_ARCHITECTURES OFF)
-    foreach(code IN ITEMS sm_80 sm_89 sm_90 compute_80)
-      add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_80$<COMMA>code=${code}>")
-    endforeach()
-    set(gbp_default_architectures ON)
+    include(cmake/cuda_architectures.cmake)
   endif()
   if(GBP_PORTABLE_ARITHMETIC)
     add_compile_definitions("$<$<COMPILE_LANGUAGE:CUDA>:GBP_PORTABLE_ARITHMETIC>")
@@ -100,6 +100,11 @@ elseif(GBP_TESTS OR GBP_BENCH)
 endif()
 if(GBP_BENCH)
   add_subdirectory(bench)
+  if(GBP_QUICK_BENCH)  # under another name, so that nobody measures with it
+    set_target_properties(gbp_bench PROPERTIES OUTPUT_NAME gbp_quick_bench UNITY_BUILD ON)
+    target_compile_options(gbp_bench PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>"
+      "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>")
+  endif()
 endif()
 if(GBP_TESTS)
   enable_testing()

@@ -45,12 +45,14 @@ def obstacle(program: str) -> str | None:
     return None if find_program(program) else f"{program} is not installed"
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
+def wait_until(
+    condition: Callable[[], object], what: str = "it holds", pause: float = 0.02
+) -> None:
     limit = time.monotonic() + PATIENCE
     while not condition():
         if time.monotonic() > limit:
             raise TimeoutError(f"gave up waiting until {what}")
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def status_of(pid: int | str) -> list[str]:

@@ -42,6 +42,15 @@ require_build_packages() {
   require_packages g++ cmake ninja-build libboost-dev libssl-dev openssl libcli11-dev
 }
 
+# The arguments are the build's CMake options, some of which need more.
+require_test_packages() {
+  require_build_packages
+  require_packages doctest-dev libbenchmark-dev python3 binutils make valgrind curl git pkg-config mandoc
+  if command -v dpkg >/dev/null; then require_packages dpkg-dev file; fi # to test the packages
+  if [[ $* == *=ccache* ]]; then require_packages ccache; fi
+  if [[ $* == *GBP_HIP=ON* ]]; then require_packages hipcc libamdhip64-dev rocm-device-libs; fi
+}
+
 # The linters, matplotlib for the plots and their test, and cuobjdump for check_spills.py.
 require_python_tools() {
   local tools=build/lint-tools

@@ -15,12 +15,27 @@ target_compile_definitions(gbp_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS 
 # Tests spend longer compiling than running.
 target_compile_options(gbp_testing PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 
+# The presets run two tests at a time, as some would miss their deadlines on a busier machine. Those
+# leave much of the CPU idle while they wait for timers and servers. So two of the tests that only
+# compile and compute run beside them, at the lowest priority. resources.json has these counts.
+set(background_tests "^(constant_time.(gcc|clang.*)|local_cards|misuse|subproject)$")
+# These start first, so that none of them runs alone at the end.
+set(longest_tests "^(constant_time.*|install|(guest|servers).host|provider.host(.3.5|.faults)?)$")
+
 # A test that exits with 77 is reported as skipped.
 function(gbp_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
+  set(scheduling RESOURCE_GROUPS foreground:1)
+  if(name MATCHES "${background_tests}")
+    list(PREPEND arg_COMMAND nice -n 19)
+    set(scheduling RESOURCE_GROUPS background:1 TIMEOUT 1800)
+  endif()
+  if(name MATCHES "${longest_tests}")
+    list(APPEND scheduling COST 100)
+  endif()
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
   list(APPEND arg_ENVIRONMENT "GBP_SOCKET=/nonexistent/gbpd.sock")  # never the machine's own
-  set_tests_properties(${name} PROPERTIES
+  set_tests_properties(${name} PROPERTIES ${scheduling}
     SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}")
 endfunction()
 
@@ -36,7 +51,8 @@ set(on_3_5 "LD_LIBRARY_PATH=${GBP_OPENSSL35}/lib" GBP_TEST_OPENSSL_VERSION=3.5.)
 function(gbp_script_test name script)
   gbp_test(${name} LABELS external
     COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}" --verbose
-    ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command> ${launchers} ${ARGN})
+    ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command> ${launchers} ${ARGN}
+      "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands:${PROJECT_SOURCE_DIR}/bench")
 endfunction()
 
 file(GLOB interposing framework/out_of_memory_test.cpp framework/stock_lifetime_test.cpp)
@@ -170,6 +186,7 @@ gbp_constant_time_test(clang-19 clang++-19)
 if(GBP_CUDA)
   add_executable(gbp_secret_launches constant_time/leaks.cu constant_time/on_card.cpp)
   target_link_libraries(gbp_secret_launches PRIVATE gbp::cuda)
+  target_compile_options(gbp_secret_launches PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
   gbp_test(constant_time.cuda
     COMMAND ${python} "${checks}/test_card.py" $<TARGET_FILE:gbp_secret_launches> LABELS external)
   # A kernel that another process preempts counts some more instructions.
@@ -278,8 +295,8 @@ foreach(backend IN ITEMS host cuda)
   gbp_script_test(servers.${backend} commands/test_servers.py GBP_TEST_BACKEND=${backend})
 endforeach()
 
-# Every build compiles the fuzzer's target, for the linters. One with AddressSanitizer runs it.
-add_library(gbpd_fuzz_target OBJECT daemon/fuzz.cpp)
+# Every build defines the fuzzer's target, for the linters. One with AddressSanitizer builds and runs it.
+add_library(gbpd_fuzz_target OBJECT EXCLUDE_FROM_ALL daemon/fuzz.cpp)
 target_link_libraries(gbpd_fuzz_target PUBLIC gbpd_core)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
   add_executable(gbpd_fuzzer "${PROJECT_SOURCE_DIR}/apps/gbpd/client/command_processor.cpp")

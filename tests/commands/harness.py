@@ -28,13 +28,6 @@ def parse_counters(text):
     return {(op, path): int(n) for op, path, n in re.findall(pattern, text, re.MULTILINE)}
 
 
-def wait_until(condition):
-    limit = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < limit, "gave up waiting"
-        time.sleep(0.02)
-
-
 class NoBackend(Exception):
     """gbpd wants a card, and has none."""
 
@@ -134,7 +127,7 @@ class CommandTest(unittest.TestCase):
     def read(self, name):
         return (self.folder / name).read_bytes()
 
-    def assert_as_stock(self, arguments, *series):
+    def assert_as_unmodified(self, arguments, *series):
         """Returns the output, which must be the same with gbp as without."""
         self.openssl(f"{arguments} -out expected")
         self.assertEqual(self.counted(arguments, *series), self.read("expected"))

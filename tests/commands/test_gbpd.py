@@ -10,6 +10,7 @@ import unittest
 from contextlib import ExitStack
 from pathlib import Path
 
+from deployment import wait_until
 from harness import (
     BACKEND,
     GBP,
@@ -19,7 +20,6 @@ from harness import (
     CommandTest,
     main,
     running_daemon,
-    wait_until,
 )
 
 # Numbers that need no entry in the system's files.

@@ -15,7 +15,7 @@ class KeyFileTest(CommandTest):
     def test_a_seed_gives_the_same_files(self):
         for size in SETS:
             make = f"genpkey -algorithm ML-DSA-{size} {SEED} -text"
-            self.assert_as_stock(make, (f"mldsa{size}_keygen", "backend"))
+            self.assert_as_unmodified(make, (f"mldsa{size}_keygen", "backend"))
 
     def test_a_key_from_stock_is_written_with_its_seed(self):
         key = self.counted("genpkey -algorithm ML-DSA-65", ("mldsa65_keygen", "stock"))
@@ -25,11 +25,11 @@ class KeyFileTest(CommandTest):
     def test_every_form_of_key_file_reaches_the_back_end(self):
         for form in "seed-priv", "seed-only", "priv-only", "oqskeypair", "bare-seed", "bare-priv":
             make = f"genpkey -algorithm ML-DSA-65 {SEED} -provparam ml-dsa.output_formats={form}"
-            key = self.assert_as_stock(make, ("mldsa65_keygen", "backend"))
+            key = self.assert_as_unmodified(make, ("mldsa65_keygen", "backend"))
             (self.folder / "key").write_bytes(key)
             for show in "pkey -in key -text -check", "pkey -in key -pubout":
                 self.assertEqual(self.with_gbp(show, **STRICT).stdout, self.openssl(show).stdout)
-            self.assert_as_stock(
+            self.assert_as_unmodified(
                 "pkeyutl -sign -inkey key -in message -pkeyopt deterministic:1",
                 ("mldsa65_sign", "backend"),
             )
@@ -39,7 +39,7 @@ class KeyFileTest(CommandTest):
         self.openssl("pkey -in key -pubout -out public")
         (self.folder / "other").write_bytes(bytes(64))
         for option in "context-string:one", "message-encoding:0", "mu:1":
-            signature = self.assert_as_stock(
+            signature = self.assert_as_unmodified(
                 f"pkeyutl -sign -inkey key -in message -pkeyopt {option}"
                 f" -pkeyopt hextest-entropy:{'a5' * 32}",
                 ("mldsa44_sign", "backend"),
@@ -60,7 +60,7 @@ class KeyFileTest(CommandTest):
         verify = "verify -check_ss_sig -CAfile cert cert"
         self.assertEqual(self.openssl(verify).stdout, "cert: OK\n")
         self.assertEqual(self.counted(verify, ("mldsa87_verify", "backend")), b"cert: OK\n")
-        self.assert_as_stock(
+        self.assert_as_unmodified(
             f"req -new -key key -sigopt deterministic:1 {SUBJECT}", ("mldsa87_sign", "backend")
         )
 
@@ -70,7 +70,7 @@ class HandshakeTest(TlsTest):
         super().setUp()
         self.openssl(f"req -x509 -newkey ML-DSA-65 -nodes -keyout key.pem -out cert.pem {SUBJECT}")
 
-    def test_a_stock_client_is_served_on_the_back_end(self):
+    def test_an_unmodified_client_is_served_on_the_back_end(self):
         with (
             self.server(WITH_GBP, "", **STRICT) as server,
             self.client([OPENSSL], "-CAfile cert.pem -verify_return_error"),
@@ -78,7 +78,7 @@ class HandshakeTest(TlsTest):
             self.assertIn("Signature type: mldsa65", self.report)
             self.assert_did(server, {"mldsa65_sign": "backend", "x25519mlkem768_encaps": "backend"})
 
-    def test_a_stock_server_is_checked_on_the_back_end(self):
+    def test_an_unmodified_server_is_checked_on_the_back_end(self):
         with self.server([OPENSSL], ""), self.client(WITH_GBP, "", **STRICT) as us:
             self.assertEqual(self.used(us.pid)["mldsa65_verify", "backend"], 1)
 

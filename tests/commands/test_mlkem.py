@@ -38,7 +38,7 @@ class GroupTest(TlsTest):
             " -config /dev/null -keyout key.pem -out cert.pem"
         )
 
-    def test_a_stock_client_is_served_on_the_back_end(self):
+    def test_an_unmodified_client_is_served_on_the_back_end(self):
         for group, (work, _) in GROUPS.items():
             with (
                 self.subTest(group),
@@ -47,7 +47,7 @@ class GroupTest(TlsTest):
             ):
                 self.assert_did(server, work | SIGN)
 
-    def test_a_stock_server_is_reached_from_the_back_end(self):
+    def test_an_unmodified_server_is_reached_from_the_back_end(self):
         with self.server([PEER], ALL_GROUPS):
             for group, (_, work) in GROUPS.items():
                 with self.subTest(group), self.client(WITH_GBP, f"-groups {group}", **STRICT) as us:
@@ -89,7 +89,7 @@ class KeyFileTest(CommandTest):
     def test_a_seed_gives_the_same_files(self):
         for size in SETS:
             make = f"genpkey -algorithm ML-KEM-{size} -pkeyopt hexseed:{bytes(range(64)).hex()}"
-            self.assert_as_stock(f"{make} -text", (f"mlkem{size}_keygen", "backend"))
+            self.assert_as_unmodified(f"{make} -text", (f"mlkem{size}_keygen", "backend"))
 
     def test_a_key_from_stock_is_written_with_its_seed(self):
         key = self.counted("genpkey -algorithm ML-KEM-768", ("mlkem768_keygen", "stock"))
@@ -102,14 +102,14 @@ class KeyFileTest(CommandTest):
                 f"genpkey -algorithm ML-KEM-768 -pkeyopt hexseed:{'5a' * 64}"
                 f" -provparam ml-kem.output_formats={form}"
             )
-            key = self.assert_as_stock(make, ("mlkem768_keygen", "backend"))
+            key = self.assert_as_unmodified(make, ("mlkem768_keygen", "backend"))
             (self.folder / "key").write_bytes(key)
             for show in "pkey -in key -text -check", "pkey -in key -pubout":
                 self.assertEqual(self.with_gbp(show, **STRICT).stdout, self.openssl(show).stdout)
 
             self.openssl("pkey -in key -pubout -out public")
             encapsulate = f"pkeyutl -encap -pubin -inkey public -pkeyopt hexikme:{'a5' * 32}"
-            sent = self.assert_as_stock(
+            sent = self.assert_as_unmodified(
                 f"{encapsulate} -secret secret", ("mlkem768_encaps", "backend")
             )
             (self.folder / "sent").write_bytes(sent)
@@ -117,8 +117,8 @@ class KeyFileTest(CommandTest):
                 "pkeyutl -decap -inkey key -in sent", ("mlkem768_decaps", "backend")
             )
             self.assertEqual(found, self.read("secret"))
-            self.openssl("pkeyutl -decap -inkey key -in sent -secret stock")
-            self.assertEqual(found, self.read("stock"))
+            self.openssl("pkeyutl -decap -inkey key -in sent -secret expected")
+            self.assertEqual(found, self.read("expected"))
 
 
 if __name__ == "__main__":

@@ -228,11 +228,13 @@ class KeyFileTest(CommandTest):
             for show in "pkey -in key -text -check", "ec -in key -pubout -conv_form compressed":
                 # Some releases' ec command refuses an SM2 key.
                 succeeds = None if "SM2" in make and show.startswith("ec") else True
-                stock = self.openssl(show, succeeds=succeeds)
+                expected = self.openssl(show, succeeds=succeeds)
                 seen = self.with_gbp(show, succeeds=succeeds)
-                self.assertEqual((seen.returncode, seen.stdout), (stock.returncode, stock.stdout))
+                self.assertEqual(
+                    (seen.returncode, seen.stdout), (expected.returncode, expected.stdout)
+                )
 
-    def test_generated_keys_are_written_in_the_form_that_stock_gives(self):
+    def test_generated_keys_are_written_in_the_form_that_openssl_gives(self):
         ecparam = "ecparam -genkey -noout -name prime256v1"
         compressed = r"pub:\s+0[23]:"
         for make, mark in (

@@ -15,10 +15,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from deployment import PATIENCE, wait_until
 from harness import GBP, STRICT, CommandTest, main
 
 PROXY = os.path.abspath(os.environ["GBP_TEST_PROXY"])
-PATIENCE = 60
 CURVE = "ec -pkeyopt ec_paramgen_curve:P-256"
 SLOW_TO_SIGN = "rsa:3072"
 CROWD = 24
@@ -98,12 +98,6 @@ class ProxyTest(CommandTest):
         self.assertIn(text, line)
         return line
 
-    def wait_until(self, condition):
-        limit = time.monotonic() + PATIENCE
-        while not condition():
-            self.assertLess(time.monotonic(), limit)
-            time.sleep(0.001)
-
     def state(self):
         """The event loop's thread's: R while it runs, S while it sleeps, T while it is stopped."""
         return Path(f"/proc/{self.proxy.pid}/stat").read_text().rpartition(")")[2].split()[0]
@@ -145,7 +139,7 @@ class ProxyTest(CommandTest):
         self.start(kind=SLOW_TO_SIGN, **options)
         listening = self.descriptors("socket")
         self.assert_echoes()
-        self.wait_until(lambda: self.descriptors("socket") == listening and self.state() == "S")
+        wait_until(lambda: self.descriptors("socket") == listening and self.state() == "S")
         self.at_rest = self.held()
         self.anonymous_at_rest = self.descriptors("anon_inode")
 
@@ -161,7 +155,7 @@ class ProxyTest(CommandTest):
 
     def freeze(self):
         self.proxy.send_signal(signal.SIGSTOP)
-        self.wait_until(lambda: self.state() == "T")
+        wait_until(lambda: self.state() == "T")
 
     @contextlib.contextmanager
     def frozen_in_pauses(self):
@@ -176,8 +170,9 @@ class ProxyTest(CommandTest):
             for client in clients:
                 client.sendall(self.client_hello())
             self.proxy.send_signal(signal.SIGCONT)
-            self.wait_until(
-                lambda clients=clients: self.jobs_begun() >= CROWD // 2 or readable(clients)
+            wait_until(
+                lambda clients=clients: self.jobs_begun() >= CROWD // 2 or readable(clients),
+                pause=0.001,  # to freeze it again before the jobs end
             )
             self.freeze()
             begun = self.jobs_begun()
@@ -188,13 +183,13 @@ class ProxyTest(CommandTest):
             for client in clients:
                 client.close()
             self.proxy.send_signal(signal.SIGCONT)
-            self.wait_until(lambda: self.held() == self.at_rest)
+            wait_until(lambda: self.held() == self.at_rest)
         self.fail("no job was caught in a pause")
 
     def assert_nothing_leaked(self):
         # A client that comes later is accepted later, so none is left in the backlog.
         self.assert_echoes()
-        self.wait_until(lambda: self.held() == self.at_rest)
+        wait_until(lambda: self.held() == self.at_rest)
         stats = self.run_command(GBP, "stats", str(self.proxy.pid)).stdout
         self.assertRegex(stats, r"\ngbp_abandoned_jobs_total\{.*\} 0\n")
 
@@ -231,7 +226,7 @@ class ProxyTest(CommandTest):
             with self.assertRaises(TimeoutError):
                 while len(sent) < 256 << 20:
                     sent += block[: sender.send(block)]
-            self.wait_until(lambda: self.state() == "S")
+            wait_until(lambda: self.state() == "S")
             self.connect_through(upstream)
             with receiver.makefile("rb") as received:
                 self.assertTrue(received.read(len(sent)) == sent)
@@ -263,7 +258,7 @@ class ProxyTest(CommandTest):
         client.sendall(b"last")
         client.unwrap()
         self.assertEqual(read_all(server), b"last")
-        self.wait_until(lambda: self.descriptors("socket") == listening)
+        wait_until(lambda: self.descriptors("socket") == listening)
 
     def test_clients_that_reset_during_a_pause_leak_nothing(self):
         self.start_for_pauses()
@@ -277,7 +272,7 @@ class ProxyTest(CommandTest):
         self.start_for_pauses(timeout=2)
         with self.frozen_in_pauses():
             time.sleep(2)
-        self.wait_until(lambda: self.held() == self.at_rest)
+        wait_until(lambda: self.held() == self.at_rest)
         self.assert_nothing_leaked()
 
     def test_sigterm_lets_paused_jobs_finish(self):
@@ -325,7 +320,7 @@ class ProxyTest(CommandTest):
         waiting.sendall(self.client_hello())
         self.logged("Too many open files")
         # A loop that spins would fill the pipe with its complaints, and then sleep as well.
-        self.wait_until(lambda: self.state() == "S")
+        wait_until(lambda: self.state() == "S")
         self.assertNotIn("pipe", Path(f"/proc/{self.proxy.pid}/wchan").read_text())
         resource.prlimit(self.proxy.pid, resource.RLIMIT_NOFILE, limits)
         self.assertTrue(waiting.recv(1))

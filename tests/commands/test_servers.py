@@ -11,8 +11,6 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
-
 from deployment import PATIENCE, Daemon, Haproxy, Nginx, Site, obstacle, wait_until
 from harness import BACKEND, GBP, main
 from tls_clients import Client, Load, expect_success, request, reset

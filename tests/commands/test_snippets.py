@@ -39,7 +39,7 @@ def begins(line, command):
 
 
 def lines_that_ci_runs(script=".ci/run"):
-    for line in (ROOT / script).read_text().splitlines():
+    for line in map(str.strip, (ROOT / script).read_text().splitlines()):
         yield line
         if called := re.match(r"scripts/\w+( |$)", line):
             yield from lines_that_ci_runs(called[0].strip())

@@ -3,7 +3,7 @@ add_executable(gbp_guest_host host.cpp)
 target_compile_features(gbp_guest_host PRIVATE cxx_std_20)
 target_link_libraries(gbp_guest_host PRIVATE OpenSSL::Crypto Threads::Threads)
 
-set(here "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands" GBP_TEST_HOST=$<TARGET_FILE:gbp_guest_host>)
+set(here GBP_TEST_HOST=$<TARGET_FILE:gbp_guest_host>)
 foreach(backend IN ITEMS host cuda multibuffer)
   gbp_script_test(guest.${backend} test_hosts.py ${here} ${compiler} GBP_TEST_BACKEND=${backend})
 endforeach()

@@ -13,8 +13,6 @@ os.environ["OPENSSL_CONF"] = os.devnull
 import ftplib
 import ssl
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
-
 from deployment import PATIENCE, find_program, free_port, obstacle, wait_until
 from harness import BACKEND, GBP, CommandTest, main, running_daemon
 

@@ -1,8 +1,7 @@
-# The commands, settings, metrics and protocol that later releases must keep. Add to these tests;
-# a change that needs one of them altered breaks somebody's installation.
+# The documented commands, settings and metrics, and the daemon's protocol. A change to what the docs
+# of a release describe needs an upgrade step in CHANGELOG.md.
 foreach(name IN ITEMS commands manuals metrics protocol settings)
-  gbp_script_test(interface.${name} test_${name}.py
-    "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands")
+  gbp_script_test(interface.${name} test_${name}.py)
 endforeach()
 
 add_executable(gbp_interface_tests numbers_test.cpp)

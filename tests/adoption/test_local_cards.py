@@ -1,0 +1,54 @@
+"""GBP_LOCAL_CARDS, which the scripts set, on machines that a fake nvidia-smi describes."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+from harness import CommandTest, main
+from installation import CMAKE
+
+SOURCE = Path(__file__).resolve().parents[2]
+LOCAL = "-DGBP_LOCAL_CARDS=ON"
+EVERY_CARD = {"sm_80", "sm_89", "sm_90", "compute_80"}
+
+
+class LocalCardsTest(CommandTest):
+    def configure(self, cards, *options):
+        """Configures one folder again and again, and returns what the kernels are compiled for."""
+        query = self.folder / "nvidia-smi"
+        query.write_text("#!/bin/sh\n" + "".join(f"echo {card}\n" for card in cards))
+        query.chmod(0o755)
+        self.env.pop("CUDAARCHS", None)
+        command = (CMAKE, "-S", SOURCE, "--preset=demo", "-B", self.folder / "out")
+        path = f"{self.folder}{os.pathsep}{self.env['PATH']}"
+        self.said = self.run_command(*command, "-DGBP_PROVIDER=OFF", *options, PATH=path).stderr
+        self.warns_when_packaged = b"warn_of_local_build" in self.read("out/CPackConfig.cmake")
+        if "libgbp_cuda" not in self.read("out/build.ninja").decode():
+            return set()
+        commands = json.loads(self.read("out/compile_commands.json"))
+        kernel = next(one["command"] for one in commands if one["file"].endswith(".cu"))
+        return set(re.findall(r",code=(\w+)", kernel))
+
+    def test_the_build_follows_the_machine_until_the_preset_is_used_alone(self):
+        self.assertEqual(self.configure(["7.5"], LOCAL), set())
+        self.assertRegex(self.said, r"\ANo usable NVIDIA card.*-DGBP_CUDA=ON.*\n\Z")
+        self.assertTrue(self.warns_when_packaged)
+
+        self.assertEqual(self.configure(["8.6", "9.0", "9.0"], LOCAL), {"sm_86", "sm_90"})
+        self.assertTrue(self.warns_when_packaged)
+
+        self.assertLessEqual(EVERY_CARD, self.configure(["8.6"]))
+        self.assertFalse(self.warns_when_packaged)
+
+    def test_every_card_is_served_if_the_local_one_is_absent_or_newer_than_nvcc(self):
+        self.assertLessEqual(EVERY_CARD, self.configure([], LOCAL, "-DGBP_CUDA=ON"))
+        self.assertLessEqual(EVERY_CARD, self.configure(["9.0", "99.9"], LOCAL))
+
+
+if __name__ == "__main__":
+    if not os.environ.get("CUDACXX"):
+        print("skipped: built without CUDA")
+        sys.exit(77)
+    main()
