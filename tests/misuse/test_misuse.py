@@ -34,7 +34,17 @@ EXPECTED = {
     "DEVICE": "device spans need a dispatcher on one card",
 }
 
-OMITTED_FACTS = "WIRE ID LAYOUT FAMILY COST TUNING STOCK RANDOMNESS SECRETS".split()
+OMITTED_FACTS = [
+    "WIRE",
+    "ID",
+    "LAYOUT",
+    "FAMILY",
+    "COST",
+    "TUNING",
+    "STOCK",
+    "RANDOMNESS",
+    "SECRETS",
+]
 EXPECTED_OF_FACTS = {
     "SAME_ID": "two operations have one wire id",
     "NO_FACTS": "facts.* member|member .*facts",
