@@ -36,7 +36,7 @@ class Blinding {
   void blind(const EightModuli<Bits>& moduli, Numbers& x, const Numbers& r) {
     n_ = to_digits(moduli.n);
     for (int lane = 0; lane < 8; ++lane) {
-      clearing_[lane] = (0 - inverse_of_word(std::uint64_t{n_[0][lane]})) & mask;
+      n0_[lane] = (0 - inverse_of_word(std::uint64_t{n_[0][lane]})) & mask;
     }
 
     Digits base = to_digits(r);
@@ -57,10 +57,10 @@ class Blinding {
     x = to_numbers(product);
 
     // A product with R^2 brings the unblinder into Montgomery form, for the one that follows.
-    constexpr std::size_t lacking = 3 * digit_bits * size - 5 * Bits / 2;
-    static_assert(lacking < Bits);
+    constexpr std::size_t missing_bits = 3 * digit_bits * size - 5 * Bits / 2;
+    static_assert(missing_bits < Bits);
     base = {};
-    base[lacking / digit_bits] += std::uint64_t{1} << lacking % digit_bits;
+    base[missing_bits / digit_bits] += std::uint64_t{1} << missing_bits % digit_bits;
     multiply(product, to_digits(moduli.power), base);
     multiply(unblinder_, unblinder_, product);
   }
@@ -131,7 +131,7 @@ class Blinding {
       Vector lowest = sum[0];
       Unit::add_low(lowest, a[0], digit);
       Vector quotient{};
-      Unit::add_low(quotient, lowest & mask, clearing_);
+      Unit::add_low(quotient, lowest & mask, n0_);
       Unit::add_low(lowest, n_[0], quotient);
 
       // The lowest digit is now zero, so the sum moves down by one.
@@ -157,7 +157,7 @@ class Blinding {
   }
 
   Digits n_{};
-  Vector clearing_{};   // -1 / n modulo 2^52
+  Vector n0_{};         // -1 / n modulo 2^52
   Digits unblinder_{};  // x * r^(e - 1)
 };
 

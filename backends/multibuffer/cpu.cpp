@@ -8,7 +8,7 @@
 #include <sys/platform/x86.h>
 #endif
 
-#include "eight.hpp"
+#include "eight_way.hpp"
 
 namespace gbp::detail::multibuffer {
 

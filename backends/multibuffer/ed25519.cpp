@@ -1,6 +1,6 @@
 #include <crypto_mb/ed25519.h>
 
-#include "eight.hpp"
+#include "eight_way.hpp"
 
 namespace gbp::detail::multibuffer {
 namespace {
@@ -16,7 +16,7 @@ struct Messages {
 };
 
 // True for every encoding that is not canonical, as y is then near p or 1, and for few others.
-bool is_odd_encoding(std::span<const std::uint8_t, 32> point) {
+bool may_be_noncanonical(std::span<const std::uint8_t, 32> point) {
   const auto middle_is = [&](std::uint8_t byte) {
     return std::ranges::count(point.subspan<1, 30>(), byte) == 30;
   };
@@ -26,7 +26,7 @@ bool is_odd_encoding(std::span<const std::uint8_t, 32> point) {
 }  // namespace
 
 template <>
-struct Together<eddsa::KeygenKernel> {
+struct EightWay<eddsa::KeygenKernel> {
   using K = eddsa::KeygenKernel;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& pairs) {
@@ -41,9 +41,9 @@ struct Together<eddsa::KeygenKernel> {
 
 // crypto_mb cannot be given the nonce of a message that the host has hashed.
 template <>
-struct Together<eddsa::SignKernel> {
+struct EightWay<eddsa::SignKernel> {
   using K = eddsa::SignKernel;
-  static constexpr bool defers = true;
+  static constexpr bool may_defer = true;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& signatures) {
     const auto seeds = each_of(group, [](auto item) { return item.in().seed; });
@@ -64,13 +64,13 @@ struct Together<eddsa::SignKernel> {
 
 // Verifiers differ on odd cases, so crypto_mb is believed only when it accepts a plain one.
 template <>
-struct Together<eddsa::VerifyKernel> {
+struct EightWay<eddsa::VerifyKernel> {
   using K = eddsa::VerifyKernel;
-  static constexpr bool defers = true;
+  static constexpr bool may_defer = true;
 
-  static bool is_plain(const K::In& in) {
-    return !in.has_challenge && !is_odd_encoding(in.public_key) &&
-           !is_odd_encoding(std::span{in.signature}.first<32>()) &&
+  static bool is_ordinary(const K::In& in) {
+    return !in.has_challenge && !may_be_noncanonical(in.public_key) &&
+           !may_be_noncanonical(std::span{in.signature}.first<32>()) &&
            is_less(to_limbs(in.signature).high, eddsa::Order::value()).declassify();  // all public
   }
 
@@ -84,7 +84,7 @@ struct Together<eddsa::VerifyKernel> {
         messages.starts.data(), messages.sizes.data(),
         pointers<const ed25519_public_key>(keys).data());
     return each_lane([&](std::size_t lane) {
-      return succeeded(verdicts, lane) && is_plain(group[lane].in()) ? Status::ok : undecided;
+      return succeeded(verdicts, lane) && is_ordinary(group[lane].in()) ? Status::ok : undecided;
     });
   }
 };

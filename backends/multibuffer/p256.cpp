@@ -1,7 +1,7 @@
 #include <crypto_mb/ec_nistp256.h>
 
-#include "eight.hpp"
-#include "hedge.hpp"
+#include "eight_way.hpp"
+#include "hedged_bits.hpp"
 
 namespace gbp::detail::multibuffer {
 namespace {
@@ -38,7 +38,7 @@ mbx_status make_nonces(const Eight<U512>& random_bits, Eight<nistp256::Nonce>& n
 }  // namespace
 
 template <>
-struct Together<nistp256::KeygenKernel> {
+struct EightWay<nistp256::KeygenKernel> {
   using K = nistp256::KeygenKernel;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& pairs) {
@@ -58,9 +58,9 @@ struct Together<nistp256::KeygenKernel> {
 };
 
 template <>
-struct Together<nistp256::DeriveKernel> {
+struct EightWay<nistp256::DeriveKernel> {
   using K = nistp256::DeriveKernel;
-  static constexpr bool defers = true;
+  static constexpr bool may_defer = true;
 
   // For a key just below n, crypto_mb's last addition is of two equal points, which it sometimes
   // misses, and then gives zeros. The keys d and n - d have the same secret, and one of them is
@@ -91,7 +91,7 @@ struct Together<nistp256::DeriveKernel> {
 };
 
 template <>
-struct Together<nistp256::NonceKernel> {
+struct EightWay<nistp256::NonceKernel> {
   using K = nistp256::NonceKernel;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& nonces) {
@@ -101,7 +101,7 @@ struct Together<nistp256::NonceKernel> {
 };
 
 template <>
-struct Together<nistp256::SignKernel> {
+struct EightWay<nistp256::SignKernel> {
   using K = nistp256::SignKernel;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& signatures) {
@@ -120,11 +120,11 @@ struct Together<nistp256::SignKernel> {
 // crypto_mb does not check the key, refuses a digest above n, and has formulas with exceptions. So
 // it is believed only when it accepts a plain claim. Nothing here is secret.
 template <>
-struct Together<nistp256::VerifyKernel> {
+struct EightWay<nistp256::VerifyKernel> {
   using K = nistp256::VerifyKernel;
-  static constexpr bool defers = true;
+  static constexpr bool may_defer = true;
 
-  static bool is_plain(const p256::Claim& claim) {
+  static bool is_ordinary(const p256::Claim& claim) {
     using namespace nistp256;
     const auto [r, s] = read_pair(claim.signature);
     return (is_proper_scalar(r) & is_proper_scalar(s) & is_proper_scalar(read_number(claim.digest)))
@@ -143,7 +143,7 @@ struct Together<nistp256::VerifyKernel> {
                                       digests.data(), pointers<const int64u>(keys.x).data(),
                                       pointers<const int64u>(keys.y).data(), nullptr, nullptr);
     return each_lane([&](std::size_t lane) {
-      return succeeded(verdicts, lane) && is_plain(group[lane].in()) ? Status::ok : undecided;
+      return succeeded(verdicts, lane) && is_ordinary(group[lane].in()) ? Status::ok : undecided;
     });
   }
 };

@@ -4,7 +4,7 @@
 #include <new>
 
 #include "blinding.hpp"
-#include "eight.hpp"
+#include "eight_way.hpp"
 
 namespace gbp::detail::multibuffer {
 namespace {
@@ -85,8 +85,8 @@ struct Factors {
 
 // Replaces each block by its power d - 1.
 template <int Bits>
-mbx_status raise_below_d(Eight<rsa::Block<Bits>>& blocks,
-                         const Eight<const pkcs1::PrivateKey<Bits>*>& keys) {
+mbx_status raise_to_d_minus_one(Eight<rsa::Block<Bits>>& blocks,
+                                const Eight<const pkcs1::PrivateKey<Bits>*>& keys) {
   using Key = Factors<Bits>;
   const auto factors = each_of(keys, [](auto* key) { return Key{*key}; });
   const auto part = [&](std::size_t offset) { return pointers<const int64u>(factors, offset); };
@@ -125,7 +125,7 @@ mbx_status raise_to_d(const Group<pkcs1::PrivateKernel<Bits>>& group,
   mbx_status raised = 0;
   auto raise = [&](EightNumbers<Bits>& numbers) {
     auto blocks = each_of(numbers, [](auto& number) { return reversed<rsa::Block<Bits>>(number); });
-    raised = raise_below_d<Bits>(blocks, keys);
+    raised = raise_to_d_minus_one<Bits>(blocks, keys);
     numbers = each_of(blocks, [](auto& block) { return reversed<Number<Bits>>(block).limbs; });
   };
   raise_blinded_with_ifma<Bits>(
@@ -151,7 +151,7 @@ constexpr Eight<Status> out_of_memory = [] {
 }  // namespace
 
 template <int Bits>
-struct Together<pkcs1::PublicKernel<Bits>> {
+struct EightWay<pkcs1::PublicKernel<Bits>> {
   using K = pkcs1::PublicKernel<Bits>;
 
   static Eight<Status> compute(const Group<K>& group, Eight<typename K::Out>& powers) try {
@@ -167,7 +167,7 @@ struct Together<pkcs1::PublicKernel<Bits>> {
 };
 
 template <int Bits>
-struct Together<pkcs1::PrivateKernel<Bits>> {
+struct EightWay<pkcs1::PrivateKernel<Bits>> {
   using K = pkcs1::PrivateKernel<Bits>;
   static constexpr std::size_t stack_depth = 160U << 10;
 

@@ -2,13 +2,13 @@
 
 #include <bit>
 
-#include "eight.hpp"
+#include "eight_way.hpp"
 #include "ladders.hpp"
 
 namespace gbp::detail::multibuffer {
 
 template <>
-struct Together<curve25519::KeygenKernel> {
+struct EightWay<curve25519::KeygenKernel> {
   using K = curve25519::KeygenKernel;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& pairs) {
@@ -23,7 +23,7 @@ struct Together<curve25519::KeygenKernel> {
 };
 
 template <>
-struct Together<curve25519::DeriveKernel> {
+struct EightWay<curve25519::DeriveKernel> {
   using K = curve25519::DeriveKernel;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& secrets) {

@@ -144,7 +144,7 @@ TEST_CASE("RSA: a key whose prime is false is prepared, and then fails its check
 }
 
 // Stands in for the exponentiation, and shows the first digit of what it would have raised.
-struct Spy : detail::FixedWindows<detail::Spread<detail::FloatUnit, 1024, 2>, 4> {
+struct Spy : detail::FixedWindows<detail::LaneLayout<detail::FloatUnit, 1024, 2>, 4> {
   static inline detail::i64 seen = 0;
   static void raise(auto modulus, Table& table, const auto& /*exponent*/) {
     seen = table[1].read(modulus.group())[0][0];

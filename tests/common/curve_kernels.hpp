@@ -3,7 +3,7 @@
 
 #include "gbp/crypto/ec/curve25519/ed25519.hpp"
 #include "gbp/crypto/ec/curve25519/x25519.hpp"
-#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
+#include "gbp/crypto/ec/nist/ecdsa.hpp"
 
 namespace gbp::test {
 

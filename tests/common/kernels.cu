@@ -1,7 +1,7 @@
 #include "curve_kernels.hpp"
 #include "gbp/gpu_kernel.cuh"
 #include "kernels.hpp"
-#include "spread_kernel.hpp"
+#include "lane_bigint_kernel.hpp"
 
 GBP_GPU_KERNEL(gbp::test::SquareKernel);
 GBP_GPU_KERNEL(gbp::test::LanesKernel);
@@ -15,10 +15,10 @@ GBP_GPU_KERNEL(gbp::test::ResidueKernel<gbp::detail::nistp256::Prime>);
 GBP_GPU_KERNEL(gbp::test::ResidueKernel<gbp::detail::nistp256::Order>);
 GBP_GPU_KERNEL(gbp::test::ResidueKernel<gbp::detail::eddsa::Order>);
 GBP_GPU_KERNEL(gbp::test::ChosenScalarKernel);
-GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::EvenFloatSpread>);
-GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::OddFloatSpread>);
-GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::FullIntegerSpread>);
-GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::WideIntegerSpread>);
-GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::WideFloatSpread>);
-GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::LongIntegerSpread>);
-GBP_GPU_KERNEL(gbp::test::SpreadKernel<gbp::test::LongFloatSpread>);
+GBP_GPU_KERNEL(gbp::test::LaneProductKernel<gbp::test::EvenFloatLayout>);
+GBP_GPU_KERNEL(gbp::test::LaneProductKernel<gbp::test::OddFloatLayout>);
+GBP_GPU_KERNEL(gbp::test::LaneProductKernel<gbp::test::FullIntegerLayout>);
+GBP_GPU_KERNEL(gbp::test::LaneProductKernel<gbp::test::WideIntegerLayout>);
+GBP_GPU_KERNEL(gbp::test::LaneProductKernel<gbp::test::WideFloatLayout>);
+GBP_GPU_KERNEL(gbp::test::LaneProductKernel<gbp::test::LongIntegerLayout>);
+GBP_GPU_KERNEL(gbp::test::LaneProductKernel<gbp::test::LongFloatLayout>);

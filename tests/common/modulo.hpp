@@ -2,7 +2,7 @@
 
 #include <openssl/bn.h>
 
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 #include "support/handles.hpp"
 
 namespace gbp::test {

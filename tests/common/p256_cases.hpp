@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
+#include "gbp/crypto/ec/nist/ecdsa.hpp"
 #include "modulo.hpp"
 
 namespace gbp::test {

@@ -1,4 +1,4 @@
-#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
+#include "gbp/crypto/ec/nist/ecdsa.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 namespace gbp::detail {

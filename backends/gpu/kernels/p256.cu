@@ -1,4 +1,4 @@
-#include "gbp/crypto/ec/nist/p256.hpp"
+#include "gbp/crypto/ec/nist/ecdh.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 namespace gbp::detail {

@@ -25,11 +25,11 @@ GBP_HD Block operator^(const Block& a, const Block& b) {
 }
 
 // Each byte becomes all ones or all zeros, as its bit number `bit` is.
-GBP_HD u32 spread_bit(u32 bytes, std::size_t bit) {
+GBP_HD u32 broadcast_bit(u32 bytes, std::size_t bit) {
 #ifdef GBP_PTX
-  u32 spread = 0;
-  asm("prmt.b32 %0, %1, 0, 0xba98;" : "=r"(spread) : "r"(bytes << (7 - bit)));
-  return spread;
+  u32 masks = 0;
+  asm("prmt.b32 %0, %1, 0, 0xba98;" : "=r"(masks) : "r"(bytes << (7 - bit)));
+  return masks;
 #else
   return (bytes >> bit & 0x01010101) * 0xff;
 #endif

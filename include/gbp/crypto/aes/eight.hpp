@@ -42,12 +42,12 @@ GBP_HD EightBlocks to_blocks(Rows rows) {
 }
 
 // A round key, for all eight blocks.
-GBP_HD Rows spread(const Sliced& key) {
+GBP_HD Rows broadcast_key(const Sliced& key) {
   Rows rows{};
   GBP_UNROLL_EVERYWHERE
   for (std::size_t r = 0; r < 4; ++r) {
     GBP_UNROLL_EVERYWHERE
-    for (std::size_t b = 0; b < 8; ++b) rows[r][b] = spread_bit(key.words[b % 4], b / 4 * 4 + r);
+    for (std::size_t b = 0; b < 8; ++b) rows[r][b] = broadcast_bit(key.words[b % 4], b / 4 * 4 + r);
   }
   return rows;
 }
@@ -118,28 +118,28 @@ GBP_HD Rows unmix_columns(Rows rows) {
 
 // FIPS 197, Algorithm 1.
 GBP_HD EightBlocks encrypt(Schedule schedule, const EightBlocks& blocks) {
-  Rows rows = plus(to_rows(blocks), spread(schedule.keys[0]));
+  Rows rows = plus(to_rows(blocks), broadcast_key(schedule.keys[0]));
   GBP_NO_UNROLL
   for (u32 round = 1;; ++round) {
     const Sliced key = schedule.keys[round];
     GBP_UNROLL
     for (Planes& row : rows) row = substitute(row);
     shift_rows(rows, 1);
-    if (round == schedule.rounds) return to_blocks(plus(rows, spread(key)));
-    rows = mix_columns(rows, spread(key));
+    if (round == schedule.rounds) return to_blocks(plus(rows, broadcast_key(key)));
+    rows = mix_columns(rows, broadcast_key(key));
   }
 }
 
 // FIPS 197, Algorithm 3.
 GBP_HD EightBlocks decrypt(Schedule schedule, const EightBlocks& blocks) {
-  Rows rows = plus(to_rows(blocks), spread(schedule.keys[schedule.rounds]));
+  Rows rows = plus(to_rows(blocks), broadcast_key(schedule.keys[schedule.rounds]));
   GBP_NO_UNROLL
   for (u32 round = schedule.rounds - 1;; --round) {
     const Sliced key = schedule.keys[round];
     shift_rows(rows, 3);
     GBP_UNROLL
     for (Planes& row : rows) row = unsubstitute(row);
-    rows = plus(rows, spread(key));
+    rows = plus(rows, broadcast_key(key));
     if (round == 0) return to_blocks(rows);
     rows = unmix_columns(rows);
   }

@@ -11,7 +11,7 @@
 #include <cstdint>
 
 #include "gbp/base/ct.hpp"
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {
 

@@ -8,7 +8,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/inverse.hpp"
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {
 
@@ -87,7 +87,7 @@ template <class M, class Column = NativeColumn>
     return static_cast<Word>(whole[i / parts] >> 32 * (i % parts));
   };
   const auto m = __builtin_bit_cast(Words, M::value());
-  constexpr auto clearing =
+  constexpr auto n0 =
       static_cast<Word>(0 - inverse_of_word(u64{M::value()[1]} << 32 | M::value()[0]));
 
   Column column;
@@ -98,7 +98,7 @@ template <class M, class Column = NativeColumn>
     GBP_UNROLL_EVERYWHERE
     for (std::size_t i = 0; i <= k; ++i) {
       column.add_product(word(a, i), word(b, k - i));
-      if (i == k) multiple[k] = column.low() * clearing;
+      if (i == k) multiple[k] = column.low() * n0;
       column.add_product(multiple[i], m[k - i]);
     }
     column.shift();

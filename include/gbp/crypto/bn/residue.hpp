@@ -9,7 +9,7 @@
 #include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/inverse.hpp"
 #include "gbp/crypto/bn/montgomery_product.hpp"
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {
 

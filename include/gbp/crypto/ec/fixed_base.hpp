@@ -7,7 +7,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/base/lanes.hpp"
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 #include "gbp/crypto/hash/sha_message.hpp"
 
 namespace gbp::detail {

@@ -8,7 +8,7 @@
 #include <span>
 #include <type_traits>
 
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 #include "gbp/crypto/hash/sha1.hpp"
 #include "gbp/crypto/hash/sha2.hpp"
 #include "gbp/crypto/util/unaligned.hpp"

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "gbp/base/record.hpp"
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {
 

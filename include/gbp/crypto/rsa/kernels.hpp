@@ -14,11 +14,12 @@ template <int Bits, class Unit>
 inline constexpr int prime_lanes = (Bits == 4096 ? 4 : 2) * (Unit::bits > 32 ? 1 : 2);
 
 template <int Bits, class Unit>
-using Whole = Spread<Unit, Bits, 2 * prime_lanes<Bits, Unit>>;
+using Whole = LaneLayout<Unit, Bits, 2 * prime_lanes<Bits, Unit>>;
 
 template <int Bits, class Unit>
-using NarrowStage = PrivateStage<Whole<Bits, Unit>,
-                                 FixedWindows<Spread<Unit, Bits / 2, prime_lanes<Bits, Unit>>, 4>>;
+using NarrowStage =
+    PrivateStage<Whole<Bits, Unit>,
+                 FixedWindows<LaneLayout<Unit, Bits / 2, prime_lanes<Bits, Unit>>, 4>>;
 
 // The shorter a row is, the more of them it takes to cover a shuffle. On an H200 a lone FP64 item
 // takes 1.22 ms with a lag of 2 and 1.18 with 3 for RSA-2048, but 2.88 and 2.93 for RSA-3072.
@@ -26,8 +27,9 @@ template <int Bits, class Unit>
 inline constexpr std::size_t lag = Bits == 2048 && Unit::bits > 32 ? 3 : 2;
 
 template <int Bits, class Unit>
-using WideStage = PrivateStage<Spread<IntegerUnit, Bits, 16>,
-                               SquaresBesideProducts<Spread<Unit, Bits / 2, 8>, lag<Bits, Unit>>>;
+using WideStage =
+    PrivateStage<LaneLayout<IntegerUnit, Bits, 16>,
+                 SquaresBesideProducts<LaneLayout<Unit, Bits / 2, 8>, lag<Bits, Unit>>>;
 
 template <class... Stage>
 constexpr std::size_t chunks_for() {

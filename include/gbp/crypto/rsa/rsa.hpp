@@ -12,7 +12,7 @@
 #include <cstddef>
 
 #include "gbp/base/kernel.hpp"
-#include "gbp/crypto/bn/spread_power.hpp"
+#include "gbp/crypto/bn/lane_power.hpp"
 #include "gbp/crypto/random/chacha20.hpp"
 
 namespace gbp::detail::pkcs1 {
@@ -95,7 +95,7 @@ GBP_HD void wipe_workspace(auto group, auto item) {
 // Numbers modulo n.
 template <class S>
 struct PublicWorkspace {
-  SpreadNumber<S> n, r_squared, a, b, spare;
+  LaneBigInt<S> n, r_squared, a, b, spare;
   Natural<S::bits> power;
 
   // Leaves x^e in `power`.
@@ -103,7 +103,7 @@ struct PublicWorkspace {
                     const PublicExponent<S::bits>& e) {
     modulus.load(a, x);
     modulus.multiply(b, a, r_squared);
-    multiply_by_power_below_vartime(modulus, a, b, e, spare);
+    multiply_by_power_minus_one_vartime(modulus, a, b, e, spare);
     modulus.store(power, a);
   }
 };
@@ -117,7 +117,7 @@ struct PublicStage {
   GBP_HD static Status run(Group group, auto item) {
     const auto& key = key_of<PublicKey<S::bits>>(item);
     auto& work = workspace_of<Workspace>(item);
-    const SpreadModulus<S, Group> n{group, key.n, work.n};
+    const LaneModulus<S, Group> n{group, key.n, work.n};
     n.load_r_squared(work.r_squared, key.n, work.spare);
     work.raise(n, item.in().x, key.e);
     copy_words(group, item.out().value, work.power);
@@ -134,11 +134,11 @@ template <class S, class Method>
 class PrivateStage {
   static constexpr int bits = S::bits;
   using Key = PrivateKey<bits>;
-  using HalfSpread = typename Method::Spread;
+  using HalfLayout = typename Method::Layout;
 
   struct HalfWorkspace {
     typename Method::Table table;
-    SpreadNumber<HalfSpread> prime, r_squared, spare;
+    LaneBigInt<HalfLayout> prime, r_squared, spare;
     Natural<bits / 2> exponent, power;
   };
 
@@ -146,8 +146,8 @@ class PrivateStage {
   static constexpr int lanes = 2 * Method::lanes;
 
   struct Workspace : PublicWorkspace<S> {
-    SpreadNumber<S> unblinder;  // x * r^(e - 1)
-    Natural<bits> blinded;      // x * r^e
+    LaneBigInt<S> unblinder;  // x * r^(e - 1)
+    Natural<bits> blinded;    // x * r^e
     Natural<bits> result;
     std::array<HalfWorkspace, 2> halves;
   };
@@ -156,7 +156,7 @@ class PrivateStage {
   GBP_HD static Status run(Group group, auto item) {
     const Key& key = key_of<Key>(item);
     auto& work = workspace_of<Workspace>(item);
-    const SpreadModulus<S, Group> n{group, key.public_key.n, work.n};
+    const LaneModulus<S, Group> n{group, key.public_key.n, work.n};
     n.load_r_squared(work.r_squared, key.public_key.n, work.spare);
 
     blind(n, item.in(), key.public_key.e, work);
@@ -186,7 +186,7 @@ class PrivateStage {
     n.load(work.a, work.result);  // r, which is as random in Montgomery form as out of it
     n.load(work.b, work.result);
     n.load(work.unblinder, in.x);
-    multiply_by_power_below_vartime(n, work.unblinder, work.b, e, work.spare);
+    multiply_by_power_minus_one_vartime(n, work.unblinder, work.b, e, work.spare);
     n.multiply(work.a, work.a, work.unblinder);
     n.store(work.blinded, work.a);
   }
@@ -197,7 +197,7 @@ class PrivateStage {
     constexpr u32 half_words = bits / 64;
     auto& one = work.table[0];
     auto& base = work.table[1];
-    const SpreadModulus<HalfSpread, Group> prime{group, key.prime, work.prime};
+    const LaneModulus<HalfLayout, Group> prime{group, key.prime, work.prime};
     prime.load_r_squared(work.r_squared, key.prime, work.spare);
 
     prime.load(base, &y[half_words], half_words);
@@ -218,7 +218,7 @@ class PrivateStage {
 
   // (z_q + (z_p - z_q) * only_p) * unblinder, whichever prime is the larger.
   GBP_HD static void join_and_unblind(const auto& n, const Key& key, Workspace& work) {
-    const auto scale_by = [&](const SpreadNumber<S>& factor) {
+    const auto scale_by = [&](const LaneBigInt<S>& factor) {
       n.multiply(work.a, work.a, work.r_squared);
       n.multiply(work.a, work.a, factor);
     };

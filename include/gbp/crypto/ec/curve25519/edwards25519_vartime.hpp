@@ -6,7 +6,7 @@
 #include <cstddef>
 
 #include "gbp/crypto/ec/curve25519/edwards25519.hpp"
-#include "gbp/crypto/util/side_by_side.hpp"
+#include "gbp/crypto/ec/parallel_products.hpp"
 
 namespace gbp::detail::curve25519 {
 
@@ -51,15 +51,16 @@ struct Unfinished {
 };
 
 GBP_HD Point finish(auto group, const Unfinished& p) {
-  const auto [x, y, z, t] = side_by_side(group, Product{p.e, p.f}, Product{p.g, p.h},
-                                         Product{p.f, p.g}, Product{p.e, p.h});
+  const auto [x, y, z, t] = parallel_products(group, Product{p.e, p.f}, Product{p.g, p.h},
+                                              Product{p.f, p.g}, Product{p.e, p.h});
   return {x, y, z, t};
 }
 
 GBP_HD Unfinished twice(auto group, const Unfinished& p) {
   const auto [x, y, z] =
-      side_by_side(group, Product{p.e, p.f}, Product{p.g, p.h}, Product{p.f, p.g});
-  const auto [a, b, zz, both] = side_by_side(group, Square{x}, Square{y}, Square{z}, Square{x + y});
+      parallel_products(group, Product{p.e, p.f}, Product{p.g, p.h}, Product{p.f, p.g});
+  const auto [a, b, zz, both] =
+      parallel_products(group, Square{x}, Square{y}, Square{z}, Square{x + y});
   const Fe h = a + b;
   const Fe g = a - b;
   return {h - both, zz + zz + g, g, h};
@@ -77,9 +78,9 @@ GBP_HD Summand to_summand(const Point& p, const Fe& two_d) {
 // p - q where `minus` is set, else p + q.
 GBP_HD Unfinished add_or_subtract(auto group, const Point& p, const Summand& q, ct::Mask minus) {
   const auto [a, b, c, d] =
-      side_by_side(group, Product{p.y - p.x, select(minus, q.sum, q.difference)},
-                   Product{p.y + p.x, select(minus, q.difference, q.sum)}, Product{p.t, q.two_dt},
-                   Product{p.z, q.two_z});
+      parallel_products(group, Product{p.y - p.x, select(minus, q.sum, q.difference)},
+                        Product{p.y + p.x, select(minus, q.difference, q.sum)},
+                        Product{p.t, q.two_dt}, Product{p.z, q.two_z});
   return {b - a, add_or_subtract(d, c, ~minus), add_or_subtract(d, c, minus), b + a};
 }
 

@@ -5,7 +5,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/inverse.hpp"
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail::curve25519 {
 
@@ -58,7 +58,7 @@ GBP_HD Fe add_or_subtract(Fe a, const Fe& b, ct::Mask minus) {
 
 // even[0..7] + odd[1..8] + top * 2^256. Requires odd[8] + top < 2^26. Folding bit 255 and up
 // before the carries arrive lets it ride in the empty odd[0], and leaves them room in the top limb.
-GBP_HD Fe settle(const Columns& sum, u32 top) {
+GBP_HD Fe reduce_columns(const Columns& sum, u32 top) {
   AddChain high;
   const u32 limb7 = high.add(sum.even[7], sum.odd[7]);
   const u32 limb8 = high.add(sum.odd[8], top);
@@ -81,7 +81,7 @@ GBP_HD Fe scale_and_add(const Fe& a, u32 factor, const Fe& b) {
   add_row(sum, 0, a.limbs, 1, factor, Ground::empty);
   const u32 top = sum.odd[8];
   add_row(sum, 0, a.limbs, 0, factor, Ground::full);
-  return settle(sum, top);
+  return reduce_columns(sum, top);
 }
 
 GBP_HD Fe operator*(const Fe& a, const Fe& b) {
@@ -92,7 +92,7 @@ GBP_HD Fe operator*(const Fe& a, const Fe& b) {
   for (std::size_t i = 0; i < 8; ++i) high[i] = chain.add(product.even[8 + i], product.odd[8 + i]);
   add_row(product, 0, high, 0, two_256, Ground::full);
   add_row(product, 0, high, 1, two_256, Ground::open_end);
-  return settle(product, 0);
+  return reduce_columns(product, 0);
 }
 
 GBP_HD Fe square(const Fe& a) {
@@ -100,7 +100,7 @@ GBP_HD Fe square(const Fe& a) {
   return scale_and_add({high}, two_256, {low});
 }
 
-// The names by which side_by_side knows them.
+// The names by which parallel_products knows them.
 GBP_HD Fe inline_product(const Fe& a, const Fe& b) { return a * b; }
 GBP_HD Fe inline_square(const Fe& a) { return square(a); }
 

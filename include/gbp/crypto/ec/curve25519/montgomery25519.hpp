@@ -66,7 +66,7 @@ GBP_HD Fraction ladder(const U256& scalar, const Fe& u) {
 //
 //   lane       0          1                    2          3
 //   point      twice.x    twice.z              sum.x      sum.z
-//   spread     A          B                    C          D
+//   summed     A          B                    C          D
 //   product    AA         BB                   CB         DA
 //   mixed      unused     E                    S = DA+CB  T = CB-DA
 //   point      BB * AA    (AA + a24 E) * E     S * S      T * uT
@@ -84,13 +84,13 @@ GBP_HD Fraction ladder(Group group, const U256& scalar, const Fe& u) {
   });
   for_each_swap(scalar, [&](ct::Mask swap) {
     auto other = group.shuffle(point, neighbour);
-    auto spread = group.each(
+    auto summed = group.each(
         [&](int lane) { return add_or_subtract(other[lane], point[lane], is_odd(lane)); });
-    other = group.shuffle(spread, [](int lane) { return lane ^ 2; });
-    spread = group.each([&](int lane) { return select(swap, other[lane], spread[lane]); });
+    other = group.shuffle(summed, [](int lane) { return lane ^ 2; });
+    summed = group.each([&](int lane) { return select(swap, other[lane], summed[lane]); });
 
-    other = group.shuffle(spread, [](int lane) { return (lane ^ lane / 2) & 1; });  // A B B A
-    const auto product = group.each([&](int lane) { return spread[lane] * other[lane]; });
+    other = group.shuffle(summed, [](int lane) { return (lane ^ lane / 2) & 1; });  // A B B A
+    const auto product = group.each([&](int lane) { return summed[lane] * other[lane]; });
 
     other = group.shuffle(product, neighbour);
     const auto mixed = group.each(

@@ -1,121 +1,52 @@
-// P-256 keys and ECDH (SP 800-56A): their byte strings and two kernels.
+// The two moduli of P-256 (SP 800-186, section 3.2.1.3).
 #pragma once
 
-#include <array>
+#include <cstddef>
 
-#include "gbp/base/kernel.hpp"
-#include "gbp/crypto/ec/nist/curve_p256.hpp"
-#include "gbp/crypto/ec/nist/ladder_p256.hpp"
-#include "gbp/crypto/random/chacha20.hpp"
-
-namespace gbp::p256 {
-
-// Every number is 32 bytes, big-endian.
-using PrivateKey = Bytes<32, struct P256PrivateKey>;
-using PublicKey =
-    Bytes<64, struct P256PublicKey>;  // x, then y: SEC 1's uncompressed form less its 04
-using SharedSecret = Bytes<32, struct P256SharedSecret>;
-
-struct KeyPair {
-  PrivateKey private_key;
-  PublicKey public_key;
-};
-
-struct Exchange {
-  PrivateKey mine;
-  PublicKey theirs;
-};
-
-}  // namespace gbp::p256
+#include "gbp/crypto/bn/residue.hpp"
 
 namespace gbp::detail::nistp256 {
 
-template <class Tag>
-GBP_HD U256 read_number(const Bytes<32, Tag>& bytes) {
-  return reverse_bytes(to_limbs(bytes));
-}
-template <class Bytes32>
-GBP_HD Bytes32 write_number(const U256& number) {
-  return to_bytes<Bytes32>(reverse_bytes(number));
-}
+// p = 2^256 - 2^224 + 2^192 + 2^96 - 1.
+struct Prime {
+  GBP_HD static constexpr U256 value() { return {~0U, ~0U, ~0U, 0, 0, 0, 1, ~0U}; }
 
-template <class Tag>
-GBP_HD std::array<U256, 2> read_pair(const Bytes<64, Tag>& bytes) {
-  const auto [first, second] = to_limbs(bytes);
-  return {reverse_bytes(first), reverse_bytes(second)};
-}
-template <class Bytes64>
-GBP_HD Bytes64 write_pair(const U256& first, const U256& second) {
-  return to_bytes<Bytes64>(U512{reverse_bytes(first), reverse_bytes(second)});
-}
-
-struct Decoded {
-  Affine point;
-  bool on_curve;  // which is all of a key's validation, as the cofactor is 1
-};
-
-GBP_HD Decoded decode(const p256::PublicKey& key) {
-  const auto [x, y] = read_pair(key);
-  const Affine point{Fe::from_plain(x), Fe::from_plain(y)};
-  const ct::Mask valid =
-      is_less(x, Prime::value()) & is_less(y, Prime::value()) & satisfies_equation(point);
-  return {point, valid.declassify()};  // a public key is public
-}
-
-GBP_HD p256::PublicKey encode(const Point& point) {
-  const auto [x, y] = to_affine(point);
-  return write_pair<p256::PublicKey>(x.to_plain(), y.to_plain());
-}
-
-// A scalar in [1, n) from random bits, within 2^-255 of uniform. Rejecting 256-bit candidates
-// instead would fail one item in 2^32.
-GBP_HD U256 random_scalar(const U512& bits) {
-  U256 k = reduce_wide<Order>(bits);
-  k[0] |= ct::all_zero(k).bits() & 1;
-  return k;
-}
-
-template <int Lanes>
-struct KeygenStage {
-  static constexpr int lanes = Lanes;
-
-  GBP_HD static Status run(auto group, auto item) {
-    const U256 d = random_scalar(expand(item.in()));
-    store(group, item.out().private_key, write_number<p256::PrivateKey>(d));
-    store(group, item.out().public_key, encode(multiply_base(group, item.table(), d)));
-    return Status::ok;
+  // a / 2^256 mod p, at most p, by additions alone. As p = -1 mod 2^64, adding q * p clears the low
+  // 64 bits q. What is left is a / 2^64 + q * 2^32 + q * (2^64 - 2^32 + 1) * 2^128, below 2^256.
+  GBP_HD static U256 divide_by_radix(U256 a) {
+    GBP_UNROLL
+    for (int round = 0; round < 4; ++round) {
+      SubtractChain less;
+      const U256 multiple{0,
+                          a[0],
+                          a[1],
+                          0,
+                          a[0],
+                          less.subtract(a[1], a[0]),
+                          less.subtract(a[0], a[1]),
+                          less.subtract(a[1], 0)};
+      AddChain chain;
+      a[0] = a[2];
+      GBP_UNROLL
+      for (std::size_t i = 1; i < 8; ++i) a[i] = chain.add(i < 6 ? a[i + 2] : 0, multiple[i]);
+    }
+    return a;
   }
 };
 
-struct KeygenKernel {
-  using In = Draw;
-  using Out = p256::KeyPair;
-  using Table = BaseTable;
-  using Throughput = Stages<KeygenStage<1>>;
-  using Latency = Stages<KeygenStage<4>>;
-};
-
-template <int Lanes>
-struct DeriveStage {
-  static constexpr int lanes = Lanes;
-
-  GBP_HD static Status run(auto group, auto item) {
-    const U256 d = read_number(item.in().mine);
-    const auto [theirs, on_curve] = decode(item.in().theirs);
-    // Every real private key is in range, so the verdict says nothing of one.
-    const bool valid = is_proper_scalar(d).declassify() && on_curve;
-    const U256 secret = affine_x(multiply(group, d, theirs));
-    if (!valid) return Status::invalid_input;
-    store(group, item.out(), write_number<p256::SharedSecret>(secret));
-    return Status::ok;
+// n, the number of points.
+struct Order {
+  GBP_HD static constexpr U256 value() {
+    return {0xfc632551, 0xf3b9cac2, 0xa7179e84, 0xbce6faad, ~0U, ~0U, 0, ~0U};
   }
 };
 
-struct DeriveKernel {
-  using In = p256::Exchange;
-  using Out = p256::SharedSecret;
-  using Throughput = Stages<DeriveStage<1>>;
-  using Latency = Stages<DeriveStage<4>>;
-};
+using Fe = Residue<Prime>;
+using Scalar = Residue<Order>;
+
+// Whether 0 < k < n.
+GBP_HD ct::Mask is_proper_scalar(const U256& k) {
+  return is_less(k, Order::value()) & ~ct::all_zero(k);
+}
 
 }  // namespace gbp::detail::nistp256

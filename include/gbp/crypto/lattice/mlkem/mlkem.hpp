@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <span>
 
-#include "gbp/crypto/bn/uint256.hpp"
+#include "gbp/crypto/bn/uint.hpp"
 #include "gbp/crypto/lattice/mlkem/sampling.hpp"
 #include "gbp/crypto/lattice/mlkem/types.hpp"
 

@@ -4,7 +4,7 @@
 // zeros, and so expands to the first ChaCha20 block of RFC 8439, appendix A.1.
 #pragma once
 
-#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
+#include "gbp/crypto/ec/nist/ecdsa.hpp"
 #include "gbp/ops/detail/kat/hex.hpp"
 #include "gbp/packer.hpp"
 

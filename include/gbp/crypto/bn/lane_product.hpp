@@ -8,16 +8,16 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/crypto/bn/spread.hpp"
+#include "gbp/crypto/bn/lane_bigint.hpp"
 
 namespace gbp::detail {
 
 template <class S, class Group>
-class SpreadProduct {
+class LaneProduct {
   using Unit = typename S::Unit;
   using Digit = typename Unit::Digit;
   using Word = typename Unit::Word;
-  using Number = SpreadDigits<S, Group>;
+  using Number = LaneDigits<S, Group>;
   using Sums = std::array<i64, 2 * S::size>;
   static constexpr i64 half_radix = i64{1} << (Unit::bits - 1);
 
@@ -30,9 +30,8 @@ class SpreadProduct {
   static constexpr std::size_t multiply_rows = long_rows && S::size > 5 ? 2 + S::size % 2 : S::size;
 
  public:
-  // `clearing` is -1/m modulo the word's size.
-  GBP_HD SpreadProduct(Group group, const Number& m, Word clearing)
-      : group_{group}, m_{m}, clearing_{clearing} {}
+  // `n0` is -1/m modulo the word's size.
+  GBP_HD LaneProduct(Group group, const Number& m, Word n0) : group_{group}, m_{m}, n0_{n0} {}
 
   // a * b / R and a * a / R.
   [[nodiscard]] GBP_HD Number multiply(const Number& a, const Number& b) const {
@@ -131,9 +130,8 @@ class SpreadProduct {
   // Every lane hands the digit of its lowest column down, where it is not needed for some
   // rows. The first lane's is zero, and goes to the last.
   GBP_HD void clear_column(PerLane<Group, Sums>& sums, std::size_t row) const {
-    const auto quotient = from_place(0, [&](int lane) {
-      return Unit::low_digit(static_cast<Word>(sums[lane][row]), clearing_);
-    });
+    const auto quotient = from_place(
+        0, [&](int lane) { return Unit::low_digit(static_cast<Word>(sums[lane][row]), n0_); });
     const auto lowest = group_.each([&](int lane) {
       add_row(sums[lane], row, m_[lane], quotient[lane]);
       return carry_from(sums[lane], row);
@@ -205,7 +203,7 @@ class SpreadProduct {
 
   Group group_;
   Number m_;
-  Word clearing_;
+  Word n0_;
 };
 
 }  // namespace gbp::detail

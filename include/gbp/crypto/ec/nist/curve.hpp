@@ -3,7 +3,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/crypto/ec/fixed_base.hpp"
-#include "gbp/crypto/ec/nist/field_p256.hpp"
+#include "gbp/crypto/ec/nist/p256.hpp"
 
 namespace gbp::detail::nistp256 {
 

@@ -14,7 +14,7 @@ namespace gbp::detail {
 // How a number within 4 * 2^Bits of zero is shared out, from its lowest digits up. Each lane's
 // first digit is loose. A group with more lanes holds several numbers side by side.
 template <class UnitType, int Bits, int Lanes>
-struct Spread {
+struct LaneLayout {
   using Unit = UnitType;
   static constexpr int bits = Bits;
   static constexpr int lanes = Lanes;
@@ -68,13 +68,13 @@ struct Spread {
 
 // In registers.
 template <class S, class Group>
-using SpreadDigits = PerLane<Group, typename S::Digits>;
+using LaneDigits = PerLane<Group, typename S::Digits>;
 
 // In memory, with the lanes' chunks side by side. A lane reads only what it wrote, so it needs no
 // sync. A group that holds several numbers reads copies, and must write equal ones: all its lanes
 // finish with the old value before any writes the new.
 template <class S>
-class SpreadNumber {
+class LaneBigInt {
   static constexpr std::size_t chunks = (sizeof(typename S::Digits) - 1) / sizeof(Chunk) + 1;
 
  public:
@@ -94,12 +94,12 @@ class SpreadNumber {
   }
 
   template <class Group>
-  [[nodiscard]] GBP_HD SpreadDigits<S, Group> read(Group group) const {
+  [[nodiscard]] GBP_HD LaneDigits<S, Group> read(Group group) const {
     return group.each([&](int lane) { return digits_of(share_of(lane)); });
   }
 
   template <class Group>
-  GBP_HD void write(Group group, const SpreadDigits<S, Group>& digits) {
+  GBP_HD void write(Group group, const LaneDigits<S, Group>& digits) {
     if constexpr (Group::width > S::lanes) group.sync();
     group.each([&](int lane) {
       Share share{};

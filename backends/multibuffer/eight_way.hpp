@@ -54,15 +54,15 @@ inline Eight<Status> statuses_of(mbx_status all) {
 inline constexpr Status undecided = Status::pending;
 
 // Each kernel's specialisation has `static Eight<Status> compute(const Group<K>&, Eight<Out>&)`,
-// and `static constexpr bool defers` if that may leave an item `undecided`.
+// and `static constexpr bool may_defer` if that may leave an item `undecided`.
 template <class K>
-struct Together;
+struct EightWay;
 
 template <class K>
 using Group = Eight<Item<K>>;
 
 template <class K, class... Stage>
-void run_own_code(Stages<Stage...> /*stages*/, const Batch& batch, std::uint32_t item) {
+void run_portable(Stages<Stage...> /*stages*/, const Batch& batch, std::uint32_t item) {
   bool is_first = true;
   (run_stage<K, Stage>(LoopGroup<1>{}, batch, item, std::exchange(is_first, false)), ...);
 }
@@ -80,13 +80,13 @@ void run(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape /*sh
       return Item<K>{batch, first + std::min(static_cast<std::uint32_t>(lane), count - 1)};
     });
     Eight<typename K::Out> outputs{};
-    const Eight<Status> statuses = Together<K>::compute(group, outputs);
+    const Eight<Status> statuses = EightWay<K>::compute(group, outputs);
     for (std::uint32_t lane = 0; lane < count; ++lane) {
       group[lane].out() = statuses[lane] == Status::ok ? outputs[lane] : typename K::Out{};
       batch.status[first + lane] = statuses[lane];
-      if constexpr (requires { Together<K>::defers; }) {
+      if constexpr (requires { EightWay<K>::may_defer; }) {
         if (statuses[lane] == undecided)
-          run_own_code<K>(typename K::Throughput{}, batch, first + lane);
+          run_portable<K>(typename K::Throughput{}, batch, first + lane);
       }
     }
   }

@@ -3,8 +3,8 @@
 // squarings a bit it is as fast as windows are, needs no table, and is three multiplications deep.
 #pragma once
 
-#include "gbp/crypto/ec/nist/curve_p256.hpp"
-#include "gbp/crypto/util/side_by_side.hpp"
+#include "gbp/crypto/ec/nist/curve.hpp"
+#include "gbp/crypto/ec/parallel_products.hpp"
 
 namespace gbp::detail::nistp256 {
 
@@ -23,15 +23,16 @@ struct Rung {
 // (Q, R) becomes (Q - R, 2R). Requires Q != R.
 GBP_HD Rung climb(auto group, const Rung& from) {
   const auto [qx, rx, l, h] =
-      side_by_side(group, Product{from.q.x, from.gap}, Product{from.r.x, from.gap},
-                   Product{from.q.y, from.r.y}, Square{from.r.y});
+      parallel_products(group, Product{from.q.x, from.gap}, Product{from.r.x, from.gap},
+                        Product{from.q.y, from.r.y}, Square{from.r.y});
   const Fe j = rx - l;
   const Fe slope = j + rx - h;
   const auto [x, v, jl, jj] =
-      side_by_side(group, Product{h, l}, Product{h, qx - l}, Product{j, l}, Square{j});
+      parallel_products(group, Product{h, l}, Product{h, qx - l}, Product{j, l}, Square{j});
   const Fe u = jl + v;
   const Fe run = jj + u;
-  const auto [y, rise, gap] = side_by_side(group, Product{u, h}, Product{slope, run}, Square{run});
+  const auto [y, rise, gap] =
+      parallel_products(group, Product{u, h}, Product{slope, run}, Square{run});
   return {{x, y}, {x + run, y + rise}, gap, slope};
 }
 

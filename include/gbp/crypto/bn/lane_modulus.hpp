@@ -6,8 +6,8 @@
 #include <cstddef>
 
 #include "gbp/crypto/bn/inverse.hpp"
-#include "gbp/crypto/bn/spread_product.hpp"
-#include "gbp/crypto/bn/spread_words.hpp"
+#include "gbp/crypto/bn/lane_product.hpp"
+#include "gbp/crypto/bn/lane_words.hpp"
 
 namespace gbp::detail {
 
@@ -21,28 +21,28 @@ struct PreparedModulus {
 };
 
 template <class S, class Group>
-class SpreadModulus {
+class LaneModulus {
   using Word = typename S::Unit::Word;
-  using Words = SpreadWords<S, Group>;
+  using Words = LaneWords<S, Group>;
 
  public:
-  using Number = SpreadNumber<S>;
+  using Number = LaneBigInt<S>;
   using Prepared = PreparedModulus<S::bits>;
 
-  // Keeps the modulus in `room`.
-  GBP_HD SpreadModulus(Group group, const Prepared& prepared, Number& room)
+  // Keeps the modulus in `storage`.
+  GBP_HD LaneModulus(Group group, const Prepared& prepared, Number& storage)
       : group_{group},
-        m_{&room},
-        clearing_{0 - inverse_of_word(
-                          static_cast<Word>(u64{prepared.value[1]} << 32 | prepared.value[0]))} {
-    load(room, prepared.value);
+        m_{&storage},
+        n0_{0 -
+            inverse_of_word(static_cast<Word>(u64{prepared.value[1]} << 32 | prepared.value[0]))} {
+    load(storage, prepared.value);
   }
 
   [[nodiscard]] GBP_HD Group group() const { return group_; }
 
   // For an inner loop.
-  [[nodiscard]] GBP_HD SpreadProduct<S, Group> in_registers() const {
-    return {group_, m_->read(group_), clearing_};
+  [[nodiscard]] GBP_HD LaneProduct<S, Group> in_registers() const {
+    return {group_, m_->read(group_), n0_};
   }
 
   GBP_HD void load(Number& x, const u32* words, u32 count) const {
@@ -58,18 +58,18 @@ class SpreadModulus {
   }
   // A product with R^2 brings a number into Montgomery form.
   GBP_HD void load_r_squared(Number& x, const Prepared& prepared, Number& spare) const {
-    constexpr u32 lacking = 3 * S::r_bits - Prepared::exponent;
-    static_assert(lacking <= S::bits);
+    constexpr u32 missing_bits = 3 * S::r_bits - Prepared::exponent;
+    static_assert(missing_bits <= S::bits);
     load(x, prepared.power);
-    load_power_of_two(spare, lacking);
+    load_power_of_two(spare, missing_bits);
     multiply(x, x, spare);
   }
 
-  // 1 / radix^d for d = 1 to Lag, as SpreadProduct::multiply_with_lag needs them.
+  // 1 / radix^d for d = 1 to Lag, as LaneProduct::multiply_with_lag needs them.
   template <std::size_t Lag>
-  [[nodiscard]] GBP_HD std::array<SpreadDigits<S, Group>, Lag> fractions(Number& spare) const {
+  [[nodiscard]] GBP_HD std::array<LaneDigits<S, Group>, Lag> fractions(Number& spare) const {
     static_assert(S::Unit::bits % 2 == 0);
-    std::array<SpreadDigits<S, Group>, Lag> all{};
+    std::array<LaneDigits<S, Group>, Lag> all{};
     GBP_UNROLL
     for (u32 d = 1; d <= Lag; ++d) {
       load_power_of_two(spare, (S::r_bits - d * S::Unit::bits) / 2);
@@ -107,14 +107,14 @@ class SpreadModulus {
     };
     x.write(group, S::carry(group, S::columns_of(group, sum)));
   }
-  GBP_HD_CALLED static void call_multiply(SpreadModulus m, Number& x, const Number& a,
+  GBP_HD_CALLED static void call_multiply(LaneModulus m, Number& x, const Number& a,
                                           const Number& b) {
     x.write(m.group_, m.in_registers().multiply(a.read(m.group_), b.read(m.group_)));
   }
 
   Group group_;
   const Number* m_;
-  Word clearing_;
+  Word n0_;
 };
 
 }  // namespace gbp::detail

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "gbp/crypto/ec/nist/p256.hpp"
+#include "gbp/crypto/ec/nist/ecdh.hpp"
 #include "gbp/crypto/hash/sha512.hpp"
 
 namespace gbp::p256 {

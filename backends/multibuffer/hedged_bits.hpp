@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "gbp/crypto/ec/nist/ecdsa_p256.hpp"
+#include "gbp/crypto/ec/nist/ecdsa.hpp"
 
 namespace gbp::detail::multibuffer {
 

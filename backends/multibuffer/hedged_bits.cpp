@@ -1,4 +1,4 @@
-#include "hedge.hpp"
+#include "hedged_bits.hpp"
 
 #include <cstddef>
 

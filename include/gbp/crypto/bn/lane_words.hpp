@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "gbp/base/ct.hpp"
-#include "gbp/crypto/bn/spread.hpp"
+#include "gbp/crypto/bn/lane_bigint.hpp"
 
 namespace gbp::detail {
 
@@ -15,14 +15,14 @@ template <int Bits>
 using Natural = std::array<u32, std::size_t{Bits} / 32>;
 
 template <class S, class Group>
-class SpreadWords {
+class LaneWords {
   using Columns = PerLane<Group, typename S::Columns>;
   static constexpr u32 digit_bits = S::Unit::bits;
   static constexpr i64 mask = (i64{1} << digit_bits) - 1;
 
  public:
   // Reads `count` words, which may be fewer than the number has.
-  GBP_HD_CALLED static void load(Group group, SpreadNumber<S>& x, const u32* words, u32 count) {
+  GBP_HD_CALLED static void load(Group group, LaneBigInt<S>& x, const u32* words, u32 count) {
     const auto field = [&](int lane, std::size_t i) {
       const u32 first = position(lane, i);
       const auto word = [&](u32 ahead) -> u64 {
@@ -35,7 +35,7 @@ class SpreadWords {
     x.write(group, S::carry(group, S::columns_of(group, field)));
   }
 
-  GBP_HD_CALLED static void load_power_of_two(Group group, SpreadNumber<S>& x, u32 exponent) {
+  GBP_HD_CALLED static void load_power_of_two(Group group, LaneBigInt<S>& x, u32 exponent) {
     const auto field = [&](int lane, std::size_t i) {
       const u32 shift = exponent - position(lane, i);
       return shift < digit_bits ? i64{1} << shift : 0;
@@ -44,17 +44,17 @@ class SpreadWords {
   }
 
   // Writes x modulo m, from 0 to m - 1, for |x| < m < 2^bits. Any lane may then read the words.
-  GBP_HD_CALLED static void store(Group group, Natural<S::bits>& words, const SpreadNumber<S>& x,
-                                  const SpreadNumber<S>& m) {
+  GBP_HD_CALLED static void store(Group group, Natural<S::bits>& words, const LaneBigInt<S>& x,
+                                  const LaneBigInt<S>& m) {
     const auto digits = x.read(group);
     const auto modulus = m.read(group);
     auto columns = S::columns_of(
         group, [&](int lane, std::size_t i) { return static_cast<i64>(digits[lane][i]); });
-    const i64 negative = settle(group, columns);
+    const i64 negative = propagate_carries(group, columns);
     columns = S::columns_of(group, [&](int lane, std::size_t i) {
       return columns[lane][i] + (static_cast<i64>(modulus[lane][i]) & negative);
     });
-    settle(group, columns);
+    propagate_carries(group, columns);
     write_words(group, words, columns);
     group.sync();
   }
@@ -66,7 +66,7 @@ class SpreadWords {
 
   // Makes every carry, which leaves the unsigned digits of the number's two's complement. Returns
   // all ones if it is negative, and else zero.
-  GBP_HD static i64 settle(Group group, Columns& columns) {
+  GBP_HD static i64 propagate_carries(Group group, Columns& columns) {
     auto out = group.each([](int) { return std::int32_t{0}; });
     auto all_out = out;
     GBP_NO_UNROLL

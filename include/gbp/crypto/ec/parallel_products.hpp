@@ -27,7 +27,7 @@ struct Square : Product<F> {
 
 // The value of each Product or Square, for every lane.
 template <class Group, class First, class... Rest>
-GBP_HD auto side_by_side(Group group, const First& first, const Rest&... rest) {
+GBP_HD auto parallel_products(Group group, const First& first, const Rest&... rest) {
   using F = decltype(first.left);
   using Values = std::array<F, 1 + sizeof...(Rest)>;
   if constexpr (Group::width == 1) {

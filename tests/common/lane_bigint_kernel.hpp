@@ -4,21 +4,21 @@
 #include <array>
 
 #include "gbp/base/kernel.hpp"
-#include "gbp/crypto/bn/spread_modulus.hpp"
+#include "gbp/crypto/bn/lane_modulus.hpp"
 #include "gbp/crypto/rsa/kernels.hpp"
 
 namespace gbp::test {
 
-using EvenFloatSpread = detail::Spread<detail::FloatUnit, 2048, 4>;
-using OddFloatSpread = detail::Spread<detail::FloatUnit, 1536, 2>;
-using FullIntegerSpread = detail::Spread<detail::IntegerUnit, 1536, 4>;  // the fullest columns
-using WideIntegerSpread = detail::Spread<detail::IntegerUnit, 1024, 8>;  // one lane is unused
-using WideFloatSpread = detail::Spread<detail::FloatUnit, 1024, 8>;
-using LongIntegerSpread = detail::Spread<detail::IntegerUnit, 2048, 8>;  // all are used
-using LongFloatSpread = detail::Spread<detail::FloatUnit, 2048, 8>;
+using EvenFloatLayout = detail::LaneLayout<detail::FloatUnit, 2048, 4>;
+using OddFloatLayout = detail::LaneLayout<detail::FloatUnit, 1536, 2>;
+using FullIntegerLayout = detail::LaneLayout<detail::IntegerUnit, 1536, 4>;  // the fullest columns
+using WideIntegerLayout = detail::LaneLayout<detail::IntegerUnit, 1024, 8>;  // one lane is unused
+using WideFloatLayout = detail::LaneLayout<detail::FloatUnit, 1024, 8>;
+using LongIntegerLayout = detail::LaneLayout<detail::IntegerUnit, 2048, 8>;  // all are used
+using LongFloatLayout = detail::LaneLayout<detail::FloatUnit, 2048, 8>;
 
 template <class S>
-struct SpreadKernel {
+struct LaneProductKernel {
   using Natural = detail::Natural<S::bits>;
   struct In {
     detail::PreparedModulus<S::bits> m;
@@ -28,7 +28,7 @@ struct SpreadKernel {
     Natural product, square, square_of_difference;  // each divided by R
     Natural lagged;                                 // product^2 * b / R^2, on eight lanes only
   };
-  using Scratch = std::array<detail::SpreadNumber<S>, 4>;
+  using Scratch = std::array<detail::LaneBigInt<S>, 4>;
 
   struct Stage {
     static constexpr int lanes = S::lanes;
@@ -36,7 +36,7 @@ struct SpreadKernel {
     template <class Group>
     GBP_HD static Status run(Group group, auto item) {
       auto& [room, a, b, x] = item.scratch();
-      const detail::SpreadModulus<S, Group> m{group, item.in().m, room};
+      const detail::LaneModulus<S, Group> m{group, item.in().m, room};
       m.load(a, item.in().a);
       m.load(b, item.in().b);
       m.multiply(x, a, b);

@@ -5,12 +5,12 @@
 #include <array>
 #include <utility>
 
-#include "spread_kernel.hpp"
+#include "lane_bigint_kernel.hpp"
 #include "under_test.hpp"
 
 namespace gbp::test {
 namespace {
-namespace of_spread {
+namespace of_lane_bigint {
 
 using Big = support::Handle<BIGNUM, BN_free>;
 
@@ -57,14 +57,14 @@ detail::Natural<S::bits> awkward_number(std::mt19937& random) {
 
 template <class S>
 void check_products(UnderTest& test) {
-  std::vector<typename SpreadKernel<S>::In> cases(
+  std::vector<typename LaneProductKernel<S>::In> cases(
       std::max<std::size_t>(test.random_cases() / 20, 400));
   for (auto& [m, a, b] : cases) {
     for (auto* number : {&m.value, &a, &b}) *number = awkward_number<S>(test.random);
     m.value.front() |= 1;
     m.value.back() |= 1U << 31;
   }
-  const auto answers = test.run<Online<SpreadKernel<S>>>(cases, {.max_batch = 1024});
+  const auto answers = test.run<Online<LaneProductKernel<S>>>(cases, {.max_batch = 1024});
   REQUIRE(answers.overall == Status::ok);
   CHECK(disagreements(cases.size(), [&](const auto&, std::size_t i) {
           constexpr int r_bits = S::r_bits;
@@ -82,16 +82,16 @@ void check_products(UnderTest& test) {
         }) == 0);
 }
 
-TEST_CASE_FIXTURE(UnderTest, "spread products of awkward numbers") {
-  check_products<EvenFloatSpread>(*this);
-  check_products<OddFloatSpread>(*this);
-  check_products<FullIntegerSpread>(*this);
-  check_products<WideIntegerSpread>(*this);
-  check_products<WideFloatSpread>(*this);
-  check_products<LongIntegerSpread>(*this);
-  check_products<LongFloatSpread>(*this);
+TEST_CASE_FIXTURE(UnderTest, "Montgomery products of awkward numbers across lanes") {
+  check_products<EvenFloatLayout>(*this);
+  check_products<OddFloatLayout>(*this);
+  check_products<FullIntegerLayout>(*this);
+  check_products<WideIntegerLayout>(*this);
+  check_products<WideFloatLayout>(*this);
+  check_products<LongIntegerLayout>(*this);
+  check_products<LongFloatLayout>(*this);
 }
 
-}  // namespace of_spread
+}  // namespace of_lane_bigint
 }  // namespace
 }  // namespace gbp::test

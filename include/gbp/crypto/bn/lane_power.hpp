@@ -9,21 +9,21 @@
 #include <cstddef>
 
 #include "gbp/base/ct.hpp"
-#include "gbp/crypto/bn/spread_modulus.hpp"
+#include "gbp/crypto/bn/lane_modulus.hpp"
 
 namespace gbp::detail {
 
 // The least work: a multiplication for each window of bits, by an entry that a scan picks out.
 template <class S, int Window>
 struct FixedWindows {
-  using Spread = S;
+  using Layout = S;
   static constexpr int lanes = S::lanes;
   static constexpr u32 entries = 1U << Window;
-  using Table = std::array<SpreadNumber<S>, entries>;
+  using Table = std::array<LaneBigInt<S>, entries>;
   static_assert(32 % Window == 0);
 
   template <class Group>
-  GBP_HD static void raise(SpreadModulus<S, Group> modulus, Table& table,
+  GBP_HD static void raise(LaneModulus<S, Group> modulus, Table& table,
                            const Natural<S::bits>& exponent) {
     GBP_NO_UNROLL
     for (u32 entry = 2; entry < entries; ++entry) {
@@ -49,14 +49,14 @@ struct FixedWindows {
 
  private:
   template <class Group>
-  GBP_HD static SpreadDigits<S, Group> pick(Group group, const Table& table, u32 secret) {
+  GBP_HD static LaneDigits<S, Group> pick(Group group, const Table& table, u32 secret) {
     return group.each([&](int lane) {
-      typename SpreadNumber<S>::Share picked{};
+      typename LaneBigInt<S>::Share picked{};
       GBP_UNROLL_BY(4)
       for (u32 entry = 0; entry < entries; ++entry) {
         picked = ct::select(ct::Mask::is_zero(entry ^ secret), table[entry].share_of(lane), picked);
       }
-      return SpreadNumber<S>::digits_of(picked);
+      return LaneBigInt<S>::digits_of(picked);
     });
   }
 };
@@ -65,12 +65,12 @@ struct FixedWindows {
 // while the others multiply the power by it or by 1.
 template <class S, std::size_t Lag>
 struct SquaresBesideProducts {
-  using Spread = S;
+  using Layout = S;
   static constexpr int lanes = 2 * S::lanes;
-  using Table = std::array<SpreadNumber<S>, 2>;
+  using Table = std::array<LaneBigInt<S>, 2>;
 
   template <class Group>
-  GBP_HD static void raise(SpreadModulus<S, Group> modulus, Table& table,
+  GBP_HD static void raise(LaneModulus<S, Group> modulus, Table& table,
                            const Natural<S::bits>& exponent) {
     const Group group = modulus.group();
     const auto squares = [](int lane) { return ct::Mask::from_public(lane >= S::lanes); };
@@ -101,9 +101,10 @@ struct PublicExponent {
 // Multiplies x by base^(e - 1), for a base in Montgomery form, which it uses up. The time depends
 // on the e of the items in the wave, and on nothing else.
 template <class S, class Group>
-GBP_HD void multiply_by_power_below_vartime(const SpreadModulus<S, Group>& m, SpreadNumber<S>& x,
-                                            SpreadNumber<S>& base, const PublicExponent<S::bits>& e,
-                                            SpreadNumber<S>& spare) {
+GBP_HD void multiply_by_power_minus_one_vartime(const LaneModulus<S, Group>& m, LaneBigInt<S>& x,
+                                                LaneBigInt<S>& base,
+                                                const PublicExponent<S::bits>& e,
+                                                LaneBigInt<S>& spare) {
   const u32 bits = e.bits;
   u32 word = e.value[0];
   GBP_NO_UNROLL
