@@ -5,7 +5,7 @@ target_link_libraries(gbp_bench PRIVATE gbp_host_kernels gbp_tls benchmark::benc
 add_dependencies(gbp_bench gbp_provider gbpd)
 if(GBP_CUDA)
   find_package(CUDAToolkit REQUIRED)
-  target_sources(gbp_bench PRIVATE fp64_ladder.cu tensor_encaps.cu)
+  target_sources(gbp_bench PRIVATE tensor_encaps.cu)
   target_link_libraries(gbp_bench PRIVATE gbp::cuda CUDA::cudart_static)
   target_compile_definitions(gbp_bench PRIVATE GBP_WITH_CUDA)
 endif()

@@ -1,6 +1,5 @@
 #include "support/x25519.hpp"
 
-#include "fp64_ladder.hpp"
 #include "rows.hpp"
 #include "scale.hpp"
 #include "x25519.hpp"
@@ -43,17 +42,6 @@ void add_growth(Machine& machine) {
   });
 }
 
-template <unsigned Fifths>
-void add_fp64([[maybe_unused]] Machine& machine) {
-#ifdef GBP_WITH_CUDA
-  if (!machine.has_card) return;
-  add("fp64/x25519_derive/cuda/percent:" + std::to_string(20 * Fifths), 3, [&machine] {
-    return kernel_trial(machine.cuda, derivations(machine),
-                        &enqueue_kernel<fp64::DeriveKernel<Fifths>, detail::CudaRuntime>);
-  });
-#endif
-}
-
 }  // namespace of_x25519
 }  // namespace
 
@@ -67,8 +55,6 @@ void add_x25519(Machine& machine) {
   Rows{machine, &keys}.kernel();
   const Rows derive{machine, &derivations};
   derive.kernel();
-  add_fp64<2>(machine);
-  add_fp64<5>(machine);
   derive.bulk();
   derive.multibuffer();
   derive.request({1, 4, 8});

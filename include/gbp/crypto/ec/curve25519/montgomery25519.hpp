@@ -42,6 +42,10 @@ GBP_HD void for_each_swap(const U256& scalar, Step step) {
 
 // scalar * u, for an even scalar below 2^255. The differential addition is symmetric in its two
 // points, so the RFC's conditional swap comes down to choosing which one is doubled.
+//
+// It multiplies on the integer unit. On the FP64 unit a step takes 1,819 instructions, 660 of them
+// FP64, against 1,077 here. On an H100 that was slower, both alone and when 40% of the blocks ran
+// it beside this one.
 GBP_HD Fraction ladder(const U256& scalar, const Fe& u) {
   Fraction twice{{{1}}, {{0}}};
   Fraction sum{u, {{1}}};
