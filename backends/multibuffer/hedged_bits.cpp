@@ -8,7 +8,7 @@ using Lanes32 [[gnu::vector_size(32)]] = u32;
 using Lanes64 [[gnu::vector_size(64)]] = u64;
 
 [[gnu::flatten]] std::array<U512, 8> hedged_bits_of_eight(
-    const std::array<const nistp256::SignKernel::In*, 8>& inputs) noexcept {
+    const std::array<const nist::SignInput<nist::P256>*, 8>& inputs) noexcept {
   std::array<Lanes32, 16> start{};
   for (std::size_t lane = 0; lane < 8; ++lane) {
     const auto own = chacha_start(inputs[lane]->draw, 0);
@@ -16,11 +16,11 @@ using Lanes64 [[gnu::vector_size(64)]] = u64;
   }
   const auto random = chacha_block(start);
 
-  // Three strings, the bit that ends them, and their length.
+  // SHA-512's one block: the three 32-byte strings, the bit that ends them, and their length.
   sha2::Block<Lanes64> block{};
   for (std::size_t lane = 0; lane < 8; ++lane) {
-    const Quad key = to_quad(inputs[lane]->key);
-    const Quad digest = to_quad(inputs[lane]->digest);
+    const auto key = to_words64(inputs[lane]->key);
+    const auto digest = to_words64(inputs[lane]->digest);
     for (std::size_t i = 0; i < 4; ++i) {
       block[i][lane] = reverse_bytes(u64{random[2 * i + 1][lane]} << 32 | random[2 * i][lane]);
       block[4 + i][lane] = reverse_bytes(key[i]);

@@ -1,13 +1,16 @@
+// The randomness of eight ECDSA nonces at once, in the lanes of one vector.
 #pragma once
 
 #include <array>
 
 #include "gbp/crypto/ec/nist/ecdsa.hpp"
+#include "gbp/crypto/ec/nist/p256.hpp"
 
 namespace gbp::detail::multibuffer {
 
-// nistp256::hedged_bits of each. One at a time, that is a tenth of a signature. Requires AVX-512.
+// nist::hedged_bits of each input. Computed one at a time, they would take a tenth of a signature's
+// time. Requires AVX-512.
 std::array<U512, 8> hedged_bits_of_eight(
-    const std::array<const nistp256::SignKernel::In*, 8>& inputs) noexcept;
+    const std::array<const nist::SignInput<nist::P256>*, 8>& inputs) noexcept;
 
 }  // namespace gbp::detail::multibuffer

@@ -1,3 +1,5 @@
+// P-256 through crypto_mb. Each kernel gives the same bytes as its portable form.
+
 #include <crypto_mb/ec_nistp256.h>
 
 #include "eight_way.hpp"
@@ -6,7 +8,10 @@
 namespace gbp::detail::multibuffer {
 namespace {
 
-// crypto_mb's numbers are limbs of 64 bits, the lowest first.
+using nist::P256;
+using Nonce = nist::Nonce<P256>;
+
+// crypto_mb reads a number as 64-bit limbs, the lowest first, and so needs their alignment.
 struct alignas(int64u) Limbs {
   U256 value;
 };
@@ -16,74 +21,74 @@ struct Points {
   Eight<Limbs> y{};
 
   void set(std::size_t lane, const p256::PublicKey& key) {
-    const auto [first, second] = nistp256::read_pair(key);
+    const auto [first, second] = nist::read_pair(key);
     x[lane] = {first};
     y[lane] = {second};
   }
 };
 
-// From random bits, as nistp256::make_nonce.
-mbx_status make_nonces(const Eight<U512>& random_bits, Eight<nistp256::Nonce>& nonces) {
-  constexpr auto scale = nistp256::Scalar::constant_vartime({1}, 512);
+// The eight-way form of nist::make_nonce.
+mbx_status make_nonces(const Eight<U512>& random_bits, Eight<Nonce>& nonces) {
   const auto k =
-      each_of(random_bits, [](auto& bits) { return Limbs{nistp256::random_scalar(bits)}; });
-  const mbx_status made = mbx_nistp256_ecdsa_sign_setup_mb8(
-      pointers<int64u>(nonces, offsetof(nistp256::Nonce, inverse)).data(),
-      pointers<int64u>(nonces, offsetof(nistp256::Nonce, r)).data(),
-      pointers<const int64u>(k).data(), nullptr);
-  for (nistp256::Nonce& nonce : nonces) nonce.inverse = scale.times_plain(nonce.inverse);
+      each_of(random_bits, [](auto& bits) { return Limbs{nist::random_scalar<P256>(bits)}; });
+  const mbx_status made =
+      mbx_nistp256_ecdsa_sign_setup_mb8(pointers<int64u>(nonces, offsetof(Nonce, inverse)).data(),
+                                        pointers<int64u>(nonces, offsetof(Nonce, r)).data(),
+                                        pointers<const int64u>(k).data(), nullptr);
+  for (Nonce& nonce : nonces) nonce.inverse = nist::scale_inverse<P256>(nonce.inverse);
   return made;
 }
 
 }  // namespace
 
 template <>
-struct EightWay<nistp256::KeygenKernel> {
-  using K = nistp256::KeygenKernel;
+struct EightWay<nist::KeygenKernel<P256>> {
+  using K = nist::KeygenKernel<P256>;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& pairs) {
-    using namespace nistp256;
-    const auto d =
-        each_of(group, [](auto item) { return Limbs{random_scalar(expand(item.in()))}; });
+    const auto d = each_of(
+        group, [](auto item) { return Limbs{nist::random_scalar<P256>(expand(item.in()))}; });
     Points points;
     const mbx_status made = mbx_nistp256_ecpublic_key_mb8(
         pointers<int64u>(points.x).data(), pointers<int64u>(points.y).data(), nullptr,
         pointers<const int64u>(d).data(), nullptr);
     for (std::size_t lane = 0; lane < width; ++lane) {
-      pairs[lane] = {write_number<p256::PrivateKey>(d[lane].value),
-                     write_pair<p256::PublicKey>(points.x[lane].value, points.y[lane].value)};
+      pairs[lane] = {nist::write_number<p256::PrivateKey>(d[lane].value),
+                     nist::write_pair<p256::PublicKey>(points.x[lane].value, points.y[lane].value)};
     }
     return statuses_of(made);
   }
 };
 
 template <>
-struct EightWay<nistp256::DeriveKernel> {
-  using K = nistp256::DeriveKernel;
+struct EightWay<nist::DeriveKernel<P256>> {
+  using K = nist::DeriveKernel<P256>;
   static constexpr bool may_defer = true;
 
-  // For a key just below n, crypto_mb's last addition is of two equal points, which it sometimes
-  // misses, and then gives zeros. The keys d and n - d have the same secret, and one of them is
-  // far enough below n that no sum along the way can equal the point that is added to it.
+  // For a key just below n, crypto_mb's last addition is of two equal points, and it sometimes
+  // misses that and gives zeros. The keys d and n - d have the same secret, so it is given the one
+  // that is below 2^255. No sum along the way can then equal the point that is added to it.
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& secrets) {
     const auto d =
-        each_of(group, [](auto item) { return Limbs{nistp256::read_number(item.in().mine)}; });
+        each_of(group, [](auto item) { return Limbs{nist::read_number(item.in().mine)}; });
     const auto magnitudes =
-        each_of(d, [](auto& key) { return Limbs{nistp256::to_signed(key.value).magnitude}; });
+        each_of(d, [](auto& key) { return Limbs{nist::to_signed<P256>(key.value).magnitude}; });
     Points theirs;
     for (std::size_t lane = 0; lane < width; ++lane) theirs.set(lane, group[lane].in().theirs);
-    // It refuses a point that is off the curve, but would reduce the numbers first.
+    // crypto_mb refuses a point that is off the curve, but it first reduces the coordinates modulo
+    // p. So their range is checked below.
     const mbx_status derived = mbx_nistp256_ecdh_mb8(
         pointers<int8u>(secrets).data(), pointers<const int64u>(magnitudes).data(),
         pointers<const int64u>(theirs.x).data(), pointers<const int64u>(theirs.y).data(), nullptr,
         nullptr);
     return each_lane([&](std::size_t lane) {
-      constexpr U256 p = nistp256::Prime::value();
-      const ct::Mask in_range = nistp256::is_proper_scalar(d[lane].value) &
+      constexpr U256 p = P256::Prime::value();
+      const ct::Mask in_range = nist::is_valid_scalar<P256>(d[lane].value) &
                                 is_less(theirs.x[lane].value, p) & is_less(theirs.y[lane].value, p);
-      // Every real private key is in range, so the verdict says nothing of one.
+      // Every real private key is in range, so this verdict reveals nothing about one.
       if (!in_range.declassify() || !succeeded(derived, lane)) return Status::invalid_input;
-      // Zeros are also how infinity comes out. As a true secret they take a peer who knows the key.
+      // crypto_mb gives zeros for infinity too, so the portable kernel decides. This may be seen,
+      // because only a peer who knows the key can make the true secret zero.
       const bool is_zero = ct::all_zero(to_limbs(secrets[lane])).declassify();
       return is_zero ? undecided : Status::ok;
     });
@@ -91,8 +96,8 @@ struct EightWay<nistp256::DeriveKernel> {
 };
 
 template <>
-struct EightWay<nistp256::NonceKernel> {
-  using K = nistp256::NonceKernel;
+struct EightWay<nist::NonceKernel<P256>> {
+  using K = nist::NonceKernel<P256>;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& nonces) {
     return statuses_of(
@@ -101,11 +106,11 @@ struct EightWay<nistp256::NonceKernel> {
 };
 
 template <>
-struct EightWay<nistp256::SignKernel> {
-  using K = nistp256::SignKernel;
+struct EightWay<nist::SignKernel<P256>> {
+  using K = nist::SignKernel<P256>;
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& signatures) {
-    Eight<nistp256::Nonce> nonces{};
+    Eight<Nonce> nonces{};
     const mbx_status made = make_nonces(
         hedged_bits_of_eight(each_of(group, [](auto item) { return &item.in(); })), nonces);
     return each_lane([&](std::size_t lane) {
@@ -118,18 +123,19 @@ struct EightWay<nistp256::SignKernel> {
 };
 
 // crypto_mb does not check the key, refuses a digest above n, and has formulas with exceptions. So
-// it is believed only when it accepts a plain claim. Nothing here is secret.
+// its verdict counts only when it accepts an ordinary claim, and the portable kernel judges every
+// other. Nothing here is secret.
 template <>
-struct EightWay<nistp256::VerifyKernel> {
-  using K = nistp256::VerifyKernel;
+struct EightWay<nist::VerifyKernel<P256>> {
+  using K = nist::VerifyKernel<P256>;
   static constexpr bool may_defer = true;
 
   static bool is_ordinary(const p256::Claim& claim) {
-    using namespace nistp256;
-    const auto [r, s] = read_pair(claim.signature);
-    return (is_proper_scalar(r) & is_proper_scalar(s) & is_proper_scalar(read_number(claim.digest)))
+    const auto [r, s] = nist::read_pair(claim.signature);
+    return (nist::is_valid_scalar<P256>(r) & nist::is_valid_scalar<P256>(s) &
+            nist::is_valid_scalar<P256>(nist::read_number(claim.digest)))
                .declassify() &&
-           decode(claim.public_key).on_curve;
+           nist::decode<P256>(claim.public_key).on_curve;
   }
 
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& /*nothing*/) {

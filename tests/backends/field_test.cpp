@@ -108,8 +108,8 @@ void check_residues(UnderTest& test) {
 }
 
 TEST_CASE_FIXTURE(UnderTest, "Montgomery arithmetic equals OpenSSL's big numbers") {
-  check_residues<detail::nistp256::Prime>(*this);
-  check_residues<detail::nistp256::Order>(*this);
+  check_residues<detail::nist::P256::Prime>(*this);
+  check_residues<detail::nist::P256::Order>(*this);
   check_residues<detail::eddsa::Order>(*this);
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "curve_kernels.hpp"
-#include "p256_cases.hpp"
+#include "nist_cases.hpp"
 #include "under_test.hpp"
 #include "vectors.hpp"
 
@@ -14,9 +14,9 @@ namespace {
 
 using namespace p256;
 using detail::U256;
-using detail::nistp256::read_pair;
-using detail::nistp256::write_number;
-using detail::nistp256::write_pair;
+using detail::nist::read_pair;
+using detail::nist::write_number;
+using detail::nist::write_pair;
 using support::Library;
 
 constexpr U256 all_ones{~0U, ~0U, ~0U, ~0U, ~0U, ~0U, ~0U, ~0U};
@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(P256, "fixed-base multiplication on P-256, at the edges and wi
   for (std::size_t i = 0; i < keys.size(); ++i) {
     CHECK(found[i].point == combine(scalars[i]));
     CHECK(n.multiply(found[i].nonce.inverse, scalars[i]) ==
-          detail::nistp256::Scalar::radix().limbs);
+          detail::nist::Scalar<detail::nist::P256>::radix().limbs);
   }
 }
 

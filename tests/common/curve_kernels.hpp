@@ -4,6 +4,7 @@
 #include "gbp/crypto/ec/curve25519/ed25519.hpp"
 #include "gbp/crypto/ec/curve25519/x25519.hpp"
 #include "gbp/crypto/ec/nist/ecdsa.hpp"
+#include "gbp/crypto/ec/nist/p256.hpp"
 
 namespace gbp::test {
 
@@ -77,21 +78,20 @@ struct ResidueKernel {
   GBP_HD static Status run(const In& in, Out& out) {
     const Residue a{detail::reduce_wide<Modulus>({in.a, {}})};
     const Residue b{detail::reduce_wide<Modulus>({in.b, {}})};
-    const auto x = detail::to_quad(in.a);
-    const auto y = detail::to_quad(b.limbs);
-    const auto z = detail::to_quad(in.b);
+    const auto x = detail::to_words64(in.a);
+    const auto y = detail::to_words64(b.limbs);
+    const auto z = detail::to_words64(in.b);
     out = {a,
            b,
            a + b,
            a - b,
            a * b,
-           a * a,
+           inline_square(a),
            invert(a),
            b.times_plain(in.a),
            detail::to_limbs(detail::montgomery_product<Modulus>(x, y, z)),
            detail::to_limbs(detail::montgomery_product<Modulus, detail::Column32>(x, y, z)),
            detail::reduce_wide<Modulus>({in.a, in.b})};
-    if constexpr (detail::HasOwnReduction<Modulus>) out.square = inline_square(a);
     return Status::ok;
   }
 };
@@ -101,17 +101,17 @@ struct ChosenScalarKernel {
   using In = p256::PrivateKey;
   struct Out {
     p256::PublicKey point;
-    detail::nistp256::Nonce nonce;
+    detail::nist::Nonce<detail::nist::P256> nonce;
   };
-  using Table = detail::nistp256::BaseTable;
+  using Table = detail::nist::BaseTable<detail::nist::P256>;
 
   template <int Lanes>
   struct Stage {
     static constexpr int lanes = Lanes;
     GBP_HD static Status run(auto group, auto item) {
-      using namespace detail::nistp256;
+      using namespace detail::nist;
       const detail::U256 k = read_number(item.in());
-      const Point point = multiply_base(group, item.table(), k);
+      const auto point = multiply_base(group, item.table(), k);
       store(group, item.out(), {encode(point), to_nonce(k, point)});
       return Status::ok;
     }

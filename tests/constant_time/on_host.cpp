@@ -71,7 +71,7 @@ using Nonce = p256::SignPrecomputedUnsafeIfCloned::Kernel::Out;
 void sign_from_stock(const Secrets& secrets) {
   Once<Nonce> nonce = through_a_keystore({secrets.p256_scalar(), secrets.p256_scalar()});
   const auto key = p256::SigningKey::prepare(
-      detail::nistp256::write_number<p256::PrivateKey>(secrets.p256_scalar()));
+      detail::nist::write_number<p256::PrivateKey>(secrets.p256_scalar()));
   p256::Signature signature{};
   require(p256::SignPrecomputedUnsafeIfCloned::finish(
               std::move(nonce), {*key, secrets.make<p256::Digest>()}, signature) == Status::ok,

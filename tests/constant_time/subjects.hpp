@@ -66,8 +66,8 @@ inline void fill(x25519::Exchange& in, const Secrets& secrets, Packer& /*packer*
 }
 
 inline void fill(p256::Exchange& in, const Secrets& secrets, Packer& /*packer*/) {
-  using namespace detail::nistp256;
-  in = {write_number<p256::PrivateKey>(secrets.p256_scalar()), known::public_key};
+  using namespace detail::nist;
+  in = {write_number<p256::PrivateKey>(secrets.p256_scalar()), Known<P256>::public_key};
 }
 
 inline void fill(p256::SignOnline::Kernel::In& in, const Secrets& secrets, Packer& /*packer*/) {

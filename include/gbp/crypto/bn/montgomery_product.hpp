@@ -1,6 +1,6 @@
-// Montgomery multiplication for any odd modulus below 2^256, in constant time. It works a column of
-// the product at a time, in the machine's own words, as the host finishes every hybrid signature
-// with it.
+// Montgomery multiplication for any odd modulus, in constant time. It computes the product a column
+// at a time, in the machine's own words. That matters on the host, which finishes every ECDSA
+// signature from a precomputed nonce with it.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@
 
 namespace gbp::detail {
 
-// The sum of one column, in three 32-bit words.
+// Accumulates one column of a product, in three 32-bit words.
 class Column32 {
  public:
   using Word = u32;
@@ -24,7 +24,7 @@ class Column32 {
     high_ = chain.add(high_, 0);
   }
   [[nodiscard]] GBP_HD u32 low() const { return low_; }
-  // Takes the low word off, and leaves the carries for the next column.
+  // Removes and returns the low word. What stays is the carry into the next column.
   GBP_HD u32 shift() {
     const u32 word = low_;
     low_ = middle_;
@@ -39,7 +39,8 @@ class Column32 {
 
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
 
-// The same in 64-bit words. From double-word sums, GCC makes more than twice the instructions.
+// The same in 64-bit words. The addition is in assembly, because GCC compiles 128-bit sums into
+// more than twice as many instructions.
 class Column64 {
  public:
   using Word = u64;
@@ -74,19 +75,21 @@ using NativeColumn = Column64;
 using NativeColumn = Column32;
 #endif
 
-// (a * b + c) / 2^256 mod m, for any a and c, and b < m. With the multiple of m that clears its low
-// half, the sum is below 2m * 2^256.
-template <class M, class Column = NativeColumn>
-[[gnu::always_inline]] GBP_HD Quad montgomery_product(const Quad& a, const Quad& b,
-                                                      const Quad& c = {}) {
+// (a * b + c) / R mod m, for any a and c, and b < m. R is 2^(64 * W). After adding the multiple of
+// m that clears its low half, the sum is below 2m * R, so one subtraction of m is enough.
+template <class M, class Column = NativeColumn, std::size_t W>
+[[gnu::always_inline]] GBP_HD Words64<W> montgomery_product(const Words64<W>& a,
+                                                            const Words64<W>& b,
+                                                            const Words64<W>& c = {}) {
   using Word = typename Column::Word;
-  constexpr std::size_t size = sizeof(U256) / sizeof(Word);
+  constexpr std::size_t size = sizeof(UIntFor<M>) / sizeof(Word);
   using Words = std::array<Word, size>;
-  constexpr std::size_t parts = size / 4;
-  const auto word = [](const Quad& whole, std::size_t i) {
+  constexpr std::size_t parts = size / W;
+  const auto word = [](const Words64<W>& whole, std::size_t i) {
     return static_cast<Word>(whole[i / parts] >> 32 * (i % parts));
   };
   const auto m = __builtin_bit_cast(Words, M::value());
+  // -1/m modulo the word's size.
   constexpr auto n0 =
       static_cast<Word>(0 - inverse_of_word(u64{M::value()[1]} << 32 | M::value()[0]));
 
@@ -114,17 +117,17 @@ template <class M, class Column = NativeColumn>
     sum[k] = column.shift();
   }
 
-  // Adding 2^256 - m reaches 2^256 exactly if m must come off.
-  Column lifted;
+  // Subtract m by adding R - m. That carries exactly when the sum is at least m.
+  Column reduced;
   Words less{};
   GBP_UNROLL_EVERYWHERE
   for (std::size_t k = 0; k < size; ++k) {
-    lifted.add(sum[k]);
-    lifted.add(k == 0 ? 0 - m[0] : ~m[k]);
-    less[k] = lifted.shift();
+    reduced.add(sum[k]);
+    reduced.add(k == 0 ? 0 - m[0] : ~m[k]);
+    less[k] = reduced.shift();
   }
-  const Word mask = ct::barrier(Word{0} - (column.low() | lifted.low()));
-  Quad result{};
+  const Word mask = ct::barrier(Word{0} - (column.low() | reduced.low()));
+  Words64<W> result{};
   GBP_UNROLL_EVERYWHERE
   for (std::size_t k = 0; k < size; ++k) {
     result[k / parts] |= u64{sum[k] ^ ((sum[k] ^ less[k]) & mask)} << 32 * (k % parts);

@@ -1,7 +1,8 @@
-// Arithmetic modulo an odd prime below 2^256, in constant time.
+// Arithmetic modulo an odd prime, in Montgomery form and in constant time. Montgomery's radix R is
+// 2 to the power of the bits in the modulus's limbs.
 //
-// A modulus is a type M with `static constexpr U256 value()`. If its shape allows a cheaper
-// Montgomery reduction, it also has `static U256 divide_by_radix(U256)`.
+// A modulus M whose shape allows a cheaper Montgomery reduction than the general one may have
+// `static UInt<N> divide_by_radix(UInt<N> a)`, which returns a / R mod m, from 0 to m inclusive.
 #pragma once
 
 #include <cstddef>
@@ -13,43 +14,48 @@
 
 namespace gbp::detail {
 
-// (a + carry * 2^256) mod m. Requires that sum to be below 2m.
+// (a + carry * R) mod m. Requires that sum to be below 2m.
 template <class M>
-GBP_HD U256 reduce_once(const U256& a, u32 carry = 0) {
-  constexpr U256 m = M::value();
-  U256 less{};
+GBP_HD UIntFor<M> reduce_once(const UIntFor<M>& a, u32 carry = 0) {
+  constexpr auto m = M::value();
+  UIntFor<M> less{};
   SubtractChain chain;
   GBP_UNROLL
-  for (std::size_t i = 0; i < 8; ++i) less[i] = chain.subtract(a[i], m[i]);
+  for (std::size_t i = 0; i < limb_count<M>; ++i) less[i] = chain.subtract(a[i], m[i]);
   return ct::select(ct::Mask::from_top_bit(chain.subtract(carry, 0)), a, less);
 }
 
 // Requires a + b < 2m.
 template <class M>
-GBP_HD U256 add_modulo(U256 a, const U256& b) {
+GBP_HD UIntFor<M> add_modulo(UIntFor<M> a, const UIntFor<M>& b) {
   const u32 carry = add_to(a, b);
   return reduce_once<M>(a, carry);
 }
 
 template <class M>
-concept HasOwnReduction = requires(U256 a) { M::divide_by_radix(a); };
+concept HasOwnReduction = requires(UIntFor<M> a) { M::divide_by_radix(a); };
 
-// A number x modulo m, in Montgomery form: `limbs` is x * 2^256 mod m, fully reduced.
+// A number x modulo m, in Montgomery form: `limbs` is x * R mod m, fully reduced. A number that is
+// not in that form is called plain.
 template <class M>
 struct Residue {
-  U256 limbs;
+  using Plain = UIntFor<M>;
+  static constexpr int radix_bits = 8 * sizeof(Plain);
 
-  // x * 2^shift, for x < m.
-  static constexpr Residue constant_vartime(U256 x, int shift = 0) {
-    for (int doubling = 0; doubling < 256 + shift; ++doubling) {
-      U256 less{};
+  Plain limbs;
+
+  // x * 2^shift, for x < m. It doubles a bit at a time, and is meant for the compiler to run.
+  static constexpr Residue constant_vartime(Plain x, int shift = 0) {
+    constexpr Plain m = M::value();
+    for (int doubling = 0; doubling < radix_bits + shift; ++doubling) {
+      Plain less{};
       u32 carry = 0;
       u32 borrow = 0;
-      for (std::size_t i = 0; i < 8; ++i) {
+      for (std::size_t i = 0; i < limb_count<M>; ++i) {
         const u64 twice = 2 * u64{x[i]} + carry;
         x[i] = static_cast<u32>(twice);
         carry = static_cast<u32>(twice >> 32);
-        const u64 difference = u64{x[i]} - M::value()[i] - borrow;
+        const u64 difference = u64{x[i]} - m[i] - borrow;
         less[i] = static_cast<u32>(difference);
         borrow = static_cast<u32>(difference >> 63);
       }
@@ -63,16 +69,16 @@ struct Residue {
     return value;
   }
   GBP_HD static Residue radix() {
-    constexpr Residue value = constant_vartime({1}, 256);
+    constexpr Residue value = constant_vartime({1}, radix_bits);
     return value;
   }
 
-  // Any x will do.
-  GBP_HD static Residue from_plain(const U256& x) { return {radix().times_plain(x)}; }
-  [[nodiscard]] GBP_HD U256 to_plain() const { return times_plain({1}); }
+  // x need not be below m.
+  GBP_HD static Residue from_plain(const Plain& x) { return {radix().times_plain(x)}; }
+  [[nodiscard]] GBP_HD Plain to_plain() const { return times_plain({1}); }
 
   // This times any plain number, as a plain number below m.
-  [[nodiscard]] GBP_HD U256 times_plain(const U256& x) const { return called_product(x, limbs); }
+  [[nodiscard]] GBP_HD Plain times_plain(const Plain& x) const { return called_product(x, limbs); }
 
   GBP_HD friend Residue operator+(const Residue& a, const Residue& b) {
     return {add_modulo<M>(a.limbs, b.limbs)};
@@ -80,22 +86,22 @@ struct Residue {
 
   GBP_HD friend Residue operator-(Residue a, const Residue& b) {
     const auto negative = ct::Mask::from_top_bit(subtract_from(a.limbs, b.limbs));
-    add_to(a.limbs, ct::select(negative, M::value(), U256{}));
+    add_to(a.limbs, ct::select(negative, M::value(), Plain{}));
     return a;
   }
 
+  // On a GPU this is a function call, which keeps a kernel's code short.
   GBP_HD friend Residue operator*(const Residue& a, const Residue& b) {
     return {b.times_plain(a.limbs)};
   }
 
-  // For inner loops, with a modulus that has its own reduction. `*` is a call on a GPU, which keeps
-  // the rest of a kernel short.
+  // The same with no call, for inner loops.
   GBP_HD friend Residue inline_product(const Residue& a, const Residue& b) {
     return {reduce(merge(multiply_wide(a.limbs, b.limbs)))};
   }
   GBP_HD friend Residue inline_square(const Residue& a) { return {reduce(square_wide(a.limbs))}; }
 
-  // 0 for 0.
+  // The inverse of 0 is taken to be 0.
   GBP_HD friend Residue invert(const Residue& a) {
     return from_plain(modular_inverse<M>(a.to_plain()));
   }
@@ -106,23 +112,27 @@ struct Residue {
   }
 
  private:
-  GBP_HD_CALLED static U256 called_product(U256 a, U256 b) {
+  GBP_HD_CALLED static Plain called_product(Plain a, Plain b) {
     if constexpr (HasOwnReduction<M>) {
       return inline_product(Residue{a}, Residue{b}).limbs;
     } else {
-      return to_limbs(montgomery_product<M>(to_quad(a), to_quad(b)));
+      return to_limbs(montgomery_product<M>(to_words64(a), to_words64(b)));
     }
   }
 
-  // product / 2^256 mod m. Requires product.high < m; divide_by_radix gives at most m.
-  GBP_HD static U256 reduce(const U512& product) {
-    return add_modulo<M>(product.high, M::divide_by_radix(product.low));
+  // product / R mod m. Requires product.high < m.
+  GBP_HD static Plain reduce(const DoubleUInt<limb_count<M>>& product) {
+    if constexpr (HasOwnReduction<M>) {
+      return add_modulo<M>(product.high, M::divide_by_radix(product.low));
+    } else {
+      return add_modulo<M>(product.high, called_product(product.low, {1}));
+    }
   }
 };
 
-// x mod m.
+// x mod m, as a plain number.
 template <class M>
-GBP_HD U256 reduce_wide(const U512& x) {
+GBP_HD UIntFor<M> reduce_wide(const DoubleUInt<limb_count<M>>& x) {
   return add_modulo<M>(Residue<M>::one().times_plain(x.low),
                        Residue<M>::radix().times_plain(x.high));
 }

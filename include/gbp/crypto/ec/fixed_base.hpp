@@ -1,5 +1,5 @@
-// Multiplying a fixed point on any curve: one addition for each signed window of the scalar, from a
-// table with a row for each window, and no doubling.
+// Multiplying a fixed point on any curve. The scalar is cut into signed windows, and a table has a
+// row of multiples for each window. So a product takes one addition for each, and no doubling.
 #pragma once
 
 #include <array>
@@ -16,23 +16,23 @@ struct Digit {
   ct::Mask negative;
 };
 
-// Booth's recoding of a window, in bits 1 and up, with the bit below it. No carry passes between
-// windows, so they can be taken in any order.
+// Booth's recoding. The window is in bits 1 and up of `bits`, and bit 0 is the scalar's bit just
+// below it. No carry passes between windows, so they can be taken in any order.
 template <int Window>
 GBP_HD Digit signed_digit(u32 bits) {
   const auto negative = ct::Mask::from_low_bit(bits >> Window);
   return {(((bits ^ negative.bits()) & ((1U << Window) - 1)) + 1) >> 1, negative};
 }
 
-// rows[i][j] is (j + 1) * 2^(Window * i) times the point.
-template <class Entry, int Window>
+// The table for scalars of type `Scalar`. rows[i][j] is (j + 1) * 2^(Window * i) times the point.
+template <class Entry, int Window, class Scalar = U256>
 struct Multiples {
-  static constexpr int row_count = (256 + Window - 1) / Window;
+  static constexpr int row_count = (8 * int{sizeof(Scalar)} + Window - 1) / Window;
   using Row = std::array<Entry, 1U << (Window - 1)>;
 
   std::array<Row, row_count> rows;
 
-  // `add` must be able to double.
+  // Builds the table for the point `unit`. `add` must also be right for two equal points.
   template <class Point>
   void fill(Point unit, auto add, auto to_entry) {
     for (Row& row : rows) {
@@ -45,12 +45,13 @@ struct Multiples {
     }
   }
 
-  // Calls visit(row, digit) for windows first, first + Stride, ... of a scalar below 2^255.
+  // Calls visit(row, digit) for windows first, first + Stride, ... of a scalar whose top bit is
+  // clear.
   template <int Stride>
-  GBP_HD void for_each_window(U256 scalar, int first, auto visit) const {
+  GBP_HD void for_each_window(Scalar scalar, int first, auto visit) const {
     static_assert(Window * Stride <= 32);
-    scalar =
-        shift_right(shift_left(scalar, 1), Window * first);  // a zero is below the first window
+    // The left shift puts a zero below window 0.
+    scalar = shift_right(shift_left(scalar, 1), Window * first);
     GBP_NO_UNROLL
     for (int row = first; row < row_count; row += Stride) {
       visit(rows[static_cast<std::size_t>(row)], signed_digit<Window>(scalar[0]));
@@ -65,7 +66,8 @@ inline constexpr int secret_window = 5;
 // Windows for public scalars, whose rows are indexed. The table takes some 20 ms to build.
 inline constexpr int public_window = 8;
 
-// The row's entry for a secret multiple, or `found` for 0. Reads the whole row.
+// Picks a row's entry for a secret multiple, or returns `found` for 0. It reads the whole row, so
+// that no address depends on the secret.
 struct Scan {
   template <class Entry, std::size_t N>
   GBP_HD Entry operator()(const std::array<Entry, N>& row, u32 multiple, Entry found) const {
@@ -87,7 +89,7 @@ struct IndexVartime {
   }
 };
 
-// The sum of part(lane) over the lanes, for all of them.
+// Adds up part(lane) over the lanes, and gives every lane the sum.
 template <class Group>
 GBP_HD auto sum_over_lanes(Group group, auto part, auto add) {
   auto sum = group.each(part);

@@ -1,5 +1,5 @@
-// Independent field multiplications, in turn on one lane or at once on four. A formula that is
-// written as a few such rounds serves both of a kernel's shapes.
+// A round of independent field multiplications. One lane does them in turn, and four lanes do one
+// each. So a formula that is written as a few such rounds serves both of a kernel's shapes.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ struct Square : Product<F> {
   [[nodiscard]] GBP_HD F value() const { return inline_square(this->left); }
 };
 
-// The value of each Product or Square, for every lane.
+// Returns an array with the value of each Product or Square, the same on every lane.
 template <class Group, class First, class... Rest>
 GBP_HD auto parallel_products(Group group, const First& first, const Rest&... rest) {
   using F = decltype(first.left);

@@ -11,12 +11,12 @@
 
 namespace gbp::detail {
 
-// The digest of up to three 32-byte strings and then `tail`. A string's bytes, and the digest's,
+// The digest of up to four 32-byte strings and then `tail`. A string's bytes, and the digest's,
 // are those of its limbs in memory.
 template <std::size_t N>
 GBP_HD U512 sha512(const std::array<U256, N>& head, std::span<const std::uint8_t> tail = {}) {
   using namespace fips180;
-  static_assert(N <= 3);
+  static_assert(N <= 4);
   std::array<u32, 8 * N> words{};
   GBP_UNROLL
   for (std::size_t i = 0; i != 8 * N; ++i) words[i] = head[i / 8][i % 8];

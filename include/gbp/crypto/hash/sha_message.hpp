@@ -125,13 +125,16 @@ GBP_HD std::array<Word, N> reverse_each(std::array<Word, N> words) {
 // `head` and then the first bytes, as they would lie in memory, with zeros for any that are
 // missing.
 template <class Word, std::size_t Head = 0>
-GBP_HD Block<Word> load_block(std::span<const u8> bytes, const std::array<u32, Head>& head = {}) {
+GBP_HD Block<Word> load_block([[maybe_unused]] std::span<const u8> bytes,
+                              const std::array<u32, Head>& head = {}) {
   std::array<u32, block_size<Word> / 4> words{};
-  const auto loaded = load_words<words.size() - Head>(bytes);
   GBP_UNROLL
   for (std::size_t i = 0; i != Head; ++i) words[i] = head[i];
-  GBP_UNROLL
-  for (std::size_t i = 0; i < loaded.size(); ++i) words[Head + i] = loaded[i];
+  if constexpr (Head < block_size<Word> / 4) {
+    const auto loaded = load_words<words.size() - Head>(bytes);
+    GBP_UNROLL
+    for (std::size_t i = 0; i < loaded.size(); ++i) words[Head + i] = loaded[i];
+  }
   return __builtin_bit_cast(Block<Word>, words);
 }
 

@@ -56,9 +56,10 @@ GBP_HD Fe add_or_subtract(Fe a, const Fe& b, ct::Mask minus) {
   return a;
 }
 
-// even[0..7] + odd[1..8] + top * 2^256. Requires odd[8] + top < 2^26. Folding bit 255 and up
-// before the carries arrive lets it ride in the empty odd[0], and leaves them room in the top limb.
-GBP_HD Fe reduce_columns(const Columns& sum, u32 top) {
+// Reduces even[0..7] + odd[1..8] + top * 2^256. Requires odd[8] + top < 2^26. Bits 255 and up are
+// folded first, times 19. So they can take the place of the empty odd[0] in the one chain of
+// additions, and the top limb has room for that chain's carry.
+GBP_HD Fe reduce_columns(const Columns<8>& sum, u32 top) {
   AddChain high;
   const u32 limb7 = high.add(sum.even[7], sum.odd[7]);
   const u32 limb8 = high.add(sum.odd[8], top);
@@ -75,23 +76,23 @@ GBP_HD Fe reduce_columns(const Columns& sum, u32 top) {
 
 // a * factor + b. Requires factor < 2^25.
 GBP_HD Fe scale_and_add(const Fe& a, u32 factor, const Fe& b) {
-  Columns sum{};
+  Columns<8> sum{};
   GBP_UNROLL
   for (std::size_t i = 0; i < 8; ++i) sum.even[i] = b.limbs[i];
-  add_row(sum, 0, a.limbs, 1, factor, Ground::empty);
+  add_row(sum, 0, a.limbs, 1, factor, RowMode::overwrite);
   const u32 top = sum.odd[8];
-  add_row(sum, 0, a.limbs, 0, factor, Ground::full);
+  add_row(sum, 0, a.limbs, 0, factor, RowMode::add_and_carry);
   return reduce_columns(sum, top);
 }
 
 GBP_HD Fe operator*(const Fe& a, const Fe& b) {
-  Columns product = multiply_wide(a.limbs, b.limbs);
+  Columns<8> product = multiply_wide(a.limbs, b.limbs);
   U256 high{};
   AddChain chain;  // cannot overflow, as the product is below 2^512
   GBP_UNROLL
   for (std::size_t i = 0; i < 8; ++i) high[i] = chain.add(product.even[8 + i], product.odd[8 + i]);
-  add_row(product, 0, high, 0, two_256, Ground::full);
-  add_row(product, 0, high, 1, two_256, Ground::open_end);
+  add_row(product, 0, high, 0, two_256, RowMode::add_and_carry);
+  add_row(product, 0, high, 1, two_256, RowMode::add);
   return reduce_columns(product, 0);
 }
 
