@@ -14,7 +14,8 @@ target_link_libraries(gbp_crypto_mb INTERFACE OpenSSL::Crypto)
 # Linked into both the library and the provider, which then needs no other file of gbp's.
 add_library(gbp_multibuffer_objects OBJECT
   blinding.cpp cpu.cpp ed25519.cpp hedged_bits.cpp ladders.cpp p256.cpp rsa.cpp x25519.cpp)
-# Always optimised, so that they have no function which another file might come to share.
+# These are always optimised, so that every inline function in them is inlined. The linker could
+# otherwise pick an AVX-512 copy of one for code that runs on any CPU.
 set_source_files_properties(blinding.cpp hedged_bits.cpp ladders.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-mavx512f;-mavx512ifma" SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(gbp_multibuffer_objects PUBLIC include)

@@ -1,3 +1,5 @@
+// Compiles RSA's blinding for AVX-512 IFMA.
+
 #include "blinding.hpp"
 
 #include "ifma.hpp"

@@ -24,7 +24,8 @@ struct EightModuli {
   std::uint32_t e_bits;      // of the longest
 };
 
-// `Unit` is as for Ladders. An object holds secrets, so its owner wipes the stack that it lay on.
+// Blinds eight numbers, and later unblinds their powers. `Unit` is as for Ladders. The object holds
+// secrets, so its owner must wipe the stack that it was on.
 template <class Unit, int Bits>
 class Blinding {
   using Vector = typename Unit::Vector;
@@ -56,7 +57,7 @@ class Blinding {
     multiply(product, unblinder_, to_digits(r));
     x = to_numbers(product);
 
-    // A product with R^2 brings the unblinder into Montgomery form, for the one that follows.
+    // A product with R^2 brings the unblinder into Montgomery form, for the product in unblind().
     constexpr std::size_t missing_bits = 3 * digit_bits * size - 5 * Bits / 2;
     static_assert(missing_bits < Bits);
     base = {};
@@ -94,7 +95,7 @@ class Blinding {
     return digits;
   }
 
-  // Reduces numbers below 2n on the way.
+  // Requires numbers below 2n, and reduces them modulo n.
   [[nodiscard]] Numbers to_numbers(const Digits& digits) const {
     Digits reduced{};
     Vector borrow{};

@@ -1,3 +1,5 @@
+// Whether the CPU has the instructions that this back end needs, and wiping their registers.
+
 #include <crypto_mb/cpu_features.h>
 
 #if __has_include(<sys/platform/x86.h>)
@@ -12,7 +14,8 @@
 
 namespace gbp::detail::multibuffer {
 
-// Each load of the provider asks, and a virtual machine traps CPUID. glibc has the answer already.
+// This uses glibc's cached answer where there is one. Every load of the provider asks, and CPUID is
+// slow in a virtual machine.
 bool cpu_can_run() noexcept {
 #ifdef CPU_FEATURE_ACTIVE
   return CPU_FEATURE_ACTIVE(AVX512_IFMA) && CPU_FEATURE_ACTIVE(AVX512_VBMI2) &&
@@ -33,7 +36,7 @@ bool cpu_can_run() noexcept {
       ".endr"
       :
       :
-      : "memory");  // a call clobbers them all
+      : "memory");  // a caller expects any call to clobber these registers
 }
 
 }  // namespace gbp::detail::multibuffer

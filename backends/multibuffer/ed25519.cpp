@@ -1,3 +1,5 @@
+// Ed25519 through crypto_mb. Each kernel gives the same bytes as its portable form.
+
 #include <crypto_mb/ed25519.h>
 
 #include "eight_way.hpp"
@@ -39,7 +41,8 @@ struct EightWay<eddsa::KeygenKernel> {
   }
 };
 
-// crypto_mb cannot be given the nonce of a message that the host has hashed.
+// A message that the host has hashed comes with its nonce, which crypto_mb cannot take. The
+// portable kernel signs those.
 template <>
 struct EightWay<eddsa::SignKernel> {
   using K = eddsa::SignKernel;
@@ -62,7 +65,8 @@ struct EightWay<eddsa::SignKernel> {
   }
 };
 
-// Verifiers differ on odd cases, so crypto_mb is believed only when it accepts a plain one.
+// Ed25519 verifiers disagree on unusual encodings. So crypto_mb's verdict counts only when it
+// accepts an ordinary claim, and the portable kernel judges every other.
 template <>
 struct EightWay<eddsa::VerifyKernel> {
   using K = eddsa::VerifyKernel;

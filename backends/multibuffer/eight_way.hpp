@@ -1,4 +1,5 @@
-// Eight items at a time, in the form that crypto_mb takes them.
+// Runs a batch eight items at a time, and arranges their values as crypto_mb takes them. A lane
+// here is one of the eight elements of an AVX-512 vector.
 #pragma once
 
 #include <crypto_mb/defs.h>
@@ -17,7 +18,7 @@ namespace gbp::detail::multibuffer {
 template <class T>
 using Eight = std::array<T, width>;
 
-// What `make` gives for each lane.
+// The array of make(lane) for the eight lanes.
 template <class Make>
 auto each_lane(Make make) {
   return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
@@ -25,13 +26,13 @@ auto each_lane(Make make) {
   }(std::make_index_sequence<width>{});
 }
 
-// What `make` gives for each of `values`.
+// The array of make(value) for the eight values.
 template <class T, class Make>
 auto each_of(const Eight<T>& values, Make make) {
   return each_lane([&](std::size_t lane) { return make(values[lane]); });
 }
 
-// Points at the objects, or `offset` bytes into them.
+// Eight pointers to the objects, or to `offset` bytes into them, as crypto_mb takes its arguments.
 template <class Word, class Objects>
 Eight<Word*> pointers(Objects& objects, std::size_t offset = 0) {
   using Byte = std::conditional_t<std::is_const_v<Word>, const std::byte, std::byte>;
@@ -44,17 +45,18 @@ inline bool succeeded(mbx_status all, std::size_t lane) {
   return MBX_GET_STS(all, static_cast<int>(lane)) == MBX_STATUS_OK;
 }
 
-// For a call that has no reason to fail.
+// The statuses of a crypto_mb call that no input can make fail, so that a failure is a fault.
 inline Eight<Status> statuses_of(mbx_status all) {
   return each_lane(
       [&](std::size_t lane) { return succeeded(all, lane) ? Status::ok : Status::device_error; });
 }
 
-// An item that the kernel's own code must judge.
+// The status of an item that the eight-way code leaves to the kernel's portable code.
 inline constexpr Status undecided = Status::pending;
 
-// Each kernel's specialisation has `static Eight<Status> compute(const Group<K>&, Eight<Out>&)`,
-// and `static constexpr bool may_defer` if that may leave an item `undecided`.
+// The eight-way form of a kernel. Each specialisation has `static Eight<Status> compute(const
+// Group<K>&, Eight<Out>&)`, and `static constexpr bool may_defer` if that may leave an item
+// `undecided`.
 template <class K>
 struct EightWay;
 
@@ -67,10 +69,10 @@ void run_portable(Stages<Stage...> /*stages*/, const Batch& batch, std::uint32_t
   (run_stage<K, Stage>(LoopGroup<1>{}, batch, item, std::exchange(is_first, false)), ...);
 }
 
-// wipe_stack knows nothing of AVX-512's further registers.
+// Zeroes the vector and mask registers. wipe_stack misses those that only AVX-512 has.
 void wipe_vector_registers() noexcept;
 
-// The spare lanes of the last group repeat its last item.
+// If fewer than eight items are left, the spare lanes repeat the last one.
 template <class K>
 void run(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape /*shape*/,
          LaneEmulation /*lanes*/) noexcept {

@@ -1,3 +1,5 @@
+// Compiles the ladders for AVX-512 IFMA.
+
 #include "ladders.hpp"
 
 #include "ifma.hpp"

@@ -1,7 +1,8 @@
 // Eight X25519 ladders (RFC 7748, section 5) in the lanes of one vector, in constant time.
 //
-// crypto_mb's own subtracts numbers that are not fully reduced, and gives wrong secrets for some
-// points that a peer can choose. That would tell the peer bits of a long-lived key.
+// crypto_mb has an X25519 too, but it subtracts numbers that are not fully reduced, and gives wrong
+// secrets for some points that a peer can choose. That would tell the peer bits of a long-lived
+// key.
 #pragma once
 
 #include <array>
@@ -120,7 +121,7 @@ class Ladders {
     });
   }
 
-  // For limbs below 2^63.
+  // Makes the carries. Requires limbs below 2^63.
   static Tight carried(const Loose& x) {
     Tight r{};
     unrolled<5>([&](std::size_t i) { r.limbs[i] = x.limbs[i] & mask; });
@@ -135,7 +136,8 @@ class Ladders {
     return carried(r);
   }
 
-  // Adds 2^11 p, each of whose limbs is above any loose one.
+  // It adds 2^11 p first, each of whose limbs is above any loose one, so that no limb goes
+  // negative.
   static Tight difference(const Loose& a, const Loose& b) {
     Loose r = a;
     unrolled<5>(
@@ -143,8 +145,9 @@ class Ladders {
     return carried(r);
   }
 
-  // A high half weighs 2^52, which is twice the next limb. A column has at most five halves of each
-  // kind, so with 19 times another it is below 20 * 15 * 2^52.
+  // Reduces the columns modulo p. A high half counts in units of 2^52, so it goes twice into the
+  // next limb. A column has at most five halves of each kind, so with 19 times another it is below
+  // 20 * 15 * 2^52.
   static Loose folded(const Columns& c) {
     const auto column = [&](std::size_t i, Vector& total) {
       total = i < 9 ? c.low[i] : Vector{};

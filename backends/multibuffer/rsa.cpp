@@ -1,3 +1,5 @@
+// RSA through crypto_mb, with the same blinding and the same check of the result as on a GPU.
+
 #include <crypto_mb/exp.h>
 #include <crypto_mb/rsa.h>
 
@@ -12,7 +14,8 @@ namespace {
 using pkcs1::Number;
 using pkcs1::reversed;
 
-// The thread's memory for crypto_mb's tables, wiped when this ends. Throws std::bad_alloc.
+// Borrows the thread's memory for crypto_mb's tables, and wipes it on destruction. Throws
+// std::bad_alloc.
 class Workspace {
  public:
   explicit Workspace(int size) : size_{static_cast<std::size_t>(size)} {
@@ -99,7 +102,7 @@ mbx_status raise_to_d_minus_one(Eight<rsa::Block<Bits>>& blocks,
                                  Bits, method, workspace.data());
 }
 
-// The same r as the portable kernel draws.
+// The blinding factor r, the same as the portable kernel draws.
 template <int Bits>
 auto random_limbs(const Draw& draw) {
   std::array<U512, Bits / 512> blocks{};
@@ -107,7 +110,8 @@ auto random_limbs(const Draw& draw) {
   return __builtin_bit_cast(Number<Bits>, blocks).limbs;
 }
 
-// Gives each item's x^d. The primes meet only a blinded number, which tells nothing of x.
+// Gives each item's x^d. Only a blinded number is reduced modulo the primes, and that reveals
+// nothing about x.
 template <int Bits>
 mbx_status raise_to_d(const Group<pkcs1::PrivateKernel<Bits>>& group,
                       const Eight<const pkcs1::PrivateKey<Bits>*>& keys,
@@ -177,7 +181,8 @@ struct EightWay<pkcs1::PrivateKernel<Bits>> {
     return statuses;
   }
 
-  // A result that is wrong modulo just one prime would reveal the other.
+  // Each result is checked with e, because one that is wrong modulo just one prime would reveal the
+  // other.
   static Eight<Status> compute_and_check(const Group<K>& group, Eight<typename K::Out>& roots) try {
     const auto keys =
         each_of(group, [](auto item) { return &pkcs1::key_of<pkcs1::PrivateKey<Bits>>(item); });
@@ -190,7 +195,7 @@ struct EightWay<pkcs1::PrivateKernel<Bits>> {
       const auto again = reversed<Number<Bits>>(blocks[lane]);
       const ct::Mask is_right = again.equals(number_of<Bits>(group[lane].in().x)) &
                                 is_below(roots[lane].value, keys[lane]->public_key.n.value);
-      // It is right but for a fault.
+      // The verdict may be seen, because only a fault makes a result wrong.
       return succeeded(raised, lane) && is_right.declassify() ? Status::ok : Status::wrong_result;
     });
   } catch (const std::bad_alloc&) {

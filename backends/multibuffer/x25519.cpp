@@ -1,3 +1,5 @@
+// X25519: key generation through crypto_mb, and derivation by the ladders of ladders.hpp.
+
 #include <crypto_mb/x25519.h>
 
 #include <bit>
@@ -35,7 +37,7 @@ struct EightWay<curve25519::DeriveKernel> {
         each_of(group, [](auto item) { return std::bit_cast<String>(item.in().theirs); });
     secrets = std::bit_cast<Eight<K::Out>>(x25519_with_ifma(mine, theirs));
     return each_of(secrets, [](const K::Out& secret) {
-      // This says only that the peer's point has small order.
+      // This verdict may be seen, as it says only that the peer's point has small order.
       return ct::all_zero(to_limbs(secret)).declassify() ? Status::invalid_input : Status::ok;
     });
   }

@@ -54,7 +54,8 @@ class Multibuffer {
   }
 
  private:
-  // There is a thread for each core, and a program that locks its memory pays for all their stacks.
+  // There is a thread for each core, and a program that locks its memory has all their stacks
+  // resident, so they are kept small.
   static constexpr std::size_t stack_bytes = std::size_t{512} << 10;
 
   MultibufferOptions options_;

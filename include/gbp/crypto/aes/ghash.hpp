@@ -132,8 +132,8 @@ GBP_HD Block hash_share(const Block& key, HashInput input, u32 lane, u32 lanes) 
   return reversed(called_dot(sum, weight));
 }
 
-// The lanes add their shares through memory, one chunk each. A shuffle would bind the items of a
-// wave to hash equally often, and only some have an IV to hash.
+// The lanes add their shares through memory, one chunk each. A shuffle would require all the items
+// of a wave to hash equally often, but only some of them have an IV to hash.
 template <class Group>
 GBP_HD Block ghash(Group group, Chunk* shares, const Block& key, HashInput input) {
   group.each([&](int lane) {

@@ -18,7 +18,7 @@ enum class Mode : u8 { ctr, cbc_encrypt, cbc_decrypt, gcm_seal, gcm_open };
 template <Mode M>
 inline constexpr bool is_gcm = M == Mode::gcm_seal || M == Mode::gcm_open;
 
-// Of a request's parts, on the host or on the card.
+// The sizes of a request's parts, on the host or on the card.
 template <Mode M>
 struct Sizes {
   std::size_t key = 0;

@@ -14,7 +14,7 @@
 
 namespace gbp::detail::fips197 {
 
-// An item that has passed its checks. Both sides of the message have one size, and either one
+// An item that has passed its checks. Its input and output have the same size, and either the same
 // address or no byte in common. Nothing else that is read lies in the output.
 struct Job {
   Schedule schedule;
@@ -55,7 +55,8 @@ GBP_HD void add_key_stream(Group group, const Job& job, const Block& counter) {
       EightBlocks blocks{};
       GBP_UNROLL
       for (u32 k = 0; k < 8; ++k) {
-        // The barrier keeps a compiler from counting the loop with the counter.
+        // Without the barrier, a compiler might use that secret as the loop variable, and branch on
+        // it.
         blocks[k] =
             reversed(advanced<Limbs>(counter, ct::barrier(at / block_size) + k * Group::width));
       }
@@ -145,14 +146,14 @@ class Gcm {
       const u32 bytes = size > 4 * i ? size - 4 * i : 0;
       if (bytes < 4) difference[i] &= (1U << 8 * bytes) - 1;
     }
-    // The status tells this anyway.
+    // The verdict may be seen, because the status reports it.
     if (!ct::all_zero(difference).declassify()) return Status::bad_tag;
     add_key_stream<1>(group_, job_, advanced<1>(reversed(first_), 1));
     return Status::ok;
   }
 
  private:
-  // J0. It is secret if it is hashed.
+  // The first counter block, J0. It is secret when it comes from hashing the IV.
   [[nodiscard]] GBP_HD Block first_counter_block() const {
     if (job_.iv.size() != 12) return ghash(group_, shares_, key_, {{}, job_.iv});
     Block block = load_block(job_.iv, 0);

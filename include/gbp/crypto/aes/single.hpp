@@ -1,5 +1,5 @@
-// The cipher on one block, for where each depends on the last. The S-box has only 16 bytes to work
-// on, so a block costs over twice what it does as one of eight.
+// The cipher on one block, for modes in which each block depends on the one before. The S-box has
+// only 16 bytes to work on, so a block costs over twice what it does as one of eight.
 #pragma once
 
 #include <bit>

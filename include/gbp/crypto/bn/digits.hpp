@@ -1,7 +1,8 @@
-// The two units that can multiply the digits of a long number.
+// Multiplying the digits of a big number, on a GPU's integer unit or on its FP64 unit. The lane_
+// headers take either struct as their `Unit`.
 //
 // Digits are signed, within 2^(bits - 1) of zero, and their products are summed in 64-bit columns
-// that leave carries for later. A loose digit may be out of range by up to 2.
+// that leave carries for later. A digit is called loose if it may be out of that range by up to 2.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,7 @@ struct IntegerUnit {
   using Digit = std::int32_t;
   using Word = u32;
   static constexpr int bits = 30;
-  static constexpr int products_in_column = 30;  // of up to 2^58 each, beside a carry
+  static constexpr int products_in_column = 30;  // so many of 2^58, and a carry, fit an i64
   static constexpr bool doubles_loose_digit = true;
 
   GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 2) >> 2; }
@@ -25,14 +26,14 @@ struct IntegerUnit {
     return static_cast<Digit>(word) - (1 << 29);
   }
 
-  // The low digit of a product whose second factor is known early.
+  // The low digit of word * factor. The shift is put on `factor`, which is known earlier.
   GBP_HD static Digit low_digit(Word word, Word factor) {
     return static_cast<Digit>(word * ct::barrier(factor << 2)) >> 2;
   }
 
   GBP_HD static void add_product(i64& low, i64& /*high*/, Digit a, Digit b) {
 #ifdef GBP_PTX
-    // One IMAD.WIDE. From any plainer spelling, the assembler makes the addition separately.
+    // This becomes one IMAD.WIDE. From any plainer spelling, ptxas makes the addition separately.
     asm("{.reg .s32 l, h; mov.b64 {l, h}, %0; mad.lo.cc.s32 l, %1, %2, l; madc.hi.s32 h, %1, %2, h;"
         " mov.b64 %0, {l, h};}"
         : "+l"(low)
@@ -44,8 +45,9 @@ struct IntegerUnit {
 };
 
 // Two fused multiply-adds split a product exactly (Emmart, Zheng and Weems, "Faster modular
-// exponentiation using double precision floating point arithmetic on the GPU", 2018). Only CUDA
-// rounds one instruction toward zero, so elsewhere a twin makes the same halves from integers.
+// exponentiation using double precision floating point arithmetic on the GPU", 2018). Only CUDA can
+// round a single instruction toward zero, so elsewhere a portable twin makes the same halves from
+// integers.
 struct FloatUnit {
   using Word = u64;
   static constexpr int bits = 52;
@@ -61,7 +63,8 @@ struct FloatUnit {
     return __builtin_bit_cast(double, word | bits_of(0x1p52)) - 0x1.8p52;
   }
 
-  // Each sum stays between two powers of two, where its bits count in steps of 2^52, or of 1.
+  // The constants keep each sum between two powers of two. There its bit pattern is an integer that
+  // counts in steps of 2^52 for `upper`, and of 1 for `lower`.
   GBP_HD static void add_product(i64& low, i64& high, Digit a, Digit b) {
     const double upper = __fma_rz(a, b, 0x1.8p104);
     const double lower = __fma_rz(a, b, (0x1.8p104 + 0x1p52) - upper);

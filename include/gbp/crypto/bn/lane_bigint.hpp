@@ -1,4 +1,5 @@
-// Long signed numbers whose digits are spread over lanes, in registers and in memory.
+// Big signed integers, such as RSA's, whose digits are divided among several lanes: their layout,
+// and their forms in registers and in memory.
 #pragma once
 
 #include <array>
@@ -11,8 +12,9 @@
 
 namespace gbp::detail {
 
-// How a number within 4 * 2^Bits of zero is shared out, from its lowest digits up. Each lane's
-// first digit is loose. A group with more lanes holds several numbers side by side.
+// How a number within 4 * 2^Bits of zero is divided among `Lanes` lanes. Each has a run of
+// consecutive digits, the first lane the lowest, and only its first digit is loose. A group that
+// has more lanes than that holds several numbers at once.
 template <class UnitType, int Bits, int Lanes>
 struct LaneLayout {
   using Unit = UnitType;
@@ -22,19 +24,20 @@ struct LaneLayout {
   static constexpr int all_digits = (Bits + spare_bits + Unit::bits - 1) / Unit::bits;
   static constexpr std::size_t size = (all_digits + Lanes - 1) / Lanes;  // digits in a lane
   static constexpr int used_lanes = (all_digits + size - 1) / size;
-  static constexpr u32 r_bits = used_lanes * size * Unit::bits;  // Montgomery's R has all of theirs
+  static constexpr u32 r_bits = used_lanes * size * Unit::bits;  // Montgomery's R is 2^r_bits
   static_assert(Lanes >= 2 && size >= 2 && 2 * size <= Unit::products_in_column);
 
   using Digits = std::array<typename Unit::Digit, size>;
-  using Columns = std::array<i64, size>;  // the same places, with carries still to make
+  using Columns = std::array<i64, size>;  // digits whose carries are not yet made
 
-  // Which of its number's lanes this is.
+  // A lane's place: its index among the lanes that hold the same number.
   GBP_HD static int place(int lane) { return lane & (Lanes - 1); }
   // The lane at a place in the same number. Places wrap around.
   GBP_HD static int lane_at(int lane, int to) { return lane - place(lane) + place(to); }
 
-  // A lane's carry joins the next lane's first digit, and goes no further. Requires the carry to be
-  // at most 2, as it is from a product, a sum or unsigned digits. A number's last lane has none.
+  // Turns columns into digits. A lane's carry is added to the next lane's first digit, which makes
+  // that digit loose, and goes no further. Requires the carry to be at most 2, as it is from a
+  // product, a sum or unsigned digits. A number's last lane has none.
   template <class Group>
   GBP_HD static PerLane<Group, Digits> carry(Group group, const PerLane<Group, Columns>& columns) {
     PerLane<Group, Digits> digits{};
@@ -54,7 +57,7 @@ struct LaneLayout {
     return digits;
   }
 
-  // Each lane's column(lane, i), for every i.
+  // Gives each lane the columns column(lane, 0), column(lane, 1) and so on.
   template <class Group>
   GBP_HD static PerLane<Group, Columns> columns_of(Group group, auto column) {
     return group.each([&](int lane) {
@@ -66,13 +69,14 @@ struct LaneLayout {
   }
 };
 
-// In registers.
+// A number in registers.
 template <class S, class Group>
 using LaneDigits = PerLane<Group, typename S::Digits>;
 
-// In memory, with the lanes' chunks side by side. A lane reads only what it wrote, so it needs no
-// sync. A group that holds several numbers reads copies, and must write equal ones: all its lanes
-// finish with the old value before any writes the new.
+// A number in memory. The lanes' chunks are interleaved, so that their accesses coalesce. A lane
+// reads only what it wrote itself, and so needs no sync. If a group holds several numbers, each of
+// them reads the same value and must write the same value. write() then syncs first, so that all
+// lanes have finished with the old one.
 template <class S>
 class LaneBigInt {
   static constexpr std::size_t chunks = (sizeof(typename S::Digits) - 1) / sizeof(Chunk) + 1;

@@ -1,5 +1,6 @@
-// Modular arithmetic on spread numbers in memory, in constant time. Each step is a call that has
-// all the registers to itself, so none spills. A result may overwrite an operand.
+// Modular arithmetic on LaneBigInts, in constant time. Each operation is a function call that takes
+// its operands from memory. It then has all the registers to itself, and does not spill. A result
+// may overwrite an operand.
 #pragma once
 
 #include <array>
@@ -20,6 +21,7 @@ struct PreparedModulus {
   Natural<Bits> power;  // 2^exponent modulo the value
 };
 
+// An odd modulus m, for numbers that have the LaneLayout S.
 template <class S, class Group>
 class LaneModulus {
   using Word = typename S::Unit::Word;
@@ -29,7 +31,7 @@ class LaneModulus {
   using Number = LaneBigInt<S>;
   using Prepared = PreparedModulus<S::bits>;
 
-  // Keeps the modulus in `storage`.
+  // Loads the modulus into `storage`, which must outlive this object.
   GBP_HD LaneModulus(Group group, const Prepared& prepared, Number& storage)
       : group_{group},
         m_{&storage},
@@ -40,7 +42,7 @@ class LaneModulus {
 
   [[nodiscard]] GBP_HD Group group() const { return group_; }
 
-  // For an inner loop.
+  // The modulus in registers, for an inner loop that keeps its operands there too.
   [[nodiscard]] GBP_HD LaneProduct<S, Group> in_registers() const {
     return {group_, m_->read(group_), n0_};
   }
@@ -56,7 +58,7 @@ class LaneModulus {
   GBP_HD void load_power_of_two(Number& x, u32 exponent) const {
     Words::load_power_of_two(group_, x, exponent);
   }
-  // A product with R^2 brings a number into Montgomery form.
+  // Sets x to R^2 mod m. Multiplying by that brings a number into Montgomery form.
   GBP_HD void load_r_squared(Number& x, const Prepared& prepared, Number& spare) const {
     constexpr u32 missing_bits = 3 * S::r_bits - Prepared::exponent;
     static_assert(missing_bits <= S::bits);
@@ -79,12 +81,12 @@ class LaneModulus {
     return all;
   }
 
-  // Requires |x| < m, as after `multiply`.
+  // Writes x mod m as plain words. Requires |x| < m, as it is after `multiply`.
   GBP_HD void store(Natural<S::bits>& words, const Number& x) const {
     Words::store(group_, words, x, *m_);
   }
 
-  // Neither reduces.
+  // These two do not reduce their result.
   GBP_HD void add(Number& x, const Number& a, const Number& b) const {
     call_add(group_, x, a, b, 1);
   }
@@ -92,7 +94,7 @@ class LaneModulus {
     call_add(group_, x, a, b, -1);
   }
 
-  // a * b / R.
+  // x = a * b / R mod m.
   GBP_HD void multiply(Number& x, const Number& a, const Number& b) const {
     call_multiply(*this, x, a, b);
   }

@@ -1,8 +1,9 @@
-// Powers of spread numbers: two methods for a secret exponent, and one for a public one.
+// Modular exponentiation of LaneBigInts: two methods for a secret exponent, and one for a public
+// one.
 //
-// A secret method works on `lanes` lanes, in constant time. It finds 1 and the base, in Montgomery
-// form, at the start of its table, and leaves the power there in the same form, within 2m of zero.
-// It may overwrite the rest of the table.
+// A method for a secret exponent works on `lanes` lanes, in constant time. Its caller puts 1 in
+// table[0] and the base in table[1], in Montgomery form. It leaves the power in table[0], in the
+// same form and within 2m of zero. It may overwrite the rest of the table.
 #pragma once
 
 #include <array>
@@ -13,7 +14,8 @@
 
 namespace gbp::detail {
 
-// The least work: a multiplication for each window of bits, by an entry that a scan picks out.
+// The method that does the least work. For each window of bits it multiplies by a table entry,
+// which it picks by reading the whole table.
 template <class S, int Window>
 struct FixedWindows {
   using Layout = S;
@@ -61,8 +63,9 @@ struct FixedWindows {
   }
 };
 
-// The least time: one product for each bit, from the lowest. Half of the lanes square the base,
-// while the others multiply the power by it or by 1.
+// The method that takes the least time. It goes through the exponent from its lowest bit, one
+// product deep for each. Half of the lanes square the base, while the others multiply the power by
+// the base or by 1.
 template <class S, std::size_t Lag>
 struct SquaresBesideProducts {
   using Layout = S;
@@ -98,8 +101,8 @@ struct PublicExponent {
   u32 bits;
 };
 
-// Multiplies x by base^(e - 1), for a base in Montgomery form, which it uses up. The time depends
-// on the e of the items in the wave, and on nothing else.
+// Multiplies x by base^(e - 1), for a base in Montgomery form, which it overwrites. The time
+// depends on the exponents of all the items in the wave, and on nothing else.
 template <class S, class Group>
 GBP_HD void multiply_by_power_minus_one_vartime(const LaneModulus<S, Group>& m, LaneBigInt<S>& x,
                                                 LaneBigInt<S>& base,

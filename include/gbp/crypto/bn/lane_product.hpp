@@ -1,5 +1,5 @@
-// The Montgomery product of spread numbers in registers, in constant time, for an odd modulus m of
-// exactly S::bits bits. R is 2 to the power of all the bits of the lanes in use.
+// The Montgomery product of big numbers that lanes hold in registers, in constant time, for an odd
+// modulus m of exactly S::bits bits. R is 2 to the power of all the bits of the lanes in use.
 //
 // A product without lag is within 5m/8 of zero: |a * b| / R <= 2^bits / 16, and the multiple of m
 // that clears the low half has signed digits too.
@@ -21,10 +21,10 @@ class LaneProduct {
   using Sums = std::array<i64, 2 * S::size>;
   static constexpr i64 half_radix = i64{1} << (Unit::bits - 1);
 
-  // Rows in straight code. A square saves more the more it has, but both loops must fit the
-  // instruction cache, which FP64 rows soon fill. On an H100 or H200, RSA-2048 gets 1.34 M/s from
-  // 10 and 2 rows and 1.17 from 10 and 10; RSA-3072 gets 0.43 from 5 and 3, and 0.35 from 15
-  // and 15.
+  // How many rows are unrolled in a square and in a product. A square saves more multiplications
+  // the more rows it unrolls, but both loops must fit the instruction cache, which FP64 rows soon
+  // fill. On an H100 or H200, RSA-2048 gets 1.34 M/s from 10 and 2 rows, and 1.17 from 10 and 10.
+  // RSA-3072 gets 0.43 from 5 and 3, and 0.35 from 15 and 15.
   static constexpr bool long_rows = Unit::bits > 32;
   static constexpr std::size_t square_rows = long_rows && S::size == 15 ? 5 : S::size;
   static constexpr std::size_t multiply_rows = long_rows && S::size > 5 ? 2 + S::size % 2 : S::size;
@@ -41,10 +41,11 @@ class LaneProduct {
     return product<true, square_rows>(a, a);
   }
 
-  // The same a * b / R for a lone wave, which would wait in every row for the multiple of m. Here
-  // the first lane takes the digit q out of its lowest column, and d rows later all add
-  // q * fractions[d - 1], which is q / radix^d modulo m. Only the last row waits. This is Orup's
-  // "Simplifying quotient determination in high-radix modular multiplication" (1995).
+  // The same a * b / R, for a wave that runs alone. With no other wave to fill the gap, multiply()
+  // would stall in every row until the multiple of m is known. Here the first lane takes the digit
+  // q out of its lowest column, and d rows later all add q * fractions[d - 1], which is q / radix^d
+  // modulo m. Only the last row waits. This is Orup's "Simplifying quotient determination in
+  // high-radix modular multiplication" (1995).
   //
   // Requires fractions within 5m/8 of zero. The last row adds half a radix of each at most, so with
   // up to three the result is within 2m of zero, and a lane's carry is at most 2.
@@ -83,7 +84,7 @@ class LaneProduct {
 
  private:
   // Each digit of b makes a row: all lanes add that multiple of a, and the multiple of m that
-  // clears the first lane's lowest column. A step is so many rows in straight code.
+  // clears the first lane's lowest column. One step of the loop is `Rows` unrolled rows.
   template <bool Square, std::size_t Rows>
   [[nodiscard]] GBP_HD Number product(const Number& a, Number b) const {
     static_assert(S::size % Rows == 0);
@@ -127,8 +128,9 @@ class LaneProduct {
     });
   }
 
-  // Every lane hands the digit of its lowest column down, where it is not needed for some
-  // rows. The first lane's is zero, and goes to the last.
+  // Adds the multiple of m that clears the first lane's lowest column. Each lane then passes its
+  // own lowest digit to the lane below, which does not need it for some rows. The first lane's
+  // digit is zero, and so can wrap around to the last lane.
   GBP_HD void clear_column(PerLane<Group, Sums>& sums, std::size_t row) const {
     const auto quotient = from_place(
         0, [&](int lane) { return Unit::low_digit(static_cast<Word>(sums[lane][row]), n0_); });
@@ -140,8 +142,9 @@ class LaneProduct {
     group_.each([&](int lane) { sums[lane][S::size + row] += static_cast<i64>(handed[lane]); });
   }
 
-  // Moves every column down a place, and gives the signed digit that leaves the first lane. Each
-  // column is half a radix too large, and so is the unsigned digit that begins a new one.
+  // Moves every column down a place, and gives the signed digit that leaves the first lane. The
+  // columns are kept half a radix too large, so that the unsigned digit of one, less that half, is
+  // its signed digit.
   [[nodiscard]] GBP_HD PerLane<Group, Digit> take_column(PerLane<Group, Sums>& sums) const {
     const auto lowest = group_.each([&](int lane) { return carry_from(sums[lane], 0); });
     const auto taken = from_place(0, [&](int lane) { return Unit::less_half_radix(lowest[lane]); });
@@ -162,7 +165,7 @@ class LaneProduct {
     });
   }
 
-  // Gives the unsigned digit that stays behind.
+  // Adds a column's carry to the next column, and returns the unsigned digit that is left.
   GBP_HD static Word carry_from(Sums& sums, std::size_t column) {
     sums[column + 1] += sums[column] >> Unit::bits;
     return static_cast<Word>(sums[column]) & ((Word{1} << Unit::bits) - 1);
@@ -180,8 +183,9 @@ class LaneProduct {
     }
   }
 
-  // In a square, each product of two digits also occurs with the two exchanged. Going by their
-  // places within a step, every lane alike leaves out one of them and doubles the other.
+  // In a square, each product of two digits also occurs with the two exchanged. So one of the two
+  // is left out and the other doubled. The choice goes by their places within a step, which makes
+  // it the same on every lane.
   GBP_HD static void add_half_row(Sums& sums, std::size_t row, const typename S::Digits& digits,
                                   Digit factor) {
     const bool adds_twice = row == 0 && !Unit::doubles_loose_digit;

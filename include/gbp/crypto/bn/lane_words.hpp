@@ -1,4 +1,4 @@
-// Converts between spread numbers and plain words, in constant time.
+// Converts between a LaneBigInt and an array of 32-bit words, in constant time.
 #pragma once
 
 #include <array>
@@ -87,7 +87,8 @@ class LaneWords {
     return ct::barrier(group.broadcast(all_out, S::lanes - 1));
   }
 
-  // A lane writes the words that begin in its digits. They end within two more.
+  // Each lane writes the words that begin in its own digits. Such a word may reach into the next
+  // lane's first two digits.
   GBP_HD static void write_words(Group group, Natural<S::bits>& words, const Columns& columns) {
     const auto firsts = group.each(
         [&](int lane) { return std::array<i64, 2>{columns[lane][0], columns[lane][1]}; });

@@ -21,8 +21,9 @@ using NarrowStage =
     PrivateStage<Whole<Bits, Unit>,
                  FixedWindows<LaneLayout<Unit, Bits / 2, prime_lanes<Bits, Unit>>, 4>>;
 
-// The shorter a row is, the more of them it takes to cover a shuffle. On an H200 a lone FP64 item
-// takes 1.22 ms with a lag of 2 and 1.18 with 3 for RSA-2048, but 2.88 and 2.93 for RSA-3072.
+// How many rows late multiply_with_lag adds a multiple. The shorter a row is, the more of them it
+// takes to hide a shuffle's latency. On an H200 a lone FP64 item takes 1.22 ms with a lag of 2
+// and 1.18 with 3 for RSA-2048, but 2.88 and 2.93 for RSA-3072.
 template <int Bits, class Unit>
 inline constexpr std::size_t lag = Bits == 2048 && Unit::bits > 32 ? 3 : 2;
 

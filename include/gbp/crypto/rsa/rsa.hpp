@@ -76,7 +76,7 @@ GBP_HD void for_each_index(Group group, std::size_t count, auto visit) {
   group.sync();
 }
 
-// In whole chunks, as either end may be across the bus.
+// Copies 16 bytes at a time, because either array may be in host memory, across the bus.
 template <std::size_t N>
 GBP_HD void copy_words(auto group, std::array<u32, N>& to, const std::array<u32, N>& from) {
   for_each_index(group, N / 4, [&](std::size_t i) {
@@ -92,7 +92,7 @@ GBP_HD void wipe_workspace(auto group, auto item) {
                  [&](std::size_t i) { item.scratch()[i] = {}; });
 }
 
-// Numbers modulo n.
+// The numbers that are kept modulo n.
 template <class S>
 struct PublicWorkspace {
   LaneBigInt<S> n, r_squared, a, b, spare;
@@ -129,7 +129,7 @@ struct PublicStage {
 // The whole private operation, and the wipe of its scratch, are one stage. Anything that is queued
 // behind a long kernel holds up other streams that share its hardware queue.
 //
-// `S` spreads numbers modulo n. Half of the lanes run `Method` modulo each prime.
+// `S` is the LaneLayout of numbers modulo n. Half of the lanes run `Method` modulo each prime.
 template <class S, class Method>
 class PrivateStage {
   static constexpr int bits = S::bits;
@@ -238,7 +238,7 @@ class PrivateStage {
       for (auto i = static_cast<std::size_t>(lane); i < a.size(); i += lanes) {
         difference |= a[i] ^ b[i];
       }
-      return !ct::Mask::is_zero(difference).declassify();  // it is zero but for a fault
+      return !ct::Mask::is_zero(difference).declassify();  // only a fault makes it differ
     };
     return group.ballot(lane_differs) != 0;
   }

@@ -18,7 +18,7 @@ using u64 = std::uint64_t;
 
 #ifdef GBP_PTX
 
-// A chain that starts from zeros would be split into two multiplications.
+// (high, low) = a * b, as one instruction. ptxas would make two of a multiply_add onto zeros.
 GBP_HD void multiply(u32& low, u32& high, u32 a, u32 b) {
   asm("{.reg .u64 t; mul.wide.u32 t, %2, %3; mov.b64 {%0, %1}, t;}"
       : "=r"(low), "=r"(high)

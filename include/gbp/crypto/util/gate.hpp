@@ -1,5 +1,6 @@
-// Bitwise functions of three words. An NVIDIA card computes any of them in one instruction, but its
-// compiler regroups a circuit of plain operators, and for the worse.
+// Three-input logic gates on whole words, for bitsliced circuits. An NVIDIA card computes any of
+// them in one LOP3 instruction. They are written out because nvcc regroups a circuit of plain
+// operators into more instructions.
 #pragma once
 
 #include "gbp/base/config.hpp"
@@ -14,7 +15,7 @@ inline constexpr u32 b = 0xcc;
 inline constexpr u32 c = 0xaa;
 }  // namespace gate_inputs
 
-// The same for two words, whose table has four bits. Each input adds the change that it makes.
+// A gate of two words, whose truth table has four bits, in algebraic normal form.
 template <u32 Table>
 GBP_HD u32 gate(u32 y, u32 z) {
   constexpr u32 by_y = Table ^ Table >> 2;

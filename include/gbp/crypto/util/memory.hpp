@@ -57,7 +57,7 @@ GBP_HD void for_each_chunk(Group group, auto visit) {
   });
 }
 
-// Afterwards every lane sees the copy.
+// The group's lanes copy the bytes together. Afterwards every lane sees the copy.
 template <std::size_t Size>
 GBP_HD void copy_bytes(auto group, void* __restrict to, const void* __restrict from) {
   for_each_chunk<Size>(group, [&](int /*lane*/, std::size_t offset) {
@@ -72,7 +72,7 @@ GBP_HD void copy_record(auto group, T& to, const T& from) {
   copy_bytes<sizeof(T)>(group, &to, &from);
 }
 
-// In constant time.
+// Compares two strings of `Size` bytes, in constant time.
 template <std::size_t Size, class Group>
 GBP_HD ct::Mask are_equal(Group group, const u8* left, const u8* right) {
   auto difference = group.each([](int /*lane*/) { return u32{0}; });

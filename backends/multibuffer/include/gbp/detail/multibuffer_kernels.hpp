@@ -18,7 +18,8 @@ using Kernels =
 
 GBP_EXPORT bool cpu_can_run() noexcept;
 
-// As run_on_cpu, for one of Kernels. Requires cpu_can_run().
+// Runs items `first` up to `last` of a batch, as run_on_cpu does. K is one of Kernels. Requires
+// cpu_can_run().
 template <class K>
 GBP_EXPORT void run(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape shape,
                     LaneEmulation lanes) noexcept;

@@ -101,7 +101,7 @@ GBP_HD Fe square(const Fe& a) {
   return scale_and_add({high}, two_256, {low});
 }
 
-// The names by which parallel_products knows them.
+// parallel_products calls the two products by these names.
 GBP_HD Fe inline_product(const Fe& a, const Fe& b) { return a * b; }
 GBP_HD Fe inline_square(const Fe& a) { return square(a); }
 

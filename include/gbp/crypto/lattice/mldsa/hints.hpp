@@ -9,7 +9,7 @@
 
 namespace gbp::detail::fips204 {
 
-// A compiler's own may call a routine that has a table.
+// A population count. The compiler's own may call a routine that indexes a table with the secret.
 GBP_HD u32 count_ones(u32 word) {
   word -= word >> 1 & 0x55555555;
   word = (word & 0x33333333) + (word >> 2 & 0x33333333);

@@ -114,7 +114,8 @@ struct Stored {
   }
 };
 
-// The transforms of l polynomials. Registers would hold them, but for half as many waves.
+// The transforms of l polynomials. They are in memory, because keeping them in registers would
+// halve the number of resident waves.
 template <class P>
 using Vector = std::array<Stored, P::l>;
 

@@ -42,8 +42,8 @@ struct SignInput {
 template <class P>
 inline constexpr unsigned attempts_per_round = 32 / P::l;
 
-// A true key needs more with a probability below 2^-256. Appendix C asks for 814 or more, from
-// rounded chances.
+// A valid key needs more attempts with a probability below 2^-256. Appendix C asks for 814 or more,
+// from rounded chances.
 inline constexpr unsigned most_attempts = 832;
 
 template <class P>
@@ -75,7 +75,7 @@ class Signer {
   GBP_HD Signer(Group group, const PreparedKey<P>& key, SignScratch<P>& work)
       : group_{group}, key_{key}, work_{work} {}
 
-  // Leaves the signature in the scratch. False only for a false key.
+  // Leaves the signature in the scratch. Returns false only for an invalid key.
   GBP_HD bool sign(const MessageView& message, const Seed& randomness) {
     make_mu(group_, key_.hash, message, work_.mu);
     store(group_, work_.seeds, {key_.signing_seed, randomness});

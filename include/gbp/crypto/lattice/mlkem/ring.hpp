@@ -130,7 +130,8 @@ class Multiplier {
   }
 
  private:
-  // A lone lane is a CPU's, whose stack may be small. Any other holds these in registers.
+  // A group of one lane is a CPU thread, whose stack may be small. Wider groups hold these in
+  // registers.
   using Stored = std::conditional_t<Group::width == 1, std::int16_t, i32>;
   static_assert(8 * q < 1 << 15);
 
