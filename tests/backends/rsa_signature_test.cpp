@@ -126,7 +126,7 @@ TEST_CASE_FIXTURE(Signatures, "RSA: every bit of a padded block counts") {
     for (std::size_t bit = 0; bit <= 2048; ++bit) {
       auto block = sound;
       if (bit < 2048) block[bit / 8] ^= static_cast<std::uint8_t>(1U << bit % 8);
-      const bool encodes = detail::pkcs1::encodes(block, digest, padding);
+      const bool encodes = detail::pkcs1::is_encoding_of(block, digest, padding);
       accepted += encodes ? 1 : 0;
       if (bit == 2048) CHECK(encodes);
     }
