@@ -158,7 +158,7 @@ add_subdirectory(mldsa)
 
 add_executable(gbp_conformance_tests
   conformance/backends_test.cpp conformance/device_data_test.cpp conformance/suite_test.cpp)
-target_link_libraries(gbp_conformance_tests PRIVATE gbp_testing gbp_host_kernels)
+target_link_libraries(gbp_conformance_tests PRIVATE gbp_testing gbp_registry)
 gbp_test_backends(gbp_conformance_tests)
 gbp_test(conformance COMMAND gbp_conformance_tests --test-suite=suite LABELS arithmetic)
 foreach(backend IN ITEMS host host-mirrored fake cuda hip multibuffer)

@@ -1,11 +1,14 @@
-// The back ends that a build or a machine may lack.
+// The back ends that a build or a machine may lack, and the choice among all of them by name.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <string_view>
 
+#include "fake_runtime.hpp"
+#include "gbp/any_backend.hpp"
 #include "gbp/gpu.hpp"
+#include "gbp/host.hpp"
 #include "gbp/ops/x25519.hpp"
 #include "testing.hpp"
 
@@ -48,5 +51,38 @@ B* unless_missing(B& backend) {
   }
   return &backend;
 }
+
+// The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards, no
+// FP64 forms), fake (a card on the runtime `Fake`), cuda, cuda-integer (no FP64 forms), hip or
+// multibuffer. One that is missing here skips the program. These are the library's own types and
+// not a DynamicBackend, because tests also run kernels that are not built in.
+template <class Fake>
+class NamedBackend {
+ public:
+  // With `host_takes_rest`, the host back end runs what multibuffer declines.
+  explicit NamedBackend(bool host_takes_rest)
+      : backend{on_multibuffer ? unless_missing(multibuffer_) : nullptr,
+                backend_name.starts_with("host") || (on_multibuffer && host_takes_rest) ? &host_
+                                                                                        : nullptr,
+                backend_name == "fake" ? &fake_ : nullptr,
+                backend_name.starts_with("cuda") ? unless_missing(cuda_) : nullptr,
+                backend_name == "hip" ? unless_missing(hip_) : nullptr} {}
+
+  const std::string backend_name = environment("GBP_TEST_BACKEND", "host");
+  const bool on_card = backend_name.starts_with("cuda") || backend_name == "hip";
+  const bool on_multibuffer = backend_name == "multibuffer";
+
+ private:
+  const bool mirrored_ = backend_name == "host-mirrored";
+  Host host_{{.wide_wave = mirrored_, .lanes_backwards = mirrored_, .fp64 = !mirrored_}};
+  FakeCard card_;
+  Gpu<Fake> fake_{{.in_place_bytes = 1024}, Fake{FakeRuntime{&card_}}};
+  Cuda cuda_{{.fp64 = backend_name == "cuda"}};
+  Hip hip_;
+  Multibuffer multibuffer_;
+
+ public:
+  AnyBackend<Multibuffer, Host, Gpu<Fake>, Cuda, Hip> backend;
+};
 
 }  // namespace gbp::test

@@ -1,6 +1,4 @@
-// The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards,
-// no FP64 forms), fake, cuda, cuda-integer (no FP64 forms), hip, or multibuffer, behind which the
-// host takes what it declines. One that is not here skips the program.
+// Runs operations on the back end that GBP_TEST_BACKEND names.
 #pragma once
 
 #include <algorithm>
@@ -9,9 +7,6 @@
 #include <string>
 #include <type_traits>
 
-#include "fake_runtime.hpp"
-#include "gbp/any_backend.hpp"
-#include "gbp/host.hpp"
 #include "operations.hpp"
 #include "optional_backends.hpp"
 #include "support/load.hpp"
@@ -19,25 +14,9 @@
 
 namespace gbp::test {
 
-class UnderTest {
-  const std::string name_ = environment("GBP_TEST_BACKEND", "host");
-  const bool mirrored_ = name_ == "host-mirrored";
-  Host host_{{.wide_wave = mirrored_, .lanes_backwards = mirrored_, .fp64 = !mirrored_}};
-  FakeMachine fake_{{.in_place_bytes = 1024}};
-  Cuda cuda_{{.fp64 = name_ == "cuda"}};
-  Hip hip_;
-  Multibuffer multibuffer_;
-
+class UnderTest : public NamedBackend<FakeRuntime> {
  public:
-  const bool on_card = name_.starts_with("cuda") || name_ == "hip";
-  const bool on_multibuffer = name_ == "multibuffer";
-
-  AnyBackend<Multibuffer, Host, FakeGpu, Cuda, Hip> backend{
-      on_multibuffer ? unless_missing(multibuffer_) : nullptr,
-      name_.starts_with("host") || on_multibuffer ? &host_ : nullptr,
-      name_ == "fake" ? &fake_.gpu : nullptr,
-      name_.starts_with("cuda") ? unless_missing(cuda_) : nullptr,
-      name_ == "hip" ? unless_missing(hip_) : nullptr};
+  UnderTest() : NamedBackend{true} {}
 
   template <class Op>
   using For = Dispatcher<Op, decltype(backend)>;
@@ -80,8 +59,8 @@ class UnderTest {
 template <class Agrees>
 std::size_t disagreements(std::size_t count, Agrees agrees) {
   std::atomic<std::size_t> wrong{0};
-  support::on_all_cores(count, [&](const support::Library& stock, std::size_t i) {
-    wrong += agrees(stock, i) ? 0U : 1U;
+  support::on_all_cores(count, [&](const support::Library& reference, std::size_t i) {
+    wrong += agrees(reference, i) ? 0U : 1U;
   });
   return wrong;
 }
