@@ -1,3 +1,5 @@
+// `gbp stats`: reads the counters that processes publish, and gbpd's, and prints them.
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 #include <map>
 #include <set>
 #include <stdexcept>
+#include <string_view>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -39,15 +42,14 @@ std::string why_no_counters(std::error_code error) {
   return error ? error.message() : "it has no gbp counters";
 }
 
-// Any user can start any number of processes that publish counters. So each user's may take only so
-// much memory here, which leaves room for the others', and so may all of them together.
+// Bounds the memory that reports take, for each user and in all. Any user can start any number of
+// processes that publish counters, and must not crowd out the others' or exhaust our memory.
 class MemoryBudget {
  public:
-  bool admits(const Report& report) {
+  bool admits(const Report& report, std::size_t text_size) {
     struct stat owner{};
     ::stat(("/proc/" + std::to_string(report.pid)).c_str(), &owner);
-    const std::size_t size = report.operations.capacity() * sizeof(Report::Operation) +
-                             to_prometheus({&report, 1}).size();
+    const std::size_t size = report.operations.capacity() * sizeof(Report::Operation) + text_size;
     std::size_t& of_user = by_user_[owner.st_uid];
     if (of_user + size > for_each_user || total_ + size > for_all) return false;
     of_user += size;
@@ -56,20 +58,37 @@ class MemoryBudget {
   }
 
  private:
-  static constexpr std::size_t for_each_user = std::size_t{32} << 20;  // 700 that use the provider
+  // Room for about 700 processes that use the provider.
+  static constexpr std::size_t for_each_user = std::size_t{32} << 20;
   static constexpr std::size_t for_all = 4 * for_each_user;
 
   std::map<uid_t, std::size_t> by_user_;
   std::size_t total_ = 0;
 };
 
+// Adds one report's Prometheus text to that of others. The format wants all the lines of a metric
+// together, so `metrics` has a string for each, which begins with its HELP and TYPE lines.
+void merge_text(std::string_view text, std::vector<std::string>& metrics) {
+  for (std::size_t i = 0; !text.empty(); ++i) {
+    const std::string_view metric = text.substr(0, text.find("# HELP ", 1));
+    text.remove_prefix(metric.size());
+    if (i == metrics.size()) {
+      metrics.emplace_back(metric);
+    } else {
+      metrics[i] += metric.substr(metric.find('\n', metric.find("# TYPE ")) + 1);
+    }
+  }
+}
+
 struct Readings {
   std::vector<Report> reports;
-  std::string complaints;
-  bool missed = false;  // a process or daemon that was named, or one for which there was no room
+  std::vector<std::string> metrics;  // the reports as Prometheus text, unless a table is wanted
+  std::string errors;
+  bool missed = false;  // a named process or daemon did not answer, or a report did not fit
 };
 
-Readings read(const std::vector<int>& pids) {
+Readings read(const StatsOptions& options) {
+  const std::vector<int>& pids = options.pids;
   const bool named = !pids.empty();
   Readings found;
   MemoryBudget budget;
@@ -77,28 +96,31 @@ Readings read(const std::vector<int>& pids) {
   for (const int pid : named ? std::set(pids.begin(), pids.end()) : all_processes()) {
     std::error_code error;
     Report report = Report::of(pid, error);
-    if (!report.operations.empty() && !budget.admits(report)) {
-      ++left_out;
-    } else if (!report.operations.empty()) {
+    if (!report.operations.empty()) {
+      const std::string text = options.table || options.live ? "" : to_prometheus({&report, 1});
+      if (!budget.admits(report, text.size())) {
+        ++left_out;
+        continue;
+      }
+      merge_text(text, found.metrics);
       found.reports.push_back(std::move(report));
     } else if (named) {
       found.missed = true;
-      found.complaints +=
-          "gbp: process " + std::to_string(pid) + ": " + why_no_counters(error) + "\n";
+      found.errors += "gbp: process " + std::to_string(pid) + ": " + why_no_counters(error) + "\n";
     }
   }
   if (!named && found.reports.empty()) {
-    found.complaints = "gbp: no process that this user may inspect is using gbp\n";
+    found.errors = "gbp: no process that this user may inspect is using gbp\n";
   }
   if (left_out != 0) {
     found.missed = true;
-    found.complaints += "gbp: left out " + std::to_string(left_out) +
-                        " processes, as there are too many counters; name fewer at a time\n";
+    found.errors += "gbp: left out " + std::to_string(left_out) +
+                    " processes, as there are too many counters; name fewer at a time\n";
   }
   return found;
 }
 
-// Only one that was named has to be there.
+// gbpd's metrics, or nothing. Its absence is an error only if --socket named it.
 std::string ask_daemon(const StatsOptions& options, Readings& found) try {
   if (!options.socket.empty()) {
     if (auto text = daemon_stats(options.socket)) return *text;
@@ -110,11 +132,12 @@ std::string ask_daemon(const StatsOptions& options, Readings& found) try {
       .value_or("");
 } catch (const std::exception& error) {
   found.missed = found.missed || !options.socket.empty();
-  found.complaints.append("gbp: ").append(error.what()).append("\n");
+  found.errors.append("gbp: ").append(error.what()).append("\n");
   return {};
 }
 
-// Ends when all the processes that were named have.
+// Prints a table of rates at each interval, until the count is reached or every named process has
+// ended.
 int watch(const StatsOptions& options, Readings before) {
   using Clock = std::chrono::steady_clock;
   const char* const clear_screen = ::isatty(STDOUT_FILENO) == 1 ? "\033[H\033[2J" : "";
@@ -122,12 +145,12 @@ int watch(const StatsOptions& options, Readings before) {
   for (unsigned shown = 0; options.count == 0 || shown < options.count; ++shown) {
     if (!std::cout || (before.missed && before.reports.empty())) break;
     std::this_thread::sleep_for(std::chrono::duration<double>{options.interval});
-    Readings now = read(options.pids);
+    Readings now = read(options);
     const std::chrono::duration<double> elapsed = Clock::now() - then;
     then = Clock::now();
     std::cout << clear_screen << table_of_rates(now.reports, before.reports, elapsed.count())
               << std::flush;
-    std::cerr << now.complaints;
+    std::cerr << now.errors;
     before = std::move(now);
   }
   return before.missed ? 1 : 0;
@@ -136,13 +159,12 @@ int watch(const StatsOptions& options, Readings before) {
 }  // namespace
 
 int stats(const StatsOptions& options) {
-  Readings found = read(options.pids);
+  Readings found = read(options);
   const std::string of_daemon = options.table || options.live ? "" : ask_daemon(options, found);
-  if (found.missed || of_daemon.empty()) std::cerr << found.complaints;
+  if (found.missed || of_daemon.empty()) std::cerr << found.errors;
   if (options.live) return watch(options, std::move(found));
-  if (!found.reports.empty()) {
-    std::cout << (options.table ? table_of_totals(found.reports) : to_prometheus(found.reports));
-  }
+  if (options.table) std::cout << table_of_totals(found.reports);
+  for (const std::string& metric : found.metrics) std::cout << metric;
   std::cout << of_daemon;
   return found.missed ? 1 : 0;
 }
