@@ -20,9 +20,9 @@ using Output = std::span<std::uint8_t>;
 constexpr std::size_t tag_size = 16;
 
 // One context, which is given a new key for each message.
-class Stock {
+class OpenSslCipher {
  public:
-  Stock(const char* cipher, bool encrypts) : encrypts_{encrypts} {
+  OpenSslCipher(const char* cipher, bool encrypts) : encrypts_{encrypts} {
     const support::Handle<EVP_CIPHER, EVP_CIPHER_free> fetched{
         EVP_CIPHER_fetch(nullptr, cipher, nullptr)};
     support::require(EVP_CipherInit_ex2(context(), fetched.get(), nullptr, nullptr,
@@ -81,7 +81,7 @@ Symmetric<Op> subject(const char* cipher, std::size_t key_size) {
   constexpr std::size_t iv_size = std::is_same_v<Request, aes::GcmMessage> ? 12 : 16;
   const auto answer = [=](const Request& request, bool forwards) {
     std::vector<std::uint8_t> output(request.input.bytes().size() + tag_size);
-    return Buffer{Stock{cipher, forwards}(request, output)};
+    return Buffer{OpenSslCipher{cipher, forwards}(request, output)};
   };
   return {[=](Input message, Input random) {
             Request request{random.first(key_size), random.last(iv_size), message};
@@ -92,8 +92,9 @@ Symmetric<Op> subject(const char* cipher, std::size_t key_size) {
             return std::ranges::equal(answer(request, encrypts).bytes(), response.bytes());
           },
           [=] {
-            return [stock = Stock{cipher, encrypts}](const Request& request, Output output) {
-              return !stock(request, output).empty();
+            return [reference = OpenSslCipher{cipher, encrypts}](const Request& request,
+                                                                 Output output) {
+              return !reference(request, output).empty();
             };
           }};
 }

@@ -12,8 +12,8 @@ using namespace ed25519;
 const Workload<Keygen>& keys(Machine& machine) {
   static const auto work = judged_by_sample<Keygen>(
       std::vector<Nothing>(machine.items()),
-      [](const auto& stock, std::size_t, Nothing, const KeyPair& pair) {
-        return support::public_key(stock, pair.private_key) == pair.public_key;
+      [](const auto& reference, std::size_t, Nothing, const KeyPair& pair) {
+        return support::public_key(reference, pair.private_key) == pair.public_key;
       });
   return work;
 }
@@ -33,9 +33,9 @@ std::vector<KeyAndMessage> messages(const std::vector<PrivateKey>& seeds, std::s
 Workload<Sign> signed_by(Machine& machine, std::size_t signers, std::size_t count) {
   const auto seeds = random_records<PrivateKey>(signers);
   return judged_by_first_run<Sign>(machine, messages(seeds, count),
-                                   [&](const auto& stock, std::size_t i,
+                                   [&](const auto& reference, std::size_t i,
                                        const KeyAndMessage& request, const Signature& signature) {
-                                     return support::sign(stock, seeds[i % signers],
+                                     return support::sign(reference, seeds[i % signers],
                                                           request.message.bytes()) == signature;
                                    });
 }
@@ -54,9 +54,10 @@ const Workload<Verify>& claims(Machine& machine) {
     for (std::size_t i = 0; i < made.size(); ++i) {
       made[i] = {requests[i].key.public_key(), signed_ones[i], requests[i].message};
     }
-    return all_valid<Verify>(machine, std::move(made), [](const auto& stock, const Claim& claim) {
-      return support::verifies(stock, claim);
-    });
+    return all_valid<Verify>(machine, std::move(made),
+                             [](const auto& reference, const Claim& claim) {
+                               return support::verifies(reference, claim);
+                             });
   }();
   return work;
 }

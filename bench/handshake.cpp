@@ -141,13 +141,13 @@ class Site {
 Counters compare(const std::string& backend, const Kind& kind, const Crowd& crowd) {
   // Trimming the heap after each round would cost both servers a tenth.
   ::mallopt(M_TRIM_THRESHOLD, 1 << 30);  // NOLINT(concurrency-mt-unsafe): no other thread allocates
-  const Library stock;
+  const Library reference;
   const Library clients;
   const auto provider = warm_provider(backend, {"x25519_keygen", kind.exchange, kind.signature});
   const support::Key key = kind.signature == "p256_sign"
                                ? support::generate(support::key_generator(clients, "EC", "P-256"))
                                : import_key(clients, support::seeded_rsa_numbers(2048));
-  const double without = Site{stock, clients, key, kind}.server_seconds(crowd);
+  const double without = Site{reference, clients, key, kind}.server_seconds(crowd);
   const Offloaded keys = Offloaded::by(*provider, "x25519_keygen");
   const Offloaded exchanges = Offloaded::by(*provider, kind.exchange);
   const Offloaded signatures = Offloaded::by(*provider, kind.signature);

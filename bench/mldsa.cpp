@@ -34,19 +34,19 @@ template <int Set>
 const Workload<KeygenFromSeed<Set>>& expansions(Machine& machine) {
   static const auto work = judged_by_first_run<KeygenFromSeed<Set>>(
       machine, seeds<Set>(machine),
-      [](const Library& stock, std::size_t, const auto& seed, const auto& pair) {
-        return !support::has_mldsa(stock) ||
+      [](const Library& reference, std::size_t, const auto& seed, const auto& pair) {
+        return !support::has_mldsa(reference) ||
                std::ranges::equal(
                    pair.expanded_key,
-                   support::expanded_form(support::mldsa_from_seed(stock, Set, seed)));
+                   support::expanded_form(support::mldsa_from_seed(reference, Set, seed)));
       });
   return work;
 }
 
 template <int Set>
-bool stock_accepts(const Library& stock, const Claim<Set>& claim, const Message& message) {
-  return !support::has_mldsa(stock) ||
-         support::mldsa_verifies(stock, Set, claim.public_key, message, {}, claim.signature);
+bool reference_accepts(const Library& reference, const Claim<Set>& claim, const Message& message) {
+  return !support::has_mldsa(reference) ||
+         support::mldsa_verifies(reference, Set, claim.public_key, message, {}, claim.signature);
 }
 
 // Under one key, each with randomness of its own.
@@ -60,8 +60,9 @@ const Workload<Sign<Set>>& signatures(Machine& machine) {
     }
     return judged_by_first_run<Sign<Set>>(
         machine, std::move(requests),
-        [&](const Library& stock, std::size_t i, const auto&, const auto& signature) {
-          return stock_accepts<Set>(stock, {key.public_key(), signature, {}}, messages(machine)[i]);
+        [&](const Library& reference, std::size_t i, const auto&, const auto& signature) {
+          return reference_accepts<Set>(reference, {key.public_key(), signature, {}},
+                                        messages(machine)[i]);
         });
   }();
   return work;
@@ -81,9 +82,10 @@ const Workload<Verify<Set>>& claims(Machine& machine) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       all[i] = {requests[i].key.public_key(), made[i], requests[i].message};
     }
-    const auto accepts = [&, first = all.data()](const Library& stock, const Claim<Set>& claim) {
-      return stock_accepts(stock, claim,
-                           messages(machine)[static_cast<std::size_t>(&claim - first)]);
+    const auto accepts = [&, first = all.data()](const Library& reference,
+                                                 const Claim<Set>& claim) {
+      return reference_accepts(reference, claim,
+                               messages(machine)[static_cast<std::size_t>(&claim - first)]);
     };
     return all_valid<Verify<Set>>(machine, std::move(all), accepts);
   }();

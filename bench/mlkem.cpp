@@ -28,22 +28,22 @@ const std::vector<PrivateKey<Set>>& seeds(const Machine& machine) {
 }
 
 template <int Set>
-bool opens_to(const Library& stock, const PrivateKey<Set>& seed, ByteView ciphertext,
+bool opens_to(const Library& reference, const PrivateKey<Set>& seed, ByteView ciphertext,
               ByteView secret) {
-  return !support::has_mlkem(stock) ||
+  return !support::has_mlkem(reference) ||
          std::ranges::equal(
-             secret, support::decapsulation_of(stock, support::mlkem_from_seed(stock, Set, seed),
-                                               ciphertext));
+             secret, support::decapsulation_of(
+                         reference, support::mlkem_from_seed(reference, Set, seed), ciphertext));
 }
 
 template <int Set>
 const Workload<KeygenFromSeed<Set>>& expansions(Machine& machine) {
   static const auto work = judged_by_first_run<KeygenFromSeed<Set>>(
       machine, seeds<Set>(machine),
-      [](const Library& stock, std::size_t, const auto& seed, const auto& key) {
-        return !support::has_mlkem(stock) ||
+      [](const Library& reference, std::size_t, const auto& seed, const auto& key) {
+        return !support::has_mlkem(reference) ||
                std::ranges::equal(
-                   key, support::expanded_form(support::mlkem_from_seed(stock, Set, seed)));
+                   key, support::expanded_form(support::mlkem_from_seed(reference, Set, seed)));
       });
   return work;
 }
@@ -63,8 +63,8 @@ const Workload<Encaps<Set>>& encapsulations(Machine& machine) {
     }
     return judged_by_first_run<Encaps<Set>>(
         machine, std::move(requests),
-        [&](const Library& stock, std::size_t i, const auto&, const auto& sent) {
-          return opens_to<Set>(stock, seeds<Set>(machine)[i], sent.ciphertext, sent.secret);
+        [&](const Library& reference, std::size_t i, const auto&, const auto& sent) {
+          return opens_to<Set>(reference, seeds<Set>(machine)[i], sent.ciphertext, sent.secret);
         });
   }();
   return work;
@@ -109,14 +109,15 @@ const Workload<x25519mlkem768::Encaps>& handshakes(Machine& machine) {
     }
     return judged_by_sample<x25519mlkem768::Encaps>(
         std::move(shares),
-        [&machine, curve](const Library& stock, std::size_t i, const auto&, const auto& sent) {
+        [&machine, curve](const Library& reference, std::size_t i, const auto&, const auto& sent) {
           const ByteView share{sent.share};
           const ByteView secret{sent.secret};
           x25519::Exchange exchange{curve[i].private_key, {}};
           std::ranges::copy(share.last(32), exchange.theirs.begin());
-          const auto derived = support::derive(stock, exchange);
+          const auto derived = support::derive(reference, exchange);
           return derived && std::ranges::equal(*derived, secret.last(32)) &&
-                 opens_to<768>(stock, seeds<768>(machine)[i], share.first(1088), secret.first(32));
+                 opens_to<768>(reference, seeds<768>(machine)[i], share.first(1088),
+                               secret.first(32));
         });
   }();
   return work;

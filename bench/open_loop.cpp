@@ -100,15 +100,15 @@ class Server {
 
 // `percent` is of what unmodified OpenSSL can serve.
 Counters compare(const std::string& backend, const support::Steps& steps, int percent) {
-  const support::Library stock;
+  const support::Library reference;
   const auto provider = warm_provider(backend, {steps.operation});
   const double offered =
-      support::measure({1, 0, Seconds{0.2}}, steps.in(stock)).rate() * percent / 100;
+      support::measure({1, 0, Seconds{0.2}}, steps.in(reference)).rate() * percent / 100;
   // Long enough that ten latencies lie above the 99th percentile.
   const Seconds time{backend == "host" ? 0.3 : std::max(1.2, 1500 / offered)};
   const Offloaded before = Offloaded::by(*provider, steps.operation);
   Counters found{{"offered", offered}};
-  for (const auto& [name, library] : {std::pair{"stock_", &stock}, {"gbp_", provider.get()}}) {
+  for (const auto& [name, library] : {std::pair{"stock_", &reference}, {"gbp_", provider.get()}}) {
     const auto serve = [&, in = library] { return Server{steps.in(*in), offered}.run(time); };
     for (const auto& [counter, value] : std::async(std::launch::async, serve).get()) {
       found[name + counter] = value;

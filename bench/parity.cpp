@@ -28,9 +28,9 @@ using support::Library;
 // With callbacks a thread spins while its jobs are paused, so it always looks busy.
 Counters operation_parity(const std::string& backend, const support::Steps& steps,
                           support::Load load) {
-  const Library stock;
+  const Library reference;
   const auto provider = warm_provider(backend, {steps.operation});
-  const support::MakeStep without = steps.in(stock);
+  const support::MakeStep without = steps.in(reference);
   const support::MakeStep with = steps.in(*provider);
   const auto rate = [&](const support::MakeStep& make_step, double seconds) {
     load.duration = std::chrono::duration<double>{backend == "host" ? seconds / 20 : seconds};
@@ -54,18 +54,18 @@ Counters take_turns(int turns, const auto& without, const auto& with) {
     times[0].push_back(seconds_of(without));
     times[1].push_back(seconds_of(with));
   }
-  const double stock = median(times[0]);
+  const double reference = median(times[0]);
   const double gbp = median(times[1]);
-  return {{"ratio", stock / gbp}, {"stock_ms", 1e3 * stock}, {"gbp_ms", 1e3 * gbp}};
+  return {{"ratio", reference / gbp}, {"stock_ms", 1e3 * reference}, {"gbp_ms", 1e3 * gbp}};
 }
 
 // A mebibyte in records of 16 KiB, with gbp on both sides.
 Counters transfer_parity(const std::string& backend) {
-  const Library stock;
+  const Library reference;
   const auto provider = warm_provider(backend, {"x25519_derive"});
-  const support::Key key = support::generate(support::key_generator(stock, "EC", "P-256"));
+  const support::Key key = support::generate(support::key_generator(reference, "EC", "P-256"));
   const auto transfer_in = [&](const Library& library) {
-    const std::shared_ptr server = support::server_context(library, stock, key, "X25519");
+    const std::shared_ptr server = support::server_context(library, reference, key, "X25519");
     const std::shared_ptr client = support::client_context(library, "X25519");
     const auto connection = std::make_shared<support::Connection>(client.get(), server.get(),
                                                                   support::Waking::descriptor);
@@ -75,7 +75,7 @@ Counters transfer_parity(const std::string& backend) {
       for (int i = 0; i < 64; ++i) verify(connection->transfer(16U << 10), "data was lost");
     };
   };
-  return take_turns(101, transfer_in(stock), transfer_in(*provider));
+  return take_turns(101, transfer_in(reference), transfer_in(*provider));
 }
 
 // Runs `openssl`, as found on the path, under a configuration of its own.

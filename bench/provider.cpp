@@ -31,7 +31,7 @@ void add_evp(const std::string& kind, const support::Steps& steps,
   });
 }
 
-void add_stock(const support::Steps& steps) {
+void add_unmodified_openssl(const support::Steps& steps) {
   add_evp("openssl1", steps, {}, 1, 0);
   add_evp("openssl", steps, {}, support::all_cores(), 0);
 }
@@ -65,10 +65,10 @@ void add_provider(const Machine& machine) {
       if (is_keygen) add_offloaded("evp", steps, callers, {32});
       if (!is_keygen) add_offloaded("evp", steps, cores - cores / 2, {128, 256});
       add_cpu_path(steps);
-      if (support::has_mlkem(support::Library{})) add_stock(steps);
+      if (support::has_mlkem(support::Library{})) add_unmodified_openssl(steps);
     } else if (!is_keygen) {
       add_offloaded("evp", steps, callers, {1024});
-      add_stock(steps);
+      add_unmodified_openssl(steps);
     }
   }
   for (const support::Steps& steps : support::other_mlkem_steps()) add_cpu_path(steps);

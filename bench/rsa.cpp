@@ -62,8 +62,9 @@ template <int Bits>
 Workload<Sign<Bits>> signed_by(Machine& machine, const Keys& signers, std::size_t count) {
   return judged_by_first_run<Sign<Bits>>(
       machine, digests<Bits>(signers, count),
-      [&](const auto& stock, std::size_t i, const auto& request, const Block<Bits>& signature) {
-        return support::verifies(stock, support::import_key(stock, signers[i % signers.size()]),
+      [&](const auto& reference, std::size_t i, const auto& request, const Block<Bits>& signature) {
+        return support::verifies(reference,
+                                 support::import_key(reference, signers[i % signers.size()]),
                                  request.digest, request.padding, signature);
       });
 }
@@ -95,9 +96,10 @@ const Workload<Verify<2048>>& claims(Machine& machine) {
       made[i] = {i < signers ? requests[i].key.verifying_key() : made[i - signers].public_key,
                  signed_ones[i], requests[i].digest, requests[i].padding};
     }
-    const auto verifies = [&, first = made.data()](const auto& stock, const Claim<2048>& claim) {
+    const auto verifies = [&, first = made.data()](const auto& reference,
+                                                   const Claim<2048>& claim) {
       const auto& numbers = keys<2048>(machine)[static_cast<std::size_t>(&claim - first) % signers];
-      return support::verifies(stock, support::import_key(stock, numbers), claim.digest,
+      return support::verifies(reference, support::import_key(reference, numbers), claim.digest,
                                claim.padding, claim.signature);
     };
     return all_valid<Verify<2048>>(machine, std::move(made), verifies);

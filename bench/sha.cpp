@@ -9,8 +9,8 @@
 
 #include "gbp/ops/hmac.hpp"
 #include "gbp/ops/sha3.hpp"
-#include "support/deal_out.hpp"
 #include "support/handles.hpp"
+#include "support/step_cases.hpp"
 #include "symmetric_trials.hpp"
 
 namespace gbp::bench {

@@ -57,9 +57,9 @@ std::vector<typename Op::Response> responses_to(Machine& machine,
 
 // Whether right(library, index) holds for up to 256 of the indices below `count`, spread evenly.
 bool sample_holds(std::size_t count, auto right) {
-  const support::Library stock;
+  const support::Library reference;
   for (std::size_t i = 0; i < count; i += std::max(count / 256 + 1, std::size_t{61})) {
-    if (!right(stock, i)) return false;
+    if (!right(reference, i)) return false;
   }
   return true;
 }
@@ -69,8 +69,8 @@ template <class Op>
 Workload<Op> judged_by_sample(std::vector<typename Op::Request> requests, auto agrees) {
   Workload<Op> work{std::move(requests)};
   work.are_right = [all = std::span{work.requests}, agrees](std::size_t first, auto responses) {
-    return sample_holds(responses.size(), [&](const support::Library& stock, std::size_t i) {
-      return agrees(stock, first + i, all[first + i], responses[i]);
+    return sample_holds(responses.size(), [&](const support::Library& reference, std::size_t i) {
+      return agrees(reference, first + i, all[first + i], responses[i]);
     });
   };
   work.is_slow_to_judge = true;
@@ -100,8 +100,8 @@ Workload<Op> judged_by_first_run(Machine& machine, std::vector<typename Op::Requ
 // claims.
 template <class Op>
 Workload<Op> all_valid(Machine& machine, std::vector<typename Op::Request> claims, auto verifies) {
-  verify(sample_holds(claims.size(), [&](const support::Library& stock,
-                                         std::size_t i) { return verifies(stock, claims[i]); }),
+  verify(sample_holds(claims.size(), [&](const support::Library& reference,
+                                         std::size_t i) { return verifies(reference, claims[i]); }),
          "OpenSSL disagrees");
   auto forged = claims.front();
   forged.signature[0] ^= 1;

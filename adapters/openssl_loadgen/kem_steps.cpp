@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "support/deal_out.hpp"
 #include "support/keys.hpp"
 #include "support/mlkem.hpp"
+#include "support/step_cases.hpp"
 
 namespace gbp::support {
 namespace {
@@ -38,7 +38,7 @@ bool is_sampled() noexcept {
   return count++ % 4096 == 0;
 }
 
-// Null on failure, as is the key's copy below.
+// This and copy_kem_key() return null on failure.
 KeyContext begin_kem(const Library& library, const Key& key,
                      int (*init)(EVP_PKEY_CTX*, const OSSL_PARAM*)) noexcept {
   KeyContext context{EVP_PKEY_CTX_new_from_pkey(library.get(), key.get(), nullptr)};
@@ -60,24 +60,25 @@ Key copy_kem_key(const Library& to, const Key& key, int selection) noexcept {
 }
 
 struct KemCase {
-  std::shared_ptr<const Library> judge;
-  Key pair{};  // the judge's
-  Key key{};   // what the library under test has of it
+  std::shared_ptr<const Library> reference;
+  Key pair{};  // in the reference
+  Key key{};   // its copy in the library under test
   KemOutput output{};
 };
 
-// The loops use a copy of the `selection` of each key.
-MakeStep deal_out_kem(const Library& library, const char* type, int selection, auto make_loop) {
-  const auto judge = cpu_library();
-  const KeyContext generator = key_generator(*judge, type);
-  const auto make_case = [&](const Library& /*stock*/) {
-    KemCase one{judge, generate(generator)};
+// The library under test gets the parts of each key that `selection` names.
+MakeStep steps_over_kem_cases(const Library& library, const char* type, int selection,
+                              auto make_loop) {
+  const auto reference = cpu_library();
+  const KeyContext generator = key_generator(*reference, type);
+  const auto make_case = [&](const Library& /*reference*/) {
+    KemCase one{reference, generate(generator)};
     one.key = copy_kem_key(library, one.pair, selection);
-    const KeyContext sender = begin_kem(*judge, one.pair, EVP_PKEY_encapsulate_init);
+    const KeyContext sender = begin_kem(*reference, one.pair, EVP_PKEY_encapsulate_init);
     require(one.key && one.output.encapsulate(sender.get()), "cannot make a KEM's case");
     return one;
   };
-  return deal_out(make_case, make_loop);
+  return steps_over_cases(make_case, make_loop);
 }
 
 }  // namespace
@@ -93,30 +94,30 @@ std::shared_ptr<const Library> cpu_library() {
   return library;
 }
 
-// The judge checks that the seed, the expanded key and the public key agree when it imports them.
+// Importing a key makes the reference check that its seed, expanded key and public key agree.
 MakeStep kem_keygen(const Library& library, const char* type) {
-  return [&library, type, judge = cpu_library()]() -> Step {
-    return [judge, generator = share(key_generator(library, type))] {
+  return [&library, type, reference = cpu_library()]() -> Step {
+    return [reference, generator = share(key_generator(library, type))] {
       const Key key = generate(*generator);
-      return key && (!is_sampled() || copy_kem_key(*judge, key, EVP_PKEY_KEYPAIR));
+      return key && (!is_sampled() || copy_kem_key(*reference, key, EVP_PKEY_KEYPAIR));
     };
   };
 }
 
 MakeStep kem_encaps(const Library& library, const char* type) {
-  return deal_out_kem(library, type, EVP_PKEY_PUBLIC_KEY, [&library](const KemCase& one) {
+  return steps_over_kem_cases(library, type, EVP_PKEY_PUBLIC_KEY, [&library](const KemCase& one) {
     const auto context = share(begin_kem(library, one.key, EVP_PKEY_encapsulate_init));
     return [&one, context, raw = context->get(), output = KemOutput{}]() mutable {
       return output.encapsulate(raw) &&
              (!is_sampled() ||
               output.decapsulates(
-                  begin_kem(*one.judge, one.pair, EVP_PKEY_decapsulate_init).get()));
+                  begin_kem(*one.reference, one.pair, EVP_PKEY_decapsulate_init).get()));
     };
   });
 }
 
 MakeStep kem_decaps(const Library& library, const char* type) {
-  return deal_out_kem(library, type, EVP_PKEY_KEYPAIR, [&library](const KemCase& one) {
+  return steps_over_kem_cases(library, type, EVP_PKEY_KEYPAIR, [&library](const KemCase& one) {
     const auto context = share(begin_kem(library, one.key, EVP_PKEY_decapsulate_init));
     return [&one, context, raw = context->get()] { return one.output.decapsulates(raw); };
   });

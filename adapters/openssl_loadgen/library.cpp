@@ -38,7 +38,7 @@ class ScopedEnvironment {
   std::map<std::string, std::optional<std::string>> before_;
 };
 
-// The later errors only say in which section the first was.
+// The first error in OpenSSL's queue. The later ones only say in which section of the file it was.
 std::string first_error() {
   const char* detail = nullptr;
   const char* reason = ERR_reason_error_string(ERR_peek_error_data(&detail, nullptr));

@@ -20,9 +20,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 // One thread's part of a load.
-class Driver {
+class LoadThread {
  public:
-  Driver(const Load& load, const MakeStep& make_step, const std::atomic<bool>& stop)
+  LoadThread(const Load& load, const MakeStep& make_step, const std::atomic<bool>& stop)
       : stop_{stop}, in_jobs_{load.jobs != 0}, by_descriptor_{load.by_descriptor} {
     const unsigned jobs = load.jobs;
     if (in_jobs_) require(ASYNC_init_thread(jobs, jobs) == 1, "cannot create asynchronous jobs");
@@ -43,8 +43,8 @@ class Driver {
   }
 
  private:
-  // A job that keeps finding its answer without pausing would keep the thread to itself. That is
-  // the rate we are after, so it may.
+  // A job whose operations never pause keeps the thread to itself. That is allowed, because the
+  // thread is then busy at just the rate that we want to measure.
   void loop(const Step& step) {
     while (!failed_ && !stop_.load(std::memory_order_relaxed)) {
       if (!step()) failed_ = true;
@@ -98,27 +98,27 @@ class Driver {
 unsigned all_cores() noexcept { return detail::usable_cores(); }
 
 Measurement measure(const Load& load, const MakeStep& make_step) {
-  struct Share {
+  struct ThreadResult {
     std::uint64_t count;
     Clock::time_point start, end;
   };
   std::atomic<bool> stop{false};
   std::latch ready{load.threads};
-  const auto drive = [&]() -> Share {
-    std::unique_ptr<Driver> driver;
+  const auto drive = [&]() -> ThreadResult {
+    std::unique_ptr<LoadThread> load_thread;
     try {
-      driver = std::make_unique<Driver>(load, make_step, stop);
+      load_thread = std::make_unique<LoadThread>(load, make_step, stop);
     } catch (...) {
       ready.count_down();
       throw;
     }
     ready.arrive_and_wait();
     const auto start = Clock::now();
-    const std::uint64_t count = driver->run();
+    const std::uint64_t count = load_thread->run();
     return {count, start, Clock::now()};
   };
 
-  std::vector<std::future<Share>> threads;
+  std::vector<std::future<ThreadResult>> threads;
   threads.reserve(load.threads);
   try {
     while (threads.size() < load.threads) threads.push_back(std::async(std::launch::async, drive));
@@ -131,10 +131,10 @@ Measurement measure(const Load& load, const MakeStep& make_step) {
   std::this_thread::sleep_for(load.duration);
   stop = true;
 
-  Share all{0, Clock::time_point::max(), Clock::time_point::min()};
+  ThreadResult all{0, Clock::time_point::max(), Clock::time_point::min()};
   for (auto& thread : threads) {
-    const Share share = thread.get();
-    all = {all.count + share.count, std::min(all.start, share.start), std::max(all.end, share.end)};
+    const ThreadResult one = thread.get();
+    all = {all.count + one.count, std::min(all.start, one.start), std::max(all.end, one.end)};
   }
   return {static_cast<double>(all.count),
           std::chrono::duration<double>{all.end - all.start}.count()};
@@ -145,8 +145,8 @@ void on_all_cores(std::size_t count, const std::function<void(const Library&, st
   std::vector<std::future<void>> threads(all_cores());
   for (auto& thread : threads) {
     thread = std::async(std::launch::async, [&] {
-      const Library stock;
-      for (std::size_t i = next++; i < count; i = next++) body(stock, i);
+      const Library reference;
+      for (std::size_t i = next++; i < count; i = next++) body(reference, i);
     });
   }
   for (auto& thread : threads) thread.get();

@@ -15,7 +15,7 @@ namespace {
 
 using EncodedPoint = std::array<std::uint8_t, 1 + sizeof(p256::PublicKey)>;
 
-// Either half may be null.
+// Imports a private key, a public key or both; the other is null.
 Key import_halves(const Library& library, const p256::PrivateKey* mine,
                   const p256::PublicKey* point) {
   std::string group = "P-256";

@@ -12,12 +12,12 @@
 
 #include "gbp/ops/mldsa.hpp"
 #include "gbp/ops/rsa.hpp"
-#include "support/deal_out.hpp"
 #include "support/ed25519.hpp"
 #include "support/kem_steps.hpp"
 #include "support/mldsa.hpp"
 #include "support/p256.hpp"
 #include "support/rsa.hpp"
+#include "support/step_cases.hpp"
 #include "support/x25519.hpp"
 
 namespace gbp::support {
@@ -45,13 +45,13 @@ MakeStep derivations(const Library& library, auto make_keys) {
     Key mine, theirs;
     std::array<std::uint8_t, 32> secret{};
   };
-  const auto make_case = [&](const Library& stock) {
-    const auto keys = make_keys(stock);
-    const auto secret = derive(stock, keys);
+  const auto make_case = [&](const Library& reference) {
+    const auto keys = make_keys(reference);
+    const auto secret = derive(reference, keys);
     if (!secret) throw std::runtime_error{"the default provider cannot derive"};
     return Case{import_key(library, keys.mine), import_key(library, keys.theirs), *secret};
   };
-  return deal_out(make_case, [&library](const Case& one) {
+  return steps_over_cases(make_case, [&library](const Case& one) {
     const auto context = share(exchange(library, one.mine, one.theirs));
     return [context, raw = context->get(), expected = one.secret] {
       std::array<std::uint8_t, 32> secret{};
@@ -62,19 +62,19 @@ MakeStep derivations(const Library& library, auto make_keys) {
 }
 
 MakeStep x25519_derive(const Library& library) {
-  return derivations(library, [](const Library& stock) {
+  return derivations(library, [](const Library& reference) {
     return x25519::Exchange{random_bytes<x25519::PrivateKey>(),
-                            export_key(generate(key_generator(stock))).public_key};
+                            export_key(generate(key_generator(reference))).public_key};
   });
 }
 
-p256::KeyPair p256_pair(const Library& stock) {
-  return export_p256_key(generate(key_generator(stock, "EC", "P-256")));
+p256::KeyPair p256_pair(const Library& reference) {
+  return export_p256_key(generate(key_generator(reference, "EC", "P-256")));
 }
 
 MakeStep p256_ecdh(const Library& library) {
-  return derivations(library, [](const Library& stock) {
-    return p256::Exchange{p256_pair(stock).private_key, p256_pair(stock).public_key};
+  return derivations(library, [](const Library& reference) {
+    return p256::Exchange{p256_pair(reference).private_key, p256_pair(reference).public_key};
   });
 }
 
@@ -97,35 +97,36 @@ struct EcdsaCase {
 };
 
 MakeStep p256_sign(const Library& library) {
-  const auto make_case = [&](const Library& stock) {
-    EcdsaCase one{p256_pair(stock)};
+  const auto make_case = [&](const Library& reference) {
+    EcdsaCase one{p256_pair(reference)};
     one.key = import_key(library, one.pair.private_key);
     return one;
   };
-  return deal_out(
-      make_case, [&library, stock = std::make_shared<const Library>()](const EcdsaCase& one) {
+  return steps_over_cases(
+      make_case, [&library, reference = std::make_shared<const Library>()](const EcdsaCase& one) {
         const auto context = share(digest_signer(library, one.key));
-        return [&one, stock, context, raw = context->get()] {
+        return [&one, reference, context, raw = context->get()] {
           static thread_local unsigned count = 0;
           decltype(one.der) der{};
           std::size_t size = 0;
           if (!one.sign(raw, der, size)) return false;
           if (count++ % 16384 != 0) return true;
-          const KeyContext judge = digest_verifier(*stock, import_key(*stock, one.pair.public_key));
-          return one.verify(judge.get(), std::span{der}.first(size));
+          const KeyContext verifier =
+              digest_verifier(*reference, import_key(*reference, one.pair.public_key));
+          return one.verify(verifier.get(), std::span{der}.first(size));
         };
       });
 }
 
 MakeStep p256_verify(const Library& library) {
-  const auto make_case = [&](const Library& stock) {
-    EcdsaCase one{p256_pair(stock)};
-    const KeyContext signer = digest_signer(stock, import_key(stock, one.pair.private_key));
+  const auto make_case = [&](const Library& reference) {
+    EcdsaCase one{p256_pair(reference)};
+    const KeyContext signer = digest_signer(reference, import_key(reference, one.pair.private_key));
     require(one.sign(signer.get(), one.der, one.der_size), "the default provider cannot sign");
     one.key = import_key(library, one.pair.public_key);
     return one;
   };
-  return deal_out(make_case, [&library](const EcdsaCase& one) {
+  return steps_over_cases(make_case, [&library](const EcdsaCase& one) {
     const auto context = share(digest_verifier(library, one.key));
     return [&one, context, raw = context->get()] {
       return one.verify(raw, std::span{one.der}.first(one.der_size));
@@ -139,7 +140,7 @@ struct SignedMessage {
   Message message{};
   Key key;
 
-  // Both reuse the context.
+  // Both initialise the context again with its own key, so that it can be reused.
   bool sign(EVP_MD_CTX* signer, Signature& to) const {
     std::size_t size = to.size();
     return EVP_DigestSignInit(signer, nullptr, nullptr, nullptr, nullptr) == 1 &&
@@ -153,7 +154,7 @@ struct SignedMessage {
 };
 
 MakeStep verifications(const Library& library, auto make_case) {
-  return deal_out(make_case, [&library](const auto& one) {
+  return steps_over_cases(make_case, [&library](const auto& one) {
     const auto context = share(message_verifier(library, one.key));
     return [&one, context, raw = context->get()] { return one.verify(raw, one.signature); };
   });
@@ -161,15 +162,15 @@ MakeStep verifications(const Library& library, auto make_case) {
 
 using EddsaCase = SignedMessage<ed25519::Signature>;
 
-EddsaCase eddsa_case(const Library& stock, const Library& library) {
+EddsaCase eddsa_case(const Library& reference, const Library& library) {
   const auto seed = random_bytes<ed25519::PrivateKey>();
   const auto message = random_bytes<Message>();
-  return {sign(stock, seed, message), message, import_key(library, seed)};
+  return {sign(reference, seed, message), message, import_key(library, seed)};
 }
 
 MakeStep ed25519_sign(const Library& library) {
-  const auto make_case = [&](const Library& stock) { return eddsa_case(stock, library); };
-  return deal_out(make_case, [&library](const EddsaCase& one) {
+  const auto make_case = [&](const Library& reference) { return eddsa_case(reference, library); };
+  return steps_over_cases(make_case, [&library](const EddsaCase& one) {
     const auto context = share(message_signer(library, one.key));
     return [&one, context, raw = context->get()] {
       ed25519::Signature signature{};
@@ -179,15 +180,16 @@ MakeStep ed25519_sign(const Library& library) {
 }
 
 MakeStep ed25519_verify(const Library& library) {
-  return verifications(library, [&](const Library& stock) { return eddsa_case(stock, library); });
+  return verifications(library,
+                       [&](const Library& reference) { return eddsa_case(reference, library); });
 }
 
 constexpr const char* ml_dsa_65 = "ML-DSA-65";
 using MlDsaCase = SignedMessage<mldsa::Signature<65>>;
 
-MlDsaCase mldsa_case(const Library& stock, const Library& library) {
-  MlDsaCase one{{}, random_bytes<Message>(), generate(key_generator(stock, ml_dsa_65))};
-  require(one.sign(message_signer(stock, one.key).get(), one.signature),
+MlDsaCase mldsa_case(const Library& reference, const Library& library) {
+  MlDsaCase one{{}, random_bytes<Message>(), generate(key_generator(reference, ml_dsa_65))};
+  require(one.sign(message_signer(reference, one.key).get(), one.signature),
           "the default provider cannot sign");
   mldsa::ExpandedPair<65> pair{};
   export_raw(one.key, pair.expanded_key, pair.public_key);
@@ -195,25 +197,26 @@ MlDsaCase mldsa_case(const Library& stock, const Library& library) {
   return one;
 }
 
-// Hedged, and with one key, as a server's are.
+// The signatures are hedged and all use one key, as a server's do.
 MakeStep mldsa_sign(const Library& library) {
-  const auto stock = std::make_shared<const Library>();
-  const auto one = std::make_shared<const MlDsaCase>(mldsa_case(*stock, library));
+  const auto reference = std::make_shared<const Library>();
+  const auto one = std::make_shared<const MlDsaCase>(mldsa_case(*reference, library));
   mldsa::ExpandedPair<65> pair{};
   export_raw(one->key, pair.expanded_key, pair.public_key);
-  return [&library, stock, one, public_key = share(pair.public_key)]() -> Step {
+  return [&library, reference, one, public_key = share(pair.public_key)]() -> Step {
     const auto context = share(message_signer(library, one->key));
-    return [stock, one, public_key, context, signature = share(mldsa::Signature<65>{})] {
+    return [reference, one, public_key, context, signature = share(mldsa::Signature<65>{})] {
       static thread_local unsigned count = 0;
       if (!one->sign(context->get(), *signature)) return false;
       if (count++ % 16384 != 0) return true;
-      return mldsa_verifies(*stock, 65, *public_key, one->message, {}, *signature);
+      return mldsa_verifies(*reference, 65, *public_key, one->message, {}, *signature);
     };
   };
 }
 
 MakeStep mldsa_verify(const Library& library) {
-  return verifications(library, [&](const Library& stock) { return mldsa_case(stock, library); });
+  return verifications(library,
+                       [&](const Library& reference) { return mldsa_case(reference, library); });
 }
 
 KeyContext with_pss(KeyContext context) {
@@ -224,8 +227,8 @@ KeyContext with_pss(KeyContext context) {
   return context;
 }
 
-// One key, as a server has. Each thread gets a copy, since OpenSSL's threads would otherwise queue
-// for its blinding.
+// One RSA key, as a server has. Each thread gets its own copy, because threads that shared one
+// would queue for the lock on OpenSSL's blinding values.
 class RsaCase {
  public:
   explicit RsaCase(int bits) : numbers_{seeded_rsa_numbers(bits)} {}
@@ -240,13 +243,14 @@ class RsaCase {
   }
 
   [[nodiscard]] bool verifies(ByteView signature) const {
-    const KeyContext judge = with_pss(digest_verifier(stock_, import_key(stock_, numbers_)));
-    return EVP_PKEY_verify(judge.get(), signature.data(), signature.size(), sha256(message).data(),
-                           sizeof(p256::Digest)) == 1;
+    const KeyContext verifier =
+        with_pss(digest_verifier(reference_, import_key(reference_, numbers_)));
+    return EVP_PKEY_verify(verifier.get(), signature.data(), signature.size(),
+                           sha256(message).data(), sizeof(p256::Digest)) == 1;
   }
 
  private:
-  const Library stock_;
+  const Library reference_;
   const RsaNumbers numbers_;
   std::mutex mutex_;
   std::map<std::thread::id, Key> copies_;
@@ -297,7 +301,7 @@ constexpr std::array list{
     kem<kem_encaps, ml_kem_768>("mlkem768_encaps"),
     kem<kem_decaps, ml_kem_768>("mlkem768_decaps"),
     kem<kem_encaps, hybrid_kem>("x25519mlkem768_encaps"),
-    // These last: see all_steps().
+    // ML-DSA comes last, because all_steps() cuts the list there if OpenSSL lacks it.
     Steps{mldsa::Keygen<65>::name,
           [](const Library& library) { return keygen(library, ml_dsa_65); }, true},
     Steps{mldsa::Sign<65>::name, &mldsa_sign, true},

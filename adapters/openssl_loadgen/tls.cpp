@@ -15,7 +15,8 @@ namespace {
 
 using Progress = Connection::Progress;
 
-// It overrides what the system's configuration says of versions, suites and groups.
+// A context for TLS 1.3 alone, whatever the system's configuration says of versions, suites and
+// groups.
 TlsContext tls13_context(const Library& library, const char* groups) {
   TlsContext context{SSL_CTX_new_ex(library.get(), nullptr, TLS_method())};
   require(context && SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION) == 1 &&
@@ -72,10 +73,10 @@ class Paused {
 
 }  // namespace
 
-TlsContext server_context(const Library& library, const Library& stock, const Key& key,
+TlsContext server_context(const Library& library, const Library& reference, const Key& key,
                           const char* groups) {
   TlsContext context = tls13_context(library, groups);
-  const Handle<X509, X509_free> certificate{X509_new_ex(stock.get(), nullptr)};
+  const Handle<X509, X509_free> certificate{X509_new_ex(reference.get(), nullptr)};
   require(
       certificate && X509_gmtime_adj(X509_getm_notBefore(certificate.get()), 0) != nullptr &&
           X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 86400) != nullptr &&
@@ -149,7 +150,7 @@ bool Connection::transfer(std::size_t size) {
 }
 
 void serve(std::span<Connection* const> connections, std::size_t at_once) {
-  constexpr std::size_t accepted_together = 4;  // between looks at the paused ones
+  constexpr std::size_t accepted_together = 4;  // before it polls the paused ones again
   Paused paused;
   while (!connections.empty() || paused.size() != 0) {
     const std::size_t count =

@@ -47,8 +47,8 @@ std::string ConfigFile::value(const std::string& section_name, const std::string
   return section(section_name)[name];
 }
 
-// A provider goes by the name under which it is listed, unless its section gives an `identity`.
-// Under another name, its module gives it away.
+// A provider has the name under which it is listed, unless its section gives an `identity`. If none
+// has the wanted name, one whose module file has that name is taken.
 std::string ConfigFile::provider_section(const std::string& provider) const {
   std::string by_module;
   for (const auto& [listed_as, section_name] : section(providers_section())) {

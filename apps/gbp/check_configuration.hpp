@@ -1,4 +1,5 @@
-// The mistakes in an OpenSSL configuration that leave gbp unused, mostly without a word.
+// Finds the mistakes in an OpenSSL configuration that leave gbp unused. OpenSSL reports few of
+// them.
 #pragma once
 
 #include <string>
@@ -17,7 +18,7 @@ std::vector<std::pair<std::string, std::string>> providers_of_gbps_algorithms(
 // The algorithms for which OpenSSL chooses gbp, as a list to print.
 std::string chosen_algorithms(const support::Library& library);
 
-// True if it finds none.
+// Adds its findings to the checklist, and returns true if there was no mistake.
 bool check_configuration(const std::string& path, Checklist& checklist);
 
 }  // namespace gbp::cli

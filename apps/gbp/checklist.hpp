@@ -5,7 +5,8 @@
 
 namespace gbp::cli {
 
-// What `gbp doctor` has found. Each line is printed at once, to stand beside the provider's own.
+// Prints what `gbp doctor` finds. Each line is flushed at once, so that it stays in order with the
+// provider's messages on standard error.
 class Checklist {
  public:
   static void pass(std::string_view subject, std::string_view finding) {

@@ -31,7 +31,7 @@ std::optional<std::string> daemon_stats(const std::string& socket) {
   if (const wire::ErrorText why = wire::error_in(reply, received); *why != '\0') {
     throw std::runtime_error{why};
   }
-  // A later daemon has more to say, so the text is measured first.
+  // The text has no fixed size, so peek at the message to learn it.
   std::string text(next_message(std::span<char>{}, MSG_PEEK).size, '\0');
   next_message(std::span{text});
   return text;

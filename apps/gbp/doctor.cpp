@@ -1,3 +1,5 @@
+// `gbp doctor`: checks the OpenSSL configuration, and then tries a handshake on the back end.
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -16,13 +18,14 @@ namespace {
 
 using support::Library;
 
-// Words of the provider's errors, and what to do about them. The first that matches counts.
-struct Ailment {
+// A phrase from the provider's error messages, and the advice to give for it. The first row whose
+// phrase is in the message is used.
+struct Diagnosis {
   std::string_view symptom;
   std::string_view subject;
   std::string_view cure;
 };
-constexpr auto ailments = std::to_array<Ailment>({
+constexpr auto diagnoses = std::to_array<Diagnosis>({
     {"gbpd is not listening", "daemon",
      "start gbpd, with --socket naming the same path as `socket`"},
     {"does not admit", "daemon", "add this user to the group that gbpd's --group names"},
@@ -58,11 +61,12 @@ void check_version(Checklist& checklist) {
   }
 }
 
-// How many of a server's operations left the CPU. Throws std::runtime_error.
+// Runs one handshake, and returns how many of the server's operations left the CPU. Throws
+// std::runtime_error.
 std::uint64_t try_handshake(const Library& library, const char* group, const support::Key& key,
-                            const Library& stock) {
-  const auto server = support::server_context(library, stock, key, group);
-  const auto client = support::client_context(stock, group);
+                            const Library& reference) {
+  const auto server = support::server_context(library, reference, key, group);
+  const auto client = support::client_context(reference, group);
   support::Connection connection{client.get(), server.get(), support::Waking::descriptor};
   try {
     support::shake_hands(std::array{&connection});
@@ -84,9 +88,9 @@ std::uint64_t try_handshake(const Library& library, const char* group, const sup
 }
 
 void check_handshake(const Library& library, Checklist& checklist) try {
-  const Library stock;
-  const support::Key key = support::generate(support::key_generator(stock, "EC", "P-256"));
-  const std::uint64_t offloaded = try_handshake(library, "X25519", key, stock);
+  const Library reference;
+  const support::Key key = support::generate(support::key_generator(reference, "EC", "P-256"));
+  const std::uint64_t offloaded = try_handshake(library, "X25519", key, reference);
   const std::string backend = library.parameter("backend");
   if (backend.starts_with("host")) {
     checklist.fail("back end", "host is for tests, and slower than OpenSSL",
@@ -98,12 +102,13 @@ void check_handshake(const Library& library, Checklist& checklist) try {
                                    " of the server's 3 operations left the CPU");
 } catch (const std::runtime_error& error) {
   const std::string_view what = error.what();
-  const Ailment& ailment = *std::ranges::find_if(
-      ailments, [&](const Ailment& one) { return what.find(one.symptom) != std::string::npos; });
-  checklist.fail(ailment.subject, what, ailment.cure);
+  const Diagnosis& diagnosis = *std::ranges::find_if(
+      diagnoses, [&](const Diagnosis& one) { return what.find(one.symptom) != std::string::npos; });
+  checklist.fail(diagnosis.subject, what, diagnosis.cure);
 }
 
-// The handshake's settings override these, so they are asked about first.
+// Checks that the settings allow offloading at all. The handshake cannot show that, because it
+// forces offloading on.
 void check_offloading_is_on(const Library& library, Checklist& checklist) {
   const auto generator = support::key_generator(library);
   support::generate(generator);
@@ -120,17 +125,17 @@ int doctor() {
   Checklist checklist;
   check_version(checklist);
   const std::string path = support::ConfigFile::default_path();
-  // The card is tried with these two, even if the site leaves them to OpenSSL.
-  const Library::Settings probing{
+  // The handshake uses X25519 and P-256, so they are switched on even if the site has them off.
+  const Library::Settings enabled{
       {"GBP_X25519", "yes"}, {"GBP_P256", "yes"}, {"GBP_FALLBACK", "no"}};
-  Library::Settings insistent = probing;
-  insistent["GBP_OFFLOAD"] = "always";
+  Library::Settings forced = enabled;
+  forced["GBP_OFFLOAD"] = "always";
   try {
     if (check_configuration(path, checklist)) {
-      check_offloading_is_on(Library::configured_by(path, probing), checklist);
-      check_handshake(Library::configured_by(path, insistent), checklist);
+      check_offloading_is_on(Library::configured_by(path, enabled), checklist);
+      check_handshake(Library::configured_by(path, forced), checklist);
     } else {  // the hardware can still be tried
-      check_handshake(Library{insistent}, checklist);
+      check_handshake(Library{forced}, checklist);
     }
   } catch (const std::runtime_error& error) {
     checklist.fail("provider", error.what(), "correct what it says above, or install gbp again");

@@ -1,5 +1,6 @@
-// A section that is opened again gains the new entries and keeps the old, so the overlay follows
-// the existing file's own section names, and invents one only where that file has none.
+// Writes the configuration that `gbp run` lays over the existing one. When an OpenSSL configuration
+// opens a section again, the section gains the new entries and keeps the old. So the overlay
+// follows the existing file's section names, and invents one only where that file has none.
 
 #include "overlay.hpp"
 
@@ -62,7 +63,7 @@ class Overlay {
   const support::ConfigFile& existing_;
 };
 
-// Besides gbp, under whatever name, and those that are `known`.
+// Whether the file activates a provider other than gbp, under any name, and those that are `known`.
 bool activates_another(const support::ConfigFile& file, const std::set<std::string>& known = {}) {
   return std::ranges::any_of(file.section(file.providers_section()), [&](const auto& listed) {
     const auto& [name, section] = listed;
@@ -94,7 +95,7 @@ void require_default_provider(const support::ConfigFile& file) {
   }
 }
 
-// Whether any of gbp's algorithms now comes from a provider that is not OpenSSL's default one.
+// Whether the existing configuration takes any of gbp's algorithms from a third provider.
 bool prefers_another_provider(const std::string& existing) {
   const auto library = support::Library::configured_by(existing, {});
   const auto providers = providers_of_gbps_algorithms(library);
@@ -104,9 +105,10 @@ bool prefers_another_provider(const std::string& existing) {
   });
 }
 
-// Keeps every clause of the user's. gbp has `gbp.preferred` only for algorithms that no other
-// provider offers, so that clause takes nothing from one. `?provider=gbp` could, and a query may
-// name a property only once.
+// Adds the clauses that prefer gbp to a property query, and keeps all of the user's.
+// `?gbp.preferred=yes` is always safe, because gbp has that property only for algorithms that no
+// other provider offers. `?provider=gbp` is left out if it could take an algorithm from another
+// provider, or if the query already names `provider`, which it may do only once.
 std::string prefer_gbp(std::string query, bool prefers_another) {
   const auto find = [&](const std::string& property) {
     const std::regex clause{R"((?:^|,)\s*([?-]?)\s*)" + property + R"(\s*(!?=|,|$))",
@@ -128,8 +130,9 @@ std::string prefer_gbp(std::string query, bool prefers_another) {
   return query;
 }
 
-// A preference for the default provider would tie with that for gbp, which stands in for it. So gbp
-// takes its place, unless the clause is there to rank it above another provider.
+// Replaces `?provider=default` by `?provider=gbp`, as the two would tie and gbp stands in for the
+// default provider. Refuses if there is a rival provider, since the clause is then there to rank
+// the default one above it.
 std::string without_preference_for_default(const std::string& query, bool has_rival) {
   const std::regex clause{R"((^|,)\s*\?\s*provider\s*=\s*(["']?)default\2\s*(?=,|$))",
                           std::regex::icase};
@@ -141,7 +144,7 @@ std::string without_preference_for_default(const std::string& query, bool has_ri
   return std::regex_replace(query, clause, "$1?provider=gbp");
 }
 
-// A later default_properties would silently undo it.
+// Refuses a file that sets fips_mode, because our later default_properties would silently undo it.
 void refuse_fips_mode(const support::ConfigFile& file, const std::string& algorithms) {
   if (file.has_fips_mode(algorithms)) {
     throw std::runtime_error{"fips_mode = " + file.value(algorithms, "fips_mode") +

@@ -1,3 +1,5 @@
+// `gbp run`: writes a configuration that prefers gbp, checks it, and executes the command under it.
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,9 +27,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The file has to outlive this process, which is about to become another. It is named after its
-// text, so repeated runs leave one file. It holds the path of the existing configuration, which may
-// have passwords, and no copy.
+// Writes the configuration to a file, which has to outlive this process because the command
+// replaces it. The file is named after a hash of its text, so repeated runs leave only one. It
+// includes the existing configuration by its path and never copies it, as that may hold passwords.
 fs::path save(const std::string& text) {
   fs::path path = run_folder() / (std::to_string(std::hash<std::string>{}(text)) + ".cnf");
   const fs::path draft = path.string() + "." + std::to_string(::getpid());
@@ -41,18 +43,18 @@ fs::path save(const std::string& text) {
   return path;
 }
 
-// gbp may take the default provider's work, and add what that lacks. Any other change undoes a
-// choice of the user's, such as one that rests on the order of the providers.
+// Refuses if adding gbp changes a choice of the user's, such as one that rests on the order of the
+// providers. gbp may only take over the default provider's algorithms, and add those that it lacks.
 void check_choices_are_kept(const std::string& existing, const support::Library& with_gbp) {
-  const auto as_it_was = support::Library::configured_by(existing, {});
+  const auto without_gbp = support::Library::configured_by(existing, {});
   // This comes first, as looking a provider up by its name changes their order.
-  const auto before = providers_of_gbps_algorithms(as_it_was);
-  if (OSSL_PROVIDER_available(as_it_was.get(), "default") != 1) return;  // it lists gbp alone
+  const auto before = providers_of_gbps_algorithms(without_gbp);
+  if (OSSL_PROVIDER_available(without_gbp.get(), "default") != 1) return;  // it lists gbp alone
   const auto after = providers_of_gbps_algorithms(with_gbp);
-  const auto stock = providers_of_gbps_algorithms(support::Library{});
+  const auto reference = providers_of_gbps_algorithms(support::Library{});
   for (std::size_t i = 0; i < after.size(); ++i) {
     const auto& [algorithm, chosen] = before[i];
-    if (chosen == after[i].second || chosen == stock[i].second) continue;
+    if (chosen == after[i].second || chosen == reference[i].second) continue;
     throw std::runtime_error{
         chosen.empty()
             ? "the OpenSSL configuration rules out " + algorithm + ", which gbp would bring back"
@@ -61,7 +63,8 @@ void check_choices_are_kept(const std::string& existing, const support::Library&
   }
 }
 
-// The program itself would carry on without gbp, and without a word.
+// Refuses to run the command unless gbp loads and is chosen. The command itself would silently
+// carry on without gbp.
 void check_providers(const std::string& existing, const fs::path& configuration) {
   const auto library = support::Library::configured_by(configuration, {});
   if (!library.has_gbp()) {
@@ -80,15 +83,15 @@ void prepare_environment() {
   const fs::path configuration = save(overlay_on(existing, support::provider_module()));
   ::setenv("OPENSSL_CONF", configuration.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
   check_providers(existing, configuration);
-  // NVIDIA's driver pins 4 MiB for each hardware queue of kernels and 6 for each of copies, and
-  // makes eight of each unless it is told otherwise.
+  // Save pinned memory: NVIDIA's driver pins 4 MiB for each hardware queue of kernels and 6 MiB for
+  // each of copies, and makes eight of each unless it is told otherwise.
   // NOLINTBEGIN(concurrency-mt-unsafe): one thread
   if (std::getenv("CUDA_DEVICE_MAX_CONNECTIONS") == nullptr) {
     ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
     ::setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1", 0);
   }
-  // The provider can judge a terminal or a pipe by itself, and a socket may be the command's
-  // client.
+  // Tell the provider that standard error is for messages only if it is a regular file. The
+  // provider recognises a terminal or a pipe by itself, and a socket may be the command's client.
   if (struct stat about{}; ::fstat(STDERR_FILENO, &about) != 0 || !S_ISREG(about.st_mode)) {
     ::unsetenv(support::standard_error_variable);
   }

@@ -28,7 +28,8 @@ std::vector<fs::path> candidates() {
   return all;
 }
 
-// Others may read root's, because a server may do so after it has dropped its privileges.
+// Root's folder is readable by all, because a server may read its configuration again after it has
+// dropped its privileges.
 void make_folder(const fs::path& folder) {
   const mode_t mode = ::geteuid() == 0 ? 0755 : 0700;
   if (::mkdir(folder.c_str(), mode) == 0) {

@@ -1,7 +1,10 @@
+// `gbp speed`: measures each operation through EVP, with unmodified OpenSSL and with the provider.
+
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
@@ -12,6 +15,7 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "registry/backend_table.hpp"
 #include "support/kem_steps.hpp"
 #include "support/keys.hpp"
@@ -26,16 +30,17 @@ using support::Library;
 
 constexpr unsigned most_sleeping_jobs = 64;
 
-// Null if the back end does not start; the provider has then said why.
+// Loads the provider on a back end. Null if that does not start; the provider has then said why.
 std::unique_ptr<Library> start(const std::string& backend) {
   Library::Settings settings{{"GBP_BACKEND", backend},
                              {"GBP_OFFLOAD", "always"},
                              {"GBP_FALLBACK", "yes"},
                              {"GBP_DEADLINE", "60s"}};
-  // One that is off would be OpenSSL's in both columns.
-  for (const char* family :
-       {"GBP_X25519", "GBP_P256", "GBP_ED25519", "GBP_RSA", "GBP_MLKEM", "GBP_MLDSA"}) {
-    settings[family] = "yes";
+  // Switch every family on, or both columns would measure OpenSSL for those that are off.
+  for (const std::string_view family : detail::family_names) {
+    std::string variable = "GBP_";
+    for (const char c : family) variable += static_cast<char>(std::toupper(c));
+    settings[variable] = "yes";
   }
   auto library = std::make_unique<Library>(settings);
   support::generate(support::key_generator(*library));
@@ -67,7 +72,7 @@ std::unique_ptr<Library> start_best(std::string backend, std::ostream& notes) {
 
 struct Row {
   std::string_view operation;
-  double stock = 0;         // a second
+  double openssl = 0;       // operations a second
   double gbp = 0;           // zero if the back end lacks the operation
   double multibuffer = 0;   // likewise
   unsigned break_even = 0;  // the fewest jobs on each thread that match OpenSSL; zero if none do
@@ -77,7 +82,7 @@ struct Findings {
   std::string backend;
   unsigned threads = 0;
   unsigned jobs = 0;
-  bool stock_has_mlkem = false;
+  bool openssl_has_mlkem = false;
   bool beside_multibuffer = false;
   std::vector<Row> rows;
 };
@@ -90,17 +95,18 @@ void raise_descriptor_limit() noexcept {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// The multi-buffer back end needs the cores on which callers would spin, so they sleep on
-// descriptors. More jobs would only queue.
+// The same load with jobs that sleep on descriptors, because spinning callers would take the cores
+// that the multi-buffer back end needs. More jobs than these would only queue.
 support::Load sleeping(support::Load load) {
   load.jobs = std::min(load.jobs, most_sleeping_jobs);
   load.by_descriptor = true;
   return load;
 }
 
-// Zero if the back end lacks the operation. With `break_even`, it also finds that for `stock`.
+// Operations a second on the back end, or zero if it lacks the operation. With `break_even`, it
+// also finds the fewest jobs that reach the rate `openssl`.
 double rate_on(const Library& offloaded, const support::Steps& steps, const support::Load& load,
-               double stock = 0, unsigned* break_even = nullptr) {
+               double openssl = 0, unsigned* break_even = nullptr) {
   const support::MakeStep make_step = steps.in(offloaded);
   const auto rate = [&](unsigned jobs, double share_of_time) {
     const support::Load part{load.threads, jobs, load.duration * share_of_time, load.by_descriptor};
@@ -110,9 +116,9 @@ double rate_on(const Library& offloaded, const support::Steps& steps, const supp
   const std::string labels = "{op=\"" + std::string{steps.operation} + R"(",reason="unsupported"})";
   if (offloaded.metric("gbp_cpu_operations_total" + labels) != 0) return 0;
   const double full = rate(load.jobs, 1);
-  if (break_even != nullptr && full >= stock) {
+  if (break_even != nullptr && full >= openssl) {
     unsigned jobs = 1;
-    while (jobs < load.jobs && rate(jobs, 0.2) < stock) jobs *= 2;
+    while (jobs < load.jobs && rate(jobs, 0.2) < openssl) jobs *= 2;
     *break_even = std::min(jobs, load.jobs);
   }
   if (offloaded.count(steps.operation, "cpu") != 0) {
@@ -121,7 +127,7 @@ double rate_on(const Library& offloaded, const support::Steps& steps, const supp
   return full;
 }
 
-// `absent` stands for zero.
+// Formats a number, or gives `absent` if it is zero.
 std::string figure(double value, int decimals, const char* absent) {
   std::ostringstream text;
   text << std::fixed << std::setprecision(decimals) << value;
@@ -143,21 +149,21 @@ void print_table(const Findings& found) {
             << "Load:     " << found.threads << (found.threads == 1 ? " thread" : " threads")
             << " through EVP; with gbp, " << found.jobs << " asynchronous jobs on each\n\n";
   using Text = const std::string&;
-  const auto line = [&](std::string_view name, Text stock, Text peer, Text gbp, Text ratio,
+  const auto line = [&](std::string_view name, Text openssl, Text peer, Text gbp, Text ratio,
                         Text jobs) {
-    std::cout << std::left << std::setw(22) << name << std::right << std::setw(14) << stock;
+    std::cout << std::left << std::setw(22) << name << std::right << std::setw(14) << openssl;
     if (found.beside_multibuffer) std::cout << std::setw(15) << peer;
     std::cout << std::setw(14) << gbp << std::setw(10) << ratio << std::setw(12) << jobs << '\n';
   };
   line("operation", "OpenSSL/s", "multibuffer/s", "gbp/s", "ratio", "break-even");
   for (const Row& row : found.rows) {
-    line(row.operation, figure(row.stock, 0, "-"), figure(row.multibuffer, 0, "-"),
-         figure(row.gbp, 0, "-"), figure(row.gbp / row.stock, 2, "-"),
+    line(row.operation, figure(row.openssl, 0, "-"), figure(row.multibuffer, 0, "-"),
+         figure(row.gbp, 0, "-"), figure(row.gbp / row.openssl, 2, "-"),
          figure(row.break_even, 0, row.gbp == 0 ? "-" : "never"));
   }
   std::cout << "\nBreak-even is the fewest jobs on each thread, in powers of two, with which the\n"
                "back end matches OpenSSL. Keys are made ahead, and need no jobs.\n";
-  if (!found.stock_has_mlkem) {
+  if (!found.openssl_has_mlkem) {
     std::cout << "This OpenSSL has no ML-KEM, so for that its column is gbp's CPU path.\n";
   }
 }
@@ -166,13 +172,13 @@ void print_json(const Findings& found) {
   std::cout << std::fixed << std::setprecision(1) << std::boolalpha
             << "{\n  \"backend\": " << std::quoted(found.backend)
             << ",\n  \"openssl\": " << std::quoted(OpenSSL_version(OPENSSL_VERSION))
-            << ",\n  \"stock_has_mlkem\": " << found.stock_has_mlkem
+            << ",\n  \"stock_has_mlkem\": " << found.openssl_has_mlkem
             << ",\n  \"threads\": " << found.threads << ",\n  \"jobs\": " << found.jobs
             << ",\n  \"operations\": [";
   for (const Row& row : found.rows) {
     std::cout << (&row == found.rows.data() ? "\n" : ",\n")
               << "    {\"name\": " << std::quoted(row.operation)
-              << ", \"stock_per_second\": " << row.stock
+              << ", \"stock_per_second\": " << row.openssl
               << ", \"gbp_per_second\": " << figure(row.gbp, 1, "null")
               << ", \"multibuffer_per_second\": " << figure(row.multibuffer, 1, "null")
               << ", \"break_even_jobs\": " << figure(row.break_even, 0, "null") << '}';
@@ -184,12 +190,12 @@ void print_json(const Findings& found) {
 
 int speed(const SpeedOptions& options) {
   raise_descriptor_limit();
-  const Library stock;
+  const Library openssl;
   const auto kem_on_cpu = support::cpu_library();
   const auto offloaded = start_best(options.backend, options.json ? std::cerr : std::cout);
   Findings found{offloaded->parameter("backend"),
                  options.threads != 0 ? options.threads : support::all_cores(), options.jobs,
-                 support::has_mlkem(stock)};
+                 support::has_mlkem(openssl)};
   const bool on_host = found.backend.starts_with("host");
   const bool on_multibuffer = found.backend == "multibuffer";
   if (on_multibuffer) found.jobs = std::min(found.jobs, most_sleeping_jobs);
@@ -203,9 +209,9 @@ int speed(const SpeedOptions& options) {
     const unsigned jobs = steps.slow && on_host ? std::min(options.jobs, 2U) : options.jobs;
     const support::Load load{found.threads, jobs, std::chrono::duration<double>{options.seconds}};
     Row& row = found.rows.emplace_back(Row{steps.operation});
-    const Library& baseline = steps.is_kem ? *kem_on_cpu : stock;
-    row.stock = support::measure({load.threads, 0, load.duration}, steps.in(baseline)).rate();
-    row.gbp = rate_on(*offloaded, steps, on_multibuffer ? sleeping(load) : load, row.stock,
+    const Library& baseline = steps.is_kem ? *kem_on_cpu : openssl;
+    row.openssl = support::measure({load.threads, 0, load.duration}, steps.in(baseline)).rate();
+    row.gbp = rate_on(*offloaded, steps, on_multibuffer ? sleeping(load) : load, row.openssl,
                       &row.break_even);
     if (peer) row.multibuffer = rate_on(*peer, steps, sleeping(load));
   }

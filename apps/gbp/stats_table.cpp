@@ -60,7 +60,7 @@ std::string health(const Report& report, const Operation& operation) {
   return fault == Reason::none ? "ok" : std::string{name_of(fault)};
 }
 
-// A process chooses its own name, so that must not reach a terminal as it is.
+// A process chooses its own name, so control characters are replaced before it reaches a terminal.
 std::string name_of_process(int pid) {
   std::string name;
   std::getline(std::ifstream{"/proc/" + std::to_string(pid) + "/comm"}, name);

@@ -1,4 +1,4 @@
-// Reports for people to read. Operations that were never used are left out.
+// Formats reports as tables for people to read. Operations that were never used are left out.
 #pragma once
 
 #include <span>

@@ -1,3 +1,5 @@
+// gbpd's command line, and its life from starting the back end to shutting it down.
+
 #include <grp.h>
 #include <unistd.h>
 
@@ -36,7 +38,7 @@ struct Arguments {
   Limits limits;
 };
 
-// gbpd.8 describes them too, and a test compares the two.
+// Declares the options. gbpd.8 describes them too, and a test compares the two.
 void describe_options(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "gbpd " GBP_VERSION, "Print the version and exit");
   app.footer("It stays in the foreground. `man gbpd` has more.");
@@ -109,7 +111,7 @@ void serve(Arguments arguments, int stop) {
   report_ready();
   acceptor.run(stop);
 
-  // Batches in flight are answered. Clients take the rest to their CPU.
+  // Let the batches in flight complete. Clients compute the queued requests on their own CPU.
   const Clock::time_point limit = Clock::now() + time_to_finish;
   ::alarm(time_to_finish.count() + 2);  // ends the process, whatever else holds it up
   bool is_idle = true;
@@ -121,7 +123,8 @@ void serve(Arguments arguments, int stop) {
   std::_Exit(1);
 }
 
-// The main thread's stack follows `ulimit -s`, which may be too small for a driver.
+// Serves on a new thread, because the main thread's stack follows `ulimit -s`, which may be too
+// small for a driver.
 void serve_on_own_thread(const Arguments& arguments) {
   prepare_process();
   const detail::Descriptor stop = catch_signals();

@@ -6,7 +6,7 @@
 
 #include "confinement.hpp"
 #include "gbp/detail/cuda_runtime.hpp"
-#include "gbp/detail/driver_claim.hpp"
+#include "gbp/detail/driver_fork_guard.hpp"
 #include "gbp/detail/os/log.hpp"
 #include "gbp/detail/vendor_runtime.hpp"
 
@@ -47,7 +47,7 @@ template struct VendorRuntime<CudaApi>;
 
 namespace {
 
-constinit DriverClaim driver;
+constinit DriverForkGuard driver;
 
 void report_unconfined() noexcept {
   static constinit std::atomic_flag reported;

@@ -1,6 +1,6 @@
 #include <hip/hip_runtime_api.h>
 
-#include "gbp/detail/driver_claim.hpp"
+#include "gbp/detail/driver_fork_guard.hpp"
 #include "gbp/detail/hip_runtime.hpp"
 #include "gbp/detail/vendor_runtime.hpp"
 
@@ -40,7 +40,7 @@ struct HipApi {
 template struct VendorRuntime<HipApi>;
 
 namespace {
-constinit DriverClaim driver;
+constinit DriverForkGuard driver;
 }
 
 Outcome HipRuntime::start(int device, DeviceInfo& info) {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "gbp/detail/cpu/cpu_kernel.hpp"
-#include "gbp/detail/driver_claim.hpp"
+#include "gbp/detail/driver_fork_guard.hpp"
 #include "gbp/gpu.hpp"
 
 namespace gbp::test {
@@ -78,7 +78,7 @@ class FakeCard {
   Outcome next_call();
   Outcome enqueue(Stream stream, std::function<void()> work);
 
-  detail::DriverClaim driver_;
+  detail::DriverForkGuard driver_;
   std::mutex mutex_;
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
   bool held_ = false;

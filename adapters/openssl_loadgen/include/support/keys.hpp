@@ -17,12 +17,12 @@ KeyContext key_generator(const Library& library, const char* type = "X25519",
 // Null on failure.
 Key generate(const KeyContext& generator);
 
-// For ML-KEM and ML-DSA. Throws std::runtime_error.
+// Makes an ML-KEM or ML-DSA key from its seed. Throws std::runtime_error.
 Key key_from_seed(const Library& library, const char* type, ByteView seed);
-// Their expanded private key.
+// The expanded private key of such a key.
 std::vector<std::uint8_t> expanded_form(const Key& key);
 
-// It points into `bytes`.
+// The parameter points into `bytes`, which must outlive it.
 OSSL_PARAM string_parameter(const char* name, ByteView bytes);
 
 // For the types whose keys are plain strings, such as X25519 and ED25519.
@@ -33,7 +33,8 @@ void export_raw(const Key& key, std::span<std::uint8_t> private_key,
 
 // A context that is ready for EVP_PKEY_derive.
 KeyContext exchange(const Library& library, const Key& mine, const Key& theirs);
-// Whether it gave a secret of just that size. The reason for a failure stays in the error queue.
+// Whether the exchange gave a secret of exactly that size. The reason for a failure stays in the
+// error queue.
 bool derive_into(const KeyContext& exchange, std::span<std::uint8_t> secret);
 
 }  // namespace gbp::support

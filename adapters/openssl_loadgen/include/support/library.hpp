@@ -13,7 +13,7 @@ namespace gbp::support {
 // The gbp.so that was built or installed with the running program. Throws if it is missing.
 std::filesystem::path provider_module();
 
-// A library context of its own, which the usual configuration file has not touched.
+// An OpenSSL library context of its own, which the usual configuration file has not touched.
 class Library {
  public:
   using Settings = std::map<std::string, std::string>;  // as in {"GBP_BACKEND", "host"}
@@ -21,8 +21,9 @@ class Library {
   // OpenSSL's default provider alone.
   Library();
 
-  // With gbp preferred. The settings are in the environment while it loads, so no other thread may
-  // be reading that. Throws std::runtime_error if it does not load.
+  // The default provider and gbp, with gbp preferred. The settings are put in the environment while
+  // gbp loads, so no other thread may be reading it. Throws std::runtime_error if gbp does not
+  // load.
   explicit Library(const Settings& settings,
                    const std::filesystem::path& module = provider_module());
 
@@ -42,7 +43,7 @@ class Library {
   // One of gbp's string parameters.
   [[nodiscard]] std::string parameter(const char* name) const;
 
-  // One of gbp's counters.
+  // How many requests of an operation took a path: "backend", "stock" or "cpu".
   [[nodiscard]] std::uint64_t count(std::string_view operation, std::string_view path) const;
 
   // The value of a series such as `gbp_stock_level{op="p256_keygen"}`; zero if there is none.

@@ -20,7 +20,7 @@ class Poller {
   Poller& operator=(const Poller&) = delete;
   ~Poller() { ::close(number_); }
 
-  // Readable while any that it watches is.
+  // The poller's own descriptor, which is readable while any that it watches is.
   [[nodiscard]] int descriptor() const noexcept { return number_; }
 
   void watch(int descriptor, void* owner) const {

@@ -12,7 +12,7 @@
 
 namespace gbp::support {
 
-// Each is big-endian, with no zeros in front.
+// The numbers of an RSA key. Each is big-endian, with no zeros in front.
 struct RsaNumbers {
   std::vector<std::uint8_t> n, e, d, p, q, dp, dq, qinv;
 
@@ -45,7 +45,7 @@ std::vector<std::uint8_t> sign(const Library& library, const Key& key, const sha
 bool verifies(const Library& library, const Key& key, const sha::Digest& digest,
               const rsa::Padding& padding, ByteView signature);
 
-// OpenSSL's name for it.
+// OpenSSL's name for the hash.
 const char* name_of(sha::Hash hash);
 
 }  // namespace gbp::support

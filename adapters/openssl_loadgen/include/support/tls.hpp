@@ -18,14 +18,15 @@ using Session = Handle<SSL_SESSION, SSL_SESSION_free>;
 // How a server waits for gbp.
 enum class Waking : std::uint8_t { never_pauses, callback, descriptor };
 
-// Has a self-signed certificate for the key, and issues no tickets.
-TlsContext server_context(const Library& library, const Library& stock, const Key& key,
+// A server with a self-signed certificate for the key, which `reference` makes. It issues no
+// tickets.
+TlsContext server_context(const Library& library, const Library& reference, const Key& key,
                           const char* groups);
-// Trusts any certificate, but checks the handshake's signature.
+// A client that trusts any certificate, but checks the handshake's signature.
 TlsContext client_context(const Library& library, const char* groups);
 
-// Each side's objects are made by its first step, so that their cost falls on that side. Failures
-// are std::runtime_error.
+// A client and a server, joined by a pair of memory buffers. Each side's objects are made by its
+// first step, so that their cost counts towards that side. Failures are std::runtime_error.
 class Connection {
  public:
   enum class Progress : std::uint8_t { needs_peer, paused, done };
@@ -33,7 +34,7 @@ class Connection {
   Connection(SSL_CTX* client_context, SSL_CTX* server_context, Waking waking) noexcept
       : client_context_{client_context}, server_context_{server_context}, waking_{waking} {}
 
-  // Before the first step.
+  // Set these before the first step.
   SSL_SESSION* resumes = nullptr;
   std::size_t buffer_size = 8192;
 
@@ -42,7 +43,7 @@ class Connection {
   Progress step_server();
 
   [[nodiscard]] Waking waking() const noexcept { return waking_; }
-  // Of a paused server, by either way of waking.
+  // A paused server is woken through one of these two, according to waking().
   [[nodiscard]] bool take_wake_up() noexcept { return woken_.load() && woken_.exchange(false); }
   [[nodiscard]] int descriptor() const;
 
@@ -65,7 +66,7 @@ class Connection {
 // Steps every server until it needs its peer or is done, with up to `at_once` of them paused.
 void serve(std::span<Connection* const> connections, std::size_t at_once = 64);
 
-// The whole of their handshakes, the sides taking turns.
+// Runs the handshakes to their end, with the two sides taking turns.
 void shake_hands(std::span<Connection* const> connections, std::size_t at_once = 64);
 
 }  // namespace gbp::support

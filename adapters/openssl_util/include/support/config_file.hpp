@@ -25,7 +25,8 @@ class ConfigFile {
   // Empty if it is not set in that very section.
   [[nodiscard]] std::string value(const std::string& section_name, const std::string& name) const;
 
-  // The names of the sections that OpenSSL reaches from `openssl_conf`; empty where the trail ends.
+  // The names of the sections that OpenSSL reaches from `openssl_conf`. Each is empty if the file
+  // does not name it.
   [[nodiscard]] std::string init_section() const { return value("default", "openssl_conf"); }
   [[nodiscard]] std::string providers_section() const { return value(init_section(), "providers"); }
   [[nodiscard]] std::string provider_section(const std::string& provider) const;

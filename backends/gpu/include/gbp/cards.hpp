@@ -28,25 +28,25 @@ class Cards<Gpu<R>> {
  public:
   static constexpr std::string_view name = R::name;
 
-  // By the vendor's indexes. Like a Gpu, it touches no driver yet.
+  // `devices` are the vendor's indexes. Like a Gpu, it touches no driver yet.
   explicit Cards(const std::vector<int>& devices = {}, const R& runtime = {}) {
     for (const int device : devices) add({.device = device}, runtime);
   }
   Cards(const Cards&) = delete;
   Cards& operator=(const Cards&) = delete;
   ~Cards() {
-    detail::DeviceTable* const roster = roster_.find();
-    for (std::size_t i = 0; roster != nullptr && i < gpus_.size(); ++i) {
-      if (roster->is_stuck(i)) roster->keep_for_good(i, std::move(gpus_[i]));
+    detail::DeviceTable* const devices = devices_.find();
+    for (std::size_t i = 0; devices != nullptr && i < gpus_.size(); ++i) {
+      if (devices->is_stuck(i)) devices->leak(i, std::move(gpus_[i]));
     }
   }
 
-  // Only before the first request.
+  // Adds a card. Call it only before the first request.
   void add(const GpuOptions& options, R runtime = {}) {
     gpus_.push_back(std::make_shared<Gpu<R>>(options, std::move(runtime)));
   }
 
-  // What Gpu::start says of each card, in order.
+  // Opens every card, and returns what Gpu::start says of each, in order.
   std::vector<Result<DeviceInfo>> start() {
     std::vector<Result<DeviceInfo>> found;
     found.reserve(gpus_.size());
@@ -73,21 +73,22 @@ class Cards<Gpu<R>> {
   Opened open_with(Opened (Gpu<R>::*open_on)(const ChannelOptions&), detail::RecordSizes sizes,
                    const ChannelOptions& wanted) {
     if (gpus_.size() == 1) return (*gpus_.front().*open_on)(wanted);
-    detail::DeviceTable& roster = roster_.get(gpus_.size());
+    detail::DeviceTable& devices = devices_.get(gpus_.size());
     Status why = Status::no_device;
-    for (const std::size_t card : roster.candidates()) {
+    for (const std::size_t card : devices.candidates()) {
       Opened opened = (*gpus_[card].*open_on)(wanted);
       if (opened)
-        return {std::make_unique<detail::CardChannel>(roster, card, std::move(*opened), sizes)};
+        return {std::make_unique<detail::CardChannel>(devices, card, std::move(*opened), sizes)};
       why = opened.status();
-      // A card that is merely full goes on with the channels that it has.
-      if (why != Status::no_resources && why != Status::no_pinned_memory) roster.blame(card);
+      // Running out of memory is not a fault: the card goes on with the channels that it has.
+      if (why != Status::no_resources && why != Status::no_pinned_memory) devices.blame(card);
     }
     return why;
   }
 
   std::vector<std::shared_ptr<Gpu<R>>> gpus_;
-  detail::PerProcess<detail::DeviceTable> roster_;  // its channels go before their cards
+  // Declared last, so that its retired channels close before their cards.
+  detail::PerProcess<detail::DeviceTable> devices_;
 };
 
 }  // namespace gbp

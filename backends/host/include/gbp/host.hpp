@@ -12,10 +12,10 @@
 namespace gbp {
 
 struct HostOptions {
-  // Zero means one for each core. Confined work and long requests each get as many again, once
-  // there are any.
+  // Zero means a thread for each core. Confined work and long requests each get as many again, when
+  // the first of them comes.
   unsigned threads = 0;
-  // For testing lane groups: a correct kernel gives the same bytes with any of these.
+  // The rest is for testing lane groups: a correct kernel gives the same bytes with any values.
   bool wide_wave = false;  // `whole_wave` is 64 lanes, not 32
   bool lanes_backwards = false;
   bool fp64 = true;  // runs a kernel's FP64 form, if it has one
@@ -32,8 +32,8 @@ class Host {
   template <Kernel K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
     const detail::LaneEmulation lanes{options_.wide_wave, options_.lanes_backwards, options_.fp64};
-    const std::size_t slowness = wanted.priority == Priority::confined ? 1 : 0;
-    auto& threads = threads_[wanted.is_for_long_requests ? 2 : slowness];
+    const std::size_t pool = wanted.priority == Priority::confined ? 1 : 0;
+    auto& threads = threads_[wanted.is_for_long_requests ? 2 : pool];
     return {std::make_unique<detail::CpuChannel>(
         threads.get(options_.threads, "gbp-host", detail::Thread::usual_stack, lanes),
         detail::CpuBatch::of<K>(wanted.capacity), wanted.priority)};
@@ -41,7 +41,7 @@ class Host {
 
  private:
   HostOptions options_;
-  std::array<detail::PerProcess<detail::CpuThreads>, 3> threads_;
+  std::array<detail::PerProcess<detail::CpuThreads>, 3> threads_;  // ordinary, confined, long
 };
 
 }  // namespace gbp

@@ -13,14 +13,14 @@ namespace gbp::detail {
 
 using CompilersRuntime = CudaRuntime;
 
-// Naming the whole warp in a shuffle, and not just the group, keeps it a single instruction.
+// What the kernels' entry point needs to know of an NVIDIA warp and of CUDA's launches.
 struct CudaWave {
+  using Queue = cudaStream_t;
   static constexpr int width = 32;
   static constexpr bool has_fp64_forms = true;
 
   // For cards after sm_100, the assembler needs more registers for the same code. The capped stages
-  // and the FP64 forms would spill there, so the caps are lifted, and those forms are never
-  // launched.
+  // and the FP64 forms would spill there, so the caps are lifted and those forms are left out.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ > 1000
   static constexpr bool caps_registers = false;
   static constexpr bool compiles_fp64_forms = false;
@@ -31,15 +31,16 @@ struct CudaWave {
 
   // Set for gbp's own kernels, which handle secrets.
 #ifdef GBP_REFUSE_LOCAL_MEMORY
-  static constexpr bool vets_kernels = true;
+  static constexpr bool checks_local_memory = true;
 #else
-  static constexpr bool vets_kernels = false;
+  static constexpr bool checks_local_memory = false;
 #endif
 
-  // Nothing wipes the local memory that registers spill into. The build checks its own machine code
-  // for that, but the driver makes its own from PTX for a newer card. So each card is asked once.
+  // Refuses a stage that uses local memory, because nothing wipes the registers that spill there.
+  // The build checks its own machine code for spills, but for a newer card the driver compiles the
+  // PTX itself. So each stage is checked once on each card.
   template <class K, class Stage>
-  static Outcome vet() noexcept {
+  static Outcome check_local_memory() noexcept {
     static constinit std::atomic<std::uint64_t> passed{0};  // a bit for each of the first 64 cards
     int device = 0;
     cudaError_t error = cudaGetDevice(&device);
@@ -60,6 +61,13 @@ struct CudaWave {
     return {};
   }
 
+  static Outcome take_last_error() noexcept {
+    const cudaError_t error = cudaGetLastError();
+    return error == cudaSuccess ? Outcome{}
+                                : Outcome{Status::device_error, cudaGetErrorString(error)};
+  }
+
+  // Naming the whole warp, and not just the group, keeps a shuffle a single instruction.
   __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
     return __shfl_sync(~0U, word, lane, group_width);
   }
@@ -70,13 +78,7 @@ struct CudaWave {
 template <class K>
 Outcome CudaRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
                             Stream stream) noexcept {
-  static_cast<void>(cudaGetLastError());  // forgets this thread's earlier failures
-  return launch_stages<CudaWave, K>(
-      batch, shape, info, static_cast<cudaStream_t>(stream.queue), [] {
-        const cudaError_t error = cudaGetLastError();
-        return error == cudaSuccess ? Outcome{}
-                                    : Outcome{Status::device_error, cudaGetErrorString(error)};
-      });
+  return launch_stages<CudaWave, K>(batch, shape, info, stream);
 }
 
 }  // namespace gbp::detail

@@ -1,4 +1,4 @@
-// For timing or testing a kernel by itself, without an operation around it.
+// Launches a kernel by itself, without an operation around it, for benchmarks and tests.
 #pragma once
 
 #include "gbp/gpu.hpp"
@@ -6,8 +6,8 @@
 namespace gbp::detail {
 
 struct BareLaunch {
-  // Queues it on a cudaStream_t or hipStream_t, for arrays that are on the card already. This
-  // supplies the table. The caller supplies the scratch, and wipes what it must.
+  // Queues the kernel on a cudaStream_t or hipStream_t, for arrays that are on the card already.
+  // This supplies the kernel's table. The caller supplies the scratch, and wipes any secrets.
   template <Kernel K, Launches<K> R>
   static Status enqueue(Gpu<R>& gpu, Batch batch, void* stream, Shape shape = Shape::automatic) {
     Status why = Status::ok;

@@ -13,7 +13,8 @@
 
 namespace gbp::detail {
 
-// All that a channel knows of its kernel, so that it is compiled once for all of them.
+// All that a GpuChannel knows of its kernel. With this the channel is compiled once for each
+// runtime, and not once for each kernel.
 template <Runtime R>
 struct GpuKernel {
   using Device = GpuDevice<R>;
@@ -38,19 +39,21 @@ inline constexpr GpuKernel<R> gpu_kernel{
       return runtime.template launch<K>(batch, shape, info, stream);
     }};
 
-// A stream, a block of pinned staging, and a block on the card with the same layout.
+// A channel on one card. It has a stream, a block of pinned staging, and a block of the card's
+// memory with the same layout.
 //
-// A large batch is copied up, run and copied down, while other channels' batches overlap it. A
-// small one is run in place, over the bus: one launch instead of five calls, and at most its
-// scratch to wipe on the card. So is a confined one that has no output arena. Even then the input
-// arena is copied up if it is large, or if the kernel would read it over the bus many times.
+// A large batch is copied to the card, run and copied back, while other channels' batches overlap
+// it. A small batch runs in place: the kernel reads and writes the staging over the bus. That takes
+// one call into the driver instead of five, and leaves at most the scratch to wipe on the card. A
+// confined batch also runs in place, unless it has an output arena. Even in place, the input arena
+// is copied to the card if it is large, or if the kernel would read it many times.
 //
-// Nothing is queued behind a confined kernel until it has ended: a copy or a wipe that waited for
+// Nothing is queued behind a confined kernel until it has ended. A copy or a wipe that waited for
 // it would block a hardware queue which other streams share.
 template <Runtime R>
 class GpuChannel final : public Channel {
  public:
-  // Throws std::bad_alloc. Nothing but open() may follow.
+  // Throws std::bad_alloc. Call open() next, and nothing else if that fails.
   GpuChannel(GpuDevice<R>& device, const GpuKernel<R>& kernel, Extent capacity,
              std::size_t in_place_bytes)
       : device_{device},
@@ -62,7 +65,7 @@ class GpuChannel final : public Channel {
   GpuChannel(const GpuChannel&) = delete;
   GpuChannel& operator=(const GpuChannel&) = delete;
   ~GpuChannel() override {
-    occupy(0);
+    set_busy_lanes(0);
     static_cast<void>(device_.select());
     if (stream_.queue != nullptr) static_cast<void>(runtime_.synchronize(stream_));
     if (dirty_ && wipe_all()) static_cast<void>(runtime_.synchronize(stream_));
@@ -90,41 +93,41 @@ class GpuChannel final : public Channel {
     const bool small = used_.in.size + used_.input_arena.size + used_.out.size <= in_place_bytes_;
     in_place_ = extent.output_bytes == 0 && (small || is_confined);
     Batch batch = layout_.batch(card(0), extent.items, table_);
-    if (in_place_) leave_in_place(batch);
+    if (in_place_) point_at_staging(batch);
     const auto plan = (device_.*kernel_.plan)(shape, extent.items, priority_);
-    occupy(plan.lanes);
+    set_busy_lanes(plan.lanes);
 
     dirty_ = true;
     if (!upload({used_.in, used_.input_arena}) ||
         !check(kernel_.launch(runtime_, batch, plan.shape, device_.info(), stream_))) {
       return;
     }
-    owes_follow_up_ = is_confined && check(runtime_.mark(stream_));
-    if (!is_confined) follow_up(true);
+    awaits_kernel_ = is_confined && check(runtime_.mark(stream_));
+    if (!is_confined) queue_download_and_wipe(true);
   }
 
   [[nodiscard]] Status poll() noexcept override {
     if (failure_ == Status::ok && check(device_.select())) {
       const Outcome reached = runtime_.reached(stream_);
       if (reached.status == Status::pending) return Status::pending;
-      if (check(reached) && std::exchange(owes_follow_up_, false)) {
-        follow_up(!in_place_);
+      if (check(reached) && std::exchange(awaits_kernel_, false)) {
+        queue_download_and_wipe(!in_place_);
         if (!in_place_ && failure_ == Status::ok) return Status::pending;
       }
     }
-    occupy(0);
+    set_busy_lanes(0);
     if (failure_ == Status::ok) return Status::ok;
 
-    // Part of the batch may still be queued. If the card cannot be wiped now, the next launch
-    // tries.
+    // After a failure, part of the batch may still be queued, so wait for it and then wipe the
+    // card. If that fails too, the next launch tries again.
     const Status first_failure = failure_;
     static_cast<void>(runtime_.synchronize(stream_));
-    owes_follow_up_ = false;
+    awaits_kernel_ = false;
     dirty_ = !wipe_all();
     return first_failure;
   }
 
-  // A driver waits for the whole card before it frees.
+  // A driver waits for all work on the card before it frees memory.
   [[nodiscard]] bool is_slow_to_close() const noexcept override {
     return device_.long_batches != 0;
   }
@@ -135,7 +138,7 @@ class GpuChannel final : public Channel {
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
 
   // Points the batch at the staging, and keeps in `used_` only what is still on the card.
-  void leave_in_place(Batch& batch) noexcept {
+  void point_at_staging(Batch& batch) noexcept {
     const Batch on_card = batch;
     batch = layout_.batch(host_.mapped(), batch.count, table_);
     batch.scratch = on_card.scratch;
@@ -148,14 +151,16 @@ class GpuChannel final : public Channel {
     used_ = kept;
   }
 
-  // What comes after the kernel. The wipe is last, so that the results do not wait for it.
-  void follow_up(bool marks) noexcept {
+  // Queues what follows the kernel. The mark that poll() looks for comes before the wipe, so that
+  // the results do not wait for the wipe.
+  void queue_download_and_wipe(bool needs_mark) noexcept {
     dirty_ = !(download({used_.out, used_.status, used_.output_arena}) &&
-               (!marks || check(runtime_.mark(stream_))) &&
+               (!needs_mark || check(runtime_.mark(stream_))) &&
                (in_place_ ? wipe({used_.input_arena, used_.scratch}) : wipe({used_.span()})));
   }
 
-  void occupy(std::uint64_t lanes) noexcept {
+  // Tells the device how many lanes this channel's batch takes; zero when it has none in flight.
+  void set_busy_lanes(std::uint64_t lanes) noexcept {
     if (is_for_long_requests_) device_.long_batches += unsigned{lanes != 0} - unsigned{lanes_ != 0};
     device_.busy_lanes(priority_).fetch_add(lanes - std::exchange(lanes_, lanes),
                                             std::memory_order_relaxed);
@@ -202,10 +207,10 @@ class GpuChannel final : public Channel {
   const void* table_ = nullptr;
   std::uint64_t lanes_ = 0;
   Status failure_ = Status::ok;
-  Layout::Regions used_;  // of the card's block, by the latest batch
+  Layout::Regions used_;  // the parts of the card's block that the latest batch used
   bool in_place_ = false;
-  bool owes_follow_up_ = false;
-  bool dirty_ = false;  // there may be secrets on the card, with no wipe queued
+  bool awaits_kernel_ = false;  // a confined batch has its download and wipe still to queue
+  bool dirty_ = false;          // there may be secrets on the card, with no wipe queued
 };
 
 }  // namespace gbp::detail

@@ -14,7 +14,8 @@
 
 namespace gbp::detail {
 
-// One card in one process: its start, its read-only tables, and its last complaint.
+// The state of one card in one process, which all its channels share: whether it has started, the
+// kernels' read-only tables, the lanes in use, and the last error.
 template <Runtime R>
 class GpuDevice {
  public:
@@ -28,15 +29,15 @@ class GpuDevice {
   }
 
   R& runtime;
-  std::atomic<unsigned> long_batches{0};  // in flight
+  std::atomic<unsigned> long_batches{0};  // batches of long requests in flight
 
-  // Of the batches that are in flight. Each priority is counted apart, as neither slow work nor a
-  // refill may push requests out of the latency shape.
+  // The lanes that the batches in flight take. Each priority is counted apart, so that neither slow
+  // work nor a refill pushes requests out of the latency shape.
   std::atomic<std::uint64_t>& busy_lanes(Priority priority) noexcept {
     return busy_lanes_[static_cast<std::size_t>(priority)];
   }
 
-  // Also selects the card for this thread.
+  // Opens the card if it is not open, and selects it for this thread.
   bool start(Status& why) {
     const std::lock_guard lock{mutex_};
     if (!started_) {
@@ -51,7 +52,7 @@ class GpuDevice {
   // Requires a successful start().
   [[nodiscard]] const DeviceInfo& info() const noexcept { return info_; }
 
-  // True if the call went well. Otherwise keeps its message and gives its status.
+  // Returns true if the call succeeded. Otherwise keeps its message and stores its status in `why`.
   bool check(Outcome outcome, Status& why) noexcept {
     if (outcome) return true;
     last_error_ = outcome.message;
@@ -88,8 +89,8 @@ class GpuDevice {
     std::uint64_t lanes;  // in its widest stage
   };
 
-  // The latency shape spends more lanes on an item, which is free while schedulers would stand
-  // idle.
+  // Chooses the shape of a batch, if `shape` is automatic. The latency shape spends more lanes on
+  // an item, which costs nothing while the card has idle lanes, so it is taken only then.
   template <class K>
   [[nodiscard]] Plan plan(Shape shape, std::uint32_t items, Priority priority) noexcept {
     const auto plan_for = [&](Shape chosen) {
@@ -108,14 +109,15 @@ class GpuDevice {
   }
 
  private:
-  // A driver takes about 40 as it starts, and its runtime does not try a second time.
+  // A driver opens about 40 descriptors as it starts. If it runs out, its runtime never tries
+  // again, so we check first.
   bool can_spare_descriptors(Status& why) noexcept {
     return has_spare_descriptors(48) ||
            check({Status::no_resources, "too few file descriptors are spare for the driver"}, why);
   }
 
-  // For each multiprocessor: two waves to a scheduler, where X25519 is still faster wide than
-  // narrow.
+  // The lanes of each multiprocessor that may go to the latency shape. This is two waves for each
+  // scheduler, up to which X25519 is faster in that shape than in the throughput shape.
   static constexpr unsigned spare_lanes = 256;
 
   const int index_;
@@ -124,7 +126,7 @@ class GpuDevice {
   std::mutex mutex_;
   bool started_ = false;
   DeviceInfo info_;
-  std::map<const void*, void*> tables_;
+  std::map<const void*, void*> tables_;  // from a table's host address to its copy on the card
   std::atomic<const char*> last_error_{""};
 };
 

@@ -10,15 +10,15 @@
 
 namespace gbp::detail {
 
-inline constexpr unsigned threads_per_block =
-    128;  // a wave for each of a multiprocessor's schedulers
+// One wave for each of a multiprocessor's four schedulers.
+inline constexpr unsigned threads_per_block = 128;
 
-// Specialise for a stage that is faster when its registers are capped to fit more blocks. The
-// numbers are for NVIDIA's cards, and count only where the wave `caps_registers`.
+// Specialise this for a stage that is faster when its registers are capped so that more blocks fit.
+// The numbers are tuned for NVIDIA's cards, and apply only where Wave::caps_registers is set.
 template <class Stage>
 inline constexpr unsigned blocks_per_multiprocessor = 1;
 
-// Requires at least one item.
+// The blocks that a launch of the stage needs. Requires at least one item.
 template <class Stage>
 constexpr std::uint32_t blocks_for(Stage /*stage*/, std::uint32_t items, int wave) {
   return (items - 1) / (threads_per_block / static_cast<unsigned>(lanes_of<Stage>(wave))) + 1;
@@ -28,14 +28,15 @@ constexpr std::uint32_t blocks_for(SideBySide<Part...> /*stage*/, std::uint32_t 
   return (blocks_for(Part{}, items * tasks_of<Part>(), wave) + ...);
 }
 
-// Groups are numbered in 32 bits, and blocks in 31.
+// The largest batch of a stage, given that groups are numbered in 32 bits and blocks in 31.
 template <class Stage>
 inline constexpr std::uint32_t most_items = std::numeric_limits<std::uint32_t>::max();
 template <class... Part>
 inline constexpr std::uint32_t most_items<SideBySide<Part...>> =
     std::numeric_limits<std::int32_t>::max() / (tasks_of<Part>() + ...);
 
-// Whole groups leave early, and a shuffle waits for none of them.
+// Runs one block of a stage. Lanes past the end of the batch return at once. That is safe because
+// they are whole groups, and a shuffle does not wait for lanes that have exited.
 template <class Wave, class K, class Stage>
 __device__ __forceinline__ void run_block(Stage /*stage*/, const Batch& batch, std::uint32_t block,
                                           bool is_first) {
@@ -45,7 +46,7 @@ __device__ __forceinline__ void run_block(Stage /*stage*/, const Batch& batch, s
   run_stage<K, Stage>(WaveGroup<width, Wave>{threadIdx.x}, batch, index, is_first);
 }
 
-// Each part has a range of blocks, so no wave runs two parts.
+// Each part of a SideBySide stage has its own range of blocks, so that no wave runs two parts.
 template <class Wave, class K, class Part, class... Later>
 __device__ __forceinline__ void run_block(SideBySide<Part, Later...> /*stage*/, const Batch& batch,
                                           std::uint32_t block, bool is_first) {
@@ -83,20 +84,22 @@ __global__ void __launch_bounds__(threads_per_block,
   }
 }
 
-// Queues each stage of the shape, until Wave::vet() refuses one or last_launch() reports a failure.
-template <class Wave, class K, class Queue, class LastLaunch>
-Outcome launch_stages(const Batch& batch, Shape shape, const DeviceInfo& info, Queue queue,
-                      LastLaunch last_launch) {
+// Queues each stage of the shape on the stream, and stops at the first that fails or is refused.
+// `Wave` is CudaWave or HipWave.
+template <class Wave, class K>
+Outcome launch_stages(const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) {
+  static_cast<void>(Wave::take_last_error());  // forgets this thread's earlier failures
+  const auto queue = static_cast<typename Wave::Queue>(stream.queue);
   Outcome outcome;
   const auto launch = [&]<class Stage>(Stage stage, bool is_first) {
     if (batch.count > most_items<Stage>) outcome = {Status::too_large, "too many items"};
-    if constexpr (Wave::vets_kernels) {
-      if (outcome) outcome = Wave::template vet<K, Stage>();
+    if constexpr (Wave::checks_local_memory) {
+      if (outcome) outcome = Wave::template check_local_memory<K, Stage>();
     }
     if (!outcome) return;
     const std::uint32_t blocks = blocks_for(stage, batch.count, info.wave);
     stage_entry<Wave, K, Stage><<<blocks, threads_per_block, 0, queue>>>(batch, is_first);
-    outcome = last_launch();
+    outcome = Wave::take_last_error();
   };
   if constexpr (Wave::has_fp64_forms) {
     for_each_stage<K>(shape, info.fp64, launch);

@@ -9,8 +9,8 @@ namespace gbp::detail {
 
 // Secret pages that the card can reach once they are pinned.
 //
-// A call that fails may leave the addresses on the driver's books. It would then refuse everyone
-// who was given them later, so they are retired.
+// If pinning or unpinning fails, the driver may still consider the addresses pinned, and would
+// refuse whoever was given them next. So such addresses are retired, and never reused.
 template <Runtime R>
 class PinnedPages {
  public:

@@ -11,8 +11,8 @@
 
 namespace gbp::detail {
 
-// Whether the process could open this many more, up to 256. It takes none to find out: the lowest
-// numbers go first, so it looks at the highest.
+// Whether the process could open `wanted` more descriptors, for up to 256. It opens none to find
+// out. The kernel hands out the lowest free number, so it counts the free ones among the highest.
 inline bool has_spare_descriptors(std::ptrdiff_t wanted) noexcept {
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > INT_MAX) return true;

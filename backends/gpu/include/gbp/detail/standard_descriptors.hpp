@@ -11,9 +11,9 @@
 
 namespace gbp::detail {
 
-// A driver takes the lowest free descriptors. If the program had closed its standard output, what
-// it prints would then go to the driver. While any of these objects lives, those of the three
-// standard descriptors that are closed are filled with ones that can be neither read nor written.
+// Keeps a GPU driver from taking descriptor 0, 1 or 2 in a program that has closed them, since what
+// the program printed would then go to the driver. While any of these objects lives, each closed
+// one is filled with a descriptor that can be neither read nor written.
 class StandardDescriptorsFilled {
  public:
   // Throws std::bad_alloc.

@@ -12,12 +12,21 @@ namespace gbp::detail {
 
 using CompilersRuntime = HipRuntime;
 
+// What the kernels' entry point needs to know of an AMD wavefront and of HIP's launches.
 struct HipWave {
+  using Queue = hipStream_t;
   static constexpr int width = __AMDGCN_WAVEFRONT_SIZE;
   static constexpr bool caps_registers = false;
-  static constexpr bool has_fp64_forms = false;  // no instruction has a rounding mode of its own
+  // The FP64 forms need a rounding mode for each instruction, which AMD's cards lack.
+  static constexpr bool has_fp64_forms = false;
   static constexpr bool compiles_fp64_forms = false;
-  static constexpr bool vets_kernels = false;  // all its machine code is made by the build
+  static constexpr bool checks_local_memory = false;  // a test checks all the machine code
+
+  static Outcome take_last_error() noexcept {
+    const hipError_t error = hipGetLastError();
+    return error == hipSuccess ? Outcome{}
+                               : Outcome{Status::device_error, hipGetErrorString(error)};
+  }
 
   __device__ static std::uint32_t shuffle(std::uint32_t word, int lane, int group_width) {
     return __shfl(word, lane & (group_width - 1), group_width);
@@ -34,12 +43,7 @@ struct HipWave {
 template <class K>
 Outcome HipRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
                            Stream stream) noexcept {
-  static_cast<void>(hipGetLastError());  // forgets this thread's earlier failures
-  return launch_stages<HipWave, K>(batch, shape, info, static_cast<hipStream_t>(stream.queue), [] {
-    const hipError_t error = hipGetLastError();
-    return error == hipSuccess ? Outcome{}
-                               : Outcome{Status::device_error, hipGetErrorString(error)};
-  });
+  return launch_stages<HipWave, K>(batch, shape, info, stream);
 }
 
 }  // namespace gbp::detail
