@@ -5,9 +5,7 @@ namespace {
 
 class DaemonBackend final : public Adapter<Daemon> {
  public:
-  explicit DaemonBackend(const BackendOptions& options)
-      : Adapter{entry_of(BackendChoice::daemon).kind, options, options.daemon} {}
-
+  using Adapter::Adapter;
   bool start() override { return backend.connect(); }
 };
 
@@ -32,23 +30,17 @@ class MissingBackend final : public DynamicBackend {
 
 }  // namespace
 
-std::unique_ptr<DynamicBackend> make_gpu_backend(const BackendOptions& options,
-                                                 const TableRuntime& runtime,
-                                                 std::string_view vendor) {
-  return std::make_unique<GpuBackend<TableRuntime>>(options, runtime, vendor);
-}
-
-std::unique_ptr<DynamicBackend> make_host_backend(const BackendOptions& options) {
-  return std::make_unique<Adapter<Host>>(entry_of(BackendChoice::host).kind, options);
-}
-
-std::unique_ptr<DynamicBackend> make_daemon_backend(const BackendOptions& options) {
-  return std::make_unique<DaemonBackend>(options);
-}
-
-std::unique_ptr<DynamicBackend> make_missing_backend(BackendChoice choice) {
-  const bool is_automatic = choice == BackendChoice::automatic;
-  return std::make_unique<MissingBackend>(is_automatic ? "GPU" : entry_of(choice).name);
+std::unique_ptr<DynamicBackend> make_adapter(BackendChoice choice, const BackendOptions& options,
+                                             const std::optional<TableRuntime>& runtime) {
+  const BackendEntry& entry = entry_of(choice);
+  if (runtime) return std::make_unique<GpuBackend<TableRuntime>>(options, *runtime, entry.name);
+  switch (choice) {
+    case BackendChoice::daemon:
+      return std::make_unique<DaemonBackend>(entry.kind, options, options.daemon);
+    case BackendChoice::host: return std::make_unique<Adapter<Host>>(entry.kind, options);
+    case BackendChoice::automatic: return std::make_unique<MissingBackend>("GPU");
+    default: return std::make_unique<MissingBackend>(entry.name);
+  }
 }
 
 }  // namespace gbp::registry

@@ -18,29 +18,16 @@ std::size_t staging_bytes(KernelId kernel, Extent capacity) {
          capacity.input_bytes + capacity.output_bytes;
 }
 
-// Adds some bytes to a total for as long as it lives.
-class Reservation {
- public:
-  Reservation(std::atomic<std::size_t>& total, std::size_t bytes) noexcept
-      : total_with_this{total += bytes}, total_{total}, bytes_{bytes} {}
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
-  ~Reservation() { total_ -= bytes_; }
-
-  const std::size_t total_with_this;
-
- private:
-  std::atomic<std::size_t>& total_;
-  const std::size_t bytes_;
-};
-
 }  // namespace
 
 OpenedChannel DynamicBackend::open(KernelId kernel, const ChannelOptions& options) {
   Usage& usage = usage_.get();
-  auto pinned = std::make_shared<Reservation>(
-      usage.pinned_bytes, kind_ == BackendKind::card ? staging_bytes(kernel, options.capacity) : 0);
-  if (pinned->total_with_this > pinned_limit_) {
+  const std::size_t bytes =
+      kind_ == BackendKind::card ? staging_bytes(kernel, options.capacity) : 0;
+  const std::size_t total = usage.pinned_bytes += bytes;
+  // Gives the bytes back when the channel closes, or at once if it does not open.
+  std::shared_ptr<void> pinned{&usage, [bytes](Usage* of) { of->pinned_bytes -= bytes; }};
+  if (total > pinned_limit_) {
     usage.has_reached_limit = usage.has_answered = true;
     return Status::no_pinned_memory;
   }

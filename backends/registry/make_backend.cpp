@@ -53,17 +53,12 @@ std::optional<TableRuntime> gpu_runtime([[maybe_unused]] BackendChoice choice,
 
 std::unique_ptr<DynamicBackend> make_backend(BackendChoice choice, const BackendOptions& options) {
   choice = resolve(choice);
-  if (const std::optional<TableRuntime> runtime = gpu_runtime(choice, options)) {
-    return make_gpu_backend(options, *runtime, entry_of(choice).name);
-  }
 #ifdef GBP_WITH_MULTIBUFFER
   if (choice == BackendChoice::multibuffer) {
     return std::make_unique<MultibufferBackend>(entry_of(choice).kind, options);
   }
 #endif
-  if (choice == BackendChoice::daemon) return make_daemon_backend(options);
-  if (choice == BackendChoice::host) return make_host_backend(options);
-  return make_missing_backend(choice);
+  return make_adapter(choice, options, gpu_runtime(choice, options));
 }
 
 }  // namespace gbp::registry

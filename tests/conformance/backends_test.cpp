@@ -37,7 +37,8 @@ TEST_CASE("a channel has its share of the pinned memory until it closes" *
           doctest::test_suite("suite")) {
   using K = x25519::Derive::Kernel;
   constexpr std::size_t item = sizeof(K::In) + sizeof(K::Out) + sizeof(Status);
-  const auto backend = registry::make_host_backend({.pinned_limit = 15 * item});
+  const auto backend =
+      registry::make_adapter(registry::BackendChoice::host, {.pinned_limit = 15 * item});
   CHECK(backend->description() == "none");
   auto first = backend->open<K>({{10}});
   REQUIRE(first);
@@ -51,7 +52,7 @@ TEST_CASE("a channel has its share of the pinned memory until it closes" *
 }
 
 TEST_CASE("a back end that the build lacks says so" * doctest::test_suite("suite")) {
-  const auto backend = registry::make_missing_backend(registry::BackendChoice::hip);
+  const auto backend = registry::make_adapter(registry::BackendChoice::hip, {});
   CHECK_FALSE(backend->start());
   CHECK(backend->open<x25519::Derive::Kernel>({{1}}).status() == Status::no_device);
   CHECK(backend->last_error() == "this build has no hip back end");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -71,12 +72,9 @@ class GpuBackend : public Adapter<Cards<Gpu<R>>> {
   const std::string_view vendor_;
 };
 
-// These are compiled in adapters.cpp, which is the same in every configuration of the build.
-std::unique_ptr<DynamicBackend> make_gpu_backend(const BackendOptions& options,
-                                                 const TableRuntime& runtime,
-                                                 std::string_view vendor);
-std::unique_ptr<DynamicBackend> make_host_backend(const BackendOptions& options);
-std::unique_ptr<DynamicBackend> make_daemon_backend(const BackendOptions& options);
-std::unique_ptr<DynamicBackend> make_missing_backend(BackendChoice choice);
+// The part of make_backend() that is the same in every configuration of the build: cards on
+// `runtime` if there is one, the daemon or the host. Any other choice gives a missing back end.
+std::unique_ptr<DynamicBackend> make_adapter(BackendChoice choice, const BackendOptions& options,
+                                             const std::optional<TableRuntime>& runtime = {});
 
 }  // namespace gbp::registry
