@@ -11,7 +11,7 @@
 #include <span>
 #include <type_traits>
 
-#include "gbp/detail/daemon_catalogue.hpp"
+#include "gbp/detail/daemon_formats.hpp"
 #include "gbp/detail/os/wiped.hpp"
 #include "service/pending_command.hpp"
 

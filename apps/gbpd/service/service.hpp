@@ -8,7 +8,7 @@
 #include <memory>
 #include <string_view>
 
-#include "gbp/detail/daemon_catalogue.hpp"
+#include "gbp/detail/daemon_formats.hpp"
 #include "gbp/detail/os/log.hpp"
 #include "gbp/observer.hpp"
 #include "service/pending_command.hpp"

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/detail/daemon_catalogue.hpp"
+#include "gbp/detail/daemon_formats.hpp"
 #include "gbp/detail/daemon_client.hpp"
 #include "gbp/detail/os/process.hpp"
 
