@@ -17,6 +17,7 @@
 #include <system_error>
 #include <vector>
 
+#include "gbp/detail/os/log.hpp"
 #include "net/acceptor.hpp"
 #include "process_setup.hpp"
 #include "service/server_backend.hpp"
@@ -115,8 +116,8 @@ void serve(Arguments arguments, int stop) {
   const Clock::time_point limit = Clock::now() + time_to_finish;
   ::alarm(time_to_finish.count() + 2);  // ends the process, whatever else holds it up
   bool is_idle = true;
-  for (const auto& service : server.services) {
-    if (service) is_idle = service->shut_down(limit) && is_idle;
+  for (const auto& [format, service] : server.services) {
+    is_idle = service->shut_down(limit) && is_idle;
   }
   if (is_idle) return;
   detail::log_line("the device is stuck; leaving without closing it");

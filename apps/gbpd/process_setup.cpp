@@ -27,7 +27,7 @@ void prepare_process() {
     descriptors.rlim_cur = descriptors.rlim_max;
     ::setrlimit(RLIMIT_NOFILE, &descriptors);
   }
-  // Or the log would go to whichever client's socket had taken its number.
+  // If standard error stayed closed, a client's socket could take its number and receive the log.
   for (int number = 0; number <= STDERR_FILENO; ++number) {
     if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
   }

@@ -7,8 +7,8 @@
 
 namespace gbp::daemon {
 
-// Forbids dumps and tracing, raises the limits that it may, and keeps its sockets off the standard
-// descriptors.
+// Forbids core dumps and tracing, raises the limit on descriptors, and fills any closed standard
+// descriptor.
 void prepare_process();
 
 // Gives a descriptor that becomes readable when the daemon is to stop, and ignores the other
@@ -16,11 +16,11 @@ void prepare_process();
 // std::system_error.
 detail::Descriptor catch_signals();
 
-// `wanted`, or less if the limit on a file's size is lower, as a session's memory is a file. Throws
-// std::runtime_error if that leaves less than `least`.
+// The size of a session's memory, which is a file: `wanted`, or the limit on a file's size if that
+// is lower. Throws std::runtime_error if the result would be less than `least`.
 std::size_t fit_file_size_limit(std::size_t wanted, std::size_t least);
 
-// As sd_notify(3) describes, so that systemd starts the servers only now.
+// Tells systemd that clients can connect, as sd_notify(3) describes, so that it starts the servers.
 void report_ready();
 
 }  // namespace gbp::daemon

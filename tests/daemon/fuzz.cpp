@@ -26,30 +26,30 @@ namespace wire = detail::wire;
 
 using MlDsaKey = detail::fips204::PreparedKey<detail::fips204::MlDsa<44>>;
 
-void insist(bool holds) {
+void require(bool holds) {
   if (!holds) std::abort();
 }
 
 template <class Input>
 void inspect(const Input& in, std::span<const std::uint8_t> arena) {
   const auto bytes_of = [&](Slice slice) {
-    insist(slice.offset % Slice::alignment == 0 &&
-           std::size_t{slice.offset} + slice.size <= arena.size());
+    require(slice.offset % Slice::alignment == 0 &&
+            std::size_t{slice.offset} + slice.size <= arena.size());
     return arena.subspan(slice.offset, slice.size);
   };
-  if constexpr (requires { in.message; }) insist(bytes_of(in.message).size() <= 4096);
-  if constexpr (requires { in.context; }) insist(bytes_of(in.context).size() <= 255);
+  if constexpr (requires { in.message; }) require(bytes_of(in.message).size() <= 4096);
+  if constexpr (requires { in.context; }) require(bytes_of(in.context).size() <= 255);
   if constexpr (std::is_same_v<Input, detail::InOf<mldsa::Sign<44>>>) {
-    insist(bytes_of(in.key).size() == sizeof(MlDsaKey));
+    require(bytes_of(in.key).size() == sizeof(MlDsaKey));
   }
   if constexpr (requires { in.x; }) {
     using Key = detail::pkcs1::PublicKey<2048>;
-    insist(bytes_of(in.key).size() >= sizeof(Key));
-    insist(reinterpret_cast<const Key*>(bytes_of(in.key).data())->e.bits <= 2048);
+    require(bytes_of(in.key).size() >= sizeof(Key));
+    require(reinterpret_cast<const Key*>(bytes_of(in.key).data())->e.bits <= 2048);
   }
-  if constexpr (requires { in.is_drawn; }) insist(daemon::is_boolean(in.is_drawn));
-  if constexpr (requires { in.has_challenge; }) insist(daemon::is_boolean(in.has_challenge));
-  if constexpr (requires { in.prefix_is_nonce; }) insist(daemon::is_boolean(in.prefix_is_nonce));
+  if constexpr (requires { in.is_drawn; }) require(daemon::is_boolean(in.is_drawn));
+  if constexpr (requires { in.has_challenge; }) require(daemon::is_boolean(in.has_challenge));
+  if constexpr (requires { in.prefix_is_nonce; }) require(daemon::is_boolean(in.prefix_is_nonce));
 }
 
 template <class K>
@@ -90,9 +90,9 @@ struct Memory {
   std::array<std::byte, sizeof(MlDsaKey)> arena{};
 };
 
-// Returns the end of the record, where a long one has its slices.
+// Fills two slots. Returns the end of the record, where a long one has its slices.
 template <class Op>
-std::span<std::byte> write_valid_order(Memory& memory) {
+std::span<std::byte> write_valid_commands(Memory& memory) {
   using Key = detail::pkcs1::PrivateKey<2048>;
   static const Key key = detail::pkcs1::KnownCase<2048>{}.key;
   static_assert(sizeof key <= sizeof memory.arena && offsetof(Key, public_key) == 0);
@@ -105,12 +105,9 @@ std::span<std::byte> write_valid_order(Memory& memory) {
     record.key = {0, daemon::Reader<typename Op::Kernel>::most_bytes};
   std::memcpy(memory.in.data(), &record, sizeof record);
   for (wire::CommandSlot& slot : std::span{memory.block.slots}.first(2)) {
-    slot.command = {wire::number_of<typename Op::Kernel>,
-                    1,
-                    sizeof memory.arena,
-                    offsetof(Memory, in),
-                    offsetof(Memory, arena),
-                    offsetof(Memory, out),
+    slot.command = {wire::format_of<Op>,     1,
+                    sizeof memory.arena,     offsetof(Memory, in),
+                    offsetof(Memory, arena), offsetof(Memory, out),
                     offsetof(Memory, status)};
   }
   memory.block.launched[0] = 3;
@@ -119,7 +116,7 @@ std::span<std::byte> write_valid_order(Memory& memory) {
 
 template <class... Op>
 struct Subjects {
-  static constexpr std::array writers{&write_valid_order<Op>...};
+  static constexpr std::array writers{&write_valid_commands<Op>...};
 
   static const daemon::Services& services() {
     static Inspector inspector;
@@ -134,8 +131,8 @@ using OneForEachReader =
 void greet(std::span<const std::byte> input) {
   for (std::size_t size = 0; size <= std::min(input.size(), sizeof(wire::Hello) + 1); ++size) {
     const std::vector message(input.data(), input.data() + size);
-    insist(daemon::parse_greeting(message).verdict != wire::Verdict::welcome ||
-           size == sizeof(wire::Hello));
+    require(daemon::parse_greeting(message).verdict != wire::Verdict::welcome ||
+            size == sizeof(wire::Hello));
   }
 }
 
@@ -156,7 +153,7 @@ void serve(std::span<const std::uint8_t> input) {
   daemon::CommandProcessor processor{std::as_writable_bytes(std::span{memory.get(), 1}),
                                      OneForEachReader::services()};
   using enum daemon::CommandProcessor::State;
-  for (auto state = owing; state != idle && state != protocol_error; state = processor.work())
+  for (auto state = waiting; state != idle && state != protocol_error; state = processor.work())
     std::this_thread::yield();
 }
 

@@ -5,7 +5,6 @@
 
 #include <deque>
 #include <random>
-#include <sstream>
 #include <vector>
 
 #include "raw_client.hpp"
@@ -26,40 +25,34 @@ struct Guarded : SocketFolder {
   Deriver bystander{{socket()}, {.max_batch = 16}};
 };
 
-template <class... Op>
-struct Listing {
-  static std::string text() {
-    std::ostringstream out;
-    ((out << Op::name << ' ' << sizeof(detail::InOf<Op>) << ' ' << sizeof(detail::OutOf<Op>)
-          << ", "),
-     ...);
-    return out.str();
+// If a size here changes, raise that kernel's `layout_version`. tests/interface/test_protocol.py
+// lays each version's records out by hand, and so also notices a change that keeps their sizes.
+TEST_CASE("each kernel's sizes are those of its layout version") {
+  const auto pinned = std::to_array<wire::KernelFormat>({
+      {100, 1, 48, 64, 0},       {101, 1, 64, 32, 0},       {200, 1, 48, 96, 0},
+      {201, 1, 96, 32, 0},       {202, 1, 112, 64, 0},      {203, 1, 48, 64, 0},
+      {204, 1, 160, 1, 0},       {300, 1, 48, 64, 0},       {301, 1, 144, 64, 0},
+      {302, 1, 144, 1, 0},       {400, 1, 320, 256, 1808},  {401, 1, 448, 384, 2704},
+      {402, 1, 576, 512, 3600},  {410, 1, 264, 256, 784},   {411, 1, 392, 384, 1168},
+      {412, 1, 520, 512, 1552},  {500, 1, 48, 864, 0},      {501, 1, 48, 1248, 0},
+      {502, 1, 48, 1632, 0},     {503, 1, 48, 1248, 0},     {510, 1, 64, 1632, 0},
+      {511, 1, 64, 2400, 0},     {512, 1, 64, 3168, 0},     {513, 1, 64, 2400, 0},
+      {520, 1, 864, 800, 0},     {521, 1, 1248, 1120, 0},   {522, 1, 1632, 1600, 0},
+      {523, 1, 1248, 1120, 0},   {530, 1, 832, 32, 0},      {531, 1, 1152, 32, 0},
+      {532, 1, 1632, 32, 0},     {533, 1, 1152, 32, 0},     {540, 1, 2400, 32, 0},
+      {541, 1, 3488, 32, 0},     {542, 1, 4736, 32, 0},     {543, 1, 3488, 32, 0},
+      {600, 1, 1264, 1184, 0},   {700, 1, 48, 1344, 0},     {701, 1, 48, 1984, 0},
+      {702, 1, 48, 2624, 0},     {710, 1, 32, 3872, 0},     {711, 1, 32, 5984, 0},
+      {712, 1, 32, 7488, 0},     {720, 1, 80, 2432, 28768}, {721, 1, 80, 3312, 48224},
+      {722, 1, 80, 4640, 80992}, {730, 1, 3776, 1, 0},      {731, 1, 5296, 1, 0},
+      {732, 1, 7264, 1, 0},
+  });
+  CHECK(pinned.size() == wire::ServedKernels::formats.size());
+  for (const wire::KernelFormat& format : wire::ServedKernels::formats) {
+    INFO("id ", format.id, ", version ", format.layout_version, ", sizes ", format.in_size, " ",
+         format.out_size, " ", format.key_size);
+    CHECK(std::ranges::count(pinned, format) == 1);
   }
-};
-
-TEST_CASE("the operations' numbers and record sizes are those of version 1") {
-  const std::string listed = wire::Catalogue::Apply<Listing>::text();
-  INFO(listed);
-  CHECK(listed.starts_with(
-      "kyber768_keygen 48 1248, kyber768_keygen 64 2400, kyber768_encaps 1248 1120, "
-      "kyber768_decaps 1152 32, kyber768_decaps 3488 32, x25519_keygen 48 64, "
-      "x25519_derive 64 32, p256_keygen 48 96, p256_ecdh 96 32, "
-      "p256_sign 48 64, p256_sign 112 64, p256_verify 160 1, "
-      "ed25519_keygen 48 64, ed25519_sign 144 64, ed25519_verify 144 1, "
-      "rsa2048_private 320 256, rsa3072_private 448 384, rsa4096_private 576 512, "
-      "rsa2048_public 264 256, rsa3072_public 392 384, rsa4096_public 520 512, "
-      "mlkem512_keygen 48 864, mlkem512_keygen 64 1632, mlkem512_encaps 864 800, "
-      "mlkem512_decaps 832 32, mlkem512_decaps 2400 32, mlkem768_keygen 48 1248, "
-      "mlkem768_keygen 64 2400, mlkem768_encaps 1248 1120, mlkem768_decaps 1152 32, "
-      "mlkem768_decaps 3488 32, mlkem1024_keygen 48 1632, mlkem1024_keygen 64 3168, "
-      "mlkem1024_encaps 1632 1600, mlkem1024_decaps 1632 32, mlkem1024_decaps 4736 32, "
-      "x25519mlkem768_encaps 1264 1184, "
-      "mldsa44_keygen 48 1344, mldsa44_keygen 32 3872, mldsa44_sign 80 2432, mldsa44_verify 3776 "
-      "1, "
-      "mldsa65_keygen 48 1984, mldsa65_keygen 32 5984, mldsa65_sign 80 3312, mldsa65_verify 5296 "
-      "1, "
-      "mldsa87_keygen 48 2624, mldsa87_keygen 32 7488, mldsa87_sign 80 4640, mldsa87_verify 7264 "
-      "1, "));
 }
 
 TEST_CASE_FIXTURE(Guarded, "a wrong greeting is refused with its reason") {
@@ -94,7 +87,7 @@ TEST_CASE_FIXTURE(Guarded,
   const auto next = wire::greet(client.control.get(), {});
   REQUIRE(wire::wait_for_message(next.get(), RawClient::limit));
   wire::Reply reply;
-  CHECK(wire::receive(next.get(), std::as_writable_bytes(std::span{&reply, 1})).enclosed);
+  CHECK(wire::receive(next.get(), std::as_writable_bytes(std::span{&reply, 1})).attached);
 }
 
 TEST_CASE_FIXTURE(SocketFolder,
@@ -133,7 +126,7 @@ TEST_CASE_FIXTURE(SocketFolder, "a client names a daemon of another version") {
     const detail::Descriptor control{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
     wire::wait_for_message(control.get(), RawClient::limit);
     std::array<std::byte, 64> room{};
-    wire::send(daemon::receive_with_sender(control.get(), room).received.enclosed.get(),
+    wire::send(wire::receive(control.get(), room).attached.get(),
                wire::bytes_of(wire::Reply{.version = wire::version + 1}));
   }};
   Deriver client{{socket()}};
@@ -198,7 +191,7 @@ TEST_CASE_FIXTURE(Guarded, "a command that reaches outside the heap ends the ses
 TEST_CASE_FIXTURE(
     Guarded, "an unknown operation is declined, and a slot that is in use is not taken again") {
   const RawClient client{socket()};
-  CHECK(client.run({.operation = 9999}) == Status::unsupported);
+  CHECK(client.run({.kernel = {.id = 9999}}) == Status::unsupported);
   REQUIRE(client.run(RawClient::command_for<x25519::Derive>(0)) == Status::ok);
   server.card[0].hold(true);
   const std::size_t before = server.card[0].launches().size();
@@ -207,6 +200,42 @@ TEST_CASE_FIXTURE(
   client.launch(RawClient::command_for<x25519::Derive>(1));
   CHECK(client.is_dropped());
   server.card[0].hold(false);
+}
+
+TEST_CASE_FIXTURE(Guarded, "a command in another format is declined, and the session goes on") {
+  const RawClient client{socket()};
+  const wire::Command right = RawClient::command_for<x25519::Derive>(1);
+  client.at<x25519::Exchange>(right.in) = bystander.request;
+  for (const auto field : format_fields) {
+    wire::Command command = right;
+    command.kernel.*field += 1U << 30;  // as a size, it would reach outside the client's memory
+    CHECK(client.run(command) == Status::unsupported);
+  }
+  CHECK(client.at<x25519::SharedSecret>(right.out) == x25519::SharedSecret{});
+  CHECK(client.run(right) == Status::ok);
+}
+
+TEST_CASE_FIXTURE(Guarded, "a message with several descriptors keeps none of them open") {
+  std::array<int, 2> pipe{};
+  REQUIRE(::pipe2(pipe.data(), O_CLOEXEC) == 0);
+  const detail::Descriptor reader{pipe[0]};
+  const RawClient client{socket()};
+  {
+    const detail::Descriptor writer{pipe[1]};
+    const std::array numbers{pipe[1], pipe[1], pipe[1]};
+    wire::Hello hello;
+    wire::MessageHeader header{&hello, sizeof hello};
+    header.msg_controllen = CMSG_LEN(sizeof numbers);
+    cmsghdr& rights = *CMSG_FIRSTHDR(&header);
+    rights.cmsg_len = CMSG_LEN(sizeof numbers);
+    rights.cmsg_level = SOL_SOCKET;
+    rights.cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(&rights), &numbers, sizeof numbers);
+    REQUIRE(::sendmsg(client.control.get(), &header, 0) > 0);
+  }
+  REQUIRE(readable(reader.get(), 60000));
+  char none = 0;
+  CHECK(::read(reader.get(), &none, 1) == 0);
 }
 
 TEST_CASE_FIXTURE(Guarded, "a record with a bad slice or flag fails alone") {
@@ -336,7 +365,7 @@ TEST_CASE_FIXTURE(Guarded, "a client may scribble over its memory while the daem
     CHECK(client.answer() == Status::ok);
   }
   for (std::byte& byte : client.memory.bytes()) byte = static_cast<std::byte>(random());
-  client.launch({.operation = wire::number_of<x25519::Derive::Kernel>});
+  client.launch({.kernel = wire::format_of<x25519::Derive>});
   CHECK(client.is_dropped());
 }
 

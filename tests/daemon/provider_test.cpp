@@ -9,7 +9,7 @@
 #include "job_stack.hpp"
 #include "kem.hpp"
 #include "process_state.hpp"
-#include "server.hpp"
+#include "raw_client.hpp"
 #include "support/rsa.hpp"
 #include "support/tls.hpp"
 
@@ -62,6 +62,35 @@ TEST_CASE_FIXTURE(AsClient, "auto prefers a daemon that is listening") {
   CHECK(derives(library) == Counts{.backend = 40});
   CHECK(keygens(library) == Counts{.stock = 40});
   CHECK(server.service<x25519::Derive>().items == 40);
+}
+
+std::string metrics_of(const std::string& socket) {
+  const RawClient client{socket, wire::bytes_of(wire::Hello{.purpose = wire::Purpose::statistics})};
+  REQUIRE(wire::wait_for_message(client.socket.get(), RawClient::limit));
+  std::string text(1U << 16, '\0');
+  text.resize(wire::receive(client.socket.get(), std::as_writable_bytes(std::span{text})).size);
+  return text;
+}
+
+TEST_CASE_FIXTURE(AsClient, "the CPU computes what the daemon has in another format") {
+  for (const auto field : format_fields) {
+    const Server server{socket(), {}, 1, {}, [&](daemon::Services& services) {
+                          auto entry = services.extract(wire::format_of<x25519::Derive>);
+                          entry.key().*field += 16;
+                          services.insert(std::move(entry));
+                        }};
+    const CapturedLog log;
+    const Library library = join({{"GBP_FALLBACK", "no"}});  // so a failed request would show
+    shake_hands(library, 8);
+    CHECK(derives(library) == Counts{.cpu = 8});
+    CHECK(on_cpu(library, "x25519_derive", "unsupported") == 8);
+    CHECK(keygens(library) == Counts{.stock = 8});  // the same session serves the other kernels
+    CHECK(server.service<x25519::Keygen>().items > 0);
+    CHECK(log.text().find("does not run this kernel; using the CPU") != std::string::npos);
+    const std::string metrics = metrics_of(socket());
+    CHECK(metrics.find("\ngbpd_clients 1\n") != std::string::npos);
+    CHECK(metrics.find("\ngbpd_expelled_clients_total 0\n") != std::string::npos);
+  }
 }
 
 TEST_CASE_FIXTURE(Joined, "a job's timer rings until the answer is there, and is silent after") {

@@ -25,7 +25,7 @@ struct RawClient {
     const auto room = std::as_writable_bytes(std::span{&reply, 1});
     wire::Received received = wire::receive(socket.get(), room);
     if (received.hung_up) REQUIRE(wire::receive(control.get(), room).size == sizeof reply);
-    file = std::move(received.enclosed);
+    file = std::move(received.attached);
     memory = wire::SharedMemory{file.get()};
   }
 
@@ -33,13 +33,7 @@ struct RawClient {
   template <class Op>
   static wire::Command command_for(std::uint32_t items) {
     constexpr std::uint32_t step = 1U << 16;
-    return {wire::number_of<detail::KernelOf<Op>>,
-            items,
-            step,
-            heap,
-            heap + step,
-            heap + 2 * step,
-            heap + 3 * step};
+    return {wire::format_of<Op>, items, step, heap, heap + step, heap + 2 * step, heap + 3 * step};
   }
 
   template <class T>

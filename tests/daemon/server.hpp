@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <thread>
@@ -15,13 +16,17 @@
 #include "gbp/cards.hpp"
 #include "gbp/daemon.hpp"
 #include "net/acceptor.hpp"
+#include "registry/host_kernels.hpp"
 #include "service/operation_service.hpp"
-#include "support/host_kernels.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {
 
 namespace wire = detail::wire;
+
+inline constexpr std::array format_fields{
+    &wire::KernelFormat::id, &wire::KernelFormat::layout_version, &wire::KernelFormat::in_size,
+    &wire::KernelFormat::out_size, &wire::KernelFormat::key_size};
 
 class SocketFolder {
  public:
@@ -43,12 +48,16 @@ class Server {
  public:
   static constexpr std::uint32_t max_batch = 16;
 
-  explicit Server(const std::string& socket, const daemon::Limits& limits = {},
-                  std::size_t card_count = 1, std::chrono::milliseconds deadline = {})
+  // `alter` may change the services before any client comes.
+  explicit Server(
+      const std::string& socket, const daemon::Limits& limits = {}, std::size_t card_count = 1,
+      std::chrono::milliseconds deadline = {},
+      const std::function<void(daemon::Services&)>& alter = [](auto&) {})
       : services_{AllServices::on(cards_, {max_batch, deadline})},
         listeners_{{socket}, {}},
         acceptor_{listeners_, services_, limits} {
     for (std::size_t i = 0; i < card_count; ++i) cards_.add({}, {{&card.at(i)}});
+    alter(services_);
     thread_ = std::jthread{[this] { acceptor_.run(stop_.get()); }};
   }
   Server(const Server&) = delete;
@@ -57,7 +66,7 @@ class Server {
 
   template <class Op>
   [[nodiscard]] const daemon::Service& service() const {
-    return *services_[wire::number_of<detail::KernelOf<Op>>];
+    return *services_.at(wire::format_of<Op>);
   }
 
   std::array<FakeCard, 2> card;
@@ -70,7 +79,7 @@ class Server {
                           mlkem::Encaps<1024>, mlkem::DecapsExpanded<1024>, mldsa::Sign<44>>;
 
   Cards<Gpu<QuickFakeRuntime>> cards_;
-  const daemon::Services services_;
+  daemon::Services services_;
   const daemon::Listeners listeners_;
   daemon::Acceptor acceptor_;
   const detail::Descriptor stop_{::eventfd(0, EFD_CLOEXEC)};

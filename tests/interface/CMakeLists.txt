@@ -1,5 +1,6 @@
-# The documented commands, settings and metrics, and the daemon's protocol. A change to what the docs
-# of a release describe needs an upgrade step in CHANGELOG.md.
+# The documented commands, settings and metrics. A change that needs one of their tests altered
+# breaks somebody's installation, so it needs a gain for users and an upgrade step in CHANGELOG.md.
+# The daemon's protocol may change; its test makes sure that a version number changes with it.
 foreach(name IN ITEMS commands manuals metrics protocol settings)
   gbp_script_test(interface.${name} test_${name}.py)
 endforeach()

@@ -1,5 +1,6 @@
-// The numbers that pass between programs of different releases: in gbpd's answers, and in the
-// counters that `gbp stats` reads from a server that was started before an upgrade.
+// The numbers that pass between programs, which may be of different releases. A change to those in
+// gbpd's answers needs a new version of its protocol. The counters are read by `gbp stats` from a
+// server that may have been started before an upgrade.
 
 #include <doctest/doctest.h>
 

@@ -1,7 +1,8 @@
-"""A client of the first release with today's gbpd, and today's clients with other releases' gbpd.
+"""gbpd with a client that reads none of its headers, and the provider with another release's gbpd.
 
-Each operation is given records that are laid out by hand, so a field that moves, or a prepared key
-that changes its form, fails here even if the record keeps its size.
+Each kernel is given records that are laid out by hand, under the layout version that they belong
+to. So a field that moves, or a prepared key that changes its form, fails here even if it keeps its
+size. Raise that kernel's `layout_version` then, and change its records and its version here.
 """
 
 import contextlib
@@ -33,9 +34,11 @@ P256_BASE = bytes.fromhex(
     "4fe342e2fe1a7f9b8ee7eb4a7c0f9e162bce33576b315ececbb6406837bf51f5"
 )
 YES, NO = b"\1", b"\0"
+LAYOUT_VERSIONS = {}  # by kernel id, for those that are not at version 1
+DERIVE = wire.Format(101, 1, 64, 32, 0)
 
 
-class FirstClientTest(unittest.TestCase):
+class IndependentClientTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         stack = contextlib.ExitStack()
@@ -44,23 +47,35 @@ class FirstClientTest(unittest.TestCase):
         stack.enter_context(running_daemon(cls.path, "--backend", "host"))
         cls.client = stack.enter_context(contextlib.closing(wire.Client(cls.path)))
 
-    def ask(self, operation, out_size, *fields, arena=b"", status=wire.OK):
+    def ask(self, kernel, out_size, *fields, arena=b"", key_size=0, status=wire.OK):
+        one = record(*fields) if len(fields) > 1 else fields[0]  # a single field is not padded
+        version = LAYOUT_VERSIONS.get(kernel, 1)
         answer, ((own, output),) = self.client.command(
-            operation, [record(*fields)], out_size, arena
+            wire.Format(kernel, version, len(one), out_size, key_size), [one], arena
         )
-        self.assertEqual((answer, own), (wire.OK, status), f"operation {operation}")
+        self.assertEqual((answer, own), (wire.OK, status), f"kernel {kernel}")
         return output
 
-    def test_the_board(self):
+    def test_the_control_block(self):
         good, bad = X25519_PRIVATE + limbs(9), X25519_PRIVATE + limbs(0)
         beat = self.client.memory[wire.HEARTBEAT : wire.HEARTBEAT + 4]
         for slot in 0, 9, 1023:
-            answer, items = self.client.command(6, [bad, good], 32, slot=slot)
+            answer, items = self.client.command(DERIVE, [bad, good], slot=slot)
             self.assertEqual((answer, items[0][0]), (wire.OK, wire.INVALID_INPUT))
             self.assertEqual(items[1], (wire.OK, X25519_PUBLIC))
             self.assertEqual(self.client.memory[slot // 8], 0)
         self.assertNotEqual(self.client.memory[wire.HEARTBEAT : wire.HEARTBEAT + 4], beat)
-        self.assertEqual(self.client.command(6, [], 0), (wire.OK, []))
+        self.assertEqual(self.client.command(DERIVE, []), (wire.OK, []))
+
+    def test_another_layout_version_is_unsupported(self):
+        later = DERIVE._replace(layout_version=DERIVE.layout_version + 1)
+        self.assertEqual(self.client.command(later, []), (wire.UNSUPPORTED, []))
+
+    def test_another_protocol_version_is_refused(self):
+        for version in wire.VERSION - 1, wire.VERSION + 1:
+            ours, files = wire.greet(self.path, wire.SESSION, version, wire.WRONG_VERSION)
+            ours.close()
+            self.assertEqual(files, [])
 
     def test_the_statistics(self):
         ours, files = wire.greet(self.path, wire.STATISTICS)
@@ -69,40 +84,40 @@ class FirstClientTest(unittest.TestCase):
             self.assertIn(b"\ngbpd_clients 1\n", ours.recv(1 << 20))
 
     def test_x25519(self):
-        pair = self.ask(5, 64, draw())
-        self.assertEqual(self.ask(6, 32, pair[:32], limbs(9)), pair[32:])
-        others = {self.ask(5, 64, other) for other in (draw(index=1), draw(noise("seed", 32)))}
+        pair = self.ask(100, 64, draw())
+        self.assertEqual(self.ask(101, 32, pair[:32], limbs(9)), pair[32:])
+        others = {self.ask(100, 64, other) for other in (draw(index=1), draw(noise("seed", 32)))}
         self.assertEqual(len(others - {pair}), 2)
 
     def test_p256(self):
-        pair = self.ask(7, 96, draw())
+        pair = self.ask(200, 96, draw())
         private_key, public_key, digest = pair[:32], pair[32:], noise("digest", 32)
-        self.assertEqual(self.ask(8, 32, private_key, P256_BASE), public_key[:32])
+        self.assertEqual(self.ask(201, 32, private_key, P256_BASE), public_key[:32])
         d, n = number(private_key, "big"), P256_ORDER
 
-        nonce = self.ask(9, 64, draw(index=1))
+        nonce = self.ask(203, 64, draw(index=1))
         r, inverse = number(nonce[:32]), number(nonce[32:]) * pow(2, -512, n)
         s = (number(digest, "big") + r * d) * inverse % n
         from_nonce = r.to_bytes(32, "big") + s.to_bytes(32, "big")
-        for signature in from_nonce, self.ask(10, 64, draw(), limbs(d), digest):
-            self.ask(11, 1, public_key, signature, digest)
-            self.ask(11, 1, public_key, signature, bytes(32), status=wire.BAD_SIGNATURE)
+        for signature in from_nonce, self.ask(202, 64, draw(), limbs(d), digest):
+            self.ask(204, 1, public_key, signature, digest)
+            self.ask(204, 1, public_key, signature, bytes(32), status=wire.BAD_SIGNATURE)
 
     def test_ed25519(self):
-        pair = self.ask(12, 64, draw())
+        pair = self.ask(300, 64, draw())
         seed, public_key, arena = pair[:32], pair[32:], noise("message", 48)
         key, message = ed25519_key(seed, public_key), piece(16, 20)
-        signature = self.ask(13, 64, key, message, NO, bytes(7), seed, arena=arena)
-        self.ask(14, 1, public_key, signature, message, NO, bytes(35), arena=arena)
+        signature = self.ask(301, 64, key, message, NO, bytes(7), seed, arena=arena)
+        self.ask(302, 1, public_key, signature, message, NO, bytes(35), arena=arena)
 
         # For a long message the client hashes, and gives the nonce or the challenge.
         nonce, challenge = (
             limbs(number(hashlib.sha512(before + arena[16:36]).digest()) % ED25519_ORDER)
             for before in (key[32:64], signature[:32] + public_key)
         )
-        committed = self.ask(13, 64, bytes(32), nonce, public_key, piece(0, 0), YES, bytes(39))
+        committed = self.ask(301, 64, bytes(32), nonce, public_key, piece(0, 0), YES, bytes(39))
         self.assertEqual(committed, signature[:32] + nonce)
-        self.ask(14, 1, public_key, signature, piece(0, 0), YES, bytes(3), challenge)
+        self.ask(302, 1, public_key, signature, piece(0, 0), YES, bytes(3), challenge)
 
     def test_rsa(self):
         for index, row in enumerate(Rsa.STEPS_TO_PRIMES):
@@ -111,45 +126,48 @@ class FirstClientTest(unittest.TestCase):
             root = number(noise("block", size - 1))
             x, y = limbs(root, key.bits), limbs(pow(root, key.E, key.n), key.bits)
             private, public = key.private_key, key.public_key
-            found = self.ask(15 + index, size, y, draw(), piece(0, len(private)), arena=private)
+            fields, key_size = (y, draw(), piece(0, len(private))), len(record(private))
+            found = self.ask(400 + index, size, *fields, arena=private, key_size=key_size)
             self.assertEqual(found, x)
-            self.assertEqual(self.ask(18 + index, size, x, piece(0, len(public)), arena=public), y)
+            unpadded, key_size = x + piece(0, len(public)), len(record(public))
+            found = self.ask(410 + index, size, unpadded, arena=public, key_size=key_size)
+            self.assertEqual(found, y)
 
     def test_mlkem_and_kyber(self):
-        for first, k, text_size in (0, 3, 1088), (21, 2, 768), (26, 3, 1088), (31, 4, 1568):
+        for first, k, text_size in (500, 2, 768), (501, 3, 1088), (502, 4, 1568), (503, 3, 1088):
             pair = self.ask(first, 96 + 384 * k, draw())
             seed, public_key = pair[:64], pair[64:]
-            expanded = self.ask(first + 1, 96 + 768 * k, seed)
+            expanded = self.ask(first + 10, 96 + 768 * k, seed)
             self.assertEqual(expanded[384 * k : -64], public_key)
             secrets = {}
             for is_drawn in YES, NO:
-                sealed = self.ask(first + 2, text_size + 32, public_key, draw(), is_drawn)
+                sealed = self.ask(first + 20, text_size + 32, public_key, draw(), is_drawn)
                 text, secrets[is_drawn] = sealed[:-32], sealed[-32:]
-                self.assertEqual(self.ask(first + 3, 32, seed, text), secrets[is_drawn])
-                self.assertEqual(self.ask(first + 4, 32, expanded, text), secrets[is_drawn])
+                self.assertEqual(self.ask(first + 30, 32, seed, text), secrets[is_drawn])
+                self.assertEqual(self.ask(first + 40, 32, expanded, text), secrets[is_drawn])
             self.assertNotEqual(secrets[YES], secrets[NO])
-            if first != 0:  # FIPS 203, Algorithm 17, for a message of zeros
+            if first != 503:  # FIPS 203, Algorithm 17, for a message of zeros; 503 is Kyber
                 hashed = bytes(32) + hashlib.sha3_256(public_key).digest()
                 self.assertEqual(secrets[NO], hashlib.sha3_512(hashed).digest()[:32])
 
     def test_x25519mlkem768(self):
-        pair = self.ask(26, 1248, draw())
-        answer = self.ask(36, 1184, pair[64:], X25519_PUBLIC, draw())
-        lattice = self.ask(29, 32, pair[:64], answer[:1088])
-        curve = self.ask(6, 32, X25519_PRIVATE, answer[1088:1120])
+        pair = self.ask(501, 1248, draw())
+        answer = self.ask(600, 1184, pair[64:], X25519_PUBLIC, draw())
+        lattice = self.ask(531, 32, pair[:64], answer[:1088])
+        curve = self.ask(101, 32, X25519_PRIVATE, answer[1088:1120])
         self.assertEqual(answer[1120:], lattice + curve)
 
     def test_mldsa(self):
         message, context = b"a message", b"a context"
         encoded = bytes([0, len(context)]) + context + message
         for first, k, l, key_size, size in (  # noqa: E741 (FIPS 204's names)
-            (37, 4, 4, 2560, 2432),
-            (41, 6, 5, 4032, 3312),
-            (45, 8, 7, 4896, 4640),
+            (700, 4, 4, 2560, 2432),
+            (701, 6, 5, 4032, 3312),
+            (702, 8, 7, 4896, 4640),
         ):
             pair = self.ask(first, 64 + 320 * k, draw())
             seed, public_key = pair[:32], pair[32:]
-            both = self.ask(first + 1, key_size + len(public_key), seed)
+            both = self.ask(first + 10, key_size + len(public_key), seed)
             self.assertEqual(both[key_size:], public_key)
             key = mldsa_key(both, k, l)
             mu = hashlib.shake_256(both[64:128] + encoded).digest(64)
@@ -159,8 +177,10 @@ class FirstClientTest(unittest.TestCase):
                 arena = key + text.ljust(64) + extra
                 slices = piece(len(key), len(text)) + piece(len(key) + 64, len(extra))
                 fields = bytes([0, form, 0, 0]), piece(0, len(key)), slices
-                signature = self.ask(first + 2, size, draw(), *fields, arena=arena)
-                self.ask(first + 3, 1, public_key, signature, slices, bytes([form]), arena=arena)
+                signature = self.ask(
+                    first + 20, size, draw(), *fields, arena=arena, key_size=len(key)
+                )
+                self.ask(first + 30, 1, public_key, signature, slices, bytes([form]), arena=arena)
                 signatures.add(signature[: size - 16])  # the rest may be padding
             self.assertEqual(len(signatures), 1)
 
@@ -179,18 +199,25 @@ class OtherDaemonTest(CommandTest):
         self.openssl("verify -check_ss_sig -CAfile cert cert")
         return complaint
 
-    def test_a_later_daemon_may_lengthen_its_welcome(self):
-        longer = wire.MESSAGE.pack(wire.MAGIC, wire.VERSION, wire.WELCOME) + noise("news", 100)
-        pair = X25519_PRIVATE + X25519_PUBLIC
-        with wire.OtherDaemon(self.path, {5: pair}, reply=longer) as daemon:
+    def test_the_provider_speaks_this_version(self):
+        with wire.OtherDaemon(self.path, {100: X25519_PRIVATE + X25519_PUBLIC}) as daemon:
             self.with_gbp("genpkey -algorithm X25519 -outform DER -out key", **STRICT)
         self.assertTrue(self.read("key").endswith(X25519_PRIVATE))
-        self.assertEqual(daemon.greetings, [wire.MESSAGE.pack(wire.MAGIC, 1, wire.SESSION)])
+        hello = wire.MESSAGE.pack(wire.MAGIC, wire.VERSION, wire.SESSION)
+        self.assertEqual(daemon.greetings, [hello])
+
+    def test_with_a_daemon_of_another_version_the_cpu_computes(self):
+        for version, rest in (wire.VERSION - 1, b""), (wire.VERSION + 1, noise("longer", 100)):
+            refusal = wire.MESSAGE.pack(wire.MAGIC, version, wire.WRONG_VERSION) + rest
+            with wire.OtherDaemon(self.path, reply=refusal) as daemon:
+                complaint = self.certify()
+            self.assertIn("(gbpd speaks another version of the protocol); using the CPU", complaint)
+            self.assertEqual(daemon.asked, [])
 
     def test_an_operation_that_an_older_daemon_lacks_does_not_end_the_session(self):
         with wire.OtherDaemon(self.path) as daemon:
             complaint = self.certify()
-        self.assertEqual((len(daemon.greetings), set(daemon.asked)), (1, {12, 13}))
+        self.assertEqual((len(daemon.greetings), set(daemon.asked)), (1, {300, 301}))
         self.assertEqual(complaint.count("does not run this kernel; using the CPU"), 1)
 
     def test_an_operation_that_it_lacks_is_no_fault(self):
@@ -209,7 +236,9 @@ class OtherDaemonTest(CommandTest):
             self.assertIn("unknown status; using the CPU", self.certify())
 
     def test_an_unknown_verdict_is_a_refusal(self):
-        with wire.OtherDaemon(self.path, reply=wire.MESSAGE.pack(wire.MAGIC, 1, 200)) as daemon:
+        with wire.OtherDaemon(
+            self.path, reply=wire.MESSAGE.pack(wire.MAGIC, wire.VERSION, 200)
+        ) as daemon:
             self.assertIn("(gbpd refused); using the CPU", self.certify())
         self.assertEqual(daemon.asked, [])
 

@@ -1,5 +1,6 @@
-"""Both ends of gbpd's protocol as first released, in numbers that no header supplies."""
+"""Both ends of gbpd's protocol at its present version, in numbers that no header supplies."""
 
+import collections
 import contextlib
 import mmap
 import os
@@ -8,27 +9,30 @@ import struct
 import threading
 import time
 
-MAGIC, VERSION = 0x64706267, 1
+MAGIC, VERSION = 0x64706267, 2
 SESSION, STATISTICS = 1, 2
-WELCOME = 1
+WELCOME, WRONG_VERSION = 1, 3
 PENDING, OK, INVALID_INPUT, UNSUPPORTED, BAD_SIGNATURE = 0, 1, 2, 8, 14
 
 MESSAGE = struct.Struct("=3I")  # the magic, the version, and a purpose or a verdict
-COMMAND = struct.Struct("=7I")  # operation, items, arena's size; in, arena, out, status
+# A Format; items, the arena's size; and the offsets of in, arena, out and status.
+COMMAND = struct.Struct("=11I")
 DOORBELL, HEARTBEAT, SLOTS, SLOT_SIZE, SLOT_COUNT = 128, 192, 256, 64, 1024
 ANSWER = COMMAND.size
 PATIENCE = 60
 
+Format = collections.namedtuple("Format", "id layout_version in_size out_size key_size")
 
-def greet(address, purpose):
-    """Returns the socket on which the welcome came, and the descriptors that came with it."""
+
+def greet(address, purpose, version=VERSION, verdict=WELCOME):
+    """Returns the socket on which the reply came, and the descriptors that came with it."""
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     ours.settimeout(PATIENCE)
     with theirs, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as control:
         control.connect(address)
-        socket.send_fds(control, [MESSAGE.pack(MAGIC, VERSION, purpose)], [theirs.fileno()])
+        socket.send_fds(control, [MESSAGE.pack(MAGIC, version, purpose)], [theirs.fileno()])
         reply, files, _, _ = socket.recv_fds(ours, 4096, 1)
-    assert MESSAGE.unpack_from(reply) == (MAGIC, VERSION, WELCOME), reply
+    assert MESSAGE.unpack_from(reply) == (MAGIC, VERSION, verdict), reply
     return ours, files
 
 
@@ -42,14 +46,14 @@ class Client:
         self.socket.close()
         self.memory.close()
 
-    def command(self, operation, records, out_size, arena=b"", slot=0):
+    def command(self, kernel, records, arena=b"", slot=0):
         """Returns the slot's answer, and each item's status and output."""
         at_in, at_arena, at_out, at_status = (n << 17 for n in (1, 2, 3, 4))
         memory, at_slot, count = self.memory, SLOTS + SLOT_SIZE * slot, len(records)
         for at, data in (at_in, b"".join(records)), (at_arena, arena), (at_status, bytes(count)):
             memory[at : at + len(data)] = data
         places = at_in, at_arena, at_out, at_status
-        COMMAND.pack_into(memory, at_slot, operation, count, len(arena), *places)
+        COMMAND.pack_into(memory, at_slot, *kernel, count, len(arena), *places)
         memory[at_slot + ANSWER] = PENDING
         memory[DOORBELL] = 1
         memory[slot // 8] = 1 << slot % 8
@@ -57,6 +61,7 @@ class Client:
         limit = time.monotonic() + PATIENCE
         while memory[at_slot + ANSWER] == PENDING and time.monotonic() < limit:
             time.sleep(0.001)
+        out_size = kernel.out_size
         outputs = (
             memory[at_out + i * out_size : at_out + (i + 1) * out_size] for i in range(count)
         )
@@ -67,8 +72,8 @@ class Client:
 class OtherDaemon:
     """Stands for a gbpd of another release, to one client.
 
-    `outputs` has what it gives for each operation that it knows, and `refusal` is its answer to
-    the rest. It notes each greeting, and the operation of each command.
+    `outputs` has what it gives for each kernel id that it knows, and `refusal` is its answer to
+    the rest. It notes each greeting, and the kernel id of each command.
     """
 
     def __init__(self, path, outputs=None, refusal=UNSUPPORTED, reply=None, statistics=b""):
@@ -121,9 +126,9 @@ class OtherDaemon:
                             self.serve(memory, SLOTS + SLOT_SIZE * slot)
 
     def serve(self, memory, at_slot):
-        operation, items, _, _, _, at_out, at_status = COMMAND.unpack_from(memory, at_slot)
-        self.asked.append(operation)
-        if output := self.outputs.get(operation):
+        kernel, *_, items, _, _, _, at_out, at_status = COMMAND.unpack_from(memory, at_slot)
+        self.asked.append(kernel)
+        if output := self.outputs.get(kernel):
             memory[at_out : at_out + items * len(output)] = items * output
             memory[at_status : at_status + items] = bytes([OK] * items)
         memory[at_slot + ANSWER] = OK if output else self.refusal

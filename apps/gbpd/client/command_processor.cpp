@@ -3,16 +3,19 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <new>
 #include <thread>
 #include <utility>
+
+#include "gbp/detail/os/log.hpp"
 
 namespace gbp::daemon {
 namespace {
 
-// For a device to open an operation and test it.
+// How long the back end may take to open a kernel and pass its self-test.
 constexpr std::chrono::seconds time_to_open{10};
-// So many items are worth a batch.
-constexpr std::uint64_t batchful = 128;
+// Fewer items than this do not pay for a wake-up and a launch of their own.
+constexpr std::uint64_t worthwhile_items = 128;
 
 }  // namespace
 
@@ -22,33 +25,34 @@ CommandProcessor::CommandProcessor(std::span<std::byte> memory, const Services& 
       block_{*reinterpret_cast<wire::ControlBlock*>(memory.data())},
       services_{services},
       charge_{std::move(charge)} {
-  for (wire::CommandSlot& slot : block_.slots) pending_.emplace_back(slot, owed_);
-  unsent_.reserve(pending_.size());
+  for (wire::CommandSlot& slot : block_.slots) pending_.emplace_back(slot, unanswered_);
+  unsubmitted_.reserve(pending_.size());
 }
 
 CommandProcessor::~CommandProcessor() {
-  for (PendingCommand* pending : unsent_) pending->end_rest(Status::no_device);
-  while (owed_ != 0) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  for (PendingCommand* pending : unsubmitted_) pending->end_rest(Status::no_device);
+  while (unanswered_ != 0) std::this_thread::sleep_for(std::chrono::milliseconds{1});
 }
 
 CommandProcessor::State CommandProcessor::work() {
   block_.heartbeat.fetch_add(1, std::memory_order_relaxed);
-  const bool was_owing = owed_ != 0;
+  const bool had_unanswered = unanswered_ != 0;
   block_.doorbell = 0;
   if (!take_commands()) return State::protocol_error;
 
   std::uint64_t items = 0;
-  for (const PendingCommand* pending : unsent_) items += pending->arrays.items;
-  const bool are_few = items != 0 && items < batchful;
-  const bool is_alone = are_few && !was_owing && unsent_.size() == 1;
-  std::erase_if(unsent_, [&](PendingCommand* pending) { return offer(*pending, is_alone); });
+  for (const PendingCommand* pending : unsubmitted_) items += pending->arrays.items;
+  const bool are_few = items != 0 && items < worthwhile_items;
+  const bool is_alone = are_few && !had_unanswered && unsubmitted_.size() == 1;
+  std::erase_if(unsubmitted_, [&](PendingCommand* pending) { return submit(*pending, is_alone); });
 
-  if (!unsent_.empty()) return State::behind;
-  if (!are_few || is_alone) return owed_ != 0 ? State::owing : State::idle;
+  if (!unsubmitted_.empty()) return State::backlogged;
+  if (!are_few || is_alone) return unanswered_ != 0 ? State::waiting : State::idle;
   block_.doorbell = 1;
-  return State::busy;
+  return State::polling;
 }
 
+// This and take_command() return false if the client has broken the protocol.
 bool CommandProcessor::take_commands() {
   for (std::size_t word = 0; word < block_.launched.size(); ++word) {
     if (block_.launched[word] == 0) continue;
@@ -65,50 +69,52 @@ bool CommandProcessor::take_command(std::size_t slot) {
   wire::Command command;
   snapshot(&command, reinterpret_cast<const std::byte*>(&block_.slots[slot].command),
            sizeof command);
-  if (command.operation >= services_.size() || !services_[command.operation]) {
-    block_.slots[slot].answer = Status::unsupported;  // the client may be the newer
+  const auto served = services_.find(command.kernel);
+  if (served == services_.end()) {
+    block_.slots[slot].answer = Status::unsupported;  // no error: the client is of another release
     return true;
   }
-  const auto arrays = locate(command, *services_[command.operation]);
+  const auto arrays = locate(command);
   if (!arrays) return false;
-  if (!charge_for(*arrays, *services_[command.operation])) {
+  if (!charge_for(command, *served->second)) {
     block_.slots[slot].answer = Status::no_resources;
     return true;
   }
-  pending.begin(*arrays);
-  unsent_.push_back(&pending);
+  pending.begin(*served->second, *arrays);
+  unsubmitted_.push_back(&pending);
   return true;
 }
 
-std::optional<Arrays> CommandProcessor::locate(const wire::Command& command,
-                                               const Service& service) const {
+// Gives nothing unless every array lies within the session's memory, after its ControlBlock.
+std::optional<Arrays> CommandProcessor::locate(const wire::Command& command) const {
   bool fits = true;
   const auto at = [&](std::uint64_t offset, std::uint64_t size) {
     fits = fits && offset >= sizeof(wire::ControlBlock) && offset + size <= memory_.size();
     return fits ? memory_.subspan(offset, size) : std::span<std::byte>{};
   };
-  const Arrays arrays{.operation = command.operation,
-                      .items = command.items,
-                      .in = at(command.in, command.items * service.in_size).data(),
+  const std::uint64_t items = command.items;
+  const Arrays arrays{.items = command.items,
+                      .in = at(command.in, items * command.kernel.in_size).data(),
                       .input_arena = at(command.input_arena, command.input_bytes),
-                      .out = at(command.out, command.items * service.out_size).data(),
-                      .status = at(command.status, command.items).data()};
+                      .out = at(command.out, items * command.kernel.out_size).data(),
+                      .status = at(command.status, items).data()};
   return fits ? std::optional{arrays} : std::nullopt;
 }
 
-// A command makes the daemon touch pages of the client's memory, and copy requests into its own.
-// Neither is given back before the session ends, so only growth is charged.
-bool CommandProcessor::charge_for(const Arrays& arrays, const Service& service) {
-  const auto offset = [&](const std::byte* at) {
-    return static_cast<std::size_t>(at - memory_.data());
-  };
-  const std::size_t reach = std::max({reach_, offset(arrays.in) + arrays.items * service.in_size,
-                                      offset(arrays.input_arena.data()) + arrays.input_arena.size(),
-                                      offset(arrays.out) + arrays.items * service.out_size,
-                                      offset(arrays.status) + arrays.items});
-  Peak& peak = peaks_[arrays.operation];
-  const std::size_t command = std::max<std::size_t>(peak.command, arrays.items);
-  const std::size_t queued = std::max(peak.queued, std::min(command * (owed_ + 1), service.share));
+// Charges the client's user for the pages of shared memory that a command makes the daemon touch,
+// and for the copies of its requests. Neither is given back before the session ends, so only growth
+// is charged. Returns false if the quota does not allow it.
+bool CommandProcessor::charge_for(const wire::Command& command, const Service& service) {
+  const std::size_t items = command.items;
+  const std::size_t reach =
+      std::max({reach_, command.in + items * command.kernel.in_size,
+                std::size_t{command.input_arena} + command.input_bytes,
+                command.out + items * command.kernel.out_size, command.status + items});
+  Peak& peak = peaks_[&service];
+  const std::size_t largest = std::max(peak.command, items);
+  const std::size_t queued =
+      std::max(peak.queued,
+               std::min(largest * (unanswered_ + 1), std::size_t{service.options.max_in_flight}));
   if (!charge_.add(reach - reach_ + (queued - peak.queued) * service.request_size)) {
     static constinit std::atomic_flag reported;
     if (!reported.test_and_set()) {
@@ -117,19 +123,24 @@ bool CommandProcessor::charge_for(const Arrays& arrays, const Service& service) 
     return false;
   }
   reach_ = reach;
-  peak = {command, queued};
+  peak = {largest, queued};
   return true;
 }
 
-// True once the service has all of it.
-bool CommandProcessor::offer(PendingCommand& pending, bool is_alone) const {
-  Service& service = *services_[pending.arrays.operation];
+// Submits what the client's share allows, or answers a command of no items once the service has
+// opened. Returns false if it must be called again.
+bool CommandProcessor::submit(PendingCommand& pending, bool is_alone) {
+  Service& service = *pending.service;
   if (pending.arrays.items != 0) {
     const bool has_all = service.submit(pending);
     if (is_alone) service.flush();
     return has_all;
   }
-  const Status health = service.prepare();
+  Status health = Status::no_resources;
+  try {
+    health = service.prepare();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the status says so
+  }
   if (health == Status::pending && Clock::now() < pending.begun + time_to_open) return false;
   pending.end_rest(health == Status::pending ? Status::timed_out : health);
   return true;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -24,10 +24,10 @@ namespace gbp::daemon {
 class CommandProcessor {
  public:
   enum class State : std::uint8_t {
-    idle,
-    owing,   // answers are still to come
-    busy,    // small commands keep coming, and the client does not ring for them: look again soon
-    behind,  // some commands have to be offered again soon
+    idle,            // no command is unanswered
+    waiting,         // all commands were submitted, and some are unanswered
+    polling,         // small commands keep coming, and the client sends no wake-up for them
+    backlogged,      // some commands could not be submitted yet
     protocol_error,  // the client has broken the protocol
   };
 
@@ -35,33 +35,33 @@ class CommandProcessor {
   CommandProcessor(std::span<std::byte> memory, const Services& services, MemoryCharge charge = {});
   CommandProcessor(const CommandProcessor&) = delete;
   CommandProcessor& operator=(const CommandProcessor&) = delete;
-  // Waits for what was submitted.
+  // Waits until the items that were submitted have completed.
   ~CommandProcessor();
 
+  // Takes new commands, and submits what it can. The result says when to call it again.
   [[nodiscard]] State work();
 
  private:
   [[nodiscard]] bool take_commands();
   [[nodiscard]] bool take_command(std::size_t slot);
-  [[nodiscard]] std::optional<Arrays> locate(const wire::Command& command,
-                                             const Service& service) const;
-  [[nodiscard]] bool charge_for(const Arrays& arrays, const Service& service);
-  [[nodiscard]] bool offer(PendingCommand& pending, bool is_alone) const;
+  [[nodiscard]] std::optional<Arrays> locate(const wire::Command& command) const;
+  [[nodiscard]] bool charge_for(const wire::Command& command, const Service& service);
+  [[nodiscard]] static bool submit(PendingCommand& pending, bool is_alone);
 
   const std::span<std::byte> memory_;
   wire::ControlBlock& block_;
   const Services& services_;
   MemoryCharge charge_;
-  std::size_t reach_ = 0;  // the end of what any command has named in the client's memory
-  // By operation: the items of its largest command, and the most that can have been queued.
+  std::size_t reach_ = 0;  // the highest offset that any command has used in the client's memory
+  // For one service: the most items in a command so far, and the most that can have been queued.
   struct Peak {
     std::size_t command = 0;
     std::size_t queued = 0;
   };
-  std::array<Peak, std::tuple_size_v<Services>> peaks_{};
-  std::atomic<std::size_t> owed_{0};
-  std::deque<PendingCommand> pending_;   // by slot
-  std::vector<PendingCommand*> unsent_;  // oldest first
+  std::map<const Service*, Peak> peaks_;
+  std::atomic<std::size_t> unanswered_{0};
+  std::deque<PendingCommand> pending_;        // by slot
+  std::vector<PendingCommand*> unsubmitted_;  // oldest first
 };
 
 }  // namespace gbp::daemon

@@ -3,9 +3,7 @@
 
 #include <sys/types.h>
 
-#include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "gbp/detail/unix_socket.hpp"
 
@@ -14,7 +12,7 @@ namespace gbp::daemon {
 struct ClientId {
   uid_t user = 0;
   pid_t pid = 0;  // zero for a process that the daemon's pid namespace does not show
-  // Tells one process from another, in any namespace from Linux 6.9 on. Zero if nothing does.
+  // Identifies the process, even in another pid namespace from Linux 6.9 on. Zero if it is unknown.
   std::uint64_t process = 0;
 };
 
@@ -25,13 +23,8 @@ bool ask_for_credentials(int listener) noexcept;
 // The process that made a connection.
 ClientId connector_of(int connection) noexcept;
 
-struct ClientMessage {
-  detail::wire::Received received;  // it encloses nothing if several descriptors came
-  ClientId sender;
-  detail::Descriptor process;  // readable once the sender has ended; none if that cannot be known
-};
-
-// As wire::receive. Processes share a connection, so its sender need not be the one that made it.
-ClientMessage receive_with_sender(int connection, std::span<std::byte> room) noexcept;
+// The process that sent a message. That need not be the one that made the connection, which forked
+// children share. If the kernel attached no pidfd to the message, this tries to open one.
+ClientId identify_sender(detail::wire::Received& message) noexcept;
 
 }  // namespace gbp::daemon

@@ -1,4 +1,4 @@
-// What one process, and one user, may take of the daemon.
+// The limits on what one process, and one user, may take of the daemon.
 #pragma once
 
 #include <sys/types.h>
@@ -17,18 +17,20 @@
 namespace gbp::daemon {
 
 struct Limits {
-  static constexpr std::size_t connections_per_client = 4;  // most that connect never need more
-  static constexpr std::size_t for_one_process = 16;        // of sessions, and of control sockets
+  static constexpr std::size_t connections_per_client =
+      4;  // most programs that connect never ask for a session
+  static constexpr std::size_t for_one_process = 16;  // of sessions, and of control sockets
 
   std::size_t clients = 256;
   std::size_t client_memory = std::size_t{256} << 20;
   std::size_t user_memory = std::size_t{4} << 30;
 };
 
-// Whether `newcomer` may have one of `limit` places, whose holders each have a `client` and a
-// last_active(). One user may hold all of them while nobody else asks. But each has a right to an
-// equal share, so when none is free, this calls evict() on the longest idle holder of the user who
-// has most, if that user would still have as many as the newcomer's.
+// Decides whether `newcomer` may have one of `limit` sessions or control sockets. Each of the
+// present `holders` has a `client` and a last_active(). One user may hold them all while nobody
+// else asks, but every user has a right to an equal share. So when none is free, this calls evict()
+// on the longest idle holder of the user who has most, provided that this user is then still left
+// with at least as many as the newcomer's user.
 bool make_room(auto&& holders, std::size_t limit, const ClientId& newcomer, auto evict) {
   std::map<uid_t, std::size_t> by_user{{newcomer.user, 0}};
   std::size_t taken = 0;
@@ -49,12 +51,13 @@ bool make_room(auto&& holders, std::size_t limit, const ClientId& newcomer, auto
   return true;
 }
 
-// One session's part of its user's memory, which it gives back when it ends.
+// The memory that one session has charged to its user's quota. It is refunded when the session
+// ends.
 class MemoryCharge {
  public:
   using Total = std::shared_ptr<std::atomic<std::size_t>>;
 
-  // Without a limit.
+  // A charge that has no limit.
   MemoryCharge() = default;
   // `total` is shared by the user's sessions.
   MemoryCharge(Total total, std::size_t limit) noexcept : total_{std::move(total)}, limit_{limit} {}

@@ -13,12 +13,14 @@
 #include <utility>
 
 #include "client/command_processor.hpp"
+#include "gbp/detail/os/log.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {
 namespace {
 
-// A client that could shrink it would kill the daemon with SIGBUS.
+// Makes a session's memory. Its size is sealed, because a client that shrank it would kill the
+// daemon with SIGBUS.
 detail::Descriptor sealed_file(std::size_t size) {
   detail::Descriptor file{::memfd_create("gbpd-session", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   if (!file || ::ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
@@ -29,13 +31,14 @@ detail::Descriptor sealed_file(std::size_t size) {
 }
 
 std::chrono::nanoseconds longest_wait(CommandProcessor::State state) {
-  if (state == CommandProcessor::State::behind) return std::chrono::microseconds{100};
-  if (state == CommandProcessor::State::busy) return std::chrono::microseconds{500};
-  return wire::beat_period / 2;
+  if (state == CommandProcessor::State::backlogged) return std::chrono::microseconds{100};
+  if (state == CommandProcessor::State::polling) return std::chrono::microseconds{500};
+  return wire::heartbeat_period / 2;
 }
 
-// Waits until the client rings or the processor has something to do. False if the client has gone.
-// Its children may hold its socket, so the process is watched too, unless that is -1.
+// Waits until the client sends a wake-up byte, or it is time to poll. Returns false if the client
+// has gone. Its children may keep its socket open, so its pidfd `process` is watched too, if it has
+// one.
 bool wait_for_client(int socket, int process, CommandProcessor::State state) {
   const timespec limit{0, longest_wait(state).count()};
   std::array watched{pollfd{socket, POLLIN, 0}, pollfd{process, POLLIN, 0}};
@@ -43,20 +46,21 @@ bool wait_for_client(int socket, int process, CommandProcessor::State state) {
               state == CommandProcessor::State::idle ? nullptr : &limit, nullptr) <= 0)
     return true;
   if ((watched[0].revents & POLLHUP) != 0 || watched[1].revents != 0) return false;
-  // A ring has one byte. A longer message may be our own welcome, if the client has handed us both
-  // ends of one pair, and then neither would ever be closed.
-  std::array<std::byte, 1> ring{};  // descriptors that came along are dropped
-  const ssize_t size = ::recv(socket, ring.data(), ring.size(), MSG_DONTWAIT | MSG_TRUNC);
+  // A wake-up is one byte. A longer message may be the daemon's own welcome, if the client has sent
+  // both ends of one pair as two sessions. Those must end here, as nobody else would close them.
+  std::array<std::byte, 1> byte{};  // descriptors that came along are dropped
+  const ssize_t size = ::recv(socket, byte.data(), byte.size(), MSG_DONTWAIT | MSG_TRUNC);
   return size < 0 || size == 1;
 }
 
 }  // namespace
 
-Session::Session(ClientMessage& greeting, std::size_t memory_bytes, MemoryCharge charge,
-                 const Services& services, std::atomic<std::uint64_t>& expelled)
-    : client{greeting.sender},
-      socket_number_{greeting.received.enclosed.get()},
-      process_{std::move(greeting.process)},
+Session::Session(const ClientId& id, wire::Received& greeting, std::size_t memory_bytes,
+                 MemoryCharge charge, const Services& services,
+                 std::atomic<std::uint64_t>& expelled)
+    : client{id},
+      socket_number_{greeting.attached.get()},
+      process_{std::move(greeting.pidfd)},
       charge_{std::move(charge)} {
   const detail::Descriptor file = sealed_file(memory_bytes);
   memory_ = wire::SharedMemory{file.get()};
@@ -71,7 +75,7 @@ Session::Session(ClientMessage& greeting, std::size_t memory_bytes, MemoryCharge
                              memory_ = {};
                              is_over_ = true;
                            }};
-  socket_ = std::move(greeting.received.enclosed);
+  socket_ = std::move(greeting.attached);
   if (!wire::send(socket_number_, wire::bytes_of(wire::Reply{}), file.get())) hang_up();
 }
 

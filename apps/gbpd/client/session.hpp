@@ -14,16 +14,17 @@
 
 namespace gbp::daemon {
 
-// One client process: memory that it alone shares with the daemon, and a thread that serves it.
+// The daemon's side of a session: memory that it shares with one client process alone, and a thread
+// that serves that process.
 class Session {
  public:
-  // Welcomes the client, and takes the socket out of its greeting. If it cannot, it throws and
-  // leaves the socket. `expelled` counts the clients that break the protocol.
-  Session(ClientMessage& greeting, std::size_t memory_bytes, MemoryCharge charge,
-          const Services& services, std::atomic<std::uint64_t>& expelled);
+  // Sends the client its welcome, and takes over the socket that is attached to `greeting`. If it
+  // throws, the socket stays there. `expelled` counts the clients that break the protocol.
+  Session(const ClientId& id, wire::Received& greeting, std::size_t memory_bytes,
+          MemoryCharge charge, const Services& services, std::atomic<std::uint64_t>& expelled);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  // Hangs up, and waits for what the client has in flight.
+  // Hangs up, and waits until the client's requests in flight have completed.
   ~Session();
 
   const ClientId client;
@@ -39,11 +40,11 @@ class Session {
   [[nodiscard]] bool is_evicted() const noexcept { return is_evicted_; }
 
  private:
-  // False for a client that has broken the protocol.
+  // The thread's loop. Returns false if the client broke the protocol.
   bool serve(const Services& services);
   void hang_up() const noexcept;
 
-  const int socket_number_;
+  const int socket_number_;  // for the thread, which starts before socket_ is set
   detail::Descriptor socket_;
   const detail::Descriptor process_;  // the client's pidfd, or none
   wire::SharedMemory memory_;

@@ -15,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include "gbp/detail/os/log.hpp"
 #include "gbp/detail/unix_socket.hpp"
 #include "net/greeting.hpp"
 #include "net/interrupt_timer.hpp"
@@ -24,7 +25,8 @@ namespace {
 
 using wire::Verdict;
 
-// A socket that is connected to a listener, such as ours, could outlive its client.
+// Whether a client's socket comes from socketpair(). Any other could be connected to a listener,
+// such as the daemon's own, and would then keep a session alive after its client had gone.
 bool is_one_of_a_pair(int socket) {
   const auto option = [&](int name) {
     int value = -1;
@@ -57,7 +59,7 @@ void Acceptor::run(int stop) {
     if (watched.back().revents != 0) break;
     forget_ended_sessions();
 
-    // One message from each in a round, so that none can crowd out the others.
+    // Each round reads one message from each socket, so that no client can crowd out the others.
     auto event = watched.begin();
     for (ControlSocket& control : controls_) {
       if ((event++)->revents != 0 && !read_greeting(control)) control.socket = detail::Descriptor{};
@@ -73,7 +75,7 @@ void Acceptor::run(int stop) {
 void Acceptor::accept(int listener) {
   detail::Descriptor socket{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
   if (!socket) {
-    // Out of descriptors or memory, and the listener stays readable.
+    // The daemon is out of descriptors or memory. The listener stays readable, so avoid spinning.
     if (errno != EAGAIN && errno != ECONNABORTED)
       std::this_thread::sleep_for(std::chrono::milliseconds{10});
     return;
@@ -90,46 +92,45 @@ void Acceptor::accept(int listener) {
   }
 }
 
-// False once every process has closed this socket. A bad greeting does not close it, as processes
-// share it.
+// Reads and answers one Hello. Returns false once every process has closed the socket. A bad Hello
+// does not close it, because other processes share it.
 bool Acceptor::read_greeting(ControlSocket& control) {
-  std::array<std::byte, 2 * sizeof(wire::Hello)> room{};
-  ClientMessage message = receive_with_sender(control.socket.get(), room);
-  const wire::Received& received = message.received;
+  std::array<std::byte, 2 * sizeof(wire::Hello)> buffer{};
+  wire::Received received = wire::receive(control.socket.get(), buffer);
   if (received.size == 0) return !received.hung_up;
   control.heard = Clock::now();
-  const detail::Descriptor& socket = received.enclosed;
+  const ClientId sender = identify_sender(received);
+  const detail::Descriptor& socket = received.attached;
   if (!is_one_of_a_pair(socket.get())) {
     refuse(-1, Verdict::malformed);
     return true;
   }
 
   auto [verdict, purpose] =
-      parse_greeting(std::span{room}.first(std::min(received.size, room.size())));
+      parse_greeting(std::span{buffer}.first(std::min(received.size, buffer.size())));
   if (verdict == Verdict::welcome && purpose == wire::Purpose::statistics) {
     const std::string text = metrics(sessions_.size(), counters_, services_);
     if (wire::send(socket.get(), wire::bytes_of(wire::Reply{})))
       wire::send(socket.get(), std::as_bytes(std::span{text}));
   } else if (verdict == Verdict::welcome) {
-    verdict = begin_session(message);
+    verdict = begin_session(sender, received);
   }
   if (verdict != Verdict::welcome) refuse(socket.get(), verdict);
   return true;
 }
 
-Verdict Acceptor::begin_session(ClientMessage& greeting) try {
-  // One that was evicted stays in the list until its batches have ended.
+Verdict Acceptor::begin_session(const ClientId& sender, wire::Received& greeting) try {
+  // An evicted session stays in the list until its batches have completed, but does not count.
   auto holders =
       sessions_ | std::views::filter([](const Session& one) { return !one.is_evicted(); });
   Session* displaced = nullptr;
-  if (!make_room(holders, limits_.clients, greeting.sender,
-                 [&](Session& idle) { displaced = &idle; })) {
+  if (!make_room(holders, limits_.clients, sender, [&](Session& idle) { displaced = &idle; })) {
     return Verdict::full;
   }
-  MemoryCharge::Total& total = memory_by_user_[greeting.sender.user];
+  MemoryCharge::Total& total = memory_by_user_[sender.user];
   if (!total) total = std::make_shared<std::atomic<std::size_t>>(0);
-  sessions_.emplace_back(greeting, limits_.client_memory, MemoryCharge{total, limits_.user_memory},
-                         services_, counters_.expelled);
+  sessions_.emplace_back(sender, greeting, limits_.client_memory,
+                         MemoryCharge{total, limits_.user_memory}, services_, counters_.expelled);
   if (displaced != nullptr) {
     displaced->evict();
     ++counters_.evicted;
@@ -139,7 +140,7 @@ Verdict Acceptor::begin_session(ClientMessage& greeting) try {
   return Verdict::no_resources;
 }
 
-// Only the first of a kind is logged, as anybody can cause one.
+// Only the first refusal of each kind is logged, because any client could flood the log with them.
 void Acceptor::refuse(int socket, Verdict why) {
   if (counters_.verdicts.at(static_cast<std::size_t>(why))++ == 0) {
     detail::log_line("refused a client: ", describe(why));

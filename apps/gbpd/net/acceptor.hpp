@@ -14,10 +14,11 @@
 
 namespace gbp::daemon {
 
-// Admits connections, answers greetings, and keeps the sessions. It waits for no client.
+// The daemon's main loop. It accepts connections, answers each Hello, and owns the sessions. It
+// never waits for any one client.
 class Acceptor {
  public:
-  // The first two must outlive it.
+  // `listeners` and `services` must outlive it.
   Acceptor(const Listeners& listeners, const Services& services, const Limits& limits) noexcept
       : listeners_{listeners}, services_{services}, limits_{limits} {}
 
@@ -35,7 +36,7 @@ class Acceptor {
 
   void accept(int listener);
   [[nodiscard]] bool read_greeting(ControlSocket& control);
-  [[nodiscard]] wire::Verdict begin_session(ClientMessage& greeting);
+  [[nodiscard]] wire::Verdict begin_session(const ClientId& sender, wire::Received& greeting);
   void refuse(int socket, wire::Verdict why);
   void forget_ended_sessions();
 

@@ -1,3 +1,4 @@
+// Checks the Hello that a client sends.
 #pragma once
 
 #include <algorithm>
@@ -5,9 +6,11 @@
 #include <cstring>
 #include <span>
 
-#include "service/pending_command.hpp"
+#include "gbp/detail/daemon_protocol.hpp"
 
 namespace gbp::daemon {
+
+namespace wire = detail::wire;
 
 struct Greeting {
   wire::Verdict verdict = wire::Verdict::malformed;

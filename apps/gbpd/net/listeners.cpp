@@ -19,7 +19,7 @@ namespace {
 
 namespace wire = detail::wire;
 
-void clear_the_way(const std::string& path, const wire::Address& address) {
+void remove_stale_socket(const std::string& path, const wire::Address& address) {
   struct stat about{};
   if (::lstat(path.c_str(), &about) != 0) return;
   if (!S_ISSOCK(about.st_mode)) throw std::runtime_error{path + " exists, and is not a socket"};
@@ -34,7 +34,7 @@ ino_t inode_of(const std::string& path) {
   return ::lstat(path.c_str(), &about) == 0 ? about.st_ino : 0;
 }
 
-std::vector<gid_t> further_groups(int connection) {
+std::vector<gid_t> supplementary_groups(int connection) {
   gid_t none = 0;
   socklen_t size = 0;
   ::getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, &none, &size);  // fails, and gives the size
@@ -50,11 +50,12 @@ Listener::Listener(const std::string& socket, std::span<const gid_t> groups)
     : path_{wire::full_path(socket)} {
   const auto address = wire::Address::in_files(path_);
   if (!address) throw std::invalid_argument{path_};
-  clear_the_way(path_, *address);
+  remove_stale_socket(path_, *address);
   socket_ = address->bind();
   if (!socket_) throw std::system_error{errno, std::system_category(), "cannot create " + path_};
-  // Nobody can connect before listen(). A chroot's folder may belong to its server, so a link that
-  // has taken the socket's place is not followed.
+  // Permissions can safely be set after bind(), because nobody can connect before listen(). A
+  // folder in a chroot may belong to the server, which could put a link in the socket's place, so
+  // these calls do not follow links.
   struct stat made{};
   const bool has_its_group = groups.empty() || (::lstat(path_.c_str(), &made) == 0 &&
                                                 std::ranges::count(groups, made.st_gid) != 0);
@@ -81,7 +82,7 @@ bool Listeners::admits(int connection) const {
   const auto peer = wire::peer_of(connection);
   if (!peer) return false;
   if (peer->uid == 0 || peer->uid == ::geteuid()) return true;
-  std::vector<gid_t> theirs = further_groups(connection);
+  std::vector<gid_t> theirs = supplementary_groups(connection);
   theirs.push_back(peer->gid);
   return std::ranges::find_first_of(theirs, groups_) != theirs.end();
 }

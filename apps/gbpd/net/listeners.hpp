@@ -14,10 +14,10 @@ namespace gbp::daemon {
 // A listening socket in the file system. Its path is removed with it.
 class Listener {
  public:
-  // It is for the group that it gets from its folder if that is one of `groups`, and otherwise for
-  // the first of them.
+  // The socket keeps the group that it inherits from its folder, if that is one of `groups`.
+  // Otherwise it is given to the first of them.
   //
-  // Replaces a socket that a dead daemon left. Throws an exception that says what is in the way.
+  // A socket that a dead daemon left is replaced. Anything else at the path causes an exception.
   Listener(const std::string& socket, std::span<const gid_t> groups);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
@@ -40,7 +40,8 @@ class Listeners {
 
   [[nodiscard]] const std::list<Listener>& all() const noexcept { return listeners_; }
 
-  // Root, the daemon's own user, and the groups, whatever has become of a socket's permissions.
+  // Whether the peer is root, the daemon's own user or in one of the groups. This check holds even
+  // if somebody has loosened the socket's permissions.
   [[nodiscard]] bool admits(int connection) const;
 
  private:

@@ -20,11 +20,11 @@ struct Totals {
   Status health = Status::pending;
 };
 
-// Of the operations that have been asked for. Those of one name are added up.
+// The totals of each operation that a client has used. Services that share a name are added up.
 std::map<std::string_view, Totals> totals_of(const Services& services) {
   std::map<std::string_view, Totals> by_name;
-  for (const auto& service : services) {
-    if (!service || service->health == Status::pending) continue;
+  for (const auto& [format, service] : services) {
+    if (service->health == Status::pending) continue;
     Totals& totals = by_name[service->name];
     totals.items += service->items;
     totals.batches += service->batches;
@@ -75,7 +75,7 @@ std::string metrics(std::size_t clients, const ClientCounters& counters, const S
 
   text.begin("gbpd_device_healthy", "gauge", "Whether the back end serves, or else its fault.");
   for (const auto& [name, totals] : operations) {
-    if (totals.health == Status::unsupported) continue;  // which is no fault
+    if (totals.health == Status::unsupported) continue;  // a missing kernel is no fault
     text.line(Text::label("op", name) + Text::label("fault", name_of(reason_for(totals.health))),
               totals.health == Status::ok ? "1" : "0");
   }

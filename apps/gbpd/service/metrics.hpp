@@ -1,3 +1,4 @@
+// The metrics that gbpd gives to `gbp stats`.
 #pragma once
 
 #include <array>
@@ -16,7 +17,7 @@ struct ClientCounters {
   std::uint64_t evicted = 0;
 };
 
-// In Prometheus's text format. docs/settings.md describes them.
+// All metrics, in Prometheus's text format. docs/settings.md describes them.
 std::string metrics(std::size_t clients, const ClientCounters& counters, const Services& services);
 
 }  // namespace gbp::daemon

@@ -1,41 +1,41 @@
-// Turns a client's record into a request that its kernel can safely be given. A batch mixes
-// clients, so a record must not make a kernel read another's bytes, run on, or fault.
+// Validates the records that clients send. A batch mixes clients, so no record may make a kernel
+// read another client's bytes, run without end, or fault.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <type_traits>
 
-#include "gbp/detail/daemon_formats.hpp"
 #include "gbp/detail/os/wiped.hpp"
+#include "gbp/ops/detail/builtin.hpp"
 #include "service/pending_command.hpp"
 
 namespace gbp::daemon {
 
+using Arena = std::span<const std::byte>;
+
+// Whether a bool that came from a client holds 0 or 1. Reading any other value is undefined.
 inline bool is_boolean(const bool& flag) noexcept {
   return *reinterpret_cast<const unsigned char*>(&flag) <= 1;
 }
 
 // Copies a slice of up to `most` bytes, or returns false.
-inline bool read_bytes(std::span<const std::byte> arena, Slice slice, std::size_t most,
-                       Buffer& into) {
+inline bool read_bytes(Arena arena, Slice slice, std::size_t most, Buffer& into) {
   if (!detail::lies_within(slice, arena.size()) || slice.size > most) return false;
   into = std::span{reinterpret_cast<const std::uint8_t*>(arena.data()) + slice.offset, slice.size};
   return true;
 }
 
-// Copies the prepared keys of one command. Items share a copy, on the card too, as long as few
-// others come between them.
+// Copies the prepared keys of one command. It remembers the latest eight, so that items with the
+// same key share one copy, in the batch as well.
 template <class Key>
 class KeyCopier {
  public:
-  // Null unless the slice is a key's.
-  std::shared_ptr<const Key> read(std::span<const std::byte> arena, Slice slice) {
+  // Returns null unless the slice lies in the arena and has the size of a Key.
+  std::shared_ptr<const Key> read(Arena arena, Slice slice) {
     if (!detail::lies_within(slice, arena.size()) || slice.size != sizeof(Key)) return nullptr;
     for (const Copy& copy : latest_) {
       if (copy.key && copy.offset == slice.offset) return copy.key;
@@ -56,69 +56,83 @@ class KeyCopier {
   std::size_t made_ = 0;
 };
 
-// Each of these reads the items of one command. read() is false for a record that is not valid, and
-// `most_bytes` is what a request may hold besides itself.
-
-// For a record without slices.
+// A reader handles the items of one command. read() copies a record and all that it refers to into
+// a Request, and returns false if the copy is not valid. The Request is then copied or packed into
+// a batch. `most_bytes` is the most that one request puts in the batch's input arena.
+//
+// This reader is for a record without slices.
 template <class Input>
 struct PlainReader {
-  static constexpr std::size_t most_bytes = 0;
+  static constexpr std::uint32_t most_bytes = 0;
   using Request = Input;
 
-  static bool read(const std::byte* record, std::span<const std::byte> /*arena*/,
-                   Input& in) noexcept {
+  static bool read(const std::byte* record, Arena /*arena*/, Input& in) noexcept {
     snapshot(&in, record, sizeof in);
     if constexpr (requires { in.is_drawn; }) return is_boolean(in.is_drawn);
     return true;
   }
-
-  static void pack(const Request& request, Input& in, Packer& /*packer*/) noexcept { in = request; }
 };
 
-// For Ed25519.
-template <class Input, bool Input::* Flag>
-struct MessageReader {
-  static constexpr std::size_t most_bytes = ed25519::longest_hashed_on_device;
-  struct Request {
-    detail::Wiped<Input> in;
-    Buffer message;
-  };
+// The reader of a record with slices. It has a `key` unless Key is Nothing, and a `message` and a
+// `context` unless their limits are zero. `Flag` lists its members of type bool.
+template <class Input, class Key, std::size_t LongestMessage, std::size_t LongestContext,
+          bool Input::*... Flag>
+class SliceReader {
+  static constexpr bool has_key = !std::is_same_v<Key, Nothing>;
 
-  static bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
-    Input& in = request.in.value;
-    snapshot(&in, record, sizeof in);
-    return is_boolean(in.*Flag) && read_bytes(arena, in.message, most_bytes, request.message);
-  }
-
-  static void pack(const Request& request, Input& in, Packer& packer) noexcept {
-    in = request.in.value;
-    in.message = packer.input(request.message.bytes());
-  }
-};
-
-// For RSA. Whether a key's numbers fit together is left to the check of each result.
-template <class Input, class Key>
-class KeyReader {
  public:
-  static constexpr std::size_t most_bytes = sizeof(Key);
+  static constexpr std::uint32_t most_bytes =
+      (has_key ? sizeof(Key) : 0) + LongestMessage + LongestContext;
   struct Request {
     detail::Wiped<Input> in;
     std::shared_ptr<const Key> key;
+    std::conditional_t<LongestMessage != 0, Buffer, Nothing> message{};
+    std::conditional_t<LongestContext != 0, Buffer, Nothing> context{};
   };
 
-  bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
+  bool read(const std::byte* record, Arena arena, Request& request) {
     Input& in = request.in.value;
     snapshot(&in, record, sizeof in);
-    request.key = keys_.read(arena, in.key);
-    return request.key && suits(*request.key, in.x);
+    if constexpr (has_key) {
+      request.key = keys_.read(arena, in.key);
+      if (!request.key) return false;
+    }
+    if constexpr (LongestMessage != 0) {
+      if (!read_bytes(arena, in.message, LongestMessage, request.message)) return false;
+    }
+    if constexpr (LongestContext != 0) {
+      if (!read_bytes(arena, in.context, LongestContext, request.context)) return false;
+    }
+    return (... && is_boolean(in.*Flag));
   }
 
-  static void pack(const Request& request, Input& in, Packer& packer) noexcept {
+  static Status pack(const Request& request, Input& in, Packer& packer) noexcept {
     in = request.in.value;
-    in.key = packer.shared_input(request.key);
+    if constexpr (has_key) in.key = packer.shared_input(request.key);
+    if constexpr (LongestMessage != 0) in.message = packer.input(request.message.bytes());
+    if constexpr (LongestContext != 0) in.context = packer.input(request.context.bytes());
+    return Status::ok;
   }
 
-  // The public exponent's length is not secret. Keys in use have at most 33 bits.
+ private:
+  KeyCopier<Key> keys_;
+};
+
+// Also checks what the RSA kernels assume of a key and an input. A key whose numbers do not fit
+// together is safe to run, and is caught by the kernel's check of its result.
+template <class Input, class Key>
+class RsaReader : public SliceReader<Input, Key, 0, 0> {
+ public:
+  using Request = typename RsaReader::SliceReader::Request;
+  static constexpr std::uint32_t long_arena_bytes = 1U << 20;
+
+  bool read(const std::byte* record, Arena arena, Request& request) {
+    return RsaReader::SliceReader::read(record, arena, request) &&
+           is_safe(*request.key, request.in.value.x);
+  }
+
+  // A batch takes as long as its slowest item, so keys with a long public exponent get batches of
+  // their own. Keys in use have at most 33 bits, and that length is not secret.
   static bool is_long(const Request& request) noexcept {
     if constexpr (requires { request.key->public_key; }) {
       return request.key->public_key.e.bits > 64;
@@ -128,91 +142,63 @@ class KeyReader {
   }
 
  private:
-  // These two bits are the same in every valid key, so they are not secret.
+  // Whether it is odd and has its top bit set. Every valid key has those bits, so they are public.
   static bool is_modulus(const auto& number) noexcept {
     return (number.front() & (number.back() >> 31)) != 0;
   }
 
   template <int Bits>
-  static bool suits(const detail::pkcs1::PublicKey<Bits>& key, const auto& x) noexcept {
+  static bool is_safe(const detail::pkcs1::PublicKey<Bits>& key, const auto& x) noexcept {
     // Whether a request is valid is not secret.
     return is_modulus(key.n.value) && key.e.bits <= Bits &&
            detail::is_below(x, key.n.value).declassify();
   }
 
   template <int Bits>
-  static bool suits(const detail::pkcs1::PrivateKey<Bits>& key, const auto& x) noexcept {
-    return suits(key.public_key, x) && is_modulus(key.halves[0].prime.value) &&
+  static bool is_safe(const detail::pkcs1::PrivateKey<Bits>& key, const auto& x) noexcept {
+    return is_safe(key.public_key, x) && is_modulus(key.halves[0].prime.value) &&
            is_modulus(key.halves[1].prime.value);
   }
-
-  KeyCopier<Key> keys_;
 };
 
-// For ML-DSA, whose kernels check a message's form themselves. Signing with a false key ends, after
-// its last attempt.
-template <class Input, class Key = Nothing>
-class ContextReader {
-  static constexpr bool has_key = !std::is_same_v<Key, Nothing>;
+template <class Input, bool Input::* Flag>
+using Ed25519Reader = SliceReader<Input, Nothing, ed25519::longest_hashed_on_device, 0, Flag>;
 
- public:
-  static constexpr std::size_t most_bytes =
-      sizeof(Key) + mldsa::longest_hashed_on_device + detail::fips204::longest_context;
-  struct Request {
-    detail::Wiped<Input> in;
-    Buffer message;
-    Buffer context;
-    std::shared_ptr<const Key> key;
-  };
+// ML-DSA's kernels check a message's form themselves. Any key is safe to run, because signing gives
+// up after a fixed number of attempts.
+template <class Input, class Key, bool Input::*... Flag>
+using MlDsaReader = SliceReader<Input, Key, mldsa::longest_hashed_on_device,
+                                detail::fips204::longest_context, Flag...>;
 
-  bool read(const std::byte* record, std::span<const std::byte> arena, Request& request) {
-    Input& in = request.in.value;
-    snapshot(&in, record, sizeof in);
-    if constexpr (has_key) {
-      request.key = keys_.read(arena, in.key);
-      if (!request.key || !is_boolean(in.is_drawn)) return false;
-    }
-    return read_bytes(arena, in.message, mldsa::longest_hashed_on_device, request.message) &&
-           read_bytes(arena, in.context, detail::fips204::longest_context, request.context);
-  }
-
-  static void pack(const Request& request, Input& in, Packer& packer) noexcept {
-    in = request.in.value;
-    if constexpr (has_key) in.key = packer.shared_input(request.key);
-    in.message = packer.input(request.message.bytes());
-    in.context = packer.input(request.context.bytes());
-  }
-
- private:
-  KeyCopier<Key> keys_;
-};
-
+// The reader of each kernel.
 template <class K>
 struct Reader : PlainReader<typename K::In> {};
 
 template <>
 struct Reader<detail::eddsa::SignKernel>
-    : MessageReader<detail::eddsa::SignKernel::In,
+    : Ed25519Reader<detail::eddsa::SignKernel::In,
                     &detail::eddsa::SignKernel::In::prefix_is_nonce> {};
 
 template <>
 struct Reader<detail::eddsa::VerifyKernel>
-    : MessageReader<detail::eddsa::VerifyKernel::In,
+    : Ed25519Reader<detail::eddsa::VerifyKernel::In,
                     &detail::eddsa::VerifyKernel::In::has_challenge> {};
 
 template <int Bits>
 struct Reader<detail::pkcs1::PrivateKernel<Bits>>
-    : KeyReader<detail::pkcs1::PrivateInput<Bits>, detail::pkcs1::PrivateKey<Bits>> {};
+    : RsaReader<detail::pkcs1::PrivateInput<Bits>, detail::pkcs1::PrivateKey<Bits>> {};
 
 template <int Bits>
 struct Reader<detail::pkcs1::PublicKernel<Bits>>
-    : KeyReader<detail::pkcs1::PublicInput<Bits>, detail::pkcs1::PublicKey<Bits>> {};
+    : RsaReader<detail::pkcs1::PublicInput<Bits>, detail::pkcs1::PublicKey<Bits>> {};
 
 template <class P>
 struct Reader<detail::fips204::SignKernel<P>>
-    : ContextReader<detail::fips204::SignInput<P>, detail::fips204::PreparedKey<P>> {};
+    : MlDsaReader<detail::fips204::SignInput<P>, detail::fips204::PreparedKey<P>,
+                  &detail::fips204::SignInput<P>::is_drawn> {};
 
 template <class P>
-struct Reader<detail::fips204::VerifyKernel<P>> : ContextReader<detail::fips204::VerifyInput<P>> {};
+struct Reader<detail::fips204::VerifyKernel<P>>
+    : MlDsaReader<detail::fips204::VerifyInput<P>, Nothing> {};
 
 }  // namespace gbp::daemon

@@ -38,7 +38,7 @@ ServerBackend start_backend(registry::BackendChoice choice, const std::vector<in
       choice, {.devices = devices, .library_folder = GBP_LIBRARIES_FROM_PROGRAM});
   if (!backend->start()) throw std::runtime_error{why_not_started(*backend)};
   const ServiceOptions options = service_options(registry::entry_of(choice).cpu);
-  Services services = wire::Catalogue::Apply<ServicesFor>::on(*backend, options);
+  Services services = detail::ShippedOperations::Apply<ServicesFor>::on(*backend, options);
   return {backend->name(), std::move(backend), std::move(services)};
 }
 

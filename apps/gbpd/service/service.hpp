@@ -1,31 +1,50 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string_view>
 
-#include "gbp/detail/daemon_formats.hpp"
-#include "gbp/detail/os/log.hpp"
-#include "gbp/observer.hpp"
+#include "gbp/channel.hpp"
+#include "gbp/options.hpp"
 #include "service/pending_command.hpp"
 
 namespace gbp::daemon {
 
-// One operation, for all clients.
+// What the back end decides about every service.
+struct ServiceOptions {
+  std::uint32_t max_batch = 16384;
+  std::chrono::milliseconds deadline{0};
+  std::uint32_t streams = Options{}.streams;
+  std::uint32_t batches_in_share = 2;
+  // If not zero, the largest batch of a confined operation, which also gets only one worker. On a
+  // CPU a new request waits for everything that was launched before it, so that must be little.
+  std::uint32_t slow_batch = 0;
+};
+
+// What an operation decides about its own service.
+struct ServiceTraits {
+  std::string_view name;
+  Priority priority = Priority::foreground;
+  std::uint32_t largest_batch = UINT32_MAX;
+  std::size_t slot_bytes = 1;     // the size of a queued request
+  std::uint32_t arena_bytes = 0;  // the most that one request puts in the input arena
+};
+
+// Runs one kernel for all clients, and counts its work. OperationService adds the dispatcher.
+//
+// Each session submits from its own thread. So a dispatcher's limit on one thread's requests in
+// flight is that client's share, and taking requests from the threads in turn is fair to clients.
 class Service : public Observer {
  public:
-  Service(std::string_view operation, std::size_t in, std::size_t out) noexcept
-      : name{operation}, in_size{in}, out_size{out} {}
+  Service(const ServiceTraits& traits, const ServiceOptions& wanted) noexcept;
 
   const std::string_view name;
-  const std::size_t in_size;
-  const std::size_t out_size;
-  std::size_t request_size = 0;  // the most of the daemon's own memory that one request takes
-  std::size_t share = 0;         // the requests that one client may have queued
+  const std::size_t request_size;  // the most of the daemon's own memory that one request takes
+  const Options options;           // for the dispatcher
 
   std::atomic<std::uint64_t> items{0};
   std::atomic<std::uint64_t> batches{0};
@@ -33,31 +52,26 @@ class Service : public Observer {
   std::atomic<std::uint64_t> wrong_results{0};
   std::atomic<Status> health{Status::pending};
 
-  // See Dispatcher::prepare.
-  virtual Status prepare() noexcept = 0;
+  // Submits items until the calling thread has used its share. Returns true if none is left.
+  bool submit(PendingCommand& pending) noexcept;
 
-  // Submits items until the calling thread has had its share. True if none is left.
-  virtual bool submit(PendingCommand& pending) noexcept = 0;
-
-  // Launches what was submitted from this thread, as Dispatcher::advance does.
+  // These are the dispatcher's prepare(), advance() and shut_down().
+  virtual Status prepare() = 0;
   virtual void flush() noexcept = 0;
-
-  // See Dispatcher::shut_down.
   virtual bool shut_down(Clock::time_point limit) noexcept = 0;
 
-  void landed(std::size_t count, std::chrono::nanoseconds took) noexcept final {
-    items += count;
-    ++batches;
-    nanoseconds += static_cast<std::uint64_t>(took.count());
-  }
+  void landed(std::size_t count, std::chrono::nanoseconds took) noexcept final;
+  void judged(Status now) noexcept final;
 
-  void judged(Status now) noexcept final {
-    if (health.exchange(now) == Status::pending && now == Status::ok) return;
-    detail::log_line(name, ": ", now == Status::ok ? "served again" : describe(now));
-  }
+ protected:
+  // Reports the status of an item that has completed.
+  void complete(PendingCommand& pending, std::uint32_t item, Status status) noexcept;
+
+ private:
+  // Submits items from `pending.next` on, until one is refused. May throw std::bad_alloc.
+  virtual Status submit_items(PendingCommand& pending) = 0;
 };
 
-// By the operation's number. Null for one that is not served.
-using Services = std::array<std::unique_ptr<Service>, wire::Catalogue::names.size()>;
+using Services = std::map<wire::KernelFormat, std::unique_ptr<Service>>;
 
 }  // namespace gbp::daemon

@@ -1,3 +1,4 @@
+// The back end that sends its batches to gbpd. docs/daemon.md describes the daemon.
 #pragma once
 
 #include <sys/types.h>
@@ -11,8 +12,8 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/detail/daemon_formats.hpp"
 #include "gbp/detail/daemon_client.hpp"
+#include "gbp/detail/daemon_formats.hpp"
 #include "gbp/detail/os/process.hpp"
 
 namespace gbp {
@@ -26,8 +27,8 @@ struct DaemonOptions {
   std::chrono::milliseconds patience{2000};
 };
 
-// Has gbpd run the built-in operations, in batches that mix all of its clients. It needs no GPU
-// driver and starts no thread. Each forked child gets memory of its own with the daemon.
+// A back end that has gbpd run the built-in operations, in batches that mix all of its clients. It
+// needs no GPU driver and starts no thread. Each forked child gets its own session with the daemon.
 //
 // Without a daemon the status is `no_device`, and a dispatcher looks for it again about once a
 // second while requests come. Those in flight when it dies fail: compute them on the CPU, as Router
@@ -40,15 +41,16 @@ class Daemon {
   explicit Daemon(const DaemonOptions& options = {})
       : control_{detail::wire::full_path(options.socket), options.user},
         patience_{options.patience} {
-    if (options.patience < 2 * detail::wire::beat_period ||
+    if (options.patience < 2 * detail::wire::heartbeat_period ||
         options.patience > std::chrono::days{1}) {
       throw std::invalid_argument{"gbp: patience must be from 200 ms to a day"};
     }
   }
 
-  // Connects now, and not with the first request: call it before forking, dropping privileges or
-  // entering a chroot, and before other threads use this object. Children are then admitted as this
-  // process was, for as long as that daemon runs. False if no trusted daemon is listening.
+  // Connects at once instead of at the first request. Call it before forking, dropping privileges
+  // or entering a chroot, and before other threads use this object. Children are then admitted as
+  // this process was, for as long as that daemon runs. Returns false if no trusted daemon is
+  // listening.
   bool connect() noexcept {
     detail::wire::ErrorText why = "";
     const bool connected = control_.connect(why);
@@ -61,10 +63,10 @@ class Daemon {
 
   template <Kernel K>
   Result<std::unique_ptr<Channel>> open([[maybe_unused]] const ChannelOptions& wanted) {
-    if constexpr (detail::wire::Listed<K>) {
-      const detail::Layout layout{{sizeof(typename K::In), sizeof(typename K::Out)},
-                                  wanted.capacity};
-      return client_.get(control_, patience_, last_error_).open(detail::wire::number_of<K>, layout);
+    using Served = detail::wire::ServedKernels;
+    if constexpr (Served::has<K>) {
+      return client_.get(control_, patience_, last_error_)
+          .open(Served::formats[Served::index_of<K>()], wanted.capacity);
     } else {
       return Status::unsupported;
     }

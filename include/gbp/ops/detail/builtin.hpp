@@ -1,5 +1,5 @@
-// The one list of built-in operations, from which the provider and the daemon derive their
-// dispatchers and counters.
+// The lists of built-in operations, from which the provider and gbpd derive their dispatchers and
+// counters. Their order means nothing outside one build.
 #pragma once
 
 #include "gbp/ops/detail/operation_list.hpp"
@@ -14,8 +14,8 @@
 
 namespace gbp::detail {
 
-// Operations of one name are counted together. RSA's Sign and Verify only pad around Private
-// and Public. Kyber has no place in TLS. The order is part of gbpd's protocol.
+// The operations that the provider serves. Those that share a name are counted together. RSA's Sign
+// and Verify are absent because they only pad around Private and Public.
 using BuiltinOperations = ServedList<
     x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::SignPrecomputedUnsafeIfCloned,
     p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
@@ -30,11 +30,11 @@ using BuiltinOperations = ServedList<
     mldsa::KeygenFromSeed<87>, mldsa::Sign<87>, mldsa::Verify<87>>;
 
 template <class... Builtin>
-using AfterKyber = ServedList<kyber768::Keygen, kyber768::KeygenFromSeed, kyber768::Encaps,
-                              kyber768::Decaps, kyber768::DecapsExpanded, Builtin...>;
-// One operation for each kernel that gbpd serves, in the order that numbers them. The symmetric
-// kernels are only in the library.
-using ShippedOperations = BuiltinOperations::Apply<AfterKyber>;
+using AndKyber = ServedList<Builtin..., kyber768::Keygen, kyber768::KeygenFromSeed,
+                            kyber768::Encaps, kyber768::Decaps, kyber768::DecapsExpanded>;
+// One operation for each kernel that gbpd serves: the provider's, and Kyber's, which TLS does not
+// use. The symmetric kernels are only in the library.
+using ShippedOperations = BuiltinOperations::Apply<AndKyber>;
 static_assert(!ShippedOperations::facts.empty());  // instantiates the list, and so checks it
 
 }  // namespace gbp::detail

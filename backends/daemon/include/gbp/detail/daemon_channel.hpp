@@ -10,15 +10,15 @@
 
 namespace gbp::detail::wire {
 
-// A slot of a session, with its staging in the session's memory. The daemon mixes its items with
-// other clients', and so chooses the shape itself.
+// A channel whose batches gbpd runs. It owns one command slot of a session, and staging in the
+// session's memory. It ignores the shape, because the daemon mixes its items with other clients'.
 class DaemonChannel final : public Channel {
  public:
   // Null if the session has no room. Throws std::bad_alloc.
   static std::unique_ptr<DaemonChannel> open(std::shared_ptr<Session> session,
-                                             std::uint32_t operation, const Layout& layout) {
-    std::unique_ptr<DaemonChannel> channel{new DaemonChannel{operation, layout}};
-    auto allocation = session->allocate(layout.staging_size());
+                                             const KernelFormat& kernel, Extent capacity) {
+    std::unique_ptr<DaemonChannel> channel{new DaemonChannel{kernel, capacity}};
+    auto allocation = session->allocate(channel->layout_.staging_size());
     if (!allocation) return nullptr;
     channel->allocation_ = std::move(*allocation);
     channel->session_ = std::move(session);
@@ -27,8 +27,8 @@ class DaemonChannel final : public Channel {
 
   DaemonChannel(const DaemonChannel&) = delete;
   DaemonChannel& operator=(const DaemonChannel&) = delete;
-  // It does not wait, as the daemon's mapping is its own. What that may still write to is never
-  // used again: a lost session gets no more channels.
+  // This need not wait for a running batch, because the daemon has its own mapping. The batch's
+  // slot and memory are not released, since the daemon may still write to them.
   ~DaemonChannel() override {
     if (session_ && !is_running_) session_->release(allocation_);
   }
@@ -37,7 +37,7 @@ class DaemonChannel final : public Channel {
     return layout_.staging(allocation_.memory.bytes().data());
   }
 
-  // With no items, it asks whether the operation can be served.
+  // A launch of no items asks whether the daemon can run the kernel.
   void launch(Extent extent, Shape /*shape*/) noexcept override {
     const Layout::Regions used = layout_.used_by(extent);
     const auto offset = [&](Layout::Region region) {
@@ -45,7 +45,7 @@ class DaemonChannel final : public Channel {
     };
     is_running_ = true;
     liveness_ = session_->launch(allocation_,
-                                 {operation_, extent.items, extent.input_bytes, offset(used.in),
+                                 {kernel_, extent.items, extent.input_bytes, offset(used.in),
                                   offset(used.input_arena), offset(used.out), offset(used.status)});
   }
 
@@ -55,21 +55,23 @@ class DaemonChannel final : public Channel {
     return outcome;
   }
 
-  // The daemon knows whether its card is stuck, and says so. While it lives, a late batch is load.
+  // The heartbeat counts as progress. The daemon reports a stuck card itself, so a batch that is
+  // late while the daemon lives is a sign of load, and not of a fault.
   [[nodiscard]] std::uint64_t progress() const noexcept override { return session_->heartbeat(); }
 
+  // The daemon runs the self-tests on its own channels.
   [[nodiscard]] bool is_tested() const noexcept override { return true; }
-  // While a batch runs, it is for poll() to report the loss, after which our user wipes the
-  // staging.
+  // A running channel stays usable after its session is lost, so that poll() reports the loss and
+  // the engine then wipes the staging.
   [[nodiscard]] bool is_usable() const noexcept override {
     return is_running_ || session_->state() == Status::ok;
   }
 
  private:
-  DaemonChannel(std::uint32_t operation, const Layout& layout) noexcept
-      : operation_{operation}, layout_{layout} {}
+  DaemonChannel(const KernelFormat& kernel, Extent capacity) noexcept
+      : kernel_{kernel}, layout_{{kernel.in_size, kernel.out_size}, capacity} {}
 
-  const std::uint32_t operation_;
+  const KernelFormat kernel_;
   const Layout layout_;
   std::shared_ptr<Session> session_;
   Session::Allocation allocation_;

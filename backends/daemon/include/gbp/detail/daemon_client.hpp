@@ -9,11 +9,13 @@
 #include <utility>
 
 #include "gbp/detail/daemon_channel.hpp"
+#include "gbp/detail/os/backoff.hpp"
 #include "gbp/result.hpp"
 
 namespace gbp::detail::wire {
 
-// Gets one process a session, and channels in it. It never waits: each call takes the next step.
+// One process's connection to gbpd. It obtains a session, and opens channels in it. No call waits
+// for the daemon: open() takes the next step, and says `pending` until the daemon has answered.
 class Client {
  public:
   // `control` and `last_error` must outlive it and its channels.
@@ -21,12 +23,11 @@ class Client {
          std::atomic<ErrorText>& last_error) noexcept
       : control_{control}, patience_{patience}, last_error_{last_error} {}
 
-  Result<std::unique_ptr<Channel>> open(std::uint32_t operation, const Layout& layout) {
+  Result<std::unique_ptr<Channel>> open(const KernelFormat& kernel, Extent capacity) {
     const std::lock_guard lock{mutex_};
     if (const Status joined = join(); joined != Status::ok) return joined;
-    if (const Status served = query_readiness(operation); served != Status::ok) return served;
-    if (auto channel = DaemonChannel::open(session_, operation, layout))
-      return {std::move(channel)};
+    if (const Status served = query_readiness(kernel); served != Status::ok) return served;
+    if (auto channel = DaemonChannel::open(session_, kernel, capacity)) return {std::move(channel)};
     return fail(Status::no_resources,
                 "the memory shared with gbpd is full; see its option --client-memory");
   }
@@ -37,14 +38,16 @@ class Client {
     Clock::time_point good_until = at_once;
   };
 
-  // A dispatcher tries a failed back end again after a second, and must then get fresh news.
-  static constexpr Clock::duration answer_lifetime = std::chrono::milliseconds{500};
+  // How long a positive answer is remembered. It must have expired when a dispatcher retries after
+  // a fault, so that the retry really asks the daemon.
+  static constexpr Clock::duration answer_lifetime = first_retry_delay / 2;
 
   Status fail(Status status, ErrorText why) noexcept {
     last_error_ = why;
     return status;
   }
 
+  // Makes sure of a live session: sends a Hello if need be, and looks for the Reply.
   Status join() {
     if (session_ && session_->state() == Status::ok) return Status::ok;
     queries_.clear();
@@ -64,7 +67,7 @@ class Client {
     if (is_silent) return fail(Status::timed_out, "gbpd does not answer");
     const ErrorText why = received.hung_up ? control_.refusal() : error_in(reply, received);
     if (*why != '\0') return fail(Status::no_device, why);
-    SharedMemory memory{received.enclosed.get(), sizeof(ControlBlock)};
+    SharedMemory memory{received.attached.get(), sizeof(ControlBlock)};
     if (!memory) return fail(Status::no_resources, "cannot map the memory shared with gbpd");
     session_ =
         std::make_shared<Session>(std::move(socket), std::move(memory), patience_, last_error_);
@@ -72,12 +75,14 @@ class Client {
     return Status::ok;
   }
 
-  // The daemon opens an operation when it is first asked about it, which may outlast a deadline.
-  Status query_readiness(std::uint32_t operation) {
-    ReadinessQuery& query = queries_[operation];
+  // Asks whether the daemon can run a kernel, before any request is sent. So a kernel that it
+  // lacks, or has in another format, fails no request. Nor does the time count against a request's
+  // deadline that the daemon takes to open and test a kernel on its first use.
+  Status query_readiness(const KernelFormat& kernel) {
+    ReadinessQuery& query = queries_[kernel.id];
     if (Clock::now() < query.good_until) return Status::ok;
     if (!query.channel) {
-      query.channel = DaemonChannel::open(session_, operation, Layout{{}, {}});
+      query.channel = DaemonChannel::open(session_, kernel, {});
       if (!query.channel) return Status::no_resources;
       query.channel->launch({}, Shape::automatic);
     }
@@ -91,11 +96,11 @@ class Client {
   const Clock::duration patience_;
   std::atomic<ErrorText>& last_error_;
 
-  std::mutex mutex_;           // guards the control socket, and the rest
-  PrivateDescriptor greeted_;  // until the reply comes
+  std::mutex mutex_;           // guards control_, and the members below
+  PrivateDescriptor greeted_;  // the socket on which a Reply is awaited
   Clock::time_point welcome_due_;
   std::shared_ptr<Session> session_;
-  std::map<std::uint32_t, ReadinessQuery> queries_;
+  std::map<std::uint32_t, ReadinessQuery> queries_;  // by kernel id
 };
 
 }  // namespace gbp::detail::wire

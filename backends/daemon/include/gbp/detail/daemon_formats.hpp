@@ -1,19 +1,26 @@
-// The kernels that gbpd runs. A position in this list is part of the protocol, and so are the
-// kernels' records and prepared keys: a new operation, or a new form of one, goes at the end.
+// The KernelFormat of each kernel that gbpd runs, made from its operation's facts and records.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
+#include "gbp/detail/daemon_protocol.hpp"
 #include "gbp/ops/detail/builtin.hpp"
 
 namespace gbp::detail::wire {
 
-using Catalogue = ShippedOperations;
+template <class Op>
+inline constexpr KernelFormat format_of = [] {
+  std::uint32_t key_size = 0;
+  if constexpr (requires { Op::gbp_record_layout; }) key_size = Op::gbp_record_layout.key_bytes;
+  return KernelFormat{Op::facts.wire.id, Op::facts.wire.layout_version, sizeof(InOf<Op>),
+                      sizeof(OutOf<Op>), key_size};
+}();
 
-template <class K>
-concept Listed = Catalogue::Apply<KernelsOf>::has<K>;
-
-template <Listed K>
-inline constexpr std::uint32_t number_of = Catalogue::Apply<KernelsOf>::index_of<K>();
+template <class... Op>
+struct FormatTable : KernelsOf<Op...> {
+  static constexpr std::array<KernelFormat, sizeof...(Op)> formats{format_of<Op>...};
+};
+using ServedKernels = ShippedOperations::Apply<FormatTable>;
 
 }  // namespace gbp::detail::wire

@@ -1,4 +1,3 @@
-// One process's dealings with gbpd, from the daemon's welcome until either side hangs up.
 #pragma once
 
 #include <sys/mman.h>
@@ -18,23 +17,25 @@
 #include <utility>
 
 #include "gbp/detail/daemon_control_socket.hpp"
-#include "gbp/detail/engine/worker_pool.hpp"
+#include "gbp/detail/os/clock.hpp"
 #include "gbp/detail/os/private_descriptor.hpp"
 #include "gbp/detail/os/secret_pages.hpp"
 #include "gbp/detail/shared_memory.hpp"
 
 namespace gbp::detail::wire {
 
+// The client's side of a session, which lasts from the daemon's welcome until either side hangs up.
+// It allocates the shared memory, launches commands, and notices a daemon that has died or hung.
 class Session {
  public:
-  // A slot, and memory that is zero at first.
+  // A command slot, and a part of the shared memory, which is zero at first.
   struct Allocation {
     std::uint32_t slot = 0;
     std::uint32_t offset = 0;
     SharedMemory memory;
   };
 
-  // What is known of the daemon while it owes one answer.
+  // The daemon's latest sign of life, as seen by one command that awaits its answer.
   struct Liveness {
     std::uint32_t beat = 0;
     Clock::time_point heard{};
@@ -52,17 +53,18 @@ class Session {
         taken_{{0, round_up(sizeof(ControlBlock), page_size())}} {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() { ::shutdown(socket_.get(), SHUT_RDWR); }  // a child may hold a copy
+  ~Session() { ::shutdown(socket_.get(), SHUT_RDWR); }  // close() would leave a child's copy open
 
   // `ok`, or why the session has ended.
   [[nodiscard]] Status state() const noexcept { return state_.load(std::memory_order_relaxed); }
 
-  // It changes while the daemon is alive and owes an answer.
+  // A counter that the daemon advances while any command is unanswered.
   [[nodiscard]] std::uint32_t heartbeat() const noexcept {
     return memory_.block().heartbeat.load(std::memory_order_relaxed);
   }
 
-  // The first gap that fits. Throws std::bad_alloc.
+  // Allocates from the first gap that fits, or gives nothing if the session is full. Throws
+  // std::bad_alloc.
   std::optional<Allocation> allocate(std::size_t size) {
     size = round_up(std::max<std::size_t>(size, 1), page_size());
     const std::lock_guard lock{mutex_};
@@ -111,8 +113,7 @@ class Session {
     const Status answer =
         memory_.block().slots[allocation.slot].answer.load(std::memory_order_acquire);
     if (answer != Status::pending) return answer;
-    if (const Clock::time_point now = Clock::now(); now >= liveness.next_check)
-      check(liveness, now);
+    check(liveness, Clock::now());
     return state() == Status::ok ? Status::pending : state();
   }
 
@@ -123,11 +124,13 @@ class Session {
     return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   }
 
+  // Ends the session if the daemon has hung up, or its heartbeat has stopped for too long.
   void check(Liveness& liveness, Clock::time_point now) noexcept {
+    if (now < liveness.next_check) return;
     liveness.next_check = now + check_period;
     const std::uint32_t beat = heartbeat();
     if (std::exchange(liveness.beat, beat) != beat) liveness.heard = now;
-    // The daemon has nothing more to say, so any message is a hang-up.
+    // The daemon sends nothing after its welcome, so a readable socket means that it has hung up.
     if (const int socket = socket_.get(); socket < 0 || wait_for_message(socket, {})) {
       lose_socket();
     } else if (now - liveness.heard > patience_) {
@@ -152,7 +155,7 @@ class Session {
   std::atomic<ErrorText>& last_error_;
   std::atomic<Status> state_{Status::ok};
 
-  std::mutex mutex_;                          // guards the rest
+  std::mutex mutex_;                          // guards the members below
   std::map<std::size_t, std::size_t> taken_;  // lengths, by offset
   std::bitset<ControlBlock::slot_count> slots_;
 };

@@ -18,8 +18,8 @@ class SharedMemory {
  public:
   SharedMemory() = default;
 
-  // The first `most` bytes of the file; or nothing, if they cannot be mapped or it has no room for
-  // a ControlBlock.
+  // Maps the first `most` bytes of the file. The result is empty if that fails, or if the file is
+  // too small for a ControlBlock.
   explicit SharedMemory(int file, std::size_t most = SIZE_MAX) noexcept {
     struct stat about{};
     if (::fstat(file, &about) != 0 || std::cmp_less(about.st_size, sizeof(ControlBlock))) return;
@@ -28,12 +28,13 @@ class SharedMemory {
     adopt(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), size);
   }
 
-  // A mapping of other pages of the same file, or nothing. Requires that this one begins at the
-  // file's start.
+  // Maps other pages of the same file, or gives an empty result. Requires that this mapping begins
+  // at the start of the file.
   //
-  // A client maps only the parts that it uses, as the whole file would count against its limit on
-  // address space, and be filled if it locks its memory. It cannot keep the descriptor for that,
-  // which a child would inherit. But mremap with an old size of zero maps the same file again.
+  // A client maps only the parts that it uses, because the whole file would count against its limit
+  // on address space, and would be faulted in if it locks its memory. It cannot keep the descriptor
+  // for this, since a child would inherit it. But mremap with an old size of zero maps the same
+  // file again.
   [[nodiscard]] SharedMemory part(std::size_t offset, std::size_t size) const noexcept {
     SharedMemory made;
     made.adopt(::mremap(bytes_.data(), 0, offset + size, MREMAP_MAYMOVE), offset + size);

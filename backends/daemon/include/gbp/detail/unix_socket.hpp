@@ -25,10 +25,11 @@ namespace gbp::detail::wire {
 
 inline constexpr int socket_type = SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK;
 
+// The address of a socket in the file system.
 class Address {
  public:
-  // Nothing for a path that is empty or too long, or has a zero byte. One of those in front would
-  // make it an abstract name, which has no permissions: anybody can take it, or connect to it.
+  // Gives nothing for a path that is empty or too long, or has a zero byte. A leading zero would
+  // make it an abstract name, which has no permissions: anybody could take it, or connect to it.
   static std::optional<Address> in_files(std::string_view path) noexcept {
     Address address;
     const std::span name{address.name_.sun_path};
@@ -40,7 +41,7 @@ class Address {
     return address;
   }
 
-  // Each leaves errno if it fails.
+  // Each sets errno if it fails.
   [[nodiscard]] Descriptor connect() const noexcept { return open(&::connect); }
   [[nodiscard]] Descriptor bind() const noexcept { return open(&::bind); }
 
@@ -56,7 +57,8 @@ class Address {
   socklen_t size_ = 0;
 };
 
-// Servers change their directory. Throws std::invalid_argument for a path that no socket can have.
+// Makes a path absolute, because a server may change its directory later. Throws
+// std::invalid_argument for a path that no socket can have.
 inline std::string full_path(const std::string& socket) {
   std::string path = socket;
   if (std::array<char, sizeof(sockaddr_un::sun_path)> here{};
@@ -68,7 +70,7 @@ inline std::string full_path(const std::string& socket) {
                               "\" must have 1 to 107 bytes"};
 }
 
-// Who connected, listened, or made the pair.
+// The credentials of the process that connected the other end, listened on it, or made the pair.
 inline std::optional<ucred> peer_of(int socket) noexcept {
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -87,57 +89,77 @@ std::span<const std::byte> bytes_of(const T& message) noexcept {
   return std::as_bytes(std::span{&message, 1});
 }
 
-// A message's headers, with room for one descriptor.
-struct Envelope {
-  Envelope(void* data, std::size_t size) noexcept : content{data, size} {
-    header.msg_iov = &content;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = CMSG_LEN(sizeof(int));  // with its padding, two would fit
+// The argument of sendmsg and recvmsg: one buffer, and room for a descriptor and the sender's
+// credentials and pidfd. It points into itself, and so cannot be copied.
+struct MessageHeader : msghdr {
+  MessageHeader(void* data, std::size_t size) noexcept : msghdr{}, content{data, size} {
+    msg_iov = &content;
+    msg_iovlen = 1;
+    msg_control = control.data();
+    msg_controllen = control.size();
   }
-  Envelope(const Envelope&) = delete;
-  Envelope& operator=(const Envelope&) = delete;
-  ~Envelope() = default;
+  MessageHeader(const MessageHeader&) = delete;
+  MessageHeader& operator=(const MessageHeader&) = delete;
+  ~MessageHeader() = default;
 
   iovec content;
-  alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{};
+  alignas(cmsghdr)
+      std::array<std::byte, CMSG_SPACE(sizeof(ucred)) + 2 * CMSG_SPACE(sizeof(int))> control{};
 };
 
-// Leaves errno if it fails.
-inline bool send(int socket, std::span<const std::byte> message, int enclosed = -1) noexcept {
-  Envelope envelope{const_cast<std::byte*>(message.data()), message.size()};  // it is only read
-  cmsghdr& rights = *CMSG_FIRSTHDR(&envelope.header);
-  rights.cmsg_len = CMSG_LEN(sizeof enclosed);
+// Sends a message, with a descriptor unless `attached` is negative. Sets errno if it fails.
+inline bool send(int socket, std::span<const std::byte> message, int attached = -1) noexcept {
+  MessageHeader header{const_cast<std::byte*>(message.data()), message.size()};  // it is only read
+  cmsghdr& rights = *CMSG_FIRSTHDR(&header);
+  rights.cmsg_len = CMSG_LEN(sizeof attached);
   rights.cmsg_level = SOL_SOCKET;
   rights.cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(&rights), &enclosed, sizeof enclosed);
-  if (enclosed < 0) envelope.header.msg_controllen = 0;
-  return ::sendmsg(socket, &envelope.header, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+  std::memcpy(CMSG_DATA(&rights), &attached, sizeof attached);
+  header.msg_controllen = attached < 0 ? 0 : CMSG_LEN(sizeof attached);
+  return ::sendmsg(socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
 struct Received {
   bool hung_up = false;
-  std::size_t size = 0;  // zero if nothing has come; more than the room if the message was cut
-  Descriptor enclosed{};
+  std::size_t size = 0;   // zero if nothing has come; more than the buffer if the message was cut
+  Descriptor attached{};  // none unless exactly one descriptor came
+  // The kernel gives these two only on a socket that has asked for them, as gbpd's do.
+  ucred credentials{};
+  Descriptor pidfd{};
 };
 
-// With MSG_PEEK in `flags`, the message stays.
-inline Received receive(int socket, std::span<std::byte> room, int flags = 0) noexcept {
+// Takes the descriptor in a control message. If it has several, they are all closed.
+inline Descriptor only_descriptor_of(const cmsghdr* part) noexcept {
+  const std::size_t count = (part->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+  Descriptor last;
+  for (std::size_t i = 0; i < count; ++i) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(part) + i * sizeof number, sizeof number);
+    last = Descriptor{number};
+  }
+  return count == 1 ? std::move(last) : Descriptor{};
+}
+
+// Receives one message, if one has come. With MSG_PEEK in `flags`, it stays in the queue.
+inline Received receive(int socket, std::span<std::byte> buffer, int flags = 0) noexcept {
+  constexpr int scm_pidfd = 4;  // since Linux 6.5, so older headers lack it
   flags |= MSG_DONTWAIT | MSG_TRUNC | MSG_CMSG_CLOEXEC;
-  Envelope envelope{room.data(), room.size()};
-  ssize_t size = ::recvmsg(socket, &envelope.header, flags);
-  // A peer that closed with mail unread is reported once, ahead of its last words.
-  if (size < 0 && errno == ECONNRESET) size = ::recvmsg(socket, &envelope.header, flags);
+  MessageHeader header{buffer.data(), buffer.size()};
+  ssize_t size = ::recvmsg(socket, &header, flags);
+  // A peer that closed with messages unread causes one ECONNRESET. What it had sent comes after.
+  if (size < 0 && errno == ECONNRESET) size = ::recvmsg(socket, &header, flags);
   if (size < 0) return {.hung_up = errno != EAGAIN && errno != EINTR};
 
-  int enclosed = -1;
-  const cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.header);
-  if (rights != nullptr && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS &&
-      rights->cmsg_len == CMSG_LEN(sizeof enclosed)) {
-    std::memcpy(&enclosed, CMSG_DATA(rights), sizeof enclosed);
+  Received received{size == 0, static_cast<std::size_t>(size)};
+  for (cmsghdr* part = CMSG_FIRSTHDR(&header); part != nullptr; part = CMSG_NXTHDR(&header, part)) {
+    if (part->cmsg_level != SOL_SOCKET) continue;
+    if (part->cmsg_type == SCM_RIGHTS) received.attached = only_descriptor_of(part);
+    if (part->cmsg_type == scm_pidfd) received.pidfd = only_descriptor_of(part);
+    if (part->cmsg_type == SCM_CREDENTIALS) {
+      std::memcpy(&received.credentials, CMSG_DATA(part), sizeof received.credentials);
+    }
   }
-  return {size == 0, static_cast<std::size_t>(size), Descriptor{enclosed}};
+  return received;
 }
 
 }  // namespace gbp::detail::wire
