@@ -108,7 +108,7 @@ GBP_HD ct::Mask is_valid_scalar(const Number<Curve>& k) {
 
 // A scalar as a sign and a magnitude whose top bit is clear.
 template <class Curve>
-struct SignedScalar {
+struct SignedScalar {  // NOLINT(cppcoreguidelines-pro-type-member-init): a Mask has no default
   Number<Curve> magnitude;
   ct::Mask negative;
 };
