@@ -58,7 +58,7 @@ struct Traces {
 TEST_CASE_FIXTURE(Traces, "neither an ECDSA key nor a nonce stays on the signer's stack") {
   const auto key = make<p256::PrivateKey>();
   auto nonce = make<p256::SignPrecomputedUnsafeIfCloned::Kernel::Out>();
-  const std::array secrets{nonce.inverse, detail::nistp256::read_number(key)};
+  const std::array secrets{nonce.inverse, detail::nist::read_number(key)};
   p256::Signature signature{};
   CHECK(traces_after(secrets, [&] {
           p256::SignPrecomputedUnsafeIfCloned::finish(
@@ -106,9 +106,9 @@ TEST_CASE("nothing of an RSA key stays on the stack that prepared it, or that ra
 }
 
 TEST_CASE_FIXTURE(Traces, "a secret that is left on the stack is found") {
-  const auto secret = make<detail::Quad>();
+  const auto secret = make<detail::Words64<4>>();
   CHECK(traces_after(secret, [&] {
-          std::array<detail::Quad, 64> copies{};
+          std::array<detail::Words64<4>, 64> copies{};
           copies.fill(secret);
           asm volatile("" : : "r"(copies.data()) : "memory");
         }) == 4);

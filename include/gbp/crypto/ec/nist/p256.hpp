@@ -104,9 +104,3 @@ struct P256 {
 };
 
 }  // namespace gbp::detail::nist
-
-// Only tests/framework/traces_test.cpp uses these two names.
-namespace gbp::detail {
-namespace nistp256 = nist;
-using Quad = Words64<4>;
-}  // namespace gbp::detail
