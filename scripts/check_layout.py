@@ -72,28 +72,25 @@ ALLOWED = {
     "examples": PUBLIC,
 }
 
-# gbpd is the other half of a back end. Of the library's users, only these see into `detail`.
+# These use the library, and may include only those headers of `detail` that DETAILS lists. gbpd is
+# not among them, as it is the other half of a back end.
 USERS = {"util", "loadgen", "provider", "apps", "bench", "examples"}
-PLUMBING = {
-    f"gbp/detail/os/{name}.hpp" for name in ("descriptor", "log", "prefetch", "process", "wiped")
-}
-PLUMBING |= {
-    f"gbp/ops/detail/{name}.hpp" for name in ("builtin", "kat/hex", "mlkem_cpu", "rsa_padding")
-}
-PROTOCOL = {f"gbp/detail/daemon_{name}.hpp" for name in ("control_socket", "protocol")}
-GUEST = ("no_cancellation", "private_descriptor")
+
+
+def details(folder: str, names: str) -> set[str]:
+    return {f"gbp/{folder}{name}.hpp" for name in names.split()}
+
+
+PROTOCOL = details("detail/daemon_", "control_socket protocol")
 DETAILS = {
-    "provider": PLUMBING
-    | PROTOCOL
-    | {"gbp/detail/engine/worker_pool.hpp"}
-    | {f"gbp/detail/os/{name}.hpp" for name in GUEST},
-    "apps": PROTOCOL,
-    "bench": {"gbp/detail/bare_launch.hpp"},
-    "support": {
-        "gbp/detail/loaded_hip.hpp",
-        "gbp/detail/os/thread.hpp",
-        "gbp/ops/detail/builtin.hpp",
-    },
+    "provider": PROTOCOL
+    | details("detail/os/", "descriptor log no_cancellation prefetch private_descriptor")
+    | details("detail/os/", "process wiped")
+    | details("detail/engine/", "worker_pool")
+    | details("ops/detail/", "builtin facts kat/hex mlkem_cpu rsa_padding"),
+    "apps": PROTOCOL | details("ops/detail/", "facts"),
+    "bench": details("detail/", "bare_launch"),
+    "loadgen": details("detail/os/", "thread"),
 }
 
 

@@ -68,6 +68,9 @@ void fail_all(const RequestList& requests, Status why) noexcept {
   });
 }
 
+template <class Op>
+concept HasUncheckedKeys = requires { typename Op::UncheckedKeys; };
+
 struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names every member
   KernelVTable kernel;
   // If nobody has checked the keys, a wrong result may come from a bad key and not from the device.
@@ -82,16 +85,17 @@ struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   template <class Op, class B>
   static constexpr OpVTable of() {
     OpVTable op{.kernel = KernelVTable::of<Op, B>(),
-                .has_unchecked_keys = requires {typename Op::UncheckedKeys;
+                .has_unchecked_keys = HasUncheckedKeys<Op>,
+                .long_arena_bytes = 0,
+                .slot = pooled_type<SlotFor<Op>>,
+                .pack = &pack_all<Op>,
+                .unpack = &unpack_all<Op>,
+                .fail = &fail_all<Op>,
+                .make_stock = &Stock::make};
+    if constexpr (HasLongRequests<Op>) op.long_arena_bytes = Op::long_arena_bytes;
+    if constexpr (Precomputes<Op>) op.make_stock = &StockOf<OutOf<Op>>::make;
+    return op;
   }
-  , .long_arena_bytes = 0, .slot = pooled_type<SlotFor<Op>>, .pack = &pack_all<Op>,
-      .unpack = &unpack_all<Op>, .fail = &fail_all<Op>, .make_stock = &Stock::make
 };
-if constexpr (HasLongRequests<Op>) op.long_arena_bytes = Op::long_arena_bytes;
-if constexpr (Precomputes<Op>) op.make_stock = &StockOf<OutOf<Op>>::make;
-return op;
-}  // namespace gbp::detail
-}
-;
 
 }  // namespace gbp::detail
