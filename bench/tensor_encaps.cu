@@ -3,7 +3,7 @@
 #include "gbp/detail/bare_launch.hpp"
 #include "tensor_encaps.hpp"
 
-#include "gbp/crypto/lattice/mlkem/encaps.hpp"
+#include "gbp/crypto/lattice/mlkem/kernels.hpp"
 #include "tensor_ntt.cuh"
 
 namespace gbp::bench::tensor {

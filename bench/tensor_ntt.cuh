@@ -9,7 +9,7 @@
 #include <array>
 #include <cstdint>
 
-#include "gbp/crypto/lattice/mlkem/encoding.hpp"
+#include "gbp/crypto/lattice/mlkem/ring.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 namespace gbp::bench::tensor {

@@ -5,7 +5,7 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/bn/lane_modulus.hpp"
-#include "gbp/crypto/rsa/kernels.hpp"
+#include "gbp/crypto/rsa/rsa.hpp"
 
 namespace gbp::test {
 

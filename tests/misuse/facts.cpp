@@ -1,6 +1,6 @@
 // Each GBP_MISUSE_... macro spoils the facts of a served operation. With none, this compiles.
 
-#include "gbp/ops/detail/operation_list.hpp"
+#include "gbp/ops/detail/facts.hpp"
 
 namespace {
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "gbp/crypto/lattice/mldsa/kernels.hpp"
+#include "gbp/crypto/lattice/mldsa/keygen.hpp"
+#include "gbp/crypto/lattice/mldsa/sign.hpp"
+#include "gbp/crypto/lattice/mldsa/verify.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 namespace gbp::detail {

@@ -1,4 +1,4 @@
-#include "gbp/crypto/rsa/kernels.hpp"
+#include "gbp/crypto/rsa/rsa.hpp"
 #include "gbp/gpu_kernel.cuh"
 
 GBP_GPU_KERNEL(gbp::detail::pkcs1::PrivateKernel<4096>);

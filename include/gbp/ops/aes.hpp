@@ -10,8 +10,7 @@
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/aes/kernels.hpp"
 #include "gbp/ops/detail/kat/aes.hpp"
-#include "gbp/ops/detail/message_limits.hpp"
-#include "gbp/ops/detail/take_output.hpp"
+#include "gbp/ops/detail/messages.hpp"
 
 namespace gbp::aes {
 

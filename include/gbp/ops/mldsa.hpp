@@ -14,7 +14,7 @@
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/mldsa.hpp"
-#include "gbp/ops/detail/message_limits.hpp"
+#include "gbp/ops/detail/messages.hpp"
 #include "gbp/ops/detail/mldsa_keys.hpp"
 
 namespace gbp::detail::fips204 {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "gbp/concepts.hpp"
-#include "gbp/crypto/rsa/kernels.hpp"
+#include "gbp/crypto/rsa/rsa.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/detail/os/secret_pages.hpp"
 #include "gbp/ops/detail/facts.hpp"

@@ -11,8 +11,8 @@
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/hash/sha_kernels.hpp"
-#include "gbp/ops/detail/hash_operation.hpp"
-#include "gbp/ops/detail/kat/sha.hpp"
+#include "gbp/ops/detail/kat/hashes.hpp"
+#include "gbp/ops/detail/messages.hpp"
 #include "gbp/result.hpp"
 
 namespace gbp::sha {

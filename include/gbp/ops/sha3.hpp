@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "gbp/crypto/hash/sha3_kernels.hpp"
-#include "gbp/ops/detail/kat/sha3.hpp"
-#include "gbp/ops/detail/take_output.hpp"
+#include "gbp/ops/detail/kat/hashes.hpp"
+#include "gbp/ops/detail/messages.hpp"
 #include "gbp/ops/sha.hpp"
 
 namespace gbp::sha3 {

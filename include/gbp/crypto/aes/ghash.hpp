@@ -8,8 +8,7 @@
 #include <cstddef>
 
 #include "gbp/base/ct.hpp"
-#include "gbp/crypto/aes/bits.hpp"
-#include "gbp/crypto/aes/memory.hpp"
+#include "gbp/crypto/aes/block.hpp"
 
 namespace gbp::detail::fips197 {
 

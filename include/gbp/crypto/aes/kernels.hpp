@@ -1,4 +1,5 @@
-// The five AES kernels. Each takes all three key sizes, and trusts nothing in its record.
+// The five AES kernels and their records. Each takes all three key sizes, and trusts nothing in its
+// record.
 #pragma once
 
 #include <array>
@@ -7,9 +8,32 @@
 #include <type_traits>
 
 #include "gbp/base/kernel.hpp"
+#include "gbp/base/record.hpp"
 #include "gbp/crypto/aes/modes.hpp"
-#include "gbp/crypto/aes/types.hpp"
-#include "gbp/crypto/util/longest_message.hpp"
+#include "gbp/crypto/util/memory.hpp"
+
+namespace gbp::aes {
+
+// A message for CTR or CBC that is on the card already. The result goes to the start of `output`,
+// which may be where `input` starts. Any other overlap with what is read is `invalid_input`.
+struct DeviceMessage {
+  Slice key{};  // these three are in the call's input
+  Slice iv{};
+  Slice input{};
+  Slice output{};  // in the call's output
+};
+
+// The same for GCM. The tag follows the ciphertext: in `output` to seal, and in `input` to open.
+struct DeviceGcmMessage {
+  Slice key{};
+  Slice iv{};
+  Slice input{};
+  Slice output{};
+  Slice associated_data{};  // in the call's input
+  std::uint32_t tag_size = 16;
+};
+
+}  // namespace gbp::aes
 
 namespace gbp::detail::fips197 {
 

@@ -6,11 +6,9 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/base/status.hpp"
-#include "gbp/crypto/aes/eight.hpp"
+#include "gbp/crypto/aes/block.hpp"
+#include "gbp/crypto/aes/cipher.hpp"
 #include "gbp/crypto/aes/ghash.hpp"
-#include "gbp/crypto/aes/keys.hpp"
-#include "gbp/crypto/aes/memory.hpp"
-#include "gbp/crypto/aes/single.hpp"
 
 namespace gbp::detail::fips197 {
 

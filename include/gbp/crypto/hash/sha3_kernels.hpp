@@ -9,8 +9,7 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/hash/sha3.hpp"
-#include "gbp/crypto/util/longest_message.hpp"
-#include "gbp/crypto/util/unaligned.hpp"
+#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::sha3 {
 

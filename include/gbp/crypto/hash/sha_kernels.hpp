@@ -6,7 +6,7 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/hash/sha_message.hpp"
-#include "gbp/crypto/util/longest_message.hpp"
+#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::sha {
 

@@ -9,9 +9,8 @@
 #include <type_traits>
 
 #include "gbp/crypto/bn/uint.hpp"
-#include "gbp/crypto/hash/sha1.hpp"
-#include "gbp/crypto/hash/sha2.hpp"
-#include "gbp/crypto/util/unaligned.hpp"
+#include "gbp/crypto/hash/sha_compression.hpp"
+#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::sha {
 
@@ -202,3 +201,20 @@ GBP_HD void store_digest(u8* to, const std::array<Word, N>& state, Hash hash) {
 }
 
 }  // namespace gbp::detail::fips180
+
+namespace gbp::detail {
+
+// SHA-512 for the curves' kernels: the digest of up to four 32-byte strings and then `tail`. A
+// string's bytes, and the digest's, are those of its limbs in memory.
+template <std::size_t N>
+GBP_HD U512 sha512(const std::array<U256, N>& head, std::span<const std::uint8_t> tail = {}) {
+  using namespace fips180;
+  static_assert(N <= 4);
+  std::array<u32, 8 * N> words{};
+  GBP_UNROLL
+  for (std::size_t i = 0; i != 8 * N; ++i) words[i] = head[i / 8][i % 8];
+  return __builtin_bit_cast(U512,
+                            reverse_each(finish<Sha512>(sha2::initial_state(), 0, tail, words)));
+}
+
+}  // namespace gbp::detail

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "gbp/crypto/ec/curve25519/x25519.hpp"
-#include "gbp/crypto/lattice/mlkem/encaps.hpp"
+#include "gbp/crypto/lattice/mlkem/kernels.hpp"
 
 namespace gbp::x25519mlkem768 {
 

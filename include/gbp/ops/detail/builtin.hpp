@@ -2,7 +2,7 @@
 // counters. Their order means nothing outside one build.
 #pragma once
 
-#include "gbp/ops/detail/operation_list.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/ed25519.hpp"
 #include "gbp/ops/kyber768.hpp"
 #include "gbp/ops/mldsa.hpp"

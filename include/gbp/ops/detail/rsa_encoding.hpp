@@ -1,4 +1,5 @@
-// The two RSA signature encodings of rsa_padding.hpp, with the library's own hashes.
+// How an RSA signature pads its digest (RFC 8017, section 8): the two encodings of rsa_padding.hpp,
+// with the library's own hashes.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +12,26 @@
 
 #include "gbp/crypto/random/chacha20.hpp"
 #include "gbp/ops/detail/rsa_padding.hpp"
-#include "gbp/ops/detail/rsa_schemes.hpp"
+#include "gbp/ops/sha.hpp"
 #include "gbp/packer.hpp"
+
+namespace gbp::rsa {
+
+// RSASSA-PKCS1-v1_5.
+struct Pkcs1 {};
+
+// RSASSA-PSS with MGF1. The defaults are TLS 1.3's.
+struct Pss {
+  // A `salt_size` for verification that accepts a salt of any length.
+  static constexpr std::size_t any_salt = ~std::size_t{0};
+
+  std::optional<std::size_t> salt_size{};  // or else the digest's size
+  std::optional<sha::Hash> mask_hash{};    // or else the digest's hash
+};
+
+using Padding = std::variant<Pkcs1, Pss>;
+
+}  // namespace gbp::rsa
 
 namespace gbp::detail::pkcs1 {
 

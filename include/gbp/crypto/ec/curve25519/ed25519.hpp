@@ -9,7 +9,7 @@
 #include "gbp/crypto/bn/residue.hpp"
 #include "gbp/crypto/ec/curve25519/edwards25519.hpp"
 #include "gbp/crypto/ec/curve25519/edwards25519_vartime.hpp"
-#include "gbp/crypto/hash/sha512.hpp"
+#include "gbp/crypto/hash/sha_message.hpp"
 #include "gbp/crypto/random/chacha20.hpp"
 
 namespace gbp::ed25519 {

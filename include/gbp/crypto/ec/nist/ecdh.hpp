@@ -7,7 +7,6 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/ec/nist/curve.hpp"
-#include "gbp/crypto/ec/nist/ladder.hpp"
 #include "gbp/crypto/random/chacha20.hpp"
 
 namespace gbp::detail::nist {

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "gbp/crypto/ec/nist/ecdh.hpp"
-#include "gbp/crypto/hash/sha512.hpp"
+#include "gbp/crypto/hash/sha_message.hpp"
 
 namespace gbp::detail::nist {
 

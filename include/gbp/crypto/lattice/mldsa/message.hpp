@@ -6,8 +6,7 @@
 
 #include "gbp/base/status.hpp"
 #include "gbp/crypto/lattice/mldsa/sampling.hpp"
-#include "gbp/crypto/util/longest_message.hpp"
-#include "gbp/crypto/util/unaligned.hpp"
+#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::detail::fips204 {
 

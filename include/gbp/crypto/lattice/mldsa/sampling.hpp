@@ -4,8 +4,8 @@
 #include <array>
 #include <cstddef>
 
+#include "gbp/crypto/lattice/lattice.hpp"
 #include "gbp/crypto/lattice/mldsa/ring.hpp"
-#include "gbp/crypto/lattice/sampling.hpp"
 
 namespace gbp::detail::fips204 {
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "gbp/base/record.hpp"
-#include "gbp/crypto/lattice/encoding.hpp"
+#include "gbp/crypto/lattice/lattice.hpp"
 
 namespace gbp::detail::fips204 {
 

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gbp/crypto/lattice/mlkem/encoding.hpp"
-#include "gbp/crypto/lattice/sampling.hpp"
+#include "gbp/crypto/lattice/lattice.hpp"
+#include "gbp/crypto/lattice/mlkem/ring.hpp"
 
 namespace gbp::detail::fips203 {
 

@@ -6,12 +6,14 @@
 #include <span>
 #include <string_view>
 
-#include "gbp/crypto/lattice/mldsa/kernels.hpp"
+#include "gbp/crypto/lattice/mldsa/keygen.hpp"
+#include "gbp/crypto/lattice/mldsa/sign.hpp"
+#include "gbp/crypto/lattice/mldsa/verify.hpp"
 #include "gbp/detail/batch/built_table.hpp"
 #include "gbp/detail/batch/typed_channel.hpp"
 #include "gbp/detail/cpu/cpu_kernel.hpp"
 #include "gbp/ops/detail/kat/hex.hpp"
-#include "gbp/ops/detail/mldsa_preparation.hpp"
+#include "gbp/ops/detail/mldsa_keys.hpp"
 
 namespace gbp::detail::fips204 {
 
