@@ -1,7 +1,6 @@
 // AES in CTR, CBC and GCM, with a key for each message. A key's size picks AES-128, 192 or 256.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <span>
 
-#include "gbp/base/config.hpp"
 #include "gbp/crypto/util/gate.hpp"
 #include "gbp/crypto/util/memory.hpp"
 

@@ -7,7 +7,6 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/aes/block.hpp"
 
 namespace gbp::detail::fips197 {

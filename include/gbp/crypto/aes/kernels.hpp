@@ -10,7 +10,6 @@
 #include "gbp/base/kernel.hpp"
 #include "gbp/base/record.hpp"
 #include "gbp/crypto/aes/modes.hpp"
-#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::aes {
 

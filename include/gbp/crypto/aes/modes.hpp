@@ -1,12 +1,9 @@
 // CTR and CBC (SP 800-38A), and GCM (SP 800-38D). Keys and plaintexts are secret; sizes are not.
 #pragma once
 
-#include <array>
 #include <cstddef>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/base/status.hpp"
-#include "gbp/crypto/aes/block.hpp"
 #include "gbp/crypto/aes/cipher.hpp"
 #include "gbp/crypto/aes/ghash.hpp"
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/base/config.hpp"
 #include "gbp/crypto/util/gate.hpp"
 
 namespace gbp::detail::fips197 {

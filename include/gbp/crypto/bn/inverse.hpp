@@ -8,9 +8,7 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {

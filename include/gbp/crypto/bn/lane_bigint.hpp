@@ -6,9 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gbp/base/ct.hpp"
-#include "gbp/base/lanes.hpp"
-#include "gbp/crypto/util/carry.hpp"
 #include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::detail {

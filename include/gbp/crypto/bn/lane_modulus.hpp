@@ -7,9 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/inverse.hpp"
-#include "gbp/crypto/bn/lane_bigint.hpp"
 #include "gbp/crypto/bn/lane_product.hpp"
 
 namespace gbp::detail {

@@ -9,7 +9,6 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/lane_modulus.hpp"
 
 namespace gbp::detail {

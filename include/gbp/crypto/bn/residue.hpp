@@ -8,9 +8,7 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/inverse.hpp"
-#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {
 

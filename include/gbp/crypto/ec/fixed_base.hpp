@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/base/lanes.hpp"
 #include "gbp/crypto/bn/uint.hpp"
 

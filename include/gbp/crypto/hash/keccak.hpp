@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 
 #include "gbp/base/lanes.hpp"
 #include "gbp/crypto/util/carry.hpp"

@@ -4,12 +4,10 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/hash/sha3.hpp"
-#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::sha3 {
 

@@ -6,7 +6,6 @@
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/hash/sha_message.hpp"
-#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::sha {
 

@@ -8,10 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gbp/base/lanes.hpp"
 #include "gbp/crypto/hash/sha3.hpp"
-#include "gbp/crypto/util/carry.hpp"
-#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::detail::lattice {
 

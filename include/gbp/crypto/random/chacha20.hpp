@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/base/record.hpp"
 #include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail {

@@ -3,7 +3,6 @@
 // operators into more instructions.
 #pragma once
 
-#include "gbp/base/config.hpp"
 #include "gbp/crypto/util/carry.hpp"
 
 namespace gbp::detail {

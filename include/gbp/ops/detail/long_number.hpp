@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <span>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/inverse.hpp"
 
 namespace gbp::detail {

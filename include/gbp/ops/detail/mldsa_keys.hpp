@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <memory>
 #include <new>
-#include <utility>
 
 #include "gbp/crypto/lattice/mldsa/keygen.hpp"
 #include "gbp/crypto/lattice/mldsa/sign.hpp"

@@ -8,8 +8,6 @@
 #include <optional>
 #include <string_view>
 
-#include "gbp/concepts.hpp"
-#include "gbp/crypto/lattice/mlkem/kernels.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/mlkem.hpp"

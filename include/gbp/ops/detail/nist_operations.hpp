@@ -9,8 +9,6 @@
 #include <span>
 #include <string_view>
 
-#include "gbp/concepts.hpp"
-#include "gbp/crypto/ec/nist/ecdsa.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/detail/os/wiped.hpp"

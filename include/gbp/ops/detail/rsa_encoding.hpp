@@ -13,7 +13,6 @@
 #include "gbp/crypto/random/chacha20.hpp"
 #include "gbp/ops/detail/rsa_padding.hpp"
 #include "gbp/ops/sha.hpp"
-#include "gbp/packer.hpp"
 
 namespace gbp::rsa {
 

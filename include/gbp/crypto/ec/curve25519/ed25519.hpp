@@ -1,13 +1,11 @@
 // Ed25519 (RFC 8032, section 5.1): its byte strings and its three kernels.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/bn/residue.hpp"
-#include "gbp/crypto/ec/curve25519/edwards25519.hpp"
 #include "gbp/crypto/ec/curve25519/edwards25519_vartime.hpp"
 #include "gbp/crypto/hash/sha_message.hpp"
 #include "gbp/crypto/random/chacha20.hpp"

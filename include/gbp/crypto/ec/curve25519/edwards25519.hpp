@@ -3,7 +3,6 @@
 // is an exception. Everything is constant time.
 #pragma once
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/ec/curve25519/field25519.hpp"
 #include "gbp/crypto/ec/fixed_base.hpp"
 

@@ -3,9 +3,7 @@
 
 #include <cstddef>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/inverse.hpp"
-#include "gbp/crypto/bn/uint.hpp"
 
 namespace gbp::detail::curve25519 {
 

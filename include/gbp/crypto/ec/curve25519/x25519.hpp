@@ -3,11 +3,8 @@
 
 #include <cstddef>
 
-#include "gbp/base/ct.hpp"
 #include "gbp/base/kernel.hpp"
-#include "gbp/base/lanes.hpp"
 #include "gbp/crypto/ec/curve25519/edwards25519.hpp"
-#include "gbp/crypto/ec/curve25519/field25519.hpp"
 #include "gbp/crypto/random/chacha20.hpp"
 
 namespace gbp::x25519 {

@@ -4,7 +4,6 @@
 // Every `Curve` in this folder is a struct of parameters, like P256 in p256.hpp.
 #pragma once
 
-#include "gbp/base/ct.hpp"
 #include "gbp/crypto/bn/residue.hpp"
 #include "gbp/crypto/ec/fixed_base.hpp"
 #include "gbp/crypto/ec/parallel_products.hpp"

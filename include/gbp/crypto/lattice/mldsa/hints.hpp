@@ -2,7 +2,6 @@
 // omega ones, zeros for those that are left, and where each polynomial's positions end.
 #pragma once
 
-#include <array>
 #include <cstddef>
 
 #include "gbp/crypto/lattice/mldsa/types.hpp"

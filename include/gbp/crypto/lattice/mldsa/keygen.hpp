@@ -7,7 +7,6 @@
 #include <cstddef>
 
 #include "gbp/base/kernel.hpp"
-#include "gbp/crypto/lattice/mldsa/ring.hpp"
 #include "gbp/crypto/lattice/mldsa/sampling.hpp"
 #include "gbp/crypto/random/chacha20.hpp"
 

@@ -6,7 +6,6 @@
 
 #include "gbp/base/status.hpp"
 #include "gbp/crypto/lattice/mldsa/sampling.hpp"
-#include "gbp/crypto/util/memory.hpp"
 
 namespace gbp::detail::fips204 {
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/crypto/lattice/lattice.hpp"
 #include "gbp/crypto/lattice/mldsa/ring.hpp"
 
 namespace gbp::detail::fips204 {

@@ -12,7 +12,6 @@
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/lattice/mldsa/hints.hpp"
 #include "gbp/crypto/lattice/mldsa/message.hpp"
-#include "gbp/crypto/lattice/mldsa/ring.hpp"
 #include "gbp/crypto/random/chacha20.hpp"
 
 namespace gbp::detail::fips204 {

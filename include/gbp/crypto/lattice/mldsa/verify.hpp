@@ -1,12 +1,9 @@
 // The kernel that verifies ML-DSA's signatures (FIPS 204, Algorithm 8). All in it is public.
 #pragma once
 
-#include <cstddef>
-
 #include "gbp/base/kernel.hpp"
 #include "gbp/crypto/lattice/mldsa/hints.hpp"
 #include "gbp/crypto/lattice/mldsa/message.hpp"
-#include "gbp/crypto/lattice/mldsa/ring.hpp"
 
 namespace gbp::detail::fips204 {
 

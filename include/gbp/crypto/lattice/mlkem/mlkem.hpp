@@ -5,9 +5,7 @@
 
 #include <array>
 #include <cstddef>
-#include <span>
 
-#include "gbp/base/record.hpp"
 #include "gbp/crypto/bn/uint.hpp"
 #include "gbp/crypto/lattice/mlkem/sampling.hpp"
 

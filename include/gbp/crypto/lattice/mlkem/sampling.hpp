@@ -2,10 +2,7 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
 
-#include "gbp/crypto/lattice/lattice.hpp"
 #include "gbp/crypto/lattice/mlkem/ring.hpp"
 
 namespace gbp::detail::fips203 {

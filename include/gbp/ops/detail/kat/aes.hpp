@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <span>
 
 #include "gbp/crypto/aes/kernels.hpp"
 #include "gbp/ops/detail/kat/hex.hpp"

@@ -3,11 +3,8 @@
 
 #include <array>
 #include <memory>
-#include <span>
 #include <string_view>
 
-#include "gbp/crypto/lattice/mldsa/keygen.hpp"
-#include "gbp/crypto/lattice/mldsa/sign.hpp"
 #include "gbp/crypto/lattice/mldsa/verify.hpp"
 #include "gbp/detail/batch/built_table.hpp"
 #include "gbp/detail/batch/typed_channel.hpp"
