@@ -5,7 +5,7 @@
 #include <span>
 
 #include "gbp/crypto/ec/nist/p256.hpp"
-#include "gbp/ops/detail/kat/nist.hpp"
+#include "gbp/ops/detail/kat/p256.hpp"
 #include "gbp/ops/detail/nist_operations.hpp"
 
 namespace gbp::detail::nist {
