@@ -6,9 +6,9 @@
 #include <span>
 
 #include "gbp/base/ct.hpp"
+#include "gbp/detail/os/clock.hpp"
 #include "gbp/detail/os/prefetch.hpp"
 #include "gbp/detail/os/secret_pages.hpp"
-#include "gbp/detail/os/timestamp.hpp"
 #include "gbp/once.hpp"
 
 namespace gbp {

@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "gbp/detail/os/timestamp.hpp"
+#include "gbp/detail/os/clock.hpp"
 #include "gbp/keystore.hpp"
 
 namespace gbp::detail {
