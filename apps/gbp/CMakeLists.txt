@@ -1,6 +1,6 @@
 add_executable(gbp_command
-  check_configuration.cpp daemon_stats.cpp doctor.cpp main.cpp overlay.cpp run.cpp
-  run_folder.cpp speed.cpp stats.cpp stats_table.cpp)
+  check_configuration.cpp doctor.cpp main.cpp overlay.cpp run.cpp speed.cpp stats.cpp
+  stats_table.cpp)
 set_target_properties(gbp_command PROPERTIES OUTPUT_NAME gbp)
 target_link_libraries(gbp_command PRIVATE gbp_built_backends gbp_tls CLI11::CLI11)
 target_link_options(gbp_command PRIVATE LINKER:--gc-sections)  # it only asks which are present

@@ -9,7 +9,9 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <optional>
 #include <set>
+#include <span>
 #include <stdexcept>
 #include <string_view>
 #include <system_error>
@@ -17,13 +19,14 @@
 #include <utility>
 
 #include "commands.hpp"
-#include "daemon_stats.hpp"
-#include "gbp/detail/daemon_protocol.hpp"
+#include "gbp/detail/daemon_control_socket.hpp"
 #include "gbp/prometheus.hpp"
 #include "stats_table.hpp"
 
 namespace gbp::cli {
 namespace {
+
+namespace wire = detail::wire;
 
 std::set<int> all_processes() {
   std::set<int> pids;
@@ -120,6 +123,35 @@ Readings read(const StatsOptions& options) {
   return found;
 }
 
+// gbpd's own counters, as Prometheus text; or nothing, if no daemon listens there or this user may
+// not connect. Throws std::runtime_error if one refuses or does not answer.
+std::optional<std::string> daemon_stats(const std::string& socket) {
+  const auto address = wire::Address::in_files(wire::full_path(socket));
+  const detail::Descriptor control = address ? address->connect() : detail::Descriptor{};
+  if (!control) return std::nullopt;
+
+  const detail::PrivateDescriptor ours =
+      wire::greet(control.get(), {.purpose = wire::Purpose::statistics});
+  const auto next_message = [&](auto room, int flags = 0) {
+    if (ours && !wire::wait_for_message(ours.get(), std::chrono::seconds{2})) {
+      throw std::runtime_error{"gbpd does not answer"};
+    }
+    wire::Received received = wire::receive(ours.get(), std::as_writable_bytes(room), flags);
+    if (received.hung_up) throw std::runtime_error{wire::refusal_in(control.get())};
+    return received;
+  };
+
+  wire::Reply reply;
+  const wire::Received received = next_message(std::span{&reply, 1});
+  if (const wire::ErrorText why = wire::error_in(reply, received); *why != '\0') {
+    throw std::runtime_error{why};
+  }
+  // The text has no fixed size, so peek at the message to learn it.
+  std::string text(next_message(std::span<char>{}, MSG_PEEK).size, '\0');
+  next_message(std::span{text});
+  return text;
+}
+
 // gbpd's metrics, or nothing. Its absence is an error only if --socket named it.
 std::string ask_daemon(const StatsOptions& options, Readings& found) try {
   if (!options.socket.empty()) {
@@ -128,7 +160,7 @@ std::string ask_daemon(const StatsOptions& options, Readings& found) try {
   }
   if (!options.pids.empty()) return {};
   const char* const usual = ::secure_getenv("GBP_SOCKET");
-  return daemon_stats(usual != nullptr && *usual != '\0' ? usual : detail::wire::default_socket)
+  return daemon_stats(usual != nullptr && *usual != '\0' ? usual : wire::default_socket)
       .value_or("");
 } catch (const std::exception& error) {
   found.missed = found.missed || !options.socket.empty();
@@ -148,7 +180,7 @@ int watch(const StatsOptions& options, Readings before) {
     Readings now = read(options);
     const std::chrono::duration<double> elapsed = Clock::now() - then;
     then = Clock::now();
-    std::cout << clear_screen << table_of_rates(now.reports, before.reports, elapsed.count())
+    std::cout << clear_screen << table_of(now.reports, before.reports, elapsed.count(), "/s")
               << std::flush;
     std::cerr << now.errors;
     before = std::move(now);
@@ -163,7 +195,7 @@ int stats(const StatsOptions& options) {
   const std::string of_daemon = options.table || options.live ? "" : ask_daemon(options, found);
   if (found.missed || of_daemon.empty()) std::cerr << found.errors;
   if (options.live) return watch(options, std::move(found));
-  if (options.table) std::cout << table_of_totals(found.reports);
+  if (options.table) std::cout << table_of(found.reports);
   for (const std::string& metric : found.metrics) std::cout << metric;
   std::cout << of_daemon;
   return found.missed ? 1 : 0;

@@ -75,8 +75,10 @@ void write_row(std::ostream& out, const std::array<std::string, 9>& cells) {
   out << "  " << std::left << std::setw(16) << cells[7] << cells[8] << '\n';
 }
 
-std::string table(std::span<const Report> reports, std::span<const Report> before, double seconds,
-                  const std::string& unit) {
+}  // namespace
+
+std::string table_of(std::span<const Report> reports, std::span<const Report> before,
+                     double seconds, const std::string& unit) {
   std::ostringstream out;
   for (const Report& report : reports) {
     out << name_of_process(report.pid) << ", process " << report.pid << ", "
@@ -97,15 +99,6 @@ std::string table(std::span<const Report> reports, std::span<const Report> befor
     out << '\n';
   }
   return out.str();
-}
-
-}  // namespace
-
-std::string table_of_totals(std::span<const Report> reports) { return table(reports, {}, 1, ""); }
-
-std::string table_of_rates(std::span<const Report> reports, std::span<const Report> before,
-                           double seconds) {
-  return table(reports, before, seconds, "/s");
 }
 
 }  // namespace gbp::cli

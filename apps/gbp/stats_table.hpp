@@ -8,10 +8,9 @@
 
 namespace gbp::cli {
 
-std::string table_of_totals(std::span<const Report> reports);
-
-// What has happened since `before`, in each second.
-std::string table_of_rates(std::span<const Report> reports, std::span<const Report> before,
-                           double seconds);
+// Shows what has happened since `before`, divided by `seconds`, with `unit` after the headings. The
+// defaults give the totals.
+std::string table_of(std::span<const Report> reports, std::span<const Report> before = {},
+                     double seconds = 1, const std::string& unit = "");
 
 }  // namespace gbp::cli
