@@ -5,7 +5,7 @@ add_library(gbpd_core STATIC ${sources})
 target_include_directories(gbpd_core PUBLIC .)
 target_link_libraries(gbpd_core PUBLIC gbp_registry)
 
-add_executable(gbpd main.cpp process_setup.cpp service/server_backend.cpp)
+add_executable(gbpd main.cpp service/server_backend.cpp)
 target_compile_definitions(gbpd PRIVATE GBP_LIBRARIES_FROM_PROGRAM="${gbp_libraries_from_program}")
 target_link_libraries(gbpd PRIVATE gbpd_core gbp_built_backends CLI11::CLI11)
 if(GBP_MULTIBUFFER)

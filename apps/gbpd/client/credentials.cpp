@@ -25,8 +25,8 @@ ClientId identify(const ucred& credentials, int pidfd) noexcept {
   struct stat about{};
   if (id.pid == 0 && pidfd >= 0 && ::fstatfs(pidfd, &file_system) == 0 &&
       file_system.f_type == pid_file_system && ::fstat(pidfd, &about) == 0) {
-    id.process = about.st_ino | std::uint64_t{1}
-                                    << 63;  // the top bit keeps it from equalling a pid
+    // The top bit keeps it from equalling a pid.
+    id.process = about.st_ino | std::uint64_t{1} << 63;
   }
   return id;
 }

@@ -17,8 +17,8 @@
 namespace gbp::daemon {
 
 struct Limits {
-  static constexpr std::size_t connections_per_client =
-      4;  // most programs that connect never ask for a session
+  // Most programs that connect never ask for a session.
+  static constexpr std::size_t connections_per_client = 4;
   static constexpr std::size_t for_one_process = 16;  // of sessions, and of control sockets
 
   std::size_t clients = 256;
