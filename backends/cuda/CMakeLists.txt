@@ -34,7 +34,7 @@ function(gbp_cuda_objects target)
 endfunction()
 
 # Linked into both the library and the provider, which then needs no other file of gbp's.
-gbp_cuda_objects(gbp_cuda_objects confinement.cpp runtime.cpp ${gbp_served_kernels})
+gbp_cuda_objects(gbp_cuda_objects runtime.cpp ${gbp_served_kernels})
 gbp_cuda_objects(gbp_cuda_library_only ${gbp_library_only_kernels})
 
 gbp_publish_backend(cuda "NVIDIA cards"

@@ -155,8 +155,8 @@ class DeviceRun {
   const DeviceJob& job_;
   const Shape shape_;
   std::size_t batch_items_ = 0;
-  std::size_t prototype_ = 0, arena_ = 0, records_ = 0, request_statuses_ = 0,
-              scratch_ = 0;  // offsets
+  // Offsets in the workspace.
+  std::size_t prototype_ = 0, arena_ = 0, records_ = 0, request_statuses_ = 0, scratch_ = 0;
   std::size_t staged_ = 0;
   std::size_t size_ = 0;
 

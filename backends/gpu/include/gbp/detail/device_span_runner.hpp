@@ -24,9 +24,6 @@ namespace gbp::detail {
 // Serves one dispatcher's device-span calls in one process, on its callers' threads. It keeps its
 // workspaces until close() where it can, because a driver waits for all work on the card before it
 // frees memory.
-//
-// Nothing is freed before close() if that can be helped, as a driver waits for the whole card
-// before it frees.
 template <Runtime R>
 class DeviceSpanRunner<Gpu<R>> {
  public:

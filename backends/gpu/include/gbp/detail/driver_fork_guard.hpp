@@ -37,8 +37,7 @@ class DriverForkGuard {
  private:
   std::atomic<ProcessTag*> first_{nullptr};
   std::atomic<bool> found_{false};
-  std::atomic<const char*> no_device_message_{
-      nullptr};  // why the first process found no device at all
+  std::atomic<const char*> no_device_message_{nullptr};  // why the first process found no card
 };
 
 }  // namespace gbp::detail
