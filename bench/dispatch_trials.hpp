@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gbp/dispatcher.hpp"
+#include "support/on_all_cores.hpp"
 #include "workload.hpp"
 
 namespace gbp::bench {

@@ -2,6 +2,7 @@
 
 #include "rows.hpp"
 #include "scale.hpp"
+#include "support/on_all_cores.hpp"
 
 namespace gbp::bench {
 namespace {

@@ -8,9 +8,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "gbp/detail/bare_launch.hpp"
 #include "gbp/gpu.hpp"
 #include "gbp/packer.hpp"
+#include "support/bare_launch.hpp"
 #include "workload.hpp"
 
 namespace gbp::bench {

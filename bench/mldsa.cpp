@@ -5,7 +5,7 @@
 
 #include "gbp/ops/mldsa.hpp"
 #include "rows.hpp"
-#include "support/load.hpp"
+#include "support/on_all_cores.hpp"
 
 namespace gbp::bench {
 namespace {

@@ -1,5 +1,6 @@
 // The provider through EVP, and unmodified OpenSSL beside it.
 
+#include <array>
 #include <chrono>
 #include <initializer_list>
 #include <memory>
@@ -13,6 +14,18 @@
 
 namespace gbp::bench {
 namespace {
+
+// The sets of ML-KEM that `gbp speed` leaves out.
+constexpr const char* ml_kem_512 = "ML-KEM-512";
+constexpr const char* ml_kem_1024 = "ML-KEM-1024";
+constexpr std::array other_mlkem_steps{
+    support::kem_steps<support::kem_keygen, ml_kem_512>("mlkem512_keygen"),
+    support::kem_steps<support::kem_encaps, ml_kem_512>("mlkem512_encaps"),
+    support::kem_steps<support::kem_decaps, ml_kem_512>("mlkem512_decaps"),
+    support::kem_steps<support::kem_keygen, ml_kem_1024>("mlkem1024_keygen"),
+    support::kem_steps<support::kem_encaps, ml_kem_1024>("mlkem1024_encaps"),
+    support::kem_steps<support::kem_decaps, ml_kem_1024>("mlkem1024_decaps"),
+};
 
 // With no settings, OpenSSL on its own.
 void add_evp(const std::string& kind, const support::Steps& steps,
@@ -71,7 +84,7 @@ void add_provider(const Machine& machine) {
       add_unmodified_openssl(steps);
     }
   }
-  for (const support::Steps& steps : support::other_mlkem_steps()) add_cpu_path(steps);
+  for (const support::Steps& steps : other_mlkem_steps) add_cpu_path(steps);
 }
 
 }  // namespace gbp::bench

@@ -4,6 +4,7 @@
 #include "gbp/ops/rsa.hpp"
 #include "rows.hpp"
 #include "scale.hpp"
+#include "support/on_all_cores.hpp"
 #include "x25519.hpp"
 
 namespace gbp::bench {

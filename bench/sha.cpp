@@ -10,7 +10,7 @@
 #include "gbp/ops/hmac.hpp"
 #include "gbp/ops/sha3.hpp"
 #include "support/handles.hpp"
-#include "support/step_cases.hpp"
+#include "support/steps.hpp"
 #include "symmetric_trials.hpp"
 
 namespace gbp::bench {

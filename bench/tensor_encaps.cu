@@ -1,6 +1,6 @@
 // ML-KEM-768's encapsulation with all seven transforms on tensor cores, and the rest as it ships.
 
-#include "gbp/detail/bare_launch.hpp"
+#include "support/bare_launch.hpp"
 #include "tensor_encaps.hpp"
 
 #include "gbp/crypto/lattice/mlkem/kernels.hpp"

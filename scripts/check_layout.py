@@ -89,7 +89,6 @@ DETAILS = {
     | details("detail/engine/", "worker_pool")
     | details("ops/detail/", "builtin facts kat/hex mlkem_cpu rsa_padding"),
     "apps": PROTOCOL | details("ops/detail/", "facts"),
-    "bench": details("detail/", "bare_launch"),
     "loadgen": details("detail/os/", "thread"),
 }
 
@@ -136,7 +135,7 @@ SEE_INSIDE = {
 }
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
-SEARCH_PATH += [ROOT / component for component in FOLDERS]
+SEARCH_PATH += [ROOT / component for component in (*FOLDERS, "bench/common/include")]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
 
 

@@ -1,8 +1,7 @@
 # Drives OpenSSL as a program would, with and without the provider, for the gbp command, the
 # benchmarks and the tests. Not installed.
-add_library(gbp_support STATIC
-  ed25519.cpp job.cpp kem_steps.cpp keys.cpp library.cpp load.cpp mldsa.cpp mlkem.cpp p256.cpp
-  rsa.cpp steps.cpp x25519.cpp)
+add_library(gbp_support STATIC job.cpp kem_steps.cpp keys.cpp library.cpp load.cpp rsa_keys.cpp
+  steps.cpp)
 target_include_directories(gbp_support PUBLIC include)
 target_compile_definitions(gbp_support
   PRIVATE GBP_MODULE_FROM_PROGRAM="${gbp_module_from_program}/gbp.so")

@@ -1,12 +1,11 @@
-#include "support/kem_steps.hpp"
+// The steps of ML-KEM and its hybrids.
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "support/keys.hpp"
-#include "support/mlkem.hpp"
-#include "support/step_cases.hpp"
+#include "support/steps.hpp"
 
 namespace gbp::support {
 namespace {

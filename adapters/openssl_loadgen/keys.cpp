@@ -1,10 +1,43 @@
 #include "support/keys.hpp"
 
+#include <openssl/core_names.h>
+#include <openssl/ec.h>
 #include <openssl/params.h>
 
+#include <algorithm>
 #include <array>
+#include <string>
+#include <vector>
 
 namespace gbp::support {
+namespace {
+
+using EncodedPoint = std::array<std::uint8_t, 1 + sizeof(p256::PublicKey)>;
+
+DigestContext ready_for(decltype(&EVP_DigestSignInit_ex) init, const Library& library,
+                        const Key& key) {
+  DigestContext context{EVP_MD_CTX_new()};
+  require(context && init(context.get(), nullptr, nullptr, library.get(), nullptr, key.get(),
+                          nullptr) == 1,
+          "cannot set up a signature");
+  return context;
+}
+
+KeyContext ready_for(int (*init)(EVP_PKEY_CTX*), const Library& library, const Key& key) {
+  KeyContext context{EVP_PKEY_CTX_new_from_pkey(library.get(), key.get(), nullptr)};
+  require(context && init(context.get()) == 1, "cannot set up an operation with a key");
+  return context;
+}
+
+}  // namespace
+
+bool has_mlkem(const Library& library) {
+  const KeyContext context{EVP_PKEY_CTX_new_from_name(library.get(), "ML-KEM-768", nullptr)};
+  ERR_clear_error();
+  return context != nullptr;
+}
+
+bool has_mldsa(const Library& library) { return !library.provider_of("ML-DSA-65").empty(); }
 
 KeyContext key_generator(const Library& library, const char* type, const char* group) {
   KeyContext context{EVP_PKEY_CTX_new_from_name(library.get(), type, nullptr)};
@@ -18,28 +51,6 @@ Key generate(const KeyContext& generator) {
   EVP_PKEY* key = nullptr;
   EVP_PKEY_keygen(generator.get(), &key);
   return Key{key};
-}
-
-Key key_from_seed(const Library& library, const char* type, ByteView seed) {
-  const KeyContext generator = key_generator(library, type);
-  const std::array parameters{string_parameter("seed", seed), OSSL_PARAM_construct_end()};
-  require(EVP_PKEY_CTX_set_params(generator.get(), parameters.data()) == 1, "cannot set a seed");
-  Key key = generate(generator);
-  require(key != nullptr, "cannot make a key from a seed");
-  return key;
-}
-
-std::vector<std::uint8_t> expanded_form(const Key& key) {
-  std::size_t size = 0;
-  require(EVP_PKEY_get_raw_private_key(key.get(), nullptr, &size) == 1, "no private key");
-  std::vector<std::uint8_t> bytes(size);
-  require(EVP_PKEY_get_raw_private_key(key.get(), bytes.data(), &size) == 1, "cannot export a key");
-  return bytes;
-}
-
-OSSL_PARAM string_parameter(const char* name, ByteView bytes) {
-  return OSSL_PARAM_construct_octet_string(name, const_cast<std::uint8_t*>(bytes.data()),
-                                           bytes.size());
 }
 
 Key import_raw_private(const Library& library, const char* type, ByteView bytes) {
@@ -64,6 +75,47 @@ void export_raw(const Key& key, std::span<std::uint8_t> private_key,
           "cannot export a key");
 }
 
+Key import_p256_key(const Library& library, const p256::PrivateKey* mine,
+                    const p256::PublicKey* point) {
+  std::string group = "P-256";
+  std::vector halves{OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
+  p256::PrivateKey little_endian{};
+  if (mine != nullptr) {
+    std::ranges::reverse_copy(*mine, little_endian.begin());
+    halves.push_back(OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, little_endian.data(),
+                                             little_endian.size()));
+  }
+  EncodedPoint encoded{POINT_CONVERSION_UNCOMPRESSED};
+  if (point != nullptr) {
+    std::ranges::copy(*point, encoded.begin() + 1);
+    halves.push_back(
+        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, encoded.data(), encoded.size()));
+  }
+  halves.push_back(OSSL_PARAM_construct_end());
+
+  const KeyContext context{EVP_PKEY_CTX_new_from_name(library.get(), "EC", nullptr)};
+  require(context && EVP_PKEY_fromdata_init(context.get()) == 1, "cannot set up an import");
+  EVP_PKEY* key = nullptr;
+  EVP_PKEY_fromdata(context.get(), &key, EVP_PKEY_KEYPAIR, halves.data());
+  return Key{key};
+}
+
+p256::KeyPair export_p256_key(const Key& key) {
+  p256::KeyPair pair{};
+  EncodedPoint encoded{};
+  std::array halves{OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, pair.private_key.data(),
+                                            pair.private_key.size()),
+                    OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY,
+                                                      encoded.data(), encoded.size()),
+                    OSSL_PARAM_construct_end()};
+  require(key && EVP_PKEY_get_params(key.get(), halves.data()) == 1 &&
+              OSSL_PARAM_modified(halves.data()) == 1 && halves[1].return_size == encoded.size(),
+          "cannot export a key");
+  std::ranges::reverse(pair.private_key);
+  std::copy(encoded.begin() + 1, encoded.end(), pair.public_key.begin());
+  return pair;
+}
+
 KeyContext exchange(const Library& library, const Key& mine, const Key& theirs) {
   KeyContext context{EVP_PKEY_CTX_new_from_pkey(library.get(), mine.get(), nullptr)};
   require(context && EVP_PKEY_derive_init(context.get()) == 1 &&
@@ -75,6 +127,36 @@ KeyContext exchange(const Library& library, const Key& mine, const Key& theirs) 
 bool derive_into(const KeyContext& exchange, std::span<std::uint8_t> secret) {
   std::size_t size = secret.size();
   return EVP_PKEY_derive(exchange.get(), secret.data(), &size) == 1 && size == secret.size();
+}
+
+KeyContext digest_signer(const Library& library, const Key& key) {
+  return ready_for(&EVP_PKEY_sign_init, library, key);
+}
+
+KeyContext digest_verifier(const Library& library, const Key& key) {
+  return ready_for(&EVP_PKEY_verify_init, library, key);
+}
+
+DigestContext message_signer(const Library& library, const Key& key) {
+  return ready_for(&EVP_DigestSignInit_ex, library, key);
+}
+
+DigestContext message_verifier(const Library& library, const Key& key) {
+  return ready_for(&EVP_DigestVerifyInit_ex, library, key);
+}
+
+// A context is slow to set up. A thread's jobs can share one, as hashing never pauses.
+p256::Digest sha256(ByteView message) {
+  static thread_local const DigestContext context{EVP_MD_CTX_new()};
+  const EVP_MD* const first_use =
+      EVP_MD_CTX_get0_md(context.get()) == nullptr ? EVP_sha256() : nullptr;
+  p256::Digest digest{};
+  if (!context || EVP_DigestInit_ex2(context.get(), first_use, nullptr) != 1 ||
+      EVP_DigestUpdate(context.get(), message.data(), message.size()) != 1 ||
+      EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
+    throw std::runtime_error{"cannot hash"};
+  }
+  return digest;
 }
 
 }  // namespace gbp::support

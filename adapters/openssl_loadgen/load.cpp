@@ -140,16 +140,4 @@ Measurement measure(const Load& load, const MakeStep& make_step) {
           std::chrono::duration<double>{all.end - all.start}.count()};
 }
 
-void on_all_cores(std::size_t count, const std::function<void(const Library&, std::size_t)>& body) {
-  std::atomic<std::size_t> next{0};
-  std::vector<std::future<void>> threads(all_cores());
-  for (auto& thread : threads) {
-    thread = std::async(std::launch::async, [&] {
-      const Library reference;
-      for (std::size_t i = next++; i < count; i = next++) body(reference, i);
-    });
-  }
-  for (auto& thread : threads) thread.get();
-}
-
 }  // namespace gbp::support

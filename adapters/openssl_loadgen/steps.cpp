@@ -7,18 +7,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <stdexcept>
 #include <thread>
 
+#include "gbp/ops/ed25519.hpp"
 #include "gbp/ops/mldsa.hpp"
-#include "gbp/ops/rsa.hpp"
-#include "support/ed25519.hpp"
-#include "support/kem_steps.hpp"
-#include "support/mldsa.hpp"
-#include "support/p256.hpp"
-#include "support/rsa.hpp"
-#include "support/step_cases.hpp"
-#include "support/x25519.hpp"
+#include "gbp/ops/x25519.hpp"
+#include "support/rsa_keys.hpp"
 
 namespace gbp::support {
 namespace {
@@ -40,18 +34,22 @@ MakeStep keygen(const Library& library, const char* type, const char* group = nu
   };
 }
 
-MakeStep derivations(const Library& library, auto make_keys) {
-  struct Case {
-    Key mine, theirs;
-    std::array<std::uint8_t, 32> secret{};
-  };
+struct ExchangeCase {
+  Key mine, theirs;
+  std::array<std::uint8_t, 32> secret{};
+};
+
+// make_keys(reference) gives two raw keys, and import_keys(library, keys) makes a case of them.
+MakeStep derivations(const Library& library, auto make_keys, auto import_keys) {
   const auto make_case = [&](const Library& reference) {
     const auto keys = make_keys(reference);
-    const auto secret = derive(reference, keys);
-    if (!secret) throw std::runtime_error{"the default provider cannot derive"};
-    return Case{import_key(library, keys.mine), import_key(library, keys.theirs), *secret};
+    const ExchangeCase same = import_keys(reference, keys);
+    ExchangeCase one = import_keys(library, keys);
+    require(derive_into(exchange(reference, same.mine, same.theirs), one.secret),
+            "the default provider cannot derive");
+    return one;
   };
-  return steps_over_cases(make_case, [&library](const Case& one) {
+  return steps_over_cases(make_case, [&library](const ExchangeCase& one) {
     const auto context = share(exchange(library, one.mine, one.theirs));
     return [context, raw = context->get(), expected = one.secret] {
       std::array<std::uint8_t, 32> secret{};
@@ -62,9 +60,14 @@ MakeStep derivations(const Library& library, auto make_keys) {
 }
 
 MakeStep x25519_derive(const Library& library) {
-  return derivations(library, [](const Library& reference) {
-    return x25519::Exchange{random_bytes<x25519::PrivateKey>(),
-                            export_key(generate(key_generator(reference))).public_key};
+  const auto make_keys = [](const Library& reference) {
+    x25519::KeyPair peer{};
+    export_raw(generate(key_generator(reference)), peer.private_key, peer.public_key);
+    return x25519::Exchange{random_bytes<x25519::PrivateKey>(), peer.public_key};
+  };
+  return derivations(library, make_keys, [](const Library& into, const x25519::Exchange& keys) {
+    return ExchangeCase{import_raw_private(into, "X25519", keys.mine),
+                        import_raw_public(into, "X25519", keys.theirs)};
   });
 }
 
@@ -73,8 +76,12 @@ p256::KeyPair p256_pair(const Library& reference) {
 }
 
 MakeStep p256_ecdh(const Library& library) {
-  return derivations(library, [](const Library& reference) {
+  const auto make_keys = [](const Library& reference) {
     return p256::Exchange{p256_pair(reference).private_key, p256_pair(reference).public_key};
+  };
+  return derivations(library, make_keys, [](const Library& into, const p256::Exchange& keys) {
+    return ExchangeCase{import_p256_key(into, &keys.mine, nullptr),
+                        import_p256_key(into, nullptr, &keys.theirs)};
   });
 }
 
@@ -99,7 +106,7 @@ struct EcdsaCase {
 MakeStep p256_sign(const Library& library) {
   const auto make_case = [&](const Library& reference) {
     EcdsaCase one{p256_pair(reference)};
-    one.key = import_key(library, one.pair.private_key);
+    one.key = import_p256_key(library, &one.pair.private_key, nullptr);
     return one;
   };
   return steps_over_cases(
@@ -111,8 +118,8 @@ MakeStep p256_sign(const Library& library) {
           std::size_t size = 0;
           if (!one.sign(raw, der, size)) return false;
           if (count++ % 16384 != 0) return true;
-          const KeyContext verifier =
-              digest_verifier(*reference, import_key(*reference, one.pair.public_key));
+          const KeyContext verifier = digest_verifier(
+              *reference, import_p256_key(*reference, nullptr, &one.pair.public_key));
           return one.verify(verifier.get(), std::span{der}.first(size));
         };
       });
@@ -121,9 +128,10 @@ MakeStep p256_sign(const Library& library) {
 MakeStep p256_verify(const Library& library) {
   const auto make_case = [&](const Library& reference) {
     EcdsaCase one{p256_pair(reference)};
-    const KeyContext signer = digest_signer(reference, import_key(reference, one.pair.private_key));
+    const KeyContext signer =
+        digest_signer(reference, import_p256_key(reference, &one.pair.private_key, nullptr));
     require(one.sign(signer.get(), one.der, one.der_size), "the default provider cannot sign");
-    one.key = import_key(library, one.pair.public_key);
+    one.key = import_p256_key(library, nullptr, &one.pair.public_key);
     return one;
   };
   return steps_over_cases(make_case, [&library](const EcdsaCase& one) {
@@ -164,8 +172,11 @@ using EddsaCase = SignedMessage<ed25519::Signature>;
 
 EddsaCase eddsa_case(const Library& reference, const Library& library) {
   const auto seed = random_bytes<ed25519::PrivateKey>();
-  const auto message = random_bytes<Message>();
-  return {sign(reference, seed, message), message, import_key(library, seed)};
+  EddsaCase one{{}, random_bytes<Message>(), import_raw_private(reference, "ED25519", seed)};
+  require(one.sign(message_signer(reference, one.key).get(), one.signature),
+          "the default provider cannot sign");
+  one.key = import_raw_private(library, "ED25519", seed);
+  return one;
 }
 
 MakeStep ed25519_sign(const Library& library) {
@@ -209,7 +220,8 @@ MakeStep mldsa_sign(const Library& library) {
       static thread_local unsigned count = 0;
       if (!one->sign(context->get(), *signature)) return false;
       if (count++ % 16384 != 0) return true;
-      return mldsa_verifies(*reference, 65, *public_key, one->message, {}, *signature);
+      const Key key = import_raw_public(*reference, ml_dsa_65, *public_key);
+      return one->verify(message_verifier(*reference, key).get(), *signature);
     };
   };
 }
@@ -271,16 +283,7 @@ MakeStep rsa_private(const Library& library) {
   };
 }
 
-template <MakeStep (*Make)(const Library&, const char*), const char* const& Type>
-constexpr Steps kem(std::string_view operation) {
-  return {.operation = operation,
-          .in = [](const Library& library) { return Make(library, Type); },
-          .is_kem = true};
-}
-
-constexpr const char* ml_kem_512 = "ML-KEM-512";
 constexpr const char* ml_kem_768 = "ML-KEM-768";
-constexpr const char* ml_kem_1024 = "ML-KEM-1024";
 constexpr const char* hybrid_kem = "X25519MLKEM768";
 
 constexpr std::array list{
@@ -297,24 +300,15 @@ constexpr std::array list{
     Steps{rsa::Private<2048>::name, &rsa_private<2048>, true},
     Steps{rsa::Private<3072>::name, &rsa_private<3072>, true},
     Steps{rsa::Private<4096>::name, &rsa_private<4096>, true},
-    kem<kem_keygen, ml_kem_768>("mlkem768_keygen"),
-    kem<kem_encaps, ml_kem_768>("mlkem768_encaps"),
-    kem<kem_decaps, ml_kem_768>("mlkem768_decaps"),
-    kem<kem_encaps, hybrid_kem>("x25519mlkem768_encaps"),
+    kem_steps<kem_keygen, ml_kem_768>("mlkem768_keygen"),
+    kem_steps<kem_encaps, ml_kem_768>("mlkem768_encaps"),
+    kem_steps<kem_decaps, ml_kem_768>("mlkem768_decaps"),
+    kem_steps<kem_encaps, hybrid_kem>("x25519mlkem768_encaps"),
     // ML-DSA comes last, because all_steps() cuts the list there if OpenSSL lacks it.
     Steps{mldsa::Keygen<65>::name,
           [](const Library& library) { return keygen(library, ml_dsa_65); }, true},
     Steps{mldsa::Sign<65>::name, &mldsa_sign, true},
     Steps{mldsa::Verify<65>::name, &mldsa_verify, true},
-};
-
-constexpr std::array other_sets{
-    kem<kem_keygen, ml_kem_512>("mlkem512_keygen"),
-    kem<kem_encaps, ml_kem_512>("mlkem512_encaps"),
-    kem<kem_decaps, ml_kem_512>("mlkem512_decaps"),
-    kem<kem_keygen, ml_kem_1024>("mlkem1024_keygen"),
-    kem<kem_encaps, ml_kem_1024>("mlkem1024_encaps"),
-    kem<kem_decaps, ml_kem_1024>("mlkem1024_decaps"),
 };
 
 }  // namespace
@@ -327,7 +321,5 @@ std::span<const Steps> all_steps() {
   };
   return {list.begin(), std::ranges::find_if(list, is_lacking)};
 }
-
-std::span<const Steps> other_mlkem_steps() noexcept { return other_sets; }
 
 }  // namespace gbp::support

@@ -17,9 +17,7 @@
 #include "commands.hpp"
 #include "gbp/ops/detail/facts.hpp"
 #include "registry/backend_table.hpp"
-#include "support/kem_steps.hpp"
 #include "support/keys.hpp"
-#include "support/mlkem.hpp"
 #include "support/steps.hpp"
 
 namespace gbp::cli {

@@ -4,7 +4,7 @@
 
 #include "card_user.hpp"
 #include "cases.hpp"
-#include "gbp/detail/bare_launch.hpp"
+#include "support/bare_launch.hpp"
 
 namespace gbp::test::of_aes {
 namespace {

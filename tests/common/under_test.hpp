@@ -9,7 +9,7 @@
 
 #include "operations.hpp"
 #include "optional_backends.hpp"
-#include "support/load.hpp"
+#include "support/on_all_cores.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {

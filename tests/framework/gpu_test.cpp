@@ -12,9 +12,9 @@
 
 #include "fake_runtime.hpp"
 #include "gbp/any_backend.hpp"
-#include "gbp/detail/bare_launch.hpp"
 #include "gbp/host.hpp"
 #include "operations.hpp"
+#include "support/bare_launch.hpp"
 #include "testing.hpp"
 
 namespace gbp::test {

@@ -3,6 +3,7 @@
 #include "cases.hpp"
 #include "gbp/ops/x25519mlkem768.hpp"
 #include "support/mlkem.hpp"
+#include "support/on_all_cores.hpp"
 #include "support/x25519.hpp"
 #include "weak_points.hpp"
 

@@ -1,15 +1,18 @@
-// What every kind of key needs of OpenSSL's EVP interface.
+// Making, importing and using keys through OpenSSL's EVP interface.
 #pragma once
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
+#include "gbp/ops/p256.hpp"
 #include "support/library.hpp"
 
 namespace gbp::support {
 
 using ByteView = std::span<const std::uint8_t>;
+
+bool has_mlkem(const Library& library);
+bool has_mldsa(const Library& library);
 
 // A context that is ready for EVP_PKEY_keygen.
 KeyContext key_generator(const Library& library, const char* type = "X25519",
@@ -17,24 +20,31 @@ KeyContext key_generator(const Library& library, const char* type = "X25519",
 // Null on failure.
 Key generate(const KeyContext& generator);
 
-// Makes an ML-KEM or ML-DSA key from its seed. Throws std::runtime_error.
-Key key_from_seed(const Library& library, const char* type, ByteView seed);
-// The expanded private key of such a key.
-std::vector<std::uint8_t> expanded_form(const Key& key);
-
-// The parameter points into `bytes`, which must outlive it.
-OSSL_PARAM string_parameter(const char* name, ByteView bytes);
-
 // For the types whose keys are plain strings, such as X25519 and ED25519.
 Key import_raw_private(const Library& library, const char* type, ByteView bytes);
 Key import_raw_public(const Library& library, const char* type, ByteView bytes);
 void export_raw(const Key& key, std::span<std::uint8_t> private_key,
                 std::span<std::uint8_t> public_key);
 
+// Imports the halves that are not null. The result is null if OpenSSL refuses the key.
+Key import_p256_key(const Library& library, const p256::PrivateKey* mine,
+                    const p256::PublicKey* point);
+p256::KeyPair export_p256_key(const Key& key);
+
 // A context that is ready for EVP_PKEY_derive.
 KeyContext exchange(const Library& library, const Key& mine, const Key& theirs);
 // Whether the exchange gave a secret of exactly that size. The reason for a failure stays in the
 // error queue.
 bool derive_into(const KeyContext& exchange, std::span<std::uint8_t> secret);
+
+// Contexts that are ready for EVP_PKEY_sign and EVP_PKEY_verify.
+KeyContext digest_signer(const Library& library, const Key& key);
+KeyContext digest_verifier(const Library& library, const Key& key);
+
+// Contexts that are ready for EVP_DigestSign and EVP_DigestVerify.
+DigestContext message_signer(const Library& library, const Key& key);
+DigestContext message_verifier(const Library& library, const Key& key);
+
+p256::Digest sha256(ByteView message);
 
 }  // namespace gbp::support

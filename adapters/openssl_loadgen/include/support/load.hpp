@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
 #include <functional>
 
 #include "support/library.hpp"
@@ -33,9 +32,5 @@ struct Measurement {
 
 // Throws std::runtime_error if a step fails.
 Measurement measure(const Load& load, const MakeStep& make_step);
-
-// Calls body(library, index) for each index below `count`, on all cores, each of which has a
-// library with the default provider alone. Rethrows what a call throws.
-void on_all_cores(std::size_t count, const std::function<void(const Library&, std::size_t)>& body);
 
 }  // namespace gbp::support

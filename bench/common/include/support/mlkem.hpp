@@ -4,11 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/keys.hpp"
+#include "support/seeded_keys.hpp"
 
 namespace gbp::support {
-
-bool has_mlkem(const Library& library);
 
 Key mlkem_from_seed(const Library& library, int set, ByteView seed);
 // Null if the library refuses the key.

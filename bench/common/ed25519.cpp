@@ -1,18 +1,6 @@
 #include "support/ed25519.hpp"
 
 namespace gbp::support {
-namespace {
-
-DigestContext ready_for(decltype(&EVP_DigestSignInit_ex) init, const Library& library,
-                        const Key& key) {
-  DigestContext context{EVP_MD_CTX_new()};
-  require(context && init(context.get(), nullptr, nullptr, library.get(), nullptr, key.get(),
-                          nullptr) == 1,
-          "cannot set up a signature");
-  return context;
-}
-
-}  // namespace
 
 Key import_key(const Library& library, const ed25519::PrivateKey& bytes) {
   return import_raw_private(library, "ED25519", bytes);
@@ -26,14 +14,6 @@ ed25519::PublicKey public_key(const Library& library, const ed25519::PrivateKey&
   ed25519::KeyPair pair{};
   export_raw(import_key(library, seed), pair.private_key, pair.public_key);
   return pair.public_key;
-}
-
-DigestContext message_signer(const Library& library, const Key& key) {
-  return ready_for(&EVP_DigestSignInit_ex, library, key);
-}
-
-DigestContext message_verifier(const Library& library, const Key& key) {
-  return ready_for(&EVP_DigestVerifyInit_ex, library, key);
 }
 
 ed25519::Signature sign(const Library& library, const ed25519::PrivateKey& seed, ByteView message) {

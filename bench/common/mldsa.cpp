@@ -18,8 +18,6 @@ ByteView never_null(ByteView bytes) {
 
 }  // namespace
 
-bool has_mldsa(const Library& library) { return !library.provider_of("ML-DSA-65").empty(); }
-
 Key mldsa_from_seed(const Library& library, int set, ByteView seed) {
   return key_from_seed(library, mldsa_name(set).c_str(), seed);
 }

@@ -1,4 +1,4 @@
-#include "support/rsa.hpp"
+#include "support/rsa_keys.hpp"
 
 #include <openssl/bn.h>
 #include <openssl/core_names.h>
@@ -9,7 +9,6 @@
 #include <map>
 #include <mutex>
 #include <random>
-#include <string>
 #include <utility>
 
 namespace gbp::support {
@@ -78,28 +77,6 @@ std::vector<std::uint8_t> search_for_prime(int bits, unsigned index) {
     x = calculate(BN_add, x.get(), BN_value_one());
   }
   throw std::runtime_error{"cannot find a prime"};
-}
-
-KeyContext rsa_signer(const Library& library, const Key& key, sha::Hash hash,
-                      const rsa::Padding& padding, int (*start)(EVP_PKEY_CTX*, const OSSL_PARAM*)) {
-  std::vector<OSSL_PARAM> list;
-  const auto add = [&](const char* name, const char* text) {
-    list.push_back(OSSL_PARAM_construct_utf8_string(name, const_cast<char*>(text), 0));
-  };
-  std::string salt_size;
-  add(OSSL_SIGNATURE_PARAM_DIGEST, name_of(hash));
-  if (const auto* pss = std::get_if<rsa::Pss>(&padding)) {
-    salt_size = pss->salt_size == rsa::Pss::any_salt
-                    ? "auto"
-                    : std::to_string(pss->salt_size.value_or(sha::size_of(hash)));
-    add(OSSL_SIGNATURE_PARAM_PAD_MODE, "pss");
-    add(OSSL_SIGNATURE_PARAM_PSS_SALTLEN, salt_size.c_str());
-    add(OSSL_SIGNATURE_PARAM_MGF1_DIGEST, name_of(pss->mask_hash.value_or(hash)));
-  }
-  list.push_back(OSSL_PARAM_construct_end());
-  KeyContext context{EVP_PKEY_CTX_new_from_pkey(library.get(), key.get(), nullptr)};
-  require(context && start(context.get(), list.data()) == 1, "cannot set up an RSA signature");
-  return context;
 }
 
 }  // namespace
@@ -173,45 +150,6 @@ Key import_key(const Library& library, const RsaNumbers& numbers, const char* ty
   EVP_PKEY* key = nullptr;
   EVP_PKEY_fromdata(context.get(), &key, EVP_PKEY_KEYPAIR, list.data());
   return Key{key};
-}
-
-std::vector<std::uint8_t> raise_to_e(const RsaNumbers& numbers, ByteView x) {
-  const BigScratch scratch{BN_CTX_new()};
-  const BigNumber base = to_big_number(x);
-  const BigNumber e = to_big_number(numbers.e);
-  const BigNumber n = to_big_number(numbers.n);
-  if (BN_cmp(base.get(), n.get()) >= 0) return {};
-  auto power = to_big_endian(calculate(BN_mod_exp, base.get(), e.get(), n.get(), scratch.get()));
-  power.insert(power.begin(), numbers.n.size() - power.size(), 0);
-  return power;
-}
-
-std::vector<std::uint8_t> sign(const Library& library, const Key& key, const sha::Digest& digest,
-                               const rsa::Padding& padding) {
-  const KeyContext context =
-      rsa_signer(library, key, digest.hash(), padding, &EVP_PKEY_sign_init_ex);
-  std::vector<std::uint8_t> signature(static_cast<std::size_t>(EVP_PKEY_get_size(key.get())));
-  std::size_t size = signature.size();
-  const ByteView bytes = digest.bytes();
-  require(EVP_PKEY_sign(context.get(), signature.data(), &size, bytes.data(), bytes.size()) == 1,
-          "cannot sign");
-  return signature;
-}
-
-bool verifies(const Library& library, const Key& key, const sha::Digest& digest,
-              const rsa::Padding& padding, ByteView signature) {
-  const KeyContext context =
-      rsa_signer(library, key, digest.hash(), padding, &EVP_PKEY_verify_init_ex);
-  const int verdict = EVP_PKEY_verify(context.get(), signature.data(), signature.size(),
-                                      digest.bytes().data(), digest.bytes().size());
-  ERR_clear_error();
-  return verdict == 1;
-}
-
-const char* name_of(sha::Hash hash) {
-  constexpr std::array names{"SHA1",   "SHA224",     "SHA256",    "SHA384",
-                             "SHA512", "SHA512-224", "SHA512-256"};
-  return names.at(static_cast<std::size_t>(hash));
 }
 
 }  // namespace gbp::support

@@ -14,12 +14,6 @@ std::string mlkem_name(int set) { return "ML-KEM-" + std::to_string(set); }
 
 }  // namespace
 
-bool has_mlkem(const Library& library) {
-  const KeyContext context{EVP_PKEY_CTX_new_from_name(library.get(), "ML-KEM-768", nullptr)};
-  ERR_clear_error();
-  return context != nullptr;
-}
-
 Key mlkem_from_seed(const Library& library, int set, ByteView seed) {
   return key_from_seed(library, mlkem_name(set).c_str(), seed);
 }

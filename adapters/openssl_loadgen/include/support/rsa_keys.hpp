@@ -1,5 +1,4 @@
-// RSA through OpenSSL's EVP interface, with keys that are the same in every run. They are for tests
-// and benchmarks: nothing here is secret or wiped.
+// RSA keys that are the same in every run, for measuring and testing. Nothing here is secret.
 #pragma once
 
 #include <array>
@@ -36,16 +35,5 @@ RsaNumbers seeded_rsa_numbers(int bits);
 // Null if OpenSSL refuses the key.
 Key import_key(const Library& library, const RsaNumbers& numbers, const char* type = "RSA",
                const OSSL_PARAM* options = nullptr);
-
-// x^e modulo n, as long as n, for any e. Empty unless x is below n.
-std::vector<std::uint8_t> raise_to_e(const RsaNumbers& numbers, ByteView x);
-
-std::vector<std::uint8_t> sign(const Library& library, const Key& key, const sha::Digest& digest,
-                               const rsa::Padding& padding);
-bool verifies(const Library& library, const Key& key, const sha::Digest& digest,
-              const rsa::Padding& padding, ByteView signature);
-
-// OpenSSL's name for the hash.
-const char* name_of(sha::Hash hash);
 
 }  // namespace gbp::support

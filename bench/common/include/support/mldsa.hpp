@@ -4,11 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/keys.hpp"
+#include "support/seeded_keys.hpp"
 
 namespace gbp::support {
-
-bool has_mldsa(const Library& library);
 
 Key mldsa_from_seed(const Library& library, int set, ByteView seed);
 

@@ -11,10 +11,6 @@ Key import_key(const Library& library, const ed25519::PublicKey& bytes);
 // The public key that OpenSSL computes.
 ed25519::PublicKey public_key(const Library& library, const ed25519::PrivateKey& seed);
 
-// Contexts that are ready for EVP_DigestSign and EVP_DigestVerify.
-DigestContext message_signer(const Library& library, const Key& key);
-DigestContext message_verifier(const Library& library, const Key& key);
-
 ed25519::Signature sign(const Library& library, const ed25519::PrivateKey& seed, ByteView message);
 // Leaves the error queue empty.
 bool verifies(const Library& library, const ed25519::Claim& claim);
