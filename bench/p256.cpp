@@ -9,11 +9,11 @@ namespace of_p256 {
 using namespace p256;
 
 const Workload<Keygen>& keys(Machine& machine) {
-  static const auto work =
-      judged_by_sample<Keygen>(std::vector<Nothing>(machine.items()),
-                               [](const auto& stock, std::size_t, Nothing, const KeyPair& pair) {
-                                 return support::is_pair(stock, pair.private_key, pair.public_key);
-                               });
+  static const auto work = judged_by_sample<Keygen>(
+      std::vector<Nothing>(machine.items()),
+      [](const auto& reference, std::size_t, Nothing, const KeyPair& pair) {
+        return support::is_pair(reference, pair.private_key, pair.public_key);
+      });
   return work;
 }
 
@@ -31,8 +31,8 @@ const Workload<Derive>& agreements(Machine& machine) {
     }
     return judged_by_first_run<Derive>(
         machine, std::move(requests),
-        [](const auto& stock, std::size_t, const Exchange& pair, const auto& secret) {
-          return support::derive(stock, pair) == secret;
+        [](const auto& reference, std::size_t, const Exchange& pair, const auto& secret) {
+          return support::derive(reference, pair) == secret;
         });
   }();
   return work;
@@ -59,10 +59,10 @@ template <class Op, std::size_t Signers>
 const Workload<Op>& signatures(Machine& machine) {
   static const auto work = judged_by_sample<Op>(
       digests(machine, Signers),
-      [&all = pairs(machine)](const auto& stock, std::size_t i, const KeyAndDigest& request,
+      [&all = pairs(machine)](const auto& reference, std::size_t i, const KeyAndDigest& request,
                               const Signature& signature) {
-        return support::verifies(
-            stock, {all[i % std::min(Signers, all.size())].public_key, signature, request.digest});
+        return support::verifies(reference, {all[i % std::min(Signers, all.size())].public_key,
+                                             signature, request.digest});
       });
   return work;
 }
@@ -76,9 +76,10 @@ const Workload<Verify>& claims(Machine& machine) {
     for (std::size_t i = 0; i < made.size(); ++i) {
       made[i] = {pairs(machine)[i].public_key, signed_ones[i], requests[i].digest};
     }
-    return all_valid<Verify>(machine, std::move(made), [](const auto& stock, const Claim& claim) {
-      return support::verifies(stock, claim);
-    });
+    return all_valid<Verify>(machine, std::move(made),
+                             [](const auto& reference, const Claim& claim) {
+                               return support::verifies(reference, claim);
+                             });
   }();
   return work;
 }

@@ -11,19 +11,19 @@ namespace of_x25519 {
 using x25519::Keygen;
 
 const Workload<Keygen>& keys(Machine& machine) {
-  static const auto work =
-      judged_by_sample<Keygen>(std::vector<Nothing>(2 * machine.items()),
-                               [](const auto& stock, std::size_t, Nothing, const auto& pair) {
-                                 return support::is_pair(stock, pair.private_key, pair.public_key);
-                               });
+  static const auto work = judged_by_sample<Keygen>(
+      std::vector<Nothing>(2 * machine.items()),
+      [](const auto& reference, std::size_t, Nothing, const auto& pair) {
+        return support::is_pair(reference, pair.private_key, pair.public_key);
+      });
   return work;
 }
 
 Workload<x25519::Derive> exchanges(Machine& machine, std::size_t count) {
   return judged_by_first_run<x25519::Derive>(
       machine, random_records<x25519::Exchange>(count),
-      [](const auto& stock, std::size_t, const auto& pair, const auto& secret) {
-        return support::derive(stock, pair) == secret;
+      [](const auto& reference, std::size_t, const auto& pair, const auto& secret) {
+        return support::derive(reference, pair) == secret;
       });
 }
 
