@@ -137,11 +137,11 @@ KeyContext digest_verifier(const Library& library, const Key& key) {
   return ready_for(&EVP_PKEY_verify_init, library, key);
 }
 
-DigestContext message_signer(const Library& library, const Key& key) {
+DigestContext one_shot_signer(const Library& library, const Key& key) {
   return ready_for(&EVP_DigestSignInit_ex, library, key);
 }
 
-DigestContext message_verifier(const Library& library, const Key& key) {
+DigestContext one_shot_verifier(const Library& library, const Key& key) {
   return ready_for(&EVP_DigestVerifyInit_ex, library, key);
 }
 

@@ -163,7 +163,7 @@ struct SignedMessage {
 
 MakeStep verifications(const Library& library, auto make_case) {
   return steps_over_cases(make_case, [&library](const auto& one) {
-    const auto context = share(message_verifier(library, one.key));
+    const auto context = share(one_shot_verifier(library, one.key));
     return [&one, context, raw = context->get()] { return one.verify(raw, one.signature); };
   });
 }
@@ -173,7 +173,7 @@ using EddsaCase = SignedMessage<ed25519::Signature>;
 EddsaCase eddsa_case(const Library& reference, const Library& library) {
   const auto seed = random_bytes<ed25519::PrivateKey>();
   EddsaCase one{{}, random_bytes<Message>(), import_raw_private(reference, "ED25519", seed)};
-  require(one.sign(message_signer(reference, one.key).get(), one.signature),
+  require(one.sign(one_shot_signer(reference, one.key).get(), one.signature),
           "the default provider cannot sign");
   one.key = import_raw_private(library, "ED25519", seed);
   return one;
@@ -182,7 +182,7 @@ EddsaCase eddsa_case(const Library& reference, const Library& library) {
 MakeStep ed25519_sign(const Library& library) {
   const auto make_case = [&](const Library& reference) { return eddsa_case(reference, library); };
   return steps_over_cases(make_case, [&library](const EddsaCase& one) {
-    const auto context = share(message_signer(library, one.key));
+    const auto context = share(one_shot_signer(library, one.key));
     return [&one, context, raw = context->get()] {
       ed25519::Signature signature{};
       return one.sign(raw, signature) && signature == one.signature;
@@ -200,7 +200,7 @@ using MlDsaCase = SignedMessage<mldsa::Signature<65>>;
 
 MlDsaCase mldsa_case(const Library& reference, const Library& library) {
   MlDsaCase one{{}, random_bytes<Message>(), generate(key_generator(reference, ml_dsa_65))};
-  require(one.sign(message_signer(reference, one.key).get(), one.signature),
+  require(one.sign(one_shot_signer(reference, one.key).get(), one.signature),
           "the default provider cannot sign");
   mldsa::ExpandedPair<65> pair{};
   export_raw(one.key, pair.expanded_key, pair.public_key);
@@ -215,13 +215,13 @@ MakeStep mldsa_sign(const Library& library) {
   mldsa::ExpandedPair<65> pair{};
   export_raw(one->key, pair.expanded_key, pair.public_key);
   return [&library, reference, one, public_key = share(pair.public_key)]() -> Step {
-    const auto context = share(message_signer(library, one->key));
+    const auto context = share(one_shot_signer(library, one->key));
     return [reference, one, public_key, context, signature = share(mldsa::Signature<65>{})] {
       static thread_local unsigned count = 0;
       if (!one->sign(context->get(), *signature)) return false;
       if (count++ % 16384 != 0) return true;
       const Key key = import_raw_public(*reference, ml_dsa_65, *public_key);
-      return one->verify(message_verifier(*reference, key).get(), *signature);
+      return one->verify(one_shot_verifier(*reference, key).get(), *signature);
     };
   };
 }

@@ -17,7 +17,7 @@ ed25519::PublicKey public_key(const Library& library, const ed25519::PrivateKey&
 }
 
 ed25519::Signature sign(const Library& library, const ed25519::PrivateKey& seed, ByteView message) {
-  const DigestContext signer = message_signer(library, import_key(library, seed));
+  const DigestContext signer = one_shot_signer(library, import_key(library, seed));
   ed25519::Signature signature{};
   std::size_t size = signature.size();
   require(
@@ -27,7 +27,7 @@ ed25519::Signature sign(const Library& library, const ed25519::PrivateKey& seed,
 }
 
 bool verifies(const Library& library, const ed25519::Claim& claim) {
-  const DigestContext verifier = message_verifier(library, import_key(library, claim.public_key));
+  const DigestContext verifier = one_shot_verifier(library, import_key(library, claim.public_key));
   const ByteView message = claim.message.bytes();
   const int verdict = EVP_DigestVerify(verifier.get(), claim.signature.data(),
                                        claim.signature.size(), message.data(), message.size());

@@ -42,8 +42,8 @@ KeyContext digest_signer(const Library& library, const Key& key);
 KeyContext digest_verifier(const Library& library, const Key& key);
 
 // Contexts that are ready for EVP_DigestSign and EVP_DigestVerify.
-DigestContext message_signer(const Library& library, const Key& key);
-DigestContext message_verifier(const Library& library, const Key& key);
+DigestContext one_shot_signer(const Library& library, const Key& key);
+DigestContext one_shot_verifier(const Library& library, const Key& key);
 
 p256::Digest sha256(ByteView message);
 
