@@ -65,7 +65,7 @@ class Channel {
 
   // A number that changes whenever the back end finishes work, of this channel or another. A batch
   // that is late while it changes is only waiting its turn, so the back end is not at fault.
-  [[nodiscard]] virtual std::uint64_t progress() const noexcept { return 0; }
+  [[nodiscard]] virtual std::uint64_t gbp_progress() const noexcept { return 0; }
 
   // True if the device's owner, such as gbpd, has already run the self-test on it.
   [[nodiscard]] virtual bool is_tested() const noexcept { return false; }

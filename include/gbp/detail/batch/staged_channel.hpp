@@ -53,7 +53,7 @@ class StagedChannel {
   [[nodiscard]] bool is_usable() const noexcept { return channel_->is_usable(); }
   [[nodiscard]] bool is_slow_to_close() const noexcept { return channel_->is_slow_to_close(); }
   [[nodiscard]] std::uint64_t load() const noexcept { return channel_->load(); }
-  [[nodiscard]] std::uint64_t progress() const noexcept { return channel_->progress(); }
+  [[nodiscard]] std::uint64_t progress() const noexcept { return channel_->gbp_progress(); }
   void blame() noexcept { channel_->blame(); }
 
   [[nodiscard]] std::size_t items() const noexcept { return launched_.items; }

@@ -142,7 +142,7 @@ class CpuChannel final : public Channel {
     return job_.unfinished.load(std::memory_order_acquire) == 0 ? Status::ok : Status::pending;
   }
 
-  [[nodiscard]] std::uint64_t progress() const noexcept override { return threads_.runs(); }
+  [[nodiscard]] std::uint64_t gbp_progress() const noexcept override { return threads_.runs(); }
 
  private:
   CpuThreads& threads_;

@@ -57,7 +57,9 @@ class DaemonChannel final : public Channel {
 
   // The heartbeat counts as progress. The daemon reports a stuck card itself, so a batch that is
   // late while the daemon lives is a sign of load, and not of a fault.
-  [[nodiscard]] std::uint64_t progress() const noexcept override { return session_->heartbeat(); }
+  [[nodiscard]] std::uint64_t gbp_progress() const noexcept override {
+    return session_->heartbeat();
+  }
 
   // The daemon runs the self-tests on its own channels.
   [[nodiscard]] bool is_tested() const noexcept override { return true; }

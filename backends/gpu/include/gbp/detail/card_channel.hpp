@@ -58,7 +58,7 @@ class CardChannel final : public Channel {
   [[nodiscard]] std::uint64_t load() const noexcept override {
     return devices_.activity(card_).items;
   }
-  [[nodiscard]] std::uint64_t progress() const noexcept override {
+  [[nodiscard]] std::uint64_t gbp_progress() const noexcept override {
     return inner_.front().progress();
   }
   void blame() noexcept override { devices_.blame(card_); }
