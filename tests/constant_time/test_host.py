@@ -14,7 +14,7 @@ COMPILER = sys.argv.pop()
 REPORTED = 99
 
 # The only functions that may divide. A keystore divides its public counters by its capacity.
-MAY_DIVIDE = r" <gbp::Keystore<|::through_a_keystore\("
+MAY_DIVIDE = r"gbp::Keystore<[^(]*>::|::through_a_keystore\("
 
 
 def output_of(*command):
