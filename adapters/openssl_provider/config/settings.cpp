@@ -3,8 +3,10 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <stdexcept>
+#include <utility>
 
 #include "config/setting_value.hpp"
 
@@ -18,8 +20,6 @@ constexpr std::array backends{"auto"sv,   "cuda"sv, "hip"sv, "multibuffer"sv,
                               "daemon"sv, "host"sv, "none"sv};
 constexpr std::array offloads_when{"auto"sv, "always"sv, "never"sv};
 constexpr std::array logs{"auto"sv, "stderr"sv, "syslog"sv, "none"sv};
-constexpr std::array family_names{"x25519"sv, "p256"sv,  "ed25519"sv, "rsa"sv,
-                                  "mlkem"sv,  "mldsa"sv, "kdf"sv};
 
 // What OpenSSL itself reads in a provider's section.
 constexpr std::array core_names{"activate"sv, "identity"sv, "module"sv, "soft_load"sv};
@@ -34,13 +34,12 @@ void assign(Settings& settings, const SettingValue& value) {
   settings.*Member = (value.*Read)();
 }
 
-template <Family F>
-constexpr Setting family_switch{
-    family_names[static_cast<std::size_t>(F)], [](Settings& settings, const SettingValue& value) {
-      settings.families[static_cast<std::size_t>(F)] = value.yes_or_no();
-    }};
+template <std::size_t Index>
+void switch_family(Settings& settings, const SettingValue& value) {
+  settings.families_off[Index] = !value.yes_or_no();
+}
 
-constexpr auto all_settings = std::to_array<Setting>({
+constexpr auto general_settings = std::to_array<Setting>({
     {"backend",
      [](Settings& settings, const SettingValue& value) {
        settings.backend = static_cast<BackendChoice>(value.one_of(backends));
@@ -67,14 +66,16 @@ constexpr auto all_settings = std::to_array<Setting>({
      [](Settings& settings, const SettingValue& value) {
        settings.log = static_cast<LogChoice>(value.one_of(logs));
      }},
-    family_switch<Family::x25519>,
-    family_switch<Family::p256>,
-    family_switch<Family::ed25519>,
-    family_switch<Family::rsa>,
-    family_switch<Family::mlkem>,
-    family_switch<Family::mldsa>,
-    family_switch<Family::kdf>,
 });
+
+// Each family of algorithms also has a switch of its own name.
+constexpr auto all_settings =
+    []<std::size_t... General, std::size_t... Index>(std::index_sequence<General...>,
+                                                     std::index_sequence<Index...>) {
+      return std::array{general_settings[General]...,
+                        Setting{detail::family_names[Index], &switch_family<Index>}...};
+    }(std::make_index_sequence<general_settings.size()>{},
+      std::make_index_sequence<detail::family_names.size()>{});
 
 void check_name(const std::string& name) {
   const std::string lower = lower_case(name);
@@ -152,11 +153,10 @@ LogChoice Settings::read_log(const Lookup& configured) noexcept try {
   return LogChoice::automatic;
 }
 
-bool Settings::offloads(std::string_view operation) const {
+bool Settings::offloads(detail::Families families) const {
   if (backend == BackendChoice::none || offload == OffloadChoice::never) return false;
-  for (std::size_t i = 0; i < families.size(); ++i) {
-    if (!families.at(i) && operation.find(family_names.at(i)) != std::string_view::npos)
-      return false;
+  for (std::size_t i = 0; i < families_off.size(); ++i) {
+    if (families_off[i] && families.has(static_cast<Family>(i))) return false;
   }
   return true;
 }

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include <array>
+#include <bitset>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gbp/detail/daemon_protocol.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "support/config_file.hpp"
 
 namespace gbp::provider {
@@ -21,8 +22,7 @@ enum class BackendChoice : std::uint8_t { automatic, cuda, hip, multibuffer, dae
 enum class OffloadChoice : std::uint8_t { automatic, always, never };
 enum class LogChoice : std::uint8_t { automatic, standard_error, syslog, none };
 
-// Algorithms that are switched on or off together.
-enum class Family : std::uint8_t { x25519, p256, ed25519, rsa, mlkem, mldsa, kdf };
+using detail::Family;
 
 struct Settings {
   BackendChoice backend = BackendChoice::automatic;
@@ -38,20 +38,20 @@ struct Settings {
   std::size_t stock_memory = std::size_t{32} << 20;
   std::uint64_t max_abandoned = 1000;
   LogChoice log = LogChoice::automatic;
-  std::array<bool, 7> families{true, true, true, true, true, true, true};
+  std::bitset<detail::family_names.size()> families_off;  // By Family.
 
   bool operator==(const Settings&) const = default;
 
   [[nodiscard]] bool is_on(Family family) const {
-    return families.at(static_cast<std::size_t>(family));
+    return !families_off.test(static_cast<std::size_t>(family));
   }
 
   [[nodiscard]] bool precomputes_nonces() const noexcept {
     return precompute && precompute_nonces_unsafe_if_cloned;
   }
 
-  // Whether an operation, by its name in the counters, may leave the CPU.
-  [[nodiscard]] bool offloads(std::string_view operation) const;
+  // Whether an operation of these families may leave the CPU.
+  [[nodiscard]] bool offloads(detail::Families families) const;
 
   // Zero for none.
   [[nodiscard]] std::chrono::milliseconds deadline_in_force() const noexcept;

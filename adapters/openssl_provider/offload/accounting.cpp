@@ -4,13 +4,9 @@
 #include <chrono>
 #include <new>
 
-#include "devices/device.hpp"
 #include "gbp/detail/os/log.hpp"
 
 namespace gbp::provider {
-
-Accounting::Accounting(std::uint64_t max_abandoned)
-    : statistics{Operations::names}, max_abandoned_{max_abandoned} {}
 
 bool Accounting::is_first_report(Reason cause) {
   static_assert(reason_names.size() <= 32);
@@ -55,8 +51,8 @@ bool Accounting::begin_pause() noexcept {
 
 void Accounting::end_counted_pause() noexcept { --process_.find()->counted_pauses; }
 
-// Health stays down for some seconds after the last job was held back, so that it does not flicker
-// with each token.
+// Marks the provider as unhealthy until some seconds after the last job was kept from pausing, so
+// that its health does not flicker with each token that the budget regains.
 void Accounting::report_limit(const LeakBudget& budget, LeakBudget::Clock::time_point now) noexcept
     try {
   statistics.limit_pausing_until(std::max(now + std::chrono::seconds{10}, budget.next_token()));

@@ -1,17 +1,15 @@
 #include "offload/pause.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <memory>
 #include <thread>
 #include <utility>
 
-#include "async/wake_event.hpp"
-#include "gbp/detail/os/prefetch.hpp"
-
 namespace gbp::provider {
 namespace {
 
-constexpr char waiter_key = 0;  // its address names our entry in a wait context
+constexpr char waiter_key = 0;  // Its address names gbp's entry in a wait context.
 
 bool has_callback(ASYNC_WAIT_CTX* context) {
   ASYNC_callback_fn callback = nullptr;
@@ -32,7 +30,7 @@ bool Waiter::can_wait(ASYNC_JOB* job, WakeMode wake_mode) noexcept {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
   if (context == nullptr) return false;
   const bool by_timer = wake_mode == WakeMode::by_timer;
-  if (by_timer && has_callback(context)) return false;  // there is no thread to call it
+  if (by_timer && has_callback(context)) return false;  // No thread could call that back.
   const Waiter* const waiter = waiter_in(context);
   // A child shares an inherited descriptor with its parent, and would wake the wrong process.
   return waiter == nullptr ||
@@ -40,14 +38,14 @@ bool Waiter::can_wait(ASYNC_JOB* job, WakeMode wake_mode) noexcept {
           (waiter->event_ || has_callback(context)));
 }
 
-Waiter::Held Waiter::of(ASYNC_JOB* job, WakeMode wake_mode, const DescriptorCapacity& capacity) {
+Waiter* Waiter::of(ASYNC_JOB* job, WakeMode wake_mode, const DescriptorCapacity& capacity) {
   ASYNC_WAIT_CTX* const context = ASYNC_get_wait_ctx(job);
   if (Waiter* const existing = waiter_in(context)) {
-    return Held{has_callback(context) || existing->event_->is_open() ? existing : nullptr};
+    return has_callback(context) || existing->event_->is_open() ? existing : nullptr;
   }
-  if (has_callback(context)) return Held{new Waiter{context, wake_mode, nullptr}};
+  if (has_callback(context)) return new Waiter{context, wake_mode, nullptr};
   auto event = WakeEvent::make(wake_mode, capacity);
-  return Held{event ? new Waiter{context, wake_mode, std::move(event)} : nullptr};
+  return event ? new Waiter{context, wake_mode, std::move(event)} : nullptr;
 }
 
 Waiter::Waiter(ASYNC_WAIT_CTX* context, WakeMode wake_mode, std::shared_ptr<const WakeEvent> event)
@@ -65,7 +63,7 @@ Waiter::~Waiter() {
     while (pending()) std::this_thread::yield();
   }
   wait_until_woken();
-  if (!busy_) return;  // await() has wiped each response
+  if (!busy_) return;  // No job is paused, and await() has wiped each response.
   accounting_->job_abandoned();
   end_waiting();
   stack_.give_back();
@@ -73,15 +71,22 @@ Waiter::~Waiter() {
   detail::ct::wipe(large_response_.data(), large_response_.size());
 }
 
-void Waiter::prepare() noexcept {
+std::byte* Waiter::prepare(std::size_t size, const std::shared_ptr<Accounting>& accounting) {
+  if (size > std::max(small_size, large_response_.size())) large_response_.resize(size);
+  if (accounting_ != accounting) {
+    accounting->prepare();
+    accounting_ = accounting;
+  }
   if (ASYNC_WAIT_CTX_get_callback(context_, &callback_, &callback_argument_) != 1) {
     callback_ = nullptr;
   }
   status_.store(Status::pending, std::memory_order_relaxed);
+  return size <= small_size ? small_response_.data() : large_response_.data();
 }
 
-// On a worker, or on whichever job does its part. The job may go on to its next request as soon as
-// the status is set.
+// Ends the request and wakes the job. A worker calls this, or with gbpd whichever job collects the
+// answer. The job may go on to its next request as soon as the status is set, so the callback is
+// read before that.
 void Waiter::finish(Status status) noexcept {
   const ASYNC_callback_fn callback = callback_;
   void* const argument = callback_argument_;
@@ -95,14 +100,15 @@ void Waiter::finish(Status status) noexcept {
   wakers_.fetch_sub(1, std::memory_order_release);
 }
 
-// With a callback, the entry holds no descriptor, and is there only for its clean-up function. If
-// there is no memory for it, the job waits without pausing.
+// Registers this object with the wait context. With a callback the entry holds no descriptor, and
+// is there only for its clean-up function. If there is no memory for it, the job waits without
+// pausing.
 void Waiter::begin_waiting(const Ticket& ticket) noexcept {
   const auto clean_up = [](ASYNC_WAIT_CTX*, const void*, int, void* owned) {
     delete static_cast<Waiter*>(owned);
   };
-  enrolled_ =
-      enrolled_ || ASYNC_WAIT_CTX_set_wait_fd(context_, &waiter_key, event_ ? event_->number() : -1,
+  is_registered_ = is_registered_ ||
+                   ASYNC_WAIT_CTX_set_wait_fd(context_, &waiter_key, event_ ? event_->number() : -1,
                                               this, clean_up) == 1;
   ticket_ = ticket;
   stack_ = JobStack::current();
@@ -119,13 +125,13 @@ void Waiter::end_waiting() noexcept {
 Status Waiter::pause(const Ticket& ticket) noexcept {
   begin_waiting(ticket);
 
-  // Each request wakes the job once, so the job pauses at least once. It may also be resumed early,
-  // and under ASYNC_block_pause it never leaves this loop: so look at the status, and let others
-  // run.
+  // Each request wakes the job once, so the job pauses at least once. The program may also resume
+  // it early, and under ASYNC_block_pause a pause returns at once. So check the status each time,
+  // and let other threads run.
   Status status = Status::pending;
   for (;;) {
-    if (enrolled_) ASYNC_pause_job();
-    detail::prefetch_for_writing(callback_);  // the worker's line, which we read now and write next
+    if (is_registered_) ASYNC_pause_job();
+    detail::prefetch_for_writing(callback_);  // A worker wrote this cache line last.
     if (!process_.is_current()) return Status::forked;
     status = status_.load(std::memory_order_acquire);
     if (status != Status::pending) break;
@@ -134,32 +140,33 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
 
   end_waiting();
   if (callback_ == nullptr) {
-    wait_until_woken();  // or the write could land after the read, and wake the next pause
+    wait_until_woken();  // Otherwise its write could follow this read, and end the next pause.
     event_->take_one();
   }
   return status;
 }
 
-// Each time it wakes, the job collects all the answers that have come, and launches what waits.
-Status Waiter::pause_on_timer(const Ticket& ticket, const PollHook& hook) noexcept {
+// With gbpd there is no worker. So each time the timer wakes the job, it does a worker's part: it
+// collects all the answers that have come, and launches the requests that wait.
+Status Waiter::pause_on_timer(const Ticket& ticket, OperationState& operation) noexcept {
   const auto status = [&] { return status_.load(std::memory_order_acquire); };
   if (status() != Status::pending) return status();
   begin_waiting(ticket);
 
   const auto start = std::chrono::steady_clock::now();
   unsigned sleeps = 0;
-  // At least once, even if another thread has just collected the answer: see `Held`.
+  // Pause at least once, even if another thread has just collected the answer: see Release.
   for (PollDelay::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
-    event_->set_timer(hook.poll_delay->next_sleep(slept));
-    if (enrolled_) ASYNC_pause_job();
+    event_->set_timer(operation.poll_delay.next_sleep(slept));
+    if (is_registered_) ASYNC_pause_job();
     if (!process_.is_current()) return Status::forked;
-    if (status() == Status::pending) hook.advance(hook.argument);
+    if (status() == Status::pending) operation.advance();
     slept = std::chrono::steady_clock::now() - start;
   }
-  hook.poll_delay->learn(sleeps <= 1);
+  operation.poll_delay.learn(sleeps <= 1);
 
   end_waiting();
-  if (event_.use_count() == 1) event_->set_timer({});  // or other jobs wait for it too
+  if (event_.use_count() == 1) event_->set_timer({});  // Other jobs may need a shared timer.
   return status();
 }
 
