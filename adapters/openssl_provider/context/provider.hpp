@@ -26,8 +26,7 @@
 
 namespace gbp::provider {
 
-template <AlgorithmId Id, auto Free, auto Copy>
-class Inner;
+struct EcGroups;
 
 // The provider context: one for each library context that loads gbp.
 class Provider {
@@ -61,7 +60,7 @@ class Provider {
 
   [[nodiscard]] Offload& offload() noexcept { return offload_; }
   [[nodiscard]] const auto& copying_callback() const noexcept { return copying_callback_; }
-  [[nodiscard]] const auto& p256_group() const noexcept { return p256_group_; }
+  [[nodiscard]] const auto& ec_groups() const noexcept { return ec_groups_; }
 
   // A copy of the text that stays until this thread next lends one under that name.
   [[nodiscard]] const char* lend(const char* name, const std::string& text);
@@ -89,8 +88,6 @@ class Provider {
   int repeat(const char* capability, const char* key_parameter, OSSL_CALLBACK* callback,
              void* argument) const noexcept;
 
-  using EcKey = Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy, nullptr>;
-
   struct LentTexts {
     std::mutex mutex{};
     std::map<std::pair<std::thread::id, std::string>, std::string> texts{};
@@ -114,8 +111,8 @@ class Provider {
   std::map<int, Offered> offered_;  // by operation
   Lazy<Codecs> decoders_;
   Lazy<Codecs> encoders_;
-  Lazy<std::shared_ptr<const EcKey>> p256_group_;  // see EcKeyType::bare_group
-  Lazy<OSSL_CALLBACK*> copying_callback_;          // see copies_to_a_provider
+  Lazy<std::shared_ptr<const EcGroups>> ec_groups_;  // see EcKeyType::bare_group
+  Lazy<OSSL_CALLBACK*> copying_callback_;            // see copies_to_a_provider
   Offload offload_;
 };
 

@@ -15,10 +15,10 @@ namespace gbp::provider {
 template <class Type>
 struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   using Key = provider::Key<Type>;
-  using Keygen = typename Type::Keygen;
+  using RawKey = typename Key::RawKey;
 
   bool makes_key = false;  // and not just parameters, as for a peer's share
-  bool own_group = Type::has_one_group;
+  Group named_group = Type::has_one_group ? 0 : unsupported_group;
   bool fast_path = true;         // no option, such as DHKEM's keying material, has a say in the key
   bool used = false;             // the default provider keeps the group of its first key
   typename Key::Shared model{};  // its group comes before a named one
@@ -38,8 +38,8 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
 
   static int set_params(Generation& self, const OSSL_PARAM* parameters) {
     // The inner context may not have seen that key, and must not take up a new name.
-    if (!Type::has_one_group && self.used && self.own_group && !self.model) {
-      self.model = std::make_shared<Key>(self.provider(), typename Key::RawKey{});
+    if (!Type::has_one_group && self.used && self.named_group != unsupported_group && !self.model) {
+      self.model = std::make_shared<Key>(self.provider(), RawKey{self.named_group});
     }
     self.note(parameters);
     return self.forward(keymgmt::gen_set_params, parameters);
@@ -69,34 +69,43 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   void note(const OSSL_PARAM* parameters) noexcept {
     // Of two with the same name, OpenSSL reads the first.
     const OSSL_PARAM* group = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
-    if (group != nullptr && !used) own_group = Type::is_own_group(*group);
+    if constexpr (!Type::has_one_group) {
+      if (group != nullptr && !used) named_group = Type::find_group(*group);
+    }
     for (const OSSL_PARAM& option : each_of(parameters)) {
       fast_path = fast_path && (&option == group || Type::leaves_key_plain(option));
     }
   }
 
+  // The group in which gbp can make the key, if there is one.
+  [[nodiscard]] Group own_group() const {
+    if (!fast_path || (model && !model->is_plain())) return unsupported_group;
+    return model ? model->raw_key().group : named_group;
+  }
+
   typename Key::Shared* make_key(OSSL_CALLBACK* progress, void* argument) const {
-    Provider& provider = this->provider();
-    if (!fast_path || !(model ? model->is_plain() : own_group)) {
+    Offload& offload = this->provider().offload();
+    const Group group = own_group();
+    if (group == unsupported_group) {
       auto* key = generate_inside(progress, argument);
-      if (makes_key && key != nullptr && !(*key)->raw_key().unsupported_group) {
-        provider.offload().template decline<Keygen>();
+      if (makes_key && key != nullptr && (*key)->raw_key().group != unsupported_group) {
+        with_operations<Type>((*key)->raw_key().group,
+                              [&]<class Ops>(Ops) { offload.decline<typename Ops::Keygen>(); });
       }
       return key;
     }
-    if (!makes_key) return group_alone();
-    const auto pair = provider.offload().template run<Keygen>({}, caller);
-    if (!pair) return generate_inside(progress, argument);
-    return *pair ? keep(**pair) : nullptr;
+    if (!makes_key) return keep(group);
+    return with_operations<Type>(group, [&]<class Ops>(Ops) {
+      const auto pair = offload.run<typename Ops::Keygen>({}, caller);
+      if (!pair) return generate_inside(progress, argument);
+      return *pair ? keep(group, **pair) : nullptr;
+    });
   }
 
-  // Neither is inlined, so that their kilobytes of a job's small stack do not add to the request's.
-  [[nodiscard, gnu::noinline]] typename Key::Shared* group_alone() const {
-    return Key::make(this->provider(), {});
-  }
-  [[nodiscard, gnu::noinline]] typename Key::Shared* keep(
-      const typename Keygen::Response& pair) const {
-    return Key::make(this->provider(), typename Key::RawKey{pair});
+  // Makes a plain key, with the halves of `pair` if one is given. It is not inlined, so that its
+  // kilobytes of a job's small stack do not add to the request's.
+  [[nodiscard, gnu::noinline]] typename Key::Shared* keep(Group group, const auto&... pair) const {
+    return Key::make(this->provider(), RawKey{group, pair...});
   }
 };
 

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "glue/lazy.hpp"
 #include "glue/secure_heap.hpp"
@@ -15,17 +19,45 @@
 
 namespace gbp::provider {
 
+// Which of its type's groups a key is in: for an EC key, the curve's row in a table. Every other
+// type has only group 0.
+using Group = std::size_t;
+// The key has no group, or one that gbp does not compute in.
+inline constexpr Group unsupported_group = std::numeric_limits<Group>::max();
+
+// Returns visit(operations), whose argument's type names the group's `Keygen`, `Derive` and so on.
+template <class Type>
+auto with_operations(Group group, auto visit) {
+  if constexpr (Type::has_one_group) {
+    return visit(Type{});
+  } else {
+    return Type::with_group(group, visit);
+  }
+}
+
+// A key's half as its group's operations take it. A type with several groups keeps it in a variant.
+template <class Half, class Kept>
+const Half& half_as(const Kept& half) {
+  if constexpr (std::is_same_v<Half, Kept>) {
+    return half;
+  } else {
+    return std::get<Half>(half);
+  }
+}
+
 // The bytes of a key's private and public halves, as gbp's kernels take them. If a half is absent
 // here, because the key lacks it or it is unusual in any way, OpenSSL does the operations on it.
 template <class KeyPair>
 struct RawKey {
-  bool unsupported_group = false;  // the key has no group, or one that gbp does not compute in
+  Group group = 0;
   Secret<decltype(KeyPair::private_key)> private_key{};
   std::optional<decltype(KeyPair::public_key)> public_key{};
 
   RawKey() = default;
-  explicit RawKey(const KeyPair& pair)
-      : private_key{pair.private_key}, public_key{pair.public_key} {}
+  explicit RawKey(Group its_group) noexcept : group{its_group} {}
+  RawKey(Group its_group, const auto& pair) : group{its_group}, public_key{pair.public_key} {
+    private_key.emplace() = pair.private_key;
+  }
 };
 
 // One key in up to three forms, each made from another on first need: the default provider's
@@ -94,7 +126,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }
 
-  // A plain key is fully described by its RawKey: it has the type's own group, and no option is
+  // A plain key is fully described by its RawKey: gbp computes in its group, and no option is
   // set.
   [[nodiscard]] bool is_plain() const noexcept { return plain_; }
 

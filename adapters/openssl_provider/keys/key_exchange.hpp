@@ -11,9 +11,9 @@
 namespace gbp::provider {
 
 // The default provider's context is set up lazily. Converting keys to its format is costly, and it
-// could not reject two keys on gbp's own curve. So it gets the keys only when gbp falls back to it,
-// or when a parameter is set or read.
-template <AlgorithmId Id, class Type, class Derive>
+// could not reject two keys in one of gbp's groups. So it gets the keys only when gbp falls back to
+// it, or when a parameter is set or read.
+template <AlgorithmId Id, class Type>
 struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
   using Key = provider::Key<Type>;
 
@@ -36,7 +36,10 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
   }
 
  private:
-  static constexpr std::size_t secret_size = sizeof(typename Derive::Response);
+  [[nodiscard]] bool shares_group_with(const Key& peer) const {
+    const Group group = peer.raw_key().group;
+    return mine && group != unsupported_group && group == mine->raw_key().group;
+  }
 
   bool sync_inner(const OSSL_PARAM* parameters = nullptr) {
     inner_synced = inner_synced ||
@@ -50,7 +53,7 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
     self.mine = Key::from(key);
     self.inner_synced = false;
     self.fast_path = self.fast_path && each_of(parameters).empty();
-    return (self.fast_path && !self.mine->raw_key().unsupported_group) ||
+    return (self.fast_path && self.mine->raw_key().group != unsupported_group) ||
            self.sync_inner(parameters);
   }
 
@@ -58,7 +61,7 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
     if (key == nullptr) return false;
     const auto& peer = Key::from(key);
     const bool accepted =
-        (!self.inner_synced && !peer->raw_key().unsupported_group) ||
+        (!self.inner_synced && self.shares_group_with(*peer)) ||
         (self.sync_inner() && self.forward(keyexch::set_peer, peer->inner().get()) == 1);
     if (accepted) self.theirs = peer;
     return accepted;
@@ -77,23 +80,31 @@ struct KeyExchange : Inner<Id, keyexch::freectx, keyexch::dupctx> {
     const auto inside = [&] {
       return self.sync_inner() ? self.forward(keyexch::derive, secret, size, room) : 0;
     };
-    if (!self.mine || !self.theirs) return inside();
+    if (!self.theirs || !self.shares_group_with(*self.theirs)) return inside();
     const auto& private_key = self.mine->raw_key().private_key;
     const auto& public_key = self.theirs->raw_key().public_key;
     if (!private_key || !public_key || (secret == nullptr && !self.fast_path)) return inside();
 
-    if (secret != nullptr) {
-      Offload& offload = self.provider().offload();
-      const auto result = self.fast_path && room >= secret_size
-                              ? offload.run<Derive>({*private_key, *public_key}, self.caller)
-                              : offload.decline<Derive>();
-      // The error for a bad key is the default provider's to choose.
-      if (!result || is_refusal(result->status())) return inside();
-      if (!*result) return 0;
-      std::ranges::copy(**result, secret);
-    }
-    *size = secret_size;
-    return 1;
+    return with_operations<Type>(self.mine->raw_key().group, [&]<class Ops>(Ops) {
+      using Derive = typename Ops::Derive;
+      using Request = typename Derive::Request;
+      constexpr std::size_t secret_size = sizeof(typename Derive::Response);
+      if (secret != nullptr) {
+        Offload& offload = self.provider().offload();
+        const auto result =
+            self.fast_path && room >= secret_size
+                ? offload.run<Derive>({half_as<decltype(Request::mine)>(*private_key),
+                                       half_as<decltype(Request::theirs)>(*public_key)},
+                                      self.caller)
+                : offload.decline<Derive>();
+        // The error for a bad key is the default provider's to choose.
+        if (!result || is_refusal(result->status())) return inside();
+        if (!*result) return 0;
+        std::ranges::copy(**result, secret);
+      }
+      *size = secret_size;
+      return 1;
+    });
   }
 };
 

@@ -70,7 +70,7 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
     const int parts =
         selection & (OSSL_KEYMGMT_SELECT_KEYPAIR | OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS);
     if (key->is_plain() && parts == OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) {
-      return Key::make(key->provider(), {});
+      return Key::make(key->provider(), typename Key::RawKey{key->raw_key().group});
     }
     return KeyManagement::copy_inner(key, selection);
   }

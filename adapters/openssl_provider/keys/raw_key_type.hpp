@@ -32,9 +32,6 @@ struct RawKeyType {
 
   static constexpr bool has_one_group = true;
 
-  // The default provider refuses any other name.
-  static bool is_own_group(const OSSL_PARAM& /*name*/) noexcept { return true; }
-
   static bool leaves_key_plain(const OSSL_PARAM& option) noexcept {
     return is_named(option, OSSL_PKEY_PARAM_PROPERTIES);
   }

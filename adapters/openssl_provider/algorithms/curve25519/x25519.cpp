@@ -11,13 +11,14 @@ namespace gbp::provider {
 namespace {
 
 struct X25519KeyType : RawKeyType<AlgorithmId::x25519_keymgmt, x25519::Keygen> {
+  using Derive = x25519::Derive;
   using SigningKey = Nothing;
   static constexpr bool can_change = true;
   static constexpr const char* algorithm = "X25519";
   static constexpr const char* group = algorithm;
   static bool may_be_an_export(const OSSL_PARAM* /*imported*/) noexcept { return true; }
 };
-using X25519Exchange = KeyExchange<AlgorithmId::x25519_exchange, X25519KeyType, x25519::Derive>;
+using X25519Exchange = KeyExchange<AlgorithmId::x25519_exchange, X25519KeyType>;
 
 }  // namespace
 

@@ -1,50 +1,185 @@
-// EC keys and ECDH.
+// EC key management and ECDH. What a handshake asks of a key on one of `Curves` is answered from
+// the key's raw bytes, and everything else by the default provider.
 
 #include <openssl/core_names.h>
 #include <openssl/ec.h>
-#include <openssl/obj_mac.h>
 #include <openssl/params.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <span>
-#include <string>
+#include <string_view>
 #include <utility>
 
 #include "algorithms/ec/ec_key_type.hpp"
 #include "algorithms/ec/ecdsa_der.hpp"
+#include "glue/octet_parameters.hpp"
 #include "keys/forwarded.hpp"
 #include "keys/key_exchange.hpp"
 #include "keys/key_management.hpp"
 
 namespace gbp::provider {
+
+// Each provider context's keys for EcKeyType::bare_group.
+struct EcGroups : std::array<Lazy<EcKeyType::Inner>, Curves::size> {};
+
 namespace {
 
 using EcKey = Key<EcKeyType>::Shared;
-using Ecdh = KeyExchange<AlgorithmId::ecdh, EcKeyType, p256::Derive>;
+using EcRawKey = EcKeyType::RawKey;
+using Ecdh = KeyExchange<AlgorithmId::ecdh, EcKeyType>;
 
-// SEC 1, section 2.3.3.
-using Uncompressed = std::array<std::uint8_t, 1 + sizeof(p256::PublicKey)>;
+// A point in the uncompressed form of SEC 1, section 2.3.3.
+template <class Curve>
+using Uncompressed = std::array<std::uint8_t, 1 + size_of<PublicKeyOn<Curve>>>;
 
-Uncompressed encode(const p256::PublicKey& point) noexcept {
-  Uncompressed encoded{POINT_CONVERSION_UNCOMPRESSED};
-  std::ranges::copy(point, encoded.begin() + 1);
+// Requires a key that has a public half.
+template <class Curve>
+Uncompressed<Curve> encode(Curve /*curve*/, const EcRawKey& raw_key) noexcept {
+  Uncompressed<Curve> encoded{POINT_CONVERSION_UNCOMPRESSED};
+  std::ranges::copy(half_as<PublicKeyOn<Curve>>(*raw_key.public_key), encoded.begin() + 1);
   return encoded;
 }
 
-std::optional<p256::PublicKey> decode(std::span<const std::uint8_t> encoded) noexcept {
-  if (encoded.size() != sizeof(Uncompressed) || encoded[0] != POINT_CONVERSION_UNCOMPRESSED) {
-    return std::nullopt;
-  }
-  p256::PublicKey point{};
-  std::ranges::copy(encoded.subspan(1), point.begin());
-  return p256::is_valid(point) ? std::optional{point} : std::nullopt;
+// Nothing unless the bytes are an uncompressed point on that group's curve.
+auto decode(Group group, ByteView encoded) noexcept {
+  return Curves::with_group(group, [&]<class Curve>(Curve) -> decltype(EcRawKey::public_key) {
+    PublicKeyOn<Curve> point{};
+    if (encoded.size() != 1 + point.size() || encoded[0] != POINT_CONVERSION_UNCOMPRESSED) {
+      return std::nullopt;
+    }
+    std::ranges::copy(encoded.subspan(1), point.begin());
+    if (!is_valid(point)) return std::nullopt;
+    return point;
+  });
 }
 
-OSSL_PARAM private_parameter(p256::PrivateKey& number) noexcept {
+// Gives the key a private half of zeros, and returns its bytes. They are empty if the secure heap
+// has no room.
+MutableBytes add_private_half(EcRawKey& raw_key) noexcept {
+  auto* const half = raw_key.private_key.try_emplace();
+  if (half == nullptr) return {};
+  return Curves::with_group(raw_key.group, [&]<class Curve>(Curve) {
+    return MutableBytes{half->emplace<PrivateKeyOn<Curve>>()};
+  });
+}
+
+// OpenSSL reads and writes the number in the machine's byte order.
+OSSL_PARAM private_parameter(MutableBytes number) noexcept {
   return OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, number.data(), number.size());
+}
+
+// Answers one of the questions that libcrypto and libssl ask about every key share. Returns false
+// for any other, which needs the default provider.
+template <class Curve>
+bool answer(Curve curve, const EcRawKey& raw_key, OSSL_PARAM& question) noexcept {
+  if (question.data_type == OSSL_PARAM_INTEGER && question.data_size == sizeof(int)) {
+    const auto is = [&](const char* name, int value) {
+      return is_named(question, name) && OSSL_PARAM_set_int(&question, value) == 1;
+    };
+    constexpr int bits = 8 * size_of<PrivateKeyOn<Curve>>;
+    return is(OSSL_PKEY_PARAM_BITS, bits) || is(OSSL_PKEY_PARAM_SECURITY_BITS, bits / 2) ||
+           is(OSSL_PKEY_PARAM_MAX_SIZE, der::longest<SignatureOn<Curve>>) ||
+           is("security-category", 0);
+  }
+  if (!raw_key.public_key || !is_named(question, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) ||
+      question.data_type != OSSL_PARAM_OCTET_STRING ||
+      (question.data != nullptr && question.data_size < sizeof(Uncompressed<Curve>))) {
+    return false;
+  }
+  const auto encoded = encode(curve, raw_key);
+  return OSSL_PARAM_set_octet_string(&question, encoded.data(), encoded.size()) == 1;
+}
+
+int get_params(const EcKey& key, OSSL_PARAM* questions) {
+  key->begin_question();
+  const auto answers_all = [&](auto curve) {
+    return std::ranges::all_of(each_of(questions), [&](OSSL_PARAM& question) {
+      return answer(curve, key->raw_key(), question);
+    });
+  };
+  if (key->is_plain() && Curves::with_group(key->raw_key().group, answers_all)) return 1;
+  return key->inner().forward(keymgmt::get_params, questions);
+}
+
+// libssl makes a key from a peer's share by setting the point of one that has only a group.
+int set_key_params(const EcKey& key, const OSSL_PARAM* parameters) {
+  if (key->is_plain() && each_of(parameters).size() == 1) {
+    const auto point =
+        decode(key->raw_key().group, bytes_of(*parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY));
+    if (point && key->try_set(*point)) return 1;
+  }
+  return key->change(keymgmt::set_params, parameters);
+}
+
+// Whether OpenSSL exports this option, with this value, from a key on which no option is set.
+bool is_default_option(const OSSL_PARAM& option) noexcept {
+  return EcKeyType::leaves_key_plain(option) ||
+         says(option, OSSL_PKEY_PARAM_EC_GROUP_CHECK_TYPE, OSSL_PKEY_EC_GROUP_CHECK_DEFAULT) ||
+         is_zero(option, OSSL_PKEY_PARAM_EC_DECODED_FROM_EXPLICIT_PARAMS) ||
+         is_zero(option, OSSL_PKEY_PARAM_USE_COFACTOR_ECDH);
+}
+
+// Stores the parameter in the key if it is a half that is selected, well formed, and the first of
+// its kind. As in OpenSSL, selecting either half selects the public one.
+bool take_half(EcRawKey& raw_key, int selection, const OSSL_PARAM& half) noexcept {
+  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0 && !raw_key.public_key) {
+    raw_key.public_key = decode(raw_key.group, bytes_of(half, OSSL_PKEY_PARAM_PUB_KEY));
+    if (raw_key.public_key) return true;
+  }
+  const auto given = bytes_of(half, OSSL_PKEY_PARAM_PRIV_KEY, OSSL_PARAM_UNSIGNED_INTEGER);
+  if ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || raw_key.private_key || given.empty()) {
+    return false;
+  }
+  const auto number = add_private_half(raw_key);
+  if (number.size() != given.size()) return false;
+  std::ranges::copy(given, number.begin());
+  swap_if_little_endian(number);
+  return true;
+}
+
+// The key stays plain if the list has one of `Curves` by name, halves, and nothing unusual.
+int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
+  const OSSL_PARAM* const name = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
+  EcRawKey raw_key{name == nullptr ? unsupported_group : EcKeyType::find_group(*name)};
+  const auto takes = [&](const OSSL_PARAM& each) {
+    return EcKeyType::find_group(each) == raw_key.group || is_default_option(each) ||
+           take_half(raw_key, selection, each);
+  };
+  const bool fast_path = (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) != 0 &&
+                         raw_key.group != unsupported_group &&
+                         std::ranges::all_of(each_of(parameters), takes);
+  if (fast_path && key->try_fill(std::move(raw_key))) return 1;
+  return key->change(keymgmt::import_key, selection, parameters);
+}
+
+// A raw public half is known to be on the curve, and with cofactor 1 it then has the right order.
+// OpenSSL 3.0 would spend a scalar multiplication to check that.
+int validate(const EcKey& key, int selection, int thoroughness) {
+  key->begin_use();
+  if (selection == OSSL_KEYMGMT_SELECT_PUBLIC_KEY && key->raw_key().public_key) return 1;
+  return key->inner().forward(keymgmt::validate, selection, thoroughness);
+}
+
+// Makes a key of the default provider's by importing the curve's name and the halves.
+template <class Curve>
+EcKeyType::Inner import_inside(Curve curve, Provider& provider, const EcRawKey& raw_key) noexcept {
+  std::array<OSSL_PARAM, 4> list{text(OSSL_PKEY_PARAM_GROUP_NAME, Curve::name)};
+  std::size_t count = 1;
+  Uncompressed<Curve> point{};
+  if (raw_key.public_key) {
+    point = encode(curve, raw_key);
+    list[count++] = octets(OSSL_PKEY_PARAM_PUB_KEY, point);
+  }
+  detail::Wiped<PrivateKeyOn<Curve>> number;
+  if (raw_key.private_key) {
+    number.value = half_as<PrivateKeyOn<Curve>>(*raw_key.private_key);
+    swap_if_little_endian(number.value);
+    list[count++] = private_parameter(number.value);
+  }
+  return EcKeyType::Inner::make(provider, keymgmt::create)
+      .after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data());
 }
 
 bool has_text(const EcKeyType::Inner& key, const char* name, std::string_view text) noexcept {
@@ -53,113 +188,21 @@ bool has_text(const EcKeyType::Inner& key, const char* name, std::string_view te
          answer.data() == text;
 }
 
-// Answers what libcrypto and libssl ask about every key share. False if that takes more.
-bool answer(const EcKeyType::RawKey& raw_key, OSSL_PARAM& question) noexcept {
-  if (question.data_type == OSSL_PARAM_INTEGER && question.data_size == sizeof(int)) {
-    const auto is = [&](const char* name, int value) {
-      return is_named(question, name) && OSSL_PARAM_set_int(&question, value) == 1;
-    };
-    return is(OSSL_PKEY_PARAM_BITS, 256) || is(OSSL_PKEY_PARAM_SECURITY_BITS, 128) ||
-           is(OSSL_PKEY_PARAM_MAX_SIZE, der::longest_signature) || is("security-category", 0);
+// The group of the first curve for which matches(Curve{}) is true.
+Group find_curve(auto matches) noexcept {
+  for (Group group = 0; group < Curves::size; ++group) {
+    if (Curves::with_group(group, matches)) return group;
   }
-  if (!raw_key.public_key || !is_named(question, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) ||
-      question.data_type != OSSL_PARAM_OCTET_STRING ||
-      (question.data != nullptr && question.data_size < sizeof(Uncompressed))) {
-    return false;
-  }
-  const Uncompressed encoded = encode(*raw_key.public_key);
-  return OSSL_PARAM_set_octet_string(&question, encoded.data(), encoded.size()) == 1;
-}
-
-int get_params(const EcKey& key, OSSL_PARAM* questions) {
-  key->begin_question();
-  const auto answers = [&](OSSL_PARAM& question) { return answer(key->raw_key(), question); };
-  if (key->is_plain() && std::ranges::all_of(each_of(questions), answers)) return 1;
-  return key->inner().forward(keymgmt::get_params, questions);
-}
-
-int set_key_params(const EcKey& key, const OSSL_PARAM* parameters) {
-  if (key->is_plain() && each_of(parameters).size() == 1) {
-    const auto point = decode(bytes_of(*parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY));
-    if (point && key->try_set(*point)) return 1;
-  }
-  return key->change(keymgmt::set_params, parameters);
-}
-
-// What OpenSSL exports of a key on which no option is set.
-bool is_ordinary(const OSSL_PARAM& option) noexcept {
-  return EcKeyType::leaves_key_plain(option) ||
-         says(option, OSSL_PKEY_PARAM_EC_GROUP_CHECK_TYPE, OSSL_PKEY_EC_GROUP_CHECK_DEFAULT) ||
-         is_zero(option, OSSL_PKEY_PARAM_EC_DECODED_FROM_EXPLICIT_PARAMS) ||
-         is_zero(option, OSSL_PKEY_PARAM_USE_COFACTOR_ECDH);
-}
-
-// False unless the parameter is a half that is selected, well formed, and the first of its kind.
-// Selecting either half selects the public one.
-bool take_half(EcKeyType::RawKey& raw_key, int selection, const OSSL_PARAM& half) noexcept {
-  if ((selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0 && !raw_key.public_key) {
-    raw_key.public_key = decode(bytes_of(half, OSSL_PKEY_PARAM_PUB_KEY));
-    if (raw_key.public_key) return true;
-  }
-  const auto number = bytes_of(half, OSSL_PKEY_PARAM_PRIV_KEY, OSSL_PARAM_UNSIGNED_INTEGER);
-  if ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || raw_key.private_key ||
-      number.size() != sizeof(p256::PrivateKey)) {
-    return false;
-  }
-  p256::PrivateKey* const private_key = raw_key.private_key.try_emplace();
-  if (private_key == nullptr) return false;
-  std::ranges::copy(number, private_key->begin());
-  swap_if_little_endian(*private_key);
-  return true;
-}
-
-int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
-  const auto list = each_of(parameters);
-  EcKeyType::RawKey raw_key;
-  const auto takes = [&](const OSSL_PARAM& each) {
-    return EcKeyType::is_own_group(each) || is_ordinary(each) ||
-           take_half(raw_key, selection, each);
-  };
-  const bool fast_path = (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) != 0 &&
-                         std::ranges::any_of(list, EcKeyType::is_own_group) &&
-                         std::ranges::all_of(list, takes);
-  if (fast_path && key->try_fill(std::move(raw_key))) return 1;
-  return key->change(keymgmt::import_key, selection, parameters);
-}
-
-// With cofactor 1, every point on the curve has the right order. OpenSSL 3.0 multiplies to see.
-int validate(const EcKey& key, int selection, int thoroughness) {
-  key->begin_use();
-  if (selection == OSSL_KEYMGMT_SELECT_PUBLIC_KEY && key->raw_key().public_key) return 1;
-  return key->inner().forward(keymgmt::validate, selection, thoroughness);
-}
-
-EcKeyType::Inner import_inside(Provider& provider, const EcKeyType::RawKey& raw_key) noexcept {
-  auto group = std::to_array(SN_X9_62_prime256v1);
-  Uncompressed point{};
-  std::array<OSSL_PARAM, 4> list{
-      OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
-  std::size_t count = 1;
-  if (raw_key.public_key) {
-    point = encode(*raw_key.public_key);
-    list[count++] =
-        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
-  }
-  detail::Wiped<p256::PrivateKey> number;
-  if (raw_key.private_key) {
-    number.value = *raw_key.private_key;
-    swap_if_little_endian(number.value);
-    list[count++] = private_parameter(number.value);
-  }
-  return EcKeyType::Inner::make(provider, keymgmt::create)
-      .after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data());
+  return unsupported_group;
 }
 
 }  // namespace
 
-bool EcKeyType::is_own_group(const OSSL_PARAM& name) noexcept {
-  return says(name, OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1) ||
-         says(name, OSSL_PKEY_PARAM_GROUP_NAME, "P-256");
+Group EcKeyType::find_group(const OSSL_PARAM& name) noexcept {
+  return find_curve([&]<class Curve>(Curve) {
+    return says(name, OSSL_PKEY_PARAM_GROUP_NAME, Curve::name) ||
+           says(name, OSSL_PKEY_PARAM_GROUP_NAME, Curve::nist_name);
+  });
 }
 
 bool EcKeyType::leaves_key_plain(const OSSL_PARAM& option) noexcept {
@@ -168,50 +211,60 @@ bool EcKeyType::leaves_key_plain(const OSSL_PARAM& option) noexcept {
               OSSL_PKEY_EC_POINT_CONVERSION_FORMAT_UNCOMPRESSED);
 }
 
-const EcKeyType::Inner& EcKeyType::bare_group(Provider& provider) {
-  return *provider.p256_group().get([&] {
-    auto key = std::make_shared<const Inner>(import_inside(provider, {}));
-    support::require(key->get() != nullptr, "cannot build the P-256 group");
+const EcKeyType::Inner& EcKeyType::bare_group(Provider& provider, Group row) {
+  const EcGroups& groups = *provider.ec_groups().get([] { return std::make_shared<EcGroups>(); });
+  return groups.at(row).get([&] {
+    Inner key =
+        with_group(row, [&](auto curve) { return import_inside(curve, provider, EcRawKey{row}); });
+    support::require(key.get() != nullptr, "cannot build the group of a named curve");
     return key;
   });
 }
 
-EcKeyType::RawKey EcKeyType::read(const Inner& key) noexcept {
-  RawKey raw_key;
-  raw_key.unsupported_group =
-      !has_text(key, OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1) ||
-      !has_text(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
-  if (raw_key.unsupported_group) return raw_key;
+EcRawKey EcKeyType::read(const Inner& key) noexcept {
+  RawKey raw_key{find_curve([&]<class Curve>(Curve) {
+    return has_text(key, OSSL_PKEY_PARAM_GROUP_NAME, Curve::name) &&
+           has_text(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
+  })};
+  if (raw_key.group == unsupported_group) return raw_key;
 
-  if (Uncompressed point{};
-      ask(key, OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point.data(),
-                                                 point.size()))) {
-    raw_key.public_key = decode(point);
-  }
-  const bool is_private = key.forward(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1;
-  p256::PrivateKey* const number = is_private ? raw_key.private_key.try_emplace() : nullptr;
-  if (number != nullptr && ask(key, private_parameter(*number))) {
-    swap_if_little_endian(*number);
+  with_group(raw_key.group, [&]<class Curve>(Curve) {
+    Uncompressed<Curve> point{};
+    if (ask(key, OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point.data(),
+                                                   point.size()))) {
+      raw_key.public_key = decode(raw_key.group, point);
+    }
+  });
+  if (key.forward(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) != 1) return raw_key;
+  const auto number = add_private_half(raw_key);
+  if (!number.empty() && ask(key, private_parameter(number))) {
+    swap_if_little_endian(number);
   } else {
     raw_key.private_key.reset();
   }
   return raw_key;
 }
 
+// A public key is a copy of the bare group with its point set. A private half can be set only by an
+// import, which builds the group afresh.
 EcKeyType::Inner EcKeyType::write(Provider& provider, const RawKey& raw_key) {
-  // Only an import can set a private half, and that always builds the group.
-  if (raw_key.private_key || !raw_key.public_key) return import_inside(provider, raw_key);
-  Uncompressed point = encode(*raw_key.public_key);
-  const std::array list{OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY,
-                                                          point.data(), point.size()),
-                        OSSL_PARAM_construct_end()};
-  Inner copy{provider, bare_group(provider).forward(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)};
-  return std::move(copy).after(keymgmt::set_params, list.data());
+  return with_group(raw_key.group, [&](auto curve) {
+    if (raw_key.private_key || !raw_key.public_key) return import_inside(curve, provider, raw_key);
+    const auto point = encode(curve, raw_key);
+    const std::array list{octets(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point),
+                          OSSL_PARAM_construct_end()};
+    const Inner& bare = bare_group(provider, raw_key.group);
+    return Inner{provider, bare.forward(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)}.after(
+        keymgmt::set_params, list.data());
+  });
 }
 
-Secret<p256::SigningKey> EcKeyType::prepare(const RawKey& raw_key) {
+Secret<EcKeyType::SigningKey> EcKeyType::prepare(const RawKey& raw_key) {
   if (!raw_key.private_key) return {};
-  return try_to_keep<SigningKey>(SigningKey::prepare(*raw_key.private_key));
+  return with_group(raw_key.group, [&]<class Curve>(Curve) {
+    return try_to_keep<SigningKey>(
+        SigningKeyOn<Curve>::prepare(half_as<PrivateKeyOn<Curve>>(*raw_key.private_key)));
+  });
 }
 
 DispatchTable ec_keymgmt_table(const DispatchTable& inner) {

@@ -1,33 +1,37 @@
+// What the provider's generic key code needs to know about EC keys.
 #pragma once
 
-#include "gbp/ops/p256.hpp"
+#include "algorithms/ec/curves.hpp"
 #include "keys/key.hpp"
 
 namespace gbp::provider {
 
-// Keys on any curve, of which gbp computes with those on P-256 by name. A public half is always on
-// the curve, and a private half is any 256-bit number.
-struct EcKeyType {
+// An EC key may be on any curve, but it has raw halves only if it names one of `Curves`. A raw
+// public half has been checked to be on that curve. A raw private half has not been checked, and
+// may be any number of the curve's size.
+struct EcKeyType : Curves {
   using Inner = provider::Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy>;
-  using Keygen = p256::Keygen;
-  using RawKey = provider::RawKey<p256::KeyPair>;
-  using SigningKey = p256::SigningKey;
+  using RawKey = provider::RawKey<KeyPair>;
 
   static constexpr bool has_one_group = false;
   static constexpr bool can_change = true;
   static constexpr const char* algorithm = "EC";
-  static constexpr const char* group = "P-256";
+  static constexpr const char* group = P256::nist_name;  // any curve that OpenSSL knows will do
 
-  // A provider's export has this parameter. That of an EC_KEY, whose copy OpenSSL renews, has not.
+  // Whether an imported list may come from another provider's key. Such a list has this parameter.
+  // One from a legacy EC_KEY has not, and OpenSSL keeps its copies of those up to date.
   static bool may_be_an_export(const OSSL_PARAM* imported) noexcept {
     return OSSL_PARAM_locate_const(imported, OSSL_PKEY_PARAM_EC_GROUP_CHECK_TYPE) != nullptr;
   }
 
-  static bool is_own_group(const OSSL_PARAM& name) noexcept;
+  // The row of `Curves` that the parameter names, or else `unsupported_group`.
+  static Group find_group(const OSSL_PARAM& name) noexcept;
+  // Whether the option only asks for what a key has by default.
   static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
 
-  // A key that has only the group. Copying that is far cheaper than building it from its name.
-  static const Inner& bare_group(Provider& provider);
+  // A key of the default provider's that has that row's group and no halves. It is kept because
+  // copying it is far cheaper than building the group from its name.
+  static const Inner& bare_group(Provider& provider, Group row);
 
   static RawKey read(const Inner& key) noexcept;
   static Inner write(Provider& provider, const RawKey& raw_key);

@@ -1,5 +1,6 @@
-// ECDSA: the default provider's, except that gbp may do the arithmetic on P-256.
-// The inner context needs no more of a key than the group until it has to compute.
+// ECDSA. The default provider's context judges every option, and gbp does the arithmetic for keys
+// on one of `Curves`. Until that context has to compute, it is given only the key's group, because
+// converting a whole key to its format is costly.
 
 #include <openssl/core_names.h>
 #include <openssl/params.h>
@@ -10,6 +11,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <variant>
 
 #include "algorithms/ec/ec_key_type.hpp"
 #include "algorithms/ec/ecdsa_der.hpp"
@@ -25,21 +27,22 @@ using Input = std::span<const std::uint8_t>;
 struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
   std::size_t digest_size = 0;  // the only one that the inner context accepts, or zero for any
 
-  // As use(), but the bare group stands in for a plain key.
+  // Like use(), but for a plain key it returns one that has only the group.
   void* use_group(void* handle) {
     if (handle == nullptr || !Key<EcKeyType>::from(handle)->is_plain()) return use(handle);
     key = Key<EcKeyType>::from(handle);
-    return EcKeyType::bare_group(provider()).get();
+    return EcKeyType::bare_group(provider(), key->raw_key().group).get();
   }
 
-  // Initialising again gives the inner context the key itself, makes it take a digest, and changes
-  // no option.
+  // Has the default provider sign or verify. Its context is first initialised again, which gives it
+  // the whole key and makes it expect a digest, but changes no option.
   int compute(auto init, auto entry, auto... arguments) const {
     return key && forward(init, key->inner().get(), nullptr) == 1 ? forward(entry, arguments...)
                                                                   : 0;
   }
 
-  // Call after the inner context has seen the parameters. Deterministic nonces are one such option.
+  // Call after the inner context has seen the parameters. Any option that is not about the hash,
+  // such as deterministic nonces, leaves all later signatures to the default provider.
   void note(const OSSL_PARAM* parameters) {
     note_hash_query(parameters);
     std::array size{OSSL_PARAM_construct_size_t(OSSL_SIGNATURE_PARAM_DIGEST_SIZE, &digest_size),
@@ -50,7 +53,7 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
                                       OSSL_SIGNATURE_PARAM_PROPERTIES});
   }
 
-  [[nodiscard]] bool is_p256() const { return key && !key->raw_key().unsupported_group; }
+  [[nodiscard]] Group group() const { return key ? key->raw_key().group : unsupported_group; }
 
   [[nodiscard]] bool offloads(Input digest) const noexcept {
     return fast_path && (digest_size == 0 || digest_size == digest.size());
@@ -78,7 +81,7 @@ int set_params(Ecdsa& self, const OSSL_PARAM* parameters) {
   return accepted;
 }
 
-// Calls one of EVP's functions on the hash.
+// Calls one of EVP's functions on the hash in progress, and fails if there is none.
 template <auto Function, class... Args>
 int on_hash(Ecdsa& self, Args... args) {
   return self.hash.get() == nullptr ? 0 : Function(self.hash.get(), args...);
@@ -88,11 +91,13 @@ int update(Ecdsa& self, const unsigned char* bytes, std::size_t size) {
   return self.hash.get() == nullptr ? 0 : self.update_hash(bytes, size);
 }
 
-Outcome<p256::Sign> run(Offload& offload, p256::KeyAndDigest&& request, Caller caller) {
+// Signs with the kind of nonce that the settings ask for.
+template <class Curve, class Sign = typename Curve::Sign>
+Outcome<Sign> run_sign(Offload& offload, typename Sign::Request&& request, Caller caller) {
   if (offload.settings().precomputes_nonces()) {
-    return offload.run<p256::SignPrecomputedUnsafeIfCloned>(std::move(request), caller);
+    return offload.run<typename Curve::SignPrecomputed>(std::move(request), caller);
   }
-  return offload.run<p256::Sign>(std::move(request), caller);
+  return offload.run<Sign>(std::move(request), caller);
 }
 
 int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
@@ -101,17 +106,21 @@ int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, 
   const auto inside = [&] {
     return self.compute(signature::sign_init, signature::sign, out, size, room, bytes, length);
   };
-  if (!self.is_p256()) return inside();
-  const Input digest{bytes, length};
-  const bool offloads = room >= der::longest_signature && self.offloads(digest);
-  const p256::SigningKey* key = offloads ? self.key->signing_key() : nullptr;
-  Offload& offload = self.provider().offload();
-  const auto result = key != nullptr ? run(offload, {*key, p256::to_digest(digest)}, caller)
-                                     : offload.decline<p256::Sign>();
-  if (!result || is_refusal(result->status())) return inside();
-  if (!*result) return 0;
-  *size = der::encode(**result, out);
-  return 1;
+  if (self.group() == unsupported_group) return inside();
+  return Curves::with_group(self.group(), [&]<class Curve>(Curve) {
+    const Input digest{bytes, length};
+    const bool offloads = room >= der::longest<SignatureOn<Curve>> && self.offloads(digest);
+    const auto* const key =
+        offloads ? std::get_if<SigningKeyOn<Curve>>(self.key->signing_key()) : nullptr;
+    Offload& offload = self.provider().offload();
+    const auto result = key != nullptr
+                            ? run_sign<Curve>(offload, {*key, Curve::to_digest(digest)}, caller)
+                            : offload.decline<typename Curve::Sign>();
+    if (!result || is_refusal(result->status())) return inside();
+    if (!*result) return 0;
+    *size = der::encode(**result, out);
+    return 1;
+  });
 }
 
 int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
@@ -119,23 +128,27 @@ int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
   return sign_for({}, self, out, size, room, bytes, length);
 }
 
-// The default provider has the last word on a refusal, because it tells a sum at infinity, a number
-// out of range and a mere mismatch apart.
+// If gbp refuses a signature, the default provider verifies it again. Its result and error tell a
+// sum at infinity, a number out of range and a mere mismatch apart, and gbp's status does not.
 int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const unsigned char* bytes,
            std::size_t length) {
   const auto inside = [&] {
     return self.compute(signature::verify_init, signature::verify, claimed, size, bytes, length);
   };
-  if (!self.is_p256()) return inside();
-  const Input digest{bytes, length};
-  const auto& point = self.key->raw_key().public_key;
-  const auto numbers = der::decode({claimed, size});
-  Offload& offload = self.provider().offload();
-  const auto result = point && numbers && self.offloads(digest)
-                          ? offload.run<p256::Verify>({*point, *numbers, p256::to_digest(digest)})
-                          : offload.decline<p256::Verify>();
-  if (!result || is_refusal(result->status())) return inside();
-  return *result ? 1 : -1;
+  if (self.group() == unsupported_group) return inside();
+  return Curves::with_group(self.group(), [&]<class Curve>(Curve) {
+    using Verify = typename Curve::Verify;
+    const Input digest{bytes, length};
+    const auto& point = self.key->raw_key().public_key;
+    const auto numbers = der::decode<SignatureOn<Curve>>({claimed, size});
+    Offload& offload = self.provider().offload();
+    const auto result = point && numbers && self.offloads(digest)
+                            ? offload.run<Verify>({half_as<PublicKeyOn<Curve>>(*point), *numbers,
+                                                   Curve::to_digest(digest)})
+                            : offload.decline<Verify>();
+    if (!result || is_refusal(result->status())) return inside();
+    return *result ? 1 : -1;
+  });
 }
 
 int sign_final(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room) {

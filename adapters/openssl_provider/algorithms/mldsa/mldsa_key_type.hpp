@@ -29,8 +29,6 @@ struct MlDsaKeyType {
   static constexpr bool has_one_group = true;
   static constexpr bool can_change = false;
 
-  // The default provider ignores a name.
-  static bool is_own_group(const OSSL_PARAM& /*name*/) noexcept { return true; }
   static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
 
   static RawKey read(const Inner& key);
