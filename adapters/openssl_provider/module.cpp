@@ -51,7 +51,7 @@ int get_params(void* context, OSSL_PARAM* parameters) noexcept {
       if (parameter == nullptr) return true;
       const std::string text = make_text();
       const bool by_pointer = parameter->data_type == OSSL_PARAM_UTF8_PTR;
-      return set_text(parameter, by_pointer ? provider.lend(name, text) : text.c_str());
+      return set_text(parameter, by_pointer ? provider.keep_text(name, text) : text.c_str());
     };
     OSSL_PARAM* status = find(OSSL_PROV_PARAM_STATUS);
     const bool answered =
@@ -110,7 +110,7 @@ extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
   const gbp::detail::NoCancellation no_cancellation;
   try {
     const Core core{handle, in};
-    direct_log(Settings::read_log([&](const char* name) { return core.parameter(name); }));
+    set_log_destination(Settings::read_log([&](const char* name) { return core.parameter(name); }));
     core.require_same_major_version();
     *provctx = new Provider{core};
     *out = functions.data();

@@ -32,7 +32,7 @@ std::span<std::byte> stack_of(const ASYNC_JOB* job, const void* frame) noexcept 
 }  // namespace
 
 // The block stays allocated, because it is OpenSSL's to free, should a later version learn to.
-void JobStack::give_back() const noexcept {
+void JobStack::release() const noexcept {
   const std::span<std::byte> bytes = stack_of(job_, frame_);
   if (bytes.empty()) return;
 #ifdef GBP_ADDRESS_SANITIZER

@@ -15,7 +15,7 @@ class JobStack {
   }
 
   // Wipes it, and returns its whole pages to the system. Requires that the job never runs again.
-  void give_back() const noexcept;
+  void release() const noexcept;
 
  private:
   JobStack(const ASYNC_JOB* job, const void* frame) noexcept : job_{job}, frame_{frame} {}

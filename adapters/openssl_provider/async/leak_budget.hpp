@@ -26,16 +26,16 @@ class LeakBudget {
 
   // Takes a token. True if there was none.
   bool charge(Clock::time_point now) noexcept {
-    bool is_dry = false;
+    bool was_empty = false;
     Clock::time_point before = full_at_.load();
     Clock::time_point after;
     do {
       const Clock::duration lacking = std::max(before, now) - now;
-      is_dry = interval_ > period - lacking;
-      after = now + (is_dry ? period : lacking + interval_);
+      was_empty = interval_ > period - lacking;
+      after = now + (was_empty ? period : lacking + interval_);
     } while (!full_at_.compare_exchange_weak(before, after));
-    if (is_dry) is_limited_ = true;
-    return is_dry;
+    if (was_empty) is_limited_ = true;
+    return was_empty;
   }
 
   [[nodiscard]] bool is_limited() const noexcept {

@@ -17,25 +17,25 @@ namespace gbp::provider {
 class Provider;
 
 // Each makes gbp's table from the default provider's table for the same algorithm.
-DispatchTable x25519_keymgmt_table(const DispatchTable& inner);
-DispatchTable x25519_exchange_table(const DispatchTable& inner);
-DispatchTable x25519_kem_table(const DispatchTable& inner);
-DispatchTable ed25519_keymgmt_table(const DispatchTable& inner);
-DispatchTable ed25519_signature_table(const DispatchTable& inner);
-DispatchTable ec_keymgmt_table(const DispatchTable& inner);
-DispatchTable ecdh_table(const DispatchTable& inner);
-DispatchTable ecdsa_table(const DispatchTable& inner);
-DispatchTable ec_kem_table(const DispatchTable& inner);
+DispatchTable x25519_keymgmt_table(const DispatchTable& defaults);
+DispatchTable x25519_exchange_table(const DispatchTable& defaults);
+DispatchTable x25519_kem_table(const DispatchTable& defaults);
+DispatchTable ed25519_keymgmt_table(const DispatchTable& defaults);
+DispatchTable ed25519_signature_table(const DispatchTable& defaults);
+DispatchTable ec_keymgmt_table(const DispatchTable& defaults);
+DispatchTable ecdh_table(const DispatchTable& defaults);
+DispatchTable ecdsa_table(const DispatchTable& defaults);
+DispatchTable ec_kem_table(const DispatchTable& defaults);
 template <std::size_t Hash>
-DispatchTable ecdsa_with_hash_table(const DispatchTable& inner);
-DispatchTable rsa_keymgmt_table(const DispatchTable& inner);
-DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner);
-DispatchTable rsa_signature_table(const DispatchTable& inner);
+DispatchTable ecdsa_with_hash_table(const DispatchTable& defaults);
+DispatchTable rsa_keymgmt_table(const DispatchTable& defaults);
+DispatchTable rsa_pss_keymgmt_table(const DispatchTable& defaults);
+DispatchTable rsa_signature_table(const DispatchTable& defaults);
 template <int Set>
-DispatchTable mldsa_keymgmt_table(const DispatchTable& inner);
+DispatchTable mldsa_keymgmt_table(const DispatchTable& defaults);
 template <int Set>
-DispatchTable mldsa_signature_table(const DispatchTable& inner);
-DispatchTable tls13_kdf_table(const DispatchTable& inner);
+DispatchTable mldsa_signature_table(const DispatchTable& defaults);
+DispatchTable tls13_kdf_table(const DispatchTable& defaults);
 
 // Indexes `algorithms`.
 enum class AlgorithmId : std::uint8_t {
@@ -73,7 +73,7 @@ struct KeyConversion {
     return {[](Provider& provider, const EncodedKeyType& /*type*/, void* owned) -> void* {
               return Key::wrap({provider, owned});
             },
-            [](const void* handle) { return Key::from(handle)->inner().get(); }};
+            [](const void* handle) { return Key::from(handle)->default_key().get(); }};
   }
 };
 extern const KeyConversion x25519_conversion;
@@ -91,7 +91,7 @@ extern const KeyConversion mlkem_conversion;
 // between providers.
 struct EncodedKeyType {
   std::string_view name;
-  DispatchTable inner_keys;
+  DispatchTable default_keys;
   DispatchTable own_keys;
   const KeyConversion* conversion;
 };
@@ -99,7 +99,7 @@ struct EncodedKeyType {
 struct Algorithm {
   int operation;
   std::string_view name;
-  DispatchTable (*make_table)(const DispatchTable& inner);
+  DispatchTable (*make_table)(const DispatchTable& defaults);
   Family family;
   const KeyConversion* conversion = nullptr;  // for key management
 };

@@ -65,37 +65,37 @@ class Decoder {
   // whatever the program prefers, so this one asks.
   static int decode(Decoder& self, OSSL_CORE_BIO* in, int selection, OSSL_CALLBACK* callback,
                     void* argument, OSSL_PASSPHRASE_CALLBACK* passphrase, void* asker) {
-    const DispatchTable& inner = self.codec_.inner;
+    const DispatchTable& defaults = self.codec_.defaults;
     if (!is_chosen(self.provider_, *self.codec_.type, self.properties_.c_str())) return 1;
 
     self.selection_ = selection;
     auto on_key = [&](const OSSL_PARAM* object) {
-      return self.hand_on(object, callback, argument);
+      return self.wrap_key(object, callback, argument);
     };
-    const Owned context = require_context(inner[decoder::newctx](self.provider_.inner_context()),
-                                          inner[decoder::freectx]);
+    const Owned context = require_context(
+        defaults[decoder::newctx](self.provider_.default_context()), defaults[decoder::freectx]);
     const std::string query = without_gbp(self.properties_.c_str());
-    if (const auto set = inner[decoder::set_ctx_params]; set != nullptr && !query.empty()) {
+    if (const auto set = defaults[decoder::set_ctx_params]; set != nullptr && !query.empty()) {
       const std::array list{text(OSSL_DECODER_PARAM_PROPERTIES, query.c_str()),
                             OSSL_PARAM_construct_end()};
       if (set(context.get(), list.data()) != 1) return 0;
     }
-    return inner[decoder::decode](context.get(), in, selection, as_callback(on_key), &on_key,
-                                  passphrase, asker);
+    return defaults[decoder::decode](context.get(), in, selection, as_callback(on_key), &on_key,
+                                     passphrase, asker);
   }
 
-  int hand_on(const OSSL_PARAM* object, OSSL_CALLBACK* callback, void* argument) const {
+  int wrap_key(const OSSL_PARAM* object, OSSL_CALLBACK* callback, void* argument) const {
     const EncodedKeyType& type = *codec_.type;
     const OSSL_PARAM* name = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_DATA_TYPE);
-    const OSSL_PARAM* inner = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_REFERENCE);
+    const OSSL_PARAM* theirs = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_REFERENCE);
     const OSSL_PARAM* kind = OSSL_PARAM_locate_const(object, OSSL_OBJECT_PARAM_TYPE);
     // The EC decoder also reads SM2 keys, which are another type.
-    if (name == nullptr || inner == nullptr || kind == nullptr ||
+    if (name == nullptr || theirs == nullptr || kind == nullptr ||
         name->data_type != OSSL_PARAM_UTF8_STRING ||
         !has_name(codec_.names, static_cast<const char*>(name->data))) {
       return 1;
     }
-    void* const loaded = type.inner_keys[keymgmt::load](inner->data, inner->data_size);
+    void* const loaded = type.default_keys[keymgmt::load](theirs->data, theirs->data_size);
     Owned key{type.conversion->wrap(provider_, type, loaded), type.own_keys[keymgmt::destroy]};
     if (!key) return 1;
     const std::array own{
@@ -136,30 +136,31 @@ class Encoder {
   }
 
  private:
-  void* inner() {
-    if (!inner_) {
-      inner_ = require_context(codec_.inner[encoder::newctx](provider_.inner_context()),
-                               codec_.inner[encoder::freectx]);
+  void* context() {
+    if (!default_context_) {
+      default_context_ =
+          require_context(codec_.defaults[encoder::newctx](provider_.default_context()),
+                          codec_.defaults[encoder::freectx]);
     }
-    return inner_.get();
+    return default_context_.get();
   }
 
   static int set_params(Encoder& self, const OSSL_PARAM* parameters) {
-    const auto set = self.codec_.inner[encoder::set_ctx_params];
-    return set == nullptr ? 1 : set(self.inner(), parameters);
+    const auto set = self.codec_.defaults[encoder::set_ctx_params];
+    return set == nullptr ? 1 : set(self.context(), parameters);
   }
 
   static int encode(Encoder& self, OSSL_CORE_BIO* out, const void* key, const OSSL_PARAM* abstract,
                     int selection, OSSL_PASSPHRASE_CALLBACK* passphrase, void* asker) {
     const void* const unwrapped =
         key == nullptr ? nullptr : self.codec_.type->conversion->unwrap(key);
-    return self.codec_.inner[encoder::encode](self.inner(), out, unwrapped, abstract, selection,
-                                              passphrase, asker);
+    return self.codec_.defaults[encoder::encode](self.context(), out, unwrapped, abstract,
+                                                 selection, passphrase, asker);
   }
 
   Provider& provider_;
   const Codec& codec_;
-  Owned inner_{nullptr, nullptr};
+  Owned default_context_{nullptr, nullptr};
 };
 
 // These entries are given only the provider's context, so each codec needs functions of its own.
@@ -172,12 +173,12 @@ struct Numbered {
   static Context* create(Provider& provider) { return new Context{provider, codec(provider)}; }
 
   static int does_selection(Provider& provider, int selection) {
-    const auto ask = codec(provider).inner[Context::does_selection];
+    const auto ask = codec(provider).defaults[Context::does_selection];
     return ask == nullptr ? 1 : ask(provider.listing_context(), selection);
   }
 
   static const OSSL_PARAM* settable(Provider& provider) {
-    const auto ask = codec(provider).inner[Context::settable_ctx_params];
+    const auto ask = codec(provider).defaults[Context::settable_ctx_params];
     return ask == nullptr ? nullptr : ask(provider.listing_context());
   }
 
@@ -198,10 +199,10 @@ constexpr auto tables = []<std::size_t... Index>(std::index_sequence<Index...>) 
 }(std::make_index_sequence<Most>{});
 
 // Such as "provider=default,fips=yes,input=der" becomes gbp's, which claims no FIPS validation.
-std::string own_properties(std::string_view inner) {
+std::string own_properties(std::string_view theirs) {
   std::string own = preferred_properties;
-  for (std::size_t first = 0; first < inner.size();) {
-    const std::string_view one = inner.substr(first, inner.find(',', first) - first);
+  for (std::size_t first = 0; first < theirs.size();) {
+    const std::string_view one = theirs.substr(first, theirs.find(',', first) - first);
     if (!one.starts_with("provider=") && !one.starts_with("fips=")) own.append(",").append(one);
     first += one.size() + 1;
   }
@@ -217,16 +218,16 @@ Codecs::Codecs(const Provider& provider, int operation) {
   const Tables own =
       operation == OSSL_OP_DECODER ? Tables{tables<Decoder, 40>} : Tables{tables<Encoder, 120>};
   all_.reserve(own.size());  // so that none moves
-  for (const OSSL_ALGORITHM& inner : provider.default_provider().algorithms(operation)) {
+  for (const OSSL_ALGORITHM& theirs : provider.default_provider().algorithms(operation)) {
     const auto& types = provider.encoded_key_types();
     const auto type = std::ranges::find_if(types, [&](const EncodedKeyType& one) {
-      return has_name(inner.algorithm_names, one.name);
+      return has_name(theirs.algorithm_names, one.name);
     });
     if (type == types.end() || all_.size() == own.size()) continue;
-    all_.push_back({&*type, inner.algorithm_names, DispatchTable{inner.implementation},
-                    own_properties(inner.property_definition), own[all_.size()]().entries()});
-    offered_.push_back({inner.algorithm_names, all_.back().properties.c_str(),
-                        all_.back().own.data(), inner.algorithm_description});
+    all_.push_back({&*type, theirs.algorithm_names, DispatchTable{theirs.implementation},
+                    own_properties(theirs.property_definition), own[all_.size()]().entries()});
+    offered_.push_back({theirs.algorithm_names, all_.back().properties.c_str(),
+                        all_.back().own.data(), theirs.algorithm_description});
   }
   offered_.push_back({});
 }

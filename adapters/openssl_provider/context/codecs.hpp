@@ -17,7 +17,7 @@ namespace gbp::provider {
 struct Codec {
   const EncodedKeyType* type;
   const char* names;  // of that type
-  DispatchTable inner;
+  DispatchTable defaults;
   std::string properties;
   std::vector<OSSL_DISPATCH> own;
 };

@@ -45,15 +45,15 @@ Provider::Provider(const Core& core) : core_{core}, offload_{read_settings(), de
   const Settings& settings = offload_.settings();
   for (std::size_t i = 0; i < algorithms.size(); ++i) {
     const Algorithm& algorithm = algorithms.at(i);
-    const OSSL_ALGORITHM* inner = default_.find(algorithm.operation, algorithm.name);
-    if (inner == nullptr) continue;  // this OpenSSL is too old for it, or was built without it
-    inner_tables_.at(i) = DispatchTable{inner->implementation};
-    own_tables_.at(i) = algorithm.make_table(inner_tables_.at(i));
+    const OSSL_ALGORITHM* theirs = default_.find(algorithm.operation, algorithm.name);
+    if (theirs == nullptr) continue;  // this OpenSSL is too old for it, or was built without it
+    default_tables_.at(i) = DispatchTable{theirs->implementation};
+    own_tables_.at(i) = algorithm.make_table(default_tables_.at(i));
     if (!settings.is_on(algorithm.family)) continue;
     if (algorithm.operation == OSSL_OP_KEYMGMT) {
-      offer_keys(*inner, algorithm.name, own_tables_.at(i), algorithm.conversion);
+      offer_keys(*theirs, algorithm.name, own_tables_.at(i), algorithm.conversion);
     } else {
-      offer(algorithm.operation, *inner, own_tables_.at(i));
+      offer(algorithm.operation, *theirs, own_tables_.at(i));
     }
   }
   if (settings.is_on(Family::mlkem)) {
@@ -62,7 +62,7 @@ Provider::Provider(const Core& core) : core_{core}, offload_{read_settings(), de
 }
 
 void Provider::offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table) {
-  offered_[operation].algorithms.push_back({as.algorithm_names, plain_properties,
+  offered_[operation].algorithms.push_back({as.algorithm_names, basic_properties,
                                             offered_tables_.emplace_back(table.entries()).data(),
                                             as.algorithm_description});
 }
@@ -89,8 +89,8 @@ void Provider::offer_kem(std::size_t index) {
     keys = kem = &added;
     added_groups_.push_back(&scheme);
   } else {
-    inner_kems_[&scheme] = {DispatchTable{keys->implementation},
-                            DispatchTable{kem->implementation}};
+    default_kems_[&scheme] = {DispatchTable{keys->implementation},
+                              DispatchTable{kem->implementation}};
   }
   DispatchTable own_keys = kem_keymgmt_table(index);
   const bool has_files = keys != &added && !scheme.is_hybrid();
@@ -98,13 +98,14 @@ void Provider::offer_kem(std::size_t index) {
   offer(OSSL_OP_KEM, *kem, kem_table(scheme));
 }
 
-const KemTables* Provider::inner_kem(const KemScheme& scheme) const noexcept {
-  const auto found = inner_kems_.find(&scheme);
-  return found == inner_kems_.end() ? nullptr : &found->second;
+const KemTables* Provider::default_kem(const KemScheme& scheme) const noexcept {
+  const auto found = default_kems_.find(&scheme);
+  return found == default_kems_.end() ? nullptr : &found->second;
 }
 
-const KemTables* Provider::inner_mlkem(int set) const noexcept {
-  return inner_kem(*std::ranges::find(kem_schemes, set, &KemScheme::set));  // the hybrids come last
+const KemTables* Provider::default_mlkem(int set) const noexcept {
+  return default_kem(
+      *std::ranges::find(kem_schemes, set, &KemScheme::set));  // the hybrids come last
 }
 
 // These settings of the default provider's change which parts a key keeps, and which it tests. Only
@@ -120,7 +121,7 @@ bool Provider::is_left_to_openssl(const OSSL_ALGORITHM& algorithm) const noexcep
   if (names.find("ML-DSA-") != std::string_view::npos) {
     return sets_any({"ml-dsa.retain_seed", "ml-dsa.prefer_seed"});
   }
-  return names.find("ML-KEM-") != std::string_view::npos && !inner_kems_.empty() &&
+  return names.find("ML-KEM-") != std::string_view::npos && !default_kems_.empty() &&
          sets_any({"ml-kem.retain_seed", "ml-kem.prefer_seed", "ml-kem.import_pct_type"});
 }
 
@@ -144,10 +145,10 @@ Settings Provider::read_settings() const {
   return Settings::read(configured, section);
 }
 
-const char* Provider::lend(const char* name, const std::string& text) {
-  LentTexts& lent = lent_.get();
-  const std::lock_guard lock{lent.mutex};
-  return (lent.texts[{std::this_thread::get_id(), name}] = text).c_str();
+const char* Provider::keep_text(const char* name, const std::string& text) {
+  KeptTexts& kept = kept_texts_.get();
+  const std::lock_guard lock{kept.mutex};
+  return (kept.texts[{std::this_thread::get_id(), name}] = text).c_str();
 }
 
 // The streams that codecs are given belong to the program's libcrypto, so another copy has none.

@@ -37,14 +37,16 @@ class Provider {
   static Provider& from(void* context) noexcept { return *static_cast<Provider*>(context); }
 
   // The default provider's functions for one of gbp's algorithms, and the context that they take.
-  [[nodiscard]] const DispatchTable& inner(AlgorithmId id) const noexcept {
-    return inner_tables_[static_cast<std::size_t>(id)];
+  [[nodiscard]] const DispatchTable& defaults(AlgorithmId id) const noexcept {
+    return default_tables_[static_cast<std::size_t>(id)];
   }
   // Null if this OpenSSL lacks the scheme.
-  [[nodiscard]] const KemTables* inner_kem(const KemScheme& scheme) const noexcept;
-  [[nodiscard]] const KemTables* inner_mlkem(int set) const noexcept;
-  [[nodiscard]] void* inner_context() const noexcept { return default_.instance().context; }
-  [[nodiscard]] OSSL_LIB_CTX* inner_library() const noexcept { return default_.instance().library; }
+  [[nodiscard]] const KemTables* default_kem(const KemScheme& scheme) const noexcept;
+  [[nodiscard]] const KemTables* default_mlkem(int set) const noexcept;
+  [[nodiscard]] void* default_context() const noexcept { return default_.instance().context; }
+  [[nodiscard]] OSSL_LIB_CTX* default_library() const noexcept {
+    return default_.instance().library;
+  }
   // For functions that only list parameters, which OpenSSL may call while it holds its locks.
   [[nodiscard]] void* listing_context() const noexcept { return default_.detached().context; }
 
@@ -63,7 +65,7 @@ class Provider {
   [[nodiscard]] const auto& ec_groups() const noexcept { return ec_groups_; }
 
   // A copy of the text that stays until this thread next lends one under that name.
-  [[nodiscard]] const char* lend(const char* name, const std::string& text);
+  [[nodiscard]] const char* keep_text(const char* name, const std::string& text);
 
   // Null if gbp has nothing for the operation. Throws std::bad_alloc.
   [[nodiscard]] const OSSL_ALGORITHM* offered(int operation) const;
@@ -88,7 +90,7 @@ class Provider {
   int repeat(const char* capability, const char* key_parameter, OSSL_CALLBACK* callback,
              void* argument) const noexcept;
 
-  struct LentTexts {
+  struct KeptTexts {
     std::mutex mutex{};
     std::map<std::pair<std::thread::id, std::string>, std::string> texts{};
   };
@@ -101,10 +103,10 @@ class Provider {
   Core core_;
   const std::optional<OSSL_LIB_CTX*> library_ = core_.library();
   const DefaultProvider default_{library_};
-  detail::PerProcess<LentTexts> lent_;
-  std::array<DispatchTable, algorithms.size()> inner_tables_;
+  detail::PerProcess<KeptTexts> kept_texts_;
+  std::array<DispatchTable, algorithms.size()> default_tables_;
   std::array<DispatchTable, algorithms.size()> own_tables_;
-  std::map<const KemScheme*, KemTables> inner_kems_;
+  std::map<const KemScheme*, KemTables> default_kems_;
   std::list<EncodedKeyType> encoded_key_types_;
   std::vector<const KemScheme*> added_groups_;
   std::list<std::vector<OSSL_DISPATCH>> offered_tables_;

@@ -24,7 +24,7 @@ constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_ge
 constexpr Entry<OSSL_FUNC_CORE_GET_LIBCTX, OSSL_FUNC_core_get_libctx_fn> core_get_libctx;
 
 // Whether one program or shared library holds both. dladdr would search all of libcrypto's symbols.
-bool lie_together(const void* first, const void* second) noexcept {
+bool are_in_same_object(const void* first, const void* second) noexcept {
   std::array addresses{first, second};
   const auto holds_both = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
     const auto holds = [&](const void* address) {
@@ -63,7 +63,7 @@ void Core::require_same_major_version() const {
 // The version is a constant in the library, and so its address says which copy that is.
 bool Core::is_foreign() const noexcept {
   const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
-  return theirs != nullptr && !lie_together(theirs, OpenSSL_version(OPENSSL_VERSION_STRING));
+  return theirs != nullptr && !are_in_same_object(theirs, OpenSSL_version(OPENSSL_VERSION_STRING));
 }
 
 std::optional<OSSL_LIB_CTX*> Core::library() const noexcept {

@@ -39,8 +39,8 @@ inline bool is_named(const OSSL_PARAM& parameter, std::string_view name) noexcep
   return parameter.key == name;
 }
 
-inline bool says(const OSSL_PARAM& parameter, std::string_view name,
-                 std::string_view text) noexcept {
+inline bool is_text(const OSSL_PARAM& parameter, std::string_view name,
+                    std::string_view text) noexcept {
   return is_named(parameter, name) && parameter.data_type == OSSL_PARAM_UTF8_STRING &&
          parameter.data != nullptr && static_cast<const char*>(parameter.data) == text;
 }

@@ -45,7 +45,7 @@ void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
                        OSSL_LIB_CTX* library) noexcept {
   for (OSSL_ALGORITHM& algorithm : own) {
     const bool is_for_a_store = operation == OSSL_OP_KEYMGMT && can_sign(algorithm);
-    algorithm.property_definition = is_for_a_store ? plain_properties : preferred_properties;
+    algorithm.property_definition = is_for_a_store ? basic_properties : preferred_properties;
   }
   auto yield_to = [&](const OSSL_PROVIDER* other) {
     if (is_default_or_gbp(other)) return;
@@ -56,13 +56,13 @@ void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
         return share_a_name(algorithm.algorithm_names, theirs.algorithm_names);
       };
       if (std::ranges::any_of(each_algorithm(list), is_the_same)) {
-        algorithm.property_definition = plain_properties;
+        algorithm.property_definition = basic_properties;
       }
     }
     OSSL_PROVIDER_unquery_operation(other, operation, list);
   };
   if (for_each_provider(library, yield_to)) return;
-  for (OSSL_ALGORITHM& algorithm : own) algorithm.property_definition = plain_properties;
+  for (OSSL_ALGORITHM& algorithm : own) algorithm.property_definition = basic_properties;
 }
 
 std::string without_gbp(const char* query) {

@@ -14,7 +14,7 @@
 
 namespace gbp::provider {
 
-inline constexpr const char* plain_properties = "provider=gbp";
+inline constexpr const char* basic_properties = "provider=gbp";
 inline constexpr const char* preferred_properties = "provider=gbp,gbp.preferred=yes";
 
 // Gives each of gbp's algorithms for one operation its properties, by the providers that are active

@@ -13,15 +13,15 @@
 namespace gbp::provider {
 
 template <class Type>
-struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
+struct Generation : DefaultObject<Type::DefaultKey::algorithm, keymgmt::gen_cleanup> {
   using Key = provider::Key<Type>;
   using RawKey = typename Key::RawKey;
 
   bool makes_key = false;  // and not just parameters, as for a peer's share
   Group named_group = Type::has_one_group ? 0 : unsupported_group;
-  bool fast_path = true;         // no option, such as DHKEM's keying material, has a say in the key
-  bool used = false;             // the default provider keeps the group of its first key
-  typename Key::Shared model{};  // its group comes before a named one
+  bool fast_path = true;  // no option, such as DHKEM's keying material, has a say in the key
+  bool used = false;      // the default provider keeps the group of its first key
+  typename Key::Shared template_key{};  // its group comes before a named one
   Caller caller{};
 
   static typename Key::Shared* blank(Provider& provider) {
@@ -29,17 +29,18 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   }
 
   static Generation* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
-    auto inner = Generation::make(provider, keymgmt::gen_init, selection, parameters);
-    if (inner.get() == nullptr) return nullptr;
-    auto* self = new Generation{std::move(inner), (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0};
+    auto context = Generation::make(provider, keymgmt::gen_init, selection, parameters);
+    if (context.get() == nullptr) return nullptr;
+    auto* self = new Generation{std::move(context), (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0};
     self->note(parameters);
     return self;
   }
 
   static int set_params(Generation& self, const OSSL_PARAM* parameters) {
     // The inner context may not have seen that key, and must not take up a new name.
-    if (!Type::has_one_group && self.used && self.named_group != unsupported_group && !self.model) {
-      self.model = std::make_shared<Key>(self.provider(), RawKey{self.named_group});
+    if (!Type::has_one_group && self.used && self.named_group != unsupported_group &&
+        !self.template_key) {
+      self.template_key = std::make_shared<Key>(self.provider(), RawKey{self.named_group});
     }
     self.note(parameters);
     return self.forward(keymgmt::gen_set_params, parameters);
@@ -48,7 +49,7 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   // The default provider would copy the group, so it is told only when it has to generate.
   static int set_template(Generation& self, void* key) {
     if (key == nullptr) return 0;
-    self.model = Key::from(key);
+    self.template_key = Key::from(key);
     return 1;
   }
 
@@ -59,8 +60,9 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
   }
 
  protected:
-  typename Key::Shared* generate_inside(OSSL_CALLBACK* progress, void* argument) const {
-    if (model && this->forward(keymgmt::gen_set_template, model->inner().get()) != 1)
+  typename Key::Shared* generate_in_openssl(OSSL_CALLBACK* progress, void* argument) const {
+    if (template_key &&
+        this->forward(keymgmt::gen_set_template, template_key->default_key().get()) != 1)
       return nullptr;
     return Key::wrap({this->provider(), this->forward(keymgmt::gen, progress, argument)});
   }
@@ -73,21 +75,21 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
       if (group != nullptr && !used) named_group = Type::find_group(*group);
     }
     for (const OSSL_PARAM& option : each_of(parameters)) {
-      fast_path = fast_path && (&option == group || Type::leaves_key_plain(option));
+      fast_path = fast_path && (&option == group || Type::supports_option(option));
     }
   }
 
   // The group in which gbp can make the key, if there is one.
   [[nodiscard]] Group own_group() const {
-    if (!fast_path || (model && !model->is_plain())) return unsupported_group;
-    return model ? model->raw_key().group : named_group;
+    if (!fast_path || (template_key && !template_key->is_fully_raw())) return unsupported_group;
+    return template_key ? template_key->raw_key().group : named_group;
   }
 
   typename Key::Shared* make_key(OSSL_CALLBACK* progress, void* argument) const {
     Offload& offload = this->provider().offload();
     const Group group = own_group();
     if (group == unsupported_group) {
-      auto* key = generate_inside(progress, argument);
+      auto* key = generate_in_openssl(progress, argument);
       if (makes_key && key != nullptr && (*key)->raw_key().group != unsupported_group) {
         with_operations<Type>((*key)->raw_key().group,
                               [&]<class Ops>(Ops) { offload.decline<typename Ops::Keygen>(); });
@@ -97,7 +99,7 @@ struct Generation : Inner<Type::Inner::algorithm, keymgmt::gen_cleanup> {
     if (!makes_key) return keep(group);
     return with_operations<Type>(group, [&]<class Ops>(Ops) {
       const auto pair = offload.run<typename Ops::Keygen>({}, caller);
-      if (!pair) return generate_inside(progress, argument);
+      if (!pair) return generate_in_openssl(progress, argument);
       return *pair ? keep(group, **pair) : nullptr;
     });
   }

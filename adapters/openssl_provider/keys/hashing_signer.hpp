@@ -22,8 +22,8 @@ namespace gbp::provider {
 template <AlgorithmId Id, class Key>
 struct HashingSigner : Signer<Id, Key> {
   // NOLINTNEXTLINE(google-explicit-constructor): a context is made as an aggregate would be
-  HashingSigner(Inner<Id, signature::freectx, signature::dupctx>&& inner) noexcept
-      : Signer<Id, Key>{std::move(inner)} {}
+  HashingSigner(DefaultObject<Id, signature::freectx, signature::dupctx>&& context) noexcept
+      : Signer<Id, Key>{std::move(context)} {}
 
   Hash hash{};
   SignedMessage message{};   // what has gone into that hash
@@ -45,7 +45,7 @@ struct HashingSigner : Signer<Id, Key> {
     HashName name{};
     std::array chosen{name.parameter(OSSL_SIGNATURE_PARAM_DIGEST), OSSL_PARAM_construct_end()};
     return this->forward(signature::get_ctx_params, chosen.data()) == 1 &&
-           hash.begin(this->provider().inner_library(), name, query_or_null(hash_query),
+           hash.begin(this->provider().default_library(), name, query_or_null(hash_query),
                       parameters);
   }
 

@@ -13,7 +13,7 @@
 
 #include "glue/lazy.hpp"
 #include "glue/secure_heap.hpp"
-#include "keys/inner.hpp"
+#include "keys/default_object.hpp"
 #include "keys/key_handle.hpp"
 #include "keys/stale_copy.hpp"
 
@@ -68,18 +68,18 @@ struct RawKey {
 // RawKeyType, EcKeyType and MlDsaKeyType. As in OpenSSL, threads
 // may share a key, but only while none of them changes it.
 template <class Type>
-class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
+class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
  public:
-  using Inner = typename Type::Inner;
+  using DefaultKey = typename Type::DefaultKey;
   using RawKey = typename Type::RawKey;
   using Shared = std::shared_ptr<Key>;
 
   // Blank, for an import to fill.
   explicit Key(Provider& provider) noexcept : provider_{provider} {}
-  explicit Key(Inner&& inner) : provider_{inner.provider()} {
-    inner_.get([&] { return std::move(inner); });
+  explicit Key(DefaultKey&& key) : provider_{key.provider()} {
+    default_key_.get([&] { return std::move(key); });
   }
-  Key(Provider& provider, RawKey&& raw_key) : provider_{provider}, plain_{true} {
+  Key(Provider& provider, RawKey&& raw_key) : provider_{provider}, is_fully_raw_{true} {
     raw_key_.get([&] { return std::move(raw_key); });
   }
 
@@ -121,19 +121,19 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   }
 
   [[nodiscard]] KeySummary summary() const {
-    return KeySummary::of(provider_.inner(Inner::algorithm), inner().get());
+    return KeySummary::of(provider_.default_table(DefaultKey::algorithm), default_key().get());
   }
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }
 
   // A plain key is fully described by its RawKey: gbp computes in its group, and no option is
   // set.
-  [[nodiscard]] bool is_plain() const noexcept { return plain_; }
+  [[nodiscard]] bool is_fully_raw() const noexcept { return is_fully_raw_; }
 
-  [[nodiscard]] const Inner& inner() const {
-    return inner_.get([&] {
-      Inner made = plain_ ? Type::write(provider_, *raw_key_.find())
-                          : Inner::make(provider_, keymgmt::create);
+  [[nodiscard]] const DefaultKey& default_key() const {
+    return default_key_.get([&] {
+      DefaultKey made = is_fully_raw_ ? Type::write(provider_, *raw_key_.find())
+                                      : DefaultKey::make(provider_, keymgmt::create);
       if (made.get() == nullptr) {
         throw std::runtime_error{"cannot hand a key to the default provider"};
       }
@@ -142,7 +142,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
   }
 
   [[nodiscard]] const RawKey& raw_key() const {
-    return raw_key_.get([&] { return Type::read(inner()); });
+    return raw_key_.get([&] { return Type::read(default_key()); });
   }
 
   // Null if gbp must not sign with this key.
@@ -152,8 +152,8 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
   // Calls a function of the default provider that changes its key, as it may even if it fails.
   int change(auto entry, auto... arguments) {
-    const Inner& changed = inner();
-    plain_ = false;
+    const DefaultKey& changed = default_key();
+    is_fully_raw_ = false;
     raw_key_.reset();
     signing_key_.reset();
     return changed.forward(entry, arguments...);
@@ -161,15 +161,15 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
   // False unless the key is blank.
   bool try_fill(RawKey raw_key) {
-    if (plain_ || inner_.find() != nullptr) return false;
+    if (is_fully_raw_ || default_key_.find() != nullptr) return false;
     raw_key_.get([&] { return std::move(raw_key); });
-    plain_ = true;
+    is_fully_raw_ = true;
     return true;
   }
 
   // False if the key has another form, which would go stale.
   bool try_set(const typename decltype(RawKey::public_key)::value_type& public_key) {
-    if (inner_.find() != nullptr) return false;
+    if (default_key_.find() != nullptr) return false;
     raw_key_.find()->public_key = public_key;
     signing_key_.reset();
     return true;
@@ -177,10 +177,10 @@ class Key : public KeyHandle<Key<Type>, typename Type::Inner> {
 
  private:
   Provider& provider_;
-  bool plain_ = false;
+  bool is_fully_raw_ = false;
   mutable std::atomic<bool> is_copy_{false};
   // A plain key always has its halves. Any other has its inner form, or else is blank.
-  Lazy<Inner> inner_;
+  Lazy<DefaultKey> default_key_;
   Lazy<RawKey> raw_key_;
   Lazy<Secret<typename Type::SigningKey>> signing_key_;
   Lazy<KeySummary> first_copy_;

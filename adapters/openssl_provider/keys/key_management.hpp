@@ -2,23 +2,23 @@
 // those, and all else by the default provider.
 #pragma once
 
+#include "keys/forwarding_key_management.hpp"
 #include "keys/generation.hpp"
-#include "keys/inner_key_management.hpp"
 #include "keys/key.hpp"
 
 namespace gbp::provider {
 
 template <class Type, class Maker = Generation<Type>>
-class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
+class KeyManagement : public ForwardingKeyManagement<Key<Type>, Maker> {
  public:
-  explicit KeyManagement(const DispatchTable& inner) noexcept
-      : InnerKeyManagement<Key, Maker>{inner} {
+  explicit KeyManagement(const DispatchTable& defaults) noexcept
+      : ForwardingKeyManagement<Key, Maker>{defaults} {
     this->template replace<&copy>(keymgmt::dup);
     this->template replace<&has>(keymgmt::has);
     this->template replace<&Maker::set_params>(keymgmt::gen_set_params);
     this->template replace<&Maker::set_template>(keymgmt::gen_set_template);
     if constexpr (Type::can_change) {
-      imports_with<&import_inside>();
+      imports_with<&import_in_openssl>();
       this->template replace<&export_key>(keymgmt::export_key);
       this->template replace<&get_params>(keymgmt::get_params);
       this->table.set(keymgmt::destroy, &destroy);
@@ -35,7 +35,7 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
   using Key = provider::Key<Type>;
   using Shared = typename Key::Shared;
 
-  static int import_inside(const Shared& key, int selection, const OSSL_PARAM* parameters) {
+  static int import_in_openssl(const Shared& key, int selection, const OSSL_PARAM* parameters) {
     return key->change(keymgmt::import_key, selection, parameters);
   }
 
@@ -49,7 +49,7 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
 
   static int get_params(const Shared& key, OSSL_PARAM* questions) {
     key->begin_question();
-    return key->inner().forward(keymgmt::get_params, questions);
+    return key->default_key().forward(keymgmt::get_params, questions);
   }
 
   static int export_key(const Shared& key, int selection, OSSL_CALLBACK* callback, void* argument) {
@@ -58,7 +58,7 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
         (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0) {
       key->begin_copy();
     }
-    return key->inner().forward(keymgmt::export_key, selection, callback, argument);
+    return key->default_key().forward(keymgmt::export_key, selection, callback, argument);
   }
 
   static void destroy(void* handle) noexcept {
@@ -69,14 +69,14 @@ class KeyManagement : public InnerKeyManagement<Key<Type>, Maker> {
   static Shared* copy(const Shared& key, int selection) {
     const int parts =
         selection & (OSSL_KEYMGMT_SELECT_KEYPAIR | OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS);
-    if (key->is_plain() && parts == OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) {
+    if (key->is_fully_raw() && parts == OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) {
       return Key::make(key->provider(), typename Key::RawKey{key->raw_key().group});
     }
-    return KeyManagement::copy_inner(key, selection);
+    return KeyManagement::copy_default_key(key, selection);
   }
 
   static bool has(const Shared& key, int selection) {
-    if (!key->is_plain()) return key->inner().forward(keymgmt::has, selection) == 1;
+    if (!key->is_fully_raw()) return key->default_key().forward(keymgmt::has, selection) == 1;
     return ((selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 0 || key->raw_key().private_key) &&
            ((selection & OSSL_KEYMGMT_SELECT_PUBLIC_KEY) == 0 || key->raw_key().public_key);
   }

@@ -24,26 +24,26 @@ template <AlgorithmId Id, class KeyType, class Options>
 struct MessageSigner : Signer<Id, Key<KeyType>> {
   Options options{};
 
-  static DispatchTable table(const DispatchTable& inner) noexcept {
+  static DispatchTable table(const DispatchTable& defaults) noexcept {
     namespace entry = signature;
-    auto pass = MessageSigner::template common_table<MessageSigner>(inner);
-    pass.template replace<&set_params>(entry::set_ctx_params);
-    pass.template replace<&digest_init<entry::digest_sign_init>>(entry::digest_sign_init);
-    pass.template replace<&digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
-    pass.template replace<&message_init<entry::sign_message_init>>(entry::sign_message_init);
-    pass.template replace<&message_init<entry::verify_message_init>>(entry::verify_message_init);
-    pass.template replace<&prehashed_init<entry::sign_init>>(entry::sign_init);
-    pass.template replace<&prehashed_init<entry::verify_init>>(entry::verify_init);
-    pass.template replace<&sign<entry::digest_sign>>(entry::digest_sign);
-    pass.template replace<&sign<entry::sign>>(entry::sign);
-    pass.template replace<&verify<entry::digest_verify>>(entry::digest_verify);
-    pass.template replace<&verify<entry::verify>>(entry::verify);
+    auto builder = MessageSigner::template common_table<MessageSigner>(defaults);
+    builder.template replace<&set_params>(entry::set_ctx_params);
+    builder.template replace<&digest_init<entry::digest_sign_init>>(entry::digest_sign_init);
+    builder.template replace<&digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
+    builder.template replace<&message_init<entry::sign_message_init>>(entry::sign_message_init);
+    builder.template replace<&message_init<entry::verify_message_init>>(entry::verify_message_init);
+    builder.template replace<&prehashed_init<entry::sign_init>>(entry::sign_init);
+    builder.template replace<&prehashed_init<entry::verify_init>>(entry::verify_init);
+    builder.template replace<&sign<entry::digest_sign>>(entry::digest_sign);
+    builder.template replace<&sign<entry::sign>>(entry::sign);
+    builder.template replace<&verify<entry::digest_verify>>(entry::digest_verify);
+    builder.template replace<&verify<entry::verify>>(entry::verify);
     // A message in pieces, where this OpenSSL takes one.
-    pass.via_context(entry::sign_message_update, entry::sign_message_final,
-                     entry::verify_message_update, entry::verify_message_final,
-                     entry::digest_sign_update, entry::digest_sign_final,
-                     entry::digest_verify_update, entry::digest_verify_final);
-    return pass.table;
+    builder.via_context(entry::sign_message_update, entry::sign_message_final,
+                        entry::verify_message_update, entry::verify_message_final,
+                        entry::digest_sign_update, entry::digest_sign_final,
+                        entry::digest_verify_update, entry::digest_verify_final);
+    return builder.table;
   }
 
  private:

@@ -13,9 +13,10 @@
 namespace gbp::provider {
 
 // A key of the default provider's, from halves that are strings of bytes. Requires both or neither.
-template <class Inner>
-Inner import_halves(Provider& provider, const auto& raw_key, const char* private_name) noexcept {
-  Inner key = Inner::make(provider, keymgmt::create);
+template <class DefaultKey>
+DefaultKey import_halves(Provider& provider, const auto& raw_key,
+                         const char* private_name) noexcept {
+  DefaultKey key = DefaultKey::make(provider, keymgmt::create);
   if (!raw_key.private_key || !raw_key.public_key) return key;
   const std::array both{octets(private_name, *raw_key.private_key),
                         octets(OSSL_PKEY_PARAM_PUB_KEY, *raw_key.public_key),
@@ -26,21 +27,22 @@ Inner import_halves(Provider& provider, const auto& raw_key, const char* private
 // A type of key that has one group, and whose halves are strings of bytes.
 template <AlgorithmId Id, class KeygenOperation>
 struct RawKeyType {
-  using Inner = provider::Inner<Id, keymgmt::destroy>;
+  using DefaultKey = DefaultObject<Id, keymgmt::destroy>;
   using Keygen = KeygenOperation;
   using RawKey = provider::RawKey<typename Keygen::Response>;
 
   static constexpr bool has_one_group = true;
 
-  static bool leaves_key_plain(const OSSL_PARAM& option) noexcept {
+  static bool supports_option(const OSSL_PARAM& option) noexcept {
     return is_named(option, OSSL_PKEY_PARAM_PROPERTIES);
   }
 
-  static RawKey read(const Inner& key) noexcept {
+  static RawKey read(const DefaultKey& key) noexcept {
     RawKey raw_key;
     const auto has = [&](int half) { return key.forward(keymgmt::has, half) == 1; };
     const auto fills = [&](const char* name, auto* half) {
-      return half != nullptr && read_octets(key.provider().inner(Id), key.get(), name, *half);
+      return half != nullptr &&
+             read_octets(key.provider().default_table(Id), key.get(), name, *half);
     };
     if (has(OSSL_KEYMGMT_SELECT_PRIVATE_KEY) &&
         !fills(OSSL_PKEY_PARAM_PRIV_KEY, raw_key.private_key.try_emplace())) {
@@ -54,8 +56,8 @@ struct RawKeyType {
   }
 
   // Given both halves, the import computes nothing.
-  static Inner write(Provider& provider, const RawKey& raw_key) noexcept {
-    return import_halves<Inner>(provider, raw_key, OSSL_PKEY_PARAM_PRIV_KEY);
+  static DefaultKey write(Provider& provider, const RawKey& raw_key) noexcept {
+    return import_halves<DefaultKey>(provider, raw_key, OSSL_PKEY_PARAM_PRIV_KEY);
   }
 };
 

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "glue/parameters.hpp"
-#include "keys/inner.hpp"
-#include "keys/pass_through.hpp"
+#include "keys/default_object.hpp"
+#include "keys/table_builder.hpp"
 
 namespace gbp::provider {
 
@@ -21,7 +21,7 @@ inline bool has_only_options(const OSSL_PARAM* list,
 
 // What the contexts of all signature algorithms have in common.
 template <AlgorithmId Id, class Key>
-struct Signer : Inner<Id, signature::freectx, signature::dupctx> {
+struct Signer : DefaultObject<Id, signature::freectx, signature::dupctx> {
   typename Key::Shared key{};
   bool fast_path = true;  // no option has ever had a say in the signature
 
@@ -30,17 +30,17 @@ struct Signer : Inner<Id, signature::freectx, signature::dupctx> {
   void* use(void* handle) {
     if (handle == nullptr) return nullptr;
     key = Key::from(handle);
-    return key->inner().get();
+    return key->default_key().get();
   }
 
   template <class Context>
-  static PassThrough<Context> common_table(const DispatchTable& inner) noexcept {
-    PassThrough<Context> pass{inner};
-    pass.own_contexts(signature::newctx, signature::dupctx, signature::freectx);
-    pass.keep(signature::query_key_types);
-    pass.via_context(signature::get_ctx_params);
-    pass.via_both(signature::gettable_ctx_params, signature::settable_ctx_params);
-    return pass;
+  static TableBuilder<Context> common_table(const DispatchTable& defaults) noexcept {
+    TableBuilder<Context> builder{defaults};
+    builder.own_contexts(signature::newctx, signature::dupctx, signature::freectx);
+    builder.keep(signature::query_key_types);
+    builder.via_context(signature::get_ctx_params);
+    builder.via_both(signature::gettable_ctx_params, signature::settable_ctx_params);
+    return builder;
   }
 };
 

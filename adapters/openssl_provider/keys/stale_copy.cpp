@@ -31,7 +31,7 @@ OSSL_CALLBACK* find_copying_callback(const Provider& provider, const char* type,
   const auto library = provider.program_library();
   if (!library) return nullptr;
   ERR_set_mark();
-  const support::Key own = key_of_parameters(*library, plain_properties, type, group);
+  const support::Key own = key_of_parameters(*library, basic_properties, type, group);
   const support::Key other =
       key_of_parameters(provider.default_provider().detached().library, nullptr, type, group);
   OSSL_CALLBACK* found = nullptr;

@@ -27,9 +27,9 @@ void Accounting::wait_for_abandonments() noexcept {
 void Accounting::job_abandoned() noexcept try {
   const auto now = LeakBudget::Clock::now();
   LeakBudget& budget = process().budget;
-  const bool is_dry = budget.charge(now);
+  const bool was_empty = budget.charge(now);
   statistics.count_abandoned_job();
-  if (is_dry) report_limit(budget, now);
+  if (was_empty) report_limit(budget, now);
 } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the count is lost
 }
 

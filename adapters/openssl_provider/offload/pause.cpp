@@ -66,7 +66,7 @@ Waiter::~Waiter() {
   if (!busy_) return;  // No job is paused, and await() has wiped each response.
   accounting_->job_abandoned();
   end_waiting();
-  stack_.give_back();
+  stack_.release();
   detail::ct::wipe(small_response_);
   detail::ct::wipe(large_response_.data(), large_response_.size());
 }

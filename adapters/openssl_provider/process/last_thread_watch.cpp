@@ -54,14 +54,14 @@ class Watch final : public detail::Task {
  public:
   Clock::time_point step(unsigned /*worker*/) noexcept override {
     const Clock::time_point now = Clock::now();
-    if (now < next_look_) return next_look_;
+    if (now < next_check_) return next_check_;
     if (only_our_threads_are_left()) {
       sigset_t none;
       ::sigemptyset(&none);
       ::pthread_sigmask(SIG_SETMASK, &none, nullptr);  // the program's exit handlers may be slow
       std::exit(0);  // NOLINT(concurrency-mt-unsafe): no thread of the program's is left
     }
-    return next_look_ = now + std::chrono::seconds{1};
+    return next_check_ = now + std::chrono::seconds{1};
   }
 
  private:
@@ -79,7 +79,7 @@ class Watch final : public detail::Task {
 
   // The count by which the C library knows its last thread, and which it exports for debuggers.
   const unsigned* const all_threads_ = static_cast<const unsigned*>(find_symbol("__nptl_nthreads"));
-  Clock::time_point next_look_ = Clock::now() + std::chrono::seconds{1};
+  Clock::time_point next_check_ = Clock::now() + std::chrono::seconds{1};
 };
 
 }  // namespace

@@ -89,7 +89,7 @@ detail::LogSink sink_for(LogChoice choice) noexcept {
 
 }  // namespace
 
-void direct_log(LogChoice choice) noexcept {
+void set_log_destination(LogChoice choice) noexcept {
   const FileId id = FileId::of(STDERR_FILENO).value_or(FileId{0, 0});
   log_device = id.device;
   log_inode = id.inode;

@@ -8,6 +8,6 @@ namespace gbp::provider {
 
 // Notes what descriptor 2 is now, and sends later messages where `choice` says. There is one log
 // for the process, so the provider that loads last decides.
-void direct_log(LogChoice choice) noexcept;
+void set_log_destination(LogChoice choice) noexcept;
 
 }  // namespace gbp::provider

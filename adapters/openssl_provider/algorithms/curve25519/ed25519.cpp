@@ -51,12 +51,13 @@ struct EddsaOptions {
 
 constinit const KeyConversion ed25519_conversion = KeyConversion::of<Key<Ed25519KeyType>>();
 
-DispatchTable ed25519_keymgmt_table(const DispatchTable& inner) {
-  return KeyManagement<Ed25519KeyType>{inner}.table;
+DispatchTable ed25519_keymgmt_table(const DispatchTable& defaults) {
+  return KeyManagement<Ed25519KeyType>{defaults}.table;
 }
 
-DispatchTable ed25519_signature_table(const DispatchTable& inner) {
-  return MessageSigner<AlgorithmId::ed25519_signature, Ed25519KeyType, EddsaOptions>::table(inner);
+DispatchTable ed25519_signature_table(const DispatchTable& defaults) {
+  return MessageSigner<AlgorithmId::ed25519_signature, Ed25519KeyType, EddsaOptions>::table(
+      defaults);
 }
 
 }  // namespace gbp::provider

@@ -22,16 +22,16 @@ using X25519Exchange = KeyExchange<AlgorithmId::x25519_exchange, X25519KeyType>;
 
 }  // namespace
 
-DispatchTable x25519_keymgmt_table(const DispatchTable& inner) {
-  return KeyManagement<X25519KeyType>{inner}.table;
+DispatchTable x25519_keymgmt_table(const DispatchTable& defaults) {
+  return KeyManagement<X25519KeyType>{defaults}.table;
 }
 
-DispatchTable x25519_exchange_table(const DispatchTable& inner) {
-  return X25519Exchange::table(inner);
+DispatchTable x25519_exchange_table(const DispatchTable& defaults) {
+  return X25519Exchange::table(defaults);
 }
 
-DispatchTable x25519_kem_table(const DispatchTable& inner) {
-  return Forwarded<AlgorithmId::x25519_kem, Key<X25519KeyType>>::kem_table(inner);
+DispatchTable x25519_kem_table(const DispatchTable& defaults) {
+  return Forwarded<AlgorithmId::x25519_kem, Key<X25519KeyType>>::kem_table(defaults);
 }
 
 constinit const KeyConversion x25519_conversion = KeyConversion::of<Key<X25519KeyType>>();

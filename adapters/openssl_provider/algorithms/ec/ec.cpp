@@ -22,7 +22,7 @@
 namespace gbp::provider {
 
 // Each provider context's keys for EcKeyType::bare_group.
-struct EcGroups : std::array<Lazy<EcKeyType::Inner>, Curves::size> {};
+struct EcGroups : std::array<Lazy<EcKeyType::DefaultKey>, Curves::size> {};
 
 namespace {
 
@@ -99,13 +99,13 @@ int get_params(const EcKey& key, OSSL_PARAM* questions) {
       return answer(curve, key->raw_key(), question);
     });
   };
-  if (key->is_plain() && Curves::with_group(key->raw_key().group, answers_all)) return 1;
-  return key->inner().forward(keymgmt::get_params, questions);
+  if (key->is_fully_raw() && Curves::with_group(key->raw_key().group, answers_all)) return 1;
+  return key->default_key().forward(keymgmt::get_params, questions);
 }
 
 // libssl makes a key from a peer's share by setting the point of one that has only a group.
 int set_key_params(const EcKey& key, const OSSL_PARAM* parameters) {
-  if (key->is_plain() && each_of(parameters).size() == 1) {
+  if (key->is_fully_raw() && each_of(parameters).size() == 1) {
     const auto point =
         decode(key->raw_key().group, bytes_of(*parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY));
     if (point && key->try_set(*point)) return 1;
@@ -114,9 +114,9 @@ int set_key_params(const EcKey& key, const OSSL_PARAM* parameters) {
 }
 
 // Whether OpenSSL exports this option, with this value, from a key on which no option is set.
-bool is_default_option(const OSSL_PARAM& option) noexcept {
-  return EcKeyType::leaves_key_plain(option) ||
-         says(option, OSSL_PKEY_PARAM_EC_GROUP_CHECK_TYPE, OSSL_PKEY_EC_GROUP_CHECK_DEFAULT) ||
+bool is_exported_by_default(const OSSL_PARAM& option) noexcept {
+  return EcKeyType::supports_option(option) ||
+         is_text(option, OSSL_PKEY_PARAM_EC_GROUP_CHECK_TYPE, OSSL_PKEY_EC_GROUP_CHECK_DEFAULT) ||
          is_zero(option, OSSL_PKEY_PARAM_EC_DECODED_FROM_EXPLICIT_PARAMS) ||
          is_zero(option, OSSL_PKEY_PARAM_USE_COFACTOR_ECDH);
 }
@@ -144,7 +144,7 @@ int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
   const OSSL_PARAM* const name = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
   EcRawKey raw_key{name == nullptr ? unsupported_group : EcKeyType::find_group(*name)};
   const auto takes = [&](const OSSL_PARAM& each) {
-    return EcKeyType::find_group(each) == raw_key.group || is_default_option(each) ||
+    return EcKeyType::find_group(each) == raw_key.group || is_exported_by_default(each) ||
            take_half(raw_key, selection, each);
   };
   const bool fast_path = (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) != 0 &&
@@ -159,12 +159,13 @@ int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
 int validate(const EcKey& key, int selection, int thoroughness) {
   key->begin_use();
   if (selection == OSSL_KEYMGMT_SELECT_PUBLIC_KEY && key->raw_key().public_key) return 1;
-  return key->inner().forward(keymgmt::validate, selection, thoroughness);
+  return key->default_key().forward(keymgmt::validate, selection, thoroughness);
 }
 
 // Makes a key of the default provider's by importing the curve's name and the halves.
 template <class Curve>
-EcKeyType::Inner import_inside(Curve curve, Provider& provider, const EcRawKey& raw_key) noexcept {
+EcKeyType::DefaultKey import_in_openssl(Curve curve, Provider& provider,
+                                        const EcRawKey& raw_key) noexcept {
   std::array<OSSL_PARAM, 4> list{text(OSSL_PKEY_PARAM_GROUP_NAME, Curve::name)};
   std::size_t count = 1;
   Uncompressed<Curve> point{};
@@ -178,11 +179,11 @@ EcKeyType::Inner import_inside(Curve curve, Provider& provider, const EcRawKey& 
     swap_if_little_endian(number.value);
     list[count++] = private_parameter(number.value);
   }
-  return EcKeyType::Inner::make(provider, keymgmt::create)
+  return EcKeyType::DefaultKey::make(provider, keymgmt::create)
       .after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_ALL, list.data());
 }
 
-bool has_text(const EcKeyType::Inner& key, const char* name, std::string_view text) noexcept {
+bool has_text(const EcKeyType::DefaultKey& key, const char* name, std::string_view text) noexcept {
   std::array<char, 32> answer{};
   return ask(key, OSSL_PARAM_construct_utf8_string(name, answer.data(), answer.size() - 1)) &&
          answer.data() == text;
@@ -200,28 +201,28 @@ Group find_curve(auto matches) noexcept {
 
 Group EcKeyType::find_group(const OSSL_PARAM& name) noexcept {
   return find_curve([&]<class Curve>(Curve) {
-    return says(name, OSSL_PKEY_PARAM_GROUP_NAME, Curve::name) ||
-           says(name, OSSL_PKEY_PARAM_GROUP_NAME, Curve::nist_name);
+    return is_text(name, OSSL_PKEY_PARAM_GROUP_NAME, Curve::name) ||
+           is_text(name, OSSL_PKEY_PARAM_GROUP_NAME, Curve::nist_name);
   });
 }
 
-bool EcKeyType::leaves_key_plain(const OSSL_PARAM& option) noexcept {
-  return says(option, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP) ||
-         says(option, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT,
-              OSSL_PKEY_EC_POINT_CONVERSION_FORMAT_UNCOMPRESSED);
+bool EcKeyType::supports_option(const OSSL_PARAM& option) noexcept {
+  return is_text(option, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP) ||
+         is_text(option, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT,
+                 OSSL_PKEY_EC_POINT_CONVERSION_FORMAT_UNCOMPRESSED);
 }
 
-const EcKeyType::Inner& EcKeyType::bare_group(Provider& provider, Group row) {
+const EcKeyType::DefaultKey& EcKeyType::bare_group(Provider& provider, Group row) {
   const EcGroups& groups = *provider.ec_groups().get([] { return std::make_shared<EcGroups>(); });
   return groups.at(row).get([&] {
-    Inner key =
-        with_group(row, [&](auto curve) { return import_inside(curve, provider, EcRawKey{row}); });
+    DefaultKey key = with_group(
+        row, [&](auto curve) { return import_in_openssl(curve, provider, EcRawKey{row}); });
     support::require(key.get() != nullptr, "cannot build the group of a named curve");
     return key;
   });
 }
 
-EcRawKey EcKeyType::read(const Inner& key) noexcept {
+EcRawKey EcKeyType::read(const DefaultKey& key) noexcept {
   RawKey raw_key{find_curve([&]<class Curve>(Curve) {
     return has_text(key, OSSL_PKEY_PARAM_GROUP_NAME, Curve::name) &&
            has_text(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
@@ -247,14 +248,15 @@ EcRawKey EcKeyType::read(const Inner& key) noexcept {
 
 // A public key is a copy of the bare group with its point set. A private half can be set only by an
 // import, which builds the group afresh.
-EcKeyType::Inner EcKeyType::write(Provider& provider, const RawKey& raw_key) {
+EcKeyType::DefaultKey EcKeyType::write(Provider& provider, const RawKey& raw_key) {
   return with_group(raw_key.group, [&](auto curve) {
-    if (raw_key.private_key || !raw_key.public_key) return import_inside(curve, provider, raw_key);
+    if (raw_key.private_key || !raw_key.public_key)
+      return import_in_openssl(curve, provider, raw_key);
     const auto point = encode(curve, raw_key);
     const std::array list{octets(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point),
                           OSSL_PARAM_construct_end()};
-    const Inner& bare = bare_group(provider, raw_key.group);
-    return Inner{provider, bare.forward(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)}.after(
+    const DefaultKey& bare = bare_group(provider, raw_key.group);
+    return DefaultKey{provider, bare.forward(keymgmt::dup, OSSL_KEYMGMT_SELECT_ALL)}.after(
         keymgmt::set_params, list.data());
   });
 }
@@ -267,26 +269,26 @@ Secret<EcKeyType::SigningKey> EcKeyType::prepare(const RawKey& raw_key) {
   });
 }
 
-DispatchTable ec_keymgmt_table(const DispatchTable& inner) {
-  KeyManagement<EcKeyType> pass{inner};
-  pass.replace<&get_params>(keymgmt::get_params);
-  pass.replace<&set_key_params>(keymgmt::set_params);
-  pass.imports_with<&import_key>();
-  pass.replace<&validate>(keymgmt::validate);
-  return pass.table;
+DispatchTable ec_keymgmt_table(const DispatchTable& defaults) {
+  KeyManagement<EcKeyType> builder{defaults};
+  builder.replace<&get_params>(keymgmt::get_params);
+  builder.replace<&set_key_params>(keymgmt::set_params);
+  builder.imports_with<&import_key>();
+  builder.replace<&validate>(keymgmt::validate);
+  return builder.table;
 }
 
-DispatchTable ecdh_table(const DispatchTable& inner) { return Ecdh::table(inner); }
+DispatchTable ecdh_table(const DispatchTable& defaults) { return Ecdh::table(defaults); }
 
-DispatchTable ec_kem_table(const DispatchTable& inner) {
-  return Forwarded<AlgorithmId::ec_kem, Key<EcKeyType>>::kem_table(inner);
+DispatchTable ec_kem_table(const DispatchTable& defaults) {
+  return Forwarded<AlgorithmId::ec_kem, Key<EcKeyType>>::kem_table(defaults);
 }
 
 template <std::size_t Hash>
-DispatchTable ecdsa_with_hash_table(const DispatchTable& inner) {
+DispatchTable ecdsa_with_hash_table(const DispatchTable& defaults) {
   constexpr auto id =
       static_cast<AlgorithmId>(static_cast<std::size_t>(AlgorithmId::ecdsa_with_hash) + Hash);
-  return Forwarded<id, Key<EcKeyType>>::signature_table(inner);
+  return Forwarded<id, Key<EcKeyType>>::signature_table(defaults);
 }
 
 template DispatchTable ecdsa_with_hash_table<0>(const DispatchTable&);

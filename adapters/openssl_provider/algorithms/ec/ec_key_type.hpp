@@ -10,7 +10,7 @@ namespace gbp::provider {
 // public half has been checked to be on that curve. A raw private half has not been checked, and
 // may be any number of the curve's size.
 struct EcKeyType : Curves {
-  using Inner = provider::Inner<AlgorithmId::ec_keymgmt, keymgmt::destroy>;
+  using DefaultKey = DefaultObject<AlgorithmId::ec_keymgmt, keymgmt::destroy>;
   using RawKey = provider::RawKey<KeyPair>;
 
   static constexpr bool has_one_group = false;
@@ -27,14 +27,14 @@ struct EcKeyType : Curves {
   // The row of `Curves` that the parameter names, or else `unsupported_group`.
   static Group find_group(const OSSL_PARAM& name) noexcept;
   // Whether the option only asks for what a key has by default.
-  static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
+  static bool supports_option(const OSSL_PARAM& option) noexcept;
 
   // A key of the default provider's that has that row's group and no halves. It is kept because
   // copying it is far cheaper than building the group from its name.
-  static const Inner& bare_group(Provider& provider, Group row);
+  static const DefaultKey& bare_group(Provider& provider, Group row);
 
-  static RawKey read(const Inner& key) noexcept;
-  static Inner write(Provider& provider, const RawKey& raw_key);
+  static RawKey read(const DefaultKey& key) noexcept;
+  static DefaultKey write(Provider& provider, const RawKey& raw_key);
   static Secret<SigningKey> prepare(const RawKey& raw_key);
 };
 

@@ -29,7 +29,7 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
 
   // Like use(), but for a plain key it returns one that has only the group.
   void* use_group(void* handle) {
-    if (handle == nullptr || !Key<EcKeyType>::from(handle)->is_plain()) return use(handle);
+    if (handle == nullptr || !Key<EcKeyType>::from(handle)->is_fully_raw()) return use(handle);
     key = Key<EcKeyType>::from(handle);
     return EcKeyType::bare_group(provider(), key->raw_key().group).get();
   }
@@ -37,8 +37,9 @@ struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
   // Has the default provider sign or verify. Its context is first initialised again, which gives it
   // the whole key and makes it expect a digest, but changes no option.
   int compute(auto init, auto entry, auto... arguments) const {
-    return key && forward(init, key->inner().get(), nullptr) == 1 ? forward(entry, arguments...)
-                                                                  : 0;
+    return key && forward(init, key->default_key().get(), nullptr) == 1
+               ? forward(entry, arguments...)
+               : 0;
   }
 
   // Call after the inner context has seen the parameters. Any option that is not about the hash,
@@ -103,10 +104,10 @@ Outcome<Sign> run_sign(Offload& offload, typename Sign::Request&& request, Calle
 int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
              const unsigned char* bytes, std::size_t length) {
   if (out == nullptr) return self.forward(signature::sign, out, size, room, bytes, length);
-  const auto inside = [&] {
+  const auto fall_back = [&] {
     return self.compute(signature::sign_init, signature::sign, out, size, room, bytes, length);
   };
-  if (self.group() == unsupported_group) return inside();
+  if (self.group() == unsupported_group) return fall_back();
   return Curves::with_group(self.group(), [&]<class Curve>(Curve) {
     const Input digest{bytes, length};
     const bool offloads = room >= der::longest<SignatureOn<Curve>> && self.offloads(digest);
@@ -116,7 +117,7 @@ int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, 
     const auto result = key != nullptr
                             ? run_sign<Curve>(offload, {*key, Curve::to_digest(digest)}, caller)
                             : offload.decline<typename Curve::Sign>();
-    if (!result || is_refusal(result->status())) return inside();
+    if (!result || is_refusal(result->status())) return fall_back();
     if (!*result) return 0;
     *size = der::encode(**result, out);
     return 1;
@@ -132,10 +133,10 @@ int sign(Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
 // sum at infinity, a number out of range and a mere mismatch apart, and gbp's status does not.
 int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const unsigned char* bytes,
            std::size_t length) {
-  const auto inside = [&] {
+  const auto fall_back = [&] {
     return self.compute(signature::verify_init, signature::verify, claimed, size, bytes, length);
   };
-  if (self.group() == unsupported_group) return inside();
+  if (self.group() == unsupported_group) return fall_back();
   return Curves::with_group(self.group(), [&]<class Curve>(Curve) {
     using Verify = typename Curve::Verify;
     const Input digest{bytes, length};
@@ -146,7 +147,7 @@ int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const un
                             ? offload.run<Verify>({half_as<PublicKeyOn<Curve>>(*point), *numbers,
                                                    Curve::to_digest(digest)})
                             : offload.decline<Verify>();
-    if (!result || is_refusal(result->status())) return inside();
+    if (!result || is_refusal(result->status())) return fall_back();
     return *result ? 1 : -1;
   });
 }
@@ -169,25 +170,25 @@ int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
 }  // namespace of_ecdsa
 }  // namespace
 
-DispatchTable ecdsa_table(const DispatchTable& inner) {
+DispatchTable ecdsa_table(const DispatchTable& defaults) {
   using namespace of_ecdsa;
   namespace entry = signature;
-  auto pass = Ecdsa::common_table<Ecdsa>(inner);
-  pass.replace<&set_params>(entry::set_ctx_params);
-  pass.replace<&init<entry::sign_init>>(entry::sign_init);
-  pass.replace<&init<entry::verify_init>>(entry::verify_init);
-  pass.replace<&sign>(entry::sign);
-  pass.replace<&verify>(entry::verify);
-  pass.replace<&digest_init<entry::digest_sign_init>>(entry::digest_sign_init);
-  pass.replace<&digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
-  pass.replace<&update>(entry::digest_sign_update);
-  pass.replace<&update>(entry::digest_verify_update);
-  pass.replace<&sign_final>(entry::digest_sign_final);
-  pass.replace<&verify_final>(entry::digest_verify_final);
-  pass.replace<&on_hash<EVP_MD_CTX_get_params, OSSL_PARAM*>>(entry::get_ctx_md_params);
-  pass.replace<&on_hash<EVP_MD_CTX_set_params, const OSSL_PARAM*>>(entry::set_ctx_md_params);
-  pass.via_context(entry::gettable_ctx_md_params, entry::settable_ctx_md_params);
-  return pass.table;
+  auto builder = Ecdsa::common_table<Ecdsa>(defaults);
+  builder.replace<&set_params>(entry::set_ctx_params);
+  builder.replace<&init<entry::sign_init>>(entry::sign_init);
+  builder.replace<&init<entry::verify_init>>(entry::verify_init);
+  builder.replace<&sign>(entry::sign);
+  builder.replace<&verify>(entry::verify);
+  builder.replace<&digest_init<entry::digest_sign_init>>(entry::digest_sign_init);
+  builder.replace<&digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
+  builder.replace<&update>(entry::digest_sign_update);
+  builder.replace<&update>(entry::digest_verify_update);
+  builder.replace<&sign_final>(entry::digest_sign_final);
+  builder.replace<&verify_final>(entry::digest_verify_final);
+  builder.replace<&on_hash<EVP_MD_CTX_get_params, OSSL_PARAM*>>(entry::get_ctx_md_params);
+  builder.replace<&on_hash<EVP_MD_CTX_set_params, const OSSL_PARAM*>>(entry::set_ctx_md_params);
+  builder.via_context(entry::gettable_ctx_md_params, entry::settable_ctx_md_params);
+  return builder.table;
 }
 
 }  // namespace gbp::provider

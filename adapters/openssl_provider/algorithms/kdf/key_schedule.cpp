@@ -62,7 +62,7 @@ void expand_label(Bytes secret, Bytes prefix, Bytes label, Bytes context, std::s
 
 std::size_t size_of_digest(const OSSL_PARAM& parameter) noexcept {
   const auto is = [&](std::string_view name) {
-    return says(parameter, OSSL_KDF_PARAM_DIGEST, name);
+    return is_text(parameter, OSSL_KDF_PARAM_DIGEST, name);
   };
   if (is("SHA2-256") || is("SHA256")) return 32;
   return is("SHA2-384") || is("SHA384") ? 48 : 0;

@@ -10,7 +10,7 @@
 #include "context/provider.hpp"
 #include "gbp/detail/os/wiped.hpp"
 #include "glue/guard.hpp"
-#include "keys/inner.hpp"
+#include "keys/default_object.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -19,20 +19,22 @@ class Tls13Kdf {
  public:
   static Tls13Kdf* create(Provider& provider) { return new Tls13Kdf{provider}; }
 
-  static Tls13Kdf* copy(Tls13Kdf& self) { return new Tls13Kdf{self.provider_, self.inner()}; }
+  static Tls13Kdf* copy(Tls13Kdf& self) {
+    return new Tls13Kdf{self.provider_, self.default_object()};
+  }
 
   static void reset(void* context) noexcept {
     auto& self = *static_cast<Tls13Kdf*>(context);
-    self.inner_.reset();
+    self.default_object_.reset();
     self.has_step_ = false;
     detail::ct::wipe(self.step_.value);
   }
 
   static int derive(Tls13Kdf& self, unsigned char* out, std::size_t size,
                     const OSSL_PARAM* parameters) {
-    const bool fresh = !self.inner_ && !self.has_step_;
+    const bool fresh = !self.default_object_ && !self.has_step_;
     if (!fresh || out == nullptr || !self.step_.value.read(parameters, size)) {
-      return self.inner().forward(kdf::derive, out, size, parameters);
+      return self.default_object().forward(kdf::derive, out, size, parameters);
     }
     self.has_step_ = true;
     self.step_.value.derive({out, size});
@@ -40,48 +42,50 @@ class Tls13Kdf {
   }
 
   static int set_params(Tls13Kdf& self, const OSSL_PARAM* parameters) {
-    return self.inner().forward(kdf::set_ctx_params, parameters);
+    return self.default_object().forward(kdf::set_ctx_params, parameters);
   }
 
   static int get_params(Tls13Kdf& self, OSSL_PARAM* parameters) {
-    return self.inner().forward(kdf::get_ctx_params, parameters);
+    return self.default_object().forward(kdf::get_ctx_params, parameters);
   }
 
   template <auto Entry>
   static const OSSL_PARAM* list_params(void* /*context*/, void* provider_context) noexcept {
     const Provider& provider = Provider::from(provider_context);
-    return provider.inner(AlgorithmId::tls13_kdf)[Entry](nullptr, provider.listing_context());
+    return provider.default_table(AlgorithmId::tls13_kdf)[Entry](nullptr,
+                                                                 provider.listing_context());
   }
 
  private:
-  using Context = Inner<AlgorithmId::tls13_kdf, kdf::freectx, kdf::dupctx>;
+  using Context = DefaultObject<AlgorithmId::tls13_kdf, kdf::freectx, kdf::dupctx>;
 
   explicit Tls13Kdf(Provider& provider) noexcept : provider_{provider} {}
-  Tls13Kdf(Provider& provider, const Context& inner) : provider_{provider}, inner_{inner} {}
+  Tls13Kdf(Provider& provider, const Context& context)
+      : provider_{provider}, default_object_{context} {}
 
   // The default provider's context, as it would be had it done everything so far.
-  const Context& inner() {
-    if (inner_) return *inner_;
+  const Context& default_object() {
+    if (default_object_) return *default_object_;
     Context made = Context::make(provider_, kdf::newctx);
     if (made.get() == nullptr) throw std::bad_alloc{};
     if (has_step_ && made.forward(kdf::set_ctx_params, step_.value.parameters().data()) != 1) {
       throw std::runtime_error{"the default provider refuses a key derivation's parameters"};
     }
-    return inner_.emplace(std::move(made));
+    return default_object_.emplace(std::move(made));
   }
 
   Provider& provider_;
-  std::optional<Context> inner_;
+  std::optional<Context> default_object_;
   bool has_step_ = false;
   detail::Wiped<KeyScheduleStep> step_;
 };
 
 }  // namespace
 
-DispatchTable tls13_kdf_table(const DispatchTable& inner) {
+DispatchTable tls13_kdf_table(const DispatchTable& defaults) {
   DispatchTable table;
   set_guarded<&Tls13Kdf::create>(table, kdf::newctx);
-  if (inner[kdf::dupctx] != nullptr) set_guarded<&Tls13Kdf::copy>(table, kdf::dupctx);
+  if (defaults[kdf::dupctx] != nullptr) set_guarded<&Tls13Kdf::copy>(table, kdf::dupctx);
   table.set(kdf::freectx, &delete_erased<Tls13Kdf>);
   table.set(kdf::reset, &Tls13Kdf::reset);
   set_guarded<&Tls13Kdf::derive>(table, kdf::derive);

@@ -29,7 +29,7 @@ class CpuMlKem {
                            MutableBytes secret) const = 0;
 
   // The default provider's key, or null if gbp's own code computes.
-  [[nodiscard]] virtual void* inner_key() const noexcept { return nullptr; }
+  [[nodiscard]] virtual void* default_key() const noexcept { return nullptr; }
 
   // These require a private key.
   virtual void write_expanded(MutableBytes key) const = 0;
@@ -37,7 +37,7 @@ class CpuMlKem {
 };
 
 // The default provider's code, given its functions and its context.
-std::unique_ptr<CpuMlKem> make_inner_mlkem(const KemTables& inner, void* context);
+std::unique_ptr<CpuMlKem> make_default_mlkem(const KemTables& defaults, void* context);
 
 // gbp's own, for an OpenSSL that has none.
 std::unique_ptr<CpuMlKem> make_own_mlkem(int set);

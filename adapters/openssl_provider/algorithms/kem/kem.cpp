@@ -52,8 +52,8 @@ class Kem {
       return self.key_->encapsulate(self.message_ ? &self.message_->value : nullptr,
                                     {ciphertext, scheme.ciphertext_size}, out, {});
     };
-    const bool done = claim(ciphertext_size, scheme.ciphertext_size) &&
-                      claim(secret_size, scheme.secret_size) &&
+    const bool done = reserve_output(ciphertext_size, scheme.ciphertext_size) &&
+                      reserve_output(secret_size, scheme.secret_size) &&
                       all_or_nothing({secret, scheme.secret_size}, compute);
     self.message_.reset();  // it serves for one call
     return done;
@@ -66,7 +66,7 @@ class Kem {
       if (secret_size != nullptr) *secret_size = scheme.secret_size;
       return secret_size != nullptr;
     }
-    if (secret_size != nullptr && !claim(secret_size, scheme.secret_size)) return false;
+    if (secret_size != nullptr && !reserve_output(secret_size, scheme.secret_size)) return false;
     if (ciphertext_size != scheme.ciphertext_size) return refuse(wrong_ciphertext_size);
     return all_or_nothing({secret, scheme.secret_size}, [&](MutableBytes out) {
       return self.key_->decapsulate({ciphertext, ciphertext_size}, out);
@@ -87,7 +87,7 @@ class Kem {
   }
 
   // `size` says how much room there is, and then how much was used.
-  static bool claim(std::size_t* size, std::size_t needed) noexcept {
+  static bool reserve_output(std::size_t* size, std::size_t needed) noexcept {
     if (size == nullptr) return refuse(null_length_pointer);
     if (*size < needed) return refuse(PROV_R_OUTPUT_BUFFER_TOO_SMALL);
     *size = needed;

@@ -27,7 +27,7 @@ class KemKey {
   [[nodiscard]] virtual ByteView seed() const noexcept = 0;
 
   // The same key as the default provider holds it. Null for a hybrid, and before OpenSSL 3.5.
-  [[nodiscard]] virtual void* inner_key() const { return nullptr; }
+  [[nodiscard]] virtual void* default_key() const { return nullptr; }
 
   // With fresh randomness if `message` is null, which it must be for a hybrid. May pause.
   [[nodiscard]] virtual bool encapsulate(const mlkem::Randomness* message, MutableBytes ciphertext,

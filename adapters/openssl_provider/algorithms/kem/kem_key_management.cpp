@@ -100,7 +100,7 @@ int export_key(const Handle& self, int selection, OSSL_CALLBACK* callback, void*
   if (!self.key) return static_cast<int>(refuse(PROV_R_MISSING_KEY));
   // OpenSSL's own hybrid cannot export its P-256 part without that part's group.
   if (self.scheme.curve == &with_p256 && (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) == 0 &&
-      self.provider.inner_kem(self.scheme) != nullptr) {
+      self.provider.default_kem(self.scheme) != nullptr) {
     return 0;
   }
 
@@ -134,16 +134,17 @@ bool answer_with(OSSL_PARAM& question, std::size_t size, auto write) {
 
 // For what later versions of OpenSSL say about all keys of a scheme.
 bool ask_blank_key(const Handle& self, OSSL_PARAM& question) {
-  const KemTables* const inner = self.provider.inner_kem(self.scheme);
-  if (inner == nullptr) return true;
+  const KemTables* const defaults = self.provider.default_kem(self.scheme);
+  if (defaults == nullptr) return true;
   // OpenSSL 3.6 asks this of each new key, so it must be cheap.
   if (is_named(question, "security-category") && OpenSSL_version_num() >= 0x30600000UL) {
     return OSSL_PARAM_set_int(&question, self.scheme.set / 128 - 3) == 1;
   }
-  const Owned blank{inner->keymgmt[keymgmt::create](self.provider.inner_context()),
-                    inner->keymgmt[keymgmt::destroy]};
+  const Owned blank{defaults->keymgmt[keymgmt::create](self.provider.default_context()),
+                    defaults->keymgmt[keymgmt::destroy]};
   std::array list{question, OSSL_PARAM_construct_end()};
-  const bool answered = blank && inner->keymgmt[keymgmt::get_params](blank.get(), list.data()) == 1;
+  const bool answered =
+      blank && defaults->keymgmt[keymgmt::get_params](blank.get(), list.data()) == 1;
   question = list[0];
   return answered;
 }
@@ -199,7 +200,7 @@ bool set_params(Handle& self, const OSSL_PARAM* parameters) {
     return refuse(PROV_R_INVALID_KEY);
   }
   if (self.key) return refuse(PROV_R_OPERATION_NOT_SUPPORTED_FOR_THIS_KEYTYPE);
-  if (self.scheme.curve == &with_x25519 && self.provider.inner_kem(self.scheme) == nullptr &&
+  if (self.scheme.curve == &with_x25519 && self.provider.default_kem(self.scheme) == nullptr &&
       has_small_order_vartime(record_of<x25519::PublicKey>(share.last(with_x25519.share_size)))) {
     return refuse(PROV_R_INVALID_KEY);
   }
@@ -280,8 +281,9 @@ struct ForScheme {
   template <auto Entry>
   static const OSSL_PARAM* list(void* context, auto... no_generator) noexcept {
     const Provider& provider = Provider::from(context);
-    const KemTables* const inner = provider.inner_kem(kem_schemes[Index]);
-    const DispatchTable lists = inner != nullptr ? inner->keymgmt : own_lists(kem_schemes[Index]);
+    const KemTables* const defaults = provider.default_kem(kem_schemes[Index]);
+    const DispatchTable lists =
+        defaults != nullptr ? defaults->keymgmt : own_lists(kem_schemes[Index]);
     return lists[Entry](no_generator..., provider.listing_context());
   }
 
@@ -299,21 +301,21 @@ struct ForScheme {
 };
 
 // gbp's key is no wrapper, so it is made from what the default provider's exports.
-void* copy_from_inner(Provider& provider, const EncodedKeyType& type, void* owned) {
-  const Owned inner{owned, type.inner_keys[keymgmt::destroy]};
+void* copy_from_default(Provider& provider, const EncodedKeyType& type, void* owned) {
+  const Owned theirs{owned, type.default_keys[keymgmt::destroy]};
   Owned own{type.own_keys[keymgmt::create](&provider), type.own_keys[keymgmt::destroy]};
   auto take = [&](const OSSL_PARAM* parameters) {
     return type.own_keys[keymgmt::import_key](own.get(), either_half, parameters);
   };
-  const bool copied =
-      inner && own &&
-      type.inner_keys[keymgmt::export_key](inner.get(), either_half, as_callback(take), &take) == 1;
+  const bool copied = theirs && own &&
+                      type.default_keys[keymgmt::export_key](theirs.get(), either_half,
+                                                             as_callback(take), &take) == 1;
   return copied ? own.release() : nullptr;
 }
 
-void* inner_key_of(const void* handle) {
+void* default_key_of(const void* handle) {
   const SharedKemKey& key = static_cast<const Handle*>(handle)->key;
-  return key ? key->inner_key() : nullptr;
+  return key ? key->default_key() : nullptr;
 }
 
 DispatchTable table_for(std::size_t index) {
@@ -342,8 +344,8 @@ DispatchTable table_for(std::size_t index) {
 }  // namespace
 }  // namespace of_kem_keys
 
-constinit const KeyConversion mlkem_conversion{&of_kem_keys::copy_from_inner,
-                                               &of_kem_keys::inner_key_of};
+constinit const KeyConversion mlkem_conversion{&of_kem_keys::copy_from_default,
+                                               &of_kem_keys::default_key_of};
 
 DispatchTable kem_keymgmt_table(std::size_t index) { return of_kem_keys::table_for(index); }
 

@@ -24,7 +24,7 @@ using detail::Wiped;
 
 // `draw` is the one of OpenSSL's two generators that its own ML-KEM uses there.
 void randomise(const Provider& provider, MutableBytes secret, decltype(RAND_bytes_ex) draw) {
-  if (draw(provider.inner_library(), secret.data(), secret.size(), 0) != 1) {
+  if (draw(provider.default_library(), secret.data(), secret.size(), 0) != 1) {
     throw std::runtime_error{"no randomness"};
   }
 }
@@ -66,7 +66,7 @@ class MlKemKey final : public KemKey {
   bool is_private() const noexcept override { return seed_ || expanded_; }
   ByteView seed() const noexcept override { return seed_ ? ByteView{*seed_} : ByteView{}; }
 
-  void* inner_key() const override { return cpu().inner_key(); }
+  void* default_key() const override { return cpu().default_key(); }
 
   void write_private(MutableBytes expanded) const override {
     if (expanded_) {
@@ -135,9 +135,9 @@ class MlKemKey final : public KemKey {
   }
 
   [[nodiscard]] std::unique_ptr<CpuMlKem> blank_cpu() const {
-    const KemTables* inner = provider_.inner_mlkem(Set);
-    return inner == nullptr ? make_own_mlkem(Set)
-                            : make_inner_mlkem(*inner, provider_.inner_context());
+    const KemTables* defaults = provider_.default_mlkem(Set);
+    return defaults == nullptr ? make_own_mlkem(Set)
+                               : make_default_mlkem(*defaults, provider_.default_context());
   }
 
   // A private key without a seed has had this since its import.

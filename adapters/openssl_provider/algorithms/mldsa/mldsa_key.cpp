@@ -18,12 +18,12 @@ namespace gbp::provider {
 
 // The default provider takes a short seed too, and fails only on generating.
 template <int Set>
-bool MlDsaKeyType<Set>::leaves_key_plain(const OSSL_PARAM& option) noexcept {
+bool MlDsaKeyType<Set>::supports_option(const OSSL_PARAM& option) noexcept {
   return bytes_of(option, seed_parameter).size() == sizeof(mldsa::PrivateKey<Set>);
 }
 
 template <int Set>
-auto MlDsaKeyType<Set>::read(const Inner& key) -> RawKey {
+auto MlDsaKeyType<Set>::read(const DefaultKey& key) -> RawKey {
   const auto fills = [&](const char* name, auto* bytes) {
     return bytes != nullptr &&
            ask(key, OSSL_PARAM_construct_octet_string(name, bytes->data(), bytes->size()));
@@ -40,8 +40,8 @@ auto MlDsaKeyType<Set>::read(const Inner& key) -> RawKey {
 
 // The import tests that the halves belong together.
 template <int Set>
-auto MlDsaKeyType<Set>::write(Provider& provider, const RawKey& raw_key) noexcept -> Inner {
-  return import_halves<Inner>(provider, raw_key, seed_parameter);
+auto MlDsaKeyType<Set>::write(Provider& provider, const RawKey& raw_key) noexcept -> DefaultKey {
+  return import_halves<DefaultKey>(provider, raw_key, seed_parameter);
 }
 
 template <int Set>
@@ -85,7 +85,7 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
     const std::unique_ptr<const Outcome<FromSeed>> held{
         new auto(self.provider().offload().template run<FromSeed>(Seed{given}))};
     const Outcome<FromSeed>& outcome = *held;
-    if (!outcome) return self.generate_inside(progress, argument);
+    if (!outcome) return self.generate_in_openssl(progress, argument);
     return *outcome ? self.keep_expanded(given, **outcome) : nullptr;
   }
 
@@ -112,7 +112,7 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
 // What libcrypto asks about each new key is the same for all of a set, so a blank one answers.
 template <int Set>
 int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PARAM* questions) {
-  if (!key->is_plain()) return key->inner().forward(keymgmt::get_params, questions);
+  if (!key->is_fully_raw()) return key->default_key().forward(keymgmt::get_params, questions);
   const auto& raw_key = key->raw_key();
   const auto held = [&](const OSSL_PARAM& question) -> ByteView {
     if (is_named(question, seed_parameter) && raw_key.private_key) return *raw_key.private_key;
@@ -130,19 +130,19 @@ int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PA
   }
   if (!has_only(questions, {OSSL_PKEY_PARAM_BITS, OSSL_PKEY_PARAM_SECURITY_BITS,
                             OSSL_PKEY_PARAM_MAX_SIZE, "security-category"})) {
-    return key->inner().forward(keymgmt::get_params, questions);
+    return key->default_key().forward(keymgmt::get_params, questions);
   }
-  const auto blank = MlDsaKeyType<Set>::Inner::make(key->provider(), keymgmt::create);
+  const auto blank = MlDsaKeyType<Set>::DefaultKey::make(key->provider(), keymgmt::create);
   return blank.get() == nullptr ? 0 : blank.forward(keymgmt::get_params, questions);
 }
 
 }  // namespace
 
 template <int Set>
-DispatchTable mldsa_keymgmt_table(const DispatchTable& inner) {
-  KeyManagement<MlDsaKeyType<Set>, MlDsaGeneration<Set>> pass{inner};
-  pass.template replace<&get_mldsa_params<Set>>(keymgmt::get_params);
-  return pass.table;
+DispatchTable mldsa_keymgmt_table(const DispatchTable& defaults) {
+  KeyManagement<MlDsaKeyType<Set>, MlDsaGeneration<Set>> builder{defaults};
+  builder.template replace<&get_mldsa_params<Set>>(keymgmt::get_params);
+  return builder.table;
 }
 
 constinit const KeyConversion mldsa44_conversion = KeyConversion::of<Key<MlDsaKeyType<44>>>();

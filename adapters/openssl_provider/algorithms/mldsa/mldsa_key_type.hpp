@@ -16,7 +16,7 @@ constexpr AlgorithmId for_set(AlgorithmId first, int set) noexcept {
 // expands it only when it is needed there.
 template <int Set>
 struct MlDsaKeyType {
-  using Inner = provider::Inner<for_set(AlgorithmId::mldsa44_keymgmt, Set), keymgmt::destroy>;
+  using DefaultKey = DefaultObject<for_set(AlgorithmId::mldsa44_keymgmt, Set), keymgmt::destroy>;
   using Keygen = mldsa::Keygen<Set>;
   using SigningKey = mldsa::SigningKey<Set>;
   using Expanded = mldsa::ExpandedKey<Set>;
@@ -29,10 +29,10 @@ struct MlDsaKeyType {
   static constexpr bool has_one_group = true;
   static constexpr bool can_change = false;
 
-  static bool leaves_key_plain(const OSSL_PARAM& option) noexcept;
+  static bool supports_option(const OSSL_PARAM& option) noexcept;
 
-  static RawKey read(const Inner& key);
-  static Inner write(Provider& provider, const RawKey& raw_key) noexcept;
+  static RawKey read(const DefaultKey& key);
+  static DefaultKey write(Provider& provider, const RawKey& raw_key) noexcept;
   static Secret<SigningKey> prepare(const RawKey& raw_key);
 };
 

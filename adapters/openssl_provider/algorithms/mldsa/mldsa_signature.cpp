@@ -87,9 +87,9 @@ class MlDsaOptions {
 }  // namespace
 
 template <int Set>
-DispatchTable mldsa_signature_table(const DispatchTable& inner) {
+DispatchTable mldsa_signature_table(const DispatchTable& defaults) {
   return MessageSigner<for_set(AlgorithmId::mldsa44_signature, Set), MlDsaKeyType<Set>,
-                       MlDsaOptions<Set>>::table(inner);
+                       MlDsaOptions<Set>>::table(defaults);
 }
 
 template DispatchTable mldsa_signature_table<44>(const DispatchTable&);

@@ -18,7 +18,7 @@
 #include "glue/octet_parameters.hpp"
 #include "glue/parameters.hpp"
 #include "glue/secure_heap.hpp"
-#include "keys/inner_key_management.hpp"
+#include "keys/forwarding_key_management.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -27,7 +27,7 @@ namespace {
 // kept off the stack, which is small in a job.
 class RsaNumber {
  public:
-  RsaNumber(const InnerRsaKey& key, const char* name, std::size_t size) : bytes_(size) {
+  RsaNumber(const DefaultRsaKey& key, const char* name, std::size_t size) : bytes_(size) {
     if (ask(key, OSSL_PARAM_construct_BN(name, bytes_.data(), size))) swap_if_little_endian(bytes_);
   }
   RsaNumber(const RsaNumber&) = delete;
@@ -58,14 +58,15 @@ bool seems_prime(const RsaNumber& factor) noexcept {
 }
 
 template <AlgorithmId Id>
-struct RsaGeneration : Inner<Id, keymgmt::gen_cleanup> {
+struct RsaGeneration : DefaultObject<Id, keymgmt::gen_cleanup> {
   static RsaKey::Shared* blank(Provider& provider) {
-    return RsaKey::wrap({provider, provider.inner(Id)[keymgmt::create](provider.inner_context())});
+    return RsaKey::wrap(
+        {provider, provider.default_table(Id)[keymgmt::create](provider.default_context())});
   }
 
   static RsaGeneration* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
-    auto inner = RsaGeneration::make(provider, keymgmt::gen_init, selection, parameters);
-    return inner.get() == nullptr ? nullptr : new RsaGeneration{std::move(inner)};
+    auto context = RsaGeneration::make(provider, keymgmt::gen_init, selection, parameters);
+    return context.get() == nullptr ? nullptr : new RsaGeneration{std::move(context)};
   }
 
   static RsaKey::Shared* generate(RsaGeneration& self, OSSL_CALLBACK* progress, void* argument) {
@@ -86,9 +87,9 @@ bool leaves_out_a_hash(const OSSL_PARAM* parameters) noexcept {
 
 // The default provider refuses to use a key that requires a hash which it has no name for.
 bool has_named_hashes(const RsaKey& key) noexcept {
-  using Verifier = Inner<AlgorithmId::rsa_signature, signature::freectx>;
+  using Verifier = DefaultObject<AlgorithmId::rsa_signature, signature::freectx>;
   return Verifier::make(key.provider(), signature::newctx, nullptr)
-             .after(signature::verify_init, key.inner().get(), nullptr)
+             .after(signature::verify_init, key.default_key().get(), nullptr)
              .get() != nullptr;
 }
 
@@ -111,7 +112,8 @@ int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* call
         OSSL_PARAM_merge(defaults.data(), parameters)};
     return merged ? callback(merged.get(), argument) : 0;
   };
-  return key->inner().forward(keymgmt::export_key, selection, as_callback(complete), &complete);
+  return key->default_key().forward(keymgmt::export_key, selection, as_callback(complete),
+                                    &complete);
 }
 
 // The default provider's export is known by its restrictions coming before the key's numbers. If it
@@ -126,8 +128,8 @@ int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* p
 }
 
 template <AlgorithmId Id>
-DispatchTable rsa_key_table(const DispatchTable& inner) {
-  InnerKeyManagement<RsaKey, RsaGeneration<Id>> management{inner};
+DispatchTable rsa_key_table(const DispatchTable& defaults) {
+  ForwardingKeyManagement<RsaKey, RsaGeneration<Id>> management{defaults};
   management.template replace<&export_rsa_key>(keymgmt::export_key);
   management.template replace<&import_rsa_key>(keymgmt::import_key);
   return management.table;
@@ -137,21 +139,21 @@ DispatchTable rsa_key_table(const DispatchTable& inner) {
 
 int RsaKey::read_bits() const noexcept {
   int bits = 0;
-  return ask(inner_, OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_BITS, &bits)) ? bits : 0;
+  return ask(default_key_, OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_BITS, &bits)) ? bits : 0;
 }
 
 void RsaKey::test_primes() const {
   primes_pass_.get([&] {
     const auto size = static_cast<std::size_t>(read_bits() / 8);
-    return seems_prime({inner_, OSSL_PKEY_PARAM_RSA_FACTOR1, size}) &&
-           seems_prime({inner_, OSSL_PKEY_PARAM_RSA_FACTOR2, size});
+    return seems_prime({default_key_, OSSL_PKEY_PARAM_RSA_FACTOR1, size}) &&
+           seems_prime({default_key_, OSSL_PKEY_PARAM_RSA_FACTOR2, size});
   });
 }
 
 // A third prime shows in that the first two do not make n.
 template <int Bits>
 std::optional<rsa::SigningKey<Bits>> RsaKey::prepare() const {
-  const auto read = [&](const char* name) { return RsaNumber{inner_, name, Bits / 8}; };
+  const auto read = [&](const char* name) { return RsaNumber{default_key_, name, Bits / 8}; };
   const auto key = rsa::SigningKey<Bits>::prepare(
       {
           .n = read(OSSL_PKEY_PARAM_RSA_N).bytes(),
@@ -172,12 +174,12 @@ template std::optional<rsa::SigningKey<4096>> RsaKey::prepare<4096>() const;
 
 constinit const KeyConversion rsa_conversion = KeyConversion::of<RsaKey>();
 
-DispatchTable rsa_keymgmt_table(const DispatchTable& inner) {
-  return rsa_key_table<AlgorithmId::rsa_keymgmt>(inner);
+DispatchTable rsa_keymgmt_table(const DispatchTable& defaults) {
+  return rsa_key_table<AlgorithmId::rsa_keymgmt>(defaults);
 }
 
-DispatchTable rsa_pss_keymgmt_table(const DispatchTable& inner) {
-  return rsa_key_table<AlgorithmId::rsa_pss_keymgmt>(inner);
+DispatchTable rsa_pss_keymgmt_table(const DispatchTable& defaults) {
+  return rsa_key_table<AlgorithmId::rsa_pss_keymgmt>(defaults);
 }
 
 }  // namespace gbp::provider

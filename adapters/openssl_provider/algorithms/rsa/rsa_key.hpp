@@ -6,22 +6,22 @@
 
 #include "gbp/ops/rsa.hpp"
 #include "glue/lazy.hpp"
-#include "keys/inner.hpp"
+#include "keys/default_object.hpp"
 #include "keys/key_handle.hpp"
 
 namespace gbp::provider {
 
 // The default provider's keys of both RSA types are one kind of object, with the same functions.
-using InnerRsaKey = Inner<AlgorithmId::rsa_keymgmt, keymgmt::destroy>;
+using DefaultRsaKey = DefaultObject<AlgorithmId::rsa_keymgmt, keymgmt::destroy>;
 
 // An RSA or RSA-PSS key of any shape: the default provider's, and what gbp reads from that on first
 // need. As in OpenSSL, threads may share a key, but only while none of them changes it.
-class RsaKey : public KeyHandle<RsaKey, InnerRsaKey> {
+class RsaKey : public KeyHandle<RsaKey, DefaultRsaKey> {
  public:
-  explicit RsaKey(InnerRsaKey&& inner) noexcept : inner_{std::move(inner)} {}
+  explicit RsaKey(DefaultRsaKey&& key) noexcept : default_key_{std::move(key)} {}
 
-  [[nodiscard]] Provider& provider() const noexcept { return inner_.provider(); }
-  [[nodiscard]] const InnerRsaKey& inner() const noexcept { return inner_; }
+  [[nodiscard]] Provider& provider() const noexcept { return default_key_.provider(); }
+  [[nodiscard]] const DefaultRsaKey& default_key() const noexcept { return default_key_; }
 
   // See Key::begin_use. OpenSSL cannot change an RSA key, so no copy of one goes stale.
   void begin_use() const noexcept {}
@@ -55,7 +55,7 @@ class RsaKey : public KeyHandle<RsaKey, InnerRsaKey> {
     bits_.reset();
     primes_pass_.reset();
     std::apply([](auto&... each) { (each.reset(), ...); }, prepared_);
-    return inner_.forward(entry, arguments...);
+    return default_key_.forward(entry, arguments...);
   }
 
  private:
@@ -66,7 +66,7 @@ class RsaKey : public KeyHandle<RsaKey, InnerRsaKey> {
   template <int Bits>
   [[nodiscard]] std::optional<rsa::SigningKey<Bits>> prepare() const;
 
-  InnerRsaKey inner_;
+  DefaultRsaKey default_key_;
   Lazy<int> bits_;
   Lazy<bool> primes_pass_;
   std::tuple<Prepared<2048>, Prepared<3072>, Prepared<4096>> prepared_;

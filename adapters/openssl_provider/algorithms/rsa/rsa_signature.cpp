@@ -83,7 +83,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
       });
     }
     if (status && !is_refusal(*status)) return status == Status::ok ? 1 : 0;
-    if (self.hash.get() != nullptr && !self.make_inner_take_digests()) return 0;
+    if (self.hash.get() != nullptr && !self.make_default_take_digests()) return 0;
     return self.forward(signature::sign, out, size, room, bytes, length);
   }
 
@@ -141,7 +141,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
   }
 
   // Initialising again keeps the hashes, but not the padding or the size of the salt.
-  [[nodiscard]] bool make_inner_take_digests() const {
+  [[nodiscard]] bool make_default_take_digests() const {
     RsaOptions kept = options();
     std::array list{
         OSSL_PARAM_construct_int(OSSL_SIGNATURE_PARAM_PAD_MODE, &kept.padding),
@@ -163,7 +163,7 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
     const rsa::SigningKey<Bits>* prepared = key->signing_key<Bits>();
     if (prepared == nullptr) return offload.decline<Private>();
 
-    if (!encoding) encoding.emplace(provider().inner_library(), options());
+    if (!encoding) encoding.emplace(provider().default_library(), options());
     typename Private::Request request{*prepared};
     if (!encoding->encode(request.block, input)) return offload.decline<Private>();
     Outcome<Private> outcome = offload.send<Private>(route, std::move(request));
@@ -174,34 +174,35 @@ struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
 
 }  // namespace
 
-DispatchTable rsa_signature_table(const DispatchTable& inner) {
+DispatchTable rsa_signature_table(const DispatchTable& defaults) {
   namespace entry = signature;
   using Self = RsaSigner;
   using In = const unsigned char;
   using Size = std::size_t;
-  auto pass = Self::common_table<Self>(inner);
-  pass.replace<&Self::set_params>(entry::set_ctx_params);
+  auto builder = Self::common_table<Self>(defaults);
+  builder.replace<&Self::set_params>(entry::set_ctx_params);
 
-  pass.replace<&Self::init<entry::sign_init>>(entry::sign_init);
-  pass.replace<&Self::sign>(entry::sign);
-  pass.replace<&Self::digest_sign_init>(entry::digest_sign_init);
-  pass.replace<&Self::sign_update>(entry::digest_sign_update);
-  pass.replace<&Self::sign_final>(entry::digest_sign_final);
-  pass.replace<&Self::on_hash<EVP_MD_CTX_get_params, entry::get_ctx_md_params, OSSL_PARAM*>>(
+  builder.replace<&Self::init<entry::sign_init>>(entry::sign_init);
+  builder.replace<&Self::sign>(entry::sign);
+  builder.replace<&Self::digest_sign_init>(entry::digest_sign_init);
+  builder.replace<&Self::sign_update>(entry::digest_sign_update);
+  builder.replace<&Self::sign_final>(entry::digest_sign_final);
+  builder.replace<&Self::on_hash<EVP_MD_CTX_get_params, entry::get_ctx_md_params, OSSL_PARAM*>>(
       entry::get_ctx_md_params);
-  pass.replace<&Self::on_hash<EVP_MD_CTX_set_params, entry::set_ctx_md_params, const OSSL_PARAM*>>(
-      entry::set_ctx_md_params);
-  pass.via_context(entry::gettable_ctx_md_params, entry::settable_ctx_md_params);
+  builder
+      .replace<&Self::on_hash<EVP_MD_CTX_set_params, entry::set_ctx_md_params, const OSSL_PARAM*>>(
+          entry::set_ctx_md_params);
+  builder.via_context(entry::gettable_ctx_md_params, entry::settable_ctx_md_params);
 
-  pass.replace<&Self::init<entry::verify_init>>(entry::verify_init);
-  pass.replace<&Self::verify<entry::verify, In, Size, In*, Size>>(entry::verify);
-  pass.replace<&Self::init<entry::verify_recover_init>>(entry::verify_recover_init);
-  pass.replace<&Self::verify<entry::verify_recover, unsigned char, Size*, Size, In*, Size>>(
+  builder.replace<&Self::init<entry::verify_init>>(entry::verify_init);
+  builder.replace<&Self::verify<entry::verify, In, Size, In*, Size>>(entry::verify);
+  builder.replace<&Self::init<entry::verify_recover_init>>(entry::verify_recover_init);
+  builder.replace<&Self::verify<entry::verify_recover, unsigned char, Size*, Size, In*, Size>>(
       entry::verify_recover);
-  pass.replace<&Self::digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
-  pass.via_context(entry::digest_verify_update);
-  pass.replace<&Self::verify<entry::digest_verify_final, In, Size>>(entry::digest_verify_final);
-  return pass.table;
+  builder.replace<&Self::digest_init<entry::digest_verify_init>>(entry::digest_verify_init);
+  builder.via_context(entry::digest_verify_update);
+  builder.replace<&Self::verify<entry::digest_verify_final, In, Size>>(entry::digest_verify_final);
+  return builder.table;
 }
 
 }  // namespace gbp::provider

@@ -10,28 +10,29 @@ namespace gbp::provider {
 // Owns a key or a context of the default provider's algorithm `Id`, or nothing. `Free` and `Copy`
 // are entries of that algorithm.
 template <AlgorithmId Id, auto Free, auto Copy = nullptr>
-class Inner {
+class DefaultObject {
  public:
   static constexpr AlgorithmId algorithm = Id;
 
-  Inner(Provider& provider, void* owned) noexcept : provider_{provider}, object_{owned} {}
-  Inner(Inner&& other) noexcept : Inner{other.provider_, std::exchange(other.object_, nullptr)} {}
-  Inner(const Inner& other) : Inner{other.provider_, other.forward(Copy)} {
+  DefaultObject(Provider& provider, void* owned) noexcept : provider_{provider}, object_{owned} {}
+  DefaultObject(DefaultObject&& other) noexcept
+      : DefaultObject{other.provider_, std::exchange(other.object_, nullptr)} {}
+  DefaultObject(const DefaultObject& other) : DefaultObject{other.provider_, other.forward(Copy)} {
     if (object_ == nullptr) throw std::bad_alloc{};
   }
-  Inner& operator=(const Inner&) = delete;
-  Inner& operator=(Inner&&) = delete;
-  ~Inner() {
+  DefaultObject& operator=(const DefaultObject&) = delete;
+  DefaultObject& operator=(DefaultObject&&) = delete;
+  ~DefaultObject() {
     if (object_ != nullptr) forward(Free);
   }
 
   // Owns what the entry makes.
-  static Inner make(Provider& provider, auto entry, auto... arguments) noexcept {
-    return {provider, provider.inner(Id)[entry](provider.inner_context(), arguments...)};
+  static DefaultObject make(Provider& provider, auto entry, auto... arguments) noexcept {
+    return {provider, provider.default_table(Id)[entry](provider.default_context(), arguments...)};
   }
 
   // Keeps the object if the entry succeeds on it, and else owns nothing.
-  Inner after(auto entry, auto... arguments) && noexcept {
+  DefaultObject after(auto entry, auto... arguments) && noexcept {
     if (object_ == nullptr || forward(entry, arguments...) != 1) return {provider_, nullptr};
     return std::move(*this);
   }
@@ -41,7 +42,7 @@ class Inner {
 
   // Calls the default provider's function on the object.
   auto forward(auto entry, auto... arguments) const noexcept {
-    return provider_.inner(Id)[entry](object_, arguments...);
+    return provider_.default_table(Id)[entry](object_, arguments...);
   }
 
  private:

@@ -11,10 +11,10 @@
 namespace gbp::provider {
 namespace {
 
-class InnerMlKem final : public CpuMlKem {
+class DefaultMlKem final : public CpuMlKem {
  public:
-  InnerMlKem(const KemTables& inner, void* context) noexcept
-      : keys_{inner.keymgmt}, kem_{inner.kem}, context_{context} {}
+  DefaultMlKem(const KemTables& defaults, void* context) noexcept
+      : keys_{defaults.keymgmt}, kem_{defaults.kem}, context_{context} {}
 
   void generate(ByteView seed) override {
     const std::array list{octets(seed_parameter, seed), OSSL_PARAM_construct_end()};
@@ -28,7 +28,7 @@ class InnerMlKem final : public CpuMlKem {
   bool import_public(ByteView key) override { return import(OSSL_PKEY_PARAM_PUB_KEY, key); }
   bool import_expanded(ByteView key) override { return import(OSSL_PKEY_PARAM_PRIV_KEY, key); }
 
-  [[nodiscard]] void* inner_key() const noexcept override { return key_.get(); }
+  [[nodiscard]] void* default_key() const noexcept override { return key_.get(); }
 
   void write_public(MutableBytes key) const override { write(OSSL_PKEY_PARAM_PUB_KEY, key); }
   void write_expanded(MutableBytes key) const override { write(OSSL_PKEY_PARAM_PRIV_KEY, key); }
@@ -80,8 +80,8 @@ class InnerMlKem final : public CpuMlKem {
 
 }  // namespace
 
-std::unique_ptr<CpuMlKem> make_inner_mlkem(const KemTables& inner, void* context) {
-  return std::make_unique<InnerMlKem>(inner, context);
+std::unique_ptr<CpuMlKem> make_default_mlkem(const KemTables& defaults, void* context) {
+  return std::make_unique<DefaultMlKem>(defaults, context);
 }
 
 }  // namespace gbp::provider

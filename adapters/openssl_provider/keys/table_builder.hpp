@@ -13,19 +13,19 @@ namespace gbp::provider {
 // Builds gbp's table for an algorithm whose operation context is a `Context`, which derives from an
 // Inner. An entry that the default provider lacks is left out.
 template <class Context>
-class PassThrough {
+class TableBuilder {
  public:
-  explicit PassThrough(const DispatchTable& inner) noexcept : inner_{inner} {}
+  explicit TableBuilder(const DispatchTable& defaults) noexcept : defaults_{defaults} {}
 
   DispatchTable table;
 
   // Functions that take neither a key nor a context.
-  void keep(auto... entry) noexcept { table.copy(inner_, entry...); }
+  void keep(auto... entry) noexcept { table.copy(defaults_, entry...); }
 
   // A function of gbp's own, as for set_guarded.
   template <auto Function>
   void replace(auto entry) noexcept {
-    if (inner_[entry] != nullptr) set_guarded<Function>(table, entry);
+    if (defaults_[entry] != nullptr) set_guarded<Function>(table, entry);
   }
 
   // Making, copying and freeing a context.
@@ -56,11 +56,11 @@ class PassThrough {
 
  private:
   void set(auto entry, auto function) noexcept {
-    if (inner_[entry] != nullptr) table.set(entry, function);
+    if (defaults_[entry] != nullptr) table.set(entry, function);
   }
 
-  static Context* adopt(auto inner) {
-    return inner.get() == nullptr ? nullptr : new Context{{std::move(inner)}};
+  static Context* adopt(auto context) {
+    return context.get() == nullptr ? nullptr : new Context{{std::move(context)}};
   }
 
   template <class Create>
@@ -84,7 +84,7 @@ class PassThrough {
   static auto provider_thunk(Entry<Id, R(void*, Args...)> /*entry*/) noexcept {
     return +[](void* context, Args... args) -> R {
       const Provider& provider = Provider::from(context);
-      return provider.inner(Context::algorithm)[Entry<Id, R(void*, Args...)>{}](
+      return provider.default_table(Context::algorithm)[Entry<Id, R(void*, Args...)>{}](
           provider.listing_context(), args...);
     };
   }
@@ -100,13 +100,13 @@ class PassThrough {
   static auto both_thunk(Entry<Id, R(void*, void*)> /*entry*/) noexcept {
     return +[](void* context, void* provider_context) -> R {
       const Provider& provider = Provider::from(provider_context);
-      return provider.inner(Context::algorithm)[Entry<Id, R(void*, void*)>{}](
+      return provider.default_table(Context::algorithm)[Entry<Id, R(void*, void*)>{}](
           context == nullptr ? nullptr : static_cast<Context*>(context)->get(),
           provider.listing_context());
     };
   }
 
-  const DispatchTable& inner_;
+  const DispatchTable& defaults_;
 };
 
 }  // namespace gbp::provider

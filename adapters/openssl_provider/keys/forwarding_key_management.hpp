@@ -1,19 +1,20 @@
 // Key management that leaves everything to the default provider.
 #pragma once
 
-#include "keys/pass_through.hpp"
+#include "keys/table_builder.hpp"
 
 namespace gbp::provider {
 
 // A `Key` holds the default provider's key, and a `Maker` its context for generating one.
 template <class Key, class Maker>
-class InnerKeyManagement : public PassThrough<Maker> {
+class ForwardingKeyManagement : public TableBuilder<Maker> {
  public:
-  explicit InnerKeyManagement(const DispatchTable& inner) noexcept : PassThrough<Maker>{inner} {
+  explicit ForwardingKeyManagement(const DispatchTable& defaults) noexcept
+      : TableBuilder<Maker>{defaults} {
     this->keep(keymgmt::import_types, keymgmt::export_types, keymgmt::query_operation_name);
     this->via_provider(keymgmt::gettable_params, keymgmt::settable_params);
     this->template replace<&Maker::blank>(keymgmt::create);
-    this->template replace<&copy_inner>(keymgmt::dup);
+    this->template replace<&copy_default_key>(keymgmt::dup);
     this->template deletes<Shared>(keymgmt::destroy);
     this->template replace<&match>(keymgmt::match);
     reading(keymgmt::has);
@@ -33,20 +34,21 @@ class InnerKeyManagement : public PassThrough<Maker> {
  protected:
   using Shared = typename Key::Shared;
 
-  static Shared* copy_inner(const Shared& key, int selection) {
-    return Key::wrap({key->provider(), key->inner().forward(keymgmt::dup, selection)});
+  static Shared* copy_default_key(const Shared& key, int selection) {
+    return Key::wrap({key->provider(), key->default_key().forward(keymgmt::dup, selection)});
   }
 
  private:
   static int match(const Shared& key, const void* other, int selection) {
     key->begin_use();
-    return key->inner().forward(keymgmt::match, Key::from(other)->inner().get(), selection);
+    return key->default_key().forward(keymgmt::match, Key::from(other)->default_key().get(),
+                                      selection);
   }
 
   template <class EntryType, class... Args>
   static int read(const Shared& key, Args... args) {
     key->begin_use();
-    return key->inner().forward(EntryType{}, args...);
+    return key->default_key().forward(EntryType{}, args...);
   }
   template <int Id, class Void, class... Args>
   void reading(Entry<Id, int(Void*, Args...)> entry) noexcept {
