@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "context/algorithms.hpp"
+#include "context/algorithm.hpp"
 #include "glue/dispatch_table.hpp"
 
 namespace gbp::provider {

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <initializer_list>
 #include <stdexcept>
 
 #include "glue/guard.hpp"
@@ -15,20 +14,18 @@
 namespace gbp::provider {
 namespace {
 
-// A group for TLS 1.3 and later, and not for DTLS, as OpenSSL 3.5 describes it.
-int describe_group(const KemScheme& scheme, OSSL_CALLBACK* callback, void* argument) noexcept {
-  unsigned id = scheme.group_id;
-  auto security_bits = static_cast<unsigned>(scheme.security_bits());
+// Describes a group for TLS 1.3 and later, and not for DTLS, as OpenSSL 3.5 would.
+int describe_group(TlsGroup added, OSSL_CALLBACK* callback, void* argument) noexcept {
   unsigned is_kem = 1;
   int oldest = TLS1_3_VERSION;
   int no_limit = 0;
   int never = -1;
   const std::array group{
-      text(OSSL_CAPABILITY_TLS_GROUP_NAME, scheme.group),
+      text(OSSL_CAPABILITY_TLS_GROUP_NAME, added.name),
       text(OSSL_CAPABILITY_TLS_GROUP_NAME_INTERNAL, ""),
-      text(OSSL_CAPABILITY_TLS_GROUP_ALG, scheme.name),
-      OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_ID, &id),
-      OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_SECURITY_BITS, &security_bits),
+      text(OSSL_CAPABILITY_TLS_GROUP_ALG, added.key_type),
+      OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_ID, &added.id),
+      OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_SECURITY_BITS, &added.security_bits),
       OSSL_PARAM_construct_uint(OSSL_CAPABILITY_TLS_GROUP_IS_KEM, &is_kem),
       OSSL_PARAM_construct_int(OSSL_CAPABILITY_TLS_GROUP_MIN_TLS, &oldest),
       OSSL_PARAM_construct_int(OSSL_CAPABILITY_TLS_GROUP_MAX_TLS, &no_limit),
@@ -42,91 +39,42 @@ int describe_group(const KemScheme& scheme, OSSL_CALLBACK* callback, void* argum
 
 Provider::Provider(const Core& core) : core_{core}, offload_{read_settings(), default_} {
   core.warn_if_foreign();
-  const Settings& settings = offload_.settings();
-  for (std::size_t i = 0; i < algorithms.size(); ++i) {
-    const Algorithm& algorithm = algorithms.at(i);
-    const OSSL_ALGORITHM* theirs = default_.find(algorithm.operation, algorithm.name);
-    if (theirs == nullptr) continue;  // this OpenSSL is too old for it, or was built without it
-    default_tables_.at(i) = DispatchTable{theirs->implementation};
-    own_tables_.at(i) = algorithm.make_table(default_tables_.at(i));
-    if (!settings.is_on(algorithm.family)) continue;
-    if (algorithm.operation == OSSL_OP_KEYMGMT) {
-      offer_keys(*theirs, algorithm.name, own_tables_.at(i), algorithm.conversion);
-    } else {
-      offer(algorithm.operation, *theirs, own_tables_.at(i));
-    }
-  }
-  if (settings.is_on(Family::mlkem)) {
-    for (std::size_t i = 0; i < kem_schemes.size(); ++i) offer_kem(i);
+  for (const auto offer_family : {&offer_x25519, &offer_ed25519, &offer_ec, &offer_rsa,
+                                  &offer_mldsa, &offer_tls13_kdf, &offer_kems}) {
+    offer_family(*this);
   }
 }
 
-void Provider::offer(int operation, const OSSL_ALGORITHM& as, const DispatchTable& table) {
-  offered_[operation].algorithms.push_back({as.algorithm_names, basic_properties,
-                                            offered_tables_.emplace_back(table.entries()).data(),
-                                            as.algorithm_description});
+// An algorithm is bound even if its family is off, because a hybrid may still use it.
+void Provider::offer(const Algorithm& algorithm, Algorithm::MakeTable make, const Terms& terms) {
+  const OSSL_ALGORITHM* const theirs = default_.find(algorithm.operation, algorithm.name);
+  if (theirs == nullptr) return;
+  algorithm.bind(*theirs, make);
+  if (offload_.settings().is_on(terms.family)) {
+    offer(algorithm.operation, algorithm.name, *theirs, algorithm.own_table(), terms);
+  }
 }
 
-// Without a conversion, the type has no key files.
-void Provider::offer_keys(const OSSL_ALGORITHM& as, std::string_view name, DispatchTable& table,
-                          const KeyConversion* conversion) {
-  if (conversion != nullptr) {
+void Provider::offer(int operation, std::string_view name, const OSSL_ALGORITHM& as,
+                     DispatchTable table, const Terms& terms) {
+  if (terms.conversion != nullptr) {
     table.set(keymgmt::load, &load_decoded_key);
-    encoded_key_types_.push_back({name, DispatchTable{as.implementation}, table, conversion});
+    encoded_key_types_.push_back({name, DispatchTable{as.implementation}, table, terms.conversion});
   }
-  offer(OSSL_OP_KEYMGMT, as, table);
+  offers_[operation].all.push_back(
+      {as.algorithm_names, as.algorithm_description, table.entries(), terms});
 }
 
-void Provider::offer_kem(std::size_t index) {
-  const KemScheme& scheme = kem_schemes.at(index);
-  if (scheme.is_hybrid() && own(scheme.curve->exchange)[keyexch::derive] == nullptr) return;
-
-  const OSSL_ALGORITHM* keys = default_.find(OSSL_OP_KEYMGMT, scheme.name);
-  const OSSL_ALGORITHM* kem = default_.find(OSSL_OP_KEM, scheme.name);
-  // No aliases: for each new key, libcrypto looks up every name of its type under a global lock.
-  const OSSL_ALGORITHM added{scheme.name, nullptr, nullptr, scheme.name};
-  if (keys == nullptr || kem == nullptr) {
-    keys = kem = &added;
-    added_groups_.push_back(&scheme);
-  } else {
-    default_kems_[&scheme] = {DispatchTable{keys->implementation},
-                              DispatchTable{kem->implementation}};
-  }
-  DispatchTable own_keys = kem_keymgmt_table(index);
-  const bool has_files = keys != &added && !scheme.is_hybrid();
-  offer_keys(*keys, scheme.name, own_keys, has_files ? &mlkem_conversion : nullptr);
-  offer(OSSL_OP_KEM, *kem, kem_table(scheme));
-}
-
-const KemTables* Provider::default_kem(const KemScheme& scheme) const noexcept {
-  const auto found = default_kems_.find(&scheme);
-  return found == default_kems_.end() ? nullptr : &found->second;
-}
-
-const KemTables* Provider::default_mlkem(int set) const noexcept {
-  return default_kem(
-      *std::ranges::find(kem_schemes, set, &KemScheme::set));  // the hybrids come last
-}
-
-// These settings of the default provider's change which parts a key keeps, and which it tests. Only
-// that provider's own keys follow them.
-bool Provider::is_left_to_openssl(const OSSL_ALGORITHM& algorithm) const noexcept {
+bool Provider::is_left_to_openssl(const Terms& terms) const noexcept {
   const OSSL_PROVIDER* const configured = default_.in_program();
-  const auto sets_any = [&](std::initializer_list<const char*> names) {
-    return configured != nullptr && std::ranges::any_of(names, [&](const char* name) {
-             return core_.parameter_of(configured, name) != nullptr;
-           });
-  };
-  const std::string_view names = algorithm.algorithm_names;
-  if (names.find("ML-DSA-") != std::string_view::npos) {
-    return sets_any({"ml-dsa.retain_seed", "ml-dsa.prefer_seed"});
-  }
-  return names.find("ML-KEM-") != std::string_view::npos && !default_kems_.empty() &&
-         sets_any({"ml-kem.retain_seed", "ml-kem.prefer_seed", "ml-kem.import_pct_type"});
+  return configured != nullptr &&
+         std::ranges::any_of(terms.default_settings, [&](const char* name) {
+           return core_.parameter_of(configured, name) != nullptr;
+         });
 }
 
-// The core hands over only the names that a provider asks for. To notice a misspelt one, gbp reads
-// the file too, if it is the one that OpenSSL loads by default.
+// OpenSSL hands over only the settings that a provider asks for by name. To notice a misspelt one,
+// gbp also reads the configuration file that OpenSSL loads by default.
 Settings Provider::read_settings() const {
   const auto configured = [&](const char* name) { return core_.parameter(name); };
   support::ConfigFile::Section section;
@@ -136,10 +84,10 @@ Settings Provider::read_settings() const {
                                      default_.detached().library};
       section = file.section(file.provider_section(name));
     } catch (const std::runtime_error&) {
-      section.clear();  // OpenSSL cannot have loaded it either, so gbp was configured elsewhere
+      section.clear();  // OpenSSL cannot have loaded that file either.
     }
   }
-  // This instance may have been configured by another file, or by none.
+  // Keep only what OpenSSL confirms, as this provider may have been configured by another file.
   std::erase_if(section,
                 [&](const auto& entry) { return configured(entry.first.c_str()) == nullptr; });
   return Settings::read(configured, section);
@@ -151,22 +99,26 @@ const char* Provider::keep_text(const char* name, const std::string& text) {
   return (kept.texts[{std::this_thread::get_id(), name}] = text).c_str();
 }
 
-// The streams that codecs are given belong to the program's libcrypto, so another copy has none.
-// The properties wait for OpenSSL's question, so that they allow for providers loaded until then.
 const OSSL_ALGORITHM* Provider::offered(int operation) const {
+  // The streams that codecs are given belong to the program's libcrypto. If gbp is bound to another
+  // copy of that, it cannot use them, and so offers no codec.
   if (operation == OSSL_OP_DECODER || operation == OSSL_OP_ENCODER) {
     return library_ ? codecs(operation).offered() : nullptr;
   }
-  const auto found = offered_.find(operation);
-  if (found == offered_.end()) return nullptr;
-  const auto make = [&] {
-    std::vector<OSSL_ALGORITHM> list = found->second.algorithms;
-    std::erase_if(list, [&](const OSSL_ALGORITHM& one) { return is_left_to_openssl(one); });
+  const auto found = offers_.find(operation);
+  if (found == offers_.end()) return nullptr;
+  // The list waits for OpenSSL's question, so that it allows for the providers loaded until then.
+  const auto make_list = [&] {
+    std::vector<OSSL_ALGORITHM> list;
+    for (const Offer& one : found->second.all) {
+      if (is_left_to_openssl(one.terms)) continue;
+      list.push_back({one.names, basic_properties, one.table.data(), one.description});
+    }
     if (library_) assign_properties(list, operation, *library_);
     list.push_back({});
     return list;
   };
-  return found->second.with_properties.get(make).data();
+  return found->second.listed.get(make_list).data();
 }
 
 const Codecs& Provider::codecs(int operation) const {
@@ -175,15 +127,14 @@ const Codecs& Provider::codecs(int operation) const {
 }
 
 bool Provider::manages(std::string_view key_type) const noexcept {
-  const auto found = offered_.find(OSSL_OP_KEYMGMT);
-  return found != offered_.end() &&
-         std::ranges::any_of(found->second.algorithms, [&](const OSSL_ALGORITHM& algorithm) {
-           return has_name(algorithm.algorithm_names, key_type);
+  const auto found = offers_.find(OSSL_OP_KEYMGMT);
+  return found != offers_.end() && std::ranges::any_of(found->second.all, [&](const Offer& one) {
+           return has_name(one.names, key_type);
          });
 }
 
-int Provider::repeat(const char* capability, const char* key_parameter, OSSL_CALLBACK* callback,
-                     void* argument) const noexcept {
+int Provider::forward_capability(const char* capability, const char* key_parameter,
+                                 OSSL_CALLBACK* callback, void* argument) const noexcept {
   auto filter = [&](const OSSL_PARAM* entry) {
     const OSSL_PARAM* name = OSSL_PARAM_locate_const(entry, key_parameter);
     const char* key_type = nullptr;
@@ -194,15 +145,17 @@ int Provider::repeat(const char* capability, const char* key_parameter, OSSL_CAL
 }
 
 int Provider::for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept {
-  for (const KemScheme* scheme : added_groups_) {
-    if (describe_group(*scheme, callback, argument) != 1) return 0;
+  for (const TlsGroup& group : added_groups_) {
+    if (describe_group(group, callback, argument) != 1) return 0;
   }
-  return repeat("TLS-GROUP", OSSL_CAPABILITY_TLS_GROUP_ALG, callback, argument);
+  return forward_capability("TLS-GROUP", OSSL_CAPABILITY_TLS_GROUP_ALG, callback, argument);
 }
 
-// Before ML-DSA the default provider had none, and failed when it was asked.
+// A default provider without ML-DSA has no signature schemes, and fails if it is asked for them.
 int Provider::for_each_tls_signature(OSSL_CALLBACK* callback, void* argument) const noexcept {
-  return manages("ML-DSA-65") ? repeat("TLS-SIGALG", "tls-sigalg-name", callback, argument) : 1;
+  return manages("ML-DSA-65")
+             ? forward_capability("TLS-SIGALG", "tls-sigalg-name", callback, argument)
+             : 1;
 }
 
 }  // namespace gbp::provider

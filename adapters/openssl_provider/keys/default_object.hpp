@@ -9,10 +9,10 @@ namespace gbp::provider {
 
 // Owns a key or a context of the default provider's algorithm `Id`, or nothing. `Free` and `Copy`
 // are entries of that algorithm.
-template <AlgorithmId Id, auto Free, auto Copy = nullptr>
+template <const Algorithm& Id, auto Free, auto Copy = nullptr>
 class DefaultObject {
  public:
-  static constexpr AlgorithmId algorithm = Id;
+  static constexpr const Algorithm& algorithm = Id;
 
   DefaultObject(Provider& provider, void* owned) noexcept : provider_{provider}, object_{owned} {}
   DefaultObject(DefaultObject&& other) noexcept
@@ -28,7 +28,7 @@ class DefaultObject {
 
   // Owns what the entry makes.
   static DefaultObject make(Provider& provider, auto entry, auto... arguments) noexcept {
-    return {provider, provider.default_table(Id)[entry](provider.default_context(), arguments...)};
+    return {provider, Id.default_table()[entry](provider.default_context(), arguments...)};
   }
 
   // Keeps the object if the entry succeeds on it, and else owns nothing.
@@ -42,7 +42,7 @@ class DefaultObject {
 
   // Calls the default provider's function on the object.
   auto forward(auto entry, auto... arguments) const noexcept {
-    return provider_.default_table(Id)[entry](object_, arguments...);
+    return Id.default_table()[entry](object_, arguments...);
   }
 
  private:

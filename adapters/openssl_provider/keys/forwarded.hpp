@@ -7,7 +7,7 @@
 
 namespace gbp::provider {
 
-template <AlgorithmId Id, class Key>
+template <const Algorithm& Id, class Key>
 class Forwarded {
  public:
   static DispatchTable kem_table(const DispatchTable& defaults) noexcept {

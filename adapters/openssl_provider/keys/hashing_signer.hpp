@@ -19,7 +19,7 @@ namespace gbp::provider {
 
 // The default provider never gives out the digest of a message. So its context judges every option,
 // but gbp hashes the message, and hands it only digests.
-template <AlgorithmId Id, class Key>
+template <const Algorithm& Id, class Key>
 struct HashingSigner : Signer<Id, Key> {
   // NOLINTNEXTLINE(google-explicit-constructor): a context is made as an aggregate would be
   HashingSigner(DefaultObject<Id, signature::freectx, signature::dupctx>&& context) noexcept

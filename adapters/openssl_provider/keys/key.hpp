@@ -121,7 +121,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
   }
 
   [[nodiscard]] KeySummary summary() const {
-    return KeySummary::of(provider_.default_table(DefaultKey::algorithm), default_key().get());
+    return KeySummary::of(DefaultKey::algorithm.default_table(), default_key().get());
   }
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }

@@ -13,7 +13,7 @@ namespace gbp::provider {
 // The default provider's context is set up lazily. Converting keys to its format is costly, and it
 // could not reject two keys in one of gbp's groups. So it gets the keys only when gbp falls back to
 // it, or when a parameter is set or read.
-template <AlgorithmId Id, class Type>
+template <const Algorithm& Id, class Type>
 struct KeyExchange : DefaultObject<Id, keyexch::freectx, keyexch::dupctx> {
   using Key = provider::Key<Type>;
 

@@ -25,7 +25,11 @@ class KeyManagement : public ForwardingKeyManagement<Key<Type>, Maker> {
     }
   }
 
-  // `Import` is as for replace().
+  static DispatchTable make_table(const DispatchTable& defaults) {
+    return KeyManagement{defaults}.table;
+  }
+
+  // Makes `Import` the entry that imports a key, and follows the copies that OpenSSL makes with it.
   template <auto Import>
   void imports_with() noexcept {
     this->template replace<&import_and_note<Import>>(keymgmt::import_key);
@@ -54,7 +58,7 @@ class KeyManagement : public ForwardingKeyManagement<Key<Type>, Maker> {
 
   static int export_key(const Shared& key, int selection, OSSL_CALLBACK* callback, void* argument) {
     key->begin_use();
-    if (copies_to_a_provider(key->provider(), callback, Type::algorithm, Type::group) &&
+    if (copies_to_a_provider(key->provider(), callback, Type::DefaultKey::algorithm, Type::group) &&
         (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) != 0) {
       key->begin_copy();
     }

@@ -20,7 +20,7 @@ namespace gbp::provider {
 //   bool offloads(message)
 //   Sign::Request to_sign(signing_key, message)
 //   Verify::Request to_verify(public_key, signature, message)
-template <AlgorithmId Id, class KeyType, class Options>
+template <const Algorithm& Id, class KeyType, class Options>
 struct MessageSigner : Signer<Id, Key<KeyType>> {
   Options options{};
 

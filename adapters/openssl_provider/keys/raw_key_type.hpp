@@ -25,7 +25,7 @@ DefaultKey import_halves(Provider& provider, const auto& raw_key,
 }
 
 // A type of key that has one group, and whose halves are strings of bytes.
-template <AlgorithmId Id, class KeygenOperation>
+template <const Algorithm& Id, class KeygenOperation>
 struct RawKeyType {
   using DefaultKey = DefaultObject<Id, keymgmt::destroy>;
   using Keygen = KeygenOperation;
@@ -41,8 +41,7 @@ struct RawKeyType {
     RawKey raw_key;
     const auto has = [&](int half) { return key.forward(keymgmt::has, half) == 1; };
     const auto fills = [&](const char* name, auto* half) {
-      return half != nullptr &&
-             read_octets(key.provider().default_table(Id), key.get(), name, *half);
+      return half != nullptr && read_octets(Id.default_table(), key.get(), name, *half);
     };
     if (has(OSSL_KEYMGMT_SELECT_PRIVATE_KEY) &&
         !fills(OSSL_PKEY_PARAM_PRIV_KEY, raw_key.private_key.try_emplace())) {

@@ -20,7 +20,7 @@ inline bool has_only_options(const OSSL_PARAM* list,
 }
 
 // What the contexts of all signature algorithms have in common.
-template <AlgorithmId Id, class Key>
+template <const Algorithm& Id, class Key>
 struct Signer : DefaultObject<Id, signature::freectx, signature::dupctx> {
   typename Key::Shared key{};
   bool fast_path = true;  // no option has ever had a say in the signature

@@ -3,6 +3,7 @@
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 
+#include <atomic>
 #include <stdexcept>
 
 #include "context/provider.hpp"
@@ -69,16 +70,19 @@ void refuse_stale_copy() {
       "make a new key instead"};
 }
 
-bool copies_to_a_provider(const Provider& provider, OSSL_CALLBACK* callback, const char* type,
+bool copies_to_a_provider(const Provider& provider, OSSL_CALLBACK* callback, const Algorithm& type,
                           const char* group) {
   if (sought_callback != nullptr) {
     *sought_callback = callback;
     return false;
   }
-  const Lazy<OSSL_CALLBACK*>& known = provider.copying_callback();
-  if (OSSL_CALLBACK* const* const copying = known.find()) return callback == *copying;
-  OSSL_CALLBACK* const found = find_copying_callback(provider, type, group);
-  return found != nullptr && callback == known.get([&] { return found; });
+  static constinit std::atomic<OSSL_CALLBACK*> known{nullptr};
+  if (OSSL_CALLBACK* const copying = known.load()) return callback == copying;
+  OSSL_CALLBACK* const found =
+      find_copying_callback(provider, std::string{type.name}.c_str(), group);
+  if (found == nullptr) return false;
+  known = found;
+  return callback == found;
 }
 
 }  // namespace gbp::provider

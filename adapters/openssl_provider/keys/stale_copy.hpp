@@ -14,7 +14,7 @@
 #include <exception>
 #include <utility>
 
-#include "context/algorithms.hpp"
+#include "context/algorithm.hpp"
 
 namespace gbp::provider {
 
@@ -72,7 +72,7 @@ inline constinit thread_local IncomingCopies::Calls IncomingCopies::latest_{};
 
 // For copies of gbp's keys. Says whether an export with this callback goes to another provider, and
 // not to the program. `type` and `group` name keys that gbp offers.
-bool copies_to_a_provider(const Provider& provider, OSSL_CALLBACK* callback, const char* type,
+bool copies_to_a_provider(const Provider& provider, OSSL_CALLBACK* callback, const Algorithm& type,
                           const char* group);
 
 }  // namespace gbp::provider

@@ -84,7 +84,7 @@ class TableBuilder {
   static auto provider_thunk(Entry<Id, R(void*, Args...)> /*entry*/) noexcept {
     return +[](void* context, Args... args) -> R {
       const Provider& provider = Provider::from(context);
-      return provider.default_table(Context::algorithm)[Entry<Id, R(void*, Args...)>{}](
+      return Context::algorithm.default_table()[Entry<Id, R(void*, Args...)>{}](
           provider.listing_context(), args...);
     };
   }
@@ -100,7 +100,7 @@ class TableBuilder {
   static auto both_thunk(Entry<Id, R(void*, void*)> /*entry*/) noexcept {
     return +[](void* context, void* provider_context) -> R {
       const Provider& provider = Provider::from(provider_context);
-      return provider.default_table(Context::algorithm)[Entry<Id, R(void*, void*)>{}](
+      return Context::algorithm.default_table()[Entry<Id, R(void*, void*)>{}](
           context == nullptr ? nullptr : static_cast<Context*>(context)->get(),
           provider.listing_context());
     };

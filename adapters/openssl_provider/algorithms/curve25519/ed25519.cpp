@@ -10,7 +10,10 @@
 namespace gbp::provider {
 namespace {
 
-struct Ed25519KeyType : RawKeyType<AlgorithmId::ed25519_keymgmt, ed25519::Keygen> {
+constinit const Algorithm ed25519_keys{OSSL_OP_KEYMGMT, "ED25519"};
+constinit const Algorithm ed25519_signature{OSSL_OP_SIGNATURE, "ED25519"};
+
+struct Ed25519KeyType : RawKeyType<ed25519_keys, ed25519::Keygen> {
   using SigningKey = ed25519::SigningKey;
   static constexpr bool can_change = false;
 
@@ -49,15 +52,12 @@ struct EddsaOptions {
 
 }  // namespace
 
-constinit const KeyConversion ed25519_conversion = KeyConversion::of<Key<Ed25519KeyType>>();
-
-DispatchTable ed25519_keymgmt_table(const DispatchTable& defaults) {
-  return KeyManagement<Ed25519KeyType>{defaults}.table;
-}
-
-DispatchTable ed25519_signature_table(const DispatchTable& defaults) {
-  return MessageSigner<AlgorithmId::ed25519_signature, Ed25519KeyType, EddsaOptions>::table(
-      defaults);
+void offer_ed25519(Provider& provider) {
+  provider.offer(ed25519_keys, &KeyManagement<Ed25519KeyType>::make_table,
+                 {Family::ed25519, &conversion_of<Key<Ed25519KeyType>>});
+  provider.offer(ed25519_signature,
+                 &MessageSigner<ed25519_signature, Ed25519KeyType, EddsaOptions>::table,
+                 {Family::ed25519});
 }
 
 }  // namespace gbp::provider

@@ -15,20 +15,24 @@
 #include "algorithms/ec/ec_key_type.hpp"
 #include "algorithms/ec/ecdsa_der.hpp"
 #include "glue/octet_parameters.hpp"
+#include "keys/curve_functions.hpp"
 #include "keys/forwarded.hpp"
 #include "keys/key_exchange.hpp"
 #include "keys/key_management.hpp"
 
 namespace gbp::provider {
 
-// Each provider context's keys for EcKeyType::bare_group.
-struct EcGroups : std::array<Lazy<EcKeyType::DefaultKey>, Curves::size> {};
-
 namespace {
+
+constinit const Algorithm ecdh{OSSL_OP_KEYEXCH, "ECDH"};
+constinit const Algorithm ec_kem{OSSL_OP_KEM, "EC"};
+
+// A provider's keys for EcKeyType::bare_group.
+using BareGroups = std::array<Lazy<EcKeyType::DefaultKey>, Curves::size>;
 
 using EcKey = Key<EcKeyType>::Shared;
 using EcRawKey = EcKeyType::RawKey;
-using Ecdh = KeyExchange<AlgorithmId::ecdh, EcKeyType>;
+using Ecdh = KeyExchange<ecdh, EcKeyType>;
 
 // A point in the uncompressed form of SEC 1, section 2.3.3.
 template <class Curve>
@@ -197,6 +201,15 @@ Group find_curve(auto matches) noexcept {
   return unsupported_group;
 }
 
+DispatchTable ec_key_table(const DispatchTable& defaults) {
+  KeyManagement<EcKeyType> builder{defaults};
+  builder.replace<&get_params>(keymgmt::get_params);
+  builder.replace<&set_key_params>(keymgmt::set_params);
+  builder.imports_with<&import_key>();
+  builder.replace<&validate>(keymgmt::validate);
+  return builder.table;
+}
+
 }  // namespace
 
 Group EcKeyType::find_group(const OSSL_PARAM& name) noexcept {
@@ -213,8 +226,7 @@ bool EcKeyType::supports_option(const OSSL_PARAM& option) noexcept {
 }
 
 const EcKeyType::DefaultKey& EcKeyType::bare_group(Provider& provider, Group row) {
-  const EcGroups& groups = *provider.ec_groups().get([] { return std::make_shared<EcGroups>(); });
-  return groups.at(row).get([&] {
+  return provider.state<BareGroups>().at(row).get([&] {
     DefaultKey key = with_group(
         row, [&](auto curve) { return import_in_openssl(curve, provider, EcRawKey{row}); });
     support::require(key.get() != nullptr, "cannot build the group of a named curve");
@@ -269,40 +281,14 @@ Secret<EcKeyType::SigningKey> EcKeyType::prepare(const RawKey& raw_key) {
   });
 }
 
-DispatchTable ec_keymgmt_table(const DispatchTable& defaults) {
-  KeyManagement<EcKeyType> builder{defaults};
-  builder.replace<&get_params>(keymgmt::get_params);
-  builder.replace<&set_key_params>(keymgmt::set_params);
-  builder.imports_with<&import_key>();
-  builder.replace<&validate>(keymgmt::validate);
-  return builder.table;
+void offer_ec(Provider& provider) {
+  provider.add_state<BareGroups>();
+  provider.offer(ec_keys, &ec_key_table, {Family::p256, &conversion_of<Key<EcKeyType>>});
+  provider.offer(ecdh, &Ecdh::table, {Family::p256});
+  provider.offer(ec_kem, &Forwarded<ec_kem, Key<EcKeyType>>::kem_table, {Family::p256});
+  offer_ecdsa(provider);
 }
 
-DispatchTable ecdh_table(const DispatchTable& defaults) { return Ecdh::table(defaults); }
-
-DispatchTable ec_kem_table(const DispatchTable& defaults) {
-  return Forwarded<AlgorithmId::ec_kem, Key<EcKeyType>>::kem_table(defaults);
-}
-
-template <std::size_t Hash>
-DispatchTable ecdsa_with_hash_table(const DispatchTable& defaults) {
-  constexpr auto id =
-      static_cast<AlgorithmId>(static_cast<std::size_t>(AlgorithmId::ecdsa_with_hash) + Hash);
-  return Forwarded<id, Key<EcKeyType>>::signature_table(defaults);
-}
-
-template DispatchTable ecdsa_with_hash_table<0>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<1>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<2>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<3>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<4>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<5>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<6>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<7>(const DispatchTable&);
-template DispatchTable ecdsa_with_hash_table<8>(const DispatchTable&);
-
-constinit const KeyConversion ec_conversion = KeyConversion::of<Key<EcKeyType>>();
-
-constinit const CallerSetters p256_callers = CallerSetters::of<Generation<EcKeyType>, Ecdh>();
+constinit const CurveFunctions ec_functions = CurveFunctions::of<Generation<EcKeyType>, Ecdh>();
 
 }  // namespace gbp::provider

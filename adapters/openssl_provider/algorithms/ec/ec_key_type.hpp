@@ -6,16 +6,20 @@
 
 namespace gbp::provider {
 
+inline constinit const Algorithm ec_keys{OSSL_OP_KEYMGMT, "EC"};
+
+// The part of offer_ec() that is in ecdsa.cpp.
+void offer_ecdsa(Provider& provider);
+
 // An EC key may be on any curve, but it has raw halves only if it names one of `Curves`. A raw
 // public half has been checked to be on that curve. A raw private half has not been checked, and
 // may be any number of the curve's size.
 struct EcKeyType : Curves {
-  using DefaultKey = DefaultObject<AlgorithmId::ec_keymgmt, keymgmt::destroy>;
+  using DefaultKey = DefaultObject<ec_keys, keymgmt::destroy>;
   using RawKey = provider::RawKey<KeyPair>;
 
   static constexpr bool has_one_group = false;
   static constexpr bool can_change = true;
-  static constexpr const char* algorithm = "EC";
   static constexpr const char* group = P256::nist_name;  // any curve that OpenSSL knows will do
 
   // Whether an imported list may come from another provider's key. Such a list has this parameter.

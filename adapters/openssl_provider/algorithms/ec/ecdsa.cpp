@@ -10,21 +10,32 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <variant>
 
 #include "algorithms/ec/ec_key_type.hpp"
 #include "algorithms/ec/ecdsa_der.hpp"
 #include "glue/parameters.hpp"
+#include "keys/forwarded.hpp"
 #include "keys/hashing_signer.hpp"
 
 namespace gbp::provider {
 namespace {
 namespace of_ecdsa {
 
+constinit const Algorithm ecdsa_signature{OSSL_OP_SIGNATURE, "ECDSA"};
+
+// Since 3.4 OpenSSL also has an algorithm for each hash, which gbp only forwards.
+constexpr auto names_with_hash = std::to_array<std::string_view>(
+    {"ECDSA-SHA1", "ECDSA-SHA2-224", "ECDSA-SHA2-256", "ECDSA-SHA2-384", "ECDSA-SHA2-512",
+     "ECDSA-SHA3-224", "ECDSA-SHA3-256", "ECDSA-SHA3-384", "ECDSA-SHA3-512"});
+template <std::size_t Index>
+constinit const Algorithm with_hash{OSSL_OP_SIGNATURE, names_with_hash[Index]};
+
 using Input = std::span<const std::uint8_t>;
 
-struct Ecdsa : HashingSigner<AlgorithmId::ecdsa, Key<EcKeyType>> {
+struct Ecdsa : HashingSigner<ecdsa_signature, Key<EcKeyType>> {
   std::size_t digest_size = 0;  // the only one that the inner context accepts, or zero for any
 
   // Like use(), but for a plain key it returns one that has only the group.
@@ -167,11 +178,7 @@ int verify_final(Ecdsa& self, const unsigned char* claimed, std::size_t size) {
   return digest ? verify(self, claimed, size, digest->data(), digest->size()) : 0;
 }
 
-}  // namespace of_ecdsa
-}  // namespace
-
-DispatchTable ecdsa_table(const DispatchTable& defaults) {
-  using namespace of_ecdsa;
+DispatchTable table(const DispatchTable& defaults) {
   namespace entry = signature;
   auto builder = Ecdsa::common_table<Ecdsa>(defaults);
   builder.replace<&set_params>(entry::set_ctx_params);
@@ -189,6 +196,22 @@ DispatchTable ecdsa_table(const DispatchTable& defaults) {
   builder.replace<&on_hash<EVP_MD_CTX_set_params, const OSSL_PARAM*>>(entry::set_ctx_md_params);
   builder.via_context(entry::gettable_ctx_md_params, entry::settable_ctx_md_params);
   return builder.table;
+}
+
+template <std::size_t... Index>
+void offer_with_hashes(Provider& provider, std::index_sequence<Index...> /*all*/) {
+  (provider.offer(with_hash<Index>, &Forwarded<with_hash<Index>, Key<EcKeyType>>::signature_table,
+                  {Family::p256}),
+   ...);
+}
+
+}  // namespace of_ecdsa
+}  // namespace
+
+void offer_ecdsa(Provider& provider) {
+  provider.offer(of_ecdsa::ecdsa_signature, &of_ecdsa::table, {Family::p256});
+  of_ecdsa::offer_with_hashes(provider,
+                              std::make_index_sequence<of_ecdsa::names_with_hash.size()>{});
 }
 
 }  // namespace gbp::provider

@@ -8,13 +8,13 @@
 #include <initializer_list>
 
 #include "gbp/base/ct.hpp"
+#include "glue/octet_parameters.hpp"
 #include "glue/parameters.hpp"
 
 namespace gbp::provider {
 namespace {
 
-using Bytes = std::span<const std::uint8_t>;
-using Pieces = std::initializer_list<Bytes>;
+using Pieces = std::initializer_list<ByteView>;
 
 // The only way to OpenSSL's assembly that neither allocates nor looks anything up.
 #pragma GCC diagnostic push
@@ -24,11 +24,11 @@ struct DirectSha {
   using Digest = std::array<std::uint8_t, Size>;
   static constexpr std::size_t block_size = Block;
 
-  static void hash(Bytes first, Pieces rest, Digest& digest) noexcept {
+  static void hash(ByteView first, Pieces rest, Digest& digest) noexcept {
     State state{};
     Begin(&state);
     Add(&state, first.data(), first.size());
-    for (const Bytes part : rest) Add(&state, part.data(), part.size());
+    for (const ByteView part : rest) Add(&state, part.data(), part.size());
     End(digest.data(), &state);
     detail::ct::wipe(state);
   }
@@ -39,7 +39,7 @@ using DirectSha384 = DirectSha<SHA512_CTX, SHA384_Init, SHA384_Update, SHA384_Fi
 
 // RFC 2104, for a key of at most one block.
 template <class Sha>
-void hmac(Bytes key, Pieces message, typename Sha::Digest& tag) noexcept {
+void hmac(ByteView key, Pieces message, typename Sha::Digest& tag) noexcept {
   std::array<std::uint8_t, Sha::block_size> pad{};
   std::ranges::copy(key, pad.begin());
   for (std::uint8_t& byte : pad) byte ^= 0x36U;
@@ -51,8 +51,8 @@ void hmac(Bytes key, Pieces message, typename Sha::Digest& tag) noexcept {
 
 // The first block of HKDF-Expand-Label.
 template <class Sha>
-void expand_label(Bytes secret, Bytes prefix, Bytes label, Bytes context, std::size_t length,
-                  typename Sha::Digest& block) noexcept {
+void expand_label(ByteView secret, ByteView prefix, ByteView label, ByteView context,
+                  std::size_t length, typename Sha::Digest& block) noexcept {
   const auto byte = [](std::size_t value) { return std::array{static_cast<std::uint8_t>(value)}; };
   hmac<Sha>(secret,
             {byte(0), byte(length), byte(prefix.size() + label.size()), prefix, label,
@@ -89,7 +89,7 @@ bool KeyScheduleStep::take(const OSSL_PARAM& parameter) noexcept {
     return digest_size_ == 0 && (digest_size_ = size_of_digest(parameter)) != 0;
   }
   for (const auto& [name, member] : fields) {
-    const Bytes given = bytes_of(parameter, name);
+    const ByteView given = bytes_of(parameter, name);
     if (given.empty()) continue;
     Field& field = this->*member;
     if (field.size != 0 || given.size() > field.bytes.size()) return false;
@@ -148,10 +148,7 @@ void KeyScheduleStep::derive(std::span<std::uint8_t> output) const noexcept {
 std::array<OSSL_PARAM, 8> KeyScheduleStep::parameters() noexcept {
   std::array<OSSL_PARAM, 8> list{
       OSSL_PARAM_construct_int(OSSL_KDF_PARAM_MODE, &mode_),
-      // It is only read.
-      OSSL_PARAM_construct_utf8_string(
-          OSSL_KDF_PARAM_DIGEST, const_cast<char*>(digest_size_ == 32 ? "SHA2-256" : "SHA2-384"),
-          0)};
+      text(OSSL_KDF_PARAM_DIGEST, digest_size_ == 32 ? "SHA2-256" : "SHA2-384")};
   std::size_t count = 2;
   for (const auto& [name, member] : fields) {
     Field& field = this->*member;

@@ -15,6 +15,8 @@
 namespace gbp::provider {
 namespace {
 
+constinit const Algorithm tls13_kdf{OSSL_OP_KDF, "TLS13-KDF"};
+
 class Tls13Kdf {
  public:
   static Tls13Kdf* create(Provider& provider) { return new Tls13Kdf{provider}; }
@@ -52,12 +54,11 @@ class Tls13Kdf {
   template <auto Entry>
   static const OSSL_PARAM* list_params(void* /*context*/, void* provider_context) noexcept {
     const Provider& provider = Provider::from(provider_context);
-    return provider.default_table(AlgorithmId::tls13_kdf)[Entry](nullptr,
-                                                                 provider.listing_context());
+    return tls13_kdf.default_table()[Entry](nullptr, provider.listing_context());
   }
 
  private:
-  using Context = DefaultObject<AlgorithmId::tls13_kdf, kdf::freectx, kdf::dupctx>;
+  using Context = DefaultObject<tls13_kdf, kdf::freectx, kdf::dupctx>;
 
   explicit Tls13Kdf(Provider& provider) noexcept : provider_{provider} {}
   Tls13Kdf(Provider& provider, const Context& context)
@@ -80,8 +81,6 @@ class Tls13Kdf {
   detail::Wiped<KeyScheduleStep> step_;
 };
 
-}  // namespace
-
 DispatchTable tls13_kdf_table(const DispatchTable& defaults) {
   DispatchTable table;
   set_guarded<&Tls13Kdf::create>(table, kdf::newctx);
@@ -94,6 +93,12 @@ DispatchTable tls13_kdf_table(const DispatchTable& defaults) {
   table.set(kdf::settable_ctx_params, &Tls13Kdf::list_params<kdf::settable_ctx_params>);
   table.set(kdf::gettable_ctx_params, &Tls13Kdf::list_params<kdf::gettable_ctx_params>);
   return table;
+}
+
+}  // namespace
+
+void offer_tls13_kdf(Provider& provider) {
+  provider.offer(tls13_kdf, &tls13_kdf_table, {Family::kdf});
 }
 
 }  // namespace gbp::provider

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "context/kem_schemes.hpp"
+#include "algorithms/kem/kem_schemes.hpp"
 #include "glue/octet_parameters.hpp"
 
 namespace gbp::provider {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 
-#include "context/kem_schemes.hpp"
+#include "algorithms/kem/kem_schemes.hpp"
 #include "context/provider.hpp"
 #include "glue/octet_parameters.hpp"
 
@@ -25,7 +25,7 @@ class CurveKey {
         keys[keymgmt::gen_init](&provider, OSSL_KEYMGMT_SELECT_KEYPAIR, list.data()),
         keys[keymgmt::gen_cleanup]};
     if (!generator) return made;
-    curve.callers->of_generator(generator.get(), caller);
+    curve.functions->set_generator_caller(generator.get(), caller);
     made.key_.reset(keys[keymgmt::gen](generator.get(), nullptr, nullptr));
     return made;
   }
@@ -56,10 +56,10 @@ class CurveKey {
   [[nodiscard]] bool derive(const CurveKey& peer, MutableBytes secret,
                             Caller caller = {}) const noexcept {
     if (!key_ || !peer) return false;
-    const DispatchTable& exchange = provider_.own(curve_.exchange);
+    const DispatchTable& exchange = curve_.functions->exchange.own_table();
     const Owned operation{exchange[keyexch::newctx](&provider_), exchange[keyexch::freectx]};
     if (!operation) return false;
-    curve_.callers->of_exchange(operation.get(), caller);
+    curve_.functions->set_exchange_caller(operation.get(), caller);
     std::size_t size = 0;
     return exchange[keyexch::init](operation.get(), key_.get(), nullptr) == 1 &&
            exchange[keyexch::set_peer](operation.get(), peer.key_.get()) == 1 &&
@@ -79,7 +79,9 @@ class CurveKey {
     if (key_ && keys()[keymgmt::import_key](key_.get(), selection, list.data()) != 1) key_.reset();
   }
 
-  [[nodiscard]] const DispatchTable& keys() const noexcept { return provider_.own(curve_.keymgmt); }
+  [[nodiscard]] const DispatchTable& keys() const noexcept {
+    return curve_.functions->keys.own_table();
+  }
 
   [[nodiscard]] OSSL_PARAM group() const noexcept {
     return text(OSSL_PKEY_PARAM_GROUP_NAME, curve_.group);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "context/kem_schemes.hpp"
+#include "algorithms/kem/kem_schemes.hpp"
 #include "glue/octet_parameters.hpp"
 #include "offload/offload.hpp"
 

@@ -100,7 +100,7 @@ int export_key(const Handle& self, int selection, OSSL_CALLBACK* callback, void*
   if (!self.key) return static_cast<int>(refuse(PROV_R_MISSING_KEY));
   // OpenSSL's own hybrid cannot export its P-256 part without that part's group.
   if (self.scheme.curve == &with_p256 && (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) == 0 &&
-      self.provider.default_kem(self.scheme) != nullptr) {
+      default_kem(self.provider, self.scheme) != nullptr) {
     return 0;
   }
 
@@ -134,7 +134,7 @@ bool answer_with(OSSL_PARAM& question, std::size_t size, auto write) {
 
 // For what later versions of OpenSSL say about all keys of a scheme.
 bool ask_blank_key(const Handle& self, OSSL_PARAM& question) {
-  const KemTables* const defaults = self.provider.default_kem(self.scheme);
+  const KemTables* const defaults = default_kem(self.provider, self.scheme);
   if (defaults == nullptr) return true;
   // OpenSSL 3.6 asks this of each new key, so it must be cheap.
   if (is_named(question, "security-category") && OpenSSL_version_num() >= 0x30600000UL) {
@@ -200,7 +200,7 @@ bool set_params(Handle& self, const OSSL_PARAM* parameters) {
     return refuse(PROV_R_INVALID_KEY);
   }
   if (self.key) return refuse(PROV_R_OPERATION_NOT_SUPPORTED_FOR_THIS_KEYTYPE);
-  if (self.scheme.curve == &with_x25519 && self.provider.default_kem(self.scheme) == nullptr &&
+  if (self.scheme.curve == &with_x25519 && default_kem(self.provider, self.scheme) == nullptr &&
       has_small_order_vartime(record_of<x25519::PublicKey>(share.last(with_x25519.share_size)))) {
     return refuse(PROV_R_INVALID_KEY);
   }
@@ -281,7 +281,7 @@ struct ForScheme {
   template <auto Entry>
   static const OSSL_PARAM* list(void* context, auto... no_generator) noexcept {
     const Provider& provider = Provider::from(context);
-    const KemTables* const defaults = provider.default_kem(kem_schemes[Index]);
+    const KemTables* const defaults = default_kem(provider, kem_schemes[Index]);
     const DispatchTable lists =
         defaults != nullptr ? defaults->keymgmt : own_lists(kem_schemes[Index]);
     return lists[Entry](no_generator..., provider.listing_context());

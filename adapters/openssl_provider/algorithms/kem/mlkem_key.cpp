@@ -135,7 +135,9 @@ class MlKemKey final : public KemKey {
   }
 
   [[nodiscard]] std::unique_ptr<CpuMlKem> blank_cpu() const {
-    const KemTables* defaults = provider_.default_mlkem(Set);
+    // This finds ML-KEM itself, because the hybrids come last.
+    const KemScheme& scheme = *std::ranges::find(kem_schemes, Set, &KemScheme::set);
+    const KemTables* const defaults = default_kem(provider_, scheme);
     return defaults == nullptr ? make_own_mlkem(Set)
                                : make_default_mlkem(*defaults, provider_.default_context());
   }

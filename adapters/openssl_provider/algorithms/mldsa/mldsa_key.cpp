@@ -136,24 +136,29 @@ int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PA
   return blank.get() == nullptr ? 0 : blank.forward(keymgmt::get_params, questions);
 }
 
-}  // namespace
-
 template <int Set>
-DispatchTable mldsa_keymgmt_table(const DispatchTable& defaults) {
+DispatchTable mldsa_key_table(const DispatchTable& defaults) {
   KeyManagement<MlDsaKeyType<Set>, MlDsaGeneration<Set>> builder{defaults};
   builder.template replace<&get_mldsa_params<Set>>(keymgmt::get_params);
   return builder.table;
 }
 
-constinit const KeyConversion mldsa44_conversion = KeyConversion::of<Key<MlDsaKeyType<44>>>();
-constinit const KeyConversion mldsa65_conversion = KeyConversion::of<Key<MlDsaKeyType<65>>>();
-constinit const KeyConversion mldsa87_conversion = KeyConversion::of<Key<MlDsaKeyType<87>>>();
+template <int... Set>
+void offer_mldsa_keys(Provider& provider) {
+  (provider.offer(mldsa_keys<Set>, &mldsa_key_table<Set>,
+                  {Family::mldsa, &conversion_of<Key<MlDsaKeyType<Set>>>, mldsa_settings}),
+   ...);
+}
+
+}  // namespace
+
+void offer_mldsa(Provider& provider) {
+  offer_mldsa_keys<44, 65, 87>(provider);
+  offer_mldsa_signatures(provider);
+}
 
 template struct MlDsaKeyType<44>;
 template struct MlDsaKeyType<65>;
 template struct MlDsaKeyType<87>;
-template DispatchTable mldsa_keymgmt_table<44>(const DispatchTable&);
-template DispatchTable mldsa_keymgmt_table<65>(const DispatchTable&);
-template DispatchTable mldsa_keymgmt_table<87>(const DispatchTable&);
 
 }  // namespace gbp::provider

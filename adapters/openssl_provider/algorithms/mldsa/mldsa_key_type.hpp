@@ -1,22 +1,33 @@
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "gbp/ops/mldsa.hpp"
 #include "glue/parameters.hpp"
 #include "keys/key.hpp"
 
 namespace gbp::provider {
 
-// One of ML-DSA-44's algorithms, for any set. AlgorithmId lists the three of a kind in a row.
-constexpr AlgorithmId for_set(AlgorithmId first, int set) noexcept {
-  return static_cast<AlgorithmId>(static_cast<int>(first) + (set > 44 ? 1 : 0) +
-                                  (set > 65 ? 1 : 0));
+constexpr std::string_view mldsa_name(int set) noexcept {
+  if (set == 44) return "ML-DSA-44";
+  return set == 65 ? "ML-DSA-65" : "ML-DSA-87";
 }
+
+template <int Set>
+inline constinit const Algorithm mldsa_keys{OSSL_OP_KEYMGMT, mldsa_name(Set)};
+
+// These change which parts of a key the default provider keeps: see Terms::default_settings.
+inline constexpr std::array mldsa_settings{"ml-dsa.retain_seed", "ml-dsa.prefer_seed"};
+
+// The part of offer_mldsa() that is in mldsa_signature.cpp.
+void offer_mldsa_signatures(Provider& provider);
 
 // The private half is the seed. A key that gbp has generated is plain, and the default provider
 // expands it only when it is needed there.
 template <int Set>
 struct MlDsaKeyType {
-  using DefaultKey = DefaultObject<for_set(AlgorithmId::mldsa44_keymgmt, Set), keymgmt::destroy>;
+  using DefaultKey = DefaultObject<mldsa_keys<Set>, keymgmt::destroy>;
   using Keygen = mldsa::Keygen<Set>;
   using SigningKey = mldsa::SigningKey<Set>;
   using Expanded = mldsa::ExpandedKey<Set>;

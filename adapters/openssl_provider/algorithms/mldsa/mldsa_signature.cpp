@@ -84,16 +84,19 @@ class MlDsaOptions {
   bool takes_mu_ = false;
 };
 
-}  // namespace
-
 template <int Set>
-DispatchTable mldsa_signature_table(const DispatchTable& defaults) {
-  return MessageSigner<for_set(AlgorithmId::mldsa44_signature, Set), MlDsaKeyType<Set>,
-                       MlDsaOptions<Set>>::table(defaults);
+constinit const Algorithm mldsa_signature{OSSL_OP_SIGNATURE, mldsa_name(Set)};
+
+template <int... Set>
+void offer_signatures(Provider& provider) {
+  (provider.offer(mldsa_signature<Set>,
+                  &MessageSigner<mldsa_signature<Set>, MlDsaKeyType<Set>, MlDsaOptions<Set>>::table,
+                  {.family = Family::mldsa, .default_settings = mldsa_settings}),
+   ...);
 }
 
-template DispatchTable mldsa_signature_table<44>(const DispatchTable&);
-template DispatchTable mldsa_signature_table<65>(const DispatchTable&);
-template DispatchTable mldsa_signature_table<87>(const DispatchTable&);
+}  // namespace
+
+void offer_mldsa_signatures(Provider& provider) { offer_signatures<44, 65, 87>(provider); }
 
 }  // namespace gbp::provider

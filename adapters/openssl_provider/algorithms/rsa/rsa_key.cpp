@@ -23,6 +23,8 @@
 namespace gbp::provider {
 namespace {
 
+constinit const Algorithm rsa_pss_keys{OSSL_OP_KEYMGMT, "RSA-PSS"};
+
 // One number of a key, big-endian, or zero if the key lacks it or it is longer than `size`. It is
 // kept off the stack, which is small in a job.
 class RsaNumber {
@@ -57,11 +59,11 @@ bool seems_prime(const RsaNumber& factor) noexcept {
   return !computed || BN_is_word(power.get(), 2) == 1;
 }
 
-template <AlgorithmId Id>
+template <const Algorithm& Id>
 struct RsaGeneration : DefaultObject<Id, keymgmt::gen_cleanup> {
   static RsaKey::Shared* blank(Provider& provider) {
     return RsaKey::wrap(
-        {provider, provider.default_table(Id)[keymgmt::create](provider.default_context())});
+        {provider, Id.default_table()[keymgmt::create](provider.default_context())});
   }
 
   static RsaGeneration* init(Provider& provider, int selection, const OSSL_PARAM* parameters) {
@@ -87,7 +89,7 @@ bool leaves_out_a_hash(const OSSL_PARAM* parameters) noexcept {
 
 // The default provider refuses to use a key that requires a hash which it has no name for.
 bool has_named_hashes(const RsaKey& key) noexcept {
-  using Verifier = DefaultObject<AlgorithmId::rsa_signature, signature::freectx>;
+  using Verifier = DefaultObject<rsa_signature, signature::freectx>;
   return Verifier::make(key.provider(), signature::newctx, nullptr)
              .after(signature::verify_init, key.default_key().get(), nullptr)
              .get() != nullptr;
@@ -127,7 +129,7 @@ int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* p
   return key->change(keymgmt::import_key, selection, parameters);
 }
 
-template <AlgorithmId Id>
+template <const Algorithm& Id>
 DispatchTable rsa_key_table(const DispatchTable& defaults) {
   ForwardingKeyManagement<RsaKey, RsaGeneration<Id>> management{defaults};
   management.template replace<&export_rsa_key>(keymgmt::export_key);
@@ -172,14 +174,10 @@ template std::optional<rsa::SigningKey<2048>> RsaKey::prepare<2048>() const;
 template std::optional<rsa::SigningKey<3072>> RsaKey::prepare<3072>() const;
 template std::optional<rsa::SigningKey<4096>> RsaKey::prepare<4096>() const;
 
-constinit const KeyConversion rsa_conversion = KeyConversion::of<RsaKey>();
-
-DispatchTable rsa_keymgmt_table(const DispatchTable& defaults) {
-  return rsa_key_table<AlgorithmId::rsa_keymgmt>(defaults);
-}
-
-DispatchTable rsa_pss_keymgmt_table(const DispatchTable& defaults) {
-  return rsa_key_table<AlgorithmId::rsa_pss_keymgmt>(defaults);
+void offer_rsa(Provider& provider) {
+  provider.offer(rsa_keys, &rsa_key_table<rsa_keys>, {Family::rsa, &conversion_of<RsaKey>});
+  provider.offer(rsa_pss_keys, &rsa_key_table<rsa_pss_keys>, {Family::rsa, &conversion_of<RsaKey>});
+  provider.offer(rsa_signature, &rsa_signature_table, {Family::rsa});
 }
 
 }  // namespace gbp::provider

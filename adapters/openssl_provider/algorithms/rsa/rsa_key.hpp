@@ -11,8 +11,13 @@
 
 namespace gbp::provider {
 
+inline constinit const Algorithm rsa_keys{OSSL_OP_KEYMGMT, "RSA"};
+inline constinit const Algorithm rsa_signature{OSSL_OP_SIGNATURE, "RSA"};
+
+DispatchTable rsa_signature_table(const DispatchTable& defaults);
+
 // The default provider's keys of both RSA types are one kind of object, with the same functions.
-using DefaultRsaKey = DefaultObject<AlgorithmId::rsa_keymgmt, keymgmt::destroy>;
+using DefaultRsaKey = DefaultObject<rsa_keys, keymgmt::destroy>;
 
 // An RSA or RSA-PSS key of any shape: the default provider's, and what gbp reads from that on first
 // need. As in OpenSSL, threads may share a key, but only while none of them changes it.

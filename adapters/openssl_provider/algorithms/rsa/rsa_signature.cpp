@@ -23,7 +23,7 @@ namespace gbp::provider {
 namespace {
 
 // It hashes only a message that it may sign. The inner context hashes any other.
-struct RsaSigner : HashingSigner<AlgorithmId::rsa_signature, RsaKey> {
+struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
   using Input = std::span<const std::uint8_t>;
 
   std::optional<RsaEncoding> encoding{};  // made for the first signature after a change of options

@@ -6,10 +6,9 @@
 #include <array>
 #include <cstddef>
 
-#include "context/algorithms.hpp"
 #include "gbp/ops/mlkem.hpp"
 #include "glue/dispatch_table.hpp"
-#include "offload/offload.hpp"
+#include "keys/curve_functions.hpp"
 
 namespace gbp::provider {
 
@@ -19,43 +18,19 @@ using MlKemSeed = Bytes<sizeof(mlkem::PrivateKey<768>), struct MlKemSeedTag>;
 // Gives an encapsulation its message, for tests. OpenSSL 3.0's headers lack it.
 inline constexpr const char* message_parameter = "ikme";
 
-// These give a Caller to a curve's contexts for generating and for deriving, whose dispatch tables
-// have no argument for one.
-struct CallerSetters {
-  void (*of_generator)(void* context, Caller caller);
-  void (*of_exchange)(void* context, Caller caller);
-
-  template <class Generator, class Exchange>
-  static constexpr CallerSetters of() noexcept {
-    return {[](void* context, Caller caller) { static_cast<Generator*>(context)->caller = caller; },
-            [](void* context, Caller caller) { static_cast<Exchange*>(context)->caller = caller; }};
-  }
-};
-extern const CallerSetters x25519_callers;
-extern const CallerSetters p256_callers;
-
 // The classical part of a hybrid (draft-ietf-tls-ecdhe-mlkem).
 struct HybridCurve {
   static constexpr std::size_t secret_size = 32;
 
-  AlgorithmId keymgmt;
-  AlgorithmId exchange;
-  const CallerSetters* callers;
+  const CurveFunctions* functions;
   const char* group;
   std::size_t share_size;
   std::size_t private_size;  // zero if OpenSSL has no encoding for the hybrid's private key
   bool comes_first;          // in every key, share and secret
 };
 
-inline constexpr HybridCurve with_x25519{AlgorithmId::x25519_keymgmt,
-                                         AlgorithmId::x25519_exchange,
-                                         &x25519_callers,
-                                         SN_X25519,
-                                         32,
-                                         32,
-                                         false};
-inline constexpr HybridCurve with_p256{
-    AlgorithmId::ec_keymgmt, AlgorithmId::ecdh, &p256_callers, SN_X9_62_prime256v1, 65, 0, true};
+inline constexpr HybridCurve with_x25519{&x25519_functions, SN_X25519, 32, 32, false};
+inline constexpr HybridCurve with_p256{&ec_functions, SN_X9_62_prime256v1, 65, 0, true};
 
 struct KemScheme {
   const char* name;
@@ -112,14 +87,18 @@ auto with_set(int set, auto visitor) {
   }
 }
 
-// One provider's functions for a scheme.
+// The default provider's functions for a scheme.
 struct KemTables {
   DispatchTable keymgmt;
   DispatchTable kem;
 };
 
-// gbp's own, for kem_schemes[index].
+// `scheme` is one of kem_schemes. Returns null if this OpenSSL lacks it.
+const KemTables* default_kem(const Provider& provider, const KemScheme& scheme) noexcept;
+
+// gbp's functions for a scheme.
 DispatchTable kem_keymgmt_table(std::size_t index);
 DispatchTable kem_table(const KemScheme& scheme);
+extern const KeyConversion mlkem_conversion;
 
 }  // namespace gbp::provider
