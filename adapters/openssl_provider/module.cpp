@@ -34,7 +34,7 @@ const OSSL_PARAM* gettable_params(void* /*context*/) noexcept {
   return list.data();
 }
 
-// Answers with a copy or a pointer, as the caller asked. True also if it did not ask.
+// Answers with a copy or a pointer, as the caller asked. `parameter` is null if it did not ask.
 bool set_text(OSSL_PARAM* parameter, const char* text) noexcept {
   if (parameter == nullptr) return true;
   return (parameter->data_type == OSSL_PARAM_UTF8_PTR
@@ -71,7 +71,7 @@ const OSSL_ALGORITHM* query_operation(void* context, int operation, int* no_cach
   return guard([&] { return Provider::from(context).offered(operation); });
 }
 
-// Having nothing to list is a success: a failure here would fail SSL_CTX_new.
+// Having nothing to list must count as a success, because a failure here would fail SSL_CTX_new.
 int get_capabilities(void* context, const char* capability, OSSL_CALLBACK* callback,
                      void* argument) noexcept {
   const Provider& provider = Provider::from(context);
@@ -102,7 +102,7 @@ const std::array functions{
 }  // namespace
 }  // namespace gbp::provider
 
-// OpenSSL passes over a provider that fails to start without a word, so the reason is logged here.
+// OpenSSL silently skips a provider that fails to start, so the reason is logged here.
 extern "C" GBP_EXPORT int OSSL_provider_init(const OSSL_CORE_HANDLE* handle,
                                              const OSSL_DISPATCH* in, const OSSL_DISPATCH** out,
                                              void** provctx) {

@@ -17,8 +17,8 @@
 namespace gbp::provider {
 namespace {
 
-// OpenSSL does not say where a stack is. But a job begins with the ucontext_t that it was started
-// with, in every version so far, and that is believed only if its stack holds the frame.
+// OpenSSL does not say where a job's stack is. In every version so far, a job begins with the
+// ucontext_t that it was started with. gbp trusts that only if the stack it names holds `frame`.
 std::span<std::byte> stack_of(const ASYNC_JOB* job, const void* frame) noexcept {
   constexpr std::size_t largest = std::size_t{16} << 20;
   if (job == nullptr) return {};
@@ -31,17 +31,18 @@ std::span<std::byte> stack_of(const ASYNC_JOB* job, const void* frame) noexcept 
 
 }  // namespace
 
-// The block stays allocated, because it is OpenSSL's to free, should a later version learn to.
+// The block stays allocated, because a later version of OpenSSL may learn to free it.
 void JobStack::release() const noexcept {
   const std::span<std::byte> bytes = stack_of(job_, frame_);
   if (bytes.empty()) return;
 #ifdef GBP_ADDRESS_SANITIZER
-  __asan_unpoison_memory_region(bytes.data(), bytes.size());  // the gaps in its frames
+  // The sanitizer poisons gaps in frames.
+  __asan_unpoison_memory_region(bytes.data(), bytes.size());
 #endif
   const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   const std::size_t head = -reinterpret_cast<std::uintptr_t>(bytes.data()) % page;
   const std::size_t whole = bytes.size() < head ? 0 : (bytes.size() - head) / page * page;
-  // Pages that are given back read as zeros. Those that are locked in memory cannot be.
+  // Pages that are returned read as zeros, so they need no wiping. Locked pages cannot be returned.
   if (whole == 0 || ::madvise(bytes.data() + head, whole, MADV_DONTNEED) != 0) {
     detail::ct::wipe(bytes.data(), bytes.size());
     return;

@@ -9,19 +9,19 @@ class JobStack {
  public:
   JobStack() = default;
 
-  // That of the job which is running. It reads none of the job's memory, as every pause calls it.
+  // Returns the running job's stack. Every pause calls this, so it reads none of the job's memory.
   static JobStack current() noexcept {
     return {ASYNC_get_current_job(), __builtin_frame_address(0)};
   }
 
-  // Wipes it, and returns its whole pages to the system. Requires that the job never runs again.
+  // Wipes the stack, and returns its whole pages to the system. The job must never run again.
   void release() const noexcept;
 
  private:
   JobStack(const ASYNC_JOB* job, const void* frame) noexcept : job_{job}, frame_{frame} {}
 
   const ASYNC_JOB* job_ = nullptr;
-  const void* frame_ = nullptr;  // somewhere on that stack
+  const void* frame_ = nullptr;  // An address within the stack.
 };
 
 }  // namespace gbp::provider

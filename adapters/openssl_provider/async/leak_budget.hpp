@@ -24,7 +24,7 @@ class LeakBudget {
                       ? Clock::duration::max()
                       : Clock::duration{static_cast<std::uint64_t>(period.count()) / tokens}} {}
 
-  // Takes a token. True if there was none.
+  // Takes a token for an abandoned job. Returns true if the bucket was empty.
   bool charge(Clock::time_point now) noexcept {
     bool was_empty = false;
     Clock::time_point before = full_at_.load();
@@ -42,7 +42,7 @@ class LeakBudget {
     return is_limited_.load(std::memory_order_relaxed);
   }
 
-  // While it is limited: whether one more job may pause, beside `paused` others.
+  // Says whether one more job may pause beside `paused` others. Call it only while is_limited().
   [[nodiscard]] bool has_room(std::uint64_t paused, Clock::time_point now) noexcept {
     if (interval_ > period) return false;
     const Clock::duration lacking = full_at_.load() - now;
@@ -51,13 +51,13 @@ class LeakBudget {
     return true;
   }
 
-  // When it next has a token, which may be in the past.
+  // The time at which the bucket next has a token, which may be in the past.
   [[nodiscard]] Clock::time_point next_token() const noexcept {
     return interval_ > period ? Clock::time_point::max() : full_at_.load() - period + interval_;
   }
 
  private:
-  const Clock::duration interval_;  // in which one token comes back
+  const Clock::duration interval_;  // The time in which one token comes back.
   std::atomic<Clock::time_point> full_at_{};
   std::atomic<bool> is_limited_{false};
 };

@@ -15,19 +15,19 @@ class PollDelay {
  public:
   using Duration = std::chrono::nanoseconds;
 
-  // `cost` is that of a request on the CPU. A card takes about four times as long, and gbpd may let
-  // requests gather. A longer first sleep cures no miss: that request had not been launched yet, or
-  // the server woke the job for its own reasons.
+  // `cost` is a request's time on the CPU, which bounds the first sleep. A card takes about four
+  // times as long, and gbpd may let requests gather. Sleeping longer would not help: a request that
+  // is later still had not been launched, or the server woke its job for another reason.
   explicit PollDelay(Duration cost) noexcept
       : longest_first_{std::min<Duration>(std::chrono::microseconds{750} + 8 * cost, longest)} {}
 
-  // After a job has slept for `slept` in vain, which is zero at first.
+  // How long to sleep next, for a job that has slept for `slept` without an answer.
   [[nodiscard]] Duration next_sleep(Duration slept) const noexcept {
     return slept == Duration{} ? first_.load(std::memory_order_relaxed)
                                : std::clamp(slept / 4, shortest, longest);
   }
 
-  // Two threads may overwrite each other's update, which only slows the adjustment.
+  // Adjusts the first sleep. Two threads may overwrite each other's update, which only slows that.
   void learn(bool first_was_enough) noexcept {
     const Duration first = first_.load(std::memory_order_relaxed);
     first_.store(std::clamp(first_was_enough ? first - first / 40 : first + first / 8, shortest,
@@ -37,7 +37,7 @@ class PollDelay {
 
  private:
   static constexpr Duration shortest = std::chrono::microseconds{50};
-  // Also how late a missed deadline may be noticed.
+  // This also bounds how late a missed deadline is noticed.
   static constexpr Duration longest = std::chrono::milliseconds{20};
 
   const Duration longest_first_;

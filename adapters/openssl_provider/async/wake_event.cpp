@@ -23,12 +23,12 @@ namespace {
 // one share it.
 constexpr int last_for_select = FD_SETSIZE - 96;
 
-// All eventfds and timerfds have one inode, so ours are known by a mark instead: the signal that
-// the kernel is to send when one is ready. It sends none, as they are not in that mode.
+// All eventfds and timerfds share one inode, so gbp marks its own by setting the signal that the
+// kernel would send when they are ready. None is ever sent, because O_ASYNC is not set.
 constexpr int mark = SIGWINCH;
 
-// The event that was last made with each number. An earlier one must have been closed by the
-// program, and the mark cannot show that.
+// For each descriptor number, the event that was last made with it. If two events have one number,
+// the program has closed the older one's descriptor, and the mark cannot show that.
 using Owners = std::array<std::atomic<const WakeEvent*>, 1024>;
 constinit std::array<std::atomic<Owners*>, 4096> owners{};
 constexpr std::size_t most_numbers = owners.size() * std::tuple_size_v<Owners>;
@@ -40,6 +40,7 @@ std::atomic<const WakeEvent*>& owner_of(int descriptor) {
   return block.at(number % block.size());
 }
 
+// The event that one thread's wait contexts share once select() has no more numbers.
 struct Overflow {
   detail::ProcessTag process;
   std::weak_ptr<const WakeEvent> event;
@@ -61,8 +62,8 @@ std::shared_ptr<const WakeEvent> WakeEvent::make(WakeMode wake_mode,
   if (!fresh) return nullptr;
   const int number = fresh.get();
   if (!program_is_named("openssl")) {
-    // It stays open for as long as its connection, and the program has not budgeted for it. So the
-    // upper half of the numbers is left to the program.
+    // The descriptor stays open for as long as its connection, and the program has not budgeted for
+    // it. So gbp leaves the upper half of the numbers to the program.
     if (static_cast<std::size_t>(number) >= std::min(capacity.get() / 2, most_numbers))
       return nullptr;
     return std::make_shared<const WakeEvent>(std::move(fresh));

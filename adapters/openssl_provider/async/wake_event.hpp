@@ -10,16 +10,17 @@
 
 namespace gbp::provider {
 
+// What wakes a paused job.
 enum class WakeMode : std::uint8_t {
-  by_worker,  // an eventfd, as a semaphore: each wake-up adds one, and each woken job takes one
-  by_timer,   // a timerfd, which needs no thread here and no help from a daemon that may be dead
+  by_worker,  // An eventfd, as a semaphore: each wake-up adds one, and each woken job takes one.
+  by_timer,   // A timerfd, which needs no thread here and no help from a daemon that may be dead.
 };
 
-// The descriptor through which a wait context's jobs are woken. The program may close all of its
-// descriptors and use their numbers again while the context lives, and these then do nothing.
+// The descriptor through which a wait context's jobs are woken. The program may close it and reuse
+// its number while the context lives. The members then do nothing, so that they harm no other file.
 class WakeEvent {
  public:
-  // Null if the program has none to spare. Throws std::bad_alloc.
+  // Returns null if the program has no descriptor to spare. Throws std::bad_alloc.
   static std::shared_ptr<const WakeEvent> make(WakeMode wake_mode,
                                                const DescriptorCapacity& capacity);
 
@@ -35,13 +36,13 @@ class WakeEvent {
   void add_one() const noexcept;
   void take_one() const noexcept;
 
-  // For WakeMode::by_timer. Makes it unreadable, until `delay` has passed, which is under a second.
-  // Zero means for good.
+  // For WakeMode::by_timer. Makes the descriptor unreadable until `delay` has passed, which must be
+  // under a second. A delay of zero leaves it unreadable.
   void set_timer(std::chrono::nanoseconds delay) const noexcept;
 
  private:
   detail::Descriptor descriptor_;
-  std::atomic<const WakeEvent*>& owner_;  // of its number
+  std::atomic<const WakeEvent*>& owner_;  // The latest event that has this number.
   bool is_marked_;
 };
 

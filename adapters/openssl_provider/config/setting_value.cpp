@@ -31,7 +31,7 @@ struct Unit {
 };
 constexpr std::array<Unit, 1> no_unit{{{"", 1}}};
 
-// A whole number and one of the units, if they come to no more than `most`.
+// Reads a whole number followed by one of the units. Returns nothing if that exceeds `most`.
 std::optional<std::uint64_t> quantity(std::string_view text, std::span<const Unit> units,
                                       std::uint64_t most) {
   std::uint64_t number = 0;

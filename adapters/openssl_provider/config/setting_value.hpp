@@ -1,4 +1,4 @@
-// Reading a setting's value as people write it: in any letter case, and with spaces around it.
+// Reads a setting's value as people write it: in any letter case, and with spaces around it.
 #pragma once
 
 #include <sys/types.h>
@@ -13,11 +13,12 @@
 
 namespace gbp::provider {
 
-// Of ASCII letters only, whatever the locale.
+// These change only ASCII letters, whatever the locale.
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 
-// Each reading throws std::invalid_argument, which names the setting and says what it takes.
+// The text of one setting. Each member reads it as one kind of value, or throws
+// std::invalid_argument with a message that names the setting and says what it takes.
 class SettingValue {
  public:
   SettingValue(std::string_view name, std::string_view value);

@@ -21,7 +21,7 @@ constexpr std::array backends{"auto"sv,   "cuda"sv, "hip"sv, "multibuffer"sv,
 constexpr std::array offloads_when{"auto"sv, "always"sv, "never"sv};
 constexpr std::array logs{"auto"sv, "stderr"sv, "syslog"sv, "none"sv};
 
-// What OpenSSL itself reads in a provider's section.
+// The names that OpenSSL itself reads in a provider's section.
 constexpr std::array core_names{"activate"sv, "identity"sv, "module"sv, "soft_load"sv};
 
 struct Setting {
@@ -93,8 +93,8 @@ void check_name(const std::string& name) {
   throw std::invalid_argument{message};
 }
 
-// The core answers only to a name's exact spelling. Those in the section are known, and the usual
-// ones are guessed.
+// OpenSSL finds a setting only by its exact spelling. So gbp asks for the spellings that it saw in
+// the section, and guesses the usual ones.
 std::vector<std::string> spellings(std::string_view name,
                                    const support::ConfigFile::Section& section) {
   std::vector<std::string> all{upper_case(name), upper_case(name.substr(0, 1)).append(name, 1)};
@@ -105,7 +105,7 @@ std::vector<std::string> spellings(std::string_view name,
   return all;
 }
 
-// The core does not say which of two spellings came later in the file, so they have to agree.
+// OpenSSL does not say which of two spellings came later in the file, so their values must agree.
 void apply_configured(const Setting& setting, const Settings::Lookup& configured,
                       const support::ConfigFile::Section& section, Settings& settings) {
   std::string first_name;
@@ -161,7 +161,7 @@ bool Settings::offloads(detail::Families families) const {
   return true;
 }
 
-// The host back end is slow by nature, and cannot hang.
+// The host back end gets no deadline by default, because it is slow by nature and cannot hang.
 std::chrono::milliseconds Settings::deadline_in_force() const noexcept {
   if (!fallback) return {};
   return deadline.value_or(std::chrono::milliseconds{backend == BackendChoice::host ? 0 : 500});

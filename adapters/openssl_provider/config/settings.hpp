@@ -24,6 +24,7 @@ enum class LogChoice : std::uint8_t { automatic, standard_error, syslog, none };
 
 using detail::Family;
 
+// The provider's settings, which docs/settings.md describes.
 struct Settings {
   BackendChoice backend = BackendChoice::automatic;
   OffloadChoice offload = OffloadChoice::automatic;
@@ -53,18 +54,18 @@ struct Settings {
   // Whether an operation of these families may leave the CPU.
   [[nodiscard]] bool offloads(detail::Families families) const;
 
-  // Zero for none.
+  // The deadline for a request, or zero if there is none.
   [[nodiscard]] std::chrono::milliseconds deadline_in_force() const noexcept;
 
-  // The value that the configuration gives a name, or null.
+  // Returns the value that the configuration gives a name, or null.
   using Lookup = std::function<const char*(const char* name)>;
 
   // Reads the configuration and then the environment. `section` is as much of the provider's
-  // section as is known. Throws std::invalid_argument for a name there that means nothing, for two
-  // spellings of a name that have different values, and for a bad value anywhere.
+  // section as is known. Throws std::invalid_argument for an unknown name in it, for two spellings
+  // of a name that have different values, and for a bad value anywhere.
   static Settings read(const Lookup& configured, const support::ConfigFile::Section& section);
 
-  // Just `log`, which is needed to say what is wrong with the rest. A bad value counts as `auto`.
+  // Reads only `log`, which is needed to report errors in the rest. A bad value counts as `auto`.
   static LogChoice read_log(const Lookup& configured) noexcept;
 };
 

@@ -19,7 +19,7 @@ namespace gbp::provider {
 namespace {
 namespace of_codecs {
 
-// Whether the program's choice of a provider for a type of key is this one.
+// Whether the program's properties choose this provider for a type of key.
 bool is_chosen(const Provider& provider, const EncodedKeyType& type, const char* properties) {
   ERR_set_mark();
   const support::Handle<EVP_KEYMGMT, EVP_KEYMGMT_free> chosen{EVP_KEYMGMT_fetch(
@@ -34,6 +34,7 @@ Owned require_context(void* made, void (*free)(void*)) {
   return {made, free};
 }
 
+// The context of a decoder.
 class Decoder {
  public:
   static constexpr int operation = OSSL_OP_DECODER;
@@ -61,8 +62,8 @@ class Decoder {
     return true;
   }
 
-  // Success without a callback leaves the input to the next decoder. OpenSSL 3.0 tries decoders
-  // whatever the program prefers, so this one asks.
+  // Returning success without calling back leaves the input to the next decoder. OpenSSL 3.0 tries
+  // every decoder whichever provider the program prefers, so this one checks that for itself.
   static int decode(Decoder& self, OSSL_CORE_BIO* in, int selection, OSSL_CALLBACK* callback,
                     void* argument, OSSL_PASSPHRASE_CALLBACK* passphrase, void* asker) {
     const DispatchTable& defaults = self.codec_.defaults;
@@ -119,7 +120,7 @@ class Decoder {
   int selection_ = 0;
 };
 
-// It has no `import_object`, so OpenSSL gives it only gbp's own keys.
+// The context of an encoder. It has no `import_object`, so OpenSSL gives it only gbp's own keys.
 class Encoder {
  public:
   static constexpr int operation = OSSL_OP_ENCODER;
@@ -163,7 +164,8 @@ class Encoder {
   Owned default_context_{nullptr, nullptr};
 };
 
-// These entries are given only the provider's context, so each codec needs functions of its own.
+// OpenSSL gives these entries only the provider's context, which does not say which codec is meant.
+// So each codec gets functions of its own, which know its index.
 template <class Context, std::size_t Index>
 struct Numbered {
   static const Codec& codec(Provider& provider) {
@@ -198,17 +200,6 @@ constexpr auto tables = []<std::size_t... Index>(std::index_sequence<Index...>) 
   return std::array{&Numbered<Context, Index>::table...};
 }(std::make_index_sequence<Most>{});
 
-// Such as "provider=default,fips=yes,input=der" becomes gbp's, which claims no FIPS validation.
-std::string own_properties(std::string_view theirs) {
-  std::string own = preferred_properties;
-  for (std::size_t first = 0; first < theirs.size();) {
-    const std::string_view one = theirs.substr(first, theirs.find(',', first) - first);
-    if (!one.starts_with("provider=") && !one.starts_with("fips=")) own.append(",").append(one);
-    first += one.size() + 1;
-  }
-  return own;
-}
-
 }  // namespace of_codecs
 }  // namespace
 
@@ -217,7 +208,7 @@ Codecs::Codecs(const Provider& provider, int operation) {
   using Tables = std::span<DispatchTable (*const)() noexcept>;
   const Tables own =
       operation == OSSL_OP_DECODER ? Tables{tables<Decoder, 40>} : Tables{tables<Encoder, 120>};
-  all_.reserve(own.size());  // so that none moves
+  all_.reserve(own.size());  // The list for OpenSSL points into these, so none may move.
   for (const OSSL_ALGORITHM& theirs : provider.default_provider().algorithms(operation)) {
     const auto& types = provider.encoded_key_types();
     const auto type = std::ranges::find_if(types, [&](const EncodedKeyType& one) {
@@ -225,7 +216,7 @@ Codecs::Codecs(const Provider& provider, int operation) {
     });
     if (type == types.end() || all_.size() == own.size()) continue;
     all_.push_back({&*type, theirs.algorithm_names, DispatchTable{theirs.implementation},
-                    own_properties(theirs.property_definition), own[all_.size()]().entries()});
+                    codec_properties(theirs.property_definition), own[all_.size()]().entries()});
     offered_.push_back({theirs.algorithm_names, all_.back().properties.c_str(),
                         all_.back().own.data(), theirs.algorithm_description});
   }
@@ -234,7 +225,7 @@ Codecs::Codecs(const Provider& provider, int operation) {
 
 void* load_decoded_key(const void* reference, std::size_t size) noexcept {
   if (size != sizeof(Owned)) return nullptr;
-  return static_cast<Owned*>(const_cast<void*>(reference))->release();  // as OpenSSL's own do
+  return static_cast<Owned*>(const_cast<void*>(reference))->release();  // OpenSSL's own do so too.
 }
 
 }  // namespace gbp::provider

@@ -1,5 +1,8 @@
-// gbp's decoders and encoders. Each is one of the default provider's, with gbp's key in place of
-// that provider's. So a decoded key is gbp's from the start, and is written without being copied.
+// gbp's decoders and encoders. Each calls one of the default provider's, and converts the key.
+//
+// Without them a key from a file would be the default provider's, and OpenSSL would copy it to gbp.
+// OpenSSL does not renew such a copy when the key changes, can lose an RSA-PSS key's restrictions
+// in it, and cannot compare the parameters of most types between providers.
 #pragma once
 
 #include <openssl/core.h>
@@ -16,12 +19,13 @@ namespace gbp::provider {
 // One format of one type of key, in one direction.
 struct Codec {
   const EncodedKeyType* type;
-  const char* names;  // of that type
+  const char* names;  // The key type's names.
   DispatchTable defaults;
   std::string properties;
   std::vector<OSSL_DISPATCH> own;
 };
 
+// All of one provider's decoders, or all of its encoders.
 class Codecs {
  public:
   // `operation` is OSSL_OP_DECODER or OSSL_OP_ENCODER.

@@ -23,7 +23,8 @@ namespace {
 constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_get_params;
 constexpr Entry<OSSL_FUNC_CORE_GET_LIBCTX, OSSL_FUNC_core_get_libctx_fn> core_get_libctx;
 
-// Whether one program or shared library holds both. dladdr would search all of libcrypto's symbols.
+// Whether one program or shared library holds both addresses. dladdr would be slow, because it
+// searches all of libcrypto's symbols.
 bool are_in_same_object(const void* first, const void* second) noexcept {
   std::array addresses{first, second};
   const auto holds_both = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
@@ -47,7 +48,7 @@ const char* Core::parameter(const char* name) const noexcept {
   return ask != nullptr && ask(handle_, wanted.data()) == 1 ? value : nullptr;
 }
 
-// A provider's handle is its OSSL_PROVIDER. Only OpenSSL 3.5 has a call that says so.
+// This relies on a provider's handle being its OSSL_PROVIDER. Only OpenSSL 3.5 has a call for that.
 const char* Core::parameter_of(const OSSL_PROVIDER* other, const char* name) const noexcept {
   return Core{reinterpret_cast<const OSSL_CORE_HANDLE*>(other), upcalls_}.parameter(name);
 }
@@ -60,7 +61,7 @@ void Core::require_same_major_version() const {
                            theirs + "; build gbp against the program's OpenSSL"};
 }
 
-// The version is a constant in the library, and so its address says which copy that is.
+// The version string is a constant in libcrypto, so its address says which copy of that is meant.
 bool Core::is_foreign() const noexcept {
   const char* theirs = parameter(OSSL_PROV_PARAM_CORE_VERSION);
   return theirs != nullptr && !are_in_same_object(theirs, OpenSSL_version(OPENSSL_VERSION_STRING));

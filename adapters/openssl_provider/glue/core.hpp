@@ -14,22 +14,23 @@ class Core {
   Core(const OSSL_CORE_HANDLE* handle, const OSSL_DISPATCH* upcalls) noexcept
       : handle_{handle}, upcalls_{upcalls} {}
 
-  // A value in the provider's section, or one of the core's own parameters. Null if there is none.
+  // Returns a value from the provider's section or one of the core's own parameters, or else null.
   [[nodiscard]] const char* parameter(const char* name) const noexcept;
 
-  // The same for another provider in the program's library context.
+  // Does the same for another provider in the program's library context.
   [[nodiscard]] const char* parameter_of(const OSSL_PROVIDER* other,
                                          const char* name) const noexcept;
 
-  // The program's own library context, which may be null for the default one. Nothing if the
-  // program has another copy of libcrypto than gbp, whose structures gbp's copy cannot read.
+  // Returns the program's library context, which is null for the default one. Returns nothing if
+  // the program and gbp have different copies of libcrypto, as one cannot read the other's
+  // structures.
   [[nodiscard]] std::optional<OSSL_LIB_CTX*> library() const noexcept;
 
   // Throws std::runtime_error unless the program's OpenSSL has the major version of gbp's build.
   void require_same_major_version() const;
 
-  // Jobs are not reached through upcalls. So if the program has one libcrypto and gbp is bound to
-  // another, gbp sees no job and never pauses, which nothing else would show.
+  // gbp finds the current job through the libcrypto that it is linked with. If the program has
+  // another copy, gbp sees no job and never pauses. Nothing else would show that, so this logs it.
   void warn_if_foreign() const noexcept;
 
  private:

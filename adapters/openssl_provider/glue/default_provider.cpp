@@ -7,8 +7,9 @@
 
 namespace gbp::provider {
 
-// There is one for the process, and it is never freed. A thread that has drawn randomness from a
-// library context crashes when it ends if that is gone, and the program cannot know of this one.
+// gbp's own library context, with the default provider in it. A process has one, which is never
+// freed: a thread that has drawn randomness from a library context crashes when it ends if that is
+// gone.
 struct DefaultProvider::Detached {
   support::LibraryContext library{OSSL_LIB_CTX_new()};
   support::LoadedProvider provider{library ? OSSL_PROVIDER_load(library.get(), "default")
@@ -27,7 +28,7 @@ struct DefaultProvider::Detached {
 DefaultProvider::DefaultProvider(std::optional<OSSL_LIB_CTX*> program_library)
     : detached_{Detached::get()}, program_library_{program_library} {}
 
-// It is known by its functions, as any provider can have any name.
+// The default provider is recognised by its functions, because any provider can have any name.
 const OSSL_PROVIDER* DefaultProvider::in_program() const noexcept {
   const OSSL_PROVIDER* found = in_program_.load(std::memory_order_acquire);
   if (found != nullptr || !program_library_) return found;
@@ -68,14 +69,10 @@ int DefaultProvider::for_each(const char* capability, OSSL_CALLBACK* callback,
 }
 
 bool has_name(std::string_view names, std::string_view name) noexcept {
-  for (;;) {
-    const std::size_t end = names.find(':');
-    const std::string_view one = names.substr(0, end);
-    const auto lower = [](unsigned char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-    if (std::ranges::equal(one, name, {}, lower, lower)) return true;
-    if (end == std::string_view::npos) return false;
-    names.remove_prefix(end + 1);
-  }
+  const auto lower = [](unsigned char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return any_part(names, ':', [&](std::string_view one) {
+    return std::ranges::equal(one, name, {}, lower, lower);
+  });
 }
 
 std::span<const OSSL_ALGORITHM> each_algorithm(const OSSL_ALGORITHM* list) noexcept {

@@ -15,7 +15,8 @@ namespace gbp::provider {
 // going through EVP.
 class DefaultProvider {
  public:
-  // It draws randomness from `library` and looks hashes up there. Its functions take `context`.
+  // The default provider as loaded into one library context. It draws randomness from `library` and
+  // looks hashes up there. Its functions take `context`.
   struct Instance {
     OSSL_LIB_CTX* library;
     void* context;
@@ -24,19 +25,19 @@ class DefaultProvider {
   // The argument is as Core::library gives it. Throws std::runtime_error.
   explicit DefaultProvider(std::optional<OSSL_LIB_CTX*> program_library);
 
-  // The program's own, so that all of the program's choices apply. Only while the program has none
-  // active is it detached(). It takes OpenSSL's locks until it has found one.
+  // Returns the program's instance, so that all of the program's choices apply, or detached() while
+  // the program has none active. This takes OpenSSL's locks until it has found one.
   [[nodiscard]] Instance instance() const noexcept;
 
-  // One in a library context of gbp's, for what does not depend on the program's choices.
+  // Returns an instance in gbp's own library context, for work that the program has no say in.
   [[nodiscard]] Instance detached() const noexcept;
 
-  // The program's, or null.
+  // Returns the default provider that the program has activated, or null.
   [[nodiscard]] const OSSL_PROVIDER* in_program() const noexcept;
 
   [[nodiscard]] std::span<const OSSL_ALGORITHM> algorithms(int operation) const noexcept;
 
-  // Its implementation of the algorithm with this name or alias, or null.
+  // Returns its implementation of the algorithm with this name or alias, or null.
   [[nodiscard]] const OSSL_ALGORITHM* find(int operation, std::string_view name) const noexcept;
 
   // Calls `callback` with each entry of a capability, such as TLS-GROUP.
@@ -51,7 +52,7 @@ class DefaultProvider {
   mutable std::atomic<const OSSL_PROVIDER*> in_program_{nullptr};
 };
 
-// Calls visit(provider) for each that is active in the library context. False on failure.
+// Calls visit(provider) for each provider that is active in `library`. Returns false on failure.
 bool for_each_provider(OSSL_LIB_CTX* library, auto visit) noexcept {
   const auto call = [](OSSL_PROVIDER* provider, void* erased) {
     (*static_cast<decltype(visit)*>(erased))(provider);
@@ -60,10 +61,20 @@ bool for_each_provider(OSSL_LIB_CTX* library, auto visit) noexcept {
   return OSSL_PROVIDER_do_all(library, call, &visit) == 1;
 }
 
+// Splits a list at each separator, and returns whether `matches` is true for any of its parts.
+bool any_part(std::string_view list, char separator, auto matches) {
+  for (std::size_t first = 0; first < list.size();) {
+    const std::string_view part = list.substr(first, list.find(separator, first) - first);
+    if (matches(part)) return true;
+    first += part.size() + 1;
+  }
+  return false;
+}
+
 // Whether a list such as "X25519:1.3.101.110" has the name, in any letter case.
 bool has_name(std::string_view names, std::string_view name) noexcept;
 
-// A provider's list without its terminator. Null is an empty list.
+// Views a provider's list of algorithms without its terminator. Null is an empty list.
 std::span<const OSSL_ALGORITHM> each_algorithm(const OSSL_ALGORITHM* list) noexcept;
 
 }  // namespace gbp::provider

@@ -25,7 +25,7 @@ class DispatchTable {
     }
   }
 
-  // Null if the table lacks it.
+  // Returns null if the table lacks the entry.
   template <int Id, class Function>
   Function* operator[](Entry<Id, Function> /*entry*/) const noexcept {
     return reinterpret_cast<Function*>(std::get<Id>(functions_));
@@ -39,7 +39,7 @@ class DispatchTable {
   // Takes these entries from another table, as they are.
   void copy(const DispatchTable& other, auto... entry) noexcept { (set(entry, other[entry]), ...); }
 
-  // In OpenSSL's form.
+  // Returns the table as OpenSSL takes it, with a terminator.
   [[nodiscard]] std::vector<OSSL_DISPATCH> entries() const {
     std::vector<OSSL_DISPATCH> list;
     for (std::size_t id = 0; id < functions_.size(); ++id) {

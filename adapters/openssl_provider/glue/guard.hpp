@@ -8,7 +8,8 @@
 
 namespace gbp::provider {
 
-// No exception may reach OpenSSL's C frames. Turns one into an error and a zero or null result.
+// Calls `body`, and turns an exception into an OpenSSL error and a zero or null result, because
+// none may reach OpenSSL's C frames.
 template <class Body>
 auto guard(Body body) noexcept -> decltype(body()) {
   try {
@@ -22,8 +23,8 @@ auto guard(Body body) noexcept -> decltype(body()) {
 template <class R, class First, class... Rest>
 First* first_parameter(R (*)(First&, Rest...));
 
-// Makes an entry of a function of gbp's own, which may throw. It takes its first argument by
-// reference.
+// Sets an entry to one of gbp's functions, under guard(). Where OpenSSL passes a `void*` first,
+// that function takes a reference to the real type, and is not called for null.
 template <auto Function, int Id, class R, class Void, class... Args>
 void set_guarded(DispatchTable& table, Entry<Id, R(Void*, Args...)> entry) noexcept {
   using First = decltype(first_parameter(Function));
@@ -34,7 +35,7 @@ void set_guarded(DispatchTable& table, Entry<Id, R(Void*, Args...)> entry) noexc
       });
 }
 
-// The function that OpenSSL calls back with a list of parameters, and with the address of `body`.
+// Returns a callback that calls `body` with a list of parameters. Pass `&body` as its argument.
 template <class Body>
 OSSL_CALLBACK* as_callback(Body& /*body*/) noexcept {
   return [](const OSSL_PARAM* parameters, void* body) noexcept {

@@ -26,7 +26,7 @@ struct HashName {
   }
 };
 
-// A hash in progress, or none. A copy goes on from the same state.
+// Owns a hash in progress, or none. A copy goes on from the same state.
 class Hash {
  public:
   Hash() = default;
@@ -51,10 +51,10 @@ class Hash {
 
   void drop() noexcept { context_.reset(); }
 
-  // Null if there is none.
+  // Returns null if no hash is in progress.
   [[nodiscard]] EVP_MD_CTX* get() const noexcept { return context_.get(); }
 
-  // Once one has begun, it can also hash whole messages, each from the start.
+  // These require that begin() has succeeded. The call hashes a whole message from the start.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   void operator()(std::span<const std::uint8_t> message, std::span<std::uint8_t> digest) const {
     if (EVP_DigestInit_ex2(get(), nullptr, nullptr) != 1 ||

@@ -16,15 +16,15 @@ class Lazy {
   Lazy& operator=(const Lazy&) = delete;
   ~Lazy() { reset(); }
 
-  // Any thread. When threads race, each makes a value and one is kept.
+  // Any thread may call this. When threads race, each makes a value and one is kept.
   T& get(auto make) const {
     return detail::publish_once(value_, [&] { return std::make_unique<T>(make()); });
   }
 
-  // Null if it has not been made.
+  // Returns null if the value has not been made.
   [[nodiscard]] T* find() const noexcept { return value_.load(std::memory_order_acquire); }
 
-  // Only while no other thread uses it.
+  // Call this only while no other thread uses the value.
   void reset() noexcept { delete value_.exchange(nullptr); }
 
  private:

@@ -1,4 +1,4 @@
-// Parameters whose values are strings of bytes, as all of ML-KEM's and most of ML-DSA's are.
+// Helpers for parameters that hold strings of bytes, as all of ML-KEM's and most of ML-DSA's do.
 #pragma once
 
 #include <openssl/core.h>
@@ -22,7 +22,7 @@ namespace gbp::provider {
 using ByteView = std::span<const std::uint8_t>;
 using MutableBytes = std::span<std::uint8_t>;
 
-// Of ML-KEM's and ML-DSA's keys. Since OpenSSL 3.5, so 3.0's headers lack it.
+// The seed of an ML-KEM or ML-DSA key. OpenSSL's headers have its name only since 3.5.
 inline constexpr const char* seed_parameter = "seed";
 
 // Raises one of the PROV_R_ errors, and returns false.
@@ -31,11 +31,11 @@ inline bool refuse(int reason) noexcept {
   return false;
 }
 
-// Less than sizeof, if the alignment pads it.
+// The number of bytes in a record, which is less than its sizeof if alignment pads it.
 template <class Record>
 inline constexpr std::size_t size_of = Record{}.size();
 
-// Requires size_of<Record> bytes.
+// Copies a record out of `bytes`, which must have size_of<Record> of them.
 template <class Record>
 Record record_of(ByteView bytes) noexcept {
   Record record;  // NOLINT(cppcoreguidelines-pro-type-member-init): a kilobyte, all written next
@@ -43,7 +43,7 @@ Record record_of(ByteView bytes) noexcept {
   return record;
 }
 
-// These two lend a value to a function that only reads its parameters.
+// These two make a parameter that points at a constant, for a function that only reads it.
 inline OSSL_PARAM octets(const char* name, ByteView value) noexcept {
   return OSSL_PARAM_construct_octet_string(name, const_cast<std::uint8_t*>(value.data()),
                                            value.size());
@@ -52,7 +52,7 @@ inline OSSL_PARAM text(const char* name, const char* value) noexcept {
   return OSSL_PARAM_construct_utf8_string(name, const_cast<char*>(value), 0);
 }
 
-// False if the parameter has another type.
+// Points `value` at the parameter's bytes. Returns false if the parameter has another type.
 inline bool view_octets(const OSSL_PARAM& parameter, ByteView& value) noexcept {
   const void* data = nullptr;
   std::size_t size = 0;
@@ -61,7 +61,8 @@ inline bool view_octets(const OSSL_PARAM& parameter, ByteView& value) noexcept {
   return true;
 }
 
-// Copies a secret of fixed size out of a list, if that has it. A bad one leaves none.
+// Copies a secret of fixed size out of a list, if the list has it. A malformed one clears `secret`,
+// and the result is then false.
 template <class Record>
 bool take_secret(const OSSL_PARAM* list, const char* name,
                  std::optional<detail::Wiped<Record>>& secret) noexcept {
@@ -76,7 +77,7 @@ bool take_secret(const OSSL_PARAM* list, const char* name,
   return true;
 }
 
-// Asks a key for a parameter. False unless that fills `value`.
+// Asks a key for a parameter. Returns false unless the answer fills `value` exactly.
 inline bool read_octets(const DispatchTable& keys, void* key, const char* name,
                         MutableBytes value) noexcept {
   std::array list{OSSL_PARAM_construct_octet_string(name, value.data(), value.size()),
@@ -84,7 +85,7 @@ inline bool read_octets(const DispatchTable& keys, void* key, const char* name,
   return keys[keymgmt::get_params](key, list.data()) == 1 && list[0].return_size == value.size();
 }
 
-// For the lists that say which parameters there are.
+// Describes a parameter, for the lists that say which parameters an algorithm has.
 constexpr OSSL_PARAM octets_named(const char* name) noexcept {
   return OSSL_PARAM_octet_string(name, nullptr, 0);
 }

@@ -1,4 +1,4 @@
-// Reading OpenSSL's parameter lists.
+// Helpers for reading OpenSSL's parameter lists.
 #pragma once
 
 #include <openssl/core.h>
@@ -18,7 +18,7 @@
 
 namespace gbp::provider {
 
-// A list without its terminator. Null is an empty list.
+// Views a list without its terminator. Null is an empty list.
 template <class Parameter>
 std::span<Parameter> each_of(Parameter* list) noexcept {
   std::size_t count = 0;
@@ -51,7 +51,7 @@ inline bool is_zero(const OSSL_PARAM& parameter, std::string_view name) noexcept
          *static_cast<const int*>(parameter.data) == 0;
 }
 
-// Empty if it has another name or type.
+// Views a parameter's bytes. They are empty if it has another name or type.
 inline std::span<const std::uint8_t> bytes_of(const OSSL_PARAM& parameter, std::string_view name,
                                               unsigned type = OSSL_PARAM_OCTET_STRING) noexcept {
   if (!is_named(parameter, name) || parameter.data_type != type || parameter.data == nullptr) {
@@ -60,13 +60,13 @@ inline std::span<const std::uint8_t> bytes_of(const OSSL_PARAM& parameter, std::
   return {static_cast<const std::uint8_t*>(parameter.data), parameter.data_size};
 }
 
-// Parameters hold integers in the machine's byte order.
+// Converts between a big-endian number and a parameter's, which is in the machine's byte order.
 inline void swap_if_little_endian(std::span<std::uint8_t> number) noexcept {
   if constexpr (std::endian::native == std::endian::little) std::ranges::reverse(number);
 }
 
-// Asks a key of the default provider. One that has no answer, or too long a one, is not an error to
-// the application.
+// Asks one of the default provider's keys for a parameter. Returns false if it has no answer or too
+// long a one, and leaves no error for the program to see.
 bool ask(const auto& key, OSSL_PARAM question) noexcept {
   std::array list{question, OSSL_PARAM_construct_end()};
   ERR_set_mark();

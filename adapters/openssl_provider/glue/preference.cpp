@@ -15,7 +15,7 @@
 namespace gbp::provider {
 namespace {
 
-// A provider can be listed under any name, so gbp is known by the one that it gives itself.
+// A provider can be configured under any name, so gbp is recognised by the name that it reports.
 bool is_default_or_gbp(const OSSL_PROVIDER* provider) noexcept {
   if (std::string_view{OSSL_PROVIDER_get0_name(provider)} == "default") return true;
   char* name = nullptr;
@@ -26,12 +26,16 @@ bool is_default_or_gbp(const OSSL_PROVIDER* provider) noexcept {
 }
 
 bool share_a_name(std::string_view names, std::string_view others) noexcept {
-  for (std::size_t first = 0; first < names.size();) {
-    const std::string_view name = names.substr(first, names.find(':', first) - first);
-    if (has_name(others, name)) return true;
-    first += name.size() + 1;
-  }
-  return false;
+  return any_part(names, ':', [&](std::string_view name) { return has_name(others, name); });
+}
+
+// Returns `first`, followed by those clauses of a list of properties that `keep` accepts.
+std::string add_clauses(std::string first, std::string_view list, auto keep) {
+  any_part(list, ',', [&](std::string_view clause) {
+    if (keep(clause)) first.append(first.empty() ? "" : ",").append(clause);
+    return false;
+  });
+  return first;
 }
 
 bool can_sign(const OSSL_ALGORITHM& key_type) noexcept {
@@ -66,16 +70,15 @@ void assign_properties(std::span<OSSL_ALGORITHM> own, int operation,
 }
 
 std::string without_gbp(const char* query) {
-  const std::string_view whole = query == nullptr ? "" : query;
-  std::string rest;
-  for (std::size_t first = 0; first < whole.size();) {
-    const std::string_view clause = whole.substr(first, whole.find(',', first) - first);
-    if (lower_case(clause).find("gbp") == std::string::npos) {
-      rest.append(rest.empty() ? "" : ",").append(clause);
-    }
-    first += clause.size() + 1;
-  }
-  return rest;
+  return add_clauses({}, query == nullptr ? "" : query, [](std::string_view clause) {
+    return lower_case(clause).find("gbp") == std::string::npos;
+  });
+}
+
+std::string codec_properties(std::string_view theirs) {
+  return add_clauses(preferred_properties, theirs, [](std::string_view clause) {
+    return !clause.starts_with("provider=") && !clause.starts_with("fips=");
+  });
 }
 
 }  // namespace gbp::provider

@@ -25,14 +25,15 @@ bool has_legacy_generator() noexcept {
 #endif
 }
 
-// A generator that does not work is null. Comparing names avoids the lock that EVP_RAND_is_a takes.
+// `generator` is null if it does not work. Comparing names avoids the lock that EVP_RAND_is_a
+// takes.
 bool is_usual(EVP_RAND_CTX* generator) noexcept {
   return generator != nullptr &&
          std::string_view{EVP_RAND_get0_name(EVP_RAND_CTX_get0_rand(generator))} == "CTR-DRBG";
 }
 
-// OpenSSL does not say what seeds its generator, so any provider that could is taken to. The base
-// provider has only OpenSSL's usual source.
+// OpenSSL does not say what seeds its generator, so gbp assumes that any provider which could does.
+// The base provider has only OpenSSL's usual source.
 bool offers_randomness(const OSSL_PROVIDER* provider) noexcept {
   const std::string_view name = OSSL_PROVIDER_get0_name(provider);
   if (name == "default" || name == "base") return false;
@@ -58,7 +59,7 @@ bool RandomGenerator::is_the_usual_one() const noexcept {
   };
   static constinit thread_local Answer latest{};
   timespec now{};
-  static_cast<void>(::clock_gettime(CLOCK_MONOTONIC_COARSE, &now));  // it ticks every few ms
+  static_cast<void>(::clock_gettime(CLOCK_MONOTONIC_COARSE, &now));  // It ticks every few ms.
   if (latest.id == id_ && latest.time.tv_nsec == now.tv_nsec && latest.time.tv_sec == now.tv_sec) {
     return latest.is_usual && (!latest.is_loader || has_usual_generators());
   }

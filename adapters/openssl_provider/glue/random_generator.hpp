@@ -8,17 +8,17 @@
 
 namespace gbp::provider {
 
-// A back end's randomness comes from the kernel, by which OpenSSL's usual generator is seeded too.
-// A program that has chosen another generator must get its keys and nonces from that one, and so
-// from OpenSSL's own code.
+// Finds out which random generator the program uses. A back end's randomness comes from the
+// operating system, which also seeds OpenSSL's usual generator. A program that has chosen another
+// must get its keys and nonces from that one, and so from OpenSSL's own code.
 class RandomGenerator {
  public:
   // `openssl` must outlive it.
   explicit RandomGenerator(const DefaultProvider& openssl) noexcept;
 
-  // Whether the program uses OpenSSL's usual one. Asking takes locks that busy threads would fight
-  // over, so they keep the answer for a few milliseconds. The thread that loaded the provider asks
-  // each time, as that is where a program sets OpenSSL up.
+  // Asking OpenSSL takes locks that busy threads would contend for, so each thread keeps the answer
+  // for a few milliseconds. The thread that loaded the provider asks each time, because that is
+  // where a program sets OpenSSL up.
   [[nodiscard]] bool is_the_usual_one() const noexcept;
 
  private:
@@ -27,7 +27,7 @@ class RandomGenerator {
 
   const pthread_t loader_ = ::pthread_self();
   const DefaultProvider& openssl_;
-  const std::uint64_t id_;  // unlike its address, no later object has it
+  const std::uint64_t id_;  // This identifies the object, whose address a later one may reuse.
 };
 
 }  // namespace gbp::provider

@@ -13,7 +13,8 @@
 
 namespace gbp::provider {
 
-// Takes from the secure heap if that is on, and else from the ordinary one. Wipes what it frees.
+// Allocates from the secure heap if that is on, and else from the ordinary one. Wipes what it
+// frees.
 template <class T>
 struct SecureAllocator {
   using value_type = T;
@@ -41,7 +42,7 @@ struct SecureAllocator {
   }
 };
 
-// A T in such memory, or nothing.
+// Owns one T in a SecureAllocator's memory, or nothing.
 template <class T>
 class Secret {
  public:
@@ -55,7 +56,8 @@ class Secret {
     return *value_;
   }
 
-  // For a copy of what OpenSSL has, and can work with instead. Null if there is no room.
+  // Returns null if there is no room. Use it for a copy of a key that OpenSSL can work with
+  // instead.
   T* try_emplace() noexcept try { return &emplace(); } catch (const std::bad_alloc&) {
     return nullptr;
   }
@@ -65,7 +67,7 @@ class Secret {
   explicit operator bool() const noexcept { return value_ != nullptr; }
   const T& operator*() const noexcept { return *value_; }
   const T* operator->() const noexcept { return value_.get(); }
-  // Null if there is none.
+  // Returns null if there is no value.
   [[nodiscard]] const T* get() const noexcept { return value_.get(); }
 
  private:
@@ -78,7 +80,7 @@ class Secret {
   std::unique_ptr<T, Free> value_;
 };
 
-// The value of a Result, or nothing if it has none or there is no room for it.
+// Copies a Result's value into a Secret, which is empty if there is no value or no room for it.
 template <class T>
 Secret<T> try_to_keep(const auto& result) noexcept {
   Secret<T> kept;

@@ -7,8 +7,8 @@
 
 namespace gbp::provider {
 
-// Owns a key or a context of the default provider's algorithm `Id`, or nothing. `Free` and `Copy`
-// are entries of that algorithm.
+// Owns one of the default provider's keys or contexts for the algorithm `Id`, or nothing. `Free`
+// and `Copy` are the entries that free and copy it.
 template <const Algorithm& Id, auto Free, auto Copy = nullptr>
 class DefaultObject {
  public:
@@ -26,12 +26,12 @@ class DefaultObject {
     if (object_ != nullptr) forward(Free);
   }
 
-  // Owns what the entry makes.
+  // Calls an entry that makes an object, and owns the result, which is null on failure.
   static DefaultObject make(Provider& provider, auto entry, auto... arguments) noexcept {
     return {provider, Id.default_table()[entry](provider.default_context(), arguments...)};
   }
 
-  // Keeps the object if the entry succeeds on it, and else owns nothing.
+  // Calls an entry on the object. The result owns the object if that succeeds, and else nothing.
   DefaultObject after(auto entry, auto... arguments) && noexcept {
     if (object_ == nullptr || forward(entry, arguments...) != 1) return {provider_, nullptr};
     return std::move(*this);

@@ -1,5 +1,6 @@
-// Operations that gbp does not accelerate, but offers for keys that can change. Otherwise OpenSSL
-// would copy such a key to the default provider, and go on using that copy after a change.
+// Operations that gbp does not accelerate, and only forwards to the default provider. It offers
+// them for keys that can change, because OpenSSL would otherwise copy such a key to the default
+// provider, and go on using that copy after a change.
 #pragma once
 
 #include "keys/default_object.hpp"
@@ -25,7 +26,7 @@ class Forwarded {
     return builder.table;
   }
 
-  // For a signature algorithm that has a hash in its name.
+  // This is for a signature algorithm that has a hash in its name.
   static DispatchTable signature_table(const DispatchTable& defaults) noexcept {
     namespace entry = signature;
     TableBuilder<ContextOf<entry::freectx, entry::dupctx>> builder{defaults};

@@ -1,11 +1,11 @@
-// Key management that leaves everything to the default provider.
 #pragma once
 
 #include "keys/table_builder.hpp"
 
 namespace gbp::provider {
 
-// A `Key` holds the default provider's key, and a `Maker` its context for generating one.
+// Builds a key management that forwards everything to the default provider. A `Key` holds that
+// provider's key, and a `Maker` holds its context for generating one.
 template <class Key, class Maker>
 class ForwardingKeyManagement : public TableBuilder<Maker> {
  public:

@@ -1,4 +1,3 @@
-// Key generation: the default provider's, except that a plain key may come from gbp.
 #pragma once
 
 #include <openssl/core_names.h>
@@ -12,16 +11,18 @@
 
 namespace gbp::provider {
 
+// The context for generating a key. The default provider's context checks every option. If gbp
+// supports them all and computes in the group, the key comes from the stock or a back end.
 template <class Type>
 struct Generation : DefaultObject<Type::DefaultKey::algorithm, keymgmt::gen_cleanup> {
   using Key = provider::Key<Type>;
   using RawKey = typename Key::RawKey;
 
-  bool makes_key = false;  // and not just parameters, as for a peer's share
+  bool makes_key = false;  // If false, it makes only parameters, as for a peer's share.
   Group named_group = Type::has_one_group ? 0 : unsupported_group;
-  bool fast_path = true;  // no option, such as DHKEM's keying material, has a say in the key
-  bool used = false;      // the default provider keeps the group of its first key
-  typename Key::Shared template_key{};  // its group comes before a named one
+  bool fast_path = true;  // No option, such as DHKEM's keying material, affects the key.
+  bool used = false;      // It has made a key, after which OpenSSL keeps that key's group.
+  typename Key::Shared template_key{};  // Its group overrides `named_group`.
   Caller caller{};
 
   static typename Key::Shared* blank(Provider& provider) {
@@ -37,7 +38,8 @@ struct Generation : DefaultObject<Type::DefaultKey::algorithm, keymgmt::gen_clea
   }
 
   static int set_params(Generation& self, const OSSL_PARAM* parameters) {
-    // The inner context may not have seen that key, and must not take up a new name.
+    // After the first key, the group is fixed. The default provider's context does not know that if
+    // gbp made the key, so a template keeps it from taking up a new name.
     if (!Type::has_one_group && self.used && self.named_group != unsupported_group &&
         !self.template_key) {
       self.template_key = std::make_shared<Key>(self.provider(), RawKey{self.named_group});
@@ -46,7 +48,8 @@ struct Generation : DefaultObject<Type::DefaultKey::algorithm, keymgmt::gen_clea
     return self.forward(keymgmt::gen_set_params, parameters);
   }
 
-  // The default provider would copy the group, so it is told only when it has to generate.
+  // The default provider would copy the template's group, which is costly. So it gets the template
+  // only when it has to generate.
   static int set_template(Generation& self, void* key) {
     if (key == nullptr) return 0;
     self.template_key = Key::from(key);
@@ -69,7 +72,7 @@ struct Generation : DefaultObject<Type::DefaultKey::algorithm, keymgmt::gen_clea
 
  private:
   void note(const OSSL_PARAM* parameters) noexcept {
-    // Of two with the same name, OpenSSL reads the first.
+    // Of two parameters with the same name, OpenSSL reads the first.
     const OSSL_PARAM* group = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
     if constexpr (!Type::has_one_group) {
       if (group != nullptr && !used) named_group = Type::find_group(*group);
@@ -104,8 +107,8 @@ struct Generation : DefaultObject<Type::DefaultKey::algorithm, keymgmt::gen_clea
     });
   }
 
-  // Makes a plain key, with the halves of `pair` if one is given. It is not inlined, so that its
-  // kilobytes of a job's small stack do not add to the request's.
+  // Makes a fully raw key, with the halves of `pair` if one is given. It is not inlined, so that
+  // its kilobytes of a job's small stack do not add to the request's.
   [[nodiscard, gnu::noinline]] typename Key::Shared* keep(Group group, const auto&... pair) const {
     return Key::make(this->provider(), RawKey{group, pair...});
   }

@@ -17,8 +17,9 @@
 
 namespace gbp::provider {
 
-// The default provider never gives out the digest of a message. So its context judges every option,
-// but gbp hashes the message, and hands it only digests.
+// The base of a signature context that signs a digest. The default provider never gives out the
+// digest of a message. So its context checks every option, but gbp hashes the message, and hands it
+// only digests.
 template <const Algorithm& Id, class Key>
 struct HashingSigner : Signer<Id, Key> {
   // NOLINTNEXTLINE(google-explicit-constructor): a context is made as an aggregate would be
@@ -26,10 +27,10 @@ struct HashingSigner : Signer<Id, Key> {
       : Signer<Id, Key>{std::move(context)} {}
 
   Hash hash{};
-  SignedMessage message{};   // what has gone into that hash
-  std::string hash_query{};  // the properties by which the inner context chooses its hash
+  SignedMessage message{};   // It sees all that goes into the hash.
+  std::string hash_query{};  // The properties by which the default provider chooses its hash.
 
-  // Call with each list that the inner context is given.
+  // Call this with each list that the default provider's context is given.
   void note_hash_query(const OSSL_PARAM* parameters) {
     const OSSL_PARAM* const given =
         OSSL_PARAM_locate_const(parameters, OSSL_SIGNATURE_PARAM_PROPERTIES);
@@ -39,7 +40,7 @@ struct HashingSigner : Signer<Id, Key> {
     }
   }
 
-  // Begins the hash that the inner context has chosen.
+  // Begins the hash that the default provider's context has chosen.
   bool begin_hash(const OSSL_PARAM* parameters) {
     message = {};
     HashName name{};
@@ -55,7 +56,8 @@ struct HashingSigner : Signer<Id, Key> {
     return EVP_DigestUpdate(hash.get(), bytes, size);
   }
 
-  // Call after the inner context has taken parameters. A change of hash ends the one in progress.
+  // Call this after the default provider's context has taken parameters. If they changed its hash,
+  // it refuses an update, and the hash in progress here ends too.
   void follow_hash() noexcept {
     if (hash.get() != nullptr && this->forward(signature::digest_sign_update, nullptr, 0U) != 1) {
       hash.drop();
@@ -67,7 +69,8 @@ struct HashingSigner : Signer<Id, Key> {
     if (hash.get() == nullptr || EVP_DigestFinal_ex(hash.get(), digest.data(), &size) != 1) {
       return std::nullopt;
     }
-    // Only after a final call, such as this query for the size, may a context change its hash.
+    // The default provider's context may change its hash only after a final call, so make a cheap
+    // one.
     std::size_t unused = 0;
     this->forward(signature::digest_sign_final, nullptr, &unused, 0U);
     return std::span{digest}.first(size);

@@ -19,8 +19,8 @@
 
 namespace gbp::provider {
 
-// Which of its type's groups a key is in: for an EC key, the curve's row in a table. Every other
-// type has only group 0.
+// Which of its type's groups a key is in. For an EC key this is its curve's row in a table, and
+// every other type has only group 0.
 using Group = std::size_t;
 // The key has no group, or one that gbp does not compute in.
 inline constexpr Group unsupported_group = std::numeric_limits<Group>::max();
@@ -61,12 +61,12 @@ struct RawKey {
 };
 
 // One key in up to three forms, each made from another on first need: the default provider's
-// object, the bytes of its halves, and a prepared signing key. So a key share lives and dies
-// without an EC_GROUP, and a certificate's key is read out and prepared once.
+// object, a RawKey, and a prepared signing key. So a key share lives and dies without the cost of
+// an EC_GROUP, and a certificate's key is read out and prepared only once.
 //
-// `Type` says how to convert, and whether OpenSSL `can_change` a key that has been made: see
-// RawKeyType, EcKeyType and MlDsaKeyType. As in OpenSSL, threads
-// may share a key, but only while none of them changes it.
+// `Type` says how to convert between the forms, and whether OpenSSL `can_change` a key once it is
+// made: see RawKeyType, EcKeyType and MlDsaKeyType. As in OpenSSL, threads may share a key, but
+// only while none of them changes it.
 template <class Type>
 class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
  public:
@@ -74,7 +74,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
   using RawKey = typename Type::RawKey;
   using Shared = std::shared_ptr<Key>;
 
-  // Blank, for an import to fill.
+  // Makes a blank key, for an import to fill.
   explicit Key(Provider& provider) noexcept : provider_{provider} {}
   explicit Key(DefaultKey&& key) : provider_{key.provider()} {
     default_key_.get([&] { return std::move(key); });
@@ -83,38 +83,38 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
     raw_key_.get([&] { return std::move(raw_key); });
   }
 
-  // For OpenSSL to own.
+  // Returns a new handle for OpenSSL to own.
   static Shared* make(Provider& provider, RawKey&& raw_key) {
     return new Shared{std::make_shared<Key>(provider, std::move(raw_key))};
   }
 
-  // Hides KeyHandle's, for keys that OpenSSL passes to an operation. Throws std::runtime_error.
+  // Like KeyHandle::from, but it throws std::runtime_error if the key is a stale copy.
   static const Shared& from(const void* handle) {
     const Shared& key = *static_cast<const Shared*>(handle);
     key->begin_use();
     return key;
   }
 
-  // OpenSSL is asking something of the key. Throws std::runtime_error if it is a stale copy.
+  // Call this when OpenSSL uses the key. Throws std::runtime_error if it is a stale copy.
   void begin_use() const {
     if constexpr (Type::can_change) IncomingCopies::using_key(*this, is_copy_.load());
   }
 
-  // The same for a question about its parameters. OpenSSL asks a program's key for its size as soon
-  // as it is made, and asks a copy nothing.
+  // Call this instead when OpenSSL reads the key's parameters. It asks a program's key for its size
+  // as soon as that is made, and never asks a copy anything, so this key is no copy.
   void begin_question() const {
     if (is_copy_.load()) is_copy_ = false;
     begin_use();
   }
 
-  // It has been filled from a list that may be another provider's export.
+  // Call this when the key has been filled from a list that may be another provider's export.
   void note_as_copy() noexcept {
     is_copy_ = true;
     IncomingCopies::imported(this);
   }
 
-  // OpenSSL is copying the key to another provider. Throws std::runtime_error if it has an older
-  // copy, which it would use instead.
+  // Call this when OpenSSL copies the key to another provider. Throws std::runtime_error if the key
+  // has changed since the first copy, which OpenSSL would go on using.
   void begin_copy() const {
     const KeySummary now = summary();
     if (first_copy_.get([&] { return now; }) != now) refuse_stale_copy();
@@ -126,7 +126,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }
 
-  // A plain key is fully described by its RawKey: gbp computes in its group, and no option is
+  // Whether the RawKey says all there is to the key: gbp computes in its group, and no option is
   // set.
   [[nodiscard]] bool is_fully_raw() const noexcept { return is_fully_raw_; }
 
@@ -145,12 +145,13 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
     return raw_key_.get([&] { return Type::read(default_key()); });
   }
 
-  // Null if gbp must not sign with this key.
+  // Returns null if gbp must not sign with this key.
   [[nodiscard]] const auto* signing_key() const {
     return signing_key_.get([&] { return Type::prepare(raw_key()); }).get();
   }
 
-  // Calls a function of the default provider that changes its key, as it may even if it fails.
+  // Calls one of the default provider's functions that change a key, and drops the other forms.
+  // Such a function may change the key even if it fails.
   int change(auto entry, auto... arguments) {
     const DefaultKey& changed = default_key();
     is_fully_raw_ = false;
@@ -159,7 +160,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
     return changed.forward(entry, arguments...);
   }
 
-  // False unless the key is blank.
+  // Makes a blank key fully raw. Returns false if the key is not blank.
   bool try_fill(RawKey raw_key) {
     if (is_fully_raw_ || default_key_.find() != nullptr) return false;
     raw_key_.get([&] { return std::move(raw_key); });
@@ -167,7 +168,8 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
     return true;
   }
 
-  // False if the key has another form, which would go stale.
+  // Sets a fully raw key's public half. Returns false if the default provider has a form of the
+  // key, which would go stale.
   bool try_set(const typename decltype(RawKey::public_key)::value_type& public_key) {
     if (default_key_.find() != nullptr) return false;
     raw_key_.find()->public_key = public_key;
@@ -179,7 +181,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
   Provider& provider_;
   bool is_fully_raw_ = false;
   mutable std::atomic<bool> is_copy_{false};
-  // A plain key always has its halves. Any other has its inner form, or else is blank.
+  // A fully raw key always has `raw_key_`. Any other has `default_key_`, or else is blank.
   Lazy<DefaultKey> default_key_;
   Lazy<RawKey> raw_key_;
   Lazy<Secret<typename Type::SigningKey>> signing_key_;

@@ -1,4 +1,3 @@
-// Key exchange: the default provider's, except that gbp may do the arithmetic.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +9,8 @@
 
 namespace gbp::provider {
 
+// The context of a key exchange. gbp offloads the arithmetic where it can, and forwards all else.
+//
 // The default provider's context is set up lazily. Converting keys to its format is costly, and it
 // could not reject two keys in one of gbp's groups. So it gets the keys only when gbp falls back to
 // it, or when a parameter is set or read.
@@ -19,8 +20,8 @@ struct KeyExchange : DefaultObject<Id, keyexch::freectx, keyexch::dupctx> {
 
   typename Key::Shared mine{};
   typename Key::Shared theirs{};
-  bool is_synced = false;  // the inner context has both
-  bool fast_path = true;   // no option, such as a key derivation function, has a say in the secret
+  bool is_synced = false;  // The default provider's context has both keys.
+  bool fast_path = true;   // No option, such as a key derivation function, affects the secret.
   Caller caller{};
 
   static DispatchTable table(const DispatchTable& defaults) {
@@ -97,7 +98,7 @@ struct KeyExchange : DefaultObject<Id, keyexch::freectx, keyexch::dupctx> {
                                        half_as<decltype(Request::theirs)>(*public_key)},
                                       self.caller)
                 : offload.decline<Derive>();
-        // The error for a bad key is the default provider's to choose.
+        // If gbp refuses a key, the default provider runs too, so that the error is its own.
         if (!result || is_refusal(result->status())) return fall_back();
         if (!*result) return 0;
         std::ranges::copy(**result, secret);

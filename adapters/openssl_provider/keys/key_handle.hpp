@@ -5,13 +5,14 @@
 
 namespace gbp::provider {
 
-// How OpenSSL holds a `Key`, which is made from the default provider's.
+// The base of a `Key`, which says how OpenSSL holds one.
 template <class Key, class DefaultKey>
 struct KeyHandle {
-  // What OpenSSL holds is the address of one of these. A context may outlive that.
+  // OpenSSL's handle is the address of one of these. A context shares the key, as it may outlive
+  // that.
   using Shared = std::shared_ptr<Key>;
 
-  // For OpenSSL to own. Null if `inner` is.
+  // Returns a new handle for OpenSSL to own, or null if `key` is null.
   static Shared* wrap(DefaultKey&& key) {
     return key.get() == nullptr ? nullptr : new Shared{std::make_shared<Key>(std::move(key))};
   }

@@ -1,5 +1,3 @@
-// Key management for keys that have halves. What a handshake asks of a plain key is answered from
-// those, and all else by the default provider.
 #pragma once
 
 #include "keys/forwarding_key_management.hpp"
@@ -8,6 +6,8 @@
 
 namespace gbp::provider {
 
+// Builds the key management for a Key. What a handshake asks of a fully raw key is answered from
+// its bytes, and everything else by the default provider.
 template <class Type, class Maker = Generation<Type>>
 class KeyManagement : public ForwardingKeyManagement<Key<Type>, Maker> {
  public:

@@ -1,4 +1,3 @@
-// Signatures over a whole message: the default provider's, except that gbp may do the arithmetic.
 #pragma once
 
 #include <algorithm>
@@ -12,11 +11,13 @@
 
 namespace gbp::provider {
 
-// The inner context judges every option, and `Options` follows those that it accepts:
+// The context of a signature over a whole message. gbp offloads the arithmetic where it can, and
+// forwards all else. The default provider checks every option, and `Options` follows those that it
+// accepts. `Options` has:
 //
 //   using Sign, Verify       the operations
-//   void begin()             an `init` entry is called
-//   bool note(parameters)    false if they leave all further signatures to OpenSSL
+//   void begin()             called for each `init` entry
+//   bool note(parameters)    returns false if they leave all further signatures to OpenSSL
 //   bool offloads(message)
 //   Sign::Request to_sign(signing_key, message)
 //   Verify::Request to_verify(public_key, signature, message)
@@ -38,7 +39,7 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
     builder.template replace<&sign<entry::sign>>(entry::sign);
     builder.template replace<&verify<entry::digest_verify>>(entry::digest_verify);
     builder.template replace<&verify<entry::verify>>(entry::verify);
-    // A message in pieces, where this OpenSSL takes one.
+    // A message that comes in pieces is left to the default provider, if that takes one.
     builder.via_context(entry::sign_message_update, entry::sign_message_final,
                         entry::verify_message_update, entry::verify_message_final,
                         entry::digest_sign_update, entry::digest_sign_final,
@@ -51,9 +52,10 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
   using Verify = typename Options::Verify;
   using Signature = typename Sign::Response;
 
-  // A refused list may have been taken in part.
+  // Passes on to `options` what the default provider has accepted. It may have taken part of a list
+  // that it refused, so gbp cannot know the options after that, and stops offloading.
   int follow(int accepted, const OSSL_PARAM* parameters) {
-    const bool was_fast = std::exchange(this->fast_path, false);  // in case noting throws
+    const bool was_fast = std::exchange(this->fast_path, false);  // It stays so on a throw.
     this->fast_path = was_fast && accepted == 1 && options.note(parameters);
     return accepted;
   }
@@ -75,15 +77,15 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
     return self.follow(self.forward(Entry, self.use(handle), parameters), parameters);
   }
 
-  // The caller has hashed the message, as for Ed25519ph.
+  // After this entry the caller hashes the message, as for Ed25519ph, which gbp does not offload.
   template <auto Entry>
   static int prehashed_init(MessageSigner& self, void* handle, const OSSL_PARAM* parameters) {
     self.fast_path = false;
     return self.forward(Entry, self.use(handle), parameters);
   }
 
-  // Preparing a key costs about as much as the default provider's signature, so that waits for a
-  // request that goes to the back end.
+  // Preparing a key costs about as much as a signature in the default provider. So gbp does that
+  // only once a request is known to go to the back end.
   [[nodiscard]] Outcome<Sign> run_sign(ByteView message, std::size_t room) const {
     Offload& offload = this->provider().offload();
     if (!this->fast_path || room < size_of<Signature> || !options.offloads(message)) {

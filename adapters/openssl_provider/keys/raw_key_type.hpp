@@ -12,7 +12,8 @@
 
 namespace gbp::provider {
 
-// A key of the default provider's, from halves that are strings of bytes. Requires both or neither.
+// Makes one of the default provider's keys from halves that are strings of bytes. It is blank
+// unless the raw key has both.
 template <class DefaultKey>
 DefaultKey import_halves(Provider& provider, const auto& raw_key,
                          const char* private_name) noexcept {
@@ -24,7 +25,7 @@ DefaultKey import_halves(Provider& provider, const auto& raw_key,
   return std::move(key).after(keymgmt::import_key, OSSL_KEYMGMT_SELECT_KEYPAIR, both.data());
 }
 
-// A type of key that has one group, and whose halves are strings of bytes.
+// The `Type` of a Key that has one group, and whose halves are strings of bytes.
 template <const Algorithm& Id, class KeygenOperation>
 struct RawKeyType {
   using DefaultKey = DefaultObject<Id, keymgmt::destroy>;
@@ -54,7 +55,7 @@ struct RawKeyType {
     return raw_key;
   }
 
-  // Given both halves, the import computes nothing.
+  // This is cheap, because an import that is given both halves computes nothing.
   static DefaultKey write(Provider& provider, const RawKey& raw_key) noexcept {
     return import_halves<DefaultKey>(provider, raw_key, OSSL_PKEY_PARAM_PRIV_KEY);
   }

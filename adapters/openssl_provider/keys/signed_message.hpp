@@ -32,7 +32,8 @@ class SignedMessage {
   [[nodiscard]] Caller caller() const noexcept { return {.may_hold_lock = is_one_sequence()}; }
 
  private:
-  // X.690, sections 8.1.2 and 8.1.3: the tag, and a length in one byte or in as many as that says.
+  // By X.690, 8.1.2 and 8.1.3, a tag comes first. The next byte is the length, or says how many
+  // bytes the length has.
   [[nodiscard]] bool is_one_sequence() const noexcept {
     constexpr std::uint8_t sequence = 0x30;
     constexpr std::uint8_t long_form = 0x80;

@@ -10,8 +10,8 @@
 
 namespace gbp::provider {
 
-// Whether no other option has a say in the signature. OpenSSL 4's libssl gives `tls-version` to
-// every handshake's, and it matters only to SM2.
+// Whether the list has no other option that affects a signature. OpenSSL 4's libssl passes
+// `tls-version` in every handshake, but that matters only to SM2.
 inline bool has_only_options(const OSSL_PARAM* list,
                              std::initializer_list<std::string_view> names) {
   return std::ranges::all_of(each_of(list), [&](const OSSL_PARAM& option) {
@@ -19,14 +19,14 @@ inline bool has_only_options(const OSSL_PARAM* list,
   });
 }
 
-// What the contexts of all signature algorithms have in common.
+// The base of every signature context.
 template <const Algorithm& Id, class Key>
 struct Signer : DefaultObject<Id, signature::freectx, signature::dupctx> {
   typename Key::Shared key{};
-  bool fast_path = true;  // no option has ever had a say in the signature
+  bool fast_path = true;  // No option that gbp lacks has ever been set.
 
-  // Notes the key that an `init` entry is given, and returns what to give the default provider's.
-  // Null means the last key.
+  // Keeps the key that an `init` entry is given, and returns the key to pass to the default
+  // provider. To both, null means the previous key.
   void* use(void* handle) {
     if (handle == nullptr) return nullptr;
     key = Key::from(handle);

@@ -11,7 +11,7 @@
 namespace gbp::provider {
 namespace {
 
-// Where an export notes its callback while this thread is in find_copying_callback().
+// While this thread is in find_copying_callback(), an export writes its callback here.
 constinit thread_local OSSL_CALLBACK** sought_callback = nullptr;
 
 support::Key key_of_parameters(OSSL_LIB_CTX* library, const char* query, const char* type,
@@ -25,8 +25,9 @@ support::Key key_of_parameters(OSSL_LIB_CTX* library, const char* query, const c
   return support::Key{key};
 }
 
-// libcrypto has one callback for all such copies, but does not export it. So gbp has it compare one
-// of its keys with the default provider's, which takes a copy, and sees what it is called with.
+// libcrypto has one callback for all copies between providers, but does not export it. So gbp has
+// it compare one of gbp's keys with the default provider's, which needs a copy, and sees which it
+// passes.
 OSSL_CALLBACK* find_copying_callback(const Provider& provider, const char* type,
                                      const char* group) noexcept {
   const auto library = provider.program_library();

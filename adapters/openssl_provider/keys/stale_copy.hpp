@@ -1,10 +1,10 @@
-// Refusing to work with an outdated copy of a key.
+// Detects an outdated copy of a key, so that an operation fails instead of using the old value.
 //
 // A key of gbp's is not copied while gbp is preferred, as gbp offers every operation on it. But a
 // program's own query can put a key with one provider and an operation with another, as
 // `provider!=fips` does for EC keys. OpenSSL then copies the key, and keeps that copy. After the
 // key has changed, it copies it again for each operation, but frees the new copy unused and goes on
-// with the old one. gbp cannot renew that, so it makes the operation fail.
+// with the old one. gbp has no way to renew that.
 #pragma once
 
 #include <openssl/core.h>
@@ -18,14 +18,14 @@
 
 namespace gbp::provider {
 
-// All that a change of an X25519 or EC key can alter and a result depends on. None of it is secret.
+// The parts of an X25519 or EC key that a change can alter and a result depends on. None is secret.
 struct KeySummary {
   std::array<std::uint8_t, 84> x{};  // OpenSSL's largest field has 661 bits
   std::array<std::uint8_t, 84> y{};
   int uses_cofactor = 0;
   int is_private = -1;
 
-  // Of a key of the default provider's.
+  // Reads the summary of one of the default provider's keys.
   static KeySummary of(const DispatchTable& keys, void* key) noexcept;
   bool operator==(const KeySummary&) const = default;
 };
@@ -33,9 +33,9 @@ struct KeySummary {
 // Throws std::runtime_error, which says what to do instead.
 [[noreturn]] void refuse_stale_copy();
 
-// For copies of other providers' keys. OpenSSL's import, its freeing of the new copy and its use of
-// the old one come in a row on one thread, with no pause between them. So a copy that is freed with
-// nothing asked of it shows what the next key should be, if that is a copy too.
+// Watches the copies that OpenSSL makes in gbp of other providers' keys. It imports a new copy,
+// frees that, and uses the old one, all in a row on one thread and with no pause between. So a copy
+// that is freed unused shows what the next key should be, if that is a copy too.
 class IncomingCopies {
  public:
   // `copy` is null for any other import.
@@ -47,7 +47,7 @@ class IncomingCopies {
     latest_.has_discarded = is_unused;
     if (is_unused) latest_.discarded = key.summary();
   } catch (const std::exception&) {
-    latest_.discarded = {};  // which no key matches
+    latest_.discarded = {};  // No key matches this.
   }
 
   // Throws std::runtime_error if the key is a stale copy.
@@ -70,8 +70,8 @@ class IncomingCopies {
 
 inline constinit thread_local IncomingCopies::Calls IncomingCopies::latest_{};
 
-// For copies of gbp's keys. Says whether an export with this callback goes to another provider, and
-// not to the program. `type` and `group` name keys that gbp offers.
+// Says whether an export of one of gbp's keys with this callback goes to another provider, and not
+// to the program. `type` and `group` name any keys that gbp offers.
 bool copies_to_a_provider(const Provider& provider, OSSL_CALLBACK* callback, const Algorithm& type,
                           const char* group);
 

@@ -1,5 +1,3 @@
-// Handing calls on to the default provider. A function that takes a key or a context needs a thunk,
-// which swaps gbp's for the inner one.
 #pragma once
 
 #include <string>
@@ -10,8 +8,10 @@
 
 namespace gbp::provider {
 
-// Builds gbp's table for an algorithm whose operation context is a `Context`, which derives from an
-// Inner. An entry that the default provider lacks is left out.
+// Builds gbp's dispatch table for an algorithm from the default provider's, and leaves out any
+// entry which that lacks. `Context` is the operation's context, and derives from a DefaultObject. A
+// forwarded function that takes a context gets a thunk, which swaps gbp's for the default
+// provider's.
 template <class Context>
 class TableBuilder {
  public:
@@ -19,16 +19,16 @@ class TableBuilder {
 
   DispatchTable table;
 
-  // Functions that take neither a key nor a context.
+  // Copies functions that take neither a key nor a context, and so need no thunk.
   void keep(auto... entry) noexcept { table.copy(defaults_, entry...); }
 
-  // A function of gbp's own, as for set_guarded.
+  // Sets an entry to one of gbp's own functions: see set_guarded.
   template <auto Function>
   void replace(auto entry) noexcept {
     if (defaults_[entry] != nullptr) set_guarded<Function>(table, entry);
   }
 
-  // Making, copying and freeing a context.
+  // Sets the entries that make, copy and free a context.
   template <int Id, class... Query>
   void own_contexts(Entry<Id, void*(void*, Query...)> create, auto copy, auto destroy) noexcept {
     if constexpr (sizeof...(Query) == 0) {
@@ -45,13 +45,13 @@ class TableBuilder {
     set(entry, &delete_erased<T>);
   }
 
-  // Parameter lists, whose first argument is the provider context.
+  // Forwards functions that list parameters, and take the provider context.
   void via_provider(auto... entry) noexcept { (set(entry, provider_thunk(entry)), ...); }
 
-  // Functions whose first argument is the operation context.
+  // Forwards functions whose first argument is the operation context.
   void via_context(auto... entry) noexcept { (set(entry, context_thunk(entry)), ...); }
 
-  // Parameter lists, which take an operation context that may be null, and the provider context.
+  // Forwards functions that list parameters, and take both contexts. The operation's may be null.
   void via_both(auto... entry) noexcept { (set(entry, both_thunk(entry)), ...); }
 
  private:

@@ -16,7 +16,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// The names of all that the program's own file imports and exports, with a zero after each.
+// Returns the names of all symbols that the program's own file imports and exports, each with a
+// zero after it.
 std::string_view symbol_names_of_program() noexcept {
   const link_map* const program = _r_debug.r_map;
   ElfW(Addr) address = 0;
@@ -26,11 +27,12 @@ std::string_view symbol_names_of_program() noexcept {
     if (entry->d_tag == DT_STRTAB) address = entry->d_un.d_ptr;
     if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
   }
-  if (address < program->l_addr) address += program->l_addr;  // not every loader relocates it
+  if (address < program->l_addr) address += program->l_addr;  // Some loaders do not relocate it.
   return {reinterpret_cast<const char*>(address), size};
   // NOLINTEND(cppcoreguidelines-pro-type-union-access, performance-no-int-to-ptr)
 }
 
+// A program that imports select() and no kind of poll() cannot wait for a number past FD_SETSIZE.
 bool has_only_select() noexcept {
   const std::string_view names = symbol_names_of_program();
   const auto has_any = [&](std::initializer_list<std::string_view> wanted) {
@@ -44,8 +46,9 @@ bool has_only_select() noexcept {
 }  // namespace
 
 // HAProxy indexes tables by descriptor, and aborts on a number beyond them. It sizes them by its
-// `maxconn`, and leaves its limit on descriptors as it is if that is higher. It exports its symbols
-// for backtraces, and of its tables this one has kept its layout since 2.1: two words an entry.
+// `maxconn`, which may be well below its limit on descriptors. It exports its symbols for
+// backtraces, so gbp measures `polled_mask`, a table that has had two words an entry since HAProxy
+// 2.1.
 DescriptorCapacity::DescriptorCapacity() noexcept
     : has_only_select_{has_only_select()},
       is_haproxy_{find_symbol("haproxy_version") != nullptr || program_is_named("haproxy")},

@@ -4,20 +4,20 @@
 
 namespace gbp::provider {
 
-// How many descriptors a program can handle. OpenSSL has no way to ask, and a number beyond that
-// crashes some programs, so this looks at the program itself.
+// Finds how many descriptors the program can handle. A number beyond that crashes some programs,
+// and OpenSSL has no way to ask, so this inspects the program itself.
 class DescriptorCapacity {
  public:
   // Takes the dynamic loader's lock, so call it as the provider loads.
   DescriptorCapacity() noexcept;
 
-  // The first number that the program could not take, or could not open for itself.
+  // Returns the lowest descriptor number that the program could not handle, or could not open.
   [[nodiscard]] std::size_t get() const noexcept;
 
  private:
   bool has_only_select_;
   bool is_haproxy_;
-  void* const* haproxy_table_;  // null if it has none that we know
+  void* const* haproxy_table_;  // Null if HAProxy does not export the table.
 };
 
 }  // namespace gbp::provider

@@ -18,7 +18,7 @@ struct List {
   bool registered = false;
 };
 
-// Not a plain static: teardown may come after this module's destructors.
+// A static object would not do, because provider teardown may come after this module's destructors.
 detail::PerProcess<List>& lists() { return detail::process_wide<List>(); }
 
 void stop_all() noexcept {
@@ -34,7 +34,7 @@ void ExitList::add(const void* owner, std::function<void()> stop) {
   List& list = lists().get();
   const std::lock_guard lock{list.mutex};
   list.stops[owner] = std::move(stop);
-  // This one covers an exit while the driver is still starting.
+  // This first registration covers an exit while the driver is still starting.
   list.registered = list.registered || std::atexit(stop_all) == 0;
 }
 
@@ -54,9 +54,9 @@ void ExitList::leak(void* object) noexcept {
   if (auto* kept = new (std::nothrow) Kept{object, nullptr}) kept->older = newest.exchange(kept);
 }
 
-// Takes no lock, as stop_all() may be holding it while it waits for this very worker.
+// This takes no lock, because stop_all() may hold it while it waits for the calling worker.
 void ExitList::driver_may_have_started() noexcept {
-  static_cast<void>(std::atexit(stop_all));  // if it fails, the earlier registration stands
+  static_cast<void>(std::atexit(stop_all));  // If this fails, the earlier registration stands.
 }
 
 }  // namespace gbp::provider

@@ -12,11 +12,12 @@ class ExitList {
   static void add(const void* owner, std::function<void()> stop);
   static void remove(const void* owner) noexcept;
 
-  // For what cannot be freed, as its device is stuck or gone. It stays reachable, for leak
+  // Keeps an object that cannot be freed, because its device is stuck or gone, reachable for leak
   // checkers.
   static void leak(void* object) noexcept;
 
-  // Exit handlers run newest first, so ours is registered again after the runtime's.
+  // Registers gbp's exit handler again. Handlers run newest first, and it must precede the
+  // runtime's.
   static void driver_may_have_started() noexcept;
 };
 

@@ -21,7 +21,7 @@ namespace {
 
 using detail::Clock;
 
-// A driver's thread that takes no name has that of the worker which started it.
+// A driver's thread that sets no name inherits that of the worker which started it.
 bool is_gbps_or_a_drivers(std::string_view name) noexcept {
   constexpr std::array<std::string_view, 4> known{"gbp-worker", "gbp-host", "gbp-multibuffer",
                                                   "cuda-EvtHandlr"};
@@ -30,13 +30,13 @@ bool is_gbps_or_a_drivers(std::string_view name) noexcept {
   return is_numbered || std::ranges::count(known, name) != 0;
 }
 
-// The link goes when the main thread ends, as proc(5) says. Reading it takes no descriptor.
+// This link disappears when the main thread ends, as proc(5) says. Reading it takes no descriptor.
 bool main_thread_has_ended() noexcept {
   char first = 0;
   return ::readlink("/proc/self/exe", &first, 1) < 0 && errno == ENOENT;
 }
 
-// How many threads have those names. Zero if /proc cannot be read.
+// Counts gbp's and the driver's threads by their names. Returns zero if /proc cannot be read.
 unsigned count_by_name() noexcept try {
   const std::filesystem::path main_thread = std::filesystem::read_symlink("/proc/self");
   unsigned count = 0;
@@ -58,33 +58,36 @@ class Watch final : public detail::Task {
     if (only_our_threads_are_left()) {
       sigset_t none;
       ::sigemptyset(&none);
-      ::pthread_sigmask(SIG_SETMASK, &none, nullptr);  // the program's exit handlers may be slow
+      // Unblock signals, because the program's exit handlers may be slow.
+      ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
       std::exit(0);  // NOLINT(concurrency-mt-unsafe): no thread of the program's is left
     }
     return next_check_ = now + std::chrono::seconds{1};
   }
 
  private:
-  // Our own count is read before and after, in case one of our threads starts or ends meanwhile.
+  // Whether `count` covers every thread. It is read twice, in case a thread starts or ends
+  // meanwhile.
   [[nodiscard]] bool are_all_of(unsigned (*count)() noexcept) const noexcept {
     const unsigned ours = count();
     return __atomic_load_n(all_threads_, __ATOMIC_SEQ_CST) == ours && count() == ours;
   }
 
-  // A driver's threads are known only by their names in /proc. Without that, no driver starts.
+  // A driver's threads are known only by their names in /proc. No driver starts without /proc.
   [[nodiscard]] bool only_our_threads_are_left() const noexcept {
     return all_threads_ != nullptr && (are_all_of(&detail::Thread::running) ||
                                        (main_thread_has_ended() && are_all_of(&count_by_name)));
   }
 
-  // The count by which the C library knows its last thread, and which it exports for debuggers.
+  // The C library's count of threads, by which it knows the last one. It exports this for
+  // debuggers.
   const unsigned* const all_threads_ = static_cast<const unsigned*>(find_symbol("__nptl_nthreads"));
   Clock::time_point next_check_ = Clock::now() + std::chrono::seconds{1};
 };
 
 }  // namespace
 
-// The thread that keeps deadlines never enters a driver, so it cannot be stuck in one.
+// The watch runs on the deadline thread, which never enters a driver and so cannot be stuck in one.
 LastThreadWatch::LastThreadWatch()
     : pool_{detail::WorkerPool::shared(detail::WorkerPool::PoolKind::deadlines)},
       task_{std::make_shared<Watch>()} {

@@ -6,10 +6,10 @@
 
 namespace gbp::provider {
 
-// A process ends with its last thread, so a program may end by calling pthread_exit in each of its
-// own. gbp's threads and a GPU driver's would keep it alive, and deaf to signals, which they block.
-// While this object lives, one of gbp's threads looks once a second, and ends the process as the C
-// library would have if only those threads are left.
+// Ends the process when only gbp's and the driver's threads are left, and checks that once a
+// second. A process ends with its last thread, so a program may finish by calling pthread_exit in
+// each of its own. Those other threads would keep it alive, and deaf to signals, because they block
+// them.
 class LastThreadWatch {
  public:
   // Throws std::bad_alloc.

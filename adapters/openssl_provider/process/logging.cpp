@@ -25,12 +25,12 @@ namespace {
 using detail::FileId;
 using detail::LogLine;
 
-// What descriptor 2 was when the provider loaded. No file has inode zero.
+// The file that descriptor 2 was when the provider loaded. No file has inode zero.
 constinit std::atomic<dev_t> log_device{0};
 constinit std::atomic<ino_t> log_inode{0};
 
-// This is not syslog(3), which would share the program's name and options, wait for a busy logger,
-// and keep a descriptor that the program may close and use again.
+// gbp writes to the socket itself. syslog(3) would share the program's name and options, wait for a
+// busy logger, and keep a descriptor that the program may close and reuse.
 void log_to_syslog(LogLine line) noexcept {
   std::array<char, 96> header{};
   static_cast<void>(std::snprintf(header.data(), header.size(),
@@ -42,7 +42,7 @@ void log_to_syslog(LogLine line) noexcept {
   message.msg_name = &address;
   message.msg_namelen = sizeof address;
   message.msg_iov = line.data();
-  message.msg_iovlen = line.size() - 1;  // without the line's end
+  message.msg_iovlen = line.size() - 1;  // Leave out the newline.
   const detail::Descriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   if (socket) ::sendmsg(socket.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
@@ -57,12 +57,12 @@ bool is_declared_a_log() noexcept {
   return names_it("JOURNAL_STREAM") || names_it(support::standard_error_variable);
 }
 
-// A program that closed descriptor 2 before it first used OpenSSL may have its own data there, so a
-// file needs a sign of being a log. The openssl command loads its providers before it opens
-// anything.
+// A program that closed descriptor 2 before it first used OpenSSL may have its own data there, so
+// gbp writes to a file only on a sign that it is a log. The openssl command is safe, because it
+// loads its providers before it opens anything.
 bool looks_like_a_log() noexcept {
   struct stat about{};
-  // One that the program has inherited cannot be marked close-on-exec.
+  // An inherited descriptor cannot be close-on-exec, so the program opened any that is.
   if (::fcntl(STDERR_FILENO, F_GETFD) != 0 || ::fstat(STDERR_FILENO, &about) != 0) return false;
   if (!S_ISREG(about.st_mode)) return S_ISFIFO(about.st_mode) || ::isatty(STDERR_FILENO) == 1;
   return FileId::of(STDOUT_FILENO) == FileId::of(STDERR_FILENO) || program_is_named("openssl");

@@ -1,5 +1,5 @@
-// Where the provider's messages go. Descriptor 2 is the program's: it may be a client's connection,
-// as under inetd and in vsftpd, or whatever the program opened after closing it.
+// Chooses where the provider's messages go. Descriptor 2 is the program's: it may be a client's
+// connection, as under inetd and in vsftpd, or whatever the program opened after closing it.
 #pragma once
 
 #include "config/settings.hpp"

@@ -15,7 +15,7 @@ constexpr std::uintptr_t stack_for_a_request = std::uintptr_t{28} << 10;
 // for each core.
 constexpr std::size_t room_for_threads = std::size_t{4} << 30;
 
-// The lowest address of the calling thread's stack, or 1 if it cannot be found.
+// Returns the lowest address of the calling thread's stack, or 1 if that cannot be found.
 [[gnu::noinline]] std::uintptr_t find_end_of_stack() noexcept {
   pthread_attr_t attributes;
   if (::pthread_getattr_np(::pthread_self(), &attributes) != 0) return 1;
@@ -28,15 +28,16 @@ constexpr std::size_t room_for_threads = std::size_t{4} << 30;
 
 }  // namespace
 
-// An asynchronous job has a stack of its own, elsewhere, which is known to be enough.
+// An asynchronous job runs on a stack of its own, far from `end`. It passes, and is known to be
+// enough.
 bool has_stack_for_a_request() noexcept {
   static constinit thread_local std::uintptr_t end = 0;
   if (end == 0) end = find_end_of_stack();
   return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - end >= stack_for_a_request;
 }
 
-// A mapping that has no pages costs nothing. But it counts against the limit on address space, and
-// after mlockall against that on locked memory, so the kernel answers for both.
+// This tries a mapping without pages, which costs nothing. It counts against the limit on address
+// space, and after mlockall against the limit on locked memory, so the kernel checks both.
 bool has_memory_for_threads() noexcept {
   if (rlimit data{}; ::getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur < room_for_threads / 4) {
     return false;

@@ -1,4 +1,4 @@
-// What the provider asks about the program that has loaded it.
+// Questions about the program that has loaded the provider.
 #pragma once
 
 #include <dlfcn.h>
@@ -8,12 +8,12 @@
 
 namespace gbp::provider {
 
-// By the last part of the path that it was started with.
+// Compares the last part of the path that the program was started with.
 inline bool program_is_named(std::string_view name) noexcept {
   return name == program_invocation_short_name;
 }
 
-// Null if neither the program nor a library exports it. Takes the dynamic loader's lock.
+// Returns null if neither the program nor a library exports it. Takes the dynamic loader's lock.
 inline void* find_symbol(const char* name) noexcept {
   void* const address = ::dlsym(RTLD_DEFAULT, name);
   ::dlerror();  // NOLINT(concurrency-mt-unsafe): it clears this thread's error

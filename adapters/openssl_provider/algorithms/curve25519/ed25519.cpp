@@ -1,5 +1,4 @@
-// Ed25519 keys and signatures: the default provider's, except that gbp may do the arithmetic of
-// plain Ed25519.
+// Ed25519 keys and signatures. gbp offloads pure Ed25519, and forwards its variants.
 
 #include "gbp/ops/ed25519.hpp"
 
@@ -18,7 +17,7 @@ struct Ed25519KeyType : RawKeyType<ed25519_keys, ed25519::Keygen> {
   static constexpr bool can_change = false;
 
   // OpenSSL signs with the public key that it was given, and gbp with the seed's. If they differ,
-  // the two signatures of one message would reveal the private key.
+  // the two signatures of one message would reveal the private key, so gbp does not sign.
   static Secret<SigningKey> prepare(const RawKey& raw_key) {
     if (!raw_key.private_key || !raw_key.public_key) return {};
     const auto key = SigningKey::prepare(*raw_key.private_key);
@@ -33,7 +32,7 @@ struct EddsaOptions {
 
   void begin() noexcept {}
 
-  // The options are an instance, such as Ed25519ph, and a context string.
+  // Any option, such as the instance Ed25519ph or a context string, leaves signing to OpenSSL.
   bool note(const OSSL_PARAM* parameters) { return has_only_options(parameters, {}); }
 
   [[nodiscard]] bool offloads(ByteView message) const noexcept {

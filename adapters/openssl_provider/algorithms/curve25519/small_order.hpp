@@ -1,3 +1,4 @@
+// Recognises the X25519 public keys of small order without multiplying.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 namespace gbp::provider {
 
 inline constexpr std::array small_order_keys{
-    // 0, 1 and -1, and the first two plus p.
+    // These are 0, 1 and -1, and the first two plus p.
     detail::from_hex<x25519::PublicKey>(
         "0000000000000000000000000000000000000000000000000000000000000000"),
     detail::from_hex<x25519::PublicKey>(
@@ -20,7 +21,7 @@ inline constexpr std::array small_order_keys{
         "edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f"),
     detail::from_hex<x25519::PublicKey>(
         "eeffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f"),
-    // Of order 8.
+    // These have order 8.
     detail::from_hex<x25519::PublicKey>(
         "e0eb7a7c3b41b8ae1656e3faf19fc46ada098deb9c32b1fd866205165f49b800"),
     detail::from_hex<x25519::PublicKey>(

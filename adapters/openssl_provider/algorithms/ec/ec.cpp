@@ -143,7 +143,7 @@ bool take_half(EcRawKey& raw_key, int selection, const OSSL_PARAM& half) noexcep
   return true;
 }
 
-// The key stays plain if the list has one of `Curves` by name, halves, and nothing unusual.
+// The key is fully raw if the list has one of `Curves` by name, halves, and nothing unusual.
 int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
   const OSSL_PARAM* const name = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
   EcRawKey raw_key{name == nullptr ? unsupported_group : EcKeyType::find_group(*name)};

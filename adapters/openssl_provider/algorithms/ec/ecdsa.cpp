@@ -36,9 +36,9 @@ constinit const Algorithm with_hash{OSSL_OP_SIGNATURE, names_with_hash[Index]};
 using Input = std::span<const std::uint8_t>;
 
 struct Ecdsa : HashingSigner<ecdsa_signature, Key<EcKeyType>> {
-  std::size_t digest_size = 0;  // the only one that the inner context accepts, or zero for any
+  std::size_t digest_size = 0;  // The only size that the default provider accepts, or zero.
 
-  // Like use(), but for a plain key it returns one that has only the group.
+  // Like use(), but for a fully raw key it returns one that has only the group.
   void* use_group(void* handle) {
     if (handle == nullptr || !Key<EcKeyType>::from(handle)->is_fully_raw()) return use(handle);
     key = Key<EcKeyType>::from(handle);
@@ -53,8 +53,8 @@ struct Ecdsa : HashingSigner<ecdsa_signature, Key<EcKeyType>> {
                : 0;
   }
 
-  // Call after the inner context has seen the parameters. Any option that is not about the hash,
-  // such as deterministic nonces, leaves all later signatures to the default provider.
+  // Call this after the default provider has seen the parameters. Any option that is not about the
+  // hash, such as deterministic nonces, leaves all later signatures to that provider.
   void note(const OSSL_PARAM* parameters) {
     note_hash_query(parameters);
     std::array size{OSSL_PARAM_construct_size_t(OSSL_SIGNATURE_PARAM_DIGEST_SIZE, &digest_size),

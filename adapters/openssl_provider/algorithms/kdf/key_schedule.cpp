@@ -16,7 +16,8 @@ namespace {
 
 using Pieces = std::initializer_list<ByteView>;
 
-// The only way to OpenSSL's assembly that neither allocates nor looks anything up.
+// These deprecated functions are the only way to OpenSSL's assembly that neither allocates nor
+// looks anything up.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 template <class State, auto Begin, auto Add, auto End, std::size_t Size, std::size_t Block>
@@ -37,7 +38,7 @@ using DirectSha256 = DirectSha<SHA256_CTX, SHA256_Init, SHA256_Update, SHA256_Fi
 using DirectSha384 = DirectSha<SHA512_CTX, SHA384_Init, SHA384_Update, SHA384_Final, 48, 128>;
 #pragma GCC diagnostic pop
 
-// RFC 2104, for a key of at most one block.
+// Computes HMAC (RFC 2104), for a key of at most one block.
 template <class Sha>
 void hmac(ByteView key, Pieces message, typename Sha::Digest& tag) noexcept {
   std::array<std::uint8_t, Sha::block_size> pad{};
@@ -49,7 +50,7 @@ void hmac(ByteView key, Pieces message, typename Sha::Digest& tag) noexcept {
   detail::ct::wipe(pad);
 }
 
-// The first block of HKDF-Expand-Label.
+// Computes the first block of HKDF-Expand-Label.
 template <class Sha>
 void expand_label(ByteView secret, ByteView prefix, ByteView label, ByteView context,
                   std::size_t length, typename Sha::Digest& block) noexcept {
@@ -113,8 +114,8 @@ bool KeyScheduleStep::read(const OSSL_PARAM* parameters, std::size_t output_size
          (salt_.size == 0 || salt_.size == digest_size_);
 }
 
-// To OpenSSL, the salt of an extraction is the last stage's secret, which is first expanded. A
-// missing key or salt is zeros.
+// In OpenSSL's interface the salt of an extraction is the previous stage's secret, which has to be
+// expanded first. A missing key or salt counts as zeros.
 template <class Sha>
 void KeyScheduleStep::derive_with(std::span<std::uint8_t> output) const noexcept {
   using Digest = typename Sha::Digest;

@@ -13,16 +13,16 @@ namespace gbp::provider {
 // with SHA-256 or SHA-384, short inputs, and one block of output. It allocates nothing.
 class KeyScheduleStep {
  public:
-  // Copies the parameters. False if they, or the size of the output, have another shape.
+  // Copies the parameters. Returns false if they, or the size of the output, have another shape.
   [[nodiscard]] bool read(const OSSL_PARAM* parameters, std::size_t output_size) noexcept;
 
-  // These require that read() was true.
+  // These require that read() returned true.
   void derive(std::span<std::uint8_t> output) const noexcept;
   [[nodiscard]] std::array<OSSL_PARAM, 8> parameters() noexcept;
 
  private:
   struct Field {
-    std::array<std::uint8_t, 96> bytes;  // SecP384r1MLKEM1024's secret, of 80, is the longest
+    std::array<std::uint8_t, 96> bytes;  // The longest input is SecP384r1MLKEM1024's 80 bytes.
     std::size_t size;
 
     [[nodiscard]] std::span<const std::uint8_t> view() const noexcept {

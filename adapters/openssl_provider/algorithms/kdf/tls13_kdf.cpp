@@ -1,5 +1,6 @@
-// TLS13-KDF. libssl makes a context for each of the 19 steps of a handshake and uses it once, so
-// that use is made lean. Any other goes to the default provider.
+// TLS13-KDF. libssl makes a context for each of the 19 steps of a handshake, and uses it once. gbp
+// does such a first use itself, without the default provider's look-ups and allocations, and
+// forwards any other.
 
 #include <new>
 #include <optional>
@@ -64,7 +65,7 @@ class Tls13Kdf {
   Tls13Kdf(Provider& provider, const Context& context)
       : provider_{provider}, default_object_{context} {}
 
-  // The default provider's context, as it would be had it done everything so far.
+  // Returns the default provider's context, in the state it would have if it had done all so far.
   const Context& default_object() {
     if (default_object_) return *default_object_;
     Context made = Context::make(provider_, kdf::newctx);

@@ -1,4 +1,3 @@
-// ML-KEM's CPU path.
 #pragma once
 
 #include <memory>
@@ -8,9 +7,9 @@
 
 namespace gbp::provider {
 
-// One key, with its matrix expanded. It starts blank, and one of the first three members fills it;
-// after that threads may share it. Each span has the size that the parameter set gives. Failures
-// that no input causes are exceptions.
+// One ML-KEM key in the form that the CPU computes with, which has its matrix expanded. It starts
+// blank, and one of the first three members fills it; after that threads may share it. Each span
+// has the size that the parameter set gives. A failure that no input causes is an exception.
 class CpuMlKem {
  public:
   CpuMlKem() = default;
@@ -19,16 +18,16 @@ class CpuMlKem {
   virtual ~CpuMlKem() = default;
 
   virtual void generate(ByteView seed) = 0;
-  // False if the key fails its check in FIPS 203, section 7.
+  // Returns false if the key fails its check in FIPS 203, section 7.
   [[nodiscard]] virtual bool import_public(ByteView key) = 0;
-  // The same, or if it cannot decapsulate what its own public key encapsulates.
+  // Also returns false if the key cannot decapsulate what its own public key encapsulates.
   [[nodiscard]] virtual bool import_expanded(ByteView key) = 0;
 
   virtual void write_public(MutableBytes key) const = 0;
   virtual void encapsulate(const mlkem::Randomness& message, MutableBytes ciphertext,
                            MutableBytes secret) const = 0;
 
-  // The default provider's key, or null if gbp's own code computes.
+  // Returns the default provider's key, or null if gbp's own code computes.
   [[nodiscard]] virtual void* default_key() const noexcept { return nullptr; }
 
   // These require a private key.
@@ -36,10 +35,10 @@ class CpuMlKem {
   virtual void decapsulate(ByteView ciphertext, MutableBytes secret) const = 0;
 };
 
-// The default provider's code, given its functions and its context.
+// Makes a key that computes with the default provider's functions, which take `context`.
 std::unique_ptr<CpuMlKem> make_default_mlkem(const KemTables& defaults, void* context);
 
-// gbp's own, for an OpenSSL that has none.
+// Makes a key that computes with gbp's own code, for an OpenSSL that has no ML-KEM.
 std::unique_ptr<CpuMlKem> make_own_mlkem(int set);
 
 }  // namespace gbp::provider

@@ -11,8 +11,9 @@
 
 namespace gbp::provider {
 
-// A hybrid's key on its curve, or nothing, after a failure that is in OpenSSL's error queue. It
-// calls gbp's own X25519 or EC functions, so it is checked, routed and counted like any such key.
+// The curve's part of a hybrid key. After a failure it is empty, and the reason is in OpenSSL's
+// error queue. It calls gbp's own X25519 or EC functions, so it is checked, routed and counted like
+// any key.
 class CurveKey {
  public:
   // May pause.
@@ -43,7 +44,7 @@ class CurveKey {
 
   explicit operator bool() const noexcept { return key_ != nullptr; }
 
-  // These three give false if a key is nothing.
+  // The next three return false if a key is empty.
   [[nodiscard]] bool write_share(MutableBytes share) const noexcept {
     return key_ && read_octets(keys(), key_.get(), OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, share);
   }

@@ -15,7 +15,7 @@
 namespace gbp::provider {
 namespace {
 
-// The two parts of a hybrid's key, share or secret, of which the curve's has `size` bytes.
+// Splits a hybrid's key, share or secret into its two parts. The curve's has `size` bytes.
 template <class Byte>
 struct Parts {
   std::span<Byte> curve, mlkem;
@@ -27,7 +27,7 @@ struct Parts {
 
 class HybridKey final : public KemKey {
  public:
-  // Null if either part is.
+  // Returns null if either part is missing.
   static SharedKemKey join(Provider& provider, const KemScheme& scheme, SharedKemKey mlkem,
                            CurveKey&& on_curve) {
     if (!mlkem || !on_curve) return nullptr;
@@ -66,7 +66,8 @@ class HybridKey final : public KemKey {
     const Caller part = Caller::part_of(whole);
     const Parts share{curve_, ciphertext, curve_.share_size};
     const Parts secrets{curve_, secret, HybridCurve::secret_size};
-    // In OpenSSL's order, which shows if the program's generator is deterministic.
+    // The parts go in OpenSSL's order, so that a program with a deterministic generator gets the
+    // same.
     return mlkem_->encapsulate(nullptr, share.mlkem, secrets.mlkem, part) &&
            answer_on_curve(share.curve, secrets.curve, part);
   }
@@ -79,7 +80,8 @@ class HybridKey final : public KemKey {
   }
 
  private:
-  // Not inlined, so that its records are off the job's stack when the CPU path runs.
+  // Offloads both parts as one request. It is not inlined, so that its records are off the job's
+  // small stack when the CPU path runs.
   [[nodiscard, gnu::noinline]] std::optional<bool> encapsulate_in_one_trip(
       Route route, MutableBytes ciphertext, MutableBytes secret) const {
     using x25519mlkem768::ClientShare;
@@ -113,7 +115,7 @@ SharedKemKey generate_hybrid(Provider& provider, const KemScheme& scheme) {
                          CurveKey::generate(provider, *scheme.curve));
 }
 
-// Beside a private key, the default provider ignores a public one.
+// Like the default provider, this ignores a public key that comes with a private one.
 SharedKemKey import_hybrid(Provider& provider, const KemScheme& scheme, const KemEncodings& given) {
   const HybridCurve& curve = *scheme.curve;
   if (given.private_key.empty()) {

@@ -16,14 +16,14 @@
 namespace gbp::provider {
 namespace {
 
-// Since OpenSSL 3.5, so 3.0's headers lack them.
+// OpenSSL's headers have these error codes only since 3.5.
 constexpr int null_length_pointer = 247;
 constexpr int wrong_ciphertext_size = 251;
 
 constexpr OSSL_PARAM message_option = octets_named(message_parameter);
 
-// OpenSSL calls nothing but `create`, an `init` and the lists until an `init` has succeeded, and
-// never asks for a ciphertext without its secret.
+// The context of a KEM. Until an `init` has succeeded, OpenSSL calls nothing else but `create` and
+// the lists of parameters. It never asks for a ciphertext without its secret.
 class Kem {
  public:
   static Kem* create(Provider& /*provider*/) { return new Kem; }
@@ -55,7 +55,7 @@ class Kem {
     const bool done = reserve_output(ciphertext_size, scheme.ciphertext_size) &&
                       reserve_output(secret_size, scheme.secret_size) &&
                       all_or_nothing({secret, scheme.secret_size}, compute);
-    self.message_.reset();  // it serves for one call
+    self.message_.reset();  // A given message is used only once.
     return done;
   }
 
@@ -86,7 +86,7 @@ class Kem {
     return true;
   }
 
-  // `size` says how much room there is, and then how much was used.
+  // Checks that `*size` is room enough, and sets it to the size that will be used.
   static bool reserve_output(std::size_t* size, std::size_t needed) noexcept {
     if (size == nullptr) return refuse(null_length_pointer);
     if (*size < needed) return refuse(PROV_R_OUTPUT_BUFFER_TOO_SMALL);
@@ -94,8 +94,8 @@ class Kem {
     return true;
   }
 
-  // After one part of a hybrid has made its half, the other may fail, or read a ciphertext that
-  // `secret` overlaps. A failure leaves zeros.
+  // Computes the secret elsewhere, and then copies it, or zeros on failure. After one part of a
+  // hybrid has made its half, the other may fail, or may read a ciphertext that `secret` overlaps.
   static bool all_or_nothing(MutableBytes secret, auto compute) noexcept {
     detail::Wiped<std::array<std::uint8_t, 64>> room;
     const MutableBytes made = MutableBytes{room.value}.first(secret.size());

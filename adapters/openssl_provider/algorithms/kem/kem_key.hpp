@@ -12,8 +12,8 @@ namespace gbp::provider {
 
 class Provider;
 
-// A key that has passed its checks, and never changes, so threads may share it. Each span has the
-// size that its scheme gives. After `false`, the reason is in OpenSSL's error queue.
+// A key that has passed its checks. It never changes, so threads may share it. Each span has the
+// size that its scheme gives. When a member returns false, the reason is in OpenSSL's error queue.
 class KemKey {
  public:
   KemKey() = default;
@@ -23,13 +23,14 @@ class KemKey {
 
   [[nodiscard]] virtual ByteView public_key() const noexcept = 0;
   [[nodiscard]] virtual bool is_private() const noexcept = 0;
-  // Empty if the key has none.
+  // The result is empty if the key has no seed.
   [[nodiscard]] virtual ByteView seed() const noexcept = 0;
 
-  // The same key as the default provider holds it. Null for a hybrid, and before OpenSSL 3.5.
+  // Returns the same key as the default provider holds it, or null for a hybrid and before OpenSSL
+  // 3.5.
   [[nodiscard]] virtual void* default_key() const { return nullptr; }
 
-  // With fresh randomness if `message` is null, which it must be for a hybrid. May pause.
+  // Uses fresh randomness if `message` is null, which it must be for a hybrid. May pause.
   [[nodiscard]] virtual bool encapsulate(const mlkem::Randomness* message, MutableBytes ciphertext,
                                          MutableBytes secret, Caller caller) const = 0;
 
@@ -50,21 +51,21 @@ struct KemEncodings {
   ByteView public_key{};
 };
 
-// Each gives null on failure, with the reason in OpenSSL's error queue. Generating may pause.
+// Each returns null on failure, with the reason in OpenSSL's error queue. Generating may pause.
 SharedKemKey generate_mlkem(Provider& provider, int set, const MlKemSeed* seed = nullptr);
 SharedKemKey import_mlkem(Provider& provider, int set, const KemEncodings& given);
 SharedKemKey generate_hybrid(Provider& provider, const KemScheme& scheme);
 SharedKemKey import_hybrid(Provider& provider, const KemScheme& scheme, const KemEncodings& given);
 
-// What OpenSSL holds. It is blank until it is given a key, which happens at most once.
+// OpenSSL's handle for a key. It is blank until it is given one, which happens at most once.
 struct KemKeyHandle {
   Provider& provider;
   const KemScheme& scheme;
   SharedKemKey key{};
 };
 
-// Hands an Outcome's response to `take`, and says whether it had one. Nothing means, as it does
-// there: compute it on the CPU.
+// Hands an Outcome's response to `take`, and returns whether it had one. Returns nothing if the
+// caller must compute on the CPU.
 template <class Response>
 std::optional<bool> deliver(const std::optional<Result<Response>>& outcome, auto take) {
   if (!outcome) return std::nullopt;

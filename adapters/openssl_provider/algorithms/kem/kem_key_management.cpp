@@ -1,4 +1,4 @@
-// Key management for ML-KEM and its hybrids. OpenSSL 3.0 has none to hand a call on to, so this
+// Key management for ML-KEM and its hybrids. OpenSSL 3.0 has none to forward a call to, so gbp
 // answers every call itself, with the parameters and the errors of OpenSSL 3.5's.
 
 #include <openssl/core_names.h>
@@ -84,7 +84,8 @@ bool import_key(Handle& self, int selection, const OSSL_PARAM* parameters) {
       return false;
     }
   }
-  // Even if only the private half is selected: that is how OpenSSL's own hybrids import a share.
+  // Read the public key even if only the private half is selected. OpenSSL's own hybrids import a
+  // share in that way.
   if (!read(OSSL_PKEY_PARAM_PUB_KEY, scheme.public_size, PROV_R_INVALID_KEY_LENGTH,
             given.public_key)) {
     return false;
@@ -98,7 +99,8 @@ bool import_key(Handle& self, int selection, const OSSL_PARAM* parameters) {
 int export_key(const Handle& self, int selection, OSSL_CALLBACK* callback, void* argument) {
   if ((selection & either_half) == 0) return 0;
   if (!self.key) return static_cast<int>(refuse(PROV_R_MISSING_KEY));
-  // OpenSSL's own hybrid cannot export its P-256 part without that part's group.
+  // Fail as OpenSSL's own hybrid does, which cannot export its P-256 part without that part's
+  // group.
   if (self.scheme.curve == &with_p256 && (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) == 0 &&
       default_kem(self.provider, self.scheme) != nullptr) {
     return 0;
@@ -122,7 +124,8 @@ int export_key(const Handle& self, int selection, OSSL_CALLBACK* callback, void*
   return callback(list.data(), argument);
 }
 
-// False if the question cannot take `size` bytes. One without a buffer asks only for the size.
+// Answers with `size` bytes, and returns false if the question cannot take them. A question without
+// a buffer asks only for the size.
 bool answer_with(OSSL_PARAM& question, std::size_t size, auto write) {
   if (question.data_type != OSSL_PARAM_OCTET_STRING) return false;
   question.return_size = size;
@@ -132,7 +135,8 @@ bool answer_with(OSSL_PARAM& question, std::size_t size, auto write) {
   return true;
 }
 
-// For what later versions of OpenSSL say about all keys of a scheme.
+// Forwards a question that gbp does not know to a blank key of the default provider's. Later
+// versions of OpenSSL add such questions, with one answer for all keys of a scheme.
 bool ask_blank_key(const Handle& self, OSSL_PARAM& question) {
   const KemTables* const defaults = default_kem(self.provider, self.scheme);
   if (defaults == nullptr) return true;
@@ -149,7 +153,7 @@ bool ask_blank_key(const Handle& self, OSSL_PARAM& question) {
   return answered;
 }
 
-// True also if it leaves the question open.
+// Returns false only on an error. Leaving a question unanswered is not one.
 bool answer(const Handle& self, OSSL_PARAM& question) {
   const KemScheme& scheme = self.scheme;
   const auto number = [&](auto value) {
@@ -187,10 +191,10 @@ bool get_params(const Handle& self, OSSL_PARAM* questions) {
                              [&](OSSL_PARAM& question) { return answer(self, question); });
 }
 
-// This is where libssl hands over a client's share. It answers a refusal here with
-// illegal_parameter, but the earlier releases of 3.0 answer a failed encapsulation with
-// internal_error. So where gbp adds the group, even a point of small order is refused now, which
-// the default provider finds only by multiplying.
+// libssl hands over a client's share here, and answers a refusal with illegal_parameter. Earlier
+// releases of 3.0 answer a failed encapsulation with internal_error instead. So where gbp adds the
+// group, it refuses a point of small order here, which the default provider finds only by
+// multiplying.
 bool set_params(Handle& self, const OSSL_PARAM* parameters) {
   const OSSL_PARAM* encoded =
       OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY);
@@ -210,11 +214,11 @@ bool set_params(Handle& self, const OSSL_PARAM* parameters) {
 struct Generator {
   Provider& provider;
   const KemScheme& scheme;
-  bool makes_key;  // and not just a blank one, as for a peer's share
+  bool makes_key;  // If false, it makes a blank key, as for a peer's share.
   std::optional<detail::Wiped<MlKemSeed>> seed{};
 };
 
-// libssl sets a group's name, which means nothing here.
+// libssl also sets a group's name, which means nothing here and is ignored.
 bool set_options(Generator& self, const OSSL_PARAM* parameters) {
   return self.scheme.is_hybrid() || take_secret(parameters, seed_parameter, self.seed);
 }
@@ -225,7 +229,7 @@ Handle* generate(Generator& self, OSSL_CALLBACK* /*progress*/, void* /*argument*
     const MlKemSeed* seed = self.seed ? &self.seed->value : nullptr;
     made.key = self.scheme.is_hybrid() ? generate_hybrid(self.provider, self.scheme)
                                        : generate_mlkem(self.provider, self.scheme.set, seed);
-    self.seed.reset();  // it serves for one key
+    self.seed.reset();  // A given seed is used only once.
     if (!made.key) return nullptr;
   }
   return new Handle{std::move(made)};
@@ -250,7 +254,7 @@ const OSSL_PARAM* for_either_half(int selection) noexcept {
   return (selection & either_half) == 0 ? nullptr : list_of<Parameter...>.data();
 }
 
-// The lists of parameters where OpenSSL has none.
+// The lists of parameters for an OpenSSL that lacks the scheme.
 DispatchTable own_lists(const KemScheme& scheme) noexcept {
   DispatchTable table;
   table.set(keymgmt::settable_params, returning<share>);
@@ -269,7 +273,7 @@ DispatchTable own_lists(const KemScheme& scheme) noexcept {
   return table;
 }
 
-// The entries that are told nothing of their scheme by their arguments.
+// The entries whose arguments do not say which scheme is meant, so each scheme needs its own.
 template <std::size_t Index>
 struct ForScheme {
   static Handle* blank(Provider& provider) { return new Handle{provider, kem_schemes[Index]}; }
@@ -300,7 +304,7 @@ struct ForScheme {
   }
 };
 
-// gbp's key is no wrapper, so it is made from what the default provider's exports.
+// gbp's key does not wrap the default provider's, so it is made from what that exports.
 void* copy_from_default(Provider& provider, const EncodedKeyType& type, void* owned) {
   const Owned theirs{owned, type.default_keys[keymgmt::destroy]};
   Owned own{type.own_keys[keymgmt::create](&provider), type.own_keys[keymgmt::destroy]};

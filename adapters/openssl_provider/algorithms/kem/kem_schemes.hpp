@@ -15,7 +15,7 @@ namespace gbp::provider {
 // A private key of any parameter set.
 using MlKemSeed = Bytes<sizeof(mlkem::PrivateKey<768>), struct MlKemSeedTag>;
 
-// Gives an encapsulation its message, for tests. OpenSSL 3.0's headers lack it.
+// The parameter by which a test gives an encapsulation its message. OpenSSL 3.0's headers lack it.
 inline constexpr const char* message_parameter = "ikme";
 
 // The classical part of a hybrid (draft-ietf-tls-ecdhe-mlkem).
@@ -25,8 +25,8 @@ struct HybridCurve {
   const CurveFunctions* functions;
   const char* group;
   std::size_t share_size;
-  std::size_t private_size;  // zero if OpenSSL has no encoding for the hybrid's private key
-  bool comes_first;          // in every key, share and secret
+  std::size_t private_size;  // Zero if OpenSSL has no encoding for the hybrid's private key.
+  bool comes_first;          // The curve's part comes first in every key, share and secret.
 };
 
 inline constexpr HybridCurve with_x25519{&x25519_functions, SN_X25519, 32, 32, false};
@@ -37,9 +37,9 @@ struct KemScheme {
   const char* group;
   unsigned group_id;
   int set;
-  const HybridCurve* curve;  // null for ML-KEM alone
+  const HybridCurve* curve;  // Null for ML-KEM alone.
   std::size_t public_size;
-  std::size_t private_size;  // of the expanded form; zero if it has no encoding
+  std::size_t private_size;  // The size of the expanded form, or zero if it has no encoding.
   std::size_t ciphertext_size;
   std::size_t secret_size;
 

@@ -22,15 +22,15 @@ namespace {
 
 using detail::Wiped;
 
-// `draw` is the one of OpenSSL's two generators that its own ML-KEM uses there.
+// `draw` names whichever of OpenSSL's two generators its own ML-KEM uses for that secret.
 void randomise(const Provider& provider, MutableBytes secret, decltype(RAND_bytes_ex) draw) {
   if (draw(provider.default_library(), secret.data(), secret.size(), 0) != 1) {
     throw std::runtime_error{"no randomness"};
   }
 }
 
-// It holds the encodings that a back end takes. The CPU's form costs as much as an operation to
-// make, so that waits until it is needed.
+// An ML-KEM key in the encodings that a back end takes. The CPU's form costs as much as an
+// operation to make, so it is made only when it is needed.
 //
 // A request and its response take kilobytes of a job's small stack, and so does the CPU path. The
 // members that talk to the back end are not inlined, so that the two never add up.
@@ -55,7 +55,7 @@ class MlKemKey final : public KemKey {
   }
 
   [[nodiscard]] bool import(const KemEncodings& given) {
-    // Beside a seed alone, the default provider ignores a public key.
+    // Like the default provider, this ignores a public key that comes with only a seed.
     const bool compares = !given.private_key.empty() && !given.public_key.empty();
     return (import_fullest(given) &&
             (!compares || std::ranges::equal(given.public_key, public_key_))) ||
@@ -142,7 +142,7 @@ class MlKemKey final : public KemKey {
                                : make_default_mlkem(*defaults, provider_.default_context());
   }
 
-  // A private key without a seed has had this since its import.
+  // Returns the CPU's form. A private key without a seed has had that since its import.
   [[nodiscard]] const CpuMlKem& cpu() const {
     return *cpu_.get([&] {
       auto made = blank_cpu();
@@ -194,12 +194,12 @@ class MlKemKey final : public KemKey {
 
   Provider& provider_;
   Secret<mlkem::PrivateKey<Set>> seed_;
-  Secret<Expanded> expanded_;  // if it was imported in that form, or a back end made it
+  Secret<Expanded> expanded_;  // Present if it was imported so, or a back end made it.
   Lazy<std::unique_ptr<CpuMlKem>> cpu_;
   mlkem::PublicKey<Set> public_key_{};
 };
 
-// Null unless `fill` succeeds on the new key.
+// Returns null unless `fill` succeeds on the new key.
 SharedKemKey make_mlkem(Provider& provider, int set, auto fill) {
   return with_set(set, [&]<int Set>() -> SharedKemKey {
     auto key = std::make_shared<MlKemKey<Set>>(provider);

@@ -20,7 +20,7 @@ class OwnMlKem final : public CpuMlKem {
     detail::Wiped<mlkem::PrivateKey<Set>> typed;
     std::ranges::copy(seed, typed.value.begin());
     key_.generate(typed.value);
-    ::new (&expanded_.emplace()) auto(key_.expanded_key());  // with no copy on the stack
+    ::new (&expanded_.emplace()) auto(key_.expanded_key());  // This leaves no copy on the stack.
     key_.forget_secrets();
   }
 
@@ -62,7 +62,7 @@ class OwnMlKem final : public CpuMlKem {
  private:
   using CpuKey = detail::fips203::CpuKey<detail::fips203::MlKem<Set>>;
 
-  // FIPS 203, section 7.1. The hash check alone would pass a key whose secret vector is damaged.
+  // The test of FIPS 203, section 7.1. The hash check alone would pass a damaged secret vector.
   [[nodiscard]] bool passes_pairwise_test() const {
     mlkem::Encapsulation<Set> sent{};
     detail::Wiped<mlkem::SharedSecret> received;
@@ -71,7 +71,8 @@ class OwnMlKem final : public CpuMlKem {
     return CRYPTO_memcmp(sent.secret.data(), received.value.data(), sent.secret.size()) == 0;
   }
 
-  // Most of a key is its public matrix, which would crowd a secure heap. So the secrets lie apart.
+  // Most of a key is its public matrix, which would crowd a secure heap. So `key_` forgets its
+  // secrets between operations, and only `expanded_` is kept there.
   CpuKey key_;
   Secret<mlkem::ExpandedKey<Set>> expanded_;
 };

@@ -1,5 +1,5 @@
-// ML-DSA keys: those of the default provider of OpenSSL 3.5 or later, except that gbp may generate
-// them.
+// ML-DSA keys. They wrap those of the default provider of OpenSSL 3.5 or later, and gbp may offload
+// their generation.
 
 #include <openssl/core_names.h>
 
@@ -16,7 +16,8 @@
 
 namespace gbp::provider {
 
-// The default provider takes a short seed too, and fails only on generating.
+// Only a seed of the right size is supported. The default provider accepts a short one, and fails
+// when it generates.
 template <int Set>
 bool MlDsaKeyType<Set>::supports_option(const OSSL_PARAM& option) noexcept {
   return bytes_of(option, seed_parameter).size() == sizeof(mldsa::PrivateKey<Set>);
@@ -55,7 +56,7 @@ auto MlDsaKeyType<Set>::prepare(const RawKey& raw_key) -> Secret<SigningKey> {
 
 namespace {
 
-// A seed that is given stays for every later key, as in the default provider.
+// The context for generating a key. As in the default provider, a seed serves for every later key.
 template <int Set>
 struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
   using Type = MlDsaKeyType<Set>;
@@ -81,7 +82,7 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
   static Shared* generate(MlDsaGeneration& self, OSSL_CALLBACK* progress, void* argument) {
     if (!self.fast_path || !self.seed) return Base::generate(self, progress, argument);
     const Seed& given = self.seed->value;
-    // Not make_unique, which would first put these kilobytes on a job's small stack.
+    // make_unique would first put these kilobytes on a job's small stack.
     const std::unique_ptr<const Outcome<FromSeed>> held{
         new auto(self.provider().offload().template run<FromSeed>(Seed{given}))};
     const Outcome<FromSeed>& outcome = *held;
@@ -109,7 +110,8 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
   }
 };
 
-// What libcrypto asks about each new key is the same for all of a set, so a blank one answers.
+// Answers without having the default provider expand a fully raw key, where that is possible. What
+// libcrypto asks about each new key is the same for all keys of a set, so a blank key answers that.
 template <int Set>
 int get_mldsa_params(const typename Key<MlDsaKeyType<Set>>::Shared& key, OSSL_PARAM* questions) {
   if (!key->is_fully_raw()) return key->default_key().forward(keymgmt::get_params, questions);

@@ -23,8 +23,8 @@ inline constexpr std::array mldsa_settings{"ml-dsa.retain_seed", "ml-dsa.prefer_
 // The part of offer_mldsa() that is in mldsa_signature.cpp.
 void offer_mldsa_signatures(Provider& provider);
 
-// The private half is the seed. A key that gbp has generated is plain, and the default provider
-// expands it only when it is needed there.
+// The `Type` of an ML-DSA Key, whose private half is the seed. A key that gbp has generated is
+// fully raw, and the default provider expands it only when it has to compute with it.
 template <int Set>
 struct MlDsaKeyType {
   using DefaultKey = DefaultObject<mldsa_keys<Set>, keymgmt::destroy>;
@@ -34,7 +34,7 @@ struct MlDsaKeyType {
 
   struct RawKey : provider::RawKey<mldsa::KeyPair<Set>> {
     using provider::RawKey<mldsa::KeyPair<Set>>::RawKey;
-    Secret<Expanded> expanded{};  // if there is no seed, or a back end made this
+    Secret<Expanded> expanded{};  // Present if there is no seed, or a back end made it.
   };
 
   static constexpr bool has_one_group = true;

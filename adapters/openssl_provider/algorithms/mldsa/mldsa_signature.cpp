@@ -18,7 +18,7 @@ constexpr const char* deterministic_parameter = "deterministic";
 constexpr const char* encoding_parameter = "message-encoding";
 constexpr const char* mu_parameter = "mu";
 
-// False for a value other than 0 and 1.
+// Reads a switch from the list, if that has it. Returns false for a value other than 0 and 1.
 bool take_switch(const OSSL_PARAM* list, const char* name, bool& is_on) noexcept {
   const OSSL_PARAM* parameter = OSSL_PARAM_locate_const(list, name);
   int value = is_on ? 1 : 0;
@@ -33,7 +33,7 @@ class MlDsaOptions {
   using Sign = mldsa::Sign<Set>;
   using Verify = mldsa::Verify<Set>;
 
-  // The other options outlast this.
+  // The default provider resets only this option when it is initialised again.
   void begin() noexcept { takes_mu_ = false; }
 
   bool note(const OSSL_PARAM* list) {
@@ -50,8 +50,8 @@ class MlDsaOptions {
            take_switch(list, mu_parameter, takes_mu_);
   }
 
-  // Some releases refuse an encoded message at a null address. A long one would only be copied, and
-  // hashed by another thread.
+  // Some releases of OpenSSL refuse an encoded message at a null address, so they decide. A long
+  // message gains nothing, as it would only be copied and hashed by another thread.
   [[nodiscard]] bool offloads(ByteView bytes) const noexcept {
     if (!encodes_ && bytes.data() == nullptr) return false;
     return takes_mu_ ? bytes.size() == sizeof(mldsa::Mu)

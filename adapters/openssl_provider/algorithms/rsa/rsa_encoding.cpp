@@ -16,7 +16,7 @@
 namespace gbp::provider {
 namespace {
 
-constexpr int salt_as_digest_if_it_fits = -4;  // since OpenSSL 3.1, so 3.0's headers lack it
+constexpr int salt_as_digest_if_it_fits = -4;  // OpenSSL's headers have this only since 3.1.
 
 // SEQUENCE { SEQUENCE { OBJECT IDENTIFIER, NULL }, OCTET STRING }, up to the string's contents.
 // Nothing for a hash that is left to OpenSSL, whose versions differ in which others they take.
@@ -40,8 +40,9 @@ std::optional<std::vector<std::uint8_t>> digest_info_prefix(const Hash& hash) {
   return prefix;
 }
 
-// Random bytes that last until this thread next draws some. Every call of OpenSSL's generator makes
-// a system call, and in 3.0 takes a lock that all threads share, so one call serves many salts.
+// Returns random bytes that last until this thread next draws some. Every call of OpenSSL's
+// generator makes a system call, and in 3.0 takes a lock that all threads share, so one call serves
+// many salts.
 std::span<const std::uint8_t> draw_salt(OSSL_LIB_CTX* library, std::size_t size) {
   struct Supply {
     detail::ProcessTag process;

@@ -42,7 +42,7 @@ class RsaNumber {
   std::vector<std::uint8_t> bytes_;
 };
 
-// Fermat's test to the base 2, in constant time. It is true also if there is no memory for it.
+// Runs Fermat's test to the base 2, in constant time. It also passes if there is no memory for it.
 bool seems_prime(const RsaNumber& factor) noexcept {
   using Number = support::Handle<BIGNUM, BN_clear_free>;
   const support::Handle<BN_CTX, BN_CTX_free> scratch{BN_CTX_secure_new()};
@@ -87,7 +87,8 @@ bool leaves_out_a_hash(const OSSL_PARAM* parameters) noexcept {
          !(has(OSSL_PKEY_PARAM_RSA_DIGEST) && has(OSSL_PKEY_PARAM_RSA_MGF1_DIGEST));
 }
 
-// The default provider refuses to use a key that requires a hash which it has no name for.
+// Finds out by beginning a verification, because the default provider refuses to use a key that
+// requires a hash which it has no name for.
 bool has_named_hashes(const RsaKey& key) noexcept {
   using Verifier = DefaultObject<rsa_signature, signature::freectx>;
   return Verifier::make(key.provider(), signature::newctx, nullptr)
@@ -95,7 +96,7 @@ bool has_named_hashes(const RsaKey& key) noexcept {
              .get() != nullptr;
 }
 
-// gbp's export names both hashes, or fails.
+// Unlike the default provider's export, this names both hashes of an RSA-PSS key, or fails.
 int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* callback,
                    void* argument) {
   // Where gbp has no encoders, OpenSSL prints an RSA key's parameters by importing them alone into
@@ -118,8 +119,9 @@ int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* call
                                     &complete);
 }
 
-// The default provider's export is known by its restrictions coming before the key's numbers. If it
-// is refused here, OpenSSL leaves the key with that provider, which knows what it requires.
+// Refuses a list from the default provider's export that leaves out a hash. Only such a list has
+// the restrictions before the key's numbers. OpenSSL then leaves the key with that provider, which
+// knows what it requires.
 int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* parameters) {
   if (leaves_out_a_hash(parameters) &&
       is_among(*parameters, {OSSL_PKEY_PARAM_RSA_DIGEST, OSSL_PKEY_PARAM_RSA_MGF1_DIGEST,
@@ -152,7 +154,7 @@ void RsaKey::test_primes() const {
   });
 }
 
-// A third prime shows in that the first two do not make n.
+// This fails for a key with a third prime, because the first two then do not multiply to n.
 template <int Bits>
 std::optional<rsa::SigningKey<Bits>> RsaKey::prepare() const {
   const auto read = [&](const char* name) { return RsaNumber{default_key_, name, Bits / 8}; };

@@ -19,8 +19,8 @@ DispatchTable rsa_signature_table(const DispatchTable& defaults);
 // The default provider's keys of both RSA types are one kind of object, with the same functions.
 using DefaultRsaKey = DefaultObject<rsa_keys, keymgmt::destroy>;
 
-// An RSA or RSA-PSS key of any shape: the default provider's, and what gbp reads from that on first
-// need. As in OpenSSL, threads may share a key, but only while none of them changes it.
+// An RSA or RSA-PSS key of any shape. It wraps the default provider's key, and keeps what gbp reads
+// from that on first need. As in OpenSSL, threads may share a key, but only while none changes it.
 class RsaKey : public KeyHandle<RsaKey, DefaultRsaKey> {
  public:
   explicit RsaKey(DefaultRsaKey&& key) noexcept : default_key_{std::move(key)} {}
@@ -41,7 +41,7 @@ class RsaKey : public KeyHandle<RsaKey, DefaultRsaKey> {
     }
   }
 
-  // Null if gbp cannot sign with this key.
+  // Returns null if gbp cannot sign with this key.
   template <int Bits>
   [[nodiscard]] const rsa::SigningKey<Bits>* signing_key() const {
     if (const bool* const passed = primes_pass_.find(); passed != nullptr && !*passed)
@@ -55,7 +55,8 @@ class RsaKey : public KeyHandle<RsaKey, DefaultRsaKey> {
   // fails is left to OpenSSL.
   void test_primes() const;
 
-  // Calls a function of the default provider that changes its key, as it may even if it fails.
+  // Calls one of the default provider's functions that change a key, and drops what gbp has read.
+  // Such a function may change the key even if it fails.
   int change(auto entry, auto... arguments) {
     bits_.reset();
     primes_pass_.reset();

@@ -1,4 +1,4 @@
-// RSA signatures: the default provider's, except that gbp may pad, and do the private operation.
+// RSA signatures. gbp may pad a digest and offload the private operation. It forwards all else.
 
 #include <openssl/core_names.h>
 #include <openssl/params.h>
@@ -22,11 +22,12 @@
 namespace gbp::provider {
 namespace {
 
-// It hashes only a message that it may sign. The inner context hashes any other.
+// The context of an RSA signature. gbp hashes a message only if it may sign it, and the default
+// provider hashes any other.
 struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
   using Input = std::span<const std::uint8_t>;
 
-  std::optional<RsaEncoding> encoding{};  // made for the first signature after a change of options
+  std::optional<RsaEncoding> encoding{};  // It is made again after each change of options.
 
   template <auto Entry>
   static int init(RsaSigner& self, void* key, const OSSL_PARAM* parameters) {
@@ -52,7 +53,7 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
     return accepted;
   }
 
-  // Calls one of EVP's functions on the hash, or else the entry that does so inside.
+  // Calls one of EVP's functions on gbp's hash, or else forwards the entry that does the same.
   template <auto Function, auto Entry, class... Args>
   static int on_hash(RsaSigner& self, Args... args) {
     return self.hash.get() == nullptr ? self.forward(Entry, args...)
@@ -69,7 +70,8 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
     return sign_for({}, self, out, size, room, bytes, length);
   }
 
-  // The default provider also has the last word on an input that is not below the modulus.
+  // If the back end refuses an input that is not below the modulus, the default provider runs too,
+  // so that the error is its own.
   static int sign_for(Caller caller, RsaSigner& self, unsigned char* out, std::size_t* size,
                       std::size_t room, const unsigned char* bytes, std::size_t length) {
     std::optional<Status> status;
@@ -97,7 +99,8 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
     return sign_for(self.message.caller(), self, out, size, room, digest->data(), digest->size());
   }
 
-  // A public operation costs less than the trip to a back end. A null buffer asks for a size.
+  // A public operation costs less than the trip to a back end, so gbp only counts it. A call with a
+  // null buffer asks for a size, and is not counted.
   template <auto Entry, class Byte, class... Args>
   static int verify(RsaSigner& self, Byte* buffer, Args... args) {
     if (buffer != nullptr && self.key) {
@@ -119,7 +122,8 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
                           OSSL_SIGNATURE_PARAM_MGF1_DIGEST, OSSL_SIGNATURE_PARAM_MGF1_PROPERTIES});
   }
 
-  // After a refusal the message in progress goes on, and the inner context has seen none of it.
+  // After a refused `init` the message in progress goes on. The default provider has seen none of
+  // it, so gbp keeps its hash.
   int after_init(int accepted, const OSSL_PARAM* parameters) {
     note(parameters);
     if (accepted == 1) hash.drop();
@@ -140,7 +144,8 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
     return chosen;
   }
 
-  // Initialising again keeps the hashes, but not the padding or the size of the salt.
+  // Initialises the default provider's context again, so that it takes a digest and not a message.
+  // That keeps its hashes, but the padding and the size of the salt must be set again.
   [[nodiscard]] bool make_default_take_digests() const {
     RsaOptions kept = options();
     std::array list{
