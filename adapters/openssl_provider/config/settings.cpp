@@ -16,8 +16,6 @@ namespace {
 using namespace std::string_view_literals;
 
 // Each list is in the order of its enumeration.
-constexpr std::array backends{"auto"sv,   "cuda"sv, "hip"sv, "multibuffer"sv,
-                              "daemon"sv, "host"sv, "none"sv};
 constexpr std::array offloads_when{"auto"sv, "always"sv, "never"sv};
 constexpr std::array logs{"auto"sv, "stderr"sv, "syslog"sv, "none"sv};
 
@@ -42,7 +40,7 @@ void switch_family(Settings& settings, const SettingValue& value) {
 constexpr auto general_settings = std::to_array<Setting>({
     {"backend",
      [](Settings& settings, const SettingValue& value) {
-       settings.backend = static_cast<BackendChoice>(value.one_of(backends));
+       settings.backend = static_cast<BackendChoice>(value.one_of(registry::backend_names));
      }},
     {"offload",
      [](Settings& settings, const SettingValue& value) {
@@ -165,10 +163,6 @@ bool Settings::offloads(detail::Families families) const {
 std::chrono::milliseconds Settings::deadline_in_force() const noexcept {
   if (!fallback) return {};
   return deadline.value_or(std::chrono::milliseconds{backend == BackendChoice::host ? 0 : 500});
-}
-
-std::string_view name_of(BackendChoice backend) {
-  return backends.at(static_cast<std::size_t>(backend));
 }
 
 }  // namespace gbp::provider

@@ -14,11 +14,12 @@
 
 #include "gbp/detail/daemon_protocol.hpp"
 #include "gbp/ops/detail/facts.hpp"
+#include "registry/backend_table.hpp"
 #include "support/config_file.hpp"
 
 namespace gbp::provider {
 
-enum class BackendChoice : std::uint8_t { automatic, cuda, hip, multibuffer, daemon, host, none };
+using registry::BackendChoice;
 enum class OffloadChoice : std::uint8_t { automatic, always, never };
 enum class LogChoice : std::uint8_t { automatic, standard_error, syslog, none };
 
@@ -68,7 +69,5 @@ struct Settings {
   // Reads only `log`, which is needed to report errors in the rest. A bad value counts as `auto`.
   static LogChoice read_log(const Lookup& configured) noexcept;
 };
-
-std::string_view name_of(BackendChoice backend);
 
 }  // namespace gbp::provider

@@ -40,40 +40,4 @@ bool serves(const DynamicBackend& backend) noexcept {
 // A message for the log or for OpenSSL's error queue, which says what the failure means here.
 std::string explain(const DynamicBackend& backend, Status failure);
 
-// The names that offload/ uses until it has moved to those above.
-using Device = DynamicBackend;
-using DeviceKind = BackendKind;
-inline std::unique_ptr<Device> find_daemon(const Settings& /*settings*/) { return nullptr; }
-inline std::unique_ptr<Device> make_device(const Settings& settings) {
-  return make_primary(settings);
-}
-class ChosenBackend {
- public:
-  ChosenBackend(const Settings& /*settings*/, std::unique_ptr<Device> device,
-                void (* /*opened*/)() noexcept)
-      : device_{std::move(device)} {}
-  [[nodiscard]] DeviceKind kind() const noexcept { return device_->kind(); }
-  [[nodiscard]] bool serves(std::size_t operation) const noexcept {
-    return Operations::Apply<Served>::all[operation](*device_);
-  }
-  [[nodiscard]] bool is_daemon() const noexcept { return device_->is_daemon(); }
-  template <Kernel K>
-  registry::OpenedChannel open(const ChannelOptions& options) {
-    return device_->open<K>(options);
-  }
-  [[nodiscard]] bool has_started() const noexcept { return device_->has_started(); }
-  [[nodiscard]] bool has_answered() const noexcept { return device_->has_answered(); }
-  [[nodiscard]] std::string description() const { return device_->description(); }
-  [[nodiscard]] std::string explain(Status failure) const {
-    return provider::explain(*device_, failure);
-  }
-
- private:
-  template <class... Op>
-  struct Served {
-    static constexpr std::array all{&provider::serves<Op>...};
-  };
-  const std::unique_ptr<Device> device_;
-};
-
 }  // namespace gbp::provider

@@ -5,8 +5,7 @@
 namespace gbp::provider {
 
 std::unique_ptr<DynamicBackend> make_in_process(const Settings& settings) {
-  return registry::make_backend(static_cast<registry::BackendChoice>(settings.backend),
-                                backend_options(settings));
+  return registry::make_backend(settings.backend, backend_options(settings));
 }
 
 std::unique_ptr<DynamicBackend> make_secondary(const Settings& settings) {

@@ -6,9 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "devices/daemon_device.hpp"
 #include "gbp/detail/os/log.hpp"
-#include "process/exit_list.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -32,7 +30,7 @@ std::uint32_t stock_within(const Settings& settings, std::uint32_t full) noexcep
   return settings.backend == BackendChoice::host ? std::min(stock, 64U) : stock;
 }
 
-Options options_for(const detail::Tuning& tuning, const Settings& settings, DeviceKind kind,
+Options options_for(const detail::Tuning& tuning, const Settings& settings, BackendKind kind,
                     unsigned cores) noexcept {
   Options options;
   options.max_batch = tuning.max_batch;
@@ -43,14 +41,14 @@ Options options_for(const detail::Tuning& tuning, const Settings& settings, Devi
   options.cpu_after_fork = false;                   // OpenSSL's own code is the faster CPU path.
   options.deadline = settings.deadline_in_force();
   // The daemon does the batching, so a request should not have to wait for a free channel here.
-  if (kind == DeviceKind::daemon) {
+  if (kind == BackendKind::daemon) {
     options.own_threads = false;
     options.max_batch /= 4;
     options.streams = 16;
   }
   // A core takes as long over one item as over eight, so few streams let requests gather. With one
   // core a batch also holds up the worker, so it is kept to some milliseconds.
-  if (kind == DeviceKind::cpu) {
+  if (kind == BackendKind::cpu) {
     options.streams = 2;
     options.spin = false;
     options.max_batch = std::min(options.max_batch, tuning.cpu_batch_per_core * cores);
@@ -73,13 +71,11 @@ void OperationState::judged(Status health) noexcept {
 
 std::unique_ptr<BackendState> BackendState::make(const Settings& settings,
                                                  const std::shared_ptr<Accounting>& accounting) {
-  auto device = find_daemon(settings);
-  if (!device) device = make_device(settings);
   auto state =
-      std::make_unique<BackendState>(settings, accounting, Tier::primary, std::move(device));
+      std::make_unique<BackendState>(settings, accounting, Tier::primary, make_primary(settings));
   // Only a card gets a secondary back end, because with gbpd the provider starts no thread. Without
   // a fallback, a card's fault has to be an error.
-  if (state->backend.kind() != DeviceKind::card || !settings.fallback) return state;
+  if (state->backend->kind() != BackendKind::card || !settings.fallback) return state;
   if (auto second = make_secondary(settings)) {
     state->secondary =
         std::make_unique<BackendState>(settings, accounting, Tier::secondary, std::move(second));
@@ -88,24 +84,24 @@ std::unique_ptr<BackendState> BackendState::make(const Settings& settings,
 }
 
 BackendState::BackendState(const Settings& settings, std::shared_ptr<Accounting> shared,
-                           Tier own_tier, std::unique_ptr<Device> device)
+                           Tier own_tier, std::unique_ptr<DynamicBackend> chosen)
     : accounting{std::move(shared)},
       tier{own_tier},
       has_fallback{settings.fallback},
-      backend{settings, std::move(device), &ExitList::driver_may_have_started} {
+      backend{std::move(chosen)} {
   const unsigned cores = detail::usable_cores();
   for (std::size_t i = 0; i < operations.size(); ++i) {
     const detail::Facts& facts = Operations::facts.at(i);
-    if (!settings.offloads(facts.families) || !backend.serves(i)) continue;
+    if (!settings.offloads(facts.families)) continue;
     operations.at(i) =
-        OperationState::make(*this, i, options_for(facts.tuning, settings, backend.kind(), cores));
+        OperationState::make(*this, i, options_for(facts.tuning, settings, backend->kind(), cores));
   }
 }
 
 void BackendState::report(Status fault) const noexcept try {
   if (fault == Status::shut_down || !accounting->is_first_report(reason_for(fault))) return;
   const bool goes_on = has_fallback || fault == Status::unsupported;
-  detail::log_line(backend.explain(fault),
+  detail::log_line(explain(*backend, fault),
                    goes_on ? "; using the CPU" : "; failing, as fallback = no");
 } catch (const std::bad_alloc&) {
   detail::log_line(describe(fault));

@@ -20,7 +20,7 @@ struct BackendState {
                                             const std::shared_ptr<Accounting>& accounting);
 
   BackendState(const Settings& settings, std::shared_ptr<Accounting> shared, Tier own_tier,
-               std::unique_ptr<Device> device);
+               std::unique_ptr<DynamicBackend> chosen);
 
   // Logs a fault, unless one with the same reason has been logged.
   void report(Status fault) const noexcept;
@@ -32,7 +32,7 @@ struct BackendState {
   const std::shared_ptr<Accounting> accounting;
   const Tier tier;
   const bool has_fallback;
-  ChosenBackend backend;
+  const std::unique_ptr<DynamicBackend> backend;
   // By index into Operations. An entry is null if that operation is switched off or not served.
   std::array<std::unique_ptr<OperationState>, Operations::names.size()> operations;
   std::unique_ptr<BackendState> secondary;

@@ -12,7 +12,6 @@
 #include "offload/backend_state.hpp"
 #include "offload/offload.hpp"
 #include "offload/pause.hpp"
-#include "support/host_kernels.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -27,7 +26,7 @@ constexpr bool is_submitted<rsa::Public<Bits>> = false;
 // always have as many requests in flight as take a tenth of the default deadline.
 std::size_t least_window(const BackendState& state, std::chrono::microseconds cost) noexcept {
   const auto fitting = static_cast<std::size_t>(std::chrono::milliseconds{50} / cost);
-  return state.backend.kind() == DeviceKind::cpu ? fitting : 0;
+  return state.backend->kind() == BackendKind::cpu ? fitting : 0;
 }
 
 Options with_observer(Options options, Observer* observer) noexcept {
@@ -39,7 +38,7 @@ template <class Op>
 struct OperationStateOf final : OperationState {
   OperationStateOf(BackendState& state, const Options& options)
       : OperationState{state, Operations::index_of<Op>()},
-        dispatcher{state.backend, with_observer(options, this)},
+        dispatcher{*state.backend, with_observer(options, this)},
         router{dispatcher, Op::facts.cpu_cost, least_window(state, Op::facts.cpu_cost)} {}
 
   [[nodiscard]] Status health() const noexcept override { return dispatcher.health(); }
@@ -51,17 +50,17 @@ struct OperationStateOf final : OperationState {
   Reason choose() override { return router.choose(); }
   Reason choose_instead() override { return router.choose_instead(); }
 
-  Dispatcher<Op, ChosenBackend> dispatcher;
-  Router<Op, ChosenBackend> router;
+  Dispatcher<Op, DynamicBackend> dispatcher;
+  Router<Op, DynamicBackend> router;
 };
 
 template <class Op>
-std::unique_ptr<OperationState> make_state(BackendState& state, const Options& options) {
+std::unique_ptr<OperationState> make_state([[maybe_unused]] BackendState& state,
+                                           [[maybe_unused]] const Options& options) {
   if constexpr (is_submitted<Op>) {
-    return std::make_unique<OperationStateOf<Op>>(state, options);
-  } else {
-    return nullptr;
+    if (serves<Op>(*state.backend)) return std::make_unique<OperationStateOf<Op>>(state, options);
   }
+  return nullptr;
 }
 
 // Lets a function build its result inside an optional. A copy would take kilobytes of a job's small

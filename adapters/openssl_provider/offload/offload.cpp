@@ -103,7 +103,7 @@ Offload::~Offload() {
 bool Offload::shut_down() noexcept {
   const auto deadline = settings_.deadline_in_force();
   if (deadline.count() == 0) return primary_->shut_down(Time::max());
-  const auto least = primary_->backend.has_answered() ? slow_start : slowest_start;
+  const auto least = primary_->backend->has_answered() ? slow_start : slowest_start;
   return primary_->shut_down(Time::clock::now() + std::max<Time::duration>(deadline, least));
 }
 
@@ -112,8 +112,8 @@ std::string Offload::statistics() {
 }
 
 std::string Offload::backend() const {
-  const bool uses_secondary = primary_->secondary && !primary_->backend.has_started();
-  return (uses_secondary ? *primary_->secondary : *primary_).backend.description();
+  const bool uses_secondary = primary_->secondary && !primary_->backend->has_started();
+  return (uses_secondary ? *primary_->secondary : *primary_).backend->description();
 }
 
 Route Offload::route(std::size_t operation, Caller caller) noexcept try {
@@ -159,7 +159,7 @@ bool Offload::record(std::size_t operation, Route route) {
     primary_->report(route.fault);
     if (!settings_.fallback) {
       ERR_raise_data(ERR_LIB_PROV, ERR_R_OPERATION_FAIL, "gbp: %s",
-                     primary_->backend.explain(route.fault).c_str());
+                     explain(*primary_->backend, route.fault).c_str());
       return false;
     }
   }
@@ -168,7 +168,7 @@ bool Offload::record(std::size_t operation, Route route) {
 }
 
 WakeMode Offload::wake_mode() const noexcept {
-  return primary_->backend.is_daemon() ? WakeMode::by_timer : WakeMode::by_worker;
+  return primary_->backend->is_daemon() ? WakeMode::by_timer : WakeMode::by_worker;
 }
 
 bool Offload::is_warmed_up() {
@@ -178,7 +178,7 @@ bool Offload::is_warmed_up() {
       Time::clock::now() < process.first_use + time_before_opening) {
     return false;
   }
-  if (settings_.fallback && !primary_->backend.is_daemon() && !has_memory_for_threads()) {
+  if (settings_.fallback && !primary_->backend->is_daemon() && !has_memory_for_threads()) {
     process.lacks_memory = true;
   } else {
     shut_down_at_exit();
@@ -189,7 +189,7 @@ bool Offload::is_warmed_up() {
 
 void Offload::report_slow_start() {
   // Connecting to gbpd makes progress only as requests come, and has a time limit of its own.
-  if (primary_->backend.has_answered() || primary_->backend.is_daemon()) return;
+  if (primary_->backend->has_answered() || primary_->backend->is_daemon()) return;
   const Time now = Time::clock::now();
   Time asked = Time::max();
   if (!process_.get().start_asked_for.compare_exchange_strong(asked, now) &&
@@ -207,7 +207,7 @@ void Offload::shut_down_at_exit() {
     process.exiting = true;
     shut_down();
   });
-  if (!primary_->backend.is_daemon()) primary_->last_thread_watch.get();
+  if (!primary_->backend->is_daemon()) primary_->last_thread_watch.get();
 }
 
 }  // namespace gbp::provider

@@ -16,7 +16,7 @@ struct BackendState;
 // class has all that does not need the operation's type, and dispatchers.cpp derives the rest.
 class OperationState : public Statistics::Feed {
  public:
-  // `operation` is an index into Operations. Returns null if the provider never submits it.
+  // `operation` is an index into Operations. Returns null if it is never sent to that back end.
   static std::unique_ptr<OperationState> make(BackendState& state, std::size_t operation,
                                               const Options& options);
 

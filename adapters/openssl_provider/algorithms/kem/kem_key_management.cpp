@@ -179,7 +179,7 @@ bool answer(const Handle& self, OSSL_PARAM& question) {
   }
   if (is_named(question, seed_parameter) && !key.seed().empty()) return bytes(key.seed());
   if (is_named(question, OSSL_PKEY_PARAM_PRIV_KEY) && key.is_private()) {
-    if (scheme.private_size == 0) return false;  // as OpenSSL's own hybrid does
+    if (scheme.private_size == 0) return false;  // OpenSSL's own hybrid fails too.
     return answer_with(question, scheme.private_size,
                        [&](MutableBytes out) { key.write_private(out); });
   }

@@ -8,7 +8,7 @@
 #include <array>
 #include <optional>
 #include <stdexcept>
-#include <utility>
+#include <string_view>
 
 #include "gbp/detail/os/process.hpp"
 #include "gbp/ops/detail/rsa_padding.hpp"
@@ -18,26 +18,18 @@ namespace {
 
 constexpr int salt_as_digest_if_it_fits = -4;  // OpenSSL's headers have this only since 3.1.
 
-// SEQUENCE { SEQUENCE { OBJECT IDENTIFIER, NULL }, OCTET STRING }, up to the string's contents.
-// Nothing for a hash that is left to OpenSSL, whose versions differ in which others they take.
-std::optional<std::vector<std::uint8_t>> digest_info_prefix(const Hash& hash) {
-  constexpr std::array usual{NID_sha1,     NID_sha224,     NID_sha256,     NID_sha384,
-                             NID_sha512,   NID_sha512_224, NID_sha512_256, NID_sha3_224,
-                             NID_sha3_256, NID_sha3_384,   NID_sha3_512};
+// Returns the DigestInfo up to the digest. Returns nothing for an unusual hash, which is left to
+// OpenSSL because its versions differ in which of those they take.
+std::optional<std::span<const std::uint8_t>> digest_info_prefix(const Hash& hash) {
+  using detail::pkcs1::digest_info_prefixes;
   const int type = EVP_MD_CTX_get_type(hash.get());
-  if (type == NID_md5_sha1) return std::vector<std::uint8_t>{};  // TLS 1.0 and 1.1 sign it bare
-  if (std::ranges::find(usual, type) == usual.end()) return std::nullopt;
-
-  const ASN1_OBJECT* object = OBJ_nid2obj(type);
-  const std::span name{OBJ_get0_data(object), OBJ_length(object)};
-  const auto byte = [](std::size_t size) { return static_cast<std::uint8_t>(size); };
-  std::vector<std::uint8_t> prefix{0x30, byte(name.size() + 8 + hash.size()),
-                                   0x30, byte(name.size() + 4),
-                                   6,    byte(name.size()),
-                                   5,    0,
-                                   4,    byte(hash.size())};
-  prefix.insert(prefix.begin() + 6, name.begin(), name.end());
-  return prefix;
+  if (type == NID_md5_sha1) return std::span<const std::uint8_t>{};  // TLS 1.0 and 1.1 use none.
+  const char* const name = OBJ_nid2sn(type);
+  const auto* const found =
+      std::ranges::find(digest_info_prefixes, std::string_view{name == nullptr ? "" : name},
+                        &detail::pkcs1::DigestInfoPrefix::hash);
+  if (found == digest_info_prefixes.end()) return std::nullopt;
+  return found->bytes();
 }
 
 // Returns random bytes that last until this thread next draws some. Every call of OpenSSL's
@@ -71,8 +63,8 @@ RsaEncoding::RsaEncoding(OSSL_LIB_CTX* library, const RsaOptions& options)
     if (options.padding == RSA_PKCS1_PADDING) form_ = Form::v1_5;
   } else if (options.padding == RSA_PKCS1_PADDING &&
              hash_.begin(library, options.hash, options.hash_query)) {
-    if (auto prefix = digest_info_prefix(hash_)) {
-      prefix_ = std::move(*prefix);
+    if (const auto prefix = digest_info_prefix(hash_)) {
+      prefix_ = *prefix;
       form_ = Form::v1_5;
     }
   } else if (options.padding == RSA_PKCS1_PSS_PADDING &&

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "glue/hash.hpp"
 
@@ -37,7 +36,7 @@ class RsaEncoding {
   int salt_size_;
   Hash hash_;  // If there is none, the input may have any size.
   Hash mask_hash_;
-  std::vector<std::uint8_t> prefix_;  // The DigestInfo, up to the digest.
+  std::span<const std::uint8_t> prefix_;  // The DigestInfo, up to the digest.
 };
 
 }  // namespace gbp::provider

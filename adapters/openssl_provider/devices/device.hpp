@@ -1,3 +1,0 @@
-#pragma once
-
-#include "devices/backend.hpp"
