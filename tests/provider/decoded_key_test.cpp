@@ -61,11 +61,11 @@ struct Decoded : Compared {
 
   Key from_certificate(const Library& library, const Key& key) const {
     using Certificate = support::Handle<X509, X509_free>;
-    const Certificate made{X509_new_ex(stock.get(), nullptr)};
+    const Certificate made{X509_new_ex(unmodified.get(), nullptr)};
     X509_gmtime_adj(X509_getm_notBefore(made.get()), 0);
     X509_gmtime_adj(X509_getm_notAfter(made.get()), 3600);
     X509_set_pubkey(made.get(), key.get());
-    REQUIRE(X509_sign(made.get(), generate_p256(stock).get(), EVP_sha256()) > 0);
+    REQUIRE(X509_sign(made.get(), generate_p256(unmodified).get(), EVP_sha256()) > 0);
     const std::string der = written([&](BIO* out) { i2d_X509_bio(out, made.get()); });
     const Certificate read{X509_new_ex(library.get(), nullptr)};
     X509* into = read.get();
@@ -91,7 +91,8 @@ struct Decoded : Compared {
 
   // A null curve means X25519.
   [[nodiscard]] Key fresh(const char* curve) const {
-    return curve == nullptr ? generate(stock, "X25519") : generate(stock, "EC", {{"group", curve}});
+    return curve == nullptr ? generate(unmodified, "X25519")
+                            : generate(unmodified, "EC", {{"group", curve}});
   }
 
   static void change(const Key& key, const Key& model) {
@@ -113,7 +114,7 @@ TEST_CASE_FIXTURE(Decoded, "a decoded key that is used and changed derives the n
         change(peer, *model);
         const Output derived = agree(offloaded, from_private_pem(offloaded, mine), peer);
         CHECK(derived.result == 1);
-        CHECK(derived == agree(stock, mine, *model));
+        CHECK(derived == agree(unmodified, mine, *model));
         CHECK(public_pem(peer) == public_pem(*model));
         CHECK(EVP_PKEY_eq(peer.get(), from_der(offloaded, *model).get()) == 1);
       }
@@ -127,8 +128,8 @@ TEST_CASE_FIXTURE(Decoded, "a decoded key that is used and changed refuses the o
   for (const char* curve : {"P-256", "P-384"}) {
     const Key first = fresh(curve);
     const Key second = fresh(curve);
-    const Blob by_first = Scheme{first, "SHA256"}.sign(stock, message).bytes;
-    const Blob by_second = Scheme{second, "SHA256"}.sign(stock, message).bytes;
+    const Blob by_first = Scheme{first, "SHA256"}.sign(unmodified, message).bytes;
+    const Blob by_second = Scheme{second, "SHA256"}.sign(unmodified, message).bytes;
     in_every_way([&](const auto& decode) {
       const Key signer = decode(first);
       const Scheme scheme{signer, "SHA256"};
@@ -168,7 +169,8 @@ TEST_CASE_FIXTURE(Decoded, "a key that a program passes between providers fails 
   for (const char* curve : curves) {
     const Key first = fresh(curve);
     const Key second = fresh(curve);
-    for (const auto& pair : {std::pair{&stock, &offloaded}, std::pair{&offloaded, &stock}}) {
+    for (const auto& pair :
+         {std::pair{&unmodified, &offloaded}, std::pair{&offloaded, &unmodified}}) {
       const Library& owner = *pair.first;
       const Library& user = *pair.second;
       const Key mine = from_private_pem(user, fresh(curve));

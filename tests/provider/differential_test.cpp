@@ -290,9 +290,9 @@ TEST_CASE_FIXTURE(Compared, "every call on every key gives what unmodified OpenS
   for (const KeyKind& kind : every_kind()) {
     std::string name = kind.type;
     for (const auto& option : kind.options) name.append(" ").append(option.second);
-    const KeyForms forms{stock, kind};
-    const KeyForms second{stock, kind};
-    const Answers expected = all_answers(stock, forms, second);
+    const KeyForms forms{unmodified, kind};
+    const KeyForms second{unmodified, kind};
+    const Answers expected = all_answers(unmodified, forms, second);
     Answers found = all_answers(offloaded, forms, second);
     CHECK(expected.size() > 100);
     CHECK(found.size() == expected.size());

@@ -31,7 +31,7 @@ TEST_CASE_FIXTURE(Ec, "a point is accepted, checked and used as OpenSSL does, in
       {join(q, Blob{0}), false},
       {Blob{0}, false},
   };
-  const Blob signature = sign_digest(stock, key(stock), digest).bytes;
+  const Blob signature = sign_digest(unmodified, key(unmodified), digest).bytes;
   const auto use = [&](const Library& library, const Key& peer) {
     return std::tuple{EVP_PKEY_public_check(context_for(library, peer).get()),
                       EVP_PKEY_public_check_quick(context_for(library, peer).get()),
@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(Ec, "EC size queries, short buffers, and digests of the wrong 
   CHECK(count("p256_ecdh") == Counts{.backend = 3, .cpu = 2});
   CHECK(count("p256_sign") == Counts{.backend = 2, .cpu = 8});
 
-  const Blob signature = sign_digest(stock, key(stock), digest).bytes;
+  const Blob signature = sign_digest(unmodified, key(unmodified), digest).bytes;
   for (const char* hash : {"SHA256", "SHA384"}) {
     same([&](const Library& library) {
       const Options options{{"digest", hash}};
@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(Ec, "EC size queries, short buffers, and digests of the wrong 
 
 TEST_CASE_FIXTURE(Ec, "contexts follow an EC key that changes, and outlive it") {
   const Blob other = combine(draw(32));
-  const Blob signature = sign_digest(stock, key(stock), digest).bytes;
+  const Blob signature = sign_digest(unmodified, key(unmodified), digest).bytes;
   const auto seen = same([&](const Library& library) {
     Key peer = generate_p256(library);
     const KeyContext verifier = begin(library, peer, EVP_PKEY_verify_init);
@@ -122,8 +122,8 @@ TEST_CASE_FIXTURE(Ec, "contexts follow an EC key that changes, and outlive it") 
 }
 
 TEST_CASE_FIXTURE(Ec, "an EC_KEY reaches gbp, and a new context sees it change") {
-  const Blob signature = sign_digest(stock, key(stock), digest).bytes;
-  EC_KEY* legacy = EVP_PKEY_get1_EC_KEY(key(stock).get());
+  const Blob signature = sign_digest(unmodified, key(unmodified), digest).bytes;
+  EC_KEY* legacy = EVP_PKEY_get1_EC_KEY(key(unmodified).get());
   const Key wrapped{EVP_PKEY_new()};
   REQUIRE(EVP_PKEY_assign_EC_KEY(wrapped.get(), legacy) == 1);
   const KeyContext earlier = begin(offloaded, wrapped, EVP_PKEY_verify_init);
@@ -134,7 +134,7 @@ TEST_CASE_FIXTURE(Ec, "an EC_KEY reaches gbp, and a new context sees it change")
   CHECK(count("p256_verify") == Counts{.backend = 2});
 }
 
-TEST_CASE_FIXTURE(Ec, "a generated EC key describes itself as a stock one does") {
+TEST_CASE_FIXTURE(Ec, "a generated EC key describes itself as unmodified OpenSSL's does") {
   same([&](const Library& library) {
     const Key made = generate_p256(library);
     const Blob share = octets(made, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY);
@@ -143,8 +143,8 @@ TEST_CASE_FIXTURE(Ec, "a generated EC key describes itself as a stock one does")
                            i2d_PrivateKey(made.get(), nullptr)};
     CHECK(share == octets(made));
     CHECK(EVP_PKEY_check(context_for(library, made).get()) == 1);
-    CHECK(EVP_PKEY_eq(Key{EVP_PKEY_dup(made.get())}.get(), import(stock, "P-256", share).get()) ==
-          1);
+    CHECK(EVP_PKEY_eq(Key{EVP_PKEY_dup(made.get())}.get(),
+                      import(unmodified, "P-256", share).get()) == 1);
     CHECK(EVP_PKEY_eq(made.get(), key(library).get()) == 0);
     const support::Handle<EC_KEY, EC_KEY_free> legacy{EVP_PKEY_get1_EC_KEY(made.get())};
     CHECK(EC_KEY_check_key(legacy.get()) == 1);
@@ -281,7 +281,7 @@ TEST_CASE_FIXTURE(Ec, "options that shape a P-256 key, secret or signature go to
     REQUIRE(EVP_PKEY_CTX_set_params(EVP_MD_CTX_get_pkey_ctx(context.get()), list.data()) == 1);
     return Scheme::sign(context, digest);
   };
-  CHECK((deterministic(stock) == deterministic(offloaded)) == is_at_least(2));
+  CHECK((deterministic(unmodified) == deterministic(offloaded)) == is_at_least(2));
   CHECK(count("p256_sign") == Counts{.cpu = 1});
 }
 

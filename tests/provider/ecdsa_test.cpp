@@ -18,12 +18,12 @@ TEST_CASE_FIXTURE(Ec, "ECDSA signs and verifies digests of any length") {
   }
   CHECK(count("p256_sign") == Counts{.backend = digests.size()});
   CHECK(count("p256_verify") == Counts{.backend = digests.size()});
-  CHECK(verdict(q, sign_digest(stock, key(stock), digest).bytes, draw(32)) == 0);
+  CHECK(verdict(q, sign_digest(unmodified, key(unmodified), digest).bytes, draw(32)) == 0);
 }
 
 TEST_CASE_FIXTURE(Ec, "ECDSA signatures with leading zeros are strict DER") {
   const KeyContext signer = begin(offloaded, key(offloaded), EVP_PKEY_sign_init);
-  const KeyContext verifier = begin(stock, key(stock), EVP_PKEY_verify_init);
+  const KeyContext verifier = begin(unmodified, key(unmodified), EVP_PKEY_verify_init);
   int found = 0;
   for (int i = 0; i < 20000 && found < 2; ++i) {
     const Blob signature = sign(signer, digest).bytes;
@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(Ec, "a message may come in parts, and its context be copied an
   const Library on_cpu = load({{"GBP_OFFLOAD", "never"}});
   const Blob head = draw(100);
   const Blob tail = draw(5000);
-  const Key judge = key(stock);
+  const Key judge = key(unmodified);
   for (const Library* library : {&offloaded, &on_cpu}) {
     for (const char* hash : {"SHA1", "SHA256", "SHA3-512", static_cast<const char*>(nullptr)}) {
       const Key mine = key(*library);
@@ -116,14 +116,15 @@ TEST_CASE_FIXTURE(Ec, "a message may come in parts, and its context be copied an
       REQUIRE(EVP_DigestSignUpdate(original.get(), head.data(), head.size()) == 1);
       REQUIRE(EVP_MD_CTX_copy_ex(copy.get(), original.get()) == 1);
       const Blob signature = Scheme::sign(copy, tail).bytes;
-      CHECK(Scheme{judge, hash}.verify(stock, signature, join(head, tail)) == 1);
+      CHECK(Scheme{judge, hash}.verify(unmodified, signature, join(head, tail)) == 1);
       CHECK(Scheme{mine, hash}.verify(*library, signature, join(head, tail)) == 1);
       CHECK(Scheme{mine, hash}.verify(*library, signature, head) == 0);
 
       EVP_MD_CTX_set_flags(original.get(), EVP_MD_CTX_FLAG_FINALISE);
-      CHECK(Scheme{judge, hash}.verify(stock, Scheme::sign(original, {}).bytes, head) == 1);
+      CHECK(Scheme{judge, hash}.verify(unmodified, Scheme::sign(original, {}).bytes, head) == 1);
       REQUIRE(EVP_DigestSignInit(original.get(), nullptr, EVP_sha384(), nullptr, nullptr) == 1);
-      CHECK(Scheme{judge, "SHA384"}.verify(stock, Scheme::sign(original, tail).bytes, tail) == 1);
+      CHECK(Scheme{judge, "SHA384"}.verify(unmodified, Scheme::sign(original, tail).bytes, tail) ==
+            1);
     }
   }
   CHECK(count("p256_sign") == Counts{.backend = 12});
@@ -133,7 +134,7 @@ TEST_CASE_FIXTURE(Ec, "a message may come in parts, and its context be copied an
 }
 
 TEST_CASE_FIXTURE(Ec, "ECDSA takes the NULL hash where OpenSSL does") {
-  const Blob signature = sign_digest(stock, key(stock), {}).bytes;
+  const Blob signature = sign_digest(unmodified, key(unmodified), {}).bytes;
   same([&](const Library& library) {
     const Key mine = key(library);
     const HashContext probe{EVP_MD_CTX_new()};
@@ -141,7 +142,7 @@ TEST_CASE_FIXTURE(Ec, "ECDSA takes the NULL hash where OpenSSL does") {
                               nullptr) != 1) {
       return false;
     }
-    CHECK(verify_digest(stock, key(stock), Scheme::sign(probe, digest).bytes, {}) == 1);
+    CHECK(verify_digest(unmodified, key(unmodified), Scheme::sign(probe, digest).bytes, {}) == 1);
     CHECK(Scheme{mine, "NULL"}.verify(library, signature, digest) == 1);
     return true;
   });

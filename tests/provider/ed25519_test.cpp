@@ -36,7 +36,7 @@ std::vector<Blob> small_order_encodings() {
 
 struct Ed25519 : Compared {
   const Blob seed = Blob(32, 7);
-  const Blob point = octets(key(stock));
+  const Blob point = octets(key(unmodified));
   const Blob message = Blob(130, 'm');
 
   [[nodiscard]] Key key(const Library& library) const { return import(library, nullptr, {}, seed); }
@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(Ed25519, "Ed25519 refuses an S that is not reduced, and a key 
 
 TEST_CASE_FIXTURE(Ed25519,
                   "gbp never signs with a seed that is stored beside another's public key") {
-  const Blob stranger = octets(import(stock, nullptr, {}, Blob(32, 8)));
+  const Blob stranger = octets(import(unmodified, nullptr, {}, Blob(32, 8)));
   CHECK(same([&](const Library& library) {
           return Scheme{import(library, nullptr, stranger, seed)}.sign(library, message);
         }).bytes != signed_alike(message).bytes);
@@ -136,8 +136,8 @@ TEST_CASE_FIXTURE(Ed25519, "a generated Ed25519 key serves a reused context insi
     }
   }};
   CHECK(finish(job) == 3);
-  const Key copy = import(stock, nullptr, {}, octets(made, OSSL_PKEY_PARAM_PRIV_KEY));
-  CHECK(signatures == std::vector(3, Scheme{copy}.sign(stock, message)));
+  const Key copy = import(unmodified, nullptr, {}, octets(made, OSSL_PKEY_PARAM_PRIV_KEY));
+  CHECK(signatures == std::vector(3, Scheme{copy}.sign(unmodified, message)));
   CHECK(counts(offloaded, "ed25519_keygen") == Counts{.stock = 1});
 }
 

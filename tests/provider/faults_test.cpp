@@ -17,7 +17,7 @@ TEST_SUITE_BEGIN("faults");
 struct Failing : WithFaults {
   // Handshakes, and enough besides to make offload = auto try the card.
   [[nodiscard]] bool serves_until(const Library& library, auto condition) const {
-    const Site site{library, stock, certificate_key};
+    const Site site{library, unmodified, certificate_key};
     const support::KeyContext context = exchange(library);
     const auto derive = [&] { return support::derive(context) == secret; };
     return eventually([&] {
@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(Failing, "a three-second start is not waited for, unless offlo
 TEST_CASE_FIXTURE(Failing, "a wrong result is caught, and the fault passes") {
   const CapturedLog log;
   const Library library = load_faulty({{"GBP_OFFLOAD", "always"}});
-  const Site site{library, stock, import_key(stock, support::seeded_rsa_numbers(2048))};
+  const Site site{library, unmodified, import_key(unmodified, support::seeded_rsa_numbers(2048))};
   site.shake_hands(1);
   inject(Fault::one_wrong_rsa_key);
   site.shake_hands(1);
@@ -251,7 +251,7 @@ TEST_CASE_FIXTURE(Failing,
     }
     return false;
   }));
-  const support::Key signer = evp::generate(stock, "ED25519");
+  const support::Key signer = evp::generate(unmodified, "ED25519");
   paused.emplace_back([&] { CHECK(evp::Scheme{signer}.sign(library, {1}).result == 1); });
   if (!paused.back().run()) paused.pop_back();
   CHECK(on_cpu(library, "ed25519_sign", "overflow") == 0);
@@ -267,7 +267,7 @@ TEST_CASE_FIXTURE(Failing, "no spare descriptor") {
   const CapturedLog log;
   const Library library = load_faulty({{"GBP_OFFLOAD", "auto"}});
   REQUIRE(uses_the_card(library));
-  const Site site{library, stock, certificate_key};
+  const Site site{library, unmodified, certificate_key};
   const support::KeyContext context = exchange(library);
   {
     const NoDescriptors none;

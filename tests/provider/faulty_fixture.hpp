@@ -17,13 +17,13 @@ namespace gbp::test {
 
 using support::Waking;
 
-// A server with gbp, and stock clients.
+// A server with gbp, and clients with unmodified OpenSSL.
 class Site {
  public:
-  Site(const Library& library, const Library& stock, const support::Key& key,
+  Site(const Library& library, const Library& unmodified, const support::Key& key,
        const char* group = "X25519")
-      : server_{support::server_context(library, stock, key, group)},
-        client_{support::client_context(stock, group)} {}
+      : server_{support::server_context(library, unmodified, key, group)},
+        client_{support::client_context(unmodified, group)} {}
 
   // Throws if one fails.
   void shake_hands(std::size_t count, Waking waking = Waking::descriptor) const {
@@ -59,7 +59,7 @@ class Site {
 // The provider on a card that fails on demand.
 class WithFaults : public WithProvider {
  public:
-  const support::Key certificate_key = evp::generate_p256(stock);
+  const support::Key certificate_key = evp::generate_p256(unmodified);
 
   WithFaults() { inject(Fault::none); }
   WithFaults(const WithFaults&) = delete;

@@ -28,12 +28,13 @@ using support::Library;
 // if there is no card.
 class WithProvider {
  public:
-  const Library stock;
+  const Library unmodified;
   const x25519::KeyPair alice =
-      support::export_key(support::generate(support::key_generator(stock)));
-  const x25519::KeyPair bob = support::export_key(support::generate(support::key_generator(stock)));
+      support::export_key(support::generate(support::key_generator(unmodified)));
+  const x25519::KeyPair bob =
+      support::export_key(support::generate(support::key_generator(unmodified)));
   const x25519::Exchange keys{alice.private_key, bob.public_key};
-  const std::optional<x25519::SharedSecret> secret = support::derive(stock, keys);
+  const std::optional<x25519::SharedSecret> secret = support::derive(unmodified, keys);
   const std::string backend = environment("GBP_TEST_BACKEND", "host");
 
   WithProvider() {
@@ -78,7 +79,7 @@ struct Compared : WithProvider {
       ERR_clear_error();
       return std::pair{seen, error};
     };
-    const auto expected = with_error(stock);
+    const auto expected = with_error(unmodified);
     CHECK(with_error(offloaded) == expected);
     return expected.first;
   }

@@ -22,7 +22,7 @@ struct Guest : WithFaults {
                                        {"GBP_PRECOMPUTE", "no"},
                                        {"GBP_FALLBACK", "no"},
                                        {"GBP_MAX_ABANDONED", "20"}});
-  const Site site{library, stock, certificate_key};
+  const Site site{library, unmodified, certificate_key};
 
   Guest() { site.shake_hands(1); }
 

@@ -77,11 +77,11 @@ evp::Blob derive_key(const KdfContext& context, std::size_t size, const OSSL_PAR
 
 // OpenSSL 3.0.13 reads one digest's worth of a salt, whatever its length. So for a short one it has
 // no answer to compare with.
-bool heeds_length_of_salt(const Library& stock) {
+bool heeds_length_of_salt(const Library& unmodified) {
   const auto with_salt = [&](std::size_t size) {
     KdfStep step{.mode = EVP_KDF_HKDF_MODE_EXTRACT_ONLY,
                  .inputs = {{"salt", evp::Blob(size, 1)}, {"prefix", {1}}, {"label", {2}}}};
-    return derive_key(tls13_kdf(stock), step.size, step.parameters().data());
+    return derive_key(tls13_kdf(unmodified), step.size, step.parameters().data());
   };
   return with_salt(32) != with_salt(33);
 }
@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Compared, "TLS13-KDF is gbp's, and derives what OpenSSL's does
   });
 
   std::mt19937 random{8446};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
-  const bool short_salts = heeds_length_of_salt(stock);
+  const bool short_salts = heeds_length_of_salt(unmodified);
   int derived = 0;
   for (int i = 0; i < 3000; ++i) {
     KdfStep step = KdfStep::random(random, short_salts);
@@ -111,7 +111,7 @@ TEST_CASE_FIXTURE(Compared, "TLS13-KDF is gbp's, and derives what OpenSSL's does
 
 TEST_CASE_FIXTURE(Compared, "a TLS13-KDF context may be set up first, reused, copied and reset") {
   std::mt19937 random{5869};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
-  const bool short_salts = heeds_length_of_salt(stock);
+  const bool short_salts = heeds_length_of_salt(unmodified);
   const auto draw = [&] { return KdfStep::random(random, short_salts); };
   for (int i = 0; i < 1000; ++i) {
     std::array steps{draw(), draw()};
@@ -140,9 +140,9 @@ TEST_CASE_FIXTURE(WithProvider,
   const support::LoadedProvider ours{OSSL_PROVIDER_load(library.get(), "legacy")};
   KdfStep step{.digest = "MD4",
                .inputs = {{"key", evp::Blob(16)}, {"prefix", {1}}, {"label", {2}}}};
-  const support::LoadedProvider theirs{OSSL_PROVIDER_load(stock.get(), "legacy")};
+  const support::LoadedProvider theirs{OSSL_PROVIDER_load(unmodified.get(), "legacy")};
   REQUIRE(ours);
-  const evp::Blob expected = derive_key(tls13_kdf(stock), 40, step.parameters().data());
+  const evp::Blob expected = derive_key(tls13_kdf(unmodified), 40, step.parameters().data());
   CHECK(expected.size() == 41);
   CHECK(derive_key(tls13_kdf(library), 40, step.parameters().data()) == expected);
 }

@@ -110,12 +110,12 @@ inline Output decapsulate(const Library& library, const Key& key, const Blob& ci
   });
 }
 
-// `reference` is stock OpenSSL where that has ML-KEM. Elsewhere it is gbp's CPU path, so a test
-// also states the values that it expects.
+// `reference` is unmodified OpenSSL where that has ML-KEM. Elsewhere it is gbp's CPU path, so a
+// test also states the values that it expects.
 struct WithKems : WithProvider {
   const Library offloaded = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
   const Library on_cpu = load({{"GBP_BACKEND", "none"}});
-  const Library& reference = is_at_least(5) ? stock : on_cpu;
+  const Library& reference = is_at_least(5) ? unmodified : on_cpu;
 
   // Checks that `observe` sees the same in each, and returns that.
   auto alike(auto observe) const {

@@ -30,7 +30,8 @@ Blob flipped(Blob bytes, std::size_t at) {
   return bytes;
 }
 
-TEST_CASE_FIXTURE(WithKems, "KEM keys are gbp's, and describe themselves as stock ones do") {
+TEST_CASE_FIXTURE(WithKems,
+                  "KEM keys are gbp's, and describe themselves as unmodified OpenSSL's do") {
   const std::array<std::array<int, 4>, 5> sizes{{{512, 128, 768, 800},
                                                  {768, 192, 1088, 1184},
                                                  {1024, 256, 1568, 1568},
@@ -141,7 +142,8 @@ TEST_CASE_FIXTURE(WithKems, "a key from stock keeps its seed, and is whole in ev
   }
 }
 
-TEST_CASE_FIXTURE(WithKems, "KEM keys are copied, compared and checked as stock ones are") {
+TEST_CASE_FIXTURE(WithKems,
+                  "KEM keys are copied, compared and checked as unmodified OpenSSL's are") {
   for (const KemType& type : kem_types) {
     INFO(std::string{type.name});
     CHECK(alike([&](const Library& library) {
@@ -150,7 +152,7 @@ TEST_CASE_FIXTURE(WithKems, "KEM keys are copied, compared and checked as stock 
             const Key peer = from_share(library, type.name, share_of(key));
             const Encapsulated sent = encapsulate(library, peer);
             // OpenSSL 4.0.1 cannot decapsulate with a copy of its own key.
-            if (&library != &stock || OPENSSL_version_major() < 4) {
+            if (&library != &unmodified || OPENSSL_version_major() < 4) {
               CHECK(decapsulate(library, copy, sent.ciphertext).bytes == sent.secret);
             }
             return std::array{EVP_PKEY_eq(key.get(), peer.get()),
@@ -183,7 +185,8 @@ TEST_CASE_FIXTURE(WithKems,
       const KeyContext generator{EVP_PKEY_CTX_new_from_name(offloaded.get(), type.name, maker)};
       REQUIRE(EVP_PKEY_keygen_init(generator.get()) == 1);
       const Key key = support::generate(generator);
-      const Encapsulated sent = encapsulate(stock, from_share(stock, type.name, share_of(key)));
+      const Encapsulated sent =
+          encapsulate(unmodified, from_share(unmodified, type.name, share_of(key)));
       const std::string preferred = std::string{"?"} + user;
       const KeyContext context{
           EVP_PKEY_CTX_new_from_pkey(offloaded.get(), key.get(), preferred.c_str())};
@@ -246,7 +249,7 @@ TEST_CASE_FIXTURE(WithKems, "an expanded key is refused if a coefficient is q to
     const unsigned raised = low_coefficient(at) + q;
     key[at] = static_cast<std::uint8_t>(raised);
     key[at + 1] = static_cast<std::uint8_t>((key[at + 1] & 0xf0U) | raised >> 8);
-    REQUIRE(EVP_Q_digest(stock.get(), "SHA3-256", nullptr, &key[vector], public_key,
+    REQUIRE(EVP_Q_digest(unmodified.get(), "SHA3-256", nullptr, &key[vector], public_key,
                          &key[vector + public_key], nullptr) == 1);
     CHECK(refusal([&](const Library& in) { return from_octets(in, mlkem768, {{"priv", key}}); }) ==
           PROV_R_INVALID_KEY);

@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(WithKems, "a server answers X25519MLKEM768 with one trip and o
     terms.by_callback = by_callback;
     terms.ed25519 = true;  // whose signature always pauses, once
     const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
-    const Handshake seen = shake_hands(reference, library, stock, terms);
+    const Handshake seen = shake_hands(reference, library, unmodified, terms);
     CHECK(seen.group == "X25519MLKEM768");
     CHECK(seen.pauses == 2);
     CHECK(counts(library, "ed25519_sign") == Counts{.backend = 1});
@@ -59,8 +59,8 @@ TEST_CASE_FIXTURE(WithKems, "each post-quantum group is on the back end, on eith
   for (const KemType& type : kem_types) {
     INFO(std::string{type.group});
     const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
-    CHECK(shake_hands(reference, library, stock, only(type.group)).group == type.group);
-    CHECK(shake_hands(library, reference, stock, only(type.group)).group == type.group);
+    CHECK(shake_hands(reference, library, unmodified, only(type.group)).group == type.group);
+    CHECK(shake_hands(library, reference, unmodified, only(type.group)).group == type.group);
     const std::string lattice = type.lattice;
     const std::string curve = type.curve == nullptr ? "" : type.curve;
     CHECK(counts(library, lattice + "_keygen") == Counts{.stock = 1});
@@ -76,17 +76,17 @@ TEST_CASE_FIXTURE(WithKems, "a server that names the hybrid still serves older c
   const char* groups = "X25519MLKEM768:X25519:P-256";
   const auto chosen = [&](const Library& client, const char* offer, int version = TLS1_3_VERSION) {
     const Terms terms{.groups = offer, .version = version, .server_groups = groups};
-    return shake_hands(client, offloaded, stock, terms).group;
+    return shake_hands(client, offloaded, unmodified, terms).group;
   };
-  CHECK(chosen(stock, "X25519:P-256") == "x25519");
+  CHECK(chosen(unmodified, "X25519:P-256") == "x25519");
   CHECK(chosen(reference, groups, TLS1_2_VERSION) == "x25519");
   CHECK(chosen(reference, "P-384:X25519MLKEM768") == "X25519MLKEM768");  // on a second hello
 }
 
 TEST_CASE_FIXTURE(WithKems, "a hybrid that gbp leaves to OpenSSL has its ML-KEM on the back end") {
   if (!evp::is_at_least(5)) return;
-  shake_hands(stock, offloaded, stock, only("SecP384r1MLKEM1024"));
-  shake_hands(offloaded, stock, stock, only("SecP384r1MLKEM1024"));
+  shake_hands(unmodified, offloaded, unmodified, only("SecP384r1MLKEM1024"));
+  shake_hands(offloaded, unmodified, unmodified, only("SecP384r1MLKEM1024"));
   CHECK(counts(offloaded, "mlkem1024_encaps") == Counts{.backend = 1});
   CHECK(counts(offloaded, "mlkem1024_decaps") == Counts{.backend = 1});
 }
@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(WithKems, "a hybrid that gbp leaves to OpenSSL has its ML-KEM 
 TEST_CASE_FIXTURE(WithKems, "a whole handshake leaves a quarter of a job's stack unused") {
   for (const KemType& type : kem_types) {
     for (const Library* library : {&on_cpu, &offloaded}) {
-      const auto [client, server] = stack_depths(*library, stock, only(type.group));
+      const auto [client, server] = stack_depths(*library, unmodified, only(type.group));
       const std::string where = library == &on_cpu ? " on the CPU" : " offloaded";
       INFO(std::string{type.group}, where, ": client ", client, " bytes, server ", server);
       CHECK(std::min(client, server) > 2048);
@@ -122,7 +122,7 @@ TEST_CASE_FIXTURE(WithKems, "so do the import, the export and the check of the l
 TEST_CASE_FIXTURE(WithKems, "the CPU path serves each group inside a job") {
   for (const KemType& type : kem_types) {
     const Library server = load({{"GBP_BACKEND", "none"}});
-    CHECK(shake_hands(offloaded, server, stock, only(type.group)).pauses == 0);
+    CHECK(shake_hands(offloaded, server, unmodified, only(type.group)).pauses == 0);
     CHECK(counts(server, type.lattice + std::string{"_encaps"}) == Counts{.cpu = 1});
   }
 }

@@ -110,8 +110,8 @@ struct DamagedShares : evp::WithKems {
   // Returns the alert of each, and checks that the sound ones complete.
   [[nodiscard]] std::vector<int> alerts(const Library& library, const evp::KemType& type,
                                         bool from_client, const std::vector<Damage>& all) const {
-    const Context tested = context_for(library, stock, {});
-    const Context peer = context_for(reference, stock, {});
+    const Context tested = context_for(library, unmodified, {});
+    const Context peer = context_for(reference, unmodified, {});
     std::deque<End> clients;
     std::deque<End> servers;
     std::vector<Blob> flights(all.size());
@@ -157,12 +157,14 @@ struct DamagedShares : evp::WithKems {
   }
 };
 
-// Under OpenSSL 3.5 these two also measure the stock library.
-TEST_CASE_FIXTURE(DamagedShares, "a client's malformed share fails alone, with stock's alert") {
+// Under OpenSSL 3.5 these two also measure unmodified OpenSSL.
+TEST_CASE_FIXTURE(DamagedShares,
+                  "a client's malformed share fails alone, with OpenSSL's own alert") {
   expect(true, SSL_AD_ILLEGAL_PARAMETER);
 }
 
-TEST_CASE_FIXTURE(DamagedShares, "a server's malformed share fails alone, with stock's alert") {
+TEST_CASE_FIXTURE(DamagedShares,
+                  "a server's malformed share fails alone, with OpenSSL's own alert") {
   expect(false, SSL_AD_INTERNAL_ERROR);
 }
 

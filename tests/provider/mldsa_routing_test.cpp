@@ -19,27 +19,27 @@ TEST_SUITE_BEGIN("mldsa");
 TEST_CASE_FIXTURE(WithMlDsa, "a server with an ML-DSA certificate pauses for its signature") {
   for (const MlDsaType& type : mldsa_types) {
     const Terms terms{.groups = "X25519MLKEM768", .mldsa = type.name};
-    CHECK(shake_hands(stock, offloaded, stock, terms).pauses == 2);
+    CHECK(shake_hands(unmodified, offloaded, unmodified, terms).pauses == 2);
     CHECK(counts(offloaded, type.counter("sign")) == Counts{.backend = 1});
-    CHECK(shake_hands(offloaded, stock, stock, terms).offered_schemes ==
-          shake_hands(stock, stock, stock, terms).offered_schemes);
+    CHECK(shake_hands(offloaded, unmodified, unmodified, terms).offered_schemes ==
+          shake_hands(unmodified, unmodified, unmodified, terms).offered_schemes);
     CHECK(counts(offloaded, type.counter("verify")) == Counts{.backend = 1});
   }
   const Terms mutual{.by_callback = true, .mutual = true, .mldsa = "ML-DSA-87"};
-  CHECK(shake_hands(stock, offloaded, stock, mutual).pauses == 3);
-  CHECK(shake_hands(stock, load({{"GBP_MLDSA", "no"}}), stock, mutual).pauses == 0);
-  CHECK(shake_hands(stock, load({{"GBP_OFFLOAD", "never"}}), stock, mutual).pauses == 0);
+  CHECK(shake_hands(unmodified, offloaded, unmodified, mutual).pauses == 3);
+  CHECK(shake_hands(unmodified, load({{"GBP_MLDSA", "no"}}), unmodified, mutual).pauses == 0);
+  CHECK(shake_hands(unmodified, load({{"GBP_OFFLOAD", "never"}}), unmodified, mutual).pauses == 0);
 }
 
 TEST_CASE_FIXTURE(WithMlDsa, "offload = auto pauses a busy thread's job for ML-DSA, and no other") {
   const Library library = load({{"GBP_FALLBACK", "no"}});
-  const Key mine = key(stock);
+  const Key mine = key(unmodified);
   Output made = sign_message(library, mine, message);
   CHECK(test::on_cpu(library, "mldsa44_sign", "cannot_pause") == 1);
   CHECK(library.parameter("backend") == "none");
 
   CHECK(pauses_under_load([&] { made = sign_message(library, mine, message); }));
-  CHECK(verify_message(stock, mine, made.bytes, message) == 1);
+  CHECK(verify_message(unmodified, mine, made.bytes, message) == 1);
   CHECK(counts(library, "mldsa44_sign").backend == 1);
 }
 
@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(WithMlDsa,
   }
   for (Job& job : jobs) REQUIRE((readable(job.descriptor(), 60000) && job.run()));
   for (Job& job : jobs) finish(job);
-  for (std::size_t i = 0; i < made.size(); ++i) CHECK(made.at(i) == work(stock, i));
+  for (std::size_t i = 0; i < made.size(); ++i) CHECK(made.at(i) == work(unmodified, i));
   CHECK(counts(offloaded, "mldsa87_keygen") == Counts{.backend = 8});
   CHECK(counts(offloaded, "mldsa87_sign") == Counts{.backend = 8});
 }
@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(WithMlDsa, "threads share an ML-DSA key from its first use") {
   std::set<Blob> distinct;
   for (auto& thread : threads) distinct.insert(thread.get().bytes);
   CHECK(distinct.size() == threads.size());
-  for (const Blob& made : distinct) CHECK(verify_message(stock, mine, made, message) == 1);
+  for (const Blob& made : distinct) CHECK(verify_message(unmodified, mine, made, message) == 1);
 }
 
 TEST_CASE_FIXTURE(WithMlDsa, "an abandoned job's stack holds no secret of an ML-DSA key") {
@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(WithMlDsa, "an abandoned job's stack holds no secret of an ML-
     Blob hidden(32);
     std::mt19937 random{87};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
     for (auto& byte : hidden) byte = static_cast<std::uint8_t>(random());
-    const Key mine = from_octets(stock, "ML-DSA-44", {{"seed", hidden}});
+    const Key mine = from_octets(unmodified, "ML-DSA-44", {{"seed", hidden}});
     const Blob expanded = octets(mine, "priv");
     const KeyContext signer = message_signer(offloaded, mine);
     const Blob after_signing = stack_left_by([&] { sign(signer, message, mldsa_room); });
@@ -97,8 +97,8 @@ struct MlDsaFaults : WithMlDsa {
 };
 
 TEST_CASE_FIXTURE(MlDsaFaults, "after a fault ML-DSA is on the CPU, or with fallback = no fails") {
-  const Key mine = key(stock);
-  const Output right = sign_message(stock, mine, message, deterministic);
+  const Key mine = key(unmodified);
+  const Output right = sign_message(unmodified, mine, message, deterministic);
   for (const Fault fault : {Fault::no_card, Fault::wrong_arithmetic, Fault::failed_batches}) {
     for (const bool fallback : {true, false}) {
       CAPTURE(static_cast<int>(fault));
@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(MlDsaFaults, "after a fault ML-DSA is on the CPU, or with fall
       CHECK(sign_message(library, mine, message, deterministic) == (fallback ? right : Output{}));
       CHECK(verify_message(library, key(library), right.bytes, message) == (fallback ? 1 : -1));
       CHECK(exported(generate_from(library, "ML-DSA-44", seed)) ==
-            exported(fallback ? key(stock) : nullptr));
+            exported(fallback ? key(unmodified) : nullptr));
       CHECK((generate(library, "ML-DSA-44") != nullptr) == fallback);
       CHECK((ERR_peek_error() == 0) == fallback);
       CHECK(counts(library, "mldsa44_sign") == Counts{.cpu = fallback ? 1U : 0U});
@@ -129,8 +129,8 @@ TEST_SUITE_BEGIN("mldsa_stack");
 TEST_CASE_FIXTURE(WithMlDsa, "ML-DSA-87 leaves a quarter of a job's stack unused") {
   const char* type = "ML-DSA-87";
   const Library on_cpu = load({{"GBP_BACKEND", "none"}});
-  const Key model = key(stock, type);
-  const Blob signature = sign_message(stock, model, message).bytes;
+  const Key model = key(unmodified, type);
+  const Blob signature = sign_message(unmodified, model, message).bytes;
   const Blob hashed_here(64U << 10);
   for (const Library* library : {&on_cpu, &offloaded}) {
     const auto signs_from = [&](const char* form) {
@@ -155,7 +155,7 @@ TEST_CASE_FIXTURE(WithMlDsa, "ML-DSA-87 leaves a quarter of a job's stack unused
       CHECK(worked);
     }
     const auto [client, server] =
-        stack_depths(*library, stock, {.groups = "X25519MLKEM768", .mldsa = type});
+        stack_depths(*library, unmodified, {.groups = "X25519MLKEM768", .mldsa = type});
     INFO("client ", client, " bytes, server ", server);
     CHECK(std::min(client, server) > 2048);
     CHECK(std::max(client, server) < stack_limit);

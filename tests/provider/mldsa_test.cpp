@@ -42,11 +42,11 @@ TEST_CASE_FIXTURE(WithMlDsa, "an ML-DSA key from stock is fresh, and is that of 
     same(
         [&](const Library& library) { return description(library, generate(library, type.name)); });
     const Key made = generate(offloaded, type.name);
-    const Key again = generate_from(stock, type.name, octets(made, "seed"));
+    const Key again = generate_from(unmodified, type.name, octets(made, "seed"));
     CHECK(contents(made) == contents(again));
     CHECK(EVP_PKEY_eq(made.get(), again.get()) == 1);
     CHECK(sign_message(offloaded, made, message, deterministic) ==
-          sign_message(stock, again, message, deterministic));
+          sign_message(unmodified, again, message, deterministic));
     CHECK(octets(generate(offloaded, type.name)) != octets(made));
     CHECK(counts(offloaded, type.counter("keygen")) == Counts{.stock = 3});
   }
@@ -85,8 +85,8 @@ TEST_CASE_FIXTURE(WithMlDsa, "a generator takes and keeps seeds as the default p
 
 TEST_CASE_FIXTURE(WithMlDsa, "each form of ML-DSA key is imported or refused, and signs, alike") {
   const char* type = "ML-DSA-44";
-  const Key model = key(stock);
-  const Key other = generate_from(stock, type, Blob(32));
+  const Key model = key(unmodified);
+  const Key other = generate_from(unmodified, type, Blob(32));
   const auto part = [](const Key& of, const char* name) {
     return NamedOctets::value_type{name, octets(of, name)};
   };
@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(WithMlDsa, "each form of ML-DSA key is imported or refused, an
       {{spoilt}, 0},
       {{{"seed", Blob(31)}}, 0},
       {{}, 0}};
-  const Blob signature = sign_message(stock, model, message, deterministic).bytes;
+  const Blob signature = sign_message(unmodified, model, message, deterministic).bytes;
   for (const auto& form : forms) {
     const int abilities = same([&](const Library& library) {
       const Key made = from_octets(library, type, form.first);
@@ -141,8 +141,8 @@ TEST_CASE_FIXTURE(WithMlDsa, "any mix of ML-DSA's options gives OpenSSL's signat
                           {"deterministic", !has_entropy || (mix & 8U) != 0}}};
     if (has_entropy) options.strings.emplace_back("test-entropy", bytes(32));
     Blob input = bytes(is_mu ? 64 : sizes.at(mix / 2 % sizes.size()));
-    input.reserve(1);                        // so that an empty one has an address
-    const Key mine = key(stock, type.name);  // as one from a file is
+    input.reserve(1);                             // so that an empty one has an address
+    const Key mine = key(unmodified, type.name);  // as one from a file is
 
     Output made = same([&](const Library& in) { return sign_message(in, mine, input, options); });
     REQUIRE(made.bytes.size() == type.signature_size);
@@ -204,8 +204,8 @@ TEST_CASE_FIXTURE(WithMlDsa, "an ML-DSA context keeps its options as the default
 }
 
 TEST_CASE_FIXTURE(WithMlDsa, "what is odd about an ML-DSA signature is the default provider's") {
-  const Key mine = key(stock);
-  const Blob signature = sign_message(stock, mine, message, deterministic).bytes;
+  const Key mine = key(unmodified);
+  const Blob signature = sign_message(unmodified, mine, message, deterministic).bytes;
   const auto signs = [&](const Blob& input, const MlDsaOptions& options) {
     return same([&](const Library& in) { return sign_message(in, mine, input, options); }).result;
   };
@@ -245,7 +245,7 @@ TEST_CASE_FIXTURE(WithMlDsa, "what is odd about an ML-DSA signature is the defau
 }
 
 TEST_CASE_FIXTURE(WithMlDsa, "a message in pieces is signed just where OpenSSL takes one") {
-  const Key mine = key(stock);
+  const Key mine = key(unmodified);
   const auto update =
       newer<int(EVP_PKEY_CTX*, const unsigned char*, std::size_t)>("EVP_PKEY_sign_message_update");
   const auto final =
@@ -258,7 +258,7 @@ TEST_CASE_FIXTURE(WithMlDsa, "a message in pieces is signed just where OpenSSL t
       return final(context.get(), out, size);
     });
   });
-  CHECK((made == sign_message(stock, mine, message, deterministic)) == is_at_least(6));
+  CHECK((made == sign_message(unmodified, mine, message, deterministic)) == is_at_least(6));
 }
 
 TEST_SUITE_END();

@@ -13,11 +13,11 @@
 namespace gbp::test {
 namespace {
 
-TEST_CASE_FIXTURE(Compared,
-                  "keys and contexts are gbp's, and describe themselves as stock ones do") {
+TEST_CASE_FIXTURE(
+    Compared, "keys and contexts are gbp's, and describe themselves as unmodified OpenSSL's do") {
   const auto key = support::import_key(offloaded, keys.mine);
   CHECK(std::string{OSSL_PROVIDER_get0_name(EVP_PKEY_get0_provider(key.get()))} == "gbp");
-  CHECK(EVP_PKEY_eq(key.get(), support::import_key(stock, alice.public_key).get()) == 1);
+  CHECK(EVP_PKEY_eq(key.get(), support::import_key(unmodified, alice.public_key).get()) == 1);
 
   same([&](const Library& library) {
     const auto mine = support::generate(support::key_generator(library));
@@ -90,8 +90,8 @@ TEST_CASE_FIXTURE(Compared, "a reused context follows its keys, and a copy of it
 }
 
 TEST_CASE_FIXTURE(Compared, "keys of the default provider reach gbp") {
-  const auto context = support::exchange(offloaded, support::import_key(stock, keys.mine),
-                                         support::import_key(stock, keys.theirs));
+  const auto context = support::exchange(offloaded, support::import_key(unmodified, keys.mine),
+                                         support::import_key(unmodified, keys.theirs));
   CHECK(support::derive(context) == secret);
   CHECK(derives(offloaded) == Counts{.backend = 1});
 }
@@ -111,7 +111,7 @@ TEST_CASE_FIXTURE(Compared, "parameters that shape or forbid a key are obeyed") 
     EVP_PKEY_CTX_set_params(generator.get(), parameters.data());
     return support::export_key(support::generate(generator)).public_key;
   };
-  CHECK((generate(stock) == generate(offloaded)) == derived);
+  CHECK((generate(unmodified) == generate(offloaded)) == derived);
   CHECK(keygens(offloaded) == Counts{.cpu = 1});
 }
 

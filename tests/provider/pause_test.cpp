@@ -104,8 +104,8 @@ TEST_CASE_FIXTURE(WithProvider, "an abandoned signature leaves no key on the job
   evp::Blob seed(32);
   std::iota(seed.begin(), seed.end(), 101);
   evp::Blob expanded(64);
-  REQUIRE(EVP_Q_digest(stock.get(), "SHA512", nullptr, seed.data(), seed.size(), expanded.data(),
-                       nullptr) == 1);
+  REQUIRE(EVP_Q_digest(unmodified.get(), "SHA512", nullptr, seed.data(), seed.size(),
+                       expanded.data(), nullptr) == 1);
   const evp::Blob prefix{expanded.begin() + 32, expanded.end()};
   const evp::Blob message(130);
   const auto abandon = [&](const char* curve, const evp::Blob& secret_part) {
@@ -171,7 +171,7 @@ TEST_CASE_FIXTURE(Pausing, "Ed25519 jobs may be abandoned, and their messages fr
   const support::Key key = evp::generate(library, "ED25519");
   const evp::Scheme scheme{key};
   const evp::Blob message(1000, 7);
-  const evp::Blob signature = scheme.sign(stock, message).bytes;
+  const evp::Blob signature = scheme.sign(unmodified, message).bytes;
   leaking_jobs([&] {
     for (int i = 0; i < 20; ++i) {
       const evp::Blob brief(message.size(), 7);
@@ -210,7 +210,7 @@ TEST_CASE_FIXTURE(Pausing, "a second job on a wait context that is in use does n
   CHECK(run(&second) == ASYNC_FINISH);
   CHECK(eventually([&] { return run(&first) == ASYNC_FINISH; }));
   CHECK(first.derived == secret);
-  CHECK(second.derived == support::derive(stock, other_keys));
+  CHECK(second.derived == support::derive(unmodified, other_keys));
 }
 
 TEST_CASE_FIXTURE(Pausing, "with no descriptor to be had, a job waits without pausing") {

@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(Compared, "under provider!=fips, gbp still makes key shares an
   const Key key{EVP_PKEY_Q_keygen(offloaded.get(), query, "EC", "P-256")};
   const KeyContext signer{EVP_PKEY_CTX_new_from_pkey(offloaded.get(), key.get(), query)};
   REQUIRE(EVP_PKEY_sign_init(signer.get()) == 1);
-  CHECK(verify_digest(stock, key, sign(signer, Blob(32)).bytes, Blob(32)) == 1);
+  CHECK(verify_digest(unmodified, key, sign(signer, Blob(32)).bytes, Blob(32)) == 1);
   CHECK(counts(offloaded, "p256_sign") == Counts{.backend = 1});
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 TEST_CASE_FIXTURE(Compared, "a signature may use another provider's hash") {
   OSSL_PROVIDER_set_default_search_path(offloaded.get(), OPENSSL_info(OPENSSL_INFO_MODULES_DIR));
-  const support::LoadedProvider theirs{OSSL_PROVIDER_load(stock.get(), "legacy")};
+  const support::LoadedProvider theirs{OSSL_PROVIDER_load(unmodified.get(), "legacy")};
   const support::LoadedProvider ours{OSSL_PROVIDER_load(offloaded.get(), "legacy")};
   REQUIRE((theirs && ours));
   const Blob message(100, 1);

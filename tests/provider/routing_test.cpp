@@ -62,7 +62,7 @@ TEST_CASE_FIXTURE(WithProvider, "offload = always waits, also outside a job") {
     std::set<x25519::PrivateKey> distinct;
     for (int i = 0; i < 150; ++i) {
       const x25519::KeyPair pair = support::export_key(support::generate(generator));
-      REQUIRE(support::is_pair(stock, pair.private_key, pair.public_key));
+      REQUIRE(support::is_pair(unmodified, pair.private_key, pair.public_key));
       distinct.insert(pair.private_key);
     }
     CHECK(distinct.size() == 150);
@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(WithProvider, "offload = always waits, also outside a job") {
 
 TEST_CASE_FIXTURE(WithProvider, "with precomputed nonces, offload = auto never waits for one") {
   const Library library = load({{"GBP_PRECOMPUTE_NONCES_UNSAFE_IF_CLONED", "yes"}});
-  const auto signer = evp::begin(library, evp::generate_p256(stock), EVP_PKEY_sign_init);
+  const auto signer = evp::begin(library, evp::generate_p256(unmodified), EVP_PKEY_sign_init);
   const auto signs = [&] { return evp::sign(signer, evp::Blob(32)).result == 1; };
   Job job{signs};
   CHECK(finish(job) == 0);
@@ -86,15 +86,15 @@ TEST_CASE_FIXTURE(WithProvider, "with precomputed nonces, offload = auto never w
 TEST_CASE_FIXTURE(WithProvider, "by default, signatures go where derivations do") {
   const Library library = load({{"GBP_FALLBACK", "no"}});
   for (const auto& [key, operation] :
-       {std::pair{evp::generate_p256(stock), "p256_sign"},
-        std::pair{evp::generate(stock, "ED25519"), "ed25519_sign"}}) {
+       {std::pair{evp::generate_p256(unmodified), "p256_sign"},
+        std::pair{evp::generate(unmodified, "ED25519"), "ed25519_sign"}}) {
     const evp::Scheme scheme{key};
     const evp::Blob message(130);
     evp::Output made;
     for (int i = 0; i < 40; ++i) REQUIRE(scheme.sign(library, message).result == 1);
     CHECK(counts(library, operation) == Counts{.cpu = 40});
     CHECK(pauses_under_load([&] { made = scheme.sign(library, message); }));
-    CHECK(scheme.verify(stock, made.bytes, message) == 1);
+    CHECK(scheme.verify(unmodified, made.bytes, message) == 1);
     CHECK(counts(library, operation).backend == 1);
     CHECK(counts(library, operation).stock == 0);
   }
@@ -170,7 +170,7 @@ const bool counts_allocations =
 
 TEST_CASE_FIXTURE(Compared, "a P-256 handshake builds no group, point or number in OpenSSL") {
   REQUIRE(counts_allocations);
-  const support::Key certificate = evp::generate_p256(stock);
+  const support::Key certificate = evp::generate_p256(unmodified);
   const evp::Blob share = evp::octets(certificate);
   const evp::Blob message(130);
   const auto allocations = [&](const Library& library) {
@@ -188,7 +188,7 @@ TEST_CASE_FIXTURE(Compared, "a P-256 handshake builds no group, point or number 
   };
   allocations(offloaded);  // which also imports the certificate's key
   CHECK(allocations(offloaded) == 0);
-  CHECK(allocations(stock) > 50);
+  CHECK(allocations(unmodified) > 50);
 }
 
 TEST_CASE_FIXTURE(WithProvider,

@@ -1,4 +1,4 @@
-// An RSA key in gbp and in stock OpenSSL, for comparing the two.
+// An RSA key in gbp and in unmodified OpenSSL, for comparing the two.
 #pragma once
 
 #include <openssl/rsa.h>
@@ -44,8 +44,8 @@ struct Rsa : Compared {
   [[nodiscard]] Blob digest(const char* hash) const {
     return output(EVP_MAX_MD_SIZE,
                   [&](unsigned char* out, std::size_t* size) {
-                    return EVP_Q_digest(stock.get(), hash, nullptr, message.data(), message.size(),
-                                        out, size);
+                    return EVP_Q_digest(unmodified.get(), hash, nullptr, message.data(),
+                                        message.size(), out, size);
                   })
         .bytes;
   }
@@ -62,9 +62,9 @@ struct Rsa : Compared {
     const std::string digits = std::to_string(size);
     Options exact = options;
     exact.emplace_back("rsa_pss_saltlen", digits.c_str());
-    for (const Library* library : {&stock, &offloaded, &on_cpu}) {
+    for (const Library* library : {&unmodified, &offloaded, &on_cpu}) {
       const Output made = Scheme{make_key(*library), hash, options}.sign(*library, message);
-      CHECK(Scheme{make_key(stock), hash, exact}.verify(stock, made.bytes, message) == 1);
+      CHECK(Scheme{make_key(unmodified), hash, exact}.verify(unmodified, made.bytes, message) == 1);
     }
   }
 };

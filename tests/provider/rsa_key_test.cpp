@@ -44,11 +44,12 @@ TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's encrypts, decrypts and encapsulates"
   CHECK(privates() == Counts{});
 }
 
-TEST_CASE_FIXTURE(Rsa, "RSA keys are gbp's, and are described, copied and written as stock ones") {
+TEST_CASE_FIXTURE(
+    Rsa, "RSA keys are gbp's, and are described, copied and written as unmodified OpenSSL's") {
   CHECK(std::string{OSSL_PROVIDER_get0_name(EVP_PKEY_get0_provider(key(offloaded).get()))} ==
         "gbp");
-  CHECK(EVP_PKEY_eq(key(offloaded).get(), key(stock).get()) == 1);
-  CHECK(EVP_PKEY_eq(restricted(stock).get(), restricted(offloaded).get()) == 1);
+  CHECK(EVP_PKEY_eq(key(offloaded).get(), key(unmodified).get()) == 1);
+  CHECK(EVP_PKEY_eq(restricted(unmodified).get(), restricted(offloaded).get()) == 1);
   same([&](const Library& library) {
     const support::Handle<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
     std::vector<std::vector<std::pair<std::string, Blob>>> values;
@@ -78,7 +79,7 @@ TEST_CASE_FIXTURE(Rsa, "RSA keys are gbp's, and are described, copied and writte
   });
 }
 
-TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's gives its parameters as a stock one does") {
+TEST_CASE_FIXTURE(Rsa, "an RSA key of gbp's gives its parameters as unmodified OpenSSL's does") {
   same([&](const Library& library) {
     return written([&](BIO* out) {
       for (const Key& mine : {key(library), key(library, "RSA-PSS"), restricted(library)}) {
@@ -117,16 +118,16 @@ TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key that requires SHA-3 never passes for one 
         }
         accepted.emplace_back(hash);
         const Blob signature = Scheme::sign(context, message).bytes;
-        CHECK(Scheme{make(stock), hash}.verify(stock, signature, message) == 1);
+        CHECK(Scheme{make(unmodified), hash}.verify(unmodified, signature, message) == 1);
       }
       ERR_clear_error();
       return accepted;
     };
-    CHECK(all_of(make(offloaded)) == all_of(make(stock)));
-    const auto expected = signs_with(stock, make(stock));
+    CHECK(all_of(make(offloaded)) == all_of(make(unmodified)));
+    const auto expected = signs_with(unmodified, make(unmodified));
     CHECK(signs_with(offloaded, make(offloaded)) == expected);
-    CHECK(signs_with(offloaded, make(stock)) == expected);
-    CHECK(signs_with(stock, make(offloaded)) == expected);
+    CHECK(signs_with(offloaded, make(unmodified)) == expected);
+    CHECK(signs_with(unmodified, make(offloaded)) == expected);
   }
 }
 

@@ -12,20 +12,20 @@ namespace {
 
 TEST_CASE_FIXTURE(Rsa, "offload = auto pauses a busy thread's job for RSA, and no other caller") {
   const Library library = load({{"GBP_FALLBACK", "no"}});
-  const Key mine = key(stock);
+  const Key mine = key(unmodified);
   const Scheme scheme{mine, "SHA256", {pss}};
   Output made = scheme.sign(library, message);
   CHECK(test::on_cpu(library, "rsa2048_private", "cannot_pause") == 1);
   CHECK(library.parameter("backend") == "none");
 
   CHECK(pauses_under_load([&] { made = scheme.sign(library, message); }));
-  CHECK(scheme.verify(stock, made.bytes, message) == 1);
+  CHECK(scheme.verify(unmodified, made.bytes, message) == 1);
   CHECK(counts(library, "rsa2048_private").backend == 1);
 }
 
 TEST_CASE_FIXTURE(Rsa, "jobs that wait together get RSA signatures of their own") {
   const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
-  const Key mine = import_key(stock, support::seeded_rsa_numbers(4096));
+  const Key mine = import_key(unmodified, support::seeded_rsa_numbers(4096));
   const Scheme scheme{mine, "SHA256", {pss}};
   std::set<Blob> signatures;
   std::deque<Job> jobs;
@@ -35,7 +35,8 @@ TEST_CASE_FIXTURE(Rsa, "jobs that wait together get RSA signatures of their own"
   }
   for (Job& job : jobs) finish(job);
   CHECK(signatures.size() == 4);
-  for (const Blob& signature : signatures) CHECK(scheme.verify(stock, signature, message) == 1);
+  for (const Blob& signature : signatures)
+    CHECK(scheme.verify(unmodified, signature, message) == 1);
   CHECK(counts(library, "rsa4096_private") == Counts{.backend = 4});
 }
 
@@ -45,7 +46,7 @@ TEST_CASE_FIXTURE(Rsa, "without a back end RSA signs on the CPU, or with fallbac
                                   {"GBP_OFFLOAD", "always"},
                                   {"GBP_FALLBACK", fallback ? "yes" : "no"}});
     CHECK(Scheme{key(library), "SHA256"}.sign(library, message) ==
-          (fallback ? Scheme{key(stock), "SHA256"}.sign(stock, message) : Output{}));
+          (fallback ? Scheme{key(unmodified), "SHA256"}.sign(unmodified, message) : Output{}));
     CHECK(counts(library, "rsa2048_private") == Counts{.cpu = fallback ? 1U : 0U});
     ERR_clear_error();
   }
@@ -84,8 +85,9 @@ support::RsaNumbers numbers_with_false_prime() {
 
 TEST_CASE_FIXTURE(Rsa, "a false prime fails the back end's check, and other RSA keys go on") {
   const support::RsaNumbers flawed = numbers_with_false_prime();
-  const Output right = Scheme{import_key(stock, flawed), "SHA256"}.sign(stock, message);
-  REQUIRE(Scheme{import_key(stock, flawed), "SHA256"}.verify(stock, right.bytes, message) == 1);
+  const Output right = Scheme{import_key(unmodified, flawed), "SHA256"}.sign(unmodified, message);
+  REQUIRE(Scheme{import_key(unmodified, flawed), "SHA256"}.verify(unmodified, right.bytes,
+                                                                  message) == 1);
 
   const Library lenient = load({{"GBP_OFFLOAD", "always"}});
   CHECK(Scheme{import_key(lenient, flawed), "SHA256"}.sign(lenient, message) == right);

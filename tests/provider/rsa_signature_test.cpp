@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key keeps to its restrictions") {
   check_salt(make, "SHA384", {}, 24);
   check_salt(make, nullptr, {{"rsa_pss_saltlen", "digest"}}, 48);
   const Blob signature = sign_digest(offloaded, make(offloaded), digest("SHA384")).bytes;
-  CHECK(Scheme{make(stock)}.verify(stock, signature, message) == 1);
+  CHECK(Scheme{make(unmodified)}.verify(unmodified, signature, message) == 1);
   CHECK(privates() == Counts{.backend = 3});
 
   for (const auto& option : Options{{"digest", "SHA256"},
@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(Rsa, "an RSA-PSS key keeps to its restrictions") {
 }
 
 TEST_CASE_FIXTURE(Rsa, "a restriction that OpenSSL cannot export does not turn into SHA-1") {
-  const Key unnamed = restricted(stock, "SHA3-256");
+  const Key unnamed = restricted(unmodified, "SHA3-256");
   REQUIRE(unnamed);
   for (const auto init : {EVP_DigestSignInit_ex, EVP_DigestVerifyInit_ex}) {
     CHECK(same([&](const Library& library) {
@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(Rsa, "a restriction that OpenSSL cannot export does not turn i
           }) <= 0);
   }
 
-  const Key old = restricted(stock, "SHA1");
+  const Key old = restricted(unmodified, "SHA1");
   check_salt([&](const Library&) { return Key{EVP_PKEY_dup(old.get())}; }, "SHA1", {}, 24);
   CHECK(sign_digest(offloaded, old, digest("SHA1")).result == 1);
   CHECK(ERR_peek_error() == 0);
@@ -218,14 +218,14 @@ TEST_CASE_FIXTURE(Rsa, "an RSA context that refuses to begin again still signs t
     ERR_clear_error();
     return Scheme::sign(context, {1});
   };
-  const Output whole = Scheme{key(stock), "SHA256"}.sign(stock, join(message, Blob{1}));
+  const Output whole = Scheme{key(unmodified), "SHA256"}.sign(unmodified, join(message, Blob{1}));
   CHECK(same(observe) == whole);
   CHECK(observe(on_cpu) == whole);
   CHECK(privates() == Counts{.backend = 1});
 }
 
 TEST_CASE_FIXTURE(Rsa, "RSA verification and recovery are the default provider's") {
-  const Blob signature = Scheme{key(stock), "SHA256"}.sign(stock, message).bytes;
+  const Blob signature = Scheme{key(unmodified), "SHA256"}.sign(unmodified, message).bytes;
   const Options options{{"digest", "SHA256"}};
   CHECK(same([&](const Library& library) {
           const Key mine = key(library);

@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(WithFaults, "an algorithm that is switched off is OpenSSL's al
     }
     ERR_clear_error();
     for (const char* group : {"X25519", "P-256"}) {
-      CHECK_NOTHROW(Site(library, stock, certificate_key, group).shake_hands(1));
+      CHECK_NOTHROW(Site(library, unmodified, certificate_key, group).shake_hands(1));
     }
   }
 }
@@ -93,7 +93,7 @@ TEST_CASE_FIXTURE(WithProvider, "the caps on memory hold") {
 TEST_CASE_FIXTURE(WithFaults, "every listed device is used, and a missing one passed over") {
   const Library library =
       load_faulty({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}, {"GBP_DEVICES", " 255 , 0"}});
-  Site{library, stock, certificate_key}.shake_hands(4);
+  Site{library, unmodified, certificate_key}.shake_hands(4);
   CHECK(library.parameter("backend").starts_with(backend == "host" ? "fake (fake card, fake card)"
                                                                    : "cuda (unusable, "));
 }

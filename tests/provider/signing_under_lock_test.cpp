@@ -26,11 +26,11 @@ struct UnderLock : WithProvider {
   [[nodiscard]] std::vector<Signer> signers() const {
     const support::RsaNumbers numbers = support::seeded_rsa_numbers(2048);
     std::vector<Signer> all;
-    all.push_back({generate_p256(stock), "SHA256", "p256_sign"});
-    all.push_back({generate(stock, "ED25519"), nullptr, "ed25519_sign"});
-    all.push_back({import_key(stock, numbers), "SHA256", "rsa2048_private"});
-    all.push_back({import_key(stock, numbers, "RSA-PSS"), "SHA256", "rsa2048_private"});
-    if (is_at_least(5)) all.push_back({generate(stock, "ML-DSA-44"), nullptr, "mldsa44_sign"});
+    all.push_back({generate_p256(unmodified), "SHA256", "p256_sign"});
+    all.push_back({generate(unmodified, "ED25519"), nullptr, "ed25519_sign"});
+    all.push_back({import_key(unmodified, numbers), "SHA256", "rsa2048_private"});
+    all.push_back({import_key(unmodified, numbers, "RSA-PSS"), "SHA256", "rsa2048_private"});
+    if (is_at_least(5)) all.push_back({generate(unmodified, "ML-DSA-44"), nullptr, "mldsa44_sign"});
     return all;
   }
 
@@ -40,18 +40,19 @@ struct UnderLock : WithProvider {
       return Scheme{signer.key, signer.hash}.begin(library, EVP_DigestSignInit_ex);
     };
     EVP_PKEY* const key = signer.key.get();
-    const support::Handle<X509, X509_free> certificate{X509_new_ex(stock.get(), nullptr)};
+    const support::Handle<X509, X509_free> certificate{X509_new_ex(unmodified.get(), nullptr)};
     X509_gmtime_adj(X509_getm_notBefore(certificate.get()), 0);
     X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 3600);
     X509_set_pubkey(certificate.get(), key);
     CHECK(X509_sign_ctx(certificate.get(), context().get()) > 0);
     CHECK(X509_verify(certificate.get(), key) == 1);
 
-    const support::Handle<X509_REQ, X509_REQ_free> request{X509_REQ_new_ex(stock.get(), nullptr)};
+    const support::Handle<X509_REQ, X509_REQ_free> request{
+        X509_REQ_new_ex(unmodified.get(), nullptr)};
     X509_REQ_set_pubkey(request.get(), key);
     CHECK(X509_REQ_sign_ctx(request.get(), context().get()) > 0);
 
-    const support::Handle<X509_CRL, X509_CRL_free> list{X509_CRL_new_ex(stock.get(), nullptr)};
+    const support::Handle<X509_CRL, X509_CRL_free> list{X509_CRL_new_ex(unmodified.get(), nullptr)};
     X509_CRL_set1_lastUpdate(list.get(), X509_get0_notBefore(certificate.get()));
     CHECK(X509_CRL_sign_ctx(list.get(), context().get()) > 0);
   }
@@ -84,7 +85,7 @@ TEST_CASE_FIXTURE(UnderLock, "on a busy thread, a certificate's signature stays 
 TEST_CASE_FIXTURE(UnderLock,
                   "a DER sequence is recognised in any pieces, and only if it is whole") {
   const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
-  const Key key = generate_p256(stock);
+  const Key key = generate_p256(unmodified);
   const auto pauses = [&](const Blob& message, std::size_t first_piece) {
     Job job{[&] {
       const HashContext context = Scheme{key, "SHA256"}.begin(library, EVP_DigestSignInit_ex);

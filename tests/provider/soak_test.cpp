@@ -19,8 +19,8 @@ struct Soaking : WithFaults {
 
   const bool on_card = backend != "host";
   const std::array<Library, 2> libraries{load_with("auto"), load_with("always")};
-  const support::Key rsa_key = import_key(stock, support::seeded_rsa_numbers(2048));
-  const support::Key ed25519_key = evp::generate(stock, "ED25519");
+  const support::Key rsa_key = import_key(unmodified, support::seeded_rsa_numbers(2048));
+  const support::Key ed25519_key = evp::generate(unmodified, "ED25519");
   const Library clients = load({{"GBP_BACKEND", "none"}});  // which have ML-KEM under any OpenSSL
   std::atomic<std::uint64_t> handshakes{0};
   std::size_t faults = 0;

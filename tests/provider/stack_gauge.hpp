@@ -43,9 +43,10 @@ class StackGauge {
 
 // The deepest that the client and the server go in a whole handshake.
 inline std::pair<std::size_t, std::size_t> stack_depths(const Library& library,
-                                                        const Library& stock, const Terms& terms) {
-  const Connection client{SSL_new(context_for(library, stock, terms).get())};
-  const Connection server{SSL_new(context_for(library, stock, terms).get())};
+                                                        const Library& unmodified,
+                                                        const Terms& terms) {
+  const Connection client{SSL_new(context_for(library, unmodified, terms).get())};
+  const Connection server{SSL_new(context_for(library, unmodified, terms).get())};
   BIO* near = nullptr;
   BIO* far = nullptr;
   BIO_new_bio_pair(&near, 0, &far, 0);

@@ -30,17 +30,18 @@ struct Terms {
   const char* mldsa = nullptr;  // or their type of ML-DSA key
 };
 
-inline support::Key certificate_key(const Library& stock, const Terms& terms) {
-  if (terms.rsa != nullptr) return import_key(stock, support::seeded_rsa_numbers(2048), terms.rsa);
-  if (terms.mldsa != nullptr) return evp::generate(stock, terms.mldsa);
-  return terms.ed25519 ? evp::generate(stock, "ED25519") : evp::generate_p256(stock);
+inline support::Key certificate_key(const Library& unmodified, const Terms& terms) {
+  if (terms.rsa != nullptr)
+    return import_key(unmodified, support::seeded_rsa_numbers(2048), terms.rsa);
+  if (terms.mldsa != nullptr) return evp::generate(unmodified, terms.mldsa);
+  return terms.ed25519 ? evp::generate(unmodified, "ED25519") : evp::generate_p256(unmodified);
 }
 
 // The key comes from OpenSSL, as one from a file does. Any certificate is trusted.
-inline Context context_for(const Library& library, const Library& stock, const Terms& terms) {
+inline Context context_for(const Library& library, const Library& unmodified, const Terms& terms) {
   Context context{SSL_CTX_new_ex(library.get(), nullptr, TLS_method())};
-  const support::Key key = certificate_key(stock, terms);
-  const support::Handle<X509, X509_free> certificate{X509_new_ex(stock.get(), nullptr)};
+  const support::Key key = certificate_key(unmodified, terms);
+  const support::Handle<X509, X509_free> certificate{X509_new_ex(unmodified.get(), nullptr)};
   X509_gmtime_adj(X509_getm_notBefore(certificate.get()), 0);
   X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 3600);
   X509_set_pubkey(certificate.get(), key.get());
@@ -85,10 +86,10 @@ inline void note_offers(SSL* server, Handshake& seen) {
 }
 
 inline Handshake shake_hands(const Library& client_library, const Library& server_library,
-                             const Library& stock, const Terms& terms) {
+                             const Library& unmodified, const Terms& terms) {
   std::atomic<bool> woken{false};
-  const Connection client{SSL_new(context_for(client_library, stock, terms).get())};
-  const Connection server{SSL_new(context_for(server_library, stock, terms).get())};
+  const Connection client{SSL_new(context_for(client_library, unmodified, terms).get())};
+  const Connection server{SSL_new(context_for(server_library, unmodified, terms).get())};
   SSL_set_mode(server.get(), SSL_MODE_ASYNC);
   if (terms.groups != nullptr) REQUIRE(SSL_set1_groups_list(client.get(), terms.groups) == 1);
   if (terms.server_groups != nullptr) {

@@ -1,4 +1,4 @@
-// Handshakes in memory, between a stock client and a server that prefers gbp.
+// Handshakes in memory, between an unmodified OpenSSL client and a server that prefers gbp.
 
 #include "tls.hpp"
 
@@ -16,7 +16,7 @@ TEST_CASE_FIXTURE(WithProvider, "TLS 1.2 and 1.3 servers pause, by descriptor an
       const Library library =
           load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}, {"GBP_PRECOMPUTE", "no"}});
       const Handshake seen =
-          shake_hands(stock, library, stock, {"X25519:P-256", version, by_callback});
+          shake_hands(unmodified, library, unmodified, {"X25519:P-256", version, by_callback});
       CHECK(seen.group == "x25519");
       CHECK(seen.pauses == 3);
       CHECK(keygens(library) == Counts{.backend = 1});
@@ -31,8 +31,8 @@ TEST_CASE_FIXTURE(WithProvider, "mutual TLS has all its public-key work on gbp, 
     for (const bool ed25519 : {false, true}) {
       const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
       const Terms terms{.groups = "P-256", .version = version, .ed25519 = ed25519, .mutual = true};
-      CHECK(shake_hands(stock, library, stock, terms).pauses >= 2);
-      shake_hands(library, stock, stock, terms);
+      CHECK(shake_hands(unmodified, library, unmodified, terms).pauses >= 2);
+      shake_hands(library, unmodified, unmodified, terms);
       CHECK(counts(library, "p256_keygen") == Counts{.stock = 2});
       CHECK(counts(library, "p256_ecdh") == Counts{.backend = 2});
       CHECK(counts(library, ed25519 ? "ed25519_verify" : "p256_verify") == Counts{.backend = 2});
@@ -49,7 +49,8 @@ TEST_CASE_FIXTURE(WithProvider, "a server with an RSA certificate pauses to sign
       Terms{.version = TLS1_2_VERSION, .rsa = "RSA", .schemes = "rsa_pss_rsae_sha512"},
       Terms{.version = TLS1_2_VERSION, .rsa = "RSA", .schemes = "rsa_pkcs1_sha256"},
       Terms{.version = TLS1_1_VERSION, .rsa = "RSA", .ciphers = "ECDHE:@SECLEVEL=0"}};
-  for (const Terms& terms : all) CHECK(shake_hands(stock, library, stock, terms).pauses >= 1);
+  for (const Terms& terms : all)
+    CHECK(shake_hands(unmodified, library, unmodified, terms).pauses >= 1);
   CHECK(counts(library, "rsa2048_private") == Counts{.backend = all.size()});
 }
 
@@ -75,7 +76,8 @@ TEST_CASE_FIXTURE(WithProvider, "a signature is offloaded though OpenSSL 4 names
 TEST_CASE_FIXTURE(WithProvider, "a client with an RSA certificate signs on the back end") {
   const Library library = load({{"GBP_OFFLOAD", "always"}, {"GBP_FALLBACK", "no"}});
   for (const int version : {TLS1_2_VERSION, TLS1_3_VERSION}) {
-    shake_hands(library, stock, stock, {.version = version, .mutual = true, .rsa = "RSA"});
+    shake_hands(library, unmodified, unmodified,
+                {.version = version, .mutual = true, .rsa = "RSA"});
   }
   CHECK(counts(library, "rsa2048_private") == Counts{.backend = 2});
 }
@@ -86,9 +88,9 @@ TEST_CASE_FIXTURE(WithProvider,
     const Library library = load({{"GBP_OFFLOAD", offload}});
     for (const char* groups :
          {static_cast<const char*>(nullptr), "P-256", "P-384:X25519", "P-521", "X25519"}) {
-      const Handshake expected = shake_hands(stock, stock, stock, {groups});
-      CHECK(shake_hands(stock, library, stock, {groups}).group == expected.group);
-      const Handshake seen = shake_hands(library, stock, stock, {groups});
+      const Handshake expected = shake_hands(unmodified, unmodified, unmodified, {groups});
+      CHECK(shake_hands(unmodified, library, unmodified, {groups}).group == expected.group);
+      const Handshake seen = shake_hands(library, unmodified, unmodified, {groups});
       CHECK(seen.group == expected.group);
       CHECK(seen.offered_groups == expected.offered_groups);
       CHECK(seen.offered_schemes == expected.offered_schemes);

@@ -87,7 +87,7 @@ TEST_CASE_FIXTURE(Compared, "ECDSA signing vectors") {
         .bytes;
   };
   const std::uint64_t fresh = for_each_ec({"ecdsa_sign.txt"}, [&](const Vector& vector) {
-    CHECK(verify_digest(stock, ec_key(stock, vector), signed_by(vector, {}),
+    CHECK(verify_digest(unmodified, ec_key(unmodified, vector), signed_by(vector, {}),
                         vector.bytes("digest")) == 1);
   });
   std::uint64_t repeated = 0;
@@ -174,7 +174,7 @@ TEST_CASE_FIXTURE(Compared, "RSA signing vectors") {
                         vector.fields.at("hash").c_str(),
                         {{"rsa_padding_mode", "pss"}, {"rsa_pss_saltlen", salt.c_str()}}};
     const Blob message = vector.bytes("msg");
-    CHECK(scheme.verify(stock, scheme.sign(offloaded, message, 512).bytes, message) == 1);
+    CHECK(scheme.verify(unmodified, scheme.sign(offloaded, message, 512).bytes, message) == 1);
   });
 }
 
