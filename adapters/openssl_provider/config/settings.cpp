@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 #include "config/setting_value.hpp"
@@ -32,20 +33,20 @@ void assign(Settings& settings, const SettingValue& value) {
   settings.*Member = (value.*Read)();
 }
 
+template <auto Member, const auto& Names>
+void choose(Settings& settings, const SettingValue& value) {
+  using Choice = std::remove_reference_t<decltype(settings.*Member)>;
+  settings.*Member = static_cast<Choice>(value.one_of(Names));
+}
+
 template <std::size_t Index>
 void switch_family(Settings& settings, const SettingValue& value) {
   settings.families_off[Index] = !value.yes_or_no();
 }
 
 constexpr auto general_settings = std::to_array<Setting>({
-    {"backend",
-     [](Settings& settings, const SettingValue& value) {
-       settings.backend = static_cast<BackendChoice>(value.one_of(registry::backend_names));
-     }},
-    {"offload",
-     [](Settings& settings, const SettingValue& value) {
-       settings.offload = static_cast<OffloadChoice>(value.one_of(offloads_when));
-     }},
+    {"backend", &choose<&Settings::backend, registry::backend_names>},
+    {"offload", &choose<&Settings::offload, offloads_when>},
     {"fallback", &assign<&Settings::fallback, &SettingValue::yes_or_no>},
     {"precompute", &assign<&Settings::precompute, &SettingValue::yes_or_no>},
     {"precompute_nonces_unsafe_if_cloned",
@@ -60,10 +61,7 @@ constexpr auto general_settings = std::to_array<Setting>({
     {"pinned_memory", &assign<&Settings::pinned_memory, &SettingValue::bytes>},
     {"stock_memory", &assign<&Settings::stock_memory, &SettingValue::bytes>},
     {"max_abandoned", &assign<&Settings::max_abandoned, &SettingValue::count>},
-    {"log",
-     [](Settings& settings, const SettingValue& value) {
-       settings.log = static_cast<LogChoice>(value.one_of(logs));
-     }},
+    {"log", &choose<&Settings::log, logs>},
 });
 
 // Each family of algorithms also has a switch of its own name.

@@ -7,12 +7,10 @@
 #include <array>
 #include <new>
 #include <span>
-#include <string_view>
 #include <utility>
 
 #include "context/provider.hpp"
 #include "glue/guard.hpp"
-#include "glue/octet_parameters.hpp"
 #include "glue/parameters.hpp"
 
 namespace gbp::provider {

@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "glue/guard.hpp"
-#include "glue/octet_parameters.hpp"
+#include "glue/parameters.hpp"
 
 namespace gbp::provider {
 namespace {

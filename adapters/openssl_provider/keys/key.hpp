@@ -120,9 +120,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
     if (first_copy_.get([&] { return now; }) != now) refuse_stale_copy();
   }
 
-  [[nodiscard]] KeySummary summary() const {
-    return KeySummary::of(DefaultKey::algorithm.default_table(), default_key().get());
-  }
+  [[nodiscard]] KeySummary summary() const { return KeySummary::of(default_key()); }
 
   [[nodiscard]] Provider& provider() const noexcept { return provider_; }
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "glue/octet_parameters.hpp"
+#include "glue/parameters.hpp"
 #include "keys/key.hpp"
 #include "keys/signed_message.hpp"
 #include "keys/signer.hpp"

@@ -4,9 +4,7 @@
 #include <openssl/params.h>
 
 #include <array>
-#include <optional>
 
-#include "glue/octet_parameters.hpp"
 #include "glue/parameters.hpp"
 #include "keys/key.hpp"
 

@@ -1,8 +1,5 @@
 #include "keys/stale_copy.hpp"
 
-#include <openssl/core_names.h>
-#include <openssl/params.h>
-
 #include <atomic>
 #include <stdexcept>
 
@@ -45,25 +42,6 @@ OSSL_CALLBACK* find_copying_callback(const Provider& provider, const char* type,
 }
 
 }  // namespace
-
-KeySummary KeySummary::of(const DispatchTable& keys, void* key) noexcept {
-  KeySummary summary;
-  const auto ask = [&](OSSL_PARAM question) {
-    std::array list{question, OSSL_PARAM_construct_end()};
-    return keys[keymgmt::get_params](key, list.data()) == 1 &&
-           OSSL_PARAM_modified(list.data()) == 1;
-  };
-  auto& [x, y, uses_cofactor, is_private] = summary;
-  ERR_set_mark();
-  if (!ask(OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_EC_PUB_X, x.data(), x.size()))) {
-    ask(OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, x.data(), x.size()));
-  }
-  ask(OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_EC_PUB_Y, y.data(), y.size()));
-  ask(OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_USE_COFACTOR_ECDH, &uses_cofactor));
-  ERR_pop_to_mark();
-  is_private = keys[keymgmt::has](key, OSSL_KEYMGMT_SELECT_PRIVATE_KEY);
-  return summary;
-}
 
 void refuse_stale_copy() {
   throw std::runtime_error{

@@ -7,7 +7,7 @@
 // with the old one. gbp has no way to renew that.
 #pragma once
 
-#include <openssl/core.h>
+#include <openssl/core_names.h>
 
 #include <array>
 #include <cstdint>
@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "context/algorithm.hpp"
+#include "glue/parameters.hpp"
 
 namespace gbp::provider {
 
@@ -26,7 +27,19 @@ struct KeySummary {
   int is_private = -1;
 
   // Reads the summary of one of the default provider's keys.
-  static KeySummary of(const DispatchTable& keys, void* key) noexcept;
+  static KeySummary of(const auto& key) noexcept {
+    KeySummary summary;
+    if (!ask(key, OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_EC_PUB_X, summary.x.data(),
+                                          summary.x.size()))) {
+      ask(key, OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, summary.x.data(),
+                                                 summary.x.size()));
+    }
+    ask(key, OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_EC_PUB_Y, summary.y.data(), summary.y.size()));
+    ask(key, OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_USE_COFACTOR_ECDH, &summary.uses_cofactor));
+    summary.is_private = key.forward(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY);
+    return summary;
+  }
+
   bool operator==(const KeySummary&) const = default;
 };
 

@@ -8,13 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <string_view>
 #include <utility>
 
 #include "algorithms/ec/ec_key_type.hpp"
 #include "algorithms/ec/ecdsa_der.hpp"
-#include "glue/octet_parameters.hpp"
+#include "glue/parameters.hpp"
 #include "keys/curve_functions.hpp"
 #include "keys/forwarded.hpp"
 #include "keys/key_exchange.hpp"

@@ -7,9 +7,6 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
 #include <string_view>
 #include <utility>
 #include <variant>
@@ -32,8 +29,6 @@ constexpr auto names_with_hash = std::to_array<std::string_view>(
      "ECDSA-SHA3-224", "ECDSA-SHA3-256", "ECDSA-SHA3-384", "ECDSA-SHA3-512"});
 template <std::size_t Index>
 constinit const Algorithm with_hash{OSSL_OP_SIGNATURE, names_with_hash[Index]};
-
-using Input = std::span<const std::uint8_t>;
 
 struct Ecdsa : HashingSigner<ecdsa_signature, Key<EcKeyType>> {
   std::size_t digest_size = 0;  // The only size that the default provider accepts, or zero.
@@ -67,7 +62,7 @@ struct Ecdsa : HashingSigner<ecdsa_signature, Key<EcKeyType>> {
 
   [[nodiscard]] Group group() const { return key ? key->raw_key().group : unsupported_group; }
 
-  [[nodiscard]] bool offloads(Input digest) const noexcept {
+  [[nodiscard]] bool offloads(ByteView digest) const noexcept {
     return fast_path && (digest_size == 0 || digest_size == digest.size());
   }
 };
@@ -120,7 +115,7 @@ int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, 
   };
   if (self.group() == unsupported_group) return fall_back();
   return Curves::with_group(self.group(), [&]<class Curve>(Curve) {
-    const Input digest{bytes, length};
+    const ByteView digest{bytes, length};
     const bool offloads = room >= der::longest<SignatureOn<Curve>> && self.offloads(digest);
     const auto* const key =
         offloads ? std::get_if<SigningKeyOn<Curve>>(self.key->signing_key()) : nullptr;
@@ -150,7 +145,7 @@ int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const un
   if (self.group() == unsupported_group) return fall_back();
   return Curves::with_group(self.group(), [&]<class Curve>(Curve) {
     using Verify = typename Curve::Verify;
-    const Input digest{bytes, length};
+    const ByteView digest{bytes, length};
     const auto& point = self.key->raw_key().public_key;
     const auto numbers = der::decode<SignatureOn<Curve>>({claimed, size});
     Offload& offload = self.provider().offload();

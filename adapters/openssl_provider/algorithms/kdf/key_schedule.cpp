@@ -8,7 +8,6 @@
 #include <initializer_list>
 
 #include "gbp/base/ct.hpp"
-#include "glue/octet_parameters.hpp"
 #include "glue/parameters.hpp"
 
 namespace gbp::provider {

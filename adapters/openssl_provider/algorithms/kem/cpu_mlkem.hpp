@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "algorithms/kem/kem_schemes.hpp"
-#include "glue/octet_parameters.hpp"
+#include "glue/parameters.hpp"
 
 namespace gbp::provider {
 

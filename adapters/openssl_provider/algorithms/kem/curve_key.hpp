@@ -7,7 +7,7 @@
 
 #include "algorithms/kem/kem_schemes.hpp"
 #include "context/provider.hpp"
-#include "glue/octet_parameters.hpp"
+#include "glue/parameters.hpp"
 
 namespace gbp::provider {
 

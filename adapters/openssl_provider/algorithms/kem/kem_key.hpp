@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "algorithms/kem/kem_schemes.hpp"
-#include "glue/octet_parameters.hpp"
+#include "glue/parameters.hpp"
 #include "offload/offload.hpp"
 
 namespace gbp::provider {

@@ -3,57 +3,14 @@
 
 #include <openssl/core_names.h>
 
-#include <algorithm>
-#include <array>
 #include <memory>
 #include <optional>
 #include <utility>
 
 #include "algorithms/mldsa/mldsa_key_type.hpp"
-#include "glue/octet_parameters.hpp"
+#include "glue/parameters.hpp"
 #include "keys/key_management.hpp"
-#include "keys/raw_key_type.hpp"
-
 namespace gbp::provider {
-
-// Only a seed of the right size is supported. The default provider accepts a short one, and fails
-// when it generates.
-template <int Set>
-bool MlDsaKeyType<Set>::supports_option(const OSSL_PARAM& option) noexcept {
-  return bytes_of(option, seed_parameter).size() == sizeof(mldsa::PrivateKey<Set>);
-}
-
-template <int Set>
-auto MlDsaKeyType<Set>::read(const DefaultKey& key) -> RawKey {
-  const auto fills = [&](const char* name, auto* bytes) {
-    return bytes != nullptr &&
-           ask(key, OSSL_PARAM_construct_octet_string(name, bytes->data(), bytes->size()));
-  };
-  RawKey raw_key;
-  if (!fills(OSSL_PKEY_PARAM_PUB_KEY, &raw_key.public_key.emplace())) raw_key.public_key.reset();
-  if (key.forward(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
-      !fills(seed_parameter, raw_key.private_key.try_emplace())) {
-    raw_key.private_key.reset();
-    if (!fills(OSSL_PKEY_PARAM_PRIV_KEY, raw_key.expanded.try_emplace())) raw_key.expanded.reset();
-  }
-  return raw_key;
-}
-
-// The import tests that the halves belong together.
-template <int Set>
-auto MlDsaKeyType<Set>::write(Provider& provider, const RawKey& raw_key) noexcept -> DefaultKey {
-  return import_halves<DefaultKey>(provider, raw_key, seed_parameter);
-}
-
-template <int Set>
-auto MlDsaKeyType<Set>::prepare(const RawKey& raw_key) -> Secret<SigningKey> {
-  if (!raw_key.private_key && !raw_key.expanded) return {};
-  const SecureAllocator<std::byte> secure;
-  return try_to_keep<SigningKey>(raw_key.private_key
-                                     ? SigningKey::prepare(*raw_key.private_key, secure)
-                                     : SigningKey::prepare(*raw_key.expanded, secure));
-}
-
 namespace {
 
 // The context for generating a key. As in the default provider, a seed serves for every later key.
@@ -158,9 +115,5 @@ void offer_mldsa(Provider& provider) {
   offer_mldsa_keys<44, 65, 87>(provider);
   offer_mldsa_signatures(provider);
 }
-
-template struct MlDsaKeyType<44>;
-template struct MlDsaKeyType<65>;
-template struct MlDsaKeyType<87>;
 
 }  // namespace gbp::provider

@@ -5,7 +5,7 @@
 
 #include "gbp/ops/mldsa.hpp"
 #include "glue/parameters.hpp"
-#include "keys/key.hpp"
+#include "keys/raw_key_type.hpp"
 
 namespace gbp::provider {
 
@@ -40,11 +40,39 @@ struct MlDsaKeyType {
   static constexpr bool has_one_group = true;
   static constexpr bool can_change = false;
 
-  static bool supports_option(const OSSL_PARAM& option) noexcept;
+  // Only a seed of the right size is supported. The default provider accepts a short one, and fails
+  // when it generates.
+  static bool supports_option(const OSSL_PARAM& option) noexcept {
+    return bytes_of(option, seed_parameter).size() == sizeof(mldsa::PrivateKey<Set>);
+  }
 
-  static RawKey read(const DefaultKey& key);
-  static DefaultKey write(Provider& provider, const RawKey& raw_key) noexcept;
-  static Secret<SigningKey> prepare(const RawKey& raw_key);
+  static RawKey read(const DefaultKey& key) {
+    const auto fills = [&](const char* name, auto* bytes) {
+      return bytes != nullptr &&
+             ask(key, OSSL_PARAM_construct_octet_string(name, bytes->data(), bytes->size()));
+    };
+    RawKey raw;
+    if (!fills(OSSL_PKEY_PARAM_PUB_KEY, &raw.public_key.emplace())) raw.public_key.reset();
+    if (key.forward(keymgmt::has, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) == 1 &&
+        !fills(seed_parameter, raw.private_key.try_emplace())) {
+      raw.private_key.reset();
+      if (!fills(OSSL_PKEY_PARAM_PRIV_KEY, raw.expanded.try_emplace())) raw.expanded.reset();
+    }
+    return raw;
+  }
+
+  // The import tests that the halves belong together.
+  static DefaultKey write(Provider& provider, const RawKey& raw_key) noexcept {
+    return import_halves<DefaultKey>(provider, raw_key, seed_parameter);
+  }
+
+  static Secret<SigningKey> prepare(const RawKey& raw_key) {
+    if (!raw_key.private_key && !raw_key.expanded) return {};
+    const SecureAllocator<std::byte> secure;
+    return try_to_keep<SigningKey>(raw_key.private_key
+                                       ? SigningKey::prepare(*raw_key.private_key, secure)
+                                       : SigningKey::prepare(*raw_key.expanded, secure));
+  }
 };
 
 }  // namespace gbp::provider

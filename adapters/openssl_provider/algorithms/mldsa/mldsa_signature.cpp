@@ -2,7 +2,6 @@
 
 #include <openssl/params.h>
 
-#include <cstddef>
 #include <optional>
 
 #include "algorithms/mldsa/mldsa_key_type.hpp"

@@ -2,7 +2,6 @@
 
 #include <openssl/core.h>
 
-#include <cstddef>
 #include <cstdint>
 #include <span>
 

@@ -15,7 +15,6 @@
 #include <vector>
 
 #include "gbp/base/ct.hpp"
-#include "glue/octet_parameters.hpp"
 #include "glue/parameters.hpp"
 #include "glue/secure_heap.hpp"
 #include "keys/forwarding_key_management.hpp"

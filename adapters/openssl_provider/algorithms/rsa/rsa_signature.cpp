@@ -7,9 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -25,8 +23,6 @@ namespace {
 // The context of an RSA signature. gbp hashes a message only if it may sign it, and the default
 // provider hashes any other.
 struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
-  using Input = std::span<const std::uint8_t>;
-
   std::optional<RsaEncoding> encoding{};  // It is made again after each change of options.
 
   template <auto Entry>
@@ -159,7 +155,7 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
 
   // Neither the key nor the encoding is prepared until a request goes to the back end.
   template <int Bits>
-  Outcome<rsa::Private<Bits>> run(Input input, std::size_t room, Caller caller) {
+  Outcome<rsa::Private<Bits>> run(ByteView input, std::size_t room, Caller caller) {
     using Private = rsa::Private<Bits>;
     Offload& offload = provider().offload();
     if (!fast_path || room < sizeof(rsa::Block<Bits>)) return offload.decline<Private>();
