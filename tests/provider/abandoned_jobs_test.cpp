@@ -1,4 +1,4 @@
-// What an abandoned job leaks, and how many may be.
+// Tests what an abandoned job leaks, and the limit on how many may be abandoned.
 
 #include <sys/mman.h>
 
@@ -16,11 +16,12 @@ using provider::LeakBudget;
 
 TEST_CASE("a leak budget that has run dry lets as many jobs pause as it has tokens") {
   using std::chrono::seconds;
-  LeakBudget budget{900};  // one a second
+  LeakBudget budget{900};  // It regains one token a second.
   const LeakBudget::Clock::time_point start{seconds{5}};
   for (int i = 0; i < 900; ++i) REQUIRE_FALSE(budget.charge(start));
   CHECK_FALSE(budget.is_limited());
-  for (int i = 0; i < 50; ++i) REQUIRE(budget.charge(start));  // those that were paused already
+  // These jobs were already paused when the budget ran out.
+  for (int i = 0; i < 50; ++i) REQUIRE(budget.charge(start));
   CHECK(budget.is_limited());
   CHECK_FALSE(budget.has_room(0, start));
   CHECK(budget.next_token() == start + seconds{1});

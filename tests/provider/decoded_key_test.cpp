@@ -73,7 +73,7 @@ struct Decoded : Compared {
     return Key{X509_get_pubkey(read.get())};
   }
 
-  // Calls check(decode) for each way in which programs come by a key.
+  // Calls check(decode) for each way in which a program can read a key.
   void in_every_way(const auto& check) const {
     using Decode = std::function<Key(const Key&)>;
     const auto ways = std::to_array<std::pair<std::string, Decode>>({

@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(Ec, "a point is accepted, checked and used as OpenSSL does, in
     });
     CHECK((imported && std::get<0>(*imported) == 1) == each.second);
 
-    // As libssl takes a key share, but carrying on after a refusal.
+    // Takes a key share as libssl does, but carries on after a refusal.
     same([&](const Library& library) {
       const Key peer{EVP_PKEY_new()};
       REQUIRE(EVP_PKEY_copy_parameters(peer.get(), generate_p256(library).get()) == 1);

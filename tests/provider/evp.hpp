@@ -1,4 +1,5 @@
-// EVP calls on keys of any type and bytes of any shape, with their results as they come.
+// Wrappers for EVP calls on keys of any type and bytes of any shape. They return failures
+// unchecked.
 #pragma once
 
 #include <openssl/core_names.h>
@@ -59,7 +60,7 @@ inline Output output(std::size_t room, auto call) {
   return {result, bytes};
 }
 
-// What `write` sends to the stream that it is given.
+// Returns what `write` sends to the stream that it is given.
 inline std::string written(auto write) {
   const support::Handle<BIO, BIO_free> stream{BIO_new(BIO_s_mem())};
   write(stream.get());

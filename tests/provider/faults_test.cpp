@@ -15,7 +15,7 @@ namespace {
 TEST_SUITE_BEGIN("faults");
 
 struct Failing : WithFaults {
-  // Handshakes, and enough besides to make offload = auto try the card.
+  // Runs handshakes, and enough other work to make offload = auto try the card.
   [[nodiscard]] bool serves_until(const Library& library, auto condition) const {
     const Site site{library, unmodified, certificate_key};
     const support::KeyContext context = exchange(library);
@@ -195,7 +195,8 @@ TEST_CASE_FIXTURE(Failing, "a secondary back end stands in for a missing card, w
 }
 
 TEST_CASE_FIXTURE(Failing, "a secondary back end takes the overflow of a card that falls behind") {
-  // Room for one channel. Testing another on this card would hold up the worker, which is shared.
+  // Allow memory for only one channel. Testing another on this card would hold up the shared
+  // worker.
   const Library library =
       load_with_secondary({{"GBP_OFFLOAD", "auto"}, {"GBP_PINNED_MEMORY", "256K"}});
   std::size_t wrong = 0;
@@ -212,7 +213,7 @@ TEST_CASE_FIXTURE(Failing, "a secondary back end takes the overflow of a card th
       if (!paused.emplace_back(step).run()) paused.pop_back();
     }
     resume_all();
-    return derives(library).backend > before.backend;  // which the card cannot have done
+    return derives(library).backend > before.backend;  // Only the secondary can have done this.
   }));
   inject(Fault::none);
   REQUIRE(eventually([&] { return resume_all(), paused.empty(); }));

@@ -25,7 +25,7 @@ class Site {
       : server_{support::server_context(library, unmodified, key, group)},
         client_{support::client_context(unmodified, group)} {}
 
-  // Throws if one fails.
+  // Throws if a handshake fails.
   void shake_hands(std::size_t count, Waking waking = Waking::descriptor) const {
     std::deque<support::Connection> connections;
     std::vector<support::Connection*> all;
@@ -46,7 +46,7 @@ class Site {
     return progress;
   }
 
-  // Whether it had paused, when it was freed.
+  // Returns whether the connection had paused when it was freed.
   [[nodiscard]] bool abandon(Waking waking) const {
     return begin(waking, [](auto&) {}) == support::Connection::Progress::paused;
   }
@@ -75,7 +75,8 @@ class WithFaults : public WithProvider {
     return find<decltype(gbp_test_card_bytes)>("gbp_test_card_bytes")();
   }
 
-  // Only a test of the deadline wants one that a slow machine can miss.
+  // The deadline is long, so that a slow machine cannot miss it. Only a test of deadlines shortens
+  // it.
   [[nodiscard]] Library load_faulty(Library::Settings settings) const {
     settings.insert({{"GBP_BACKEND", backend}, {"GBP_DEADLINE", "100s"}});
     return Library{settings, module()};

@@ -113,7 +113,8 @@ inline std::uint64_t on_cpu(const Library& library, const std::string& operation
                         "\"}");
 }
 
-// OpenSSL has no way to free such a job. A new thread takes none from an earlier test's pool.
+// OpenSSL has no way to free an abandoned job. A new thread takes no job from an earlier test's
+// pool.
 inline void leaking_jobs(const std::function<void()>& body) {
   std::thread{[&] {
 #ifdef GBP_ADDRESS_SANITIZER
@@ -128,7 +129,8 @@ class NoDescriptors {
  public:
   NoDescriptors() {
     ::getrlimit(RLIMIT_NOFILE, &before_);
-    // Not zero: poll() refuses a list that is longer than the limit, and a driver's threads poll.
+    // The limit is not zero, because poll() refuses a list that is longer, and a driver's threads
+    // poll.
     const rlimit few{256, before_.rlim_max};
     REQUIRE(::setrlimit(RLIMIT_NOFILE, &few) == 0);
     while (taken_.emplace_back(::dup(STDERR_FILENO))) {

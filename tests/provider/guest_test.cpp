@@ -1,4 +1,4 @@
-// What a program may do to a provider.
+// Tests that the provider survives what a program may do to it.
 
 #include <sys/eventfd.h>
 
@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Guest,
   site.shake_hands(1);
   CHECK_FALSE(readable(number, 0));
 
-  inject(Fault::lost_batches);  // the search does find a key that is in flight
+  inject(Fault::lost_batches);  // This shows that the search can find a key in flight.
   Job job{[&] { support::derive(context); }};
   CHECK(job.run());
   CHECK(secret_memory_holds(key));

@@ -1,4 +1,4 @@
-// Looking at an asynchronous job's stack.
+// Helpers that inspect an asynchronous job's stack.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +21,7 @@ namespace gbp::test {
   return stack;
 }
 
-// In either byte order.
+// Looks for the bytes in either order.
 inline bool holds(const evp::Blob& memory, evp::Blob secret) {
   if (!std::ranges::search(memory, secret).empty()) return true;
   std::ranges::reverse(secret);

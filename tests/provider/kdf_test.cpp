@@ -28,7 +28,8 @@ struct KdfStep {
   std::vector<std::pair<const char*, evp::Blob>> inputs;
   std::size_t size = 32;
 
-  // Mostly in libssl's shape, so that each departure from it is tried nearly alone.
+  // The parameters are mostly in libssl's shape, so that each departure from it is tried nearly
+  // alone.
   static KdfStep random(std::mt19937& random, bool short_salts) {
     const auto rarely = [&] { return random() % 8 == 0; };
     constexpr std::array<std::pair<const char*, std::size_t>, 8> digests{{{"SHA2-256", 32},

@@ -1,4 +1,4 @@
-// EVP calls for ML-KEM and its hybrids, with their results as they come.
+// Wrappers for the EVP calls of ML-KEM and its hybrids. They return failures unchecked.
 #pragma once
 
 #include <array>

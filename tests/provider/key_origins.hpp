@@ -1,4 +1,4 @@
-// Every way in which a program can come by a key.
+// Every way in which a program can get a key.
 #pragma once
 
 #include <openssl/pem.h>
@@ -99,7 +99,7 @@ inline Key from_store(const Library& library, const KeyForms& forms) {
   return Key{found ? OSSL_STORE_INFO_get1_PKEY(found.get()) : nullptr};
 }
 
-// By way of an RSA or an EC_KEY.
+// Makes the key from a legacy RSA or EC_KEY.
 inline Key from_legacy(const Library& library, const KeyForms& forms) {
   const Key source = from_pem(library, forms.private_pem);
   Key key{EVP_PKEY_new()};
@@ -111,7 +111,7 @@ inline Key from_legacy(const Library& library, const KeyForms& forms) {
                                                                           : nullptr;
 }
 
-// As libssl makes its peer's key.
+// Makes the key as libssl makes its peer's.
 inline Key from_share(const Library& library, const KeyForms& forms) {
   const KeyContext context{EVP_PKEY_CTX_new_from_name(library.get(), forms.kind.type, nullptr)};
   const Blob share = octets(forms.key, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY);
@@ -125,7 +125,7 @@ inline Key from_share(const Library& library, const KeyForms& forms) {
   return is_set ? std::move(key) : nullptr;
 }
 
-// By name. Each gives null where the type has no such form.
+// The origins by name. Each returns null where the type has no such form.
 inline std::map<std::string, Key> keys_from_every_origin(const Library& library,
                                                          const KeyForms& forms) {
   std::map<std::string, Key> keys;

@@ -1,4 +1,4 @@
-// EVP calls for ML-DSA, which needs OpenSSL 3.5, with their results as they come.
+// Wrappers for the EVP calls of ML-DSA, which needs OpenSSL 3.5. They return failures unchecked.
 #pragma once
 
 #include <dlfcn.h>

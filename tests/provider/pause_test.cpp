@@ -1,4 +1,4 @@
-// Pausing, by descriptor and by callback.
+// Tests of paused jobs that are woken by a descriptor or by a callback.
 
 #include <fcntl.h>
 #include <sys/resource.h>

@@ -1,4 +1,4 @@
-// What gbp leaves in the test's own process.
+// Helpers that inspect what gbp leaves in the test's own process.
 #pragma once
 
 #include <fcntl.h>
@@ -31,7 +31,7 @@ struct Mapping {
   off_t last = 0;
 };
 
-// Slots, staging and stock are what a fork wipes.
+// Slots, staging and stock lie in the memory that a fork wipes.
 inline std::vector<Mapping> secret_mappings() {
   std::vector<Mapping> found;
   Mapping latest;

@@ -1,4 +1,4 @@
-// What the settings do, as the counters show it.
+// Tests what the settings do, by the counters.
 
 #include <malloc.h>
 #include <sys/mman.h>

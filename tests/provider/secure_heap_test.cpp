@@ -17,7 +17,7 @@ TEST_SUITE_BEGIN("fork");
 struct SecureHeap : WithProvider {
   static constexpr std::size_t heap_size = 1 << 20;
 
-  // The host back end, as a child cannot use a card that its parent has opened.
+  // This uses the host back end, because a child cannot use a card that its parent has opened.
   [[nodiscard]] Library start() const {
     support::require(CRYPTO_secure_malloc_init(heap_size, 16) != 0, "no secure heap");
     return load({{"GBP_BACKEND", "host"}, {"GBP_OFFLOAD", "always"}});

@@ -79,7 +79,7 @@ struct Soaking : WithFaults {
   };
 
   [[nodiscard]] Footprint footprint() const {
-    // Further workers' channels close meanwhile.
+    // The secondary workers' channels close meanwhile.
     if (on_card) std::this_thread::sleep_for(std::chrono::seconds{6});
     const auto heap = ::mallinfo2();
     Footprint now{

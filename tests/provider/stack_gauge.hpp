@@ -1,4 +1,4 @@
-// How much of an asynchronous job's 32 KiB of stack a call would take.
+// Measures how much of an asynchronous job's 32 KiB of stack a call would take.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace gbp::test {
 // Measures by painting the stack first.
 class StackGauge {
  public:
-  // On the thread's own stack, where an overflow does no harm.
+  // Measures on the thread's own stack, where an overflow does no harm.
   [[nodiscard, gnu::noinline]] static std::size_t depth_of(auto body,
                                                            std::size_t most = 128U << 10) {
     sweep(true, most);
@@ -21,7 +21,7 @@ class StackGauge {
     return sweep(false, most);
   }
 
-  // In a job, where a request takes the path that pauses.
+  // Measures in a job, where a request takes the path that pauses.
   [[nodiscard]] static std::size_t depth_in_job(auto body) {
     std::size_t depth = 0;
     Job job{[&] { depth = depth_of(body, 30U << 10); }};
