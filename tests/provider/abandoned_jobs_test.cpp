@@ -6,7 +6,7 @@
 #include <array>
 #include <chrono>
 
-#include "../../adapters/openssl_provider/async/leak_budget.hpp"
+#include "async/leak_budget.hpp"
 #include "faulty_fixture.hpp"
 
 namespace gbp::test {
