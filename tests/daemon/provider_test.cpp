@@ -28,8 +28,8 @@ struct AsClient : SocketFolder, WithProvider {
 
   // Some handshakes at once, whose servers pause. Throws if one fails.
   void shake_hands(const Library& library, std::size_t count) const {
-    const auto server = support::server_context(library, stock, certificate_key, "X25519");
-    const auto client = support::client_context(stock, "X25519");
+    const auto server = support::server_context(library, unmodified, certificate_key, "X25519");
+    const auto client = support::client_context(unmodified, "X25519");
     std::deque<support::Connection> connections;
     std::vector<support::Connection*> all(count);
     for (auto& one : all)
@@ -38,7 +38,7 @@ struct AsClient : SocketFolder, WithProvider {
     for (auto* one : all) CHECK(one->transfer(100));
   }
 
-  const support::Key certificate_key = evp::generate_p256(stock);
+  const support::Key certificate_key = evp::generate_p256(unmodified);
 };
 
 struct Joined : AsClient {

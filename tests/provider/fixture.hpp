@@ -29,7 +29,6 @@ using support::Library;
 class WithProvider {
  public:
   const Library unmodified;
-  const Library& stock = unmodified;  // for tests/daemon/provider_test.cpp
   const x25519::KeyPair alice =
       support::export_key(support::generate(support::key_generator(unmodified)));
   const x25519::KeyPair bob =
