@@ -160,7 +160,7 @@ void assemble_number(const Secrets& secrets) {
                         .first_status = &status,
                         .arena = reinterpret_cast<std::uint8_t*>(modulus.data()),
                         .records = record.data(),
-                        .verdicts = &verdict};
+                        .request_statuses = &verdict};
   const detail::Batch batch{1, &request, &status, &status, &record, &order};
   run_on_cpu<BuildRecordsKernel>(batch, 0, 1, Shape::throughput, {});
   status = Status::ok;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "registry/host_kernels.hpp"
