@@ -9,6 +9,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gbp/detail/daemon_protocol.hpp"
@@ -68,5 +69,8 @@ struct Settings {
   // Reads only `log`, which is needed to report errors in the rest. A bad value counts as `auto`.
   static LogChoice read_log(const Lookup& configured) noexcept;
 };
+
+// Changes only ASCII letters, whatever the locale.
+std::string lower_case(std::string_view text);
 
 }  // namespace gbp::provider

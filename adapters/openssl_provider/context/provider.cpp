@@ -4,7 +4,6 @@
 #include <openssl/params.h>
 #include <openssl/prov_ssl.h>
 
-#include <algorithm>
 #include <array>
 #include <stdexcept>
 

@@ -7,9 +7,8 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 
-#include "config/setting_value.hpp"
+#include "config/settings.hpp"
 #include "glue/default_provider.hpp"
 
 namespace gbp::provider {

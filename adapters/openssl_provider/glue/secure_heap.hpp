@@ -46,10 +46,6 @@ struct SecureAllocator {
 template <class T>
 class Secret {
  public:
-  Secret() = default;
-  // Throws std::bad_alloc.
-  explicit Secret(const T& value) { emplace() = value; }
-
   // Makes a value of zeros. Throws std::bad_alloc.
   T& emplace() {
     value_.reset(std::construct_at(SecureAllocator<T>::allocate(1)));
@@ -66,7 +62,6 @@ class Secret {
 
   explicit operator bool() const noexcept { return value_ != nullptr; }
   const T& operator*() const noexcept { return *value_; }
-  const T* operator->() const noexcept { return value_.get(); }
   // Returns null if there is no value.
   [[nodiscard]] const T* get() const noexcept { return value_.get(); }
 

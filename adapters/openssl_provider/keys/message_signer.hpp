@@ -6,7 +6,6 @@
 
 #include "glue/parameters.hpp"
 #include "keys/key.hpp"
-#include "keys/signed_message.hpp"
 #include "keys/signer.hpp"
 
 namespace gbp::provider {

@@ -20,7 +20,7 @@ class TableBuilder {
   DispatchTable table;
 
   // Copies functions that take neither a key nor a context, and so need no thunk.
-  void keep(auto... entry) noexcept { table.copy(defaults_, entry...); }
+  void keep(auto... entry) noexcept { (set(entry, defaults_[entry]), ...); }
 
   // Sets an entry to one of gbp's own functions: see set_guarded.
   template <auto Function>

@@ -4,7 +4,6 @@
 
 #include "keys/key_management.hpp"
 #include "keys/message_signer.hpp"
-#include "keys/raw_key_type.hpp"
 
 namespace gbp::provider {
 namespace {

@@ -6,7 +6,6 @@
 #include "keys/forwarded.hpp"
 #include "keys/key_exchange.hpp"
 #include "keys/key_management.hpp"
-#include "keys/raw_key_type.hpp"
 
 namespace gbp::provider {
 namespace {

@@ -134,12 +134,13 @@ class MlKemKey final : public KemKey {
     return CRYPTO_memcmp(derived.value.data(), expanded.data(), derived.value.size()) == 0;
   }
 
-  [[nodiscard]] std::unique_ptr<CpuMlKem> blank_cpu() const {
+  // This is not inlined, so that no caller can inline the CPU path and take on its large frames.
+  [[nodiscard, gnu::noinline]] std::unique_ptr<CpuMlKem> blank_cpu() const {
     // This finds ML-KEM itself, because the hybrids come last.
     const KemScheme& scheme = *std::ranges::find(kem_schemes, Set, &KemScheme::set);
     const KemTables* const defaults = default_kem(provider_, scheme);
-    return defaults == nullptr ? make_own_mlkem(Set)
-                               : make_default_mlkem(*defaults, provider_.default_context());
+    if (defaults == nullptr) return std::make_unique<OwnMlKem<Set>>();
+    return std::make_unique<DefaultMlKem>(*defaults, provider_.default_context());
   }
 
   // Returns the CPU's form. A private key without a seed has had that since its import.
@@ -201,11 +202,15 @@ class MlKemKey final : public KemKey {
 
 // Returns null unless `fill` succeeds on the new key.
 SharedKemKey make_mlkem(Provider& provider, int set, auto fill) {
-  return with_set(set, [&]<int Set>() -> SharedKemKey {
-    auto key = std::make_shared<MlKemKey<Set>>(provider);
+  const auto filled = [&](auto key) -> SharedKemKey {
     if (!fill(*key)) return nullptr;
     return key;
-  });
+  };
+  switch (set) {
+    case 512: return filled(std::make_shared<MlKemKey<512>>(provider));
+    case 768: return filled(std::make_shared<MlKemKey<768>>(provider));
+    default: return filled(std::make_shared<MlKemKey<1024>>(provider));
+  }
 }
 
 }  // namespace

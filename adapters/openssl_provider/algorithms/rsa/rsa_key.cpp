@@ -17,7 +17,7 @@
 #include "gbp/base/ct.hpp"
 #include "glue/parameters.hpp"
 #include "glue/secure_heap.hpp"
-#include "keys/forwarding_key_management.hpp"
+#include "keys/key_management.hpp"
 
 namespace gbp::provider {
 namespace {

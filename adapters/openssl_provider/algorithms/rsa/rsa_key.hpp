@@ -7,7 +7,6 @@
 #include "gbp/ops/rsa.hpp"
 #include "glue/lazy.hpp"
 #include "keys/default_object.hpp"
-#include "keys/key_handle.hpp"
 
 namespace gbp::provider {
 
