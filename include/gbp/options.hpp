@@ -53,6 +53,10 @@ struct Options {
   bool own_threads = true;
   // Null, or something that outlives the dispatcher.
   Observer* observer = nullptr;
+  // If not zero, the stock is sized by use: it starts with about this many entries, doubles up to
+  // `stock` while they go quickly, and shrinks again when they do not. That suits a process which
+  // may need only a few, as it then precomputes little that is never used.
+  std::uint32_t least_stock = 0;
 };
 
 }  // namespace gbp

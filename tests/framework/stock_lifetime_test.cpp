@@ -7,7 +7,9 @@
 #include <atomic>
 #include <ctime>
 #include <fstream>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "fake_runtime.hpp"
 #include "operations.hpp"
@@ -19,6 +21,8 @@ namespace {
 // Seconds that are added to the two clocks which the stock reads.
 std::atomic<long> wall_shift{0};
 std::atomic<long> monotonic_shift{0};
+// And to the steady clock, for this thread alone, so that no worker oversleeps.
+thread_local long steady_shift = 0;
 
 struct FullStock : FakeMachine {
   FullStock() {
@@ -64,6 +68,29 @@ TEST_CASE_FIXTURE(FakeMachine, "stock is as old as its seed, however late its ba
   card.hold(false);
   REQUIRE(eventually([&] { return tokens.stock_level() == 16; }));
   CHECK(tokens.from_stock().status() == Status::out_of_stock);
+}
+
+TEST_CASE("a stock that is sized by use grows and shrinks with it") {
+  const auto stock = detail::StockOf<u64>::make({.stock = 2048, .least_stock = 128});
+  // Empties the stock, as if so long after its last refill, and refills it. Returns its new size.
+  const auto size_after = [&](long seconds) {
+    stock->clear();
+    steady_shift = seconds;
+    REQUIRE(stock->begin_round());
+    steady_shift = 0;
+    std::vector<u64> made(stock->claim(4096), 7);
+    stock->add(made.size(), std::as_writable_bytes(std::span{made}), detail::Timestamp::now());
+    return stock->size();
+  };
+  constexpr long at_once = -3600;  // however slowly this test runs
+  CHECK(size_after(0) == 128);
+  CHECK(size_after(1) == 128);
+  CHECK(size_after(at_once) == 256);
+  CHECK(size_after(30) == 128);
+  CHECK(size_after(30) == 128);
+  for (const std::size_t size : {256U, 512U, 1024U, 2048U, 2048U})
+    CHECK(size_after(at_once) == size);
+  CHECK(size_after(30) == 1024);
 }
 
 TEST_CASE("a keystore of the program's own does not expire") {
@@ -120,5 +147,6 @@ extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const auto result = static_cast<int>(::syscall(SYS_clock_gettime, clock, time));
   if (clock == CLOCK_REALTIME_COARSE) time->tv_sec += gbp::test::wall_shift;
   if (clock == CLOCK_MONOTONIC_COARSE) time->tv_sec += gbp::test::monotonic_shift;
+  if (clock == CLOCK_MONOTONIC) time->tv_sec += gbp::test::steady_shift;
   return result;
 }

@@ -36,6 +36,7 @@ Options options_for(const detail::Tuning& tuning, const Settings& settings, Back
   options.max_batch = tuning.max_batch;
   options.arena_bytes = tuning.arena_bytes;
   options.stock = stock_within(settings, tuning.stock);
+  options.least_stock = 32;  // A new process may need few keys, and pays for all that are made.
   options.streams = 6;
   options.workers = std::clamp(cores / 2, 1U, 8U);  // The server needs the other cores.
   options.cpu_after_fork = false;                   // OpenSSL's own code is the faster CPU path.

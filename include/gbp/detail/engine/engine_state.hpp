@@ -23,7 +23,7 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
   EngineState(const OpVTable& operation, void* backend, const Options& limits, WorkerPool* workers,
               WorkerPool* watchdog_thread, std::shared_ptr<Health> main_health)
       : singles{operation.slot, limits.max_in_flight},
-        stock{operation.make_stock(limits.stock)},
+        stock{operation.make_stock(limits)},
         pool{workers},
         watchdog_pool{watchdog_thread},
         op{operation},

@@ -80,7 +80,7 @@ struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   std::size_t (*pack)(const RequestList&, const StagedChannel&, BatchPacker&) noexcept;
   Status (*unpack)(const RequestList&, const StagedChannel&, Status outcome) noexcept;
   void (*fail)(const RequestList&, Status why) noexcept;
-  std::unique_ptr<Stock> (*make_stock)(std::uint32_t capacity);
+  std::unique_ptr<Stock> (*make_stock)(const Options&);
 
   template <class Op, class B>
   static constexpr OpVTable of() {
