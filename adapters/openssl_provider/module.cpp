@@ -54,6 +54,7 @@ int get_params(void* context, OSSL_PARAM* parameters) noexcept {
       return set_text(parameter, by_pointer ? provider.keep_text(name, text) : text.c_str());
     };
     OSSL_PARAM* status = find(OSSL_PROV_PARAM_STATUS);
+    OSSL_PARAM* event_loop = find(GBP_EVENT_LOOP_PARAMETER);
     const bool answered =
         set_text(find(OSSL_PROV_PARAM_NAME), "gbp") &&
         set_text(find(OSSL_PROV_PARAM_VERSION), GBP_VERSION) &&
@@ -61,6 +62,9 @@ int get_params(void* context, OSSL_PARAM* parameters) noexcept {
                  GBP_VERSION " for OpenSSL " OPENSSL_VERSION_STR) &&
         answer(stats_parameter, [&] { return provider.offload().statistics(); }) &&
         answer(backend_parameter, [&] { return provider.offload().backend(); }) &&
+        (event_loop == nullptr ||
+         OSSL_PARAM_set_octet_ptr(event_loop, &provider.offload().event_loop(),
+                                  sizeof(gbp_event_loop)) == 1) &&
         (status == nullptr || OSSL_PARAM_set_int(status, 1) == 1);
     return answered ? 1 : 0;
   });

@@ -14,6 +14,7 @@ namespace gbp::provider {
 enum class WakeMode : std::uint8_t {
   by_worker,  // An eventfd, as a semaphore: each wake-up adds one, and each woken job takes one.
   by_timer,   // A timerfd, which needs no thread here and no help from a daemon that may be dead.
+  by_event_loop,  // The context's callback, from a server that polls for answers: see event_loop.h.
 };
 
 // The descriptor through which a wait context's jobs are woken. The program may close it and reuse

@@ -43,7 +43,7 @@ struct OperationStateOf final : OperationState {
 
   [[nodiscard]] Status health() const noexcept override { return dispatcher.health(); }
   Status prepare() override { return dispatcher.prepare(); }
-  void advance() noexcept override { dispatcher.advance(); }
+  detail::Clock::time_point advance() noexcept override { return dispatcher.advance(); }
   bool shut_down(std::chrono::steady_clock::time_point limit) noexcept override {
     return dispatcher.shut_down(limit);
   }

@@ -26,6 +26,12 @@ constexpr std::chrono::milliseconds time_before_opening{250};
 constexpr std::chrono::seconds slow_start{2};
 constexpr std::chrono::seconds slowest_start{10};
 
+// Each poll costs an idle server a wake-up, and a card takes about this long over any batch.
+constexpr std::chrono::nanoseconds shortest_poll_delay = std::chrono::microseconds{200};
+
+// The provider that this thread's event loop polls, if any.
+constinit thread_local const Offload* polled_by_this_thread = nullptr;
+
 OperationState& state_of(BackendState& primary, Tier tier, std::size_t operation) noexcept {
   return *(tier == Tier::primary ? primary : *primary.secondary).operations[operation];
 }
@@ -53,7 +59,7 @@ class Offload::Queries final : public RouteQueries {
   Reason ask_router(Tier tier) override {
     OperationState& state = state_of(*offload_.primary_, tier, operation_);
     // With gbpd no worker collects the answers, and the router would take them for late ones.
-    if (offload_.wake_mode() == WakeMode::by_timer) state.advance();
+    if (offload_.wake_mode() != WakeMode::by_worker) state.advance();
     return tier == Tier::primary ? state.choose() : state.choose_instead();
   }
 
@@ -67,7 +73,8 @@ Offload::Offload(const Settings& settings, const DefaultProvider& openssl)
     : settings_{settings},
       generator_{openssl},
       accounting_{std::make_shared<Accounting>(Operations::names, settings.max_abandoned)},
-      primary_{BackendState::make(settings, accounting_)} {
+      primary_{BackendState::make(settings, accounting_)},
+      event_loop_{primary_->backend->is_daemon() ? &poll : nullptr, this} {
   const BackendState* const secondary = primary_->secondary.get();
   for (std::size_t i = 0; i < Operations::facts.size(); ++i) {
     const detail::Facts& facts = Operations::facts.at(i);
@@ -167,8 +174,21 @@ bool Offload::record(std::size_t operation, Route route) {
   return true;
 }
 
+std::int64_t Offload::poll(void* offload) noexcept {
+  const auto& self = *static_cast<const Offload*>(offload);
+  polled_by_this_thread = &self;
+  Time due = Time::max();
+  for (const auto& operation : self.primary_->operations) {
+    if (operation) due = std::min(due, operation->advance());
+  }
+  if (due == Time::max()) return -1;
+  const Time now = Time::clock::now();
+  return (std::max(due, now + shortest_poll_delay) - now).count();
+}
+
 WakeMode Offload::wake_mode() const noexcept {
-  return primary_->backend->is_daemon() ? WakeMode::by_timer : WakeMode::by_worker;
+  if (!primary_->backend->is_daemon()) return WakeMode::by_worker;
+  return polled_by_this_thread == this ? WakeMode::by_event_loop : WakeMode::by_timer;
 }
 
 bool Offload::is_warmed_up() {

@@ -3,12 +3,14 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "async/event_loop.h"
 #include "async/wake_event.hpp"
 #include "config/settings.hpp"
 #include "gbp/result.hpp"
@@ -78,6 +80,8 @@ class Offload {
   [[nodiscard]] std::string statistics();
   // The name of the back end that serves this process, or "none".
   [[nodiscard]] std::string backend() const;
+  // What a server's event loop needs to wake jobs without a descriptor for each.
+  [[nodiscard]] const gbp_event_loop& event_loop() const noexcept { return event_loop_; }
 
  private:
   class Queries;
@@ -107,6 +111,8 @@ class Offload {
   // the settings forbid a fallback.
   [[nodiscard]] bool record(std::size_t operation, Route route);
 
+  // See gbp_event_loop::poll.
+  static std::int64_t poll(void* offload) noexcept;
   [[nodiscard]] WakeMode wake_mode() const noexcept;
   [[nodiscard]] bool is_warmed_up();
   void report_slow_start();
@@ -119,6 +125,7 @@ class Offload {
   const std::shared_ptr<Accounting> accounting_;
   detail::PerProcess<ProcessState> process_;
   std::unique_ptr<BackendState> primary_;
+  const gbp_event_loop event_loop_;
   std::vector<RouteFacts> facts_;  // By index into Operations.
 };
 

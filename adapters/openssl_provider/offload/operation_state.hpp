@@ -23,7 +23,7 @@ class OperationState : public Statistics::Feed {
   // Each of these calls the Dispatcher's or the Router's member of the same name.
   [[nodiscard]] virtual Status health() const noexcept = 0;
   virtual Status prepare() = 0;
-  virtual void advance() noexcept = 0;
+  virtual std::chrono::steady_clock::time_point advance() noexcept = 0;
   virtual bool shut_down(std::chrono::steady_clock::time_point limit) noexcept = 0;
   virtual Reason choose() = 0;
   virtual Reason choose_instead() = 0;

@@ -30,7 +30,9 @@ bool Waiter::can_wait(ASYNC_JOB* job, WakeMode wake_mode) noexcept {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
   if (context == nullptr) return false;
   const bool by_timer = wake_mode == WakeMode::by_timer;
-  if (by_timer && has_callback(context)) return false;  // No thread could call that back.
+  // Without workers, only a server that polls can have its callback called, and it has no other
+  // way.
+  if (wake_mode != WakeMode::by_worker && has_callback(context) == by_timer) return false;
   const Waiter* const waiter = waiter_in(context);
   // A child shares an inherited descriptor with its parent, and would wake the wrong process.
   return waiter == nullptr ||
