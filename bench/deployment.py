@@ -21,7 +21,12 @@ from typing import ClassVar
 
 SHIPPED = Path(__file__).resolve().parent.parent / "deploy"
 PATIENCE = 60
-KEYS = {"ecdsa": "ec -pkeyopt ec_paramgen_curve:P-256", "rsa": "rsa:2048"}
+KEYS = {
+    "ecdsa": "ec -pkeyopt ec_paramgen_curve:P-256",
+    "rsa": "rsa:2048",
+    "rsa4096": "rsa:4096",
+    "mldsa65": "ML-DSA-65",
+}
 
 # Accounts that every system has stand in for the shipped ones.
 WORKER_USER = "nobody"
@@ -293,3 +298,16 @@ class Nginx(Server):
             "listen 443": f"listen 127.0.0.1:{self.port}",
         }
         return site.adapted("nginx.conf", {**changes, **places})
+
+
+class PausingNginx(Nginx):
+    """With gbp's module."""
+
+    @staticmethod
+    def module_beside(gbp: Path) -> Path | None:
+        return next(gbp.parent.parent.glob("lib*/**/nginx/modules/ngx_http_gbp_module.so"), None)
+
+    def configure(self, site: Site, changes: Strings) -> Path:
+        shipped = "# load_module /usr/local/lib/nginx/modules/ngx_http_gbp_module.so;"
+        load = {shipped: f"load_module {self.module_beside(site.gbp)};"}
+        return super().configure(site, {**changes, **load})

@@ -65,5 +65,13 @@ if(GBP_PROVIDER)
   string(REGEX MATCH "^[0-9]+" CPACK_GBP_OPENSSL_MAJOR "${OPENSSL_VERSION}")
   set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_LIST_DIR}/check_system_openssl.cmake")
 endif()
+if(TARGET gbp_nginx_module)
+  # A module loads only into the version of nginx that it was built for.
+  file(STRINGS "${GBP_NGINX_SOURCE}/src/core/nginx.h" version REGEX "^#define NGINX_VERSION")
+  string(REGEX MATCH "[0-9.]+" version "${version}")
+  gbp_package(nginx libnginx-mod-http-gbp SECTION httpd
+    DEPENDS "gbp-provider (>= ${PROJECT_VERSION})" "nginx (>= ${version})" "nginx (<< ${version}.0)"
+    DESCRIPTION "The module that lets nginx pause its TLS handshakes. It activates nothing.")
+endif()
 
 include(CPack)

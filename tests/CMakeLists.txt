@@ -20,7 +20,7 @@ target_compile_options(gbp_testing PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 # compile and compute run beside them, at the lowest priority. resources.json has these counts.
 set(background_tests "^(constant_time.(gcc|clang.*)|local_cards|misuse|subproject)$")
 # These start first, so that none of them runs alone at the end.
-set(longest_tests "^(constant_time.*|install|(guest|servers).host|provider.host(.3.5|.faults)?)$")
+set(longest_tests "^(constant_time.*|install|(guest|nginx|servers).host|provider.host(.3.5|.faults)?)$")
 
 # A test that exits with 77 is reported as skipped.
 function(gbp_test name)
@@ -293,6 +293,7 @@ foreach(backend IN ITEMS host cuda)
     $<TARGET_FILE:gbp_provider_tests> --test-suite=mldsa_stack,mldsa_vectors)
   gbp_script_test(gbpd.${backend} commands/test_gbpd.py GBP_TEST_BACKEND=${backend})
   gbp_script_test(servers.${backend} commands/test_servers.py GBP_TEST_BACKEND=${backend})
+  gbp_script_test(nginx.${backend} nginx/test_module.py GBP_TEST_BACKEND=${backend})
 endforeach()
 
 # Every build defines the fuzzer's target, for the linters. One with AddressSanitizer builds and runs it.

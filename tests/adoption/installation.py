@@ -53,6 +53,7 @@ class InstallationChecks:
         library = r"lib[^/]*(/[^/]+-linux-[^/]+)?"
         expected = (
             r"bin/gbpd?",
+            r"lib/nginx/modules/ngx_http_gbp_module\.so",
             r"include/gbp/.+\.(hpp|cuh)",
             rf"{library}/(libgbp_\w+\.so[.\d]*|ossl-modules/gbp\.so)",
             rf"{library}/(cmake/gbp/gbp-[\w-]+\.cmake|pkgconfig/gbp[\w-]*\.pc)",

@@ -66,7 +66,11 @@ class PackagesTest(InstallationChecks, CommandTest):
     def test_each_package_depends_on_what_it_needs(self):
         libraries = {name for name in self.packages if re.fullmatch(r"libgbp-[a-z]+[\d.]+", name)}
         self.assertEqual(len(libraries), len(BUILT))
-        self.assertEqual(set(self.packages) - libraries, {"gbp-doc", "gbp-provider", "libgbp-dev"})
+        nginx = (
+            {"libnginx-mod-http-gbp"} if any(BUILD.glob("lib*/**/nginx/modules/*.so")) else set()
+        )
+        others = {"gbp-doc", "gbp-provider", "libgbp-dev", *nginx}
+        self.assertEqual(set(self.packages) - libraries, others)
         needs = {
             name: set(re.findall(r"(?:^|, )([^ ,]+)", field(package, "Depends")))
             for name, package in self.packages.items()
@@ -76,6 +80,9 @@ class PackagesTest(InstallationChecks, CommandTest):
         self.assertNotRegex(" ".join(needs["gbp-provider"]), "cuda|hip|gbp")
         for name in "gbp-provider", *libraries:
             self.assertIn("libc6", needs[name])
+        for name in nginx:
+            self.assertLessEqual({"gbp-provider", "nginx"}, needs[name])
+            self.assertTrue(self.find("lib/nginx/modules/ngx_http_gbp_module.so").is_file())
         self.assertEqual(field(self.packages["gbp-provider"], "Conflicts"), "git-buildpackage")
 
     def test_a_module_that_openssl_would_not_use_is_refused(self):
