@@ -8,7 +8,7 @@ figure is the median of the rounds. A row for each server, key and mode has:
   rate      handshakes a second, with p50 and p99 in ms from connecting to the first answer
   busy      the use of the server's cores: well under 100%, the clients were the limit
   helper    the cores that gbpd or MPS used
-  served    the share of key generations, derivations and signatures that stock or a batch served
+  served    the share of the counted operations that stock or a batch served
   lone      p50 and p99 with one connection at a time
 """
 
@@ -18,16 +18,28 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-from deployment import KEYS, Daemon, Haproxy, Nginx, Server, Service, Site, find_program, obstacle
+from deployment import (
+    KEYS,
+    Daemon,
+    Haproxy,
+    Nginx,
+    PausingNginx,
+    Server,
+    Service,
+    Site,
+    find_program,
+    obstacle,
+)
 
 SERVERS: dict[str, type[Server]] = {"haproxy": Haproxy, "nginx": Nginx}
 MODES = {
-    "stock": "OpenSSL alone",
+    "openssl": "unmodified OpenSSL",
     "daemon": "the shipped configuration",
     "mps": "a CUDA context in each worker, under MPS",
     "context": "the same without MPS",
@@ -39,6 +51,12 @@ MPS = "nvidia-cuda-mps-control"
 WITH_CONTEXT = {
     "haproxy": {"    chroot ": "    insecure-fork-wanted\n    # chroot "},
     "nginx": {"env OPENSSL_CONF;": "env OPENSSL_CONF; env CUDA_MPS_PIPE_DIRECTORY;"},
+}
+
+# The group is named, as the default depends on OpenSSL's version and configuration.
+WITH_GROUP = {
+    "haproxy": {" ssl crt ": " ssl curves {} crt "},
+    "nginx": {"ssl_protocols ": "ssl_ecdh_curve {}; ssl_protocols "},
 }
 
 COLUMNS = {
@@ -111,15 +129,16 @@ class Contestant:
     rounds: list[Figures] = field(default_factory=list)
 
     def totals(self) -> list[float]:
-        counts = self.server.operations() if self.mode != "stock" else {}
+        counts = self.server.operations() if self.mode != "openssl" else Counter()
         served = sum(n for (_, path), n in counts.items() if path != "cpu")
-        return [self.server.cpu_seconds(), self.helper.cpu_seconds() if self.helper else 0, served]
+        helper = self.helper.cpu_seconds() if self.helper else 0
+        return [self.server.cpu_seconds(), helper, served, counts.total()]
 
     def doubt(self, key: str, figures: Figures) -> str | None:
         """Why its figures are not those of its mode."""
-        if self.mode != "stock" and figures["served"] == 0:
+        if self.mode != "openssl" and figures["served"] == 0:
             return f"gbp served nothing\n{self.server.output()}"
-        pauses = self.mode != "stock" and isinstance(self.server, Haproxy)
+        pauses = self.mode != "openssl" and isinstance(self.server, Haproxy | PausingNginx)
         if (
             pauses
             and key == "rsa"
@@ -145,34 +164,45 @@ class Benchmark:
             if mode == "daemon":
                 helper = Daemon(site)
                 env = site.with_gbp()
-            elif mode != "stock":
+            elif mode != "openssl":
                 env = site.with_gbp(backend=site.backend)
                 changes = WITH_CONTEXT[program]
             if mode == "mps":
                 helper = mps = Mps(site)
                 env |= mps.env
+        kind = SERVERS[program]
+        if kind is Nginx and mode != "openssl" and PausingNginx.module_beside(site.gbp):
+            kind = PausingNginx
+        group = {old: new.format(self.options.group) for old, new in WITH_GROUP[program].items()}
         with starting_on(self.cores.server):
-            return Contestant(mode, SERVERS[program](site, certificate, env, changes), helper)
+            return Contestant(mode, kind(site, certificate, env, changes | group), helper)
 
     def load(self, server: Server, seconds: float, lone: bool = False) -> Figures:
         threads = len(self.cores.clients)
         each = max(self.options.connections * len(self.cores.server) // threads, 1)
         crowd = (1, 1) if lone else (threads, each)
         with starting_on(self.cores.clients):
-            command = (self.options.load, server.port, *crowd, round(seconds * 1000))
+            command = (
+                self.options.load,
+                server.port,
+                *crowd,
+                round(seconds * 1000),
+                self.options.group,
+            )
             return dict(json.loads(server.site.output_of(*command)))
 
     def warm_up(self, contestant: Contestant) -> None:
         """Goes on while a card is still opening."""
         for _ in range(5):
             self.load(contestant.server, self.options.seconds / 2)
-            if contestant.mode == "stock" or contestant.totals()[2]:
+            if contestant.mode == "openssl" or contestant.totals()[2]:
                 return
 
     def play_round(self, contestant: Contestant) -> None:
         before = contestant.totals()
         run = self.load(contestant.server, self.options.seconds)
-        server, helper, served = (b - a for a, b in zip(before, contestant.totals(), strict=True))
+        after = contestant.totals()
+        server, helper, served, counted = (b - a for a, b in zip(before, after, strict=True))
         lone = self.load(contestant.server, self.options.seconds / 5, lone=True)
         contestant.rounds.append(
             {
@@ -182,7 +212,7 @@ class Benchmark:
                 "p99_ms": run["p99_ms"],
                 "busy": server / run["seconds"] / len(self.cores.server),
                 "helper_cores": helper / run["seconds"],
-                "served": served / (3 * run["handshakes"]),
+                "served": served / max(counted, 1),
                 "lone_p50_ms": lone["p50_ms"],
                 "lone_p99_ms": lone["p99_ms"],
             }
@@ -197,10 +227,10 @@ class Benchmark:
             for _ in range(self.options.rounds):
                 for contestant in contestants:
                     self.play_round(contestant)
-            stock = contestants[0].rounds
+            unmodified = contestants[0].rounds
             for contestant in contestants:
                 rounds = contestant.rounds
-                for own, rival in zip(rounds, stock, strict=True):
+                for own, rival in zip(rounds, unmodified, strict=True):
                     own["gain"] = own["per_core"] / rival["per_core"]
                 figures = {name: median(each[name] for each in rounds) for name in COLUMNS}
                 names = {"server": program, "key": key, "mode": contestant.mode}
@@ -220,7 +250,14 @@ def parse_options() -> argparse.Namespace:
     add("bin", type=Path, help="the folder of gbp, gbpd and gbp_tls_load")
     add("--backend", choices=BACKENDS, default="cuda", help="host only shows that it runs")
     add("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
-    add("--keys", nargs="+", choices=KEYS, default=list(KEYS))
+    add(
+        "--keys",
+        nargs="+",
+        choices=KEYS,
+        default=["ecdsa", "rsa"],
+        help="mldsa65 needs OpenSSL 3.5",
+    )
+    add("--group", default="X25519", help="X25519 by default; X25519MLKEM768 needs OpenSSL 3.5")
     modes = "; ".join(f"{mode}: {meaning}" for mode, meaning in MODES.items())
     add("--modes", nargs="+", choices=MODES, default=["daemon", "mps"], help=modes)
     add("--seconds", type=float, default=2.5, help="of a round; 2.5 by default")
@@ -237,7 +274,7 @@ def parse_options() -> argparse.Namespace:
     for program in (options.gbp, options.load):
         if not program.is_file():
             parser.error(f"there is no {program}")
-    options.modes = list(dict.fromkeys(["stock", *options.modes]))
+    options.modes = list(dict.fromkeys(["openssl", *options.modes]))
     return options
 
 
@@ -252,18 +289,22 @@ def main() -> int:
 
     benchmark = Benchmark(options)
     print(f"Back end {options.backend}; {benchmark.cores}")
-    print(" " * 21, *(f"{title:>8}" for title, _ in COLUMNS.values()))
+    print(" " * 23, *(f"{title:>8}" for title, _ in COLUMNS.values()))
     rows = []
     for program in options.servers:
         for key in options.keys:
             for row in benchmark.compare(program, key):
                 cells = (f"{row[name]:>8{form}}" for name, (_, form) in COLUMNS.items())
-                print(f"{program:7} {key:5} {row['mode']:7}", *cells, flush=True)
+                print(f"{program:7} {key:7} {row['mode']:7}", *cells, flush=True)
                 if row["doubt"]:
                     print("The row above is void:", row["doubt"])
                 rows.append(row)
                 if options.json:
-                    setting = {"backend": options.backend, "cores": vars(benchmark.cores)}
+                    setting = {
+                        "backend": options.backend,
+                        "group": options.group,
+                        "cores": vars(benchmark.cores),
+                    }
                     options.json.write_text(json.dumps({**setting, "rows": rows}, indent=1))
     return 1 if any(row["doubt"] for row in rows) else 0
 

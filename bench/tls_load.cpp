@@ -1,8 +1,8 @@
 // Keeps a TLS server on the loopback address busy with full handshakes, for servers.py.
 //
-//   gbp_tls_load PORT THREADS CONNECTIONS_PER_THREAD MILLISECONDS
+//   gbp_tls_load PORT THREADS CONNECTIONS_PER_THREAD MILLISECONDS GROUP
 //
-// Each connection makes a TLS 1.3 handshake with X25519, checks its signature, and asks for
+// Each connection makes a TLS 1.3 handshake with that group, checks its signature, and asks for
 // /health, whose answer shows that the server has finished too. The next one starts at once. The
 // count, and the times from connecting to the answer, are printed as JSON. Any failure ends the
 // run.
@@ -43,6 +43,7 @@ struct Plan {
   std::uint16_t threads;
   std::uint16_t connections;
   std::chrono::milliseconds length;
+  const char* group;
 };
 
 // On loopback, neither connecting nor these small writes have to wait, so only reads do.
@@ -118,7 +119,7 @@ class Visitor {
 
 Latencies visit_until(Clock::time_point end, const Plan& plan) {
   const gbp::support::Library library;  // threads that share one contend for its locks
-  const auto context = gbp::support::client_context(library, "X25519");
+  const auto context = gbp::support::client_context(library, plan.group);
   const Poller poller;
   std::vector<Visitor> visitors(plan.connections);
   for (Visitor& visitor : visitors) visitor.start(context.get(), plan.port, poller);
@@ -171,10 +172,10 @@ std::uint16_t positive(std::string_view text) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  require(argc == 5, "expected PORT THREADS CONNECTIONS_PER_THREAD MILLISECONDS");
+  require(argc == 6, "expected PORT THREADS CONNECTIONS_PER_THREAD MILLISECONDS GROUP");
   require(std::signal(SIGPIPE, SIG_IGN) != SIG_ERR, "cannot ignore SIGPIPE");
   run({positive(argv[1]), positive(argv[2]), positive(argv[3]),
-       std::chrono::milliseconds{positive(argv[4])}});
+       std::chrono::milliseconds{positive(argv[4])}, argv[5]});
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "gbp_tls_load: " << error.what() << '\n';
