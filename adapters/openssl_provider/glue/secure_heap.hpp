@@ -77,6 +77,7 @@ class Secret {
 
 // Copies a Result's value into a Secret, which is empty if there is no value or no room for it.
 template <class T>
+// NOLINTNEXTLINE(bugprone-exception-escape): it reads the result only if that has a value
 Secret<T> try_to_keep(const auto& result) noexcept {
   Secret<T> kept;
   if (T* const room = result ? kept.try_emplace() : nullptr) *room = *result;

@@ -283,7 +283,10 @@ class alignas(cache_line) BatchWorker {
   }
 
   void take_requests(RequestList& requests) noexcept {
-    if (backlog_.size() == 0) return engine_.take_requests(requests);
+    if (backlog_.size() == 0) {
+      engine_.take_requests(requests);
+      return;
+    }
     std::swap(requests, backlog_);
   }
 

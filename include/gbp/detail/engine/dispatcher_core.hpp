@@ -123,7 +123,7 @@ class DispatcherCore {
   Result<typename Op::Response> from_stock([[maybe_unused]] const typename Op::Request& request) {
     // Only this object is ever returned, so the compiler makes no copy of the secret in it.
     Result<typename Op::Response> result = typename Op::Response{};
-    Status status = Status::out_of_stock;
+    Status status = Status::out_of_stock;  // NOLINT(misc-const-correctness): a stock changes it
     if constexpr (Precomputes<Op>) {
       Engine& engine = main_engine();
       status = screen<Op>(request);

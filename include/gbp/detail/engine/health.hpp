@@ -73,7 +73,10 @@ class Health {
 
   void set_status(Status status) noexcept {
     status_ = status;
-    if (main_ == nullptr) return update_overall();
+    if (main_ == nullptr) {
+      update_overall();
+      return;
+    }
     const std::lock_guard lock{main_->mutex_};
     main_->long_status_ = status;
     main_->update_overall();

@@ -23,6 +23,7 @@ wipe_stack() noexcept {
 }
 
 template <class Body>
+// NOLINTNEXTLINE(bugprone-exception-escape): a body must not throw
 __attribute__((noinline)) void call_in_own_frame(Body& body) noexcept {
   body();
 }

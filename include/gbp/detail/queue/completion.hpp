@@ -26,9 +26,7 @@ namespace gbp::detail {
 // a CompletionQueue. Calls that would deadlock inside a callback check for it.
 class CallbackScope {
  public:
-  explicit CallbackScope(const void* subject) noexcept : subject_{subject}, outer_{innermost_} {
-    innermost_ = this;
-  }
+  explicit CallbackScope(const void* subject) noexcept : subject_{subject} { innermost_ = this; }
   CallbackScope(const CallbackScope&) = delete;
   CallbackScope& operator=(const CallbackScope&) = delete;
   ~CallbackScope() { innermost_ = outer_; }
@@ -46,7 +44,7 @@ class CallbackScope {
   static inline thread_local const CallbackScope* innermost_ = nullptr;
 
   const void* subject_;
-  const CallbackScope* outer_;
+  const CallbackScope* outer_ = innermost_;
 };
 
 class CompletionQueueImpl;

@@ -83,6 +83,7 @@ struct alignas(cache_line) SlotFor : Slot {
   }
 
   template <class F>
+  // NOLINTNEXTLINE(bugprone-exception-escape): a callback must not throw
   static void end_with(Completion& completion, Ending ending, DeferredCounter& released) noexcept {
     auto& slot = static_cast<SlotFor&>(completion);
     F* callback = std::launder(reinterpret_cast<F*>(slot.callback_storage.data()));
