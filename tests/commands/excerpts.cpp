@@ -4,8 +4,10 @@
 #include <gbp/dispatcher.hpp>
 #include <gbp/ops/x25519.hpp>
 
-void use_the_daemon(uid_t gbp_uid) {
+int main() {
+  const uid_t gbp_uid = 1;
   gbp::Daemon daemon{{.socket = "/run/gbp/gbpd.sock", .user = gbp_uid}};
   daemon.connect();
   gbp::Dispatcher<gbp::x25519::Derive, gbp::Daemon> derive{daemon};
+  return derive.prepare() == gbp::Status::ok ? 0 : 1;
 }

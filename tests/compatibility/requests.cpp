@@ -107,7 +107,7 @@ void make_each_kind_of_call(gbp::Host& host) {
   while (answer != 6) std::this_thread::yield();
 
   gbp::CompletionQueue queue;
-  gbp::Ticket ticket = *halve.submit(14, queue, on_done);
+  const gbp::Ticket ticket = *halve.submit(14, queue, on_done);
   CHECK(queue.fd() >= 0 && ticket.is_waiting() && ticket.abandon() == Abandoned::in_time);
   while (queue.drain() == 0) std::this_thread::yield();
   CHECK(answer == 6);
