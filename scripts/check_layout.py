@@ -152,7 +152,7 @@ def layer_of_header(header: str, includer: Path) -> str:
 
 
 def goes_against_folders(header: str, includer: Path) -> bool:
-    """Whether one file of a component includes another from a folder that FOLDERS does not allow."""
+    """Whether a file includes another of its component from a folder that FOLDERS forbids."""
     for component, allowed in FOLDERS.items():
         top = ROOT / component
         found = [f / header for f in (top, ROOT / "include") if (f / header).is_file()]

@@ -205,7 +205,7 @@ class Dispatcher {
   static constexpr detail::OpVTable vtable_ = detail::OpVTable::of<Op, B>();
 
   B& backend_;
-  // Destroyed after the core, whose last callbacks may use it.
+  // Destroyed after the core, because a callback that runs meanwhile may call run().
   detail::PerProcess<detail::DeviceSpanRunner<B>> device_runner_;
   detail::DispatcherCore core_;
 };

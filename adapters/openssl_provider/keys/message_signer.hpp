@@ -85,7 +85,7 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
 
   // Preparing a key costs about as much as a signature in the default provider. So gbp does that
   // only once a request is known to go to the back end.
-  [[nodiscard]] Outcome<Sign> run_sign(ByteView message, std::size_t room) const {
+  [[nodiscard]] OffloadResult<Sign> run_sign(ByteView message, std::size_t room) const {
     Offload& offload = this->provider().offload();
     if (!this->fast_path || room < size_of<Signature> || !options.offloads(message)) {
       return offload.decline<Sign>();
@@ -111,7 +111,7 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
     return self.forward(Entry, out, size, room, message, length);
   }
 
-  [[nodiscard]] Outcome<Verify> run_verify(ByteView claimed, ByteView message) const {
+  [[nodiscard]] OffloadResult<Verify> run_verify(ByteView claimed, ByteView message) const {
     Offload& offload = this->provider().offload();
     const auto& public_key = this->key->raw_key().public_key;
     if (!this->fast_path || !public_key || claimed.size() != size_of<Signature> ||

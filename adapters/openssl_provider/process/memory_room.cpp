@@ -28,8 +28,8 @@ constexpr std::size_t room_for_threads = std::size_t{4} << 30;
 
 }  // namespace
 
-// An asynchronous job runs on a stack of its own, far from `end`. It passes, and is known to be
-// enough.
+// Whether the caller has enough stack left for a request. An asynchronous job always passes, as its
+// stack lies far from the thread's. That is right, since a job's 32 KiB are known to be enough.
 bool has_stack_for_a_request() noexcept {
   static constinit thread_local std::uintptr_t end = 0;
   if (end == 0) end = find_end_of_stack();

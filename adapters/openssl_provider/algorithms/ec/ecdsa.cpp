@@ -100,7 +100,7 @@ int update(Ecdsa& self, const unsigned char* bytes, std::size_t size) {
 
 // Signs with the kind of nonce that the settings ask for.
 template <class Curve, class Sign = typename Curve::Sign>
-Outcome<Sign> run_sign(Offload& offload, typename Sign::Request&& request, Caller caller) {
+OffloadResult<Sign> run_sign(Offload& offload, typename Sign::Request&& request, Caller caller) {
   if (offload.settings().precomputes_nonces()) {
     return offload.run<typename Curve::SignPrecomputed>(std::move(request), caller);
   }

@@ -148,8 +148,8 @@ struct KemKeyHandle {
   SharedKemKey key{};
 };
 
-// Hands an Outcome's response to `take`, and returns whether it had one. Returns nothing if the
-// caller must compute on the CPU.
+// Hands an OffloadResult's response to `take`, and returns whether it had one. Returns nothing if
+// the caller must compute on the CPU.
 template <class Response>
 std::optional<bool> deliver(const std::optional<Result<Response>>& outcome, auto take) {
   if (!outcome) return std::nullopt;

@@ -108,9 +108,9 @@ struct MlDsaGeneration : Generation<MlDsaKeyType<Set>> {
     if (!self.fast_path || !self.seed) return Base::generate(self, progress, argument);
     const Seed& given = self.seed->value;
     // make_unique would first put these kilobytes on a job's small stack.
-    const std::unique_ptr<const Outcome<FromSeed>> held{
+    const std::unique_ptr<const OffloadResult<FromSeed>> held{
         new auto(self.provider().offload().template run<FromSeed>(Seed{given}))};
-    const Outcome<FromSeed>& outcome = *held;
+    const OffloadResult<FromSeed>& outcome = *held;
     if (!outcome) return self.generate_in_openssl(progress, argument);
     return *outcome ? self.keep_expanded(given, **outcome) : nullptr;
   }

@@ -260,7 +260,7 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
 
   // Neither the key nor the encoding is prepared until a request goes to the back end.
   template <int Bits>
-  Outcome<rsa::Private<Bits>> run(ByteView input, std::size_t room, Caller caller) {
+  OffloadResult<rsa::Private<Bits>> run(ByteView input, std::size_t room, Caller caller) {
     using Private = rsa::Private<Bits>;
     Offload& offload = provider().offload();
     if (!fast_path || room < sizeof(rsa::Block<Bits>)) return offload.decline<Private>();
@@ -272,7 +272,7 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
     if (!encoding) encoding.emplace(provider().default_library(), options());
     typename Private::Request request{*prepared};
     if (!encoding->encode(request.block, input)) return offload.decline<Private>();
-    Outcome<Private> outcome = offload.send<Private>(route, std::move(request));
+    OffloadResult<Private> outcome = offload.send<Private>(route, std::move(request));
     if (!outcome || outcome->status() == Status::wrong_result) key->test_primes();
     return outcome;
   }

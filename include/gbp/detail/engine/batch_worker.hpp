@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "gbp/detail/engine/batch_slot.hpp"
 #include "gbp/detail/engine/engine_state.hpp"
+#include "gbp/detail/engine/worker_batch.hpp"
 #include "gbp/detail/os/log.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 
@@ -27,11 +27,11 @@ class alignas(cache_line) BatchWorker {
   BatchWorker(EngineState& engine, unsigned index)
       : engine_{engine},
         index_{index},
-        slots_(is_primary()
-                   ? engine.options.streams
-                   : std::min(engine.options.streams, WorkSplitPolicy::secondary_streams)) {
+        batches_(is_primary()
+                     ? engine.options.streams
+                     : std::min(engine.options.streams, WorkSplitPolicy::secondary_streams)) {
     backlog_.slots.reserve(engine.options.max_batch);
-    for (BatchSlot& slot : slots_) slot.requests.slots.reserve(engine.options.max_batch);
+    for (WorkerBatch& batch : batches_) batch.requests.slots.reserve(engine.options.max_batch);
   }
 
   // See Task::step.
@@ -43,9 +43,10 @@ class alignas(cache_line) BatchWorker {
     const Clock::time_point probe_at = is_primary() ? engine_.health.probe_due() : never;
     // A probe replaces all of the primary worker's channels, so it lets their batches run out.
     const bool probe_is_due = probe_at != never && probe_at <= Clock::now();
-    Clock::time_point due = std::min(probe_is_due ? never : probe_at, service_slots(!probe_is_due));
+    Clock::time_point due =
+        std::min(probe_is_due ? never : probe_at, service_batches(!probe_is_due));
     if (probe_is_due && is_idle()) {
-      for (BatchSlot& slot : slots_) slot.channel.reset();
+      for (WorkerBatch& batch : batches_) batch.channel.reset();
       if (open_first_channel() != Status::pending) due = at_once;
     }
     return backend_is_starting_ ? std::min(due, Clock::now() + starting_poll_interval) : due;
@@ -56,8 +57,8 @@ class alignas(cache_line) BatchWorker {
   bool launch_from_caller() noexcept {
     const std::unique_lock lock{mutex_, std::try_to_lock};
     if (!lock) return false;
-    const auto ready = std::ranges::find_if(slots_, &BatchSlot::can_launch);
-    return ready != slots_.end() && try_launch(*ready, true);
+    const auto ready = std::ranges::find_if(batches_, &WorkerBatch::can_launch);
+    return ready != batches_.end() && try_launch(*ready, true);
   }
 
   // For a closed engine: delivers the batches in flight. False if one is not done by `limit`.
@@ -68,9 +69,9 @@ class alignas(cache_line) BatchWorker {
       std::this_thread::sleep_for(std::chrono::microseconds{100});
     }
     const CallbackScope inside{&engine_};
-    for (BatchSlot& slot : slots_) {
-      while (slot.is_in_flight() && !try_complete(slot) && Clock::now() <= limit) {
-        std::this_thread::sleep_until(slot.polls.next_poll(Clock::now()));
+    for (WorkerBatch& batch : batches_) {
+      while (batch.is_in_flight() && !try_complete(batch) && Clock::now() <= limit) {
+        std::this_thread::sleep_until(batch.polls.next_poll(Clock::now()));
       }
     }
     engine_.fail(backlog_, Status::shut_down);
@@ -79,7 +80,7 @@ class alignas(cache_line) BatchWorker {
 
   void close_channels() noexcept {
     const std::lock_guard lock{mutex_};
-    for (BatchSlot& slot : slots_) slot.channel.reset();
+    for (WorkerBatch& batch : batches_) batch.channel.reset();
   }
 
  private:
@@ -90,34 +91,34 @@ class alignas(cache_line) BatchWorker {
 
   [[nodiscard]] bool is_primary() const noexcept { return index_ == primary_worker; }
   [[nodiscard]] bool is_idle() const noexcept {
-    return std::ranges::none_of(slots_, &BatchSlot::is_in_flight);
+    return std::ranges::none_of(batches_, &WorkerBatch::is_in_flight);
   }
 
   // Completes and launches what it can, and says when to do so again.
-  Clock::time_point service_slots(bool may_launch) noexcept {
+  Clock::time_point service_batches(bool may_launch) noexcept {
     Clock::time_point due = never;
     // Work that arrives just after an idle channel was passed over must not open another channel.
     bool passed_idle_channel = false;
-    for (BatchSlot& slot : slots_) {
-      if (slot.is_in_flight() && try_complete(slot)) due = at_once;
-      close_if_suspect(slot);
-      const bool is_free = !slot.is_in_flight() && (slot.channel || !passed_idle_channel);
-      if (is_free && may_launch && try_launch(slot, engine_.options.spin)) due = at_once;
-      passed_idle_channel |= slot.has_idle_channel();
-      if (slot.is_in_flight()) {
-        due = std::min(due, enforce_deadline(slot));
-      } else if (slot.channel && !is_primary()) {
-        due = std::min(due, close_if_unused(slot));
+    for (WorkerBatch& batch : batches_) {
+      if (batch.is_in_flight() && try_complete(batch)) due = at_once;
+      close_if_suspect(batch);
+      const bool is_free = !batch.is_in_flight() && (batch.channel || !passed_idle_channel);
+      if (is_free && may_launch && try_launch(batch, engine_.options.spin)) due = at_once;
+      passed_idle_channel |= batch.has_idle_channel();
+      if (batch.is_in_flight()) {
+        due = std::min(due, enforce_deadline(batch));
+      } else if (batch.channel && !is_primary()) {
+        due = std::min(due, close_if_unused(batch));
       }
     }
     return due;
   }
 
   // False if there is nothing to launch, or no channel for it yet.
-  bool try_launch(BatchSlot& slot, bool spin) noexcept {
+  bool try_launch(WorkerBatch& batch, bool spin) noexcept {
     const WorkSplitPolicy& policy = engine_.policy;
-    const auto stream = static_cast<std::size_t>(&slot - slots_.data());
-    if (engine_.closed || (stream >= WorkSplitPolicy::secondary_streams &&
+    const auto position = static_cast<std::size_t>(&batch - batches_.data());
+    if (engine_.closed || (position >= WorkSplitPolicy::secondary_streams &&
                            policy.is_saturated(engine_.secondary_batches))) {
       return false;
     }
@@ -134,64 +135,65 @@ class alignas(cache_line) BatchWorker {
     if (!has_work && backlog_.size() == 0) return false;
 
     // If the very first channel does not open, the work fails. If another does not, the work waits.
-    if (!slot.channel && is_primary() && stream == 0) {
+    if (!batch.channel && is_primary() && position == 0) {
       const Status opened = open_first_channel();
       if (opened == Status::pending) return false;
       if (opened != Status::ok) {
-        fail_waiting(slot.requests, opened);
+        fail_waiting(batch.requests, opened);
         return true;
       }
-    } else if (!slot.channel && !open_another_channel(slot, stream)) {
+    } else if (!batch.channel && !open_another_channel(batch, position)) {
       return false;
     }
 
-    swap_in_least_loaded_channel(slot);
-    take_requests(slot.requests);
+    swap_in_least_loaded_channel(batch);
+    take_requests(batch.requests);
     const std::size_t refill = engine_.stock->claim(
-        std::min(engine_.options.max_batch - slot.requests.size(), largest_refill));
+        std::min(engine_.options.max_batch - batch.requests.size(), largest_refill));
     if (policy.needs_another_worker(singles, in_spans) || large_refill) engine_.wake(index_ + 1);
     if (!is_primary()) ++engine_.secondary_batches;
-    handle_secrets([&] { slot.launch(engine_.op, backlog_, refill, engine_.options.shape, spin); });
+    handle_secrets(
+        [&] { batch.launch(engine_.op, backlog_, refill, engine_.options.shape, spin); });
     return true;
   }
 
-  // Delivers the slot's batch, unless it is still running.
-  bool try_complete(BatchSlot& slot) noexcept {
-    const Status outcome = slot.channel->poll();
+  // Delivers the batch, unless it is still running.
+  bool try_complete(WorkerBatch& batch) noexcept {
+    const Status outcome = batch.channel->poll();
     if (outcome == Status::pending) return false;
     const Clock::time_point now = Clock::now();
-    slot.polls.completed(now);
+    batch.polls.completed(now);
     engine_.watchdog.note_progress();
-    mark_idle(slot);
+    mark_idle(batch);
     Observer* const observer = engine_.options.observer;
-    if (observer != nullptr && slot.channel->items() != 0) {
-      observer->landed(slot.channel->items(), now - slot.polls.last_launch());
+    if (observer != nullptr && batch.channel->items() != 0) {
+      observer->landed(batch.channel->items(), now - batch.polls.last_launch());
     }
 
     bool may_be_bad_key = false;
     handle_secrets([&] {
-      const Status verdict = engine_.op.unpack(slot.requests, *slot.channel, outcome);
+      const Status verdict = engine_.op.unpack(batch.requests, *batch.channel, outcome);
       may_be_bad_key = verdict == Status::wrong_result && engine_.op.has_unchecked_keys;
       const bool is_sound = verdict == Status::ok || may_be_bad_key;
       if (is_sound) {
         engine_.request_probe();  // if a fault stands, this batch suggests that it is over
       } else {
-        report_fault(slot, verdict);
+        report_fault(batch, verdict);
       }
-      if (slot.stock_claimed != 0) {
-        engine_.stock->add(slot.stock_claimed,
-                           slot.channel->good_of_last(is_sound ? slot.stock_packed : 0),
-                           slot.stock_seeded);
+      if (batch.stock_claimed != 0) {
+        engine_.stock->add(batch.stock_claimed,
+                           batch.channel->good_of_last(is_sound ? batch.stock_packed : 0),
+                           batch.stock_seeded);
         if (observer != nullptr) observer->stocked(engine_.stock->size());
       }
       if (engine_.stock->unclaimed() != 0) engine_.notify_of_work();  // add() began another round
-      slot.channel->wipe();
-      engine_.deliver(slot.requests);
+      batch.channel->wipe();
+      engine_.deliver(batch.requests);
     });
     // The self-test tells a bad key from a bad device. It may close the channel, which a backlog
     // could not do without.
     if (may_be_bad_key && backlog_.size() == 0) {
-      const Status tested = engine_.channels.retest(slot.channel);
+      const Status tested = engine_.channels.retest(batch.channel);
       if (tested != Status::ok) engine_.health.record_fault(tested);
     }
     return true;
@@ -200,36 +202,36 @@ class alignas(cache_line) BatchWorker {
   // Fails the requests of a batch that has missed the deadline, and says when to poll it again. The
   // back end is at fault only if it has finished no work at all for as long: it may just be busy.
   // watchdog.hpp says how this and the Watchdog share the job.
-  Clock::time_point enforce_deadline(BatchSlot& slot) noexcept {
+  Clock::time_point enforce_deadline(WorkerBatch& batch) noexcept {
     const Clock::time_point now = Clock::now();
     const Clock::duration deadline = engine_.options.deadline;
-    if (deadline.count() == 0) return slot.polls.next_poll(now);
-    if (slot.has_progressed(now)) engine_.watchdog.note_progress();
-    if (now >= slot.last_progress + deadline && !std::exchange(slot.has_reported_fault, true)) {
-      report_fault(slot, Status::timed_out);
+    if (deadline.count() == 0) return batch.polls.next_poll(now);
+    if (batch.has_progressed(now)) engine_.watchdog.note_progress();
+    if (now >= batch.last_progress + deadline && !std::exchange(batch.has_reported_fault, true)) {
+      report_fault(batch, Status::timed_out);
     }
-    if (slot.state == BatchSlot::State::running) {
-      if (now < slot.polls.last_launch() + deadline) return slot.polls.next_poll(now);
-      slot.state = BatchSlot::State::overdue;
-      engine_.stock->cancel_round(std::exchange(slot.stock_claimed, 0));
-      engine_.fail(slot.requests, Status::timed_out);
+    if (batch.state == WorkerBatch::State::running) {
+      if (now < batch.polls.last_launch() + deadline) return batch.polls.next_poll(now);
+      batch.state = WorkerBatch::State::overdue;
+      engine_.stock->cancel_round(std::exchange(batch.stock_claimed, 0));
+      engine_.fail(batch.requests, Status::timed_out);
       // Nobody else can reach this backlog, and its worker gets no new channel during a fault.
       if (!is_primary()) engine_.fail(backlog_, Status::timed_out);
     }
-    if (!slot.channel->is_usable()) {  // the back end has another device to offer
-      slot.channel.reset();
-      mark_idle(slot);
+    if (!batch.channel->is_usable()) {  // the back end has another device to offer
+      batch.channel.reset();
+      mark_idle(batch);
       return at_once;
     }
     if (!is_primary()) return now + overdue_poll_interval;
     // New requests would only queue behind the late batch, so they fail as they arrive.
     engine_.primary_is_idle = true;
-    return fail_waiting(slot.requests, Status::timed_out) ? at_once : now + overdue_poll_interval;
+    return fail_waiting(batch.requests, Status::timed_out) ? at_once : now + overdue_poll_interval;
   }
 
   // Opening the primary worker's first channel is also the probe of the back end's health.
   Status open_first_channel() noexcept {
-    const Status opened = engine_.channels.open(slots_.front().channel);
+    const Status opened = engine_.channels.open(batches_.front().channel);
     backend_is_starting_ = opened == Status::pending;
     if (backend_is_starting_) return opened;
     if (engine_.options.observer == nullptr) log_if_test_failed(opened);
@@ -238,11 +240,11 @@ class alignas(cache_line) BatchWorker {
   }
 
   // A worker that has a channel already does not wait while another worker opens one.
-  bool open_another_channel(BatchSlot& slot, std::size_t stream) noexcept {
-    slot.faults_when_tested = engine_.health.faults();
+  bool open_another_channel(WorkerBatch& batch, std::size_t position) noexcept {
+    batch.faults_when_tested = engine_.health.faults();
     if (engine_.health.status() != Status::ok) return false;
-    const Status opened = stream == 0 ? engine_.channels.open(slot.channel)
-                                      : engine_.channels.open_unless_busy(slot.channel);
+    const Status opened = position == 0 ? engine_.channels.open(batch.channel)
+                                        : engine_.channels.open_unless_busy(batch.channel);
     log_if_test_failed(opened);
     return opened == Status::ok;
   }
@@ -256,28 +258,28 @@ class alignas(cache_line) BatchWorker {
   // Closes an idle channel that asks for it, or whose self-test came before the latest fault. The
   // primary worker leaves the second kind to the next probe. A secondary worker that still holds
   // requests keeps its channel, because it may not get another while the back end is unhealthy.
-  void close_if_suspect(BatchSlot& slot) noexcept {
-    if (!slot.has_idle_channel() || (!is_primary() && backlog_.size() != 0)) return;
-    const bool test_is_stale = !is_primary() && slot.faults_when_tested != engine_.health.faults();
-    if (test_is_stale || !slot.channel->is_usable()) slot.channel.reset();
+  void close_if_suspect(WorkerBatch& batch) noexcept {
+    if (!batch.has_idle_channel() || (!is_primary() && backlog_.size() != 0)) return;
+    const bool test_is_stale = !is_primary() && batch.faults_when_tested != engine_.health.faults();
+    if (test_is_stale || !batch.channel->is_usable()) batch.channel.reset();
   }
 
   // Frees the pinned memory that a burst called for, and says when to try again.
-  Clock::time_point close_if_unused(BatchSlot& slot) const noexcept {
-    const Clock::time_point expiry = slot.polls.last_launch() + engine_.options.linger;
+  Clock::time_point close_if_unused(WorkerBatch& batch) const noexcept {
+    const Clock::time_point expiry = batch.polls.last_launch() + engine_.options.linger;
     if (Clock::now() < expiry) return expiry;
-    if (slot.channel->is_slow_to_close()) return Clock::now() + std::chrono::milliseconds{100};
-    slot.channel.reset();
+    if (batch.channel->is_slow_to_close()) return Clock::now() + std::chrono::milliseconds{100};
+    batch.channel.reset();
     return never;
   }
 
   // With several devices, a batch should go to the one that has the fewest items in flight.
-  void swap_in_least_loaded_channel(BatchSlot& slot) noexcept {
-    if (slot.channel->load() == 0) return;
-    for (BatchSlot& other : slots_) {
-      if (other.can_launch() && other.channel->load() < slot.channel->load()) {
-        std::swap(slot.channel, other.channel);
-        std::swap(slot.faults_when_tested, other.faults_when_tested);
+  void swap_in_least_loaded_channel(WorkerBatch& batch) noexcept {
+    if (batch.channel->load() == 0) return;
+    for (WorkerBatch& other : batches_) {
+      if (other.can_launch() && other.channel->load() < batch.channel->load()) {
+        std::swap(batch.channel, other.channel);
+        std::swap(batch.faults_when_tested, other.faults_when_tested);
       }
     }
   }
@@ -299,27 +301,27 @@ class alignas(cache_line) BatchWorker {
     return any;
   }
 
-  void report_fault(BatchSlot& slot, Status fault) noexcept {
-    slot.channel->blame();
+  void report_fault(WorkerBatch& batch, Status fault) noexcept {
+    batch.channel->blame();
     engine_.health.record_fault(fault);
   }
 
-  void mark_idle(BatchSlot& slot) noexcept {
-    slot.state = BatchSlot::State::idle;
+  void mark_idle(WorkerBatch& batch) noexcept {
+    batch.state = WorkerBatch::State::idle;
     if (!is_primary()) --engine_.secondary_batches;
   }
 
   // Runs `body`, and wipes the stack that it used. Without worker threads, this may be the stack of
   // one of OpenSSL's asynchronous jobs, which has only 32 KiB in all, so less of it is wiped.
   void handle_secrets(auto body) const noexcept {
-    if (engine_.pool != nullptr) return with_stack_wipe(body);
+    if (engine_.threads != nullptr) return with_stack_wipe(body);
     with_stack_wipe<std::size_t{8} * 1024>(body);
   }
 
   EngineState& engine_;
   const unsigned index_;
   std::mutex mutex_;  // guards the rest, as closing and launch_from_caller() use other threads
-  std::vector<BatchSlot> slots_;
+  std::vector<WorkerBatch> batches_;
   RequestList backlog_;               // taken from the queues, but too much for the last batch
   bool backend_is_starting_ = false;  // it said `pending` during this step
 };

@@ -276,7 +276,7 @@ class DispatcherCore {
   static std::optional<Status> use_stock(Engine& engine, const typename Op::Request& request,
                                          typename Op::Response& response,
                                          bool wake_if_empty) noexcept {
-    if (engine.pool == nullptr && engine.stock->progress()) engine.advance();
+    if (engine.threads == nullptr && engine.stock->progress()) engine.advance();
     bool is_low = false;
     const auto status = finish_with_entry<Op>(*engine.stock, request, response, is_low);
     if (is_low && engine.stock->begin_round() && (status || wake_if_empty)) engine.work_added();

@@ -30,15 +30,15 @@ class Engine final : public Task, public EngineState {
   // `ok`, or why no request can be accepted. Starts the threads that the first request needs.
   [[nodiscard]] Status admit() noexcept {
     if (closed.load(std::memory_order_relaxed)) return Status::shut_down;
-    const bool has_threads = (pool == nullptr || pool->start(primary_worker)) &&
-                             (watchdog_pool == nullptr || watchdog_pool->start(0));
+    const bool has_threads = (threads == nullptr || threads->start(primary_worker)) &&
+                             (watchdog_thread == nullptr || watchdog_thread->start(0));
     return has_threads ? Status::ok : Status::no_resources;
   }
 
   // Call after queueing a request, or beginning a round of refills.
   void work_added() noexcept {
     notify_of_work();
-    if (pool == nullptr) run_inline();
+    if (threads == nullptr) run_inline();
     // If close() emptied the queues just before we added to them, nobody else will.
     if (closed.load()) refuse_queued(std::unique_lock{refusing_});
   }
@@ -66,12 +66,12 @@ class Engine final : public Task, public EngineState {
 
   // Whether the calling thread is one that a blocking call would have to wait for.
   [[nodiscard]] bool would_deadlock() const noexcept {
-    return WorkerPool::is_worker_thread() || (pool == nullptr && CallbackScope::any());
+    return WorkerPool::is_worker_thread() || (threads == nullptr && CallbackScope::any());
   }
 
   // Does nothing if there is a pool. Sleeps are short, as another caller may finish our request.
   void run_inline_until(auto is_done) {
-    while (pool == nullptr) {
+    while (threads == nullptr) {
       const Clock::time_point due = run_inline();
       if (is_done()) return;
       std::this_thread::yield();
@@ -81,7 +81,7 @@ class Engine final : public Task, public EngineState {
 
   // See Dispatcher::advance.
   Clock::time_point advance() noexcept {
-    if (pool == nullptr) return run_inline();
+    if (threads == nullptr) return run_inline();
     const bool may_launch = !CallbackScope::any() && health.status() == Status::ok;
     if (may_launch && workers_.front().launch_from_caller()) wake(primary_worker);
     return never;
@@ -91,7 +91,7 @@ class Engine final : public Task, public EngineState {
   Status prepare() noexcept {
     if (const Status admitted = admit(); admitted != Status::ok) return admitted;
     request_probe();
-    if (pool == nullptr && health.status() != Status::ok) run_inline();
+    if (threads == nullptr && health.status() != Status::ok) run_inline();
     return Status::ok;
   }
 

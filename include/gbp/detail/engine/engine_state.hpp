@@ -21,11 +21,11 @@ namespace gbp::detail {
 struct EngineState : std::enable_shared_from_this<EngineState> {
   // Throws std::bad_alloc. See EngineHandle for the arguments.
   EngineState(const OpVTable& operation, void* backend, const Options& limits, WorkerPool* workers,
-              WorkerPool* watchdog_thread, std::shared_ptr<Health> main_health)
+              WorkerPool* watchdog_pool, std::shared_ptr<Health> main_health)
       : singles{operation.slot, limits.max_in_flight},
         stock{operation.make_stock(limits)},
-        pool{workers},
-        watchdog_pool{watchdog_thread},
+        threads{workers},
+        watchdog_thread{watchdog_pool},
         op{operation},
         options{limits},
         policy{op.kernel.sizes, op.kernel.priority, options.max_batch, worker_count(limits)},
@@ -34,12 +34,12 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
         watchdog{singles, *stock, health, options.deadline, this} {}
 
   void wake(unsigned worker) const noexcept {
-    if (pool != nullptr && worker < policy.workers()) pool->wake(worker);
+    if (threads != nullptr && worker < policy.workers()) threads->wake(worker);
   }
 
   // Call after adding work. Only the first request of a batch costs a system call.
   void notify_of_work() noexcept {
-    if (watchdog_pool != nullptr && watchdog.arm()) watchdog_pool->wake(0);
+    if (watchdog_thread != nullptr && watchdog.arm()) watchdog_thread->wake(0);
     if (primary_is_idle.load() && primary_is_idle.exchange(false)) wake(primary_worker);
   }
 
@@ -52,7 +52,8 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
   void take_requests(RequestList& requests) noexcept {
     const std::size_t limit = policy.batch_limit(singles.waiting(), spans.waiting());
     const std::size_t for_singles = limit - std::min(limit / 2, spans.waiting());
-    // Threads usually take turns by whole batches. Confined batches are too slow to wait for.
+    // One submitter may usually fill a whole batch while the others wait for the next. A confined
+    // batch takes too long for that, so each submitter gets an equal part of it.
     if (op.kernel.priority == Priority::confined)
       singles.collect_evenly(requests.slots, for_singles);
     singles.collect(requests.slots, for_singles);
@@ -71,10 +72,10 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
   SubmissionQueues singles;
   SpanQueue spans;
 
-  // Submitters read the first four for every request, so they have a line that nobody writes.
+  // Submitters read the first four for every request, so nothing in their cache line is written.
   alignas(cache_line) const std::unique_ptr<Stock> stock;
-  WorkerPool* const pool;           // null if the callers do the primary worker's part
-  WorkerPool* const watchdog_pool;  // null then too, and if there is no deadline
+  WorkerPool* const threads;          // null if the callers do the primary worker's part
+  WorkerPool* const watchdog_thread;  // null then too, and if there is no deadline
   const ProcessTag process = ProcessTag::current();
   const OpVTable op;
   const Options options;

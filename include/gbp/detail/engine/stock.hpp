@@ -26,8 +26,6 @@ namespace gbp::detail {
 // take.
 //
 // Used by itself, it has no keystores and never begins a round, which suits an online operation.
-//
-// By itself it has no stores and never begins a round, which suits an online operation.
 class Stock {
  public:
   Stock() = default;

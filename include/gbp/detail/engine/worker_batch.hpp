@@ -59,7 +59,7 @@ class PollScheduler {
 
 // A worker's place for one batch: a channel, and what was launched on it. The batch holds a record
 // for each of `requests`, followed by any records that refill the stock.
-struct BatchSlot {
+struct WorkerBatch {
   enum class State : std::uint8_t {
     idle,
     running,
