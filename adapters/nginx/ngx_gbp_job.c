@@ -24,10 +24,14 @@
 static const size_t ngx_gbp_stack_size = (size_t)8 << 20;
 static const size_t ngx_gbp_guard_size = (size_t)256 << 10;
 static const ngx_uint_t ngx_gbp_most_idle_jobs = 256;
+static const ngx_msec_t ngx_gbp_retry_delay = 1;
 static const int64_t ngx_gbp_nanoseconds_per_second = 1000000000;
 
 typedef struct ngx_gbp_job_s {
-  struct ngx_gbp_job_s* next;  // in the list of idle jobs, or of answered ones
+  struct ngx_gbp_job_s* next_idle;
+  struct ngx_gbp_job_s* next_answered;
+  atomic_bool is_answered;  // it is in that list
+  ngx_event_t retry;        // a timer, for a pause that no callback will end
   ASYNC_JOB* job;
   ASYNC_WAIT_CTX* wait_context;
   u_char* mapping;  // the guard, and above it the stack
@@ -86,12 +90,14 @@ static void ngx_gbp_post_resume(void) {
   }
 }
 
-// The provider calls this once for each of its pauses, on any thread, and perhaps before the pause.
+// The provider calls this once for each request, on any thread. That may be before the job pauses,
+// and if the program has forbidden pauses for a while, the job does not pause at all.
 static int ngx_gbp_on_answer(void* data) {
   ngx_gbp_job_t* job = data;
+  if (atomic_exchange(&job->is_answered, 1)) return 1;
   ngx_gbp_job_t* newest = atomic_load(&ngx_gbp_jobs.answered);
   do {
-    job->next = newest;
+    job->next_answered = newest;
   } while (!atomic_compare_exchange_weak(&ngx_gbp_jobs.answered, &newest, job));
 
   if (pthread_equal(pthread_self(), ngx_gbp_jobs.main_thread)) {
@@ -106,14 +112,17 @@ static void ngx_gbp_job_destroy(ngx_gbp_job_t* job) {
   if (job->job != NULL) ngx_gbp_job_enter(job);
   ASYNC_WAIT_CTX_free(job->wait_context);
   if (job->mapping != MAP_FAILED) munmap(job->mapping, ngx_gbp_guard_size + ngx_gbp_stack_size);
-  ngx_free(job);
+  // Rarely, a job ends before its answer is taken from the list, which then still points here.
+  if (!job->is_answered) ngx_free(job);
 }
+
+static void ngx_gbp_on_retry(ngx_event_t* event);
 
 // An idle job, or a new one. Null if there is no memory for that.
 static ngx_gbp_job_t* ngx_gbp_job_acquire(ngx_log_t* log) {
   ngx_gbp_job_t* job = ngx_gbp_jobs.idle;
   if (job != NULL) {
-    ngx_gbp_jobs.idle = job->next;
+    ngx_gbp_jobs.idle = job->next_idle;
     ngx_gbp_jobs.idle_count--;
     return job;
   }
@@ -131,29 +140,63 @@ static ngx_gbp_job_t* ngx_gbp_job_acquire(ngx_log_t* log) {
   }
   // A huge page would turn the few kilobytes that are used into two megabytes.
   madvise(job->mapping + ngx_gbp_guard_size, ngx_gbp_stack_size, MADV_NOHUGEPAGE);
+  job->retry = (ngx_event_t){.data = job, .handler = ngx_gbp_on_retry, .log = ngx_cycle->log};
   ASYNC_WAIT_CTX_set_callback(job->wait_context, ngx_gbp_on_answer, job);
   return job;
 }
 
+// Looking is much cheaper than clearing.
+static void ngx_gbp_clear_errors(void) {
+  if (ERR_peek_error() != 0) ERR_clear_error();
+}
+
+static void ngx_gbp_after_pause(ngx_gbp_job_t* job) {
+  // All jobs share the thread's error queue. An entry that this one left there, as from a client's
+  // bad certificate, would make OpenSSL report another connection's handshake as failed.
+  ngx_gbp_clear_errors();
+  // Another provider or engine may have paused the job, and not support callbacks.
+  if (ASYNC_WAIT_CTX_get_status(job->wait_context) != ASYNC_STATUS_OK) {
+    ngx_add_timer(&job->retry, ngx_gbp_retry_delay);
+  }
+  if (ngx_gbp_jobs.provider.poll != NULL) ngx_gbp_post_resume();
+}
+
 static void ngx_gbp_job_continue(ngx_gbp_job_t* job) {
+  if (job->retry.timer_set) {
+    ngx_del_timer(&job->retry);
+  }
+  ASYNC_WAIT_CTX_set_status(job->wait_context, ASYNC_STATUS_UNSUPPORTED);
   const int is_alive = ngx_gbp_job_enter(job);
-  if (is_alive && job->work != NULL) {  // the provider has paused it
-    if (ngx_gbp_jobs.provider.poll != NULL) ngx_gbp_post_resume();
+  if (is_alive && job->work != NULL) {
+    ngx_gbp_after_pause(job);
     return;
   }
 
-  const ngx_gbp_job_t finished = *job;
+  const ngx_gbp_done_pt done = job->done;
+  ngx_connection_t* c = job->connection;
+  if (!is_alive) {  // it never started, so its work is still to do
+    ERR_clear_error();
+    job->result = job->work(c);
+    job->work = NULL;
+  }
+  const ngx_int_t result = job->result;
   if (is_alive && ngx_gbp_jobs.idle_count < ngx_gbp_most_idle_jobs) {
-    job->next = ngx_gbp_jobs.idle;
+    job->next_idle = ngx_gbp_jobs.idle;
     ngx_gbp_jobs.idle = job;
     ngx_gbp_jobs.idle_count++;
   } else {
     ngx_gbp_job_destroy(job);
   }
-  if (!is_alive) ERR_clear_error();  // it never started, so its work is still to do
-  finished.done(finished.connection,
-                is_alive ? finished.result : finished.work(finished.connection));
+  done(c, result);
 }
+
+// Other code may have left errors in the queue during the pause: see ngx_gbp_after_pause().
+static void ngx_gbp_job_resume(ngx_gbp_job_t* job) {
+  ngx_gbp_clear_errors();
+  ngx_gbp_job_continue(job);
+}
+
+static void ngx_gbp_on_retry(ngx_event_t* event) { ngx_gbp_job_resume(event->data); }
 
 void ngx_gbp_job_run(ngx_connection_t* c, ngx_gbp_work_pt work, ngx_gbp_done_pt done) {
   ngx_gbp_job_t* job = ngx_gbp_job_acquire(c->log);
@@ -187,13 +230,14 @@ static void ngx_gbp_resume_jobs(ngx_event_t* event) {
   // The list is turned round, so that jobs go on in the order of their answers.
   ngx_gbp_job_t* oldest = NULL;
   for (ngx_gbp_job_t *job = atomic_exchange(&ngx_gbp_jobs.answered, NULL), *next; job; job = next) {
-    next = job->next;
-    job->next = oldest;
+    next = job->next_answered;
+    job->next_answered = oldest;
     oldest = job;
   }
   for (ngx_gbp_job_t *job = oldest, *next; job != NULL; job = next) {
-    next = job->next;
-    ngx_gbp_job_continue(job);
+    next = job->next_answered;
+    job->is_answered = 0;
+    if (job->work != NULL) ngx_gbp_job_resume(job);
   }
 }
 

@@ -218,13 +218,13 @@ class ModuleTest(unittest.TestCase):
 
     def test_callbacks_that_need_a_large_stack(self):
         """PCRE's compiled code puts 32 KiB on the stack, and the key is decoded in a callback."""
+        entry = f"~^(l|o|c|a|h|s|t)+$ {self.certificate}"
         by_variable = {
             "\nevents {": "\npcre_jit on;\nevents {",
             "ssl_certificate /etc/ssl/private/site.pem;": "ssl_certificate $pem;",
             "ssl_certificate_key /etc/ssl/private/site.pem;": "ssl_certificate_key $pem;"
             " # not /etc/ssl/private/site.pem",
-            "    server {": f"map $ssl_server_name $pem {{ ~^(l|o|c|a|h|s|t)+$ {self.certificate}; }}"
-            "\n    server {",
+            "    server {": f"map $ssl_server_name $pem {{ {entry}; }}\n    server {{",
         }
         self.start(by_variable)
         with self.expecting(CROWD), ThreadPoolExecutor(CROWD) as pool:
@@ -250,6 +250,24 @@ class ModuleTest(unittest.TestCase):
             with self.expecting(1):
                 output = self.s_client("-cert", own, send=request("/health"))
             self.assertIn(f"HTTP/1.1 {answer}", output)
+
+    def test_a_forged_client_certificate_fails_no_other_handshake(self):
+        """Its check leaves errors in OpenSSL's queue, and its handshake then pauses."""
+        self.start(
+            in_server(f"ssl_verify_client optional; ssl_client_certificate {self.certificate};")
+        )
+        own = self.site.subfolder("forged") / "both.pem"
+        impostor = self.site.certificate("rsa")  # an authority of the same name
+        command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=forged -keyout -"
+        unnamed = ["-addext", "authorityKeyIdentifier=none"]
+        signer = ["-CA", impostor, "-CAkey", impostor]
+        own.write_text(self.site.output_of(*command.split(), *unnamed, *signer))
+        forger = Client(self.server)
+        forger.context.load_cert_chain(own)
+        with Load(self.server), self.expecting(50, ("ed25519_verify", "backend")):
+            for _ in range(50):
+                with self.assertRaisesRegex(ConnectionError, "400 Bad Request"):
+                    forger.visit()
 
     def test_a_client_certificate_that_is_checked_with_ocsp(self):
         listener = self.site.enter_context(socket.create_server(("127.0.0.1", 0)))

@@ -71,7 +71,7 @@ std::shared_ptr<const WakeEvent> WakeEvent::make(WakeMode wake_mode,
 
   if (number < last_for_select) return std::make_shared<const WakeEvent>(std::move(fresh));
   static thread_local std::array<Overflow, 2> overflows;
-  Overflow& overflow = overflows.at(static_cast<std::size_t>(wake_mode));
+  Overflow& overflow = overflows.at(wake_mode == WakeMode::by_timer ? 1 : 0);
   if (auto shared = overflow.event.lock(); shared && overflow.process.is_current()) return shared;
   if (number >= FD_SETSIZE) return nullptr;
   auto event = std::make_shared<const WakeEvent>(std::move(fresh));

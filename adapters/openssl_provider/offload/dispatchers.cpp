@@ -83,8 +83,8 @@ std::size_t Offload::index_of() noexcept {
 
 // This is inlined into send(), because the CPU mispredicts every return after a job has paused.
 template <class Op>
-[[gnu::always_inline]] inline Outcome<Op> Offload::wait_for(Route& route,
-                                                            typename Op::Request& request) try {
+[[gnu::always_inline]] inline OffloadResult<Op> Offload::wait_for(
+    Route& route, typename Op::Request& request) try {
   if (!route) return std::nullopt;
   constexpr std::size_t operation = Operations::index_of<Op>();
   BackendState& backend = route.tier == Tier::primary ? *primary_ : *primary_->secondary;
@@ -98,8 +98,8 @@ template <class Op>
   const Waiter::Held waiter{waiter_for(route)};
   if (!route) return std::nullopt;
   if (!waiter) {
-    return Outcome<Op>{std::in_place,
-                       InPlace{[&] { return state.dispatcher.call(std::move(request)); }}};
+    return OffloadResult<Op>{std::in_place,
+                             InPlace{[&] { return state.dispatcher.call(std::move(request)); }}};
   }
   const auto submit = [&](auto on_done) {
     return route.seen_by_router ? state.router.submit(std::move(request), on_done)
@@ -111,7 +111,7 @@ template <class Op>
 }
 
 template <class Op>
-Outcome<Op> Offload::send(Route route, typename Op::Request&& request) {
+OffloadResult<Op> Offload::send(Route route, typename Op::Request&& request) {
   constexpr std::size_t operation = Operations::index_of<Op>();
   auto outcome = wait_for<Op>(route, request);
   // A request that is not a plain record wipes itself.

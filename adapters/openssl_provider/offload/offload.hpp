@@ -32,7 +32,7 @@ constexpr bool is_refusal(Status status) noexcept {
 // holds the response, a refusal for the caller to report, or a failure that is in OpenSSL's error
 // queue already.
 template <class Op>
-using Outcome = std::optional<Result<typename Op::Response>>;
+using OffloadResult = std::optional<Result<typename Op::Response>>;
 
 // The algorithms' one way to a back end. It chooses a request's route, submits the request, waits
 // for it, and counts it. Any thread may use it.
@@ -47,7 +47,7 @@ class Offload {
   // Routes the request, waits for it, and wipes its secrets. This is inlined because the CPU
   // mispredicts every return after a job has paused.
   template <class Op>
-  [[gnu::always_inline]] Outcome<Op> run(typename Op::Request&& request, Caller caller = {}) {
+  [[gnu::always_inline]] OffloadResult<Op> run(typename Op::Request&& request, Caller caller = {}) {
     return send<Op>(route<Op>(caller), std::move(request));
   }
 
@@ -58,15 +58,15 @@ class Offload {
     return route(index_of<Op>(), caller);
   }
   template <class Op>
-  Outcome<Op> send(Route route, typename Op::Request&& request);
+  OffloadResult<Op> send(Route route, typename Op::Request&& request);
   template <class Op>
-  Outcome<Op> fall_back(Route route) {
-    return record(index_of<Op>(), route) ? Outcome<Op>{} : Outcome<Op>{route.fault};
+  OffloadResult<Op> fall_back(Route route) {
+    return record(index_of<Op>(), route) ? OffloadResult<Op>{} : OffloadResult<Op>{route.fault};
   }
 
   // Counts a request of a shape that gbp leaves to OpenSSL.
   template <class Op>
-  Outcome<Op> decline() {
+  OffloadResult<Op> decline() {
     return fall_back<Op>({Reason::unsupported});
   }
 
@@ -101,7 +101,7 @@ class Offload {
   [[nodiscard]] Route route(std::size_t operation, Caller caller) noexcept;
   // Gets the answer in the way that the route says. Makes the route false if the job cannot pause.
   template <class Op>
-  Outcome<Op> wait_for(Route& route, typename Op::Request& request);
+  OffloadResult<Op> wait_for(Route& route, typename Op::Request& request);
   // Returns the waiter to pause with, for a Waiter::Held. Null means that the thread is to block,
   // unless the route has become false for lack of a descriptor.
   [[nodiscard]] Waiter* waiter_for(Route& route);

@@ -30,13 +30,13 @@ bool Waiter::can_wait(ASYNC_JOB* job, WakeMode wake_mode) noexcept {
   ASYNC_WAIT_CTX* context = job == nullptr ? nullptr : ASYNC_get_wait_ctx(job);
   if (context == nullptr) return false;
   const bool by_timer = wake_mode == WakeMode::by_timer;
-  // Without workers, only a server that polls can have its callback called, and it has no other
-  // way.
+  // With gbpd, a timer cannot call a callback, and an event loop that polls wakes jobs only by
+  // that.
   if (wake_mode != WakeMode::by_worker && has_callback(context) == by_timer) return false;
   const Waiter* const waiter = waiter_in(context);
   // A child shares an inherited descriptor with its parent, and would wake the wrong process.
   return waiter == nullptr ||
-         (waiter->process_.is_current() && !waiter->busy_ && waiter->by_timer_ == by_timer &&
+         (waiter->process_.is_current() && !waiter->busy_ && waiter->wake_mode_ == wake_mode &&
           (waiter->event_ || has_callback(context)));
 }
 
@@ -51,7 +51,7 @@ Waiter* Waiter::of(ASYNC_JOB* job, WakeMode wake_mode, const DescriptorCapacity&
 }
 
 Waiter::Waiter(ASYNC_WAIT_CTX* context, WakeMode wake_mode, std::shared_ptr<const WakeEvent> event)
-    : context_{context}, event_{std::move(event)}, by_timer_{wake_mode == WakeMode::by_timer} {}
+    : context_{context}, event_{std::move(event)}, wake_mode_{wake_mode} {}
 
 Waiter::~Waiter() {
   if (!process_.is_current()) return;
@@ -96,7 +96,7 @@ void Waiter::finish(Status status) noexcept {
   status_.store(status, std::memory_order_release);
   if (callback != nullptr) {
     callback(argument);
-  } else if (!by_timer_) {
+  } else if (wake_mode_ == WakeMode::by_worker) {
     event_->add_one();
   }
   wakers_.fetch_sub(1, std::memory_order_release);
@@ -124,7 +124,7 @@ void Waiter::end_waiting() noexcept {
   busy_ = false;
 }
 
-Status Waiter::pause(const Ticket& ticket) noexcept {
+Status Waiter::pause(const Ticket& ticket, OperationState& operation) noexcept {
   begin_waiting(ticket);
 
   // Each request wakes the job once, so the job pauses at least once. The program may also resume
@@ -137,6 +137,8 @@ Status Waiter::pause(const Ticket& ticket) noexcept {
     if (!process_.is_current()) return Status::forked;
     status = status_.load(std::memory_order_acquire);
     if (status != Status::pending) break;
+    // If the job did not really pause, the event loop gets no turn to collect its answer.
+    if (wake_mode_ == WakeMode::by_event_loop) operation.advance();
     std::this_thread::yield();
   }
 
@@ -157,7 +159,9 @@ Status Waiter::pause_on_timer(const Ticket& ticket, OperationState& operation) n
 
   const auto start = std::chrono::steady_clock::now();
   unsigned sleeps = 0;
-  // Pause at least once, even if another thread has just collected the answer: see Release.
+  // Pause at least once, even if another thread has just collected the answer. HAProxy learns of
+  // the descriptor from a pause, and crashes on closing a connection that has one which it has not
+  // seen.
   for (PollDelay::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
     event_->set_timer(operation.poll_delay.next_sleep(slept));
     if (is_registered_) ASYNC_pause_job();

@@ -64,7 +64,9 @@ class Waiter {
     const Result<Ticket> ticket = submit(OnDone<Response>{{}, this, &status_, response});
     detail::wipe_secrets<Op>(request);  // Do it now, as the job may never be resumed.
     Status status = ticket.status();
-    if (ticket) status = by_timer_ ? pause_on_timer(*ticket, operation) : pause(*ticket);
+    if (ticket)
+      status = wake_mode_ == WakeMode::by_timer ? pause_on_timer(*ticket, operation)
+                                                : pause(*ticket, operation);
     std::optional<Result<Response>> outcome{std::in_place, detail::ToFill{status}};
     if (*outcome) std::memcpy(static_cast<void*>(&**outcome), response, sizeof(Response));
     detail::ct::wipe(response, sizeof(Response));
@@ -99,7 +101,7 @@ class Waiter {
   void finish(Status status) noexcept;
   void begin_waiting(const Ticket& ticket) noexcept;
   void end_waiting() noexcept;
-  Status pause(const Ticket& ticket) noexcept;
+  Status pause(const Ticket& ticket, OperationState& operation) noexcept;
   Status pause_on_timer(const Ticket& ticket, OperationState& operation) noexcept;
   void wait_until_woken() const noexcept;
 
@@ -118,7 +120,7 @@ class Waiter {
   // once each way.
   alignas(detail::cache_line) ASYNC_callback_fn callback_ = nullptr;
   void* callback_argument_ = nullptr;
-  const bool by_timer_;
+  const WakeMode wake_mode_;
   std::atomic<Status> status_{Status::pending};
   // Counts the workers that have set the status, and are still waking the job.
   std::atomic<unsigned> wakers_{0};
