@@ -7,7 +7,8 @@ import struct
 import threading
 import time
 
-# The system's configuration may prefer a group that gbp does not serve.
+# The system's configuration may prefer a group that gbp does not serve. OpenSSL reads it when `ssl`
+# is first imported, so a test takes that module from here.
 os.environ["OPENSSL_CONF"] = os.devnull
 
 import ssl

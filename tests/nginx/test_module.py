@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import socket
-import ssl
 import subprocess
 import sys
 import time
@@ -27,7 +26,7 @@ from deployment import (
     wait_until,
 )
 from harness import BACKEND, GBP, main
-from tls_clients import Client, Load, connect, expect_success, request, reset
+from tls_clients import Client, Load, connect, expect_success, request, reset, ssl
 
 SIGNATURES = ("rsa2048_private", "backend")
 DERIVATIONS = ("x25519_derive", "backend")
@@ -320,7 +319,7 @@ class ModuleTest(unittest.TestCase):
 
     def test_a_binary_upgrade_under_load(self):
         """nginx upgrades itself only as a daemon, so this one is known by its pid file."""
-        self.start()
+        self.start({"env OPENSSL_CONF;": "env OPENSSL_CONF; env GBP_OFFLOAD; env GBP_DEADLINE;"})
         self.server.stop()
         configuration = self.server.configuration
         pid_file = Path(re.search(r"^pid (.*);", configuration.read_text(), re.MULTILINE)[1])
