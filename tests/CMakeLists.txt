@@ -280,7 +280,7 @@ gbp_test(daemon.fork COMMAND gbp_daemon_tests --test-suite=fork LABELS fork)
 # Runs a program against a real gbpd, which has its one card listed twice.
 function(gbp_daemon_test name backend)
   gbp_test(${name} LABELS external ENVIRONMENT GBP_TEST_PROGRAM=$<TARGET_FILE:gbp_command>
-    COMMAND ${python} "${CMAKE_CURRENT_SOURCE_DIR}/commands/with_daemon.py" ${backend} 0,0 ${ARGN})
+    COMMAND ${python} "${PROJECT_SOURCE_DIR}/tests/commands/with_daemon.py" ${backend} 0,0 ${ARGN})
 endfunction()
 foreach(backend IN ITEMS host cuda hip multibuffer)
   gbp_daemon_test(conformance.daemon.${backend} ${backend}

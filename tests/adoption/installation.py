@@ -58,7 +58,7 @@ class InstallationChecks:
             rf"{library}/(libgbp_\w+\.so[.\d]*|ossl-modules/gbp\.so)",
             rf"{library}/(cmake/gbp/gbp-[\w-]+\.cmake|pkgconfig/gbp[\w-]*\.pc)",
             r"share/doc/gbp/(LICENSE|README\.md|CHANGELOG\.md|docs/.+\.(md|svg))",
-            r"share/doc/(lib)?gbp-[\w.]+/copyright",
+            r"share/doc/((lib)?gbp-[\w.]+|libnginx-mod-http-gbp)/copyright",
             r"share/gbp/deploy/(gbpd\.service|gbpd-chroot\.conf|haproxy\.cfg|nginx\.conf|openssl\.cnf)",
             r"share/gbp/(openssl\.cnf|examples/(CMakeLists\.txt|.+\.(cpp|cu|hpp)))",
             r"share/man/man\d/gbp[\w.-]*",

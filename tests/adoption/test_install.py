@@ -39,7 +39,7 @@ class InstallTest(InstallationChecks, CommandTest):
 
     def test_the_components_make_up_the_whole(self):
         parts = self.folder / "parts"
-        for component in "commands", "development", "documentation", *BUILT:
+        for component in "commands", "development", "documentation", "nginx", *BUILT:
             self.run_command(CMAKE, "--install", BUILD, "--prefix", parts, "--component", component)
         missing = [
             path
