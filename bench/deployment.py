@@ -217,7 +217,7 @@ class Server(Service):
 
     program: ClassVar[str]
     options: ClassVar[Sequence[str]]  # the configuration's path follows them
-    worker_count: ClassVar[int]
+    worker_count: int
     reload_signal: ClassVar[signal.Signals]
 
     def __init__(
@@ -282,7 +282,6 @@ class Haproxy(Server):
 class Nginx(Server):
     program = "nginx"
     options = ("-e", "stderr", "-g", "daemon off;", "-c")
-    worker_count = 4
     reload_signal = signal.SIGHUP
 
     def configure(self, site: Site, changes: Strings) -> Path:
@@ -297,7 +296,9 @@ class Nginx(Server):
             "http {": "http {" + temporary,
             "listen 443": f"listen 127.0.0.1:{self.port}",
         }
-        return site.adapted("nginx.conf", {**changes, **places})
+        adapted = site.adapted("nginx.conf", {**changes, **places})
+        self.worker_count = int(re.findall(r"worker_processes (\d+);", adapted.read_text())[0])
+        return adapted
 
 
 class PausingNginx(Nginx):

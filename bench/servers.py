@@ -128,6 +128,14 @@ class Contestant:
     helper: Service | None
     rounds: list[Figures] = field(default_factory=list)
 
+    def reasons(self) -> Counter[str]:
+        """Counts the operations that ran on the CPU, by name and reason."""
+        if self.mode == "openssl":
+            return Counter()
+        workers = self.server.children()
+        counts = self.server.site.metric("gbp_cpu_operations_total", "op", "reason", of=workers)
+        return Counter({f"cpu {op} {reason}": n for (op, reason), n in counts.items()})
+
     def totals(self) -> list[float]:
         counts = self.server.operations() if self.mode != "openssl" else Counter()
         served = sum(n for (_, path), n in counts.items() if path != "cpu")
@@ -173,6 +181,10 @@ class Benchmark:
         kind = SERVERS[program]
         if kind is Nginx and mode != "openssl" and PausingNginx.module_beside(site.gbp):
             kind = PausingNginx
+        if program == "nginx":  # HAProxy starts a thread for each core by itself
+            changes = changes | {
+                "worker_processes 4;": f"worker_processes {len(self.cores.server)};"
+            }
         group = {old: new.format(self.options.group) for old, new in WITH_GROUP[program].items()}
         with starting_on(self.cores.server):
             return Contestant(mode, kind(site, certificate, env, changes | group), helper)
@@ -199,9 +211,9 @@ class Benchmark:
                 return
 
     def play_round(self, contestant: Contestant) -> None:
-        before = contestant.totals()
+        before, reasons_before = contestant.totals(), contestant.reasons()
         run = self.load(contestant.server, self.options.seconds)
-        after = contestant.totals()
+        after, reasons = contestant.totals(), contestant.reasons() - reasons_before
         server, helper, served, counted = (b - a for a, b in zip(before, after, strict=True))
         lone = self.load(contestant.server, self.options.seconds / 5, lone=True)
         contestant.rounds.append(
@@ -215,6 +227,7 @@ class Benchmark:
                 "served": served / max(counted, 1),
                 "lone_p50_ms": lone["p50_ms"],
                 "lone_p99_ms": lone["p99_ms"],
+                **{name: count / run["handshakes"] for name, count in reasons.items()},
             }
         )
 

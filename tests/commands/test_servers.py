@@ -104,7 +104,7 @@ class EitherServer:
         with Load(self.server) as load:
             self.wait_until_served(*self.served)
             clients = self.daemon_metric("gbpd_clients")[()]
-            self.assertGreaterEqual(clients, self.kind.worker_count)
+            self.assertGreaterEqual(clients, self.server.worker_count)
             for _ in range(20):
                 self.server.reload()
                 load.let_pass(20)

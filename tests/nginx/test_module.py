@@ -36,14 +36,6 @@ ONE_WORKER = {"worker_processes 4;": "worker_processes 1;", "error.log;": "error
 CROWD = 16
 
 
-class OneWorker(PausingNginx):
-    worker_count = 1
-
-
-class OneWorkerWithoutModule(Nginx):
-    worker_count = 1
-
-
 def in_server(text):
     return {"        location = /health": f"{text}\n        location = /health"}
 
@@ -57,7 +49,7 @@ class ModuleTest(unittest.TestCase):
 
     def start(self, changes=None, **settings):
         env = self.site.with_gbp(**PAUSING | settings)
-        self.server = OneWorker(self.site, self.certificate, env, ONE_WORKER | (changes or {}))
+        self.server = PausingNginx(self.site, self.certificate, env, ONE_WORKER | (changes or {}))
         self.client = Client(self.server)
         (self.worker,) = self.server.children()
         self.addCleanup(self.check_nothing_went_wrong)
@@ -183,7 +175,7 @@ class ModuleTest(unittest.TestCase):
             return re.findall(r"(\[\w+\]) \d+#\d+: \*\d+ (.*) while SSL", server.output())
 
         self.start()
-        without = OneWorkerWithoutModule(self.site, self.certificate, changes=ONE_WORKER)
+        without = Nginx(self.site, self.certificate, changes=ONE_WORKER)
         self.assertEqual(log_of(self.server), log_of(without))
 
     def test_resumption_and_a_second_hello(self):
@@ -365,7 +357,7 @@ class ModuleTest(unittest.TestCase):
             wait_until(lambda: self.server.operations()[SIGNATURES], "the new daemon signs")
 
     def test_without_the_provider_it_warns_and_serves(self):
-        server = OneWorker(self.site, self.certificate, changes=ONE_WORKER)
+        server = PausingNginx(self.site, self.certificate, changes=ONE_WORKER)
         Client(server).visit()
         self.assertRegex(server.output(), r"\[warn\].*does nothing.*OPENSSL_CONF")
 
