@@ -48,6 +48,7 @@ struct Simulation {
   bool spins = false;     // while it waits
   Span stall = 0us;       // once, in the first trial
   std::size_t least_window = 0;
+  Span noise = 0us;  // the longest of the delays that strike at random, ten times a second
 
   struct Answer {
     Time due;
@@ -62,10 +63,16 @@ struct Simulation {
   detail::Window<Answer> window{2ms + 16 * on_cpu, least_window};
   std::deque<Time> awaited{};
   Time device_free{};
+  Time next_delay{};
+  std::mt19937 chance{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
 
   void request(Totals& totals) {
     using Thread = SimulatedThread;
     ++totals.requests;
+    if (noise != 0us && Thread::now >= next_delay) {
+      Thread::sleep_until(Thread::now + noise * (chance() % 100) / 100);
+      next_delay = Thread::now + 2ms * (chance() % 100);
+    }
     Thread::compute(other_work);
     bool offloads = gauge.offloads(on_cpu * 3 / 4, Thread::now);
     if (offloads && !window.has_room(Thread::now)) {
@@ -138,6 +145,17 @@ TEST_CASE("a stall in a trial does not keep an overloaded thread inline") {
     CHECK(Simulation{.stall = stall}.closed_loop(1000, 1s) > 10);
     CHECK(Simulation{.other_work = 10us, .stall = 3 * stall, .least_window = 1000}.closed_loop(
               1000, 1s) > 3);
+  }
+}
+
+TEST_CASE("on a noisy machine, a server with bursts keeps nearly all of a gain of a half") {
+  for (const std::size_t connections : {32U, 64U, 128U}) {
+    for (const Span noise : {0ms, 12ms}) {
+      CAPTURE(connections);
+      Simulation server{.on_cpu = 150us, .latency = 500us, .other_work = 110us, .noise = noise};
+      const double without_noise = noise == 0ms ? 1 : 1.06;
+      CHECK(without_noise * server.convoy(connections, 190us, 100s) > 1.4);
+    }
   }
 }
 
@@ -245,7 +263,7 @@ TEST_CASE("a router opens its back end under load, and says why it does not choo
   }}.join();
 }
 
-TEST_CASE("a thread's lane goes to the next thread when it ends") {
+TEST_CASE("a thread's object goes to the next thread when it ends") {
   detail::PerThread<int> values;
   const int* const own = &values.get();
   std::set<const int*> others;

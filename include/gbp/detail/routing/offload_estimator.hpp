@@ -92,6 +92,10 @@ class OffloadEstimator {
   static constexpr std::size_t spare_work_threshold = 8;
   static constexpr unsigned most_solo_requests = 5;
   static constexpr unsigned most_skipped = 8;
+  // After a trial has proved itself, so many failed ones are put down to noise. They may lose as
+  // much as `forgiven_loss`, and are soon repeated.
+  static constexpr unsigned most_forgiven = 4;
+  static constexpr Seconds forgiven_loss{0.010};
 
   void end_epoch(Clock::time_point now) noexcept {
     const Reading reading = Meter::read();
@@ -121,9 +125,10 @@ class OffloadEstimator {
     const double rate = rate_until(now);
     busy_epochs_ = busy && rate >= least_rate ? busy_epochs_ + 1 : 0;
     if (busy_epochs_ == 0) return;
-    // The estimate rises at once and falls slowly, so that one disturbed epoch cannot make
-    // offloading look good.
-    inline_rate_ = std::max(rate, (3 * inline_rate_ + rate) / 4);
+    // The estimate is a running mean. It stays near the best recent epoch, so that a disturbed one
+    // cannot make offloading look good. It does not follow the best all the way, because an epoch
+    // that falls within a burst has a rate that the thread cannot keep up.
+    inline_rate_ = std::max(0.75 * rate, (3 * inline_rate_ + rate) / 4);
     const Seconds behind = Seconds{now - start_} * (1 - rate / inline_rate_);
     idle_gap_ = std::min(std::max(0.9 * idle_gap_, behind), longest_idle_gap);
     if (busy_epochs_ < 2 || now < next_trial_) return;
@@ -138,12 +143,17 @@ class OffloadEstimator {
     credit_ = std::min(credit_ + gain_until(now), most_credit + 2 * idle_gap_);
     proven_ = proven_ || credit_ >= proving_credit;
     if (rate_until(now) > certain_rate) run_start_ = now;
-    if (credit_ < -(most_loss + 2 * idle_gap_) || now - run_start_ > longest_run) go_inline(now);
+    const Seconds allowed_loss = (forgiven_ != 0 ? forgiven_loss : most_loss) + 2 * idle_gap_;
+    if (credit_ < -allowed_loss || now - run_start_ > longest_run) go_inline(now);
   }
 
   void go_inline(Clock::time_point now) noexcept {
     if (proven_) {
       wait_ = {};
+      forgiven_ = most_forgiven;
+    } else if (forgiven_ != 0) {
+      wait_ = shortest_wait;
+      --forgiven_;
     } else if (sent_any_) {
       const Seconds doubled = std::clamp(2 * wait_, shortest_wait, longest_idle_wait);
       wait_ = std::clamp(-100 * credit_, doubled, had_spare_work_ ? 2 * doubled : longest_wait);
@@ -186,6 +196,7 @@ class OffloadEstimator {
   unsigned busy_epochs_ = 0;
   Seconds idle_gap_{};
   Seconds wait_{};
+  unsigned forgiven_ = 0;
   Clock::time_point next_trial_{};
 
   // While offloading.
