@@ -11,6 +11,8 @@
 
 #include "collatz.hpp"
 
+namespace {
+
 template <class K>
 class ThreadChannel final : public gbp::Channel {
  public:
@@ -66,6 +68,8 @@ struct ThreadPerBatch {
     }
   }
 };
+
+}  // namespace
 
 int main() try {
   ThreadPerBatch backend;

@@ -18,7 +18,7 @@ namespace gbp::test::of_nist_template {
 using U384 = detail::UInt<12>;
 
 // SP 800-186, section 3.2.1.4.
-struct P384 {
+struct P384 {  // NOLINT(misc-use-internal-linkage): the templates look up its optional members
   using PrivateKey = Bytes<48, struct PrivateKeyTag>;
   using PublicKey = Bytes<96, struct PublicKeyTag>;
   using SharedSecret = Bytes<48, struct SharedSecretTag>;

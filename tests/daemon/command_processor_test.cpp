@@ -16,10 +16,6 @@ struct PatientService final : daemon::Service {
   PatientService() : Service{{.name = "patient"}, {}} {}
 
   Status prepare() override { return Status::ok; }
-  Status submit_items(daemon::PendingCommand& pending) override {
-    commands.push_back(&pending);
-    return Status::ok;
-  }
   void flush() noexcept override { ++flushes; }
   bool shut_down(daemon::Clock::time_point /*limit*/) noexcept override { return true; }
 
@@ -30,6 +26,12 @@ struct PatientService final : daemon::Service {
 
   std::vector<daemon::PendingCommand*> commands;
   unsigned flushes = 0;
+
+ private:
+  Status submit_items(daemon::PendingCommand& pending) override {
+    commands.push_back(&pending);
+    return Status::ok;
+  }
 };
 
 TEST_CASE("a lone command is launched at once, and small ones that overlap are polled for") {

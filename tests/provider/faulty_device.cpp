@@ -103,7 +103,7 @@ class FakeBackend final : OwnsFakeCard, public registry::GpuBackend<Faulty<Quick
  public:
   explicit FakeBackend(const BackendOptions& options) : GpuBackend{options, {{{&card}}}} {}
 
- private:
+ protected:
   registry::OpenedChannel open_channel(KernelId kernel, const ChannelOptions& options) override {
     const bool is_hybrid = kernel == kernel_id<detail::KernelOf<x25519mlkem768::Encaps>>;
     if (is_hybrid && fault == Fault::no_hybrid) return Status::unsupported;

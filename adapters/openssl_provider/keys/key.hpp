@@ -41,9 +41,10 @@ auto with_operations(Group group, auto visit) {
 
 // A key's half as its group's operations take it. A type with several groups keeps it in a variant.
 template <class Half, class Kept>
-const Half& half_as(const Kept& half) {
+// NOLINTNEXTLINE(bugprone-exception-escape): a key's variants always hold its own group's types
+const Half& half_as(const Kept& half) noexcept {
   if constexpr (std::is_same_v<Half, Kept>) {
-    return half;
+    return half;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a member of a key
   } else {
     return std::get<Half>(half);
   }

@@ -41,6 +41,7 @@ using Uncompressed = std::array<std::uint8_t, 1 + size_of<PublicKeyOn<Curve>>>;
 template <class Curve>
 Uncompressed<Curve> encode(Curve /*curve*/, const EcRawKey& raw_key) noexcept {
   Uncompressed<Curve> encoded{POINT_CONVERSION_UNCOMPRESSED};
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): required above
   std::ranges::copy(half_as<PublicKeyOn<Curve>>(*raw_key.public_key), encoded.begin() + 1);
   return encoded;
 }
@@ -60,6 +61,7 @@ auto decode(Group group, ByteView encoded) noexcept {
 
 // Gives the key a private half of zeros, and returns its bytes. They are empty if the secure heap
 // has no room.
+// NOLINTNEXTLINE(bugprone-exception-escape): emplacing plain bytes cannot fail
 MutableBytes add_private_half(EcRawKey& raw_key) noexcept {
   auto* const half = raw_key.private_key.try_emplace();
   if (half == nullptr) return {};
