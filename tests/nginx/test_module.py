@@ -26,7 +26,7 @@ from deployment import (
     wait_until,
 )
 from harness import BACKEND, GBP, main
-from tls_clients import Client, Load, connect, expect_success, request, reset, ssl
+from tls_clients import Client, Load, connect, request, reset, ssl
 
 SIGNATURES = ("rsa2048_private", "backend")
 DERIVATIONS = ("x25519_derive", "backend")
@@ -294,20 +294,32 @@ class ModuleTest(unittest.TestCase):
         with self.expecting(1):
             self.assertIn("Cert Status: good", self.s_client("-status", send=request("/health")))
 
-    def test_stream(self):
+    def greeting_of(self, kind, directives):
+        """What a server of that other kind says first, after a handshake that has paused."""
         port = free_port()
-        shared = Path("/usr/lib/nginx/modules/ngx_stream_module.so")
         options = subprocess.run([find_program("nginx"), "-V"], capture_output=True, check=True)
-        load = f"load_module {shared};" if b"--with-stream=dynamic" in options.stderr else ""
+        is_dynamic = f"--with-{kind}=dynamic" in options.stderr.decode()
+        module = Path(f"/usr/lib/nginx/modules/ngx_{kind}_module.so")
+        if is_dynamic and not module.exists():
+            self.skipTest(f"libnginx-mod-{kind} is not installed")
+        load = f"load_module {module};" if is_dynamic else ""
         server = (
             f"listen 127.0.0.1:{port} ssl; ssl_certificate {self.certificate};"
-            f" ssl_certificate_key {self.certificate}; return 'HTTP/1.1 200';"
+            f" ssl_certificate_key {self.certificate}; {directives}"
         )
-        self.start({"\nevents {": f"\n{load} stream {{ server {{ {server} }} }}\nevents {{"})
+        self.start({"\nevents {": f"\n{load} {kind} {{ server {{ {server} }} }}\nevents {{"})
         self.server.port = port
         self.client.context.minimum_version = ssl.TLSVersion.TLSv1_2  # nginx 1.22's default
         with self.expecting(1), self.client.begin_handshake() as connection:
-            expect_success(connection)
+            return connection.recv(4096)
+
+    def test_stream(self):
+        self.assertEqual(self.greeting_of("stream", "return hello;"), b"hello")
+
+    def test_mail(self):
+        # Nobody logs in, so the authentication server is never asked.
+        imap = f"protocol imap; auth_http 127.0.0.1:{free_port()};"
+        self.assertIn(b"* OK IMAP4 ready", self.greeting_of("mail", imap))
 
     def test_a_binary_upgrade_under_load(self):
         """nginx upgrades itself only as a daemon, so this one is known by its pid file."""
