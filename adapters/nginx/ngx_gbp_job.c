@@ -236,7 +236,7 @@ static void ngx_gbp_resume_jobs(ngx_event_t* event) {
   }
   for (ngx_gbp_job_t *job = oldest, *next; job != NULL; job = next) {
     next = job->next_answered;
-    job->is_answered = 0;
+    job->is_answered = false;
     if (job->work != NULL) ngx_gbp_job_resume(job);
   }
 }

@@ -51,6 +51,7 @@ static void ngx_gbp_exit_process(ngx_cycle_t* cycle) { ngx_gbp_jobs_stop(); }
 
 static ngx_core_module_t ngx_gbp_module_context = {ngx_string("gbp"), NULL, ngx_gbp_check_provider};
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): a file that nginx generates refers to it
 ngx_module_t ngx_http_gbp_module = {
     NGX_MODULE_V1,
     &ngx_gbp_module_context,
