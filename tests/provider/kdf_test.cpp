@@ -7,6 +7,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "evp.hpp"
@@ -108,6 +109,34 @@ TEST_CASE_FIXTURE(Compared, "TLS13-KDF is gbp's, and derives what OpenSSL's does
     derived += same(once).empty() ? 0 : 1;
   }
   CHECK(derived > 2000);
+}
+
+TEST_CASE_FIXTURE(Compared, "TLS13-KDF uses its constants only for a handshake without a PSK") {
+  const auto text = [](std::string_view words) { return evp::Blob(words.begin(), words.end()); };
+  const auto derive = [&](KdfStep& step) {
+    const evp::Blob secret = same([&](const Library& library) {
+      return derive_key(tls13_kdf(library), step.size, step.parameters().data());
+    });
+    REQUIRE(secret.size() > step.size);
+    return evp::Blob(secret.data(), secret.data() + step.size);
+  };
+  for (const auto& [digest, size] : {std::pair{"SHA2-256", 32UL}, {"SHA2-384", 48UL}}) {
+    for (const char* prefix : {"tls13 ", "dtls13"}) {
+      for (const char* label : {"derived", "derive", "derives"}) {
+        KdfStep first{EVP_KDF_HKDF_MODE_EXTRACT_ONLY, digest, {}, size};
+        first.inputs = {{"prefix", text(prefix)}, {"label", text(label)}};
+        const evp::Blob early_secret = derive(first);
+        evp::Blob another = early_secret;
+        another.back() ^= 1U;
+        for (const evp::Blob& previous : {early_secret, another}) {
+          KdfStep second = first;
+          second.inputs.emplace_back("salt", previous);
+          second.inputs.emplace_back("key", evp::Blob(64, 7));
+          derive(second);
+        }
+      }
+    }
+  }
 }
 
 TEST_CASE_FIXTURE(Compared, "a TLS13-KDF context may be set up first, reused, copied and reset") {

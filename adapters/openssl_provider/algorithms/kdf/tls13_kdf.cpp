@@ -73,6 +73,55 @@ void expand_label(ByteView secret, ByteView prefix, ByteView label, ByteView con
             block);
 }
 
+// The start of the key schedule, which is the same in every handshake without a pre-shared key
+// (PSK). These values are public, and are computed once, when the provider is loaded.
+template <class Sha>
+struct ScheduleWithoutPsk {
+  static constexpr std::array<std::uint8_t, 6> prefix{'t', 'l', 's', '1', '3', ' '};
+  static constexpr std::array<std::uint8_t, 7> label{'d', 'e', 'r', 'i', 'v', 'e', 'd'};
+
+  ScheduleWithoutPsk() noexcept {
+    constexpr typename Sha::Digest zeros{};
+    Sha::hash({}, {}, hash_of_nothing);
+    hmac<Sha>(zeros, {zeros}, early_secret);
+    expand_label<Sha>(early_secret, prefix, label, hash_of_nothing, zeros.size(), handshake_salt);
+  }
+
+  // The comparison reveals only whether the handshake has a PSK, as its ServerHello does too.
+  [[nodiscard]] bool has_salt_for(ByteView secret, ByteView given_prefix,
+                                  ByteView given_label) const noexcept {
+    return std::ranges::equal(given_prefix, prefix) && std::ranges::equal(given_label, label) &&
+           detail::ct::equal(secret, early_secret).declassify();
+  }
+
+  typename Sha::Digest hash_of_nothing{}, early_secret{}, handshake_salt{};
+};
+template <class Sha>
+const ScheduleWithoutPsk<Sha> without_psk;
+
+// Computes a stage's secret from its input key and the previous stage's secret. If either is
+// missing, HKDF-Extract takes zeros in its place.
+template <class Sha>
+void extract(ByteView previous, ByteView prefix, ByteView label, ByteView key,
+             typename Sha::Digest& secret) noexcept {
+  const ScheduleWithoutPsk<Sha>& known = without_psk<Sha>;
+  if (previous.empty() && key.empty()) {
+    secret = known.early_secret;
+    return;
+  }
+  typename Sha::Digest salt{};
+  if (!previous.empty()) {
+    if (known.has_salt_for(previous, prefix, label)) {
+      salt = known.handshake_salt;
+    } else {
+      expand_label<Sha>(previous, prefix, label, known.hash_of_nothing, salt.size(), salt);
+    }
+  }
+  constexpr typename Sha::Digest zeros{};
+  hmac<Sha>(salt, {key.empty() ? zeros : key}, secret);
+  detail::ct::wipe(salt);
+}
+
 std::size_t size_of_digest(const OSSL_PARAM& parameter) noexcept {
   const auto is = [&](std::string_view name) {
     return is_text(parameter, OSSL_KDF_PARAM_DIGEST, name);
@@ -155,26 +204,15 @@ class KeyScheduleStep {
     return false;
   }
 
-  // In OpenSSL's interface the salt of an extraction is the previous stage's secret, which has to
-  // be expanded first. A missing key or salt counts as zeros.
+  // OpenSSL's interface calls the previous stage's secret the salt.
   template <class Sha>
   void derive_with(MutableBytes output) const noexcept {
-    using Digest = typename Sha::Digest;
-    Digest block{};
+    typename Sha::Digest block{};
     if (mode_ == EVP_KDF_HKDF_MODE_EXPAND_ONLY) {
       expand_label<Sha>(key_.view(), prefix_.view(), label_.view(), data_.view(), output.size(),
                         block);
     } else {
-      Digest salt{};
-      if (salt_.size != 0) {
-        Digest of_nothing{};
-        Sha::hash({}, {}, of_nothing);
-        expand_label<Sha>(salt_.view(), prefix_.view(), label_.view(), of_nothing, salt.size(),
-                          salt);
-      }
-      constexpr Digest zeros{};
-      hmac<Sha>(salt, {key_.size != 0 ? key_.view() : zeros}, block);
-      detail::ct::wipe(salt);
+      extract<Sha>(salt_.view(), prefix_.view(), label_.view(), key_.view(), block);
     }
     std::copy_n(block.begin(), output.size(), output.begin());
     detail::ct::wipe(block);
