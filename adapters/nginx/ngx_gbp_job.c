@@ -16,6 +16,7 @@
 #include <openssl/async.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <ucontext.h>
@@ -94,7 +95,7 @@ static void ngx_gbp_post_resume(void) {
 // and if the program has forbidden pauses for a while, the job does not pause at all.
 static int ngx_gbp_on_answer(void* data) {
   ngx_gbp_job_t* job = data;
-  if (atomic_exchange(&job->is_answered, 1)) return 1;
+  if (atomic_exchange(&job->is_answered, true)) return 1;
   ngx_gbp_job_t* newest = atomic_load(&ngx_gbp_jobs.answered);
   do {
     job->next_answered = newest;
