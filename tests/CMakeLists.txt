@@ -300,7 +300,11 @@ endforeach()
 add_library(gbpd_fuzz_target OBJECT EXCLUDE_FROM_ALL daemon/fuzz.cpp)
 target_link_libraries(gbpd_fuzz_target PUBLIC gbpd_core)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
-  add_executable(gbpd_fuzzer "${PROJECT_SOURCE_DIR}/apps/gbpd/client/command_processor.cpp")
+  # The fuzzer compiles the parser again, to trace its branches. The linker can leave out the
+  # library's copy only if that is an object file of its own.
+  set(parser "${PROJECT_SOURCE_DIR}/apps/gbpd/client/command_processor.cpp")
+  set_source_files_properties("${parser}" TARGET_DIRECTORY gbpd_core PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  add_executable(gbpd_fuzzer "${parser}")
   target_link_libraries(gbpd_fuzzer PRIVATE gbpd_fuzz_target)
   target_compile_options(gbpd_fuzz_target PUBLIC -fsanitize=fuzzer-no-link)
   target_link_options(gbpd_fuzzer PRIVATE -fsanitize=fuzzer)
