@@ -114,11 +114,11 @@ TEST_CASE_FIXTURE(Compared, "TLS13-KDF is gbp's, and derives what OpenSSL's does
 TEST_CASE_FIXTURE(Compared, "TLS13-KDF uses its constants only for a handshake without a PSK") {
   const auto text = [](std::string_view words) { return evp::Blob(words.begin(), words.end()); };
   const auto derive = [&](KdfStep& step) {
-    const evp::Blob secret = same([&](const Library& library) {
+    const evp::Blob output = same([&](const Library& library) {
       return derive_key(tls13_kdf(library), step.size, step.parameters().data());
     });
-    REQUIRE(secret.size() > step.size);
-    return evp::Blob(secret.data(), secret.data() + step.size);
+    REQUIRE(output.size() > step.size);
+    return evp::Blob(output.data(), output.data() + step.size);
   };
   for (const auto& [digest, size] : {std::pair{"SHA2-256", 32UL}, {"SHA2-384", 48UL}}) {
     for (const char* prefix : {"tls13 ", "dtls13"}) {
