@@ -77,24 +77,13 @@ void expand_label(ByteView secret, ByteView prefix, ByteView label, ByteView con
 // (PSK). These values are public, and are computed once, when the provider is loaded.
 template <class Sha>
 struct ScheduleWithoutPsk {
-  static constexpr std::array<std::uint8_t, 6> prefix{'t', 'l', 's', '1', '3', ' '};
-  static constexpr std::array<std::uint8_t, 7> label{'d', 'e', 'r', 'i', 'v', 'e', 'd'};
-
   ScheduleWithoutPsk() noexcept {
     constexpr typename Sha::Digest zeros{};
     Sha::hash({}, {}, hash_of_nothing);
     hmac<Sha>(zeros, {zeros}, early_secret);
-    expand_label<Sha>(early_secret, prefix, label, hash_of_nothing, zeros.size(), handshake_salt);
   }
 
-  // The comparison reveals only whether the handshake has a PSK, as its ServerHello does too.
-  [[nodiscard]] bool has_salt_for(ByteView secret, ByteView given_prefix,
-                                  ByteView given_label) const noexcept {
-    return std::ranges::equal(given_prefix, prefix) && std::ranges::equal(given_label, label) &&
-           detail::ct::equal(secret, early_secret).declassify();
-  }
-
-  typename Sha::Digest hash_of_nothing{}, early_secret{}, handshake_salt{};
+  typename Sha::Digest hash_of_nothing{}, early_secret{};
 };
 template <class Sha>
 const ScheduleWithoutPsk<Sha> without_psk;
@@ -111,11 +100,7 @@ void extract(ByteView previous, ByteView prefix, ByteView label, ByteView key,
   }
   typename Sha::Digest salt{};
   if (!previous.empty()) {
-    if (known.has_salt_for(previous, prefix, label)) {
-      salt = known.handshake_salt;
-    } else {
-      expand_label<Sha>(previous, prefix, label, known.hash_of_nothing, salt.size(), salt);
-    }
+    expand_label<Sha>(previous, prefix, label, known.hash_of_nothing, salt.size(), salt);
   }
   constexpr typename Sha::Digest zeros{};
   hmac<Sha>(salt, {key.empty() ? zeros : key}, secret);
