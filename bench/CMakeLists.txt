@@ -17,5 +17,5 @@ endif()
 
 # The clients of servers.py.
 add_executable(gbp_tls_load tls_load.cpp)
-target_link_libraries(gbp_tls_load PRIVATE gbp_tls)
+target_link_libraries(gbp_tls_load PRIVATE gbp_tls CLI11::CLI11)
 add_dependencies(gbp_tls_load gbp_command gbp_provider gbpd)

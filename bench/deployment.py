@@ -25,6 +25,7 @@ KEYS = {
     "ecdsa": "ec -pkeyopt ec_paramgen_curve:P-256",
     "rsa": "rsa:2048",
     "rsa4096": "rsa:4096",
+    "p384": "ec -pkeyopt ec_paramgen_curve:P-384",
     "mldsa65": "ML-DSA-65",
 }
 
@@ -40,7 +41,8 @@ NOTHING: Strings = {}
 
 
 def find_program(name: str) -> str | None:
-    return shutil.which(name) or shutil.which(name, path="/usr/local/sbin:/usr/sbin")
+    folders = ["/usr/local/sbin", "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    return shutil.which(name) or shutil.which(name, path=":".join(folders))
 
 
 def obstacle(program: str) -> str | None:
@@ -184,9 +186,12 @@ class Service:
     def family(self) -> set[int]:
         return {self.process.pid} | self.children()
 
+    def mappings(self) -> str:
+        return Path(f"/proc/{self.process.pid}/maps").read_text()
+
     def cpu_seconds(self) -> float:
-        """In user space and in the kernel, of all the family's threads."""
-        ticks = sum(int(field) for pid in self.family() for field in status_of(pid)[11:13])
+        """In user space and in the kernel, of the family's threads and of its ended children."""
+        ticks = sum(int(field) for pid in self.family() for field in status_of(pid)[11:15])
         return ticks / os.sysconf("SC_CLK_TCK")
 
     def stop(self) -> None:
@@ -217,6 +222,7 @@ class Server(Service):
 
     program: ClassVar[str]
     options: ClassVar[Sequence[str]]  # the configuration's path follows them
+    pauses: ClassVar[bool] = False  # whether it can pause a handshake
     worker_count: int
     reload_signal: ClassVar[signal.Signals]
 
@@ -233,11 +239,14 @@ class Server(Service):
             "127.0.0.1:8080": f"127.0.0.1:{self.upstream.getsockname()[1]}",
         }
         self.configuration = self.configure(site, {**changes, **places})
-        super().__init__(site, [find_program(self.program), *self.options, self.configuration], env)
+        super().__init__(site, self.command(site), env)
         self.wait_until(self.is_ready, f"{self.program} has started")
 
     def configure(self, site: Site, changes: Strings) -> Path:
         raise NotImplementedError
+
+    def command(self, site: Site) -> Sequence[object]:
+        return [find_program(self.program), *self.options, self.configuration]
 
     def is_ready(self) -> bool:
         return len(self.children()) == self.worker_count
@@ -262,6 +271,7 @@ class Server(Service):
 class Haproxy(Server):
     program = "haproxy"
     options = ("-f",)
+    pauses = True
     worker_count = 1
     reload_signal = signal.SIGUSR2
 
@@ -303,6 +313,8 @@ class Nginx(Server):
 
 class PausingNginx(Nginx):
     """With gbp's module."""
+
+    pauses = True
 
     @staticmethod
     def module_beside(gbp: Path) -> Path | None:

@@ -23,7 +23,7 @@ namespace {
 
 // In MiB.
 struct Footprint {
-  double own = 0;     // all wipe-on-fork mappings: staging, slots and stock
+  double own = 0;     // the resident part of all wipe-on-fork mappings: staging, slots and stock
   double pinned = 0;  // of those, what the driver says it has pinned
   double driver = 0;  // the resident part of the driver's shared mappings
 };
@@ -45,6 +45,7 @@ Footprint read_footprint() {
   Footprint total;
   std::ifstream maps{"/proc/self/smaps"};
   bool drivers = false;
+  double resident = 0;
   void* first = nullptr;
   void* last = nullptr;
   for (std::string line; std::getline(maps, line);) {
@@ -58,10 +59,11 @@ Footprint read_footprint() {
       drivers = line.find("/dev/nvidia") != std::string::npos ||
                 line.find("/dev/zero") != std::string::npos;
     }
-    if (key == "Rss:" && drivers) total.driver += kibibytes / 1024;
+    if (key == "Rss:") resident = kibibytes / 1024;
+    if (key == "Rss:" && drivers) total.driver += resident;
     if (key == "VmFlags:" && line.find(" wf") != std::string::npos) {
       const std::span mapping{static_cast<const char*>(first), static_cast<const char*>(last)};
-      total.own += static_cast<double>(mapping.size()) / mebibyte;
+      total.own += resident;
       total.pinned += static_cast<double>(pinned_bytes(mapping)) / mebibyte;
     }
   }
@@ -85,7 +87,7 @@ Counters after_load(const Machine& machine) {
   const Footprint footprint = read_footprint();
   verify(percent < 1, "an idle process uses 1% of a core or more");
   verify(footprint.pinned > 0 || !machine.has_card, "the pinned staging was not found");
-  verify(footprint.pinned < 64, "an idle process pins 64 MiB or more");
+  verify(footprint.own <= 64, "an idle process keeps more than 64 MiB");
   return {{"core_percent", percent},
           {"own_MiB", footprint.own},
           {"pinned_MiB", footprint.pinned},

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures full TLS handshakes through HAProxy and nginx, with and without gbp. Needs root.
+"""Measures TLS handshakes through real servers, with and without gbp. Needs root.
 
 The server, gbp's daemon and the clients each get cores of their own. The modes take turns, and each
 figure is the median of the rounds. A row for each server, key and mode has:
@@ -9,6 +9,7 @@ figure is the median of the rounds. A row for each server, key and mode has:
   busy      the use of the server's cores: well under 100%, the clients were the limit
   helper    the cores that gbpd or MPS used
   served    the share of the counted operations that stock or a batch served
+  late      the operations that missed their deadline, in the worst round
   lone      p50 and p99 with one connection at a time
 """
 
@@ -24,6 +25,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+from blocking_servers import Apache, Postgres
 from deployment import (
     KEYS,
     Daemon,
@@ -37,10 +39,22 @@ from deployment import (
     obstacle,
 )
 
-SERVERS: dict[str, type[Server]] = {"haproxy": Haproxy, "nginx": Nginx}
+SERVERS: dict[str, type[Server]] = {
+    "haproxy": Haproxy,
+    "nginx": Nginx,
+    "apache": Apache,
+    "postgres": Postgres,
+}
+LOADS = {
+    "full": "full handshakes",
+    "resumed": "each connection resumes a session",
+    "first": "a reload, and then the first 2,000 full handshakes for each server core",
+}
+FIRST_HANDSHAKES = 2000
 MODES = {
     "openssl": "unmodified OpenSSL",
     "daemon": "the shipped configuration",
+    "auto": "default settings and no daemon, as under `gbp run`",
     "mps": "a CUDA context in each worker, under MPS",
     "context": "the same without MPS",
 }
@@ -57,7 +71,11 @@ WITH_CONTEXT = {
 WITH_GROUP = {
     "haproxy": {" ssl crt ": " ssl curves {} crt "},
     "nginx": {"ssl_protocols ": "ssl_ecdh_curve {}; ssl_protocols "},
+    "apache": {"SSLEngine on": "SSLEngine on\nSSLOpenSSLConfCmd Groups {}"},
+    "postgres": {},
 }
+# Before version 18, PostgreSQL takes only a NIST curve, and this is its default.
+POSTGRES_GROUP = "P-256"
 
 COLUMNS = {
     "per_core": ("per core", ".0f"),
@@ -68,6 +86,7 @@ COLUMNS = {
     "busy": ("busy", ".0%"),
     "helper_cores": ("helper", ".2f"),
     "served": ("served", ".0%"),
+    "late": ("late", ".0f"),
     "lone_p50_ms": ("lone p50", ".2f"),
     "lone_p99_ms": ("lone p99", ".2f"),
 }
@@ -121,6 +140,10 @@ class Mps(Service):
         super().stop()
 
 
+def served(operations: Counter[tuple[str, ...]]) -> int:
+    return sum(count for (_, path), count in operations.items() if path != "cpu")
+
+
 @dataclass
 class Contestant:
     mode: str
@@ -128,32 +151,32 @@ class Contestant:
     helper: Service | None
     rounds: list[Figures] = field(default_factory=list)
 
+    def has_counters(self) -> bool:
+        """PostgreSQL's counters end with each connection's process."""
+        return self.mode != "openssl" and not isinstance(self.server, Postgres)
+
     def reasons(self) -> Counter[str]:
         """Counts the operations that ran on the CPU, by name and reason."""
-        if self.mode == "openssl":
+        if not self.has_counters():
             return Counter()
         workers = self.server.children()
         counts = self.server.site.metric("gbp_cpu_operations_total", "op", "reason", of=workers)
         return Counter({f"cpu {op} {reason}": n for (op, reason), n in counts.items()})
 
-    def totals(self) -> list[float]:
-        counts = self.server.operations() if self.mode != "openssl" else Counter()
-        served = sum(n for (_, path), n in counts.items() if path != "cpu")
-        helper = self.helper.cpu_seconds() if self.helper else 0
-        return [self.server.cpu_seconds(), helper, served, counts.total()]
+    def cpu_seconds(self) -> tuple[float, float]:
+        return self.server.cpu_seconds(), self.helper.cpu_seconds() if self.helper else 0
 
-    def doubt(self, key: str, figures: Figures) -> str | None:
+    def operations(self) -> Counter[tuple[str, ...]]:
+        return self.server.operations() if self.has_counters() else Counter()
+
+    def doubt(self) -> str | None:
         """Why its figures are not those of its mode."""
-        if self.mode != "openssl" and figures["served"] == 0:
+        if self.has_counters() and not self.operations():
+            return f"gbp is not in use\n{self.server.output()}"
+        if self.mode != "openssl" and self.server.pauses and not served(self.operations()):
             return f"gbp served nothing\n{self.server.output()}"
-        pauses = self.mode != "openssl" and isinstance(self.server, Haproxy | PausingNginx)
-        if (
-            pauses
-            and key == "rsa"
-            and self.server.site.backend != "host"
-            and not self.server.operations()["rsa2048_private", "backend"]
-        ):
-            return f"no RSA signature was offloaded\n{self.server.output()}"
+        if self.mode != "openssl" and "ossl-modules/gbp.so" not in self.server.mappings():
+            return f"gbp is not loaded\n{self.server.output()}"
         if isinstance(self.helper, Mps) and not self.helper.children():
             return f"the workers did not use MPS\n{self.helper.output()}"
         return None
@@ -173,8 +196,8 @@ class Benchmark:
                 helper = Daemon(site)
                 env = site.with_gbp()
             elif mode != "openssl":
-                env = site.with_gbp(backend=site.backend)
-                changes = WITH_CONTEXT[program]
+                env = site.with_gbp(backend="auto" if mode == "auto" else site.backend)
+                changes = WITH_CONTEXT.get(program, {})
             if mode == "mps":
                 helper = mps = Mps(site)
                 env |= mps.env
@@ -189,32 +212,39 @@ class Benchmark:
         with starting_on(self.cores.server):
             return Contestant(mode, kind(site, certificate, env, changes | group), helper)
 
-    def load(self, server: Server, seconds: float, lone: bool = False) -> Figures:
-        threads = len(self.cores.clients)
-        each = max(self.options.connections * len(self.cores.server) // threads, 1)
-        crowd = (1, 1) if lone else (threads, each)
+    def load(self, server: Server, seconds: float, *more: object, lone: bool = False) -> Figures:
+        threads = 1 if lone else len(self.cores.clients)
+        at_once = 1 if lone else self.options.connections * len(self.cores.server)
+        kind = ["--group", self.options.group]
+        if isinstance(server, Postgres):
+            kind = ["--group", POSTGRES_GROUP, "--postgres"]
+            at_once = min(at_once, 32)  # it admits 100, which include those that are ending
+        if self.options.load == "resumed":
+            kind.append("--resume")
+        crowd = ["--threads", threads, "--connections", max(at_once // threads, 1)]
         with starting_on(self.cores.clients):
-            command = (
-                self.options.load,
-                server.port,
-                *crowd,
-                round(seconds * 1000),
-                self.options.group,
-            )
+            command = [self.options.client, server.port, "--seconds", seconds, *crowd, *kind, *more]
             return dict(json.loads(server.site.output_of(*command)))
 
     def warm_up(self, contestant: Contestant) -> None:
         """Goes on while a card is still opening."""
         for _ in range(5):
             self.load(contestant.server, self.options.seconds / 2)
-            if contestant.mode == "openssl" or contestant.totals()[2]:
+            if contestant.mode == "openssl" or not contestant.server.pauses:
+                return
+            if served(contestant.operations()):
                 return
 
     def play_round(self, contestant: Contestant) -> None:
-        before, reasons_before = contestant.totals(), contestant.reasons()
-        run = self.load(contestant.server, self.options.seconds)
-        after, reasons = contestant.totals(), contestant.reasons() - reasons_before
-        server, helper, served, counted = (b - a for a, b in zip(before, after, strict=True))
+        before = contestant.cpu_seconds()
+        seconds, limit = self.options.seconds, []
+        if self.options.load == "first":
+            contestant.server.reload()
+            seconds, limit = 60, ["--handshakes", FIRST_HANDSHAKES * len(self.cores.server)]
+        counted, reasons = contestant.operations(), contestant.reasons()
+        run = self.load(contestant.server, seconds, *limit)
+        server, helper = (b - a for a, b in zip(before, contestant.cpu_seconds(), strict=True))
+        counted, reasons = contestant.operations() - counted, contestant.reasons() - reasons
         lone = self.load(contestant.server, self.options.seconds / 5, lone=True)
         contestant.rounds.append(
             {
@@ -224,7 +254,8 @@ class Benchmark:
                 "p99_ms": run["p99_ms"],
                 "busy": server / run["seconds"] / len(self.cores.server),
                 "helper_cores": helper / run["seconds"],
-                "served": served / max(counted, 1),
+                "served": served(counted) / max(counted.total(), 1),
+                "late": sum(n for name, n in reasons.items() if name.endswith(" deadline")),
                 "lone_p50_ms": lone["p50_ms"],
                 "lone_p99_ms": lone["p99_ms"],
                 **{name: count / run["handshakes"] for name, count in reasons.items()},
@@ -246,12 +277,13 @@ class Benchmark:
                 for own, rival in zip(rounds, unmodified, strict=True):
                     own["gain"] = own["per_core"] / rival["per_core"]
                 figures = {name: median(each[name] for each in rounds) for name in COLUMNS}
+                figures["late"] = max(each["late"] for each in rounds)
                 names = {"server": program, "key": key, "mode": contestant.mode}
                 yield {
                     **names,
                     **figures,
                     "rounds": rounds,
-                    "doubt": contestant.doubt(key, figures),
+                    "doubt": contestant.doubt(),
                 }
 
 
@@ -262,7 +294,9 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("bin", type=Path, help="the folder of gbp, gbpd and gbp_tls_load")
     add("--backend", choices=BACKENDS, default="cuda", help="host only shows that it runs")
-    add("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
+    add("--servers", nargs="+", choices=SERVERS, default=["haproxy", "nginx"])
+    loads = "; ".join(f"{load}: {meaning}" for load, meaning in LOADS.items())
+    add("--load", choices=LOADS, default="full", help=loads)
     add(
         "--keys",
         nargs="+",
@@ -283,8 +317,10 @@ def parse_options() -> argparse.Namespace:
     counts = (options.rounds, options.connections, options.server_cores)
     if not 0.1 <= options.seconds <= 60 or any(n is not None and n < 1 for n in counts):
         parser.error("a round lasts 0.1 to 60 seconds, and counts start at 1")
-    options.gbp, options.load = (options.bin.resolve() / n for n in ("gbp", "gbp_tls_load"))
-    for program in (options.gbp, options.load):
+    if options.load != "full" and "postgres" in options.servers:
+        parser.error("each of PostgreSQL's handshakes is a full one, and the first of its process")
+    options.gbp, options.client = (options.bin.resolve() / n for n in ("gbp", "gbp_tls_load"))
+    for program in (options.gbp, options.client):
         if not program.is_file():
             parser.error(f"there is no {program}")
     options.modes = list(dict.fromkeys(["openssl", *options.modes]))
@@ -293,7 +329,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    if reasons := set(filter(None, map(obstacle, options.servers))):
+    if reasons := set(filter(None, (obstacle(SERVERS[name].program) for name in options.servers))):
         print("skipped:", "; ".join(sorted(reasons)))
         return 77
     if "mps" in options.modes and (options.backend != "cuda" or not find_program(MPS)):
@@ -302,19 +338,20 @@ def main() -> int:
 
     benchmark = Benchmark(options)
     print(f"Back end {options.backend}; {benchmark.cores}")
-    print(" " * 23, *(f"{title:>8}" for title, _ in COLUMNS.values()))
+    print(" " * 24, *(f"{title:>8}" for title, _ in COLUMNS.values()))
     rows = []
     for program in options.servers:
         for key in options.keys:
             for row in benchmark.compare(program, key):
                 cells = (f"{row[name]:>8{form}}" for name, (_, form) in COLUMNS.items())
-                print(f"{program:7} {key:7} {row['mode']:7}", *cells, flush=True)
+                print(f"{program:8} {key:7} {row['mode']:7}", *cells, flush=True)
                 if row["doubt"]:
                     print("The row above is void:", row["doubt"])
                 rows.append(row)
                 if options.json:
                     setting = {
                         "backend": options.backend,
+                        "load": options.load,
                         "group": options.group,
                         "cores": vars(benchmark.cores),
                     }

@@ -1,20 +1,18 @@
-// Keeps a TLS server on the loopback address busy with full handshakes, for servers.py.
+// Keeps a TLS server on the loopback address busy with handshakes, for servers.py.
 //
-//   gbp_tls_load PORT THREADS CONNECTIONS_PER_THREAD MILLISECONDS GROUP
-//
-// Each connection makes a TLS 1.3 handshake with that group, checks its signature, and asks for
-// /health, whose answer shows that the server has finished too. The next one starts at once. The
-// count, and the times from connecting to the answer, are printed as JSON. Any failure ends the
-// run.
+// Each connection makes a TLS 1.3 handshake, checks its signature, and sends one request, whose
+// answer shows that the server has finished too. The next one starts at once. The count, and the
+// times from connecting to the answer, are printed as JSON. Any failure ends the run.
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
@@ -33,17 +31,37 @@ namespace {
 using gbp::support::Handle;
 using gbp::support::Poller;
 using gbp::support::require;
+using namespace std::string_view_literals;
 using Clock = std::chrono::steady_clock;
 using Latencies = std::vector<Clock::duration>;
 
 constexpr std::chrono::seconds patience{20};
 
+// What a client says to a kind of server, and how the answer begins.
+struct Protocol {
+  std::string_view before_tls;  // the server agrees to this with one byte
+  std::string_view request;
+  std::string_view answer;
+  std::string_view farewell;
+};
+
+constexpr Protocol http{
+    .request = "GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",
+    .answer = "HTTP/1.1 200"};
+// SSLRequest, StartupMessage for the user postgres, AuthenticationOk and Terminate.
+constexpr Protocol postgres{"\0\0\0\x08\x04\xd2\x16\x2f"sv,
+                            "\0\0\0\x17\0\x03\0\0user\0postgres\0\0"sv, "R\0\0\0\x08\0\0\0\0"sv,
+                            "X\0\0\0\x04"sv};
+
 struct Plan {
-  std::uint16_t port;
-  std::uint16_t threads;
-  std::uint16_t connections;
-  std::chrono::milliseconds length;
-  const char* group;
+  std::uint16_t port = 0;
+  unsigned threads = 1;
+  unsigned connections = 1;
+  double seconds = 1;
+  std::int64_t most_handshakes = INT64_MAX;
+  std::string group = "X25519";
+  bool resumes = false;
+  bool is_postgres = false;
 };
 
 // On loopback, neither connecting nor these small writes have to wait, so only reads do.
@@ -63,47 +81,65 @@ Handle<BIO, BIO_free> connect_to(std::uint16_t port) {
 }
 
 // One connection at a time.
-class Visitor {
+class Client {
  public:
-  void start(SSL_CTX* context, std::uint16_t port, const Poller& poller) {
+  explicit Client(const Plan& plan) : plan_{&plan}, protocol_{plan.is_postgres ? postgres : http} {}
+
+  void start(SSL_CTX* context, const Poller& poller) {
     began_ = Clock::now();
-    asked_ = false;
     tls_.reset(SSL_new(context));
     require(tls_ != nullptr, "cannot make a client");
-    BIO* const end = connect_to(port).release();
+    BIO* const end = connect_to(plan_->port).release();
     SSL_set_bio(tls_.get(), end, end);
     SSL_set_connect_state(tls_.get());
+    if (session_) SSL_set_session(tls_.get(), session_.get());
     poller.watch(SSL_get_fd(tls_.get()), this);
-    ask();
+    if (protocol_.before_tls.empty()) return ask();
+    stage_ = Stage::awaits_agreement;
+    require(BIO_write(end, protocol_.before_tls.data(),
+                      static_cast<int>(protocol_.before_tls.size())) > 0,
+            "cannot ask for TLS");
   }
 
   // Goes as far as it can without waiting, and says whether the answer has come.
   bool advance() {
-    if (!asked_) {
+    std::array<char, 1024> answer{};
+    if (stage_ == Stage::awaits_agreement) {
+      require(BIO_read(SSL_get_rbio(tls_.get()), answer.data(), 1) == 1 && answer[0] == 'S',
+              "the server refused TLS");
+    }
+    if (stage_ != Stage::awaits_answer) {
       ask();
       return false;
     }
-    std::array<char, 512> answer{};
     std::size_t size = 0;
     if (!succeeded(SSL_read_ex(tls_.get(), answer.data(), answer.size(), &size))) return false;
-    require(std::string_view{answer.data(), size}.starts_with("HTTP/1.1 200"),
+    require(std::string_view{answer.data(), size}.starts_with(protocol_.answer),
             "the server refused the request");
     return true;
   }
 
   Clock::duration finish() {
     const auto taken = Clock::now() - began_;
+    require(!session_ || SSL_session_reused(tls_.get()) == 1, "the server did not resume");
+    if (!protocol_.farewell.empty()) write(protocol_.farewell);
+    if (plan_->resumes) {
+      session_.reset(SSL_get1_session(tls_.get()));
+      SSL_set_shutdown(tls_.get(), SSL_SENT_SHUTDOWN);  // or freeing it would spoil the session
+    }
     tls_.reset();
     return taken;
   }
 
  private:
+  enum class Stage : std::uint8_t { awaits_agreement, in_handshake, awaits_answer };
+
   // Writing makes the handshake first.
-  void ask() {
-    constexpr std::string_view request =
-        "GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
+  void ask() { stage_ = write(protocol_.request) ? Stage::awaits_answer : Stage::in_handshake; }
+
+  bool write(std::string_view text) {
     std::size_t size = 0;
-    asked_ = succeeded(SSL_write_ex(tls_.get(), request.data(), request.size(), &size));
+    return succeeded(SSL_write_ex(tls_.get(), text.data(), text.size(), &size));
   }
 
   [[nodiscard]] bool succeeded(int result) const {
@@ -112,26 +148,31 @@ class Visitor {
     return error == SSL_ERROR_NONE;
   }
 
+  const Plan* plan_;
+  Protocol protocol_;
   Handle<SSL, SSL_free> tls_;
+  gbp::support::Session session_;
   Clock::time_point began_;
-  bool asked_ = false;
+  Stage stage_ = Stage::in_handshake;
 };
 
-Latencies visit_until(Clock::time_point end, const Plan& plan) {
+// `left` counts the connections that all threads together may still start.
+Latencies connect_until(Clock::time_point end, const Plan& plan, std::atomic<std::int64_t>& left) {
   const gbp::support::Library library;  // threads that share one contend for its locks
-  const auto context = gbp::support::client_context(library, plan.group);
+  const auto context = gbp::support::client_context(library, plan.group.c_str());
   const Poller poller;
-  std::vector<Visitor> visitors(plan.connections);
-  for (Visitor& visitor : visitors) visitor.start(context.get(), plan.port, poller);
+  std::vector<Client> clients;
+  clients.reserve(plan.connections);
+  while (clients.size() < plan.connections) clients.emplace_back(plan).start(context.get(), poller);
 
   Latencies latencies;
-  for (std::size_t open = visitors.size(); open != 0;) {
+  for (std::size_t open = clients.size(); open != 0;) {
     require(Clock::now() < end + patience, "the server does not answer");
-    poller.dispatch<Visitor>(100, [&](Visitor& visitor) {
-      if (!visitor.advance()) return;
-      latencies.push_back(visitor.finish());
-      if (Clock::now() < end) {
-        visitor.start(context.get(), plan.port, poller);
+    poller.dispatch<Client>(100, [&](Client& client) {
+      if (!client.advance()) return;
+      latencies.push_back(client.finish());
+      if (Clock::now() < end && left-- > 0) {
+        client.start(context.get(), poller);
       } else {
         --open;
       }
@@ -142,9 +183,13 @@ Latencies visit_until(Clock::time_point end, const Plan& plan) {
 
 void run(const Plan& plan) {
   const auto began = Clock::now();
+  const auto end = began + std::chrono::duration_cast<Clock::duration>(
+                               std::chrono::duration<double>{plan.seconds});
+  std::atomic<std::int64_t> left =
+      plan.most_handshakes - std::int64_t{plan.threads} * plan.connections;
   std::vector<std::future<Latencies>> threads(plan.threads);
   for (auto& thread : threads) {
-    thread = std::async(std::launch::async, visit_until, began + plan.length, plan);
+    thread = std::async(std::launch::async, [&] { return connect_until(end, plan, left); });
   }
   Latencies all;
   for (auto& thread : threads) {
@@ -161,21 +206,24 @@ void run(const Plan& plan) {
             << R"(, "p50_ms": )" << percentile(50) << R"(, "p99_ms": )" << percentile(99) << "}\n";
 }
 
-std::uint16_t positive(std::string_view text) {
-  std::uint16_t value = 0;
-  const auto [rest, error] = std::from_chars(text.begin(), text.end(), value);
-  require(error == std::errc{} && rest == text.end() && value != 0,
-          "not a number from 1 to 65535: " + std::string{text});
-  return value;
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
-  require(argc == 6, "expected PORT THREADS CONNECTIONS_PER_THREAD MILLISECONDS GROUP");
+  Plan plan;
+  CLI::App app{"Keeps a TLS server on the loopback address busy with handshakes"};
+  app.add_option("port", plan.port)->required();
+  app.add_option("--threads", plan.threads)->check(CLI::Range(1, 1024));
+  app.add_option("--connections", plan.connections, "at once, for each thread")
+      ->check(CLI::Range(1, 10000));
+  app.add_option("--seconds", plan.seconds)->check(CLI::Range(0.0, 600.0));
+  app.add_option("--handshakes", plan.most_handshakes, "stop sooner, after so many")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--group", plan.group);
+  app.add_flag("--resume", plan.resumes, "resume the previous connection's session");
+  app.add_flag("--postgres", plan.is_postgres, "log in to PostgreSQL, and not GET /health");
+  CLI11_PARSE(app, argc, argv);
   require(std::signal(SIGPIPE, SIG_IGN) != SIG_ERR, "cannot ignore SIGPIPE");
-  run({positive(argv[1]), positive(argv[2]), positive(argv[3]),
-       std::chrono::milliseconds{positive(argv[4])}, argv[5]});
+  run(plan);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "gbp_tls_load: " << error.what() << '\n';

@@ -32,6 +32,7 @@ typedef struct ngx_gbp_job_s {
   struct ngx_gbp_job_s* next_idle;
   struct ngx_gbp_job_s* next_answered;
   atomic_bool is_answered;  // it is in that list
+  bool is_destroyed;        // only this record is left, for that list's reader to free
   ngx_event_t retry;        // a timer, for a pause that no callback will end
   ASYNC_JOB* job;
   ASYNC_WAIT_CTX* wait_context;
@@ -114,6 +115,7 @@ static void ngx_gbp_job_destroy(ngx_gbp_job_t* job) {
   ASYNC_WAIT_CTX_free(job->wait_context);
   if (job->mapping != MAP_FAILED) munmap(job->mapping, ngx_gbp_guard_size + ngx_gbp_stack_size);
   // Rarely, a job ends before its answer is taken from the list, which then still points here.
+  job->is_destroyed = true;
   if (!job->is_answered) ngx_free(job);
 }
 
@@ -238,7 +240,11 @@ static void ngx_gbp_resume_jobs(ngx_event_t* event) {
   for (ngx_gbp_job_t *job = oldest, *next; job != NULL; job = next) {
     next = job->next_answered;
     job->is_answered = false;
-    if (job->work != NULL) ngx_gbp_job_resume(job);
+    if (job->is_destroyed) {
+      ngx_free(job);
+    } else if (job->work != NULL) {
+      ngx_gbp_job_resume(job);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // What a back end hands to a dispatcher: room for one batch, and the means to run it.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -66,6 +67,9 @@ class Channel {
   // A number that changes whenever the back end finishes work, of this channel or another. A batch
   // that is late while it changes is only waiting its turn, so the back end is not at fault.
   [[nodiscard]] virtual std::uint64_t gbp_progress() const noexcept { return 0; }
+
+  // The CPU time that computing the latest batch took, if the back end computes on a CPU.
+  [[nodiscard]] virtual std::chrono::nanoseconds gbp_cpu_time() const noexcept { return {}; }
 
   // True if the device's owner, such as gbpd, has already run the self-test on it.
   [[nodiscard]] virtual bool is_tested() const noexcept { return false; }

@@ -135,9 +135,15 @@ class Dispatcher {
   // second after a fault, and up to 32 seconds after if faults recur. Never waits.
   Status prepare() { return core_.prepare(); }
 
+  // About how much CPU time the back end has lately spent computing each request. Zero for a card.
+  [[nodiscard]] std::chrono::nanoseconds backend_cpu_time() const noexcept {
+    return core_.backend_cpu_time();
+  }
+
   // For a dispatcher without `own_threads`: launches what waits and delivers what has completed.
   // Says when to call again, or time_point::max() if nothing is in flight. It waits only if the
-  // back end does, and inside a callback it leaves the work to the next call.
+  // back end does. Inside a callback, or while another thread is doing this work, it leaves the
+  // work to the next call.
   //
   // With `own_threads` it is never needed, and always says time_point::max(). It launches what
   // waits if a channel is ready, which saves the time that a worker takes to wake, and has the

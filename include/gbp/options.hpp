@@ -29,9 +29,9 @@ struct Options {
   // before more than half are gone, and each expires within a minute. With zero, each is made on
   // demand.
   std::uint32_t stock = 4096;
-  // How long a secondary worker's channel may lie unused before its memory is freed, up to a day.
-  // The primary worker keeps its channels, because other dispatchers would wait while it opened or
-  // closed one.
+  // How long memory may lie unused before it is freed, up to a day. That is a secondary worker's
+  // channels and, after at least a second, the slots of requests. The primary worker keeps its
+  // channels, because other dispatchers would wait while it opened or closed one.
   std::chrono::milliseconds linger{5000};
   // A worker spins for about 0.1 ms around the end of each batch, as waking takes time. False saves
   // that, and has results come about as much later.

@@ -55,7 +55,7 @@ class Router {
     ThreadState& own = thread_state();
     auto ticket = dispatcher_.submit(std::forward<R>(request), std::forward<Rest>(rest)...);
     if (ticket) {
-      detail::offload_estimator.sent(own.window.size());
+      detail::offload_estimator.sent(own.window.size(), dispatcher_.backend_cpu_time());
       own.window.add(*ticket, own.now);
     }
     return ticket;

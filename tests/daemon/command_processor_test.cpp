@@ -15,6 +15,7 @@ namespace {
 struct PatientService final : daemon::Service {
   PatientService() : Service{{.name = "patient"}, {}} {}
 
+  [[nodiscard]] std::chrono::nanoseconds item_cpu_time() const noexcept override { return {}; }
   Status prepare() override { return Status::ok; }
   void flush() noexcept override { ++flushes; }
   bool shut_down(daemon::Clock::time_point /*limit*/) noexcept override { return true; }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <thread>
 
+#include "fake_runtime.hpp"
 #include "gbp/host.hpp"
 #include "operations.hpp"
 #include "testing.hpp"
@@ -64,6 +65,17 @@ TEST_CASE("requests that are late because there are many are no fault of the bac
   CHECK(eventually([&] { return ended == count; }));
   CHECK(late > 0);
   CHECK(sleeper.health() == Status::ok);
+}
+
+TEST_CASE("a back end on the CPU says what a request costs it, and a card says nothing") {
+  Host host{{.threads = 1}};
+  FakeMachine machine;
+  Dispatcher<Square, Host> on_cpu{host};
+  Dispatcher<Square, FakeGpu> on_card{machine.gpu};
+  CHECK(on_cpu.backend_cpu_time().count() == 0);
+  CHECK(eventually([&] { return on_cpu.call({2}) && on_cpu.backend_cpu_time().count() > 0; }));
+  REQUIRE(on_card.call({2}));
+  CHECK(on_card.backend_cpu_time().count() == 0);
 }
 
 }  // namespace

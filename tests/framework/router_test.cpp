@@ -2,6 +2,7 @@
 
 #include "gbp/router.hpp"
 
+#include <array>
 #include <chrono>
 #include <deque>
 #include <random>
@@ -48,7 +49,8 @@ struct Simulation {
   bool spins = false;     // while it waits
   Span stall = 0us;       // once, in the first trial
   std::size_t least_window = 0;
-  Span noise = 0us;  // the longest of the delays that strike at random, ten times a second
+  Span noise = 0us;        // the longest of the delays that strike at random, ten times a second
+  Span backend_cpu = 0us;  // for each request, on another core
 
   struct Answer {
     Time due;
@@ -87,7 +89,7 @@ struct Simulation {
     ++totals.offloaded;
     device_free = std::max(device_free, Thread::now) + per_item;
     awaited.push_back(device_free + latency);
-    gauge.sent(window.size());
+    gauge.sent(window.size(), backend_cpu);
     if (window.size() == 20) Thread::sleep_until(Thread::now + std::exchange(stall, 0us));
     window.add({awaited.back()}, Thread::now);
     Thread::compute(1us);
@@ -192,6 +194,43 @@ TEST_CASE(
       CHECK(server.convoy(connections, afterwards) > 0.85 * possible);
       CHECK(Simulation{.on_cpu = 40us, .latency = 30ms}.convoy(connections, afterwards) > 0.96);
     }
+  }
+}
+
+TEST_CASE("a back end that computes on a CPU is used only if that saves CPU time") {
+  const auto speed_with = [](Span backend_cpu) {
+    return Simulation{.on_cpu = 400us, .other_work = 200us, .backend_cpu = backend_cpu}.closed_loop(
+        64);
+  };
+  CHECK(speed_with(100us) > 2.8);
+  CHECK(speed_with(450us) < 1.05);
+  CHECK(speed_with(450us) > 0.97);
+}
+
+TEST_CASE("beside costly requests, cheap ones are offloaded only if they cost more than waiting") {
+  // Each connection has one request of each kind, and other work. Answers come at once.
+  const auto share_offloaded = [](Span costly, Span waiting) {
+    detail::OffloadEstimator<SimulatedThread> estimator;
+    std::array<double, 2> offloaded{};
+    constexpr int connections = 100'000;
+    for (int i = 0; i < connections; ++i) {
+      for (std::size_t kind = 0; kind < 2; ++kind) {
+        const Span cost = kind == 0 ? 30us : costly;
+        const bool offloads = estimator.offloads(cost, SimulatedThread::now);
+        if (offloads) estimator.sent(10);
+        offloaded.at(kind) += offloads ? 1.0 / connections : 0;
+        SimulatedThread::compute(100us + (offloads ? waiting : cost));
+      }
+    }
+    return offloaded;
+  };
+  // With the second cost, offloading both kinds is slower than offloading neither.
+  for (const Span costly : {300us, 85us}) {
+    CAPTURE(costly.count());
+    CHECK(share_offloaded(costly, 5us)[0] > 0.9);
+    CHECK(share_offloaded(costly, 5us)[1] > 0.9);
+    CHECK(share_offloaded(costly, 60us)[0] < 0.1);
+    CHECK(share_offloaded(costly, 60us)[1] > 0.9);
   }
 }
 

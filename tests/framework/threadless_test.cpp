@@ -47,6 +47,27 @@ TEST_CASE("without threads, taking from the stock is what refills it") {
     REQUIRE(eventually([&] { return static_cast<bool>(tokens.from_stock()); }));
 }
 
+TEST_CASE("without threads, no caller waits for another who is doing the worker's part") {
+  FakeMachine machine;
+  Dispatcher<Square, FakeGpu> squarer{machine.gpu, {.own_threads = false}};
+  std::latch is_inside{1};
+  std::latch may_leave{1};
+  const std::jthread stalled{[&] {
+    std::ignore = squarer.submit({1}, [&](auto&&) {
+      is_inside.count_down();
+      may_leave.wait();
+    });
+    while (squarer.advance() != detail::never) std::this_thread::yield();
+  }};
+  is_inside.wait();
+  std::atomic<u64> answer{0};
+  CHECK(squarer.submit({4}, [&](auto&& result) { answer = *result; }));
+  CHECK(squarer.advance() != detail::never);
+  may_leave.count_down();
+  CHECK(eventually([&] { return squarer.advance() == detail::never; }));
+  CHECK(answer == square_of(4));
+}
+
 TEST_CASE("without threads, a callback may submit but not wait") {
   FakeMachine machine;
   Dispatcher<Square, FakeGpu> squarer{machine.gpu, {.own_threads = false}};

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "evp.hpp"
+#include "faulty_fixture.hpp"
 
 namespace gbp::test {
 namespace {
@@ -50,6 +50,21 @@ TEST_CASE_FIXTURE(WithProvider,
   CHECK(library.parameter("backend") == "none");
   CHECK(eventually([&] {
     REQUIRE(finish(job) == 0);
+    return keygens(library).stock > 0;
+  }));
+}
+
+TEST_CASE_FIXTURE(WithFaults, "by default a card is opened for keys alone only after very many") {
+  const Library library = load_faulty({{"GBP_BACKEND", "auto"}, {"GBP_STOCK_MEMORY", "128K"}});
+  const auto generator = support::key_generator(library);
+  for (int i = 0; i < 400; ++i) {
+    support::generate(generator);
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+  CHECK(on_cpu(library, "x25519_keygen", "light_load") == 400);
+  CHECK(library.parameter("backend") == "none");
+  CHECK(eventually([&] {
+    for (int i = 0; i < 1000; ++i) support::generate(generator);
     return keygens(library).stock > 0;
   }));
 }

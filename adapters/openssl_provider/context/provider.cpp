@@ -1,6 +1,8 @@
 #include "context/provider.hpp"
 
 #include <openssl/core_names.h>
+#include <openssl/err.h>
+#include <openssl/kdf.h>
 #include <openssl/params.h>
 #include <openssl/prov_ssl.h>
 
@@ -32,6 +34,15 @@ int describe_group(TlsGroup added, OSSL_CALLBACK* callback, void* argument) noex
       OSSL_PARAM_construct_int(OSSL_CAPABILITY_TLS_GROUP_MAX_DTLS, &never),
       OSSL_PARAM_construct_end()};
   return callback(group.data(), argument);
+}
+
+// OpenSSL builds its tables of KDFs and of MACs when one is first fetched, which libssl leaves to
+// the first handshake. A server that forks for each connection would build them in every child.
+void fetch_what_handshakes_need(OSSL_LIB_CTX* library) noexcept {
+  ERR_set_mark();
+  EVP_KDF_free(EVP_KDF_fetch(library, OSSL_KDF_NAME_TLS1_3_KDF, nullptr));
+  EVP_MAC_free(EVP_MAC_fetch(library, OSSL_MAC_NAME_HMAC, nullptr));
+  ERR_pop_to_mark();
 }
 
 }  // namespace
@@ -143,7 +154,9 @@ int Provider::forward_capability(const char* capability, const char* key_paramet
   return default_.for_each(capability, as_callback(filter), &filter);
 }
 
+// Only SSL_CTX_new() asks for the groups, so the program is about to make handshakes.
 int Provider::for_each_tls_group(OSSL_CALLBACK* callback, void* argument) const noexcept {
+  if (library_) fetch_what_handshakes_need(*library_);
   for (const TlsGroup& group : added_groups_) {
     if (describe_group(group, callback, argument) != 1) return 0;
   }

@@ -114,10 +114,7 @@ template <class Op>
 OffloadResult<Op> Offload::send(Route route, typename Op::Request&& request) {
   constexpr std::size_t operation = Operations::index_of<Op>();
   auto outcome = wait_for<Op>(route, request);
-  // A request that is not a plain record wipes itself.
-  if constexpr (std::is_trivially_copyable_v<typename Op::Request>) {
-    detail::wipe_secrets<Op>(request);
-  }
+  wipe<Op>(request);
   if (outcome) route = route_after(operation, route.tier, outcome->status());
   if (!record(operation, route)) {
     outcome.emplace(route.fault);

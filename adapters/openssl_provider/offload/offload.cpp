@@ -22,6 +22,9 @@ namespace {
 constexpr unsigned uses_before_opening = 32;
 constexpr std::chrono::milliseconds time_before_opening{250};
 
+// About the CPU time that opening and closing a card takes, with a margin.
+constexpr std::chrono::microseconds cost_of_opening = std::chrono::seconds{1};
+
 // How long a driver usually takes to start at most, and how long gbp waits for one at exit.
 constexpr std::chrono::seconds slow_start{2};
 constexpr std::chrono::seconds slowest_start{10};
@@ -47,7 +50,9 @@ class Offload::Queries final : public RouteQueries {
   bool is_in_job() override { return (job_ = ASYNC_get_current_job()) != nullptr; }
   bool can_wake_job() override { return Waiter::can_wait(job_, offload_.wake_mode()); }
   bool is_within_leak_budget() override { return offload_.accounting_->may_pause(); }
-  bool is_warmed_up() override { return offload_.is_warmed_up(); }
+  bool is_warmed_up() override {
+    return offload_.is_worth_a_card(operation_) && offload_.is_warmed_up();
+  }
   void skip_warm_up() override { offload_.shut_down_at_exit(); }
   bool has_stack() override { return has_stack_for_a_request(); }
   bool has_memory_for_threads() override { return !offload_.process_.get().lacks_memory; }
@@ -189,6 +194,18 @@ std::int64_t Offload::poll(void* offload) noexcept {
 WakeMode Offload::wake_mode() const noexcept {
   if (!primary_->backend->is_daemon()) return WakeMode::by_worker;
   return polled_by_this_thread == this ? WakeMode::by_event_loop : WakeMode::by_timer;
+}
+
+// A stock saves little on each request, and a server's child may end after a few thousand. So
+// unless the settings name the card, it is opened for a stock alone only once the process has spent
+// as much on such requests as opening it costs.
+bool Offload::is_worth_a_card(std::size_t operation) {
+  if (!facts_[operation].is_stocked || settings_.backend != BackendChoice::automatic ||
+      primary_->backend->kind() != BackendKind::card || primary_->backend->has_answered()) {
+    return true;
+  }
+  const auto cost = Operations::facts.at(operation).cpu_cost.count();
+  return (process_.get().microseconds_for_stock += cost) >= cost_of_opening.count();
 }
 
 bool Offload::is_warmed_up() {

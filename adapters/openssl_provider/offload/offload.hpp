@@ -7,12 +7,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "async/event_loop.h"
 #include "async/wake_event.hpp"
 #include "config/settings.hpp"
+#include "gbp/ops/detail/facts.hpp"
 #include "gbp/result.hpp"
 #include "glue/random_generator.hpp"
 #include "offload/accounting.hpp"
@@ -48,7 +50,10 @@ class Offload {
   // mispredicts every return after a job has paused.
   template <class Op>
   [[gnu::always_inline]] OffloadResult<Op> run(typename Op::Request&& request, Caller caller = {}) {
-    return send<Op>(route<Op>(caller), std::move(request));
+    const Route chosen = route<Op>(caller);
+    if (chosen) return send<Op>(chosen, std::move(request));
+    wipe<Op>(request);
+    return fall_back<Op>(chosen);
   }
 
   // These do the same in steps, for a request that is costly to make. Call route() first. Then make
@@ -92,11 +97,20 @@ class Offload {
     const Time first_use = Time::clock::now();
     std::atomic<unsigned> uses{0};
     std::atomic<bool> warmed_up{false};
+    std::atomic<std::int64_t> microseconds_for_stock{0};  // See is_worth_a_card().
     std::atomic<bool> lacks_memory{false};  // It had none for threads when it warmed up.
     std::atomic<Time> start_asked_for{Time::max()};
     std::atomic<bool> shuts_down_at_exit{false};
     std::atomic<bool> exiting{false};
   };
+
+  // A request that is not a plain record wipes itself.
+  template <class Op>
+  static void wipe(typename Op::Request& request) noexcept {
+    if constexpr (std::is_trivially_copyable_v<typename Op::Request>) {
+      detail::wipe_secrets<Op>(request);
+    }
+  }
 
   [[nodiscard]] Route route(std::size_t operation, Caller caller) noexcept;
   // Gets the answer in the way that the route says. Makes the route false if the job cannot pause.
@@ -114,6 +128,7 @@ class Offload {
   // See gbp_event_loop::poll.
   static std::int64_t poll(void* offload) noexcept;
   [[nodiscard]] WakeMode wake_mode() const noexcept;
+  [[nodiscard]] bool is_worth_a_card(std::size_t operation);
   [[nodiscard]] bool is_warmed_up();
   void report_slow_start();
   void shut_down_at_exit();

@@ -80,6 +80,8 @@ bool CommandProcessor::take_command(std::size_t slot) {
     block_.slots[slot].answer = Status::no_resources;
     return true;
   }
+  const auto cost = std::min<std::int64_t>(served->second->item_cpu_time().count(), UINT32_MAX);
+  block_.slots[slot].item_cpu_nanoseconds = static_cast<std::uint32_t>(cost);
   pending.begin(*served->second, *arrays);
   unsubmitted_.push_back(&pending);
   return true;

@@ -37,6 +37,9 @@ class OperationService final : public Service {
   OperationService(B& backend, const ServiceOptions& wanted)
       : Service{traits(), wanted}, dispatcher_{backend, options} {}
 
+  [[nodiscard]] Clock::duration item_cpu_time() const noexcept override {
+    return dispatcher_.backend_cpu_time();
+  }
   Status prepare() override { return dispatcher_.prepare(); }
   void flush() noexcept override { dispatcher_.advance(); }
   bool shut_down(Clock::time_point limit) noexcept override { return dispatcher_.shut_down(limit); }

@@ -55,7 +55,8 @@ class Service : public Observer {
   // Submits items until the calling thread has used its share. Returns true if none is left.
   bool submit(PendingCommand& pending) noexcept;
 
-  // These are the dispatcher's prepare(), advance() and shut_down().
+  // These are the dispatcher's backend_cpu_time(), prepare(), advance() and shut_down().
+  [[nodiscard]] virtual std::chrono::nanoseconds item_cpu_time() const noexcept = 0;
   virtual Status prepare() = 0;
   virtual void flush() noexcept = 0;
   virtual bool shut_down(Clock::time_point limit) noexcept = 0;

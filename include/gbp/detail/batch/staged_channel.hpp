@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -54,6 +55,9 @@ class StagedChannel {
   [[nodiscard]] bool is_slow_to_close() const noexcept { return channel_->is_slow_to_close(); }
   [[nodiscard]] std::uint64_t load() const noexcept { return channel_->load(); }
   [[nodiscard]] std::uint64_t progress() const noexcept { return channel_->gbp_progress(); }
+  [[nodiscard]] std::chrono::nanoseconds cpu_time() const noexcept {
+    return launched_.items == 0 ? std::chrono::nanoseconds{} : channel_->gbp_cpu_time();
+  }
   void blame() noexcept { channel_->blame(); }
 
   [[nodiscard]] std::size_t items() const noexcept { return launched_.items; }

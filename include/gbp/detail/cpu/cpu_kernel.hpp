@@ -10,6 +10,7 @@
 #include "gbp/channel.hpp"
 #include "gbp/detail/batch/built_table.hpp"
 #include "gbp/detail/batch/layout.hpp"
+#include "gbp/detail/os/clock.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 
 namespace gbp::detail {
@@ -107,10 +108,13 @@ class CpuBatch {
 
   [[nodiscard]] Staging staging() const noexcept { return layout_.staging(pages_.data()); }
 
-  void run(std::uint32_t first, std::uint32_t last, Shape shape,
-           LaneEmulation lanes) const noexcept {
+  // Returns the CPU time that it took.
+  Clock::duration run(std::uint32_t first, std::uint32_t last, Shape shape,
+                      LaneEmulation lanes) const noexcept {
+    const Clock::duration before = thread_cpu_time();
     with_stack_wipe<stack_depth>(
         [&] { run_(layout_.batch(pages_.data(), last, table_), first, last, shape, lanes); });
+    return thread_cpu_time() - before;
   }
 
  private:
@@ -135,15 +139,17 @@ class InlineChannel final : public Channel {
 
   [[nodiscard]] Staging staging() const noexcept override { return batch_.staging(); }
   void launch(Extent extent, Shape shape) noexcept override {
-    batch_.run(0, extent.items, shape, lanes_);
+    cpu_time_ = batch_.run(0, extent.items, shape, lanes_);
     // The worker woke for the first request, and took the core from a submitter that may have more.
     // Letting that thread run fills the next group.
     if (extent.items < batch_.group()) std::this_thread::yield();
   }
   [[nodiscard]] Status poll() noexcept override { return Status::ok; }
+  [[nodiscard]] Clock::duration gbp_cpu_time() const noexcept override { return cpu_time_; }
 
  private:
   CpuBatch batch_;
+  Clock::duration cpu_time_{};
   LaneEmulation lanes_;
 };
 

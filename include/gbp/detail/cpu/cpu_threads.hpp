@@ -28,6 +28,7 @@ class CpuThreads {
     std::uint32_t count = 0;
     std::uint32_t claimed = 0;
     std::atomic<std::uint32_t> unfinished{0};
+    std::atomic<Clock::rep> cpu_time{0};
   };
 
   // Zero means a thread for each core.
@@ -95,7 +96,7 @@ class CpuThreads {
 
       lock.unlock();
       if (leaves_work) work_.notify_one();
-      job.batch->run(first, first + run, job.shape, lanes_);
+      job.cpu_time += job.batch->run(first, first + run, job.shape, lanes_).count();
       job.unfinished.fetch_sub(run, std::memory_order_release);  // the job may be gone after this
       lock.lock();
       runs_.fetch_add(1, std::memory_order_relaxed);
@@ -134,6 +135,7 @@ class CpuChannel final : public Channel {
     job_.shape = shape;
     job_.count = extent.items;
     job_.claimed = 0;
+    job_.cpu_time = 0;
     job_.unfinished.store(extent.items, std::memory_order_relaxed);
     threads_.add(job_);
   }
@@ -143,6 +145,9 @@ class CpuChannel final : public Channel {
   }
 
   [[nodiscard]] std::uint64_t gbp_progress() const noexcept override { return threads_.runs(); }
+  [[nodiscard]] Clock::duration gbp_cpu_time() const noexcept override {
+    return Clock::duration{job_.cpu_time.load()};
+  }
 
  private:
   CpuThreads& threads_;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <thread>
 #include <utility>
@@ -35,21 +36,12 @@ class alignas(cache_line) BatchWorker {
   }
 
   // See Task::step.
-  Clock::time_point step() noexcept {
-    const std::lock_guard lock{mutex_};
-    if (engine_.closed) return never;  // since the caller looked, and the back end may be gone
-    const CallbackScope inside{&engine_};
-    backend_is_starting_ = false;
-    const Clock::time_point probe_at = is_primary() ? engine_.health.probe_due() : never;
-    // A probe replaces all of the primary worker's channels, so it lets their batches run out.
-    const bool probe_is_due = probe_at != never && probe_at <= Clock::now();
-    Clock::time_point due =
-        std::min(probe_is_due ? never : probe_at, service_batches(!probe_is_due));
-    if (probe_is_due && is_idle()) {
-      for (WorkerBatch& batch : batches_) batch.channel.reset();
-      if (open_first_channel() != Status::pending) due = at_once;
-    }
-    return backend_is_starting_ ? std::min(due, Clock::now() + starting_poll_interval) : due;
+  Clock::time_point step() noexcept { return step(std::unique_lock{mutex_}); }
+
+  // The same, but it gives nothing if another thread is in the middle of a step.
+  std::optional<Clock::time_point> try_step() noexcept {
+    const std::unique_lock lock{mutex_, std::try_to_lock};
+    return lock ? std::optional{step(lock)} : std::nullopt;
   }
 
   // Launches what waits from a submitter's thread, if a channel is open and free right now, and
@@ -92,6 +84,23 @@ class alignas(cache_line) BatchWorker {
   [[nodiscard]] bool is_primary() const noexcept { return index_ == primary_worker; }
   [[nodiscard]] bool is_idle() const noexcept {
     return std::ranges::none_of(batches_, &WorkerBatch::is_in_flight);
+  }
+
+  Clock::time_point step(const std::unique_lock<std::mutex>& /*on_mutex*/) noexcept {
+    if (engine_.closed) return never;  // since the caller looked, and the back end may be gone
+    const CallbackScope inside{&engine_};
+    backend_is_starting_ = false;
+    const Clock::time_point probe_at = is_primary() ? engine_.health.probe_due() : never;
+    // A probe replaces all of the primary worker's channels, so it lets their batches run out.
+    const bool probe_is_due = probe_at != never && probe_at <= Clock::now();
+    Clock::time_point due =
+        std::min(probe_is_due ? never : probe_at, service_batches(!probe_is_due));
+    if (probe_is_due && is_idle()) {
+      for (WorkerBatch& batch : batches_) batch.channel.reset();
+      if (open_first_channel() != Status::pending) due = at_once;
+    }
+    if (backend_is_starting_) due = std::min(due, Clock::now() + starting_poll_interval);
+    return is_primary() && engine_.threads != nullptr ? std::min(due, engine_.trim_if_idle()) : due;
   }
 
   // Completes and launches what it can, and says when to do so again.
@@ -164,6 +173,7 @@ class alignas(cache_line) BatchWorker {
     const Clock::time_point now = Clock::now();
     batch.polls.completed(now);
     engine_.watchdog.note_progress();
+    engine_.note_batch(batch.channel->items(), batch.channel->cpu_time(), now);
     mark_idle(batch);
     Observer* const observer = engine_.options.observer;
     if (observer != nullptr && batch.channel->items() != 0) {

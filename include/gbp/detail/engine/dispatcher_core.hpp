@@ -66,7 +66,7 @@ class DispatcherCore {
     const Completion::End end = held->store_callback(std::forward<Callback>(callback));
 
     SlotFor<Op>& slot = *held.release();
-    ticket = {slot, slot.begin(end, queue), engine.process};
+    ticket = {slot, slot.begin(producer.next_serial(), end, queue), engine.process};
     if (queue != nullptr) queue->expect();
     if constexpr (Precomputes<Op>) {
       if (complete_from_stock(engine, slot)) return Status::ok;
@@ -151,6 +151,12 @@ class DispatcherCore {
   [[nodiscard]] Status health() const noexcept {
     const Engine* const engine = find(main_);
     return engine == nullptr ? Status::pending : engine->health.overall();
+  }
+
+  [[nodiscard]] Clock::duration backend_cpu_time() const noexcept {
+    const Engine* const engine = find(main_);
+    return engine == nullptr ? Clock::duration{}
+                             : engine->item_cpu_time.load(std::memory_order_relaxed);
   }
 
   Status prepare() {

@@ -125,13 +125,14 @@ class Engine final : public Task, public EngineState {
  private:
   // Does the primary worker's part on the calling thread, and says when that is next due. It does
   // nothing inside a callback: a callback already holds one worker's lock, and two callbacks that
-  // each entered the other's engine would deadlock.
+  // each entered the other's engine would deadlock. Nor does it wait for another caller who is
+  // doing that part, as a server's threads would then queue behind one that has lost its core.
   Clock::time_point run_inline() noexcept {
     if (CallbackScope::any()) return Clock::now();
     const NoCancellation no_cancellation;
     Clock::time_point due = at_once;
-    while (due == at_once) due = step(primary_worker);
-    return due;
+    while (due == at_once && !closed) due = workers_.front().try_step().value_or(Clock::now());
+    return closed ? never : due;
   }
 
   void refuse_queued(const std::unique_lock<std::mutex>& /*on_refusing*/) noexcept {

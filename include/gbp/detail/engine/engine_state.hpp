@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -69,6 +71,23 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
     deliver(requests);
   }
 
+  // Any worker, for each batch that has completed.
+  void note_batch(std::size_t items, Clock::duration cpu_time, Clock::time_point now) noexcept {
+    trim_at_.store(now + idle_time(), std::memory_order_relaxed);
+    if (cpu_time == Clock::duration{}) return;
+    // A running mean, in which the past weighs as much as 64 items.
+    const Clock::duration sum = 64 * item_cpu_time.load(std::memory_order_relaxed) + cpu_time;
+    item_cpu_time.store(sum / (64 + static_cast<std::int64_t>(items)), std::memory_order_relaxed);
+  }
+
+  // The primary worker. Frees the slots that a burst called for, and says when to look again.
+  Clock::time_point trim_if_idle() noexcept {
+    Clock::time_point due = trim_at_.load(std::memory_order_relaxed);
+    if (due == never || Clock::now() < due) return due;
+    const Clock::time_point next = singles.trim() ? never : Clock::now() + idle_time();
+    return trim_at_.compare_exchange_strong(due, next) ? next : due;
+  }
+
   SubmissionQueues singles;
   SpanQueue spans;
 
@@ -93,11 +112,20 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
 
   alignas(cache_line) Watchdog watchdog;
 
+  // See Dispatcher::backend_cpu_time.
+  alignas(cache_line) std::atomic<Clock::duration> item_cpu_time{};
+
  private:
+  [[nodiscard]] Clock::duration idle_time() const noexcept {
+    return std::max<Clock::duration>(options.linger, std::chrono::seconds{1});
+  }
+
   static unsigned worker_count(const Options& limits) noexcept {
     if (!limits.own_threads) return 1;
     return limits.workers != 0 ? limits.workers : std::clamp(usable_cores() * 3 / 4, 1U, 12U);
   }
+
+  alignas(cache_line) std::atomic<Clock::time_point> trim_at_{never};
 };
 
 }  // namespace gbp::detail

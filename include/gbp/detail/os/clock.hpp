@@ -11,6 +11,13 @@ using Clock = std::chrono::steady_clock;
 inline constexpr Clock::time_point never = Clock::time_point::max();
 inline constexpr Clock::time_point at_once = Clock::time_point::min();
 
+// The CPU time that the calling thread has used, or zero if the system does not say.
+inline Clock::duration thread_cpu_time() noexcept {
+  timespec time{};
+  static_cast<void>(::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time));
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
 // A moment, in whole seconds by two clocks. The wall clock shows that a snapshot was restored or
 // that the machine has slept, and the monotonic one goes on when the wall clock is set back.
 class Timestamp {

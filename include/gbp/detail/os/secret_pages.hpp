@@ -61,6 +61,9 @@ class SecretPages {
     return is_locked;
   }
 
+  // Returns the pages to the system, unless they are locked. They then read as zeros.
+  void discard() const noexcept { ::madvise(data_, size_, MADV_DONTNEED); }
+
   // Frees the memory, but keeps its addresses from being used again. This is for memory that a
   // driver may still have registered.
   void retire() noexcept {

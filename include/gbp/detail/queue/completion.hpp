@@ -64,12 +64,13 @@ class Completion {
   };
   using End = void (*)(Completion&, Ending, DeferredCounter& released) noexcept;
 
-  // The submitter calls this before it queues the request. Returns the number of this use.
-  std::uint64_t begin(End how, CompletionQueueImpl* destination) noexcept {
+  // The submitter calls this before it queues the request. `serial` must be new for this slot,
+  // which cannot count by itself as an idle slot's memory may be discarded. Returns this use's
+  // number.
+  std::uint64_t begin(std::uint64_t serial, End how, CompletionQueueImpl* destination) noexcept {
     end_ = how;
     queue = destination;
-    const std::uint64_t use = (state_.load(std::memory_order_relaxed) | (next_use - 1)) + 1;
-    const std::uint64_t marked = use | (destination == nullptr ? 0 : for_queue);
+    const std::uint64_t marked = serial * next_use | (destination == nullptr ? 0 : for_queue);
     state_.store(marked | waiting, std::memory_order_release);
     return marked;
   }

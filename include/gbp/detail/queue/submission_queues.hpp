@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
@@ -22,11 +23,12 @@ namespace gbp::detail {
 class Producer {
  public:
   Producer(const PooledType& slot, std::uint32_t max_in_flight)
-      : slots_{slot, max_in_flight}, ring_{max_in_flight} {}
+      : slots_{slot, max_in_flight}, max_in_flight_{max_in_flight} {}
 
-  // Owner only. Null if it has too many in flight. Throws std::bad_alloc.
+  // Owner only, while it is Submitting. Null if it has too many in flight. Throws std::bad_alloc.
   template <class Op>
   SlotFor<Op>* acquire() {
+    if (!ring_) ring_.emplace(max_in_flight_);
     const auto id = slots_.acquire();
     if (!id) return nullptr;
     auto* slot = static_cast<SlotFor<Op>*>(slots_.address_of(*id));
@@ -35,12 +37,20 @@ class Producer {
     return slot;
   }
 
-  // While it lives, the owner is inside a submit: see SubmissionQueues::wait_for_submitters.
+  // Owner only.
+  std::uint64_t next_serial() noexcept { return ++serial_; }
+
+  // While it lives, the owner is inside a submit, which keeps trim() away. See also
+  // SubmissionQueues::wait_for_submitters.
   class Submitting {
    public:
     explicit Submitting(Producer& producer) noexcept
-        : depth_{producer.submitting_}, outer_{depth_.load(std::memory_order_relaxed)} {
-      depth_.store(outer_ + 1, std::memory_order_relaxed);  // published with the request
+        : depth_{producer.submitting_}, outer_{depth_.load(std::memory_order_relaxed) & ~trimming} {
+      for (unsigned seen = outer_;
+           !depth_.compare_exchange_strong(seen, outer_ + 1, std::memory_order_acquire);
+           seen = outer_) {
+        std::this_thread::yield();
+      }
     }
     Submitting(const Submitting&) = delete;
     Submitting& operator=(const Submitting&) = delete;
@@ -55,9 +65,23 @@ class Producer {
     return submitting_.load(std::memory_order_acquire) != 0;
   }
 
+  // Any thread, which takes the owner's part meanwhile. Frees the memory of the slots and of the
+  // ring. False if it could not, because a request is in flight.
+  bool trim() noexcept {
+    unsigned outside = 0;
+    if (!submitting_.compare_exchange_strong(outside, trimming)) return false;
+    const bool is_empty = slots_.trim();
+    if (is_empty) {
+      const std::lock_guard lock{consumer_};
+      ring_.reset();
+    }
+    submitting_.store(0, std::memory_order_release);
+    return is_empty;
+  }
+
   // Owner only.
   void push(Slot& slot) noexcept {
-    static_cast<void>(ring_.push(&slot));  // the ring has a cell for every slot
+    static_cast<void>(ring_->push(&slot));  // the ring has a cell for every slot
     // This store is sequentially consistent, as are the accesses to EngineState::primary_is_idle.
     // So either the worker sees the new count, or the submitter then sees the flag and wakes it.
     pushed_.store(pushed_.load(std::memory_order_relaxed) + 1);
@@ -76,7 +100,8 @@ class Producer {
     const std::lock_guard lock{consumer_};
     const std::size_t before = slots.size();
     slots.resize(before + std::min(room, waiting()));
-    const std::size_t count = ring_.pop_some(std::span{slots}.subspan(before));
+    if (slots.size() == before) return;  // and there may be no ring by now
+    const std::size_t count = ring_->pop_some(std::span{slots}.subspan(before));
     slots.resize(before + count);
     popped_ += static_cast<std::int64_t>(count);
   }
@@ -90,9 +115,13 @@ class Producer {
   }
 
  private:
+  static constexpr unsigned trimming = 1U << 31;
+
   UntypedPool slots_;
-  SpscRing<Slot*> ring_;
-  alignas(cache_line) std::atomic<unsigned> submitting_{0};
+  const std::uint32_t max_in_flight_;
+  std::optional<SpscRing<Slot*>> ring_;
+  alignas(cache_line) std::atomic<unsigned> submitting_{0};  // the depth of submits, or `trimming`
+  std::uint64_t serial_ = 0;
   alignas(cache_line) std::atomic<std::int64_t> pushed_{0};
   alignas(cache_line) std::atomic<std::int64_t> popped_{0};
   std::mutex consumer_;
@@ -115,6 +144,15 @@ class SubmissionQueues {
 
   void for_each_slot(auto visit) const {
     producers_.for_each([&](const Producer& one) { one.for_each_slot(visit); });
+  }
+
+  // Frees each producer's memory. False if some could not be freed yet.
+  bool trim() noexcept {
+    bool has_all = true;
+    for (Node* one = producers_.first(); one != nullptr; one = one->next) {
+      has_all = one->value.trim() && has_all;
+    }
+    return has_all;
   }
 
   // Call before destroying this. A coroutine can finish on a worker, and its owner destroy the

@@ -54,8 +54,7 @@ class UntypedPool {
   UntypedPool(const UntypedPool&) = delete;
   UntypedPool& operator=(const UntypedPool&) = delete;
   ~UntypedPool() {
-    if (!process_.is_current()) return;
-    for (std::uint32_t index = 0; index < size(); ++index) type_.destroy(object(index));
+    if (process_.is_current()) destroy_all();
   }
 
   [[nodiscard]] std::optional<Id> acquire() {
@@ -99,6 +98,18 @@ class UntypedPool {
     return true;
   }
 
+  // Owner only. If no object is in use, destroys them all, returns their memory to the system, and
+  // says true. Their addresses stay mapped, and generations start again, so no old id may be used.
+  bool trim() noexcept {
+    seen_released_ = released_.load(std::memory_order_acquire);
+    if (acquired_ != seen_released_) return false;
+    const std::uint32_t count = destroy_all();
+    for (std::uint32_t first = 0; first < count; first += chunk_size) {
+      chunks_[first / chunk_size].discard();
+    }
+    return true;
+  }
+
   // Any thread. Calls visit(address) for each object that is in use, or just was.
   template <class Visit>
   void for_each_in_use(Visit visit) const {
@@ -133,11 +144,19 @@ class UntypedPool {
     return acquired_ - seen_released_ >= size() - size() / 4;
   }
 
+  // Returns how many objects there were.
+  std::uint32_t destroy_all() noexcept {
+    const std::uint32_t count = size_.exchange(0);
+    for (std::uint32_t index = 0; index < count; ++index) type_.destroy(object(index));
+    return count;
+  }
+
   void grow() {
     const std::uint32_t first = size();
     const std::uint32_t count = std::min(chunk_size, cap_ - first);
     // New pages are zero, so every generation starts out even, which means free.
-    chunks_[first / chunk_size] = SecretPages{objects_offset_ + chunk_size * type_.size};
+    SecretPages& pages = chunks_[first / chunk_size];
+    if (pages.data() == nullptr) pages = SecretPages{objects_offset_ + chunk_size * type_.size};
     type_.construct(object(first), count);
     size_.store(first + count, std::memory_order_release);  // publishes the chunk
     cursor_ = first;

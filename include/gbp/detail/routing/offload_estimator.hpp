@@ -9,9 +9,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <ctime>
 
 #include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/routing/cheap_request_policy.hpp"
 
 namespace gbp::detail {
 
@@ -24,18 +24,17 @@ struct ThreadMeter {
   };
 
   static Reading read() noexcept {
-    timespec time{};
     rusage usage{};
-    static_cast<void>(::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time));  // else it looks idle
     ::getrusage(RUSAGE_THREAD, &usage);
-    return {std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec},
-            usage.ru_nvcsw, usage.ru_nivcsw};  // NOLINT(cppcoreguidelines-pro-type-union-access)
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access)
+    return {thread_cpu_time(), usage.ru_nvcsw, usage.ru_nivcsw};
   }
 };
 
 // Time is cut into epochs of 10 ms. An epoch's rate is the nominal CPU cost of its requests,
 // divided by its length. A thread that was busy for two epochs inline starts a trial of offloading.
-// Its credit is the time that the trial has saved, compared with the inline rate.
+// Its credit is the time that the trial has saved, compared with the inline rate. If the back end
+// computes on a CPU, its time counts as spent too.
 //
 // The trial goes on until the credit is too far below zero. A gap between bursts of requests lowers
 // the rate on either path, so that limit allows for twice the longest gap that was recently seen
@@ -49,22 +48,26 @@ class OffloadEstimator {
     work_ += cost;
     ++requests_;
     latest_ = now;
-    return offloading_;
+    const bool is_too_cheap = cheap_requests_.keeps_inline(cost);
+    latest_is_offloaded_ = offloading_ && !is_too_cheap;
+    return latest_is_offloaded_;
   }
 
   // What offloads() last returned.
-  [[nodiscard]] bool is_offloading() const noexcept { return offloading_; }
+  [[nodiscard]] bool is_offloading() const noexcept { return latest_is_offloaded_; }
 
   // Call for every request that was offloaded, with how many `others` were in flight. If that keeps
   // being none, the thread only waits for each answer, and the trial ends early.
-  void sent(std::size_t others) noexcept {
+  void sent(std::size_t others, Clock::duration backend_cpu_time = {}) noexcept {
+    backend_cpu_time_ += backend_cpu_time;
     sent_any_ = true;
     had_spare_work_ = had_spare_work_ || others >= spare_work_threshold;
     solo_requests_ = others == 0 ? solo_requests_ + 1 : 0;
     if (solo_requests_ < most_solo_requests || credit_ > Seconds{}) return;
-    credit_ += gain_until(latest_);
+    const Reading reading = Meter::read();
+    credit_ += gain_for(spent_until(latest_, reading));
     go_inline(latest_);
-    begin_epoch(latest_, Meter::read());
+    begin_epoch(latest_, reading);
   }
 
   // Call for every request that the back end had no room for. It shows that the thread has work to
@@ -107,7 +110,7 @@ class OffloadEstimator {
     const bool skip = busy && !waited && now - latest_ > 2 * epoch && skipped_ < most_skipped;
     skipped_ = skip ? skipped_ + 1 : 0;
     if (!skip && offloading_)
-      end_offloading_epoch(now);
+      end_offloading_epoch(now, spent_until(now, reading));
     else if (!skip)
       end_inline_epoch(now, busy);
     begin_epoch(now, reading);
@@ -128,6 +131,7 @@ class OffloadEstimator {
     // The estimate is a running mean. It stays near the best recent epoch, so that a disturbed one
     // cannot make offloading look good. It does not follow the best all the way, because an epoch
     // that falls within a burst has a rate that the thread cannot keep up.
+    if (inline_rate_ == 0) inline_rate_ = rate;
     inline_rate_ = std::max(0.75 * rate, (3 * inline_rate_ + rate) / 4);
     const Seconds behind = Seconds{now - start_} * (1 - rate / inline_rate_);
     idle_gap_ = std::min(std::max(0.9 * idle_gap_, behind), longest_idle_gap);
@@ -139,10 +143,11 @@ class OffloadEstimator {
     run_start_ = now;
   }
 
-  void end_offloading_epoch(Clock::time_point now) noexcept {
-    credit_ = std::min(credit_ + gain_until(now), most_credit + 2 * idle_gap_);
+  void end_offloading_epoch(Clock::time_point now, Seconds spent) noexcept {
+    cheap_requests_.measure(work_, spent);
+    credit_ = std::min(credit_ + gain_for(spent), most_credit + 2 * idle_gap_);
     proven_ = proven_ || credit_ >= proving_credit;
-    if (rate_until(now) > certain_rate) run_start_ = now;
+    if (Seconds{work_} / spent > certain_rate) run_start_ = now;
     const Seconds allowed_loss = (forgiven_ != 0 ? forgiven_loss : most_loss) + 2 * idle_gap_;
     if (credit_ < -allowed_loss || now - run_start_ > longest_run) go_inline(now);
   }
@@ -155,6 +160,7 @@ class OffloadEstimator {
       wait_ = shortest_wait;
       --forgiven_;
     } else if (sent_any_) {
+      cheap_requests_.lost();
       const Seconds doubled = std::clamp(2 * wait_, shortest_wait, longest_idle_wait);
       wait_ = std::clamp(-100 * credit_, doubled, had_spare_work_ ? 2 * doubled : longest_wait);
     } else {
@@ -169,7 +175,8 @@ class OffloadEstimator {
     start_ = now;
     epoch_end_ = now + epoch;
     at_start_ = reading;
-    work_ = {};
+    work_ = backend_cpu_time_ = {};
+    cheap_requests_.begin_epoch();
     requests_ = 0;
   }
 
@@ -177,10 +184,21 @@ class OffloadEstimator {
     return Seconds{work_} / Seconds{now - start_};
   }
 
-  // The time that this epoch's requests would have taken inline, less what they did take.
-  [[nodiscard]] Seconds gain_until(Clock::time_point now) const noexcept {
-    return Seconds{work_} / inline_rate_ - margin * Seconds{now - start_};
+  // This epoch's length, or the CPU time of the thread and its back ends if that is more. Adding to
+  // the length would count a back end twice that ran on this thread's core.
+  [[nodiscard]] Seconds spent_until(Clock::time_point now, const Reading& reading) const noexcept {
+    const Clock::duration length = now - start_;
+    const Clock::duration on_cpu = std::min(reading.on_cpu - at_start_.on_cpu, length);
+    return std::max(length, on_cpu + backend_cpu_time_);
   }
+
+  // The time that this epoch's requests would have taken inline, less what they did take.
+  [[nodiscard]] Seconds gain_for(Seconds spent) const noexcept {
+    return Seconds{work_} / inline_rate_ - margin * spent;
+  }
+
+  CheapRequestPolicy cheap_requests_;
+  bool latest_is_offloaded_ = false;
 
   // This epoch.
   Clock::time_point start_{};
@@ -188,6 +206,7 @@ class OffloadEstimator {
   Clock::time_point latest_{};
   Reading at_start_{};
   Clock::duration work_{};
+  Clock::duration backend_cpu_time_{};
   std::int64_t requests_ = 0;
   unsigned skipped_ = 0;
 

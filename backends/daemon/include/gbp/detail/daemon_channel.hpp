@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -59,6 +60,10 @@ class DaemonChannel final : public Channel {
   // late while the daemon lives is a sign of load, and not of a fault.
   [[nodiscard]] std::uint64_t gbp_progress() const noexcept override {
     return session_->heartbeat();
+  }
+
+  [[nodiscard]] std::chrono::nanoseconds gbp_cpu_time() const noexcept override {
+    return session_->cpu_time(allocation_);
   }
 
   // The daemon runs the self-tests on its own channels.

@@ -80,6 +80,8 @@ struct Command {
 struct alignas(64) CommandSlot {
   Command command;
   std::atomic<Status> answer;
+  // With the answer: about how much CPU time the daemon's back end spends computing an item.
+  std::atomic<std::uint32_t> item_cpu_nanoseconds;
 };
 
 // The start of a session's memory, which is zero at first. The client allocates the rest.

@@ -117,6 +117,12 @@ class Session {
     return state() == Status::ok ? Status::pending : state();
   }
 
+  // Requires that the daemon has answered.
+  [[nodiscard]] std::chrono::nanoseconds cpu_time(const Allocation& allocation) const noexcept {
+    const CommandSlot& slot = memory_.block().slots[allocation.slot];
+    return slot.command.items * std::chrono::nanoseconds{slot.item_cpu_nanoseconds.load()};
+  }
+
  private:
   static constexpr Clock::duration check_period = std::chrono::milliseconds{5};
 
