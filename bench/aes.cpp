@@ -133,6 +133,7 @@ void add_aes(Machine& machine) {
   const auto cbc = rows<CbcEncrypt128>(machine, "AES-128-CBC");
   rows<Ctr128>(machine, "AES-128-CTR").standard();
   gcm.standard();
+  gcm.pinned();
   rows<GcmOpen128>(machine, "AES-128-GCM").standard();
   rows<GcmSeal256>(machine, "AES-256-GCM", 32).standard();
   cbc.standard();

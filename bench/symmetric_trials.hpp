@@ -12,11 +12,12 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "dispatch_trials.hpp"
-#include "gbp/gpu.hpp"
+#include "gbp/pinned.hpp"
 #include "symmetric_workload.hpp"
 
 namespace gbp::bench {
@@ -56,7 +57,7 @@ class OnCard {
   std::shared_ptr<void> memory_;
 };
 
-// One set of requests, and the three ways to compute it. Each gives bytes and seconds.
+// One set of requests, and the ways to compute it. Each gives bytes and seconds.
 template <class Op>
 class Contest {
  public:
@@ -70,20 +71,10 @@ class Contest {
   [[nodiscard]] Trial on_card(Gpu<R>& gpu) const {
     using K = typename Op::Kernel;
     const std::size_t count = messages_.count;
-    std::vector<typename Op::DeviceRequest> records(count);
-    std::vector<std::uint8_t> arena(count * (messages_.size + 4 * Messages::key_size));
-    const auto room = static_cast<std::uint32_t>(arena.size());
-    detail::BatchPacker packer{{.input_arena = arena.data()},
-                               {static_cast<std::uint32_t>(count), room, room}};
-    for (std::size_t i = 0; i < count; ++i) {
-      typename K::In record{};  // which starts with the DeviceRequest
-      const auto pack = [&] { return Op::pack(requests_[i], record, packer); };
-      verify(packer.add_item(pack) == Status::ok, "a request cannot be packed");
-      std::memcpy(static_cast<void*>(&records[i]), &record, sizeof records[i]);
-    }
-    const OnCard<R, typename Op::DeviceRequest> in{records};
-    const OnCard<R, std::uint8_t> input{std::span{arena}.first(packer.used().input_bytes)};
-    const OnCard<R, std::uint8_t> output{packer.used().output_bytes};
+    const Records packed = records();
+    const OnCard<R, typename Op::DeviceRequest> in{packed.requests};
+    const OnCard<R, std::uint8_t> input{packed.input};
+    const OnCard<R, std::uint8_t> output{packed.output_bytes};
     const OnCard<R, typename K::Out> out{count};
     const OnCard<R, Status> status{count};
     const auto dispatcher = std::make_shared<Dispatcher<Op, Gpu<R>>>(gpu);
@@ -101,13 +92,38 @@ class Contest {
       status.zero();
       status.wait();
       const Measurement measured = repeated(compute_all);
-      const auto outs = out.download();
-      const auto bytes = output.download();
-      verify_sample(status.download(), [&](std::size_t i) {
-        typename Op::Response response{};
-        return Op::unpack(outs[i], Unpacker{bytes}, requests_[i], response) == Status::ok &&
-               subject_.agrees(requests_[i], response);
-      });
+      verify_outputs(status.download(), out.download(), output.download());
+      return measured;
+    };
+  }
+
+  // run_pinned(), from host memory that gbp has allocated and back.
+  template <detail::Runtime R>
+  [[nodiscard]] Trial from_pinned(Gpu<R>& gpu) const {
+    const auto allocate = [&]<class T>(std::type_identity<T>, std::size_t count) {
+      return std::make_shared<Pinned<T, Gpu<R>>>(
+          std::move(*Pinned<T, Gpu<R>>::allocate(gpu, count)));
+    };
+    const Records packed = records();
+    const auto in = allocate(std::type_identity<typename Op::DeviceRequest>{}, messages_.count);
+    const auto out = allocate(std::type_identity<typename Op::DeviceResponse>{}, messages_.count);
+    const auto status = allocate(std::type_identity<Status>{}, messages_.count);
+    const auto input = allocate(std::type_identity<std::uint8_t>{}, packed.input.size());
+    const auto output = allocate(std::type_identity<std::uint8_t>{}, packed.output_bytes);
+    std::ranges::copy(packed.requests, in->span().begin());
+    std::ranges::copy(packed.input, input->span().begin());
+    const auto dispatcher = std::make_shared<Dispatcher<Op, Gpu<R>>>(gpu);
+
+    return [=, this] {
+      const auto compute_all = [&] {
+        verify(
+            run_pinned(*dispatcher, {*in, *out, *status, input.get(), output.get()}) == Status::ok,
+            "a request failed");
+      };
+      compute_all();
+      std::ranges::fill(output->span(), 0);
+      const Measurement measured = repeated(compute_all);
+      verify_outputs({status->span().begin(), status->span().end()}, out->span(), output->span());
       return measured;
     };
   }
@@ -150,6 +166,40 @@ class Contest {
 
  private:
   static constexpr std::chrono::duration<double> least_time{0.025};
+
+  struct Records {
+    std::vector<typename Op::DeviceRequest> requests;
+    std::vector<std::uint8_t> input;
+    std::size_t output_bytes = 0;
+  };
+
+  [[nodiscard]] Records records() const {
+    const std::size_t count = messages_.count;
+    Records made;
+    made.requests.resize(count);
+    made.input.resize(count * (messages_.size + 4 * Messages::key_size));
+    const auto room = static_cast<std::uint32_t>(made.input.size());
+    detail::BatchPacker packer{{.input_arena = made.input.data()},
+                               {static_cast<std::uint32_t>(count), room, room}};
+    for (std::size_t i = 0; i < count; ++i) {
+      typename Op::Kernel::In record{};  // which starts with the DeviceRequest
+      const auto pack = [&] { return Op::pack(requests_[i], record, packer); };
+      verify(packer.add_item(pack) == Status::ok, "a request cannot be packed");
+      std::memcpy(static_cast<void*>(&made.requests[i]), &record, sizeof made.requests[i]);
+    }
+    made.input.resize(packer.used().input_bytes);
+    made.output_bytes = packer.used().output_bytes;
+    return made;
+  }
+
+  void verify_outputs(const std::vector<Status>& statuses, const auto& outs,
+                      std::span<const std::uint8_t> bytes) const {
+    verify_sample(statuses, [&](std::size_t i) {
+      typename Op::Response response{};
+      return Op::unpack(outs[i], Unpacker{bytes}, requests_[i], response) == Status::ok &&
+             subject_.agrees(requests_[i], response);
+    });
+  }
 
   Measurement repeated(const auto& compute_all) const {
     Measurement measured;
@@ -195,6 +245,15 @@ class SymmetricRows {
     const Messages messages{16384, machine_->has_card ? 65536U : 16U};
     const std::string suffix = std::string{Op::name} + "/" + machine_->backend_name();
     add_rows(messages, {"kernel/" + suffix, "bulk/" + suffix, "openssl/" + std::string{Op::name}});
+  }
+
+  // The row pinned/NAME, for the same messages.
+  void pinned() const {
+#ifdef GBP_WITH_CUDA
+    if (!machine_->has_card) return;
+    add_row("pinned/" + std::string{Op::name} + "/cuda", {16384, 65536},
+            [machine = machine_](const auto& one) { return one.from_pinned(machine->cuda); });
+#endif
   }
 
   // The same as grid/NAME/size:S/count:N/card, /host and /openssl, up to a gibibyte in all.

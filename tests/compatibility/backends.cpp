@@ -24,6 +24,7 @@
 #include <gbp/cuda.hpp>
 #include <gbp/ops/aes.hpp>
 #include <gbp/ops/ed25519.hpp>
+#include <gbp/pinned.hpp>
 #endif
 #ifdef GBP_WITH_HIP
 #include <gbp/hip.hpp>
@@ -130,6 +131,24 @@ void seal_on_the_card(gbp::Cuda& gpu, cudaStream_t stream) {
   CHECK(spells(std::span{bytes, size}.last(16), "82048daa815d5a759b837ad523ad3b86"));
 }
 
+template <class T>
+using Array = gbp::Pinned<T, gbp::Cuda>;
+
+// The same message, in host memory.
+void seal_pinned(gbp::Cuda& gpu) {
+  std::array<std::uint8_t, 1048> own{};
+  auto bytes = Array<std::uint8_t>::borrow(gpu, own);
+  auto messages = Array<gbp::aes::DeviceGcmMessage>::allocate(gpu, 1);
+  auto written = Array<gbp::Slice>::allocate(gpu, 1);
+  auto statuses = Array<Status>::allocate(gpu, 1);
+  CHECK(bytes && messages && written && statuses);
+  messages->span()[0] = {.key = {0, 16}, .iv = {16, 12}, .input = {32, 1000}, .output = {32, 1016}};
+
+  gbp::Dispatcher<gbp::aes::GcmSeal, gbp::Cuda> seal{gpu};
+  CHECK(gbp::run_pinned(seal, {*messages, *written, *statuses, &*bytes, &*bytes}) == Status::ok);
+  CHECK(spells(std::span{own}.last(16), "82048daa815d5a759b837ad523ad3b86"));
+}
+
 void run_own_kernel(gbp::Cuda& gpu) {
   const auto opened = gpu.open<Scale<int, 3>>({.capacity = {.items = 1}});
   gbp::Channel& channel = **opened;
@@ -146,6 +165,7 @@ int use_cuda() {
   CHECK(cudaStreamCreate(&stream) == cudaSuccess);
   sign_on_the_card(gpu, stream);
   seal_on_the_card(gpu, stream);
+  seal_pinned(gpu);
   run_own_kernel(gpu);
   return 0;
 }

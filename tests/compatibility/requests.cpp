@@ -134,6 +134,7 @@ void do_the_workers_part(gbp::Host& host) {
     const std::chrono::steady_clock::time_point next = halve.advance();
     if (answer == 0) std::this_thread::sleep_until(next);
   }
+  CHECK(halve.backend_cpu_time() < 1min);
   CHECK(answer == 9 && halve.shut_down(std::chrono::steady_clock::now() + 1min));
 }
 

@@ -16,7 +16,8 @@ namespace gbp {
 
 namespace detail {
 struct BareLaunch;
-}
+struct PinnedAccess;
+}  // namespace detail
 
 struct GpuOptions {
   // The vendor's index of the card.
@@ -65,6 +66,7 @@ class Gpu {
  private:
   friend detail::DeviceSpanRunner<Gpu>;
   friend struct detail::BareLaunch;
+  friend struct detail::PinnedAccess;
 
   detail::GpuDevice<R>& device() { return device_.get(runtime_, options_.device, options_.fp64); }
 

@@ -20,6 +20,10 @@ struct DeviceMessage {
   Slice iv{};
   Slice input{};
   Slice output{};  // in the call's output
+
+  [[nodiscard]] constexpr auto gbp_bounds() const {
+    return detail::SliceBounds::of({key, iv, input}, output);
+  }
 };
 
 // The same for GCM. The tag follows the ciphertext: in `output` to seal, and in `input` to open.
@@ -30,6 +34,10 @@ struct DeviceGcmMessage {
   Slice output{};
   Slice associated_data{};  // in the call's input
   std::uint32_t tag_size = 16;
+
+  [[nodiscard]] constexpr auto gbp_bounds() const {
+    return detail::SliceBounds::of({key, iv, input, associated_data}, output);
+  }
 };
 
 }  // namespace gbp::aes

@@ -21,6 +21,10 @@ namespace gbp::hmac {
 struct DeviceKeyAndMessage {
   Slice key;
   Slice message;
+
+  [[nodiscard]] constexpr auto gbp_bounds() const {
+    return detail::SliceBounds::of({key, message});
+  }
 };
 
 }  // namespace gbp::hmac
