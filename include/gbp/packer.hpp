@@ -27,28 +27,27 @@ class SharedInputs {
  public:
   // The slice for this address, which is empty until the caller sets it. Null if the table is too
   // full.
-  Slice* place_of(const void* address) noexcept {
+  Slice* place_of(std::uintptr_t address, std::size_t most_probes = 64) noexcept {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    const std::size_t home = reinterpret_cast<std::uintptr_t>(address) * golden_ratio >> 56;
+    const std::size_t home = address * golden_ratio >> 56;
     for (std::size_t probe = 0; probe < most_probes; ++probe) {
       Entry& entry = entries_[(home + probe) % entries_.size()];
-      if (entry.address == nullptr) entry.address = address;
+      if (entry.address == 0) entry.address = address;
       if (entry.address == address) return &entry.copy;
     }
     return nullptr;
   }
 
  private:
-  static constexpr std::size_t most_probes = 64;
-
   struct Entry {
-    const void* address;
+    std::uintptr_t address;
     Slice copy;
   };
   std::array<Entry, 256> entries_{};
 };
 
 class BatchPacker;
+struct PackerAccess;
 
 }  // namespace detail
 
@@ -75,7 +74,7 @@ class Packer {
   Slice shared_input(const std::shared_ptr<const T>& object) noexcept {
     const std::span bytes{reinterpret_cast<const std::uint8_t*>(object.get()), sizeof(T)};
     if (!shared_) shared_.emplace();
-    Slice* const copy = shared_->place_of(object.get());
+    Slice* const copy = shared_->place_of(reinterpret_cast<std::uintptr_t>(object.get()));
     if (copy == nullptr) return input(bytes);
     if (copy->size != bytes.size()) *copy = input(bytes);
     return *copy;
@@ -102,6 +101,7 @@ class Packer {
 
  private:
   friend class detail::BatchPacker;
+  friend struct detail::PackerAccess;
 
   Packer(std::uint8_t* input, Extent capacity) noexcept : input_{input}, capacity_{capacity} {}
   ~Packer() { detail::ct::wipe(next_draw_); }
@@ -133,6 +133,19 @@ class Packer {
 };
 
 namespace detail {
+
+struct PackerAccess {
+  // How many places back the batch has its first item with this fingerprint, or zero. It is only a
+  // guess, as fingerprints may collide, and that item may have been taken back.
+  static std::uint32_t distance_to_first_with(Packer& packer, std::uintptr_t fingerprint) noexcept {
+    if (!packer.shared_) packer.shared_.emplace();
+    // No object in use has an address with its top bit set.
+    Slice* const first = packer.shared_->place_of(fingerprint | ~(UINTPTR_MAX >> 1), 4);
+    if (first == nullptr) return 0;
+    if (first->size == 0) *first = {packer.used_.items, 1};
+    return packer.used_.items - first->offset;
+  }
+};
 
 // A Packer as the dispatcher sees it.
 class BatchPacker : public Packer {

@@ -63,6 +63,41 @@ TEST_SUITE("operations") {
     CHECK(test.run_both<typename S::Verify>(claims).overall == Status::ok);
   }
 
+  TEST_CASE("claims that share a key share its matrix, and no guess at that changes a verdict") {
+    using S = Of<44>;
+    using K = S::Verify::Kernel;
+    UnderTest test;
+    const std::array true_ones{true_claim<S>(test), true_claim<S>(test)};
+    S::Claims claims;
+    std::vector<Status> expected;
+    for (std::size_t i = 0; i < 12; ++i) {
+      claims.push_back(true_ones.at(i % 3 % 2));
+      if (i % 4 == 0) claims.back().signature[0] ^= 1;
+      if (i == 7) claims.back().public_key[31] ^= 1;  // the same fingerprint, and another seed
+      expected.push_back(i % 4 == 0 || i == 7 ? Status::bad_signature : Status::ok);
+    }
+    CHECK(test.run_both<S::Verify>(claims).statuses == expected);
+
+    std::vector<K::In> in(claims.size());
+    std::vector<std::uint8_t> arena(4096);
+    detail::BatchPacker packer{{.input_arena = arena.data()}, {12, 4096}};
+    for (std::size_t i = 0; i < in.size(); ++i) {
+      REQUIRE(packer.add_item([&] { return S::Verify::pack(claims[i], in[i], packer); }) ==
+              Status::ok);
+      CHECK(in[i].same_key_distance == (i % 3 == 1 ? i - 1 : i));
+    }
+    for (const std::uint32_t guess : {1U, 2U, 3U, 11U, ~0U}) {
+      for (K::In& one : in) one.same_key_distance = test.random() % 4 == 0 ? 0 : guess;
+      std::vector<Nothing> out(in.size());
+      std::vector<Status> statuses(in.size());
+      std::vector<K::Scratch> scratch(in.size());
+      detail::run_on_cpu<K>({12, in.data(), out.data(), statuses.data(), scratch.data(), nullptr,
+                             arena.data(), nullptr, 4096},
+                            0, 12, Shape::throughput, {});
+      CHECK(statuses == expected);
+    }
+  }
+
   TEST_CASE("the three forms of a message agree, on the device and beyond its limit") {
     using S = Of<44>;
     UnderTest test;

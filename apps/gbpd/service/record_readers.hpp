@@ -111,6 +111,8 @@ class SliceReader {
     if constexpr (has_key) in.key = packer.shared_input(request.key);
     if constexpr (LongestMessage != 0) in.message = packer.input(request.message.bytes());
     if constexpr (LongestContext != 0) in.context = packer.input(request.context.bytes());
+    // The client's guess was for its own batch.
+    if constexpr (requires { in.same_key_distance; }) detail::fips204::guess_shared_key(in, packer);
     return Status::ok;
   }
 

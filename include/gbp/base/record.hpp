@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <type_traits>
 
 #include "gbp/base/config.hpp"
@@ -43,6 +44,22 @@ template <class Size>
 GBP_HD bool lies_within(Slice slice, Size arena) {
   return slice.offset <= arena && slice.size <= arena - slice.offset;
 }
+
+// How far a request reads into its call's input, and where it begins to write the output.
+struct SliceBounds {
+  std::size_t input_end = 0;
+  std::size_t output_start = SIZE_MAX;
+
+  static constexpr SliceBounds of(std::initializer_list<Slice> inputs, Slice output = {}) {
+    SliceBounds bounds;
+    for (const Slice slice : inputs) {
+      const std::size_t end = std::size_t{slice.offset} + slice.size;
+      if (slice.size != 0 && end > bounds.input_end) bounds.input_end = end;
+    }
+    if (output.size != 0) bounds.output_start = output.offset;
+    return bounds;
+  }
+};
 
 }  // namespace detail
 

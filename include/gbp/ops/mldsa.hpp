@@ -118,6 +118,14 @@ inline constexpr RecordLayout signing_layout{
     .draw = offsetof(Input, draw),
     .key_bytes = sizeof(PreparedKey<P>)};
 
+// Lets the kernel expand a public key once for all the items of a batch that have it. A key begins
+// with the random seed of its matrix.
+template <class P>
+void guess_shared_key(VerifyInput<P>& in, Packer& packer) noexcept {
+  in.same_key_distance =
+      PackerAccess::distance_to_first_with(packer, load_word<std::uintptr_t>(in.public_key.data()));
+}
+
 // Gives the operations access to a Message's private parts.
 struct MessageAccess {
   static MessageView view_of(const mldsa::Message& message) noexcept {
@@ -252,6 +260,7 @@ struct Verify : detail::fips204::OperationBase<Set, detail::fips204::VerifyKerne
     using namespace detail::fips204;
     in.public_key = claim.public_key;
     in.signature = claim.signature;
+    guess_shared_key(in, packer);
     const auto key_hash = [&] {
       KeyHash hash{};
       detail::fips202::hash<H>(detail::LoopGroup<1>{}, hash, claim.public_key);

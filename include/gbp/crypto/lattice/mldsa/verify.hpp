@@ -14,6 +14,8 @@ struct VerifyInput {
   Slice message;
   Slice context;
   Form form;
+  // A guess at how many places back the batch has an item with the same key. Any value is safe.
+  std::uint32_t same_key_distance = 0;
 };
 
 template <class P>
@@ -40,12 +42,30 @@ struct HashClaim {
   }
 };
 
+// The index of the item whose scratch has this item's matrix. That is an earlier one if the guess
+// is right that their keys have the same seed, and if that item samples its own.
+template <class K>
+GBP_HD u32 matrix_owner(Item<K> item) {
+  const u32 distance = item.in().same_key_distance;
+  const u32 index = ItemAccess::index(item);
+  if (distance == 0 || distance > index) return index;
+  const typename K::In& earlier = Item<K>{ItemAccess::batch(item), index - distance}.in();
+  u64 difference = earlier.same_key_distance;
+  GBP_UNROLL
+  for (std::size_t at = 0; at < 32; at += sizeof(u64)) {
+    difference |= load_word<u64>(item.in().public_key.data() + at) ^
+                  load_word<u64>(earlier.public_key.data() + at);
+  }
+  return difference == 0 ? index - distance : index;
+}
+
 template <class P>
 struct SampleGivenMatrix {
   static constexpr int lanes = 1;
   static constexpr int tasks = P::k * P::l;
 
   GBP_HD static void run(auto /*group*/, auto item, int entry) {
+    if (matrix_owner(item) != ItemAccess::index(item)) return;
     sample_matrix_vartime<P>(item.scratch().matrix, item.in().public_key.data(),
                              static_cast<unsigned>(entry));
   }
@@ -75,13 +95,15 @@ struct RecoverCommitment {
     });
     if (!check.all_below().declassify()) return Status::bad_signature;
 
+    const decltype(item) owner{ItemAccess::batch(item), matrix_owner(item)};
+    const Matrix<P>& matrix = owner.scratch().matrix;
     GBP_NO_UNROLL
     for (unsigned i = 0; i < P::k; ++i) {
       auto t =
           decode<t1_bits>(group, t1_of(work.public_key, i), [](u32 x) { return x << t0_bits; });
       ntt(group, t);
       multiply(group, t, c);
-      Poly<Group> w = dot(group, work.matrix[i], work.z);
+      Poly<Group> w = dot(group, matrix[i], work.z);
       subtract(group, w, t);
       inverse_ntt(group, w);
       combine(group, w, hints.of_row(group, i),
