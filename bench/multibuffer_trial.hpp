@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "gbp/multibuffer.hpp"
@@ -31,6 +32,27 @@ Counters beside_bare_crypto_mb(const Workload<Op>& work) {
   const double rate = static_cast<double>(requests.size()) / seconds_of(run);
   verify(work.are_right(0, responses), "wrong response");
   return {{"items_per_second", rate}, {"bare_per_second", bare}, {"share", rate / bare}};
+}
+
+// How many times as long a false signature takes as a true one. spoil(claim) makes one false.
+template <class Op>
+Counters cost_of_rejecting(const Workload<Op>& work, auto spoil) {
+  std::vector claims(work.requests.begin(), work.requests.end());
+  claims.resize(std::min<std::size_t>(claims.size(), 1U << 16));
+  std::vector<typename Op::Response> responses(claims.size());
+  std::vector<Status> statuses(claims.size());
+  Multibuffer backend;
+  Dispatcher<Op, Multibuffer> dispatcher{backend};
+  const auto seconds_for = [&](Status expected) {
+    const double seconds =
+        seconds_of([&] { std::ignore = dispatcher.run(claims, responses, statuses); });
+    verify(std::ranges::count(statuses, expected) == std::ssize(statuses), "a wrong verdict");
+    return seconds;
+  };
+  seconds_for(Status::ok);  // opens the channels
+  const double accepting = seconds_for(Status::ok);
+  std::ranges::for_each(claims, spoil);
+  return {{"times_accepting", seconds_for(Status::bad_signature) / accepting}};
 }
 
 }  // namespace gbp::bench

@@ -116,6 +116,12 @@ void add_p256(Machine& machine) {
   verify.bulk();
   verify.multibuffer();
   verify.latency();
+#ifdef GBP_WITH_MULTIBUFFER
+  if (!machine.has_multibuffer) return;
+  add_counted("rejecting/p256_verify/multibuffer", [&machine] {
+    return cost_of_rejecting(claims(machine), [](Claim& claim) { claim.digest[0] ^= 1; });
+  });
+#endif
 }
 
 }  // namespace gbp::bench

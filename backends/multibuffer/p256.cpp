@@ -122,35 +122,99 @@ struct EightWay<nist::SignKernel<P256>> {
   }
 };
 
-// crypto_mb does not check the key, refuses a digest above n, and has formulas with exceptions. So
-// its verdict counts only when it accepts an ordinary claim, and the portable kernel judges every
-// other. Nothing here is secret.
+// crypto_mb does not check the key, and has formulas with exceptions that a signer can reach. So it
+// is believed when it accepts a well-formed claim, but a rejection is confirmed another way. What
+// that cannot confirm is left to the portable kernel, which is twenty times slower. Nothing here is
+// secret.
 template <>
 struct EightWay<nist::VerifyKernel<P256>> {
   using K = nist::VerifyKernel<P256>;
   static constexpr bool may_defer = true;
 
-  static bool is_ordinary(const p256::Claim& claim) {
-    const auto [r, s] = nist::read_pair(claim.signature);
-    return (nist::is_valid_scalar<P256>(r) & nist::is_valid_scalar<P256>(s) &
-            nist::is_valid_scalar<P256>(nist::read_number(claim.digest)))
-               .declassify() &&
-           nist::decode<P256>(claim.public_key).on_curve;
-  }
-
   static Eight<Status> compute(const Group<K>& group, Eight<K::Out>& /*nothing*/) {
     const auto signatures = each_of(group, [](auto item) { return item.in().signature; });
-    const auto digests = each_of(group, [](auto item) { return item.in().digest.data(); });
+    const auto digests = each_of(group, [](auto item) {  // crypto_mb refuses one above n
+      return nist::write_number<p256::Digest>(
+          reduce_once<P256::Order>(nist::read_number(item.in().digest)));
+    });
     Points keys;
     for (std::size_t lane = 0; lane < width; ++lane) keys.set(lane, group[lane].in().public_key);
-    const mbx_status verdicts =
-        mbx_nistp256_ecdsa_verify_mb8(pointers<const int8u>(signatures).data(),
-                                      pointers<const int8u>(signatures, sizeof(U256)).data(),
-                                      digests.data(), pointers<const int64u>(keys.x).data(),
-                                      pointers<const int64u>(keys.y).data(), nullptr, nullptr);
-    return each_lane([&](std::size_t lane) {
-      return succeeded(verdicts, lane) && is_ordinary(group[lane].in()) ? Status::ok : undecided;
+    const mbx_status verdicts = mbx_nistp256_ecdsa_verify_mb8(
+        pointers<const int8u>(signatures).data(),
+        pointers<const int8u>(signatures, sizeof(U256)).data(),
+        pointers<const int8u>(digests).data(), pointers<const int64u>(keys.x).data(),
+        pointers<const int64u>(keys.y).data(), nullptr, nullptr);
+    Eight<Status> statuses = each_lane([&](std::size_t lane) {
+      const Status form = check_form(group[lane].in());
+      return form != Status::ok || succeeded(verdicts, lane) ? form : undecided;
     });
+    if (std::ranges::count(statuses, undecided) != 0) confirm_rejections(group, keys, statuses);
+    return statuses;
+  }
+
+ private:
+  using Fe = nist::Fe<P256>;
+
+  static Status check_form(const p256::Claim& claim) {
+    if (!nist::decode<P256>(claim.public_key).on_curve) return Status::invalid_input;
+    const auto [r, s] = nist::read_pair(claim.signature);
+    const ct::Mask in_range = nist::is_valid_scalar<P256>(r) & nist::is_valid_scalar<P256>(s);
+    return in_range.declassify() ? Status::ok : Status::bad_signature;
+  }
+
+  // Whether x is that of the sum or the difference of two points with x1 and x2, by Semaev's third
+  // summation polynomial. It has no exceptions.
+  static bool is_x_of_sum(const Fe& x1, const Fe& x2, const Fe& x) {
+    const Fe three = nist::thrice(Fe::one());
+    const Fe two_b = nist::coefficient_b<P256>() + nist::coefficient_b<P256>();
+    const Fe sum = x1 + x2;
+    const Fe product = x1 * x2;
+    const Fe square_term = (x1 - x2) * x;
+    const Fe halved = (sum * (product - three) + two_b) * x + two_b * sum;
+    return are_equal(square_term * square_term + (product + three) * (product + three),
+                     halved + halved)
+        .declassify();
+  }
+
+  // Finds the x of u1 * G and of u2 * Q apart, with scalars that avoid crypto_mb's exceptions as in
+  // a derivation. A signature is false if neither r nor r + n can be the x of their sum.
+  static void confirm_rejections(const Group<K>& group, const Points& keys,
+                                 Eight<Status>& statuses) {
+    Eight<Limbs> u1{};
+    Eight<Limbs> u2{};
+    for (std::size_t lane = 0; lane < width; ++lane) {
+      u1[lane] = u2[lane] = {{1}};
+      if (statuses[lane] != undecided) continue;
+      const auto [r, s] = nist::read_pair(group[lane].in().signature);
+      const auto w = nist::Scalar<P256>::from_plain(modular_inverse<P256::Order>(s));
+      const U256 digest = nist::read_number(group[lane].in().digest);
+      u1[lane] = {nist::to_signed<P256>(w.times_plain(digest)).magnitude};
+      u2[lane] = {nist::to_signed<P256>(w.times_plain(r)).magnitude};
+    }
+    Points first;
+    Eight<p256::SharedSecret> second{};
+    const mbx_status failures =
+        mbx_nistp256_ecpublic_key_mb8(pointers<int64u>(first.x).data(),
+                                      pointers<int64u>(first.y).data(), nullptr,
+                                      pointers<const int64u>(u1).data(), nullptr) |
+        mbx_nistp256_ecdh_mb8(pointers<int8u>(second).data(), pointers<const int64u>(u2).data(),
+                              pointers<const int64u>(keys.x).data(),
+                              pointers<const int64u>(keys.y).data(), nullptr, nullptr);
+
+    for (std::size_t lane = 0; lane < width; ++lane) {
+      const U256 x1 = first.x[lane].value;
+      const U256 x2 = nist::read_number(second[lane]);
+      const bool may_be_infinity = (ct::all_zero(x1) | ct::all_zero(x2)).declassify();
+      if (statuses[lane] != undecided || !succeeded(failures, lane) || may_be_infinity) continue;
+      const auto fits = [&](const Fe& x) {
+        return is_x_of_sum(Fe::from_plain(x1), Fe::from_plain(x2), x);
+      };
+      const auto [r, s] = nist::read_pair(group[lane].in().signature);
+      const Fe x = Fe::from_plain(r);
+      if (!fits(x) && !fits(x + Fe::from_plain(P256::Order::value()))) {
+        statuses[lane] = Status::bad_signature;
+      }
+    }
   }
 };
 
