@@ -27,7 +27,6 @@ class Machine {
 
 #ifdef GBP_WITH_CUDA
   Cuda cuda;
-  Cuda cuda_without_fp64{{.fp64 = false}};
   const bool has_card = is_imagined_ || static_cast<bool>(cuda.start());
   using Backend = AnyBackend<Cuda, Host>;
   Backend backend{has_card ? &cuda : nullptr, has_card ? nullptr : &host_};

@@ -37,16 +37,6 @@ class Rows {
 #endif
   }
 
-  // As on a card whose FP64 unit is slow.
-  void integer_kernel() const {
-#ifdef GBP_WITH_CUDA
-    if (!machine_->has_card) return;
-    add("integer/" + name_ + suffix_, 1, [machine = machine_, work = work_] {
-      return kernel_trial(machine->cuda_without_fp64, work(*machine));
-    });
-#endif
-  }
-
   // The same requests on the CPU's own batches.
   void multibuffer() const {
 #ifdef GBP_WITH_MULTIBUFFER
@@ -57,7 +47,7 @@ class Rows {
 #endif
   }
 
-  void bulk() const { add_row("bulk", "", 1, &bulk_trial<Op>); }
+  void bulk(const std::string& kind = "bulk") const { add_row(kind, "", 1, &bulk_trial<Op>); }
 
   void request(std::initializer_list<unsigned> callers,
                std::uint32_t stock = Options{}.stock) const {

@@ -77,6 +77,12 @@ const Workload<Sign<Bits>>& signatures(Machine& machine) {
   return work;
 }
 
+const Workload<Sign<2048>>& with_many_keys(Machine& machine) {
+  static const auto signers = make_keys(2048, machine.has_card ? 1000 : 4);
+  static const auto work = signed_by<2048>(machine, signers, usual_count<2048>(machine));
+  return work;
+}
+
 // PSS costs a worker the most. The card's own check stands in for a comparison, as salts differ.
 const Workload<Sign<2048>>& salted(Machine& machine) {
   static const auto work = [&] {
@@ -112,7 +118,6 @@ template <int Bits>
 Rows<Sign<Bits>> add_signing(Machine& machine) {
   const Rows signing{machine, &signatures<Bits>};
   signing.kernel();
-  signing.integer_kernel();
   signing.bulk();
   signing.multibuffer();
   signing.latency();
@@ -127,6 +132,7 @@ void add_rsa(Machine& machine) {
   add_signing<2048>(machine).request({4});
   add_signing<3072>(machine);
   add_signing<4096>(machine);
+  Rows{machine, &with_many_keys}.bulk("manykeys");
   add_scale(machine, "keys/rsa2048_private", usual_keys, [&machine](std::size_t signers) {
     const std::size_t count = std::max(usual_count<2048>(machine), 10 * usual_keys);
     return cost_in_bulk(machine, signed_by<2048>(machine, make_keys(2048, signers), count));

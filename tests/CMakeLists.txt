@@ -118,14 +118,13 @@ foreach(backend IN ITEMS host host-mirrored fake cuda hip)
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
   gbp_test(lattice.${backend}.vectors COMMAND gbp_lattice_tests --test-suite=vectors
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
-  gbp_test(backend.${backend} COMMAND gbp_backend_tests --test-suite-exclude=vectors
+  gbp_test(backend.${backend} COMMAND gbp_backend_tests --test-suite-exclude=vectors,tensor
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
   gbp_test(vectors.${backend} COMMAND gbp_backend_tests --test-suite=vectors
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
 endforeach()
-gbp_test(rsa.cuda-integer COMMAND gbp_backend_tests --test-case=RSA*
-  ENVIRONMENT GBP_TEST_BACKEND=cuda-integer LABELS arithmetic)
-gbp_test(backend.multibuffer COMMAND gbp_backend_tests --test-suite-exclude=vectors
+gbp_test(rsa.tensor COMMAND gbp_backend_tests --test-suite=tensor LABELS arithmetic)
+gbp_test(backend.multibuffer COMMAND gbp_backend_tests --test-suite-exclude=vectors,tensor
   ENVIRONMENT GBP_TEST_BACKEND=multibuffer LABELS arithmetic)
 gbp_test(vectors.multibuffer COMMAND gbp_backend_tests --test-suite=vectors
   ENVIRONMENT GBP_TEST_BACKEND=multibuffer LABELS arithmetic)

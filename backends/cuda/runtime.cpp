@@ -186,8 +186,7 @@ Outcome CudaRuntime::start(int device, DeviceInfo& info) {
       const bool busy = error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable;
       return {busy ? Status::no_resources : Status::no_device, cudaGetErrorString(error)};
     }
-    const bool has_fp64_forms = 10 * card.major + card.minor <= 100;  // see CudaWave
-    const bool fp64 = has_fp64_forms && fp32_to_fp64 <= 2;
+    const bool fp64 = fp32_to_fp64 <= 2;
     info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize, fp64};
     return {};
   });

@@ -40,11 +40,6 @@ OpenedChannel DynamicBackend::open(KernelId kernel, const ChannelOptions& option
   return opened;
 }
 
-bool DynamicBackend::has_answered() const noexcept {
-  const Usage* usage = usage_.find();
-  return kind_ == BackendKind::none || (usage != nullptr && usage->has_answered);
-}
-
 bool DynamicBackend::has_reached_pinned_limit() const noexcept {
   const Usage* usage = usage_.find();
   return usage != nullptr && usage->has_reached_limit;

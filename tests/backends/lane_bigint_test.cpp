@@ -38,7 +38,7 @@ Big squared(const Big& x) {
 // Mostly one awkward field, over and over, so that whole columns are as large as they can be.
 template <class S>
 detail::Natural<S::bits> awkward_number(std::mt19937& random) {
-  constexpr std::size_t width = S::Unit::bits;
+  constexpr std::size_t width = detail::Radix30::bits;
   constexpr u64 half = u64{1} << (width - 1);
   const auto pick = [&] {
     const u64 any = u64{random()} << 32 | random();
@@ -83,13 +83,10 @@ void check_products(UnderTest& test) {
 }
 
 TEST_CASE_FIXTURE(UnderTest, "Montgomery products of awkward numbers across lanes") {
-  check_products<EvenFloatLayout>(*this);
-  check_products<OddFloatLayout>(*this);
-  check_products<FullIntegerLayout>(*this);
-  check_products<WideIntegerLayout>(*this);
-  check_products<WideFloatLayout>(*this);
-  check_products<LongIntegerLayout>(*this);
-  check_products<LongFloatLayout>(*this);
+  check_products<FullLayout>(*this);
+  check_products<WideLayout>(*this);
+  check_products<LongLayout>(*this);
+  check_products<WidestLayout>(*this);
 }
 
 }  // namespace of_lane_bigint

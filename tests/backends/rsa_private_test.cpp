@@ -144,7 +144,7 @@ TEST_CASE("RSA: a key whose prime is false is prepared, and then fails its check
 }
 
 // Stands in for the exponentiation, and shows the first digit of what it would have raised.
-struct Spy : detail::FixedWindows<detail::LaneLayout<detail::FloatUnit, 1024, 2>, 4> {
+struct Spy : detail::FixedWindows<detail::LaneLayout<1024, 4>, 4> {
   static inline detail::i64 seen = 0;
   static void raise(auto modulus, Table& table, const auto& /*exponent*/) {
     seen = table[1].read(modulus.group())[0][0];
@@ -155,8 +155,7 @@ struct SpiedKernel {
   using In = Private<2048>::Kernel::In;
   using Out = Private<2048>::Kernel::Out;
   using Scratch = Private<2048>::Kernel::Scratch;
-  using Throughput =
-      Stages<detail::pkcs1::PrivateStage<detail::pkcs1::Whole<2048, detail::FloatUnit>, Spy>>;
+  using Throughput = Stages<detail::pkcs1::PrivateStage<detail::pkcs1::Whole<2048>, Spy>>;
 };
 
 TEST_CASE("RSA: the primes meet another number at each use, in a batch, a later one or a child") {

@@ -9,13 +9,10 @@
 
 namespace gbp::test {
 
-using EvenFloatLayout = detail::LaneLayout<detail::FloatUnit, 2048, 4>;
-using OddFloatLayout = detail::LaneLayout<detail::FloatUnit, 1536, 2>;
-using FullIntegerLayout = detail::LaneLayout<detail::IntegerUnit, 1536, 4>;  // the fullest columns
-using WideIntegerLayout = detail::LaneLayout<detail::IntegerUnit, 1024, 8>;  // one lane is unused
-using WideFloatLayout = detail::LaneLayout<detail::FloatUnit, 1024, 8>;
-using LongIntegerLayout = detail::LaneLayout<detail::IntegerUnit, 2048, 8>;  // all are used
-using LongFloatLayout = detail::LaneLayout<detail::FloatUnit, 2048, 8>;
+using FullLayout = detail::LaneLayout<1536, 4>;     // the fullest columns
+using WideLayout = detail::LaneLayout<1024, 8>;     // one lane is unused
+using LongLayout = detail::LaneLayout<2048, 8>;     // all are used
+using WidestLayout = detail::LaneLayout<2048, 32>;  // three digits in a lane
 
 template <class S>
 struct LaneProductKernel {
@@ -42,8 +39,7 @@ struct LaneProductKernel {
       m.multiply(x, a, b);
       m.store(item.out().product, x);
       if constexpr (S::lanes == 8) {
-        constexpr auto lag = detail::pkcs1::lag<2 * S::bits, typename S::Unit>;
-        const auto fractions = m.template fractions<lag>(x);
+        const auto fractions = m.template fractions<detail::pkcs1::lag>(x);
         auto power = a.read(group);
         auto factor = b.read(group);
         GBP_NO_UNROLL

@@ -53,7 +53,7 @@ B* unless_missing(B& backend) {
 }
 
 // The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards, no
-// FP64 forms), fake (a card on the runtime `Fake`), cuda, cuda-integer (no FP64 forms), hip or
+// FP64 forms), fake (a card on the runtime `Fake`), cuda, hip or
 // multibuffer. One that is missing here skips the program. These are the library's own types and
 // not a DynamicBackend, because tests also run kernels that are not built in.
 template <class Fake>
@@ -65,11 +65,11 @@ class NamedBackend {
                 backend_name.starts_with("host") || (on_multibuffer && host_takes_rest) ? &host_
                                                                                         : nullptr,
                 backend_name == "fake" ? &fake_ : nullptr,
-                backend_name.starts_with("cuda") ? unless_missing(cuda_) : nullptr,
+                backend_name == "cuda" ? unless_missing(cuda_) : nullptr,
                 backend_name == "hip" ? unless_missing(hip_) : nullptr} {}
 
   const std::string backend_name = environment("GBP_TEST_BACKEND", "host");
-  const bool on_card = backend_name.starts_with("cuda") || backend_name == "hip";
+  const bool on_card = backend_name == "cuda" || backend_name == "hip";
   const bool on_multibuffer = backend_name == "multibuffer";
 
  private:
@@ -77,7 +77,7 @@ class NamedBackend {
   Host host_{{.wide_wave = mirrored_, .lanes_backwards = mirrored_, .fp64 = !mirrored_}};
   FakeCard card_;
   Gpu<Fake> fake_{{.in_place_bytes = 1024}, Fake{FakeRuntime{&card_}}};
-  Cuda cuda_{{.fp64 = backend_name == "cuda"}};
+  Cuda cuda_;
   Hip hip_;
   Multibuffer multibuffer_;
 

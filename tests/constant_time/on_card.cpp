@@ -62,17 +62,14 @@ int main(int argc, char** argv) try {
       std::ranges::fill(bytes, pattern == "ones" ? ~std::byte{} : std::byte{});
   };
   const Secrets secrets{fill, [](std::span<std::byte>) {}};
-  gbp::Cuda without_fp64{{.in_place_bytes = 0, .fp64 = false}};
   constexpr std::uint32_t items = 256;
   const auto ignore = [](std::span<const std::byte>) {};
-  BuiltinSecretKernels::run(gpu, without_fp64, items, secrets, ignore);
+  BuiltinSecretKernels::run(gpu, items, secrets, ignore);
   of_hashes::run_kernels(gpu, items / 4, secrets, ignore);
   of_aes::run_kernels(gpu, items / 4, secrets, ignore);
-  for (gbp::Cuda* card : {&gpu, &without_fp64}) {
-    run_false_rsa_keys<2048>(*card, items, secrets);
-    run_false_rsa_keys<3072>(*card, items, secrets);
-    run_false_rsa_keys<4096>(*card, items, secrets);
-  }
+  run_false_rsa_keys<2048>(gpu, items, secrets);
+  run_false_rsa_keys<3072>(gpu, items, secrets);
+  run_false_rsa_keys<4096>(gpu, items, secrets);
   run_both_shapes<LeakByBranch>(gpu, items, secrets, ignore);
   run_both_shapes<LeakByAddress>(gpu, items, secrets, ignore);
   return 0;

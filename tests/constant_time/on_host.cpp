@@ -20,6 +20,7 @@ std::uint32_t declassified(std::uint32_t word) {
 #include <string_view>
 #include <vector>
 
+#include "../common/host_block.hpp"
 #include "aes_subjects.hpp"
 #include "gbp/detail/cpu/cpu_kernel.hpp"
 #include "gbp/detail/device_span/record_kernels.hpp"
@@ -33,12 +34,9 @@ namespace gbp::test {
 namespace {
 
 struct ThisThread {
-  detail::LaneEmulation lanes;
-
   template <class K>
   Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
-    return {
-        std::make_unique<detail::InlineChannel>(detail::CpuBatch::of<K>(wanted.capacity), lanes)};
+    return {std::make_unique<detail::InlineChannel>(detail::CpuBatch::of<K>(wanted.capacity))};
   }
 };
 
@@ -56,6 +54,14 @@ void require_tainted(std::span<const std::byte> output) {
     require(std::ranges::any_of(field, [](std::uint8_t bits) { return bits != 0; }),
             "an output does not depend on a secret");
   }
+}
+
+// The tensor cores' exponentiation, at a length that Valgrind gets through quickly.
+template <class Method>
+void raise_in_residues(const Secrets& secrets) {
+  auto tasks = secrets.make<TwoTasks<Method>>();
+  raise_on_host<Method, detail::RnsGeometry<1, 1, 1, 1, 1>>(std::span{&tasks, 1});
+  require_tainted(std::as_bytes(std::span{tasks[1].result}));
 }
 
 using Nonce = p256::SignPrecomputedUnsafeIfCloned::Kernel::Out;
@@ -206,13 +212,14 @@ int main(int argc, char** argv) try {
   } else if (leak == "division") {
     run_both_shapes<LeakByDivision>(backend, 1, secrets, ignore);
   } else {
-    ThisThread without_fp64{{.fp64 = false}};
-    BuiltinSecretKernels::run(backend, without_fp64, 1, secrets, &require_tainted);
+    BuiltinSecretKernels::run(backend, 1, secrets, &require_tainted);
     of_hashes::run_kernels(backend, 1, secrets, &require_tainted);
     of_aes::run_kernels(backend, 1, secrets, &require_tainted);
     sign_long_message_with_mldsa<44>(secrets);
     sign_long_message_with_mldsa<65>(secrets);
     sign_long_message_with_mldsa<87>(secrets);
+    raise_in_residues<gbp::detail::RnsWindows<128>>(secrets);
+    raise_in_residues<gbp::detail::RnsSquaresBesideProducts<128>>(secrets);
     compare_secrets(secrets);
     assemble_number(secrets);
     sign_from_stock(secrets);

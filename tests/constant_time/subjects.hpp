@@ -173,15 +173,10 @@ void run_both_shapes(auto& backend, std::uint32_t items, const Secrets& secrets,
 
 template <class... Op>
 struct SecretKernels {
-  // The second back end runs no FP64 form.
-  static void run(auto& backend, auto& without_fp64, std::uint32_t items, const Secrets& secrets,
-                  auto look) {
+  static void run(auto& backend, std::uint32_t items, const Secrets& secrets, auto look) {
     const auto run_one = [&]<class One>(std::type_identity<One>) {
-      using K = typename One::Kernel;
       if constexpr (!is_public<One>) {
-        run_both_shapes<K>(backend, items, secrets, look);
-        if constexpr (detail::HasFp64Form<K>)
-          run_both_shapes<K>(without_fp64, items, secrets, look);
+        run_both_shapes<typename One::Kernel>(backend, items, secrets, look);
       }
     };
     (run_one(std::type_identity<Op>{}), ...);

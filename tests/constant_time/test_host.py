@@ -13,8 +13,9 @@ HERE = Path(__file__).resolve().parent
 COMPILER = sys.argv.pop()
 REPORTED = 99
 
-# The only functions that may divide. A keystore divides its public counters by its capacity.
-MAY_DIVIDE = r"gbp::Keystore<[^(]*>::|::through_a_keystore\("
+# The only functions that may divide. A keystore divides its public counters by its capacity,
+# and RSA's residue bases are public constants.
+MAY_DIVIDE = r"gbp::Keystore<[^(]*>::|::through_a_keystore\(|^[^(]*RnsBases<\d+> ?(>\(|::)"
 
 
 def output_of(*command):

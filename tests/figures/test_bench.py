@@ -35,7 +35,7 @@ def measure(*arguments):
 
 def is_built(row):
     """Or is offered by the OpenSSL at hand."""
-    if re.match("(kernel|integer|tensor)/|grid/.*/card", row):
+    if re.match("(kernel|tensor)/|grid/.*/card", row):
         return os.environ["GBP_TEST_HAS_CUDA"] == "1"
     if "multibuffer" in row:
         return os.environ["GBP_TEST_HAS_MULTIBUFFER"] == "1"

@@ -68,7 +68,10 @@ class DynamicBackend {
   // Whether a channel has opened in this process.
   [[nodiscard]] bool has_started() const noexcept { return name_.find() != nullptr; }
   // Whether an attempt to open one has ended in this process, well or not.
-  [[nodiscard]] bool has_answered() const noexcept;
+  [[nodiscard]] bool has_answered() const noexcept {
+    const Usage* usage = usage_.find();
+    return kind_ == BackendKind::none || (usage != nullptr && usage->has_answered);
+  }
   // Whether the limit on pinned memory has refused one in this process.
   [[nodiscard]] bool has_reached_pinned_limit() const noexcept;
 

@@ -10,17 +10,13 @@
 
 namespace gbp::detail {
 
-// ---- Multiplying digits, on a GPU's integer unit or on its FP64 unit. Either struct is a `Unit`.
-//
-// Digits are signed, within 2^(bits - 1) of zero, and their products are summed in 64-bit columns
-// that leave carries for later. A digit is called loose if it may be out of that range by up to 2.
-
-struct IntegerUnit {
+// Digits are signed, within 2^29 of zero, and their products are summed in 64-bit columns that
+// leave carries for later. A digit is called loose if it may be out of that range by up to 2.
+struct Radix30 {
   using Digit = std::int32_t;
   using Word = u32;
   static constexpr int bits = 30;
   static constexpr int products_in_column = 30;  // so many of 2^58, and a carry, fit an i64
-  static constexpr bool doubles_loose_digit = true;
 
   GBP_HD static Digit low_digit(Word word) { return static_cast<Digit>(word << 2) >> 2; }
 
@@ -34,87 +30,34 @@ struct IntegerUnit {
     return static_cast<Digit>(word * ct::barrier(factor << 2)) >> 2;
   }
 
-  GBP_HD static void add_product(i64& low, i64& /*high*/, Digit a, Digit b) {
+  GBP_HD static void add_product(i64& sum, Digit a, Digit b) {
 #ifdef GBP_PTX
     // This becomes one IMAD.WIDE. From any plainer spelling, ptxas makes the addition separately.
     asm("{.reg .s32 l, h; mov.b64 {l, h}, %0; mad.lo.cc.s32 l, %1, %2, l; madc.hi.s32 h, %1, %2, h;"
         " mov.b64 %0, {l, h};}"
-        : "+l"(low)
+        : "+l"(sum)
         : "r"(a), "r"(b));
 #else
-    low += i64{a} * b;
+    sum += i64{a} * b;
 #endif
   }
 };
-
-// Two fused multiply-adds split a product exactly (Emmart, Zheng and Weems, "Faster modular
-// exponentiation using double precision floating point arithmetic on the GPU", 2018). Only CUDA can
-// round a single instruction toward zero, so elsewhere a portable twin makes the same halves from
-// integers.
-struct FloatUnit {
-  using Word = u64;
-  static constexpr int bits = 52;
-  static constexpr int products_in_column = 512;
-  static constexpr bool doubles_loose_digit = false;  // the product could pass 2^103
-
-#ifdef GBP_PTX
-  using Digit = double;
-
-  GBP_HD static u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
-
-  GBP_HD static Digit less_half_radix(Word word) {
-    return __builtin_bit_cast(double, word | bits_of(0x1p52)) - 0x1.8p52;
-  }
-
-  // The constants keep each sum between two powers of two. There its bit pattern is an integer that
-  // counts in steps of 2^52 for `upper`, and of 1 for `lower`.
-  GBP_HD static void add_product(i64& low, i64& high, Digit a, Digit b) {
-    const double upper = __fma_rz(a, b, 0x1.8p104);
-    const double lower = __fma_rz(a, b, (0x1.8p104 + 0x1p52) - upper);
-    high += static_cast<i64>(bits_of(upper) - bits_of(0x1.8p104));
-    low += static_cast<i64>(bits_of(lower) - bits_of(0x1p52));
-  }
-#else
-  using Digit = i64;
-
-  GBP_HD static Digit less_half_radix(Word word) {
-    GBP_BOUND(word >> bits == 0);
-    return static_cast<Digit>(word) - (i64{1} << 51);
-  }
-
-  // Adds the product's low 52 bits to `low`, and the rest to `high`. Requires |a * b| <= 2^103.
-  GBP_HD static void add_product(i64& low, i64& high, Digit a, Digit b) {
-    const __int128_t product = __int128_t{a} * b;
-    GBP_BOUND(-(__int128_t{1} << 103) <= product && product <= __int128_t{1} << 103);
-    high += static_cast<i64>(product >> bits);
-    low += static_cast<i64>(product) & ((i64{1} << bits) - 1);
-  }
-#endif
-
-  GBP_HD static Digit low_digit(Word word) {
-    return less_half_radix((word ^ u64{1} << 51) & ((u64{1} << 52) - 1));
-  }
-  GBP_HD static Digit low_digit(Word word, Word factor) { return low_digit(word * factor); }
-};
-
-// ---- Numbers
 
 // How a number within 4 * 2^Bits of zero is divided among `Lanes` lanes. Each has a run of
 // consecutive digits, the first lane the lowest, and only its first digit is loose. A group that
 // has more lanes than that holds several numbers at once.
-template <class UnitType, int Bits, int Lanes>
+template <int Bits, int Lanes>
 struct LaneLayout {
-  using Unit = UnitType;
   static constexpr int bits = Bits;
   static constexpr int lanes = Lanes;
   static constexpr int spare_bits = 8;  // so that no product needs a subtraction
-  static constexpr int all_digits = (Bits + spare_bits + Unit::bits - 1) / Unit::bits;
+  static constexpr int all_digits = (Bits + spare_bits + Radix30::bits - 1) / Radix30::bits;
   static constexpr std::size_t size = (all_digits + Lanes - 1) / Lanes;  // digits in a lane
   static constexpr int used_lanes = (all_digits + size - 1) / size;
-  static constexpr u32 r_bits = used_lanes * size * Unit::bits;  // Montgomery's R is 2^r_bits
-  static_assert(Lanes >= 2 && size >= 2 && 2 * size <= Unit::products_in_column);
+  static constexpr u32 r_bits = used_lanes * size * Radix30::bits;  // Montgomery's R is 2^r_bits
+  static_assert(Lanes >= 2 && size >= 2 && 2 * size <= Radix30::products_in_column);
 
-  using Digits = std::array<typename Unit::Digit, size>;
+  using Digits = std::array<Radix30::Digit, size>;
   using Columns = std::array<i64, size>;  // digits whose carries are not yet made
 
   // A lane's place: its index among the lanes that hold the same number.
@@ -133,8 +76,8 @@ struct LaneLayout {
       GBP_UNROLL
       for (std::size_t i = 0; i < size; ++i) {
         const i64 sum = columns[lane][i] + carried;
-        digits[lane][i] = Unit::low_digit(static_cast<typename Unit::Word>(sum));
-        carried = (sum + (i64{1} << (Unit::bits - 1))) >> Unit::bits;
+        digits[lane][i] = Radix30::low_digit(static_cast<Radix30::Word>(sum));
+        carried = (sum + (i64{1} << (Radix30::bits - 1))) >> Radix30::bits;
       }
       GBP_BOUND(-2 <= carried && carried <= 2);
       return static_cast<std::int32_t>(carried);

@@ -21,7 +21,7 @@ using Natural = std::array<u32, std::size_t{Bits} / 32>;
 template <class S, class Group>
 class LaneWords {
   using Columns = PerLane<Group, typename S::Columns>;
-  static constexpr u32 digit_bits = S::Unit::bits;
+  static constexpr u32 digit_bits = Radix30::bits;
   static constexpr i64 mask = (i64{1} << digit_bits) - 1;
 
  public:
@@ -32,9 +32,7 @@ class LaneWords {
       const auto word = [&](u32 ahead) -> u64 {
         return first / 32 + ahead < count ? words[first / 32 + ahead] : 0;
       };
-      const u64 lower = (word(1) << 32 | word(0)) >> first % 32;
-      const u64 upper = digit_bits > 32 ? word(2) << 32 << (32 - first % 32) : 0;
-      return static_cast<i64>(lower | upper) & mask;
+      return static_cast<i64>((word(1) << 32 | word(0)) >> first % 32) & mask;
     };
     x.write(group, S::carry(group, S::columns_of(group, field)));
   }
@@ -105,13 +103,9 @@ class LaneWords {
       for (std::size_t i = 0; i < S::size; ++i) {
         const u32 first = position(lane, i);
         const u64 above = at(i + 1) | at(i + 2) << digit_bits;
-        GBP_UNROLL
-        for (u32 ahead = 0; ahead < digit_bits; ahead += 32) {
-          const u32 skip = (0U - first) % 32 + ahead;
-          if (skip >= digit_bits || first + skip >= S::bits) continue;
-          words[(first + skip) / 32] =
-              static_cast<u32>(at(i) >> skip | above << (digit_bits - skip));
-        }
+        const u32 skip = (0U - first) % 32;
+        if (skip >= digit_bits || first + skip >= S::bits) continue;
+        words[(first + skip) / 32] = static_cast<u32>(at(i) >> skip | above << (digit_bits - skip));
       }
     });
   }
@@ -119,7 +113,7 @@ class LaneWords {
 
 // ---- Arithmetic
 
-// What is computed once for a modulus, whichever unit and lanes will use it.
+// What is computed once for a modulus, whichever lanes will use it.
 template <int Bits>
 struct PreparedModulus {
   static constexpr int exponent = 5 * Bits / 2;
@@ -131,7 +125,7 @@ struct PreparedModulus {
 // An odd modulus m, for numbers that have the LaneLayout S.
 template <class S, class Group>
 class LaneModulus {
-  using Word = typename S::Unit::Word;
+  using Word = Radix30::Word;
   using Words = LaneWords<S, Group>;
 
  public:
@@ -140,10 +134,7 @@ class LaneModulus {
 
   // Loads the modulus into `storage`, which must outlive this object.
   GBP_HD LaneModulus(Group group, const Prepared& prepared, Number& storage)
-      : group_{group},
-        m_{&storage},
-        n0_{0 -
-            inverse_of_word(static_cast<Word>(u64{prepared.value[1]} << 32 | prepared.value[0]))} {
+      : group_{group}, m_{&storage}, n0_{0 - inverse_of_word(prepared.value[0])} {
     load(storage, prepared.value);
   }
 
@@ -177,11 +168,11 @@ class LaneModulus {
   // 1 / radix^d for d = 1 to Lag, as LaneProduct::multiply_with_lag needs them.
   template <std::size_t Lag>
   [[nodiscard]] GBP_HD std::array<LaneDigits<S, Group>, Lag> fractions(Number& spare) const {
-    static_assert(S::Unit::bits % 2 == 0);
+    static_assert(Radix30::bits % 2 == 0);
     std::array<LaneDigits<S, Group>, Lag> all{};
     GBP_UNROLL
     for (u32 d = 1; d <= Lag; ++d) {
-      load_power_of_two(spare, (S::r_bits - d * S::Unit::bits) / 2);
+      load_power_of_two(spare, (S::r_bits - d * Radix30::bits) / 2);
       multiply(spare, spare, spare);
       all[d - 1] = spare.read(group_);
     }
@@ -206,7 +197,12 @@ class LaneModulus {
     call_multiply(*this, x, a, b);
   }
 
+  GBP_HD void square(Number& x) const { call_square(*this, x); }
+
  private:
+  GBP_HD_CALLED static void call_square(LaneModulus m, Number& x) {
+    x.write(m.group_, m.in_registers().square(x.read(m.group_)));
+  }
   GBP_HD_CALLED static void call_add(Group group, Number& x, const Number& a, const Number& b,
                                      int sign) {
     const auto left = a.read(group);

@@ -113,7 +113,7 @@ GBP_HD void multiply_by_power_minus_one_vartime(const LaneModulus<S, Group>& m, 
   for (u32 bit = 1; m.group().any_in_wave(bit < bits); ++bit) {
     word = bit % 32 == 0 ? e.value[bit / 32] : word >> 1;
     const bool set = (word & 1) != 0;
-    m.multiply(base, base, base);
+    m.square(base);
     if (m.group().any_in_wave(set)) m.multiply(set ? x : spare, x, base);
   }
 }

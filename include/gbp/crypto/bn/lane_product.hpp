@@ -14,20 +14,11 @@ namespace gbp::detail {
 
 template <class S, class Group>
 class LaneProduct {
-  using Unit = typename S::Unit;
-  using Digit = typename Unit::Digit;
-  using Word = typename Unit::Word;
+  using Digit = Radix30::Digit;
+  using Word = Radix30::Word;
   using Number = LaneDigits<S, Group>;
   using Sums = std::array<i64, 2 * S::size>;
-  static constexpr i64 half_radix = i64{1} << (Unit::bits - 1);
-
-  // How many rows are unrolled in a square and in a product. A square saves more multiplications
-  // the more rows it unrolls, but both loops must fit the instruction cache, which FP64 rows soon
-  // fill. On an H100 or H200, RSA-2048 gets 1.34 M/s from 10 and 2 rows, and 1.17 from 10 and 10.
-  // RSA-3072 gets 0.43 from 5 and 3, and 0.35 from 15 and 15.
-  static constexpr bool long_rows = Unit::bits > 32;
-  static constexpr std::size_t square_rows = long_rows && S::size == 15 ? 5 : S::size;
-  static constexpr std::size_t multiply_rows = long_rows && S::size > 5 ? 2 + S::size % 2 : S::size;
+  static constexpr i64 half_radix = i64{1} << (Radix30::bits - 1);
 
  public:
   // `n0` is -1/m modulo the word's size.
@@ -35,11 +26,9 @@ class LaneProduct {
 
   // a * b / R and a * a / R.
   [[nodiscard]] GBP_HD Number multiply(const Number& a, const Number& b) const {
-    return product<false, multiply_rows>(a, b);
+    return product<false>(a, b);
   }
-  [[nodiscard]] GBP_HD Number square(const Number& a) const {
-    return product<true, square_rows>(a, a);
-  }
+  [[nodiscard]] GBP_HD Number square(const Number& a) const { return product<true>(a, a); }
 
   // The same a * b / R, for a wave that runs alone. With no other wave to fill the gap, multiply()
   // would stall in every row until the multiple of m is known. Here the first lane takes the digit
@@ -52,7 +41,7 @@ class LaneProduct {
   template <std::size_t Lag>
   [[nodiscard]] GBP_HD Number multiply_with_lag(const Number& a, const Number& b,
                                                 const std::array<Number, Lag>& fractions) const {
-    static_assert(Lag <= 3 && 2 * S::size + Lag <= Unit::products_in_column);
+    static_assert(Lag <= 3 && 2 * S::size + Lag <= Radix30::products_in_column);
     constexpr std::size_t last = S::used_lanes * S::size - 1;
     const auto add_multiple = [&](PerLane<Group, Sums>& sums, const Number& x, const auto& factor) {
       group_.each([&](int lane) { add_row(sums[lane], 0, x[lane], factor[lane]); });
@@ -84,23 +73,20 @@ class LaneProduct {
 
  private:
   // Each digit of b makes a row: all lanes add that multiple of a, and the multiple of m that
-  // clears the first lane's lowest column. One step of the loop is `Rows` unrolled rows.
-  template <bool Square, std::size_t Rows>
-  [[nodiscard]] GBP_HD Number product(const Number& a, Number b) const {
-    static_assert(S::size % Rows == 0);
-    constexpr u32 steps_in_lane = S::size / Rows;
+  // clears the first lane's lowest column. One step of the loop is the rows of one lane's digits.
+  template <bool Square>
+  [[nodiscard]] GBP_HD Number product(const Number& a, const Number& b) const {
     PerLane<Group, typename S::Columns> columns{};
     GBP_NO_UNROLL
-    for (u32 step = 0; step < S::used_lanes * steps_in_lane; ++step) {
+    for (int source = 0; source < int{S::used_lanes}; ++source) {
       auto sums = group_.each([&](int lane) {
         Sums start{};
         GBP_UNROLL
         for (std::size_t i = 0; i < S::size; ++i) start[i] = columns[lane][i];
         return start;
       });
-      const auto source = static_cast<int>(step / steps_in_lane);
       GBP_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
+      for (std::size_t row = 0; row < S::size; ++row) {
         const auto factor = from_place(source, [&](int lane) { return b[lane][row]; });
         group_.each([&](int lane) {
           if constexpr (Square) {
@@ -112,20 +98,9 @@ class LaneProduct {
         clear_column(sums, row);
       }
       columns =
-          S::columns_of(group_, [&](int lane, std::size_t i) { return sums[lane][Rows + i]; });
-      if constexpr (Rows != S::size) b = rotated<Rows>(b);
+          S::columns_of(group_, [&](int lane, std::size_t i) { return sums[lane][S::size + i]; });
     }
     return S::carry(group_, columns);
-  }
-
-  template <std::size_t By>
-  [[nodiscard]] GBP_HD Number rotated(const Number& b) const {
-    return group_.each([&](int lane) {
-      typename S::Digits digits{};
-      GBP_UNROLL
-      for (std::size_t i = 0; i < S::size; ++i) digits[i] = b[lane][(i + By) % S::size];
-      return digits;
-    });
   }
 
   // Adds the multiple of m that clears the first lane's lowest column. Each lane then passes its
@@ -133,7 +108,7 @@ class LaneProduct {
   // digit is zero, and so can wrap around to the last lane.
   GBP_HD void clear_column(PerLane<Group, Sums>& sums, std::size_t row) const {
     const auto quotient = from_place(
-        0, [&](int lane) { return Unit::low_digit(static_cast<Word>(sums[lane][row]), n0_); });
+        0, [&](int lane) { return Radix30::low_digit(static_cast<Word>(sums[lane][row]), n0_); });
     const auto lowest = group_.each([&](int lane) {
       add_row(sums[lane], row, m_[lane], quotient[lane]);
       return carry_from(sums[lane], row);
@@ -147,7 +122,8 @@ class LaneProduct {
   // its signed digit.
   [[nodiscard]] GBP_HD PerLane<Group, Digit> take_column(PerLane<Group, Sums>& sums) const {
     const auto lowest = group_.each([&](int lane) { return carry_from(sums[lane], 0); });
-    const auto taken = from_place(0, [&](int lane) { return Unit::less_half_radix(lowest[lane]); });
+    const auto taken =
+        from_place(0, [&](int lane) { return Radix30::less_half_radix(lowest[lane]); });
     const auto handed = group_.shuffle(lowest, [](int lane) { return S::lane_at(lane, lane + 1); });
     group_.each([&](int lane) {
       sums[lane][S::size] += S::place(lane + 1) == 0 ? half_radix : static_cast<i64>(handed[lane]);
@@ -167,8 +143,8 @@ class LaneProduct {
 
   // Adds a column's carry to the next column, and returns the unsigned digit that is left.
   GBP_HD static Word carry_from(Sums& sums, std::size_t column) {
-    sums[column + 1] += sums[column] >> Unit::bits;
-    return static_cast<Word>(sums[column]) & ((Word{1} << Unit::bits) - 1);
+    sums[column + 1] += sums[column] >> Radix30::bits;
+    return static_cast<Word>(sums[column]) & ((Word{1} << Radix30::bits) - 1);
   }
 
   [[nodiscard]] GBP_HD PerLane<Group, Digit> from_place(int place, auto digit) const {
@@ -179,29 +155,18 @@ class LaneProduct {
                              Digit factor) {
     GBP_UNROLL
     for (std::size_t i = 0; i < S::size; ++i) {
-      Unit::add_product(sums[row + i], sums[row + i + 1], digits[i], factor);
+      Radix30::add_product(sums[row + i], digits[i], factor);
     }
   }
 
   // In a square, each product of two digits also occurs with the two exchanged. So one of the two
-  // is left out and the other doubled. The choice goes by their places within a step, which makes
-  // it the same on every lane.
+  // is left out and the other doubled. The choice goes by their places within their lanes, which
+  // makes it the same on every lane.
   GBP_HD static void add_half_row(Sums& sums, std::size_t row, const typename S::Digits& digits,
                                   Digit factor) {
-    const bool adds_twice = row == 0 && !Unit::doubles_loose_digit;
     GBP_UNROLL
-    for (std::size_t i = 0; i < S::size; ++i) {
-      const auto add = [&](Digit by) {
-        Unit::add_product(sums[row + i], sums[row + i + 1], digits[i], by);
-      };
-      if (i % square_rows == row) {
-        add(factor);
-      } else if (adds_twice) {
-        add(factor);
-        add(factor);
-      } else if (i % square_rows > row) {
-        add(factor + factor);
-      }
+    for (std::size_t i = row; i < S::size; ++i) {
+      Radix30::add_product(sums[row + i], digits[i], i == row ? factor : factor + factor);
     }
   }
 

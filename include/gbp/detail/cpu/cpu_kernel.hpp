@@ -75,15 +75,20 @@ void run_stage_on_cpu(SideBySide<Part...> /*stage*/, const Batch& batch, std::ui
 // Runs items [first, last) through every stage. A CPU gains nothing from lanes, so `automatic` is
 // the throughput shape.
 template <class K>
-void run_on_cpu(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape shape,
+void run_on_cpu(const Batch& whole, std::uint32_t first, std::uint32_t last, Shape shape,
                 LaneEmulation lanes) noexcept {
+  // They make a batch of their own, so that a kernel cannot reach an item that another thread has.
+  Batch batch = whole;
+  batch.count = last - first;
+  batch.in = static_cast<const typename K::In*>(whole.in) + first;
+  batch.out = static_cast<typename K::Out*>(whole.out) + first;
+  batch.status += first;
+  if constexpr (HasScratch<K>)
+    batch.scratch = static_cast<typename K::Scratch*>(whole.scratch) + first;
   for_each_stage<K>(shape, lanes.fp64, [&](auto stage, bool is_first) {
-    run_stage_on_cpu<K>(stage, batch, first, last, is_first, lanes);
+    run_stage_on_cpu<K>(stage, batch, 0, batch.count, is_first, lanes);
   });
-  if constexpr (HasScratch<K>) {
-    ct::wipe(static_cast<typename K::Scratch*>(batch.scratch) + first,
-             (last - first) * sizeof(typename K::Scratch));
-  }
+  if constexpr (HasScratch<K>) ct::wipe(batch.scratch, batch.count * sizeof(typename K::Scratch));
 }
 
 // One batch's arrays in host memory, and the function that computes its items.

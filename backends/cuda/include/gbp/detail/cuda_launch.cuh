@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -19,14 +20,19 @@ struct CudaWave {
   static constexpr int width = 32;
   static constexpr bool has_fp64_forms = true;
 
+  // Whether every card that this is compiled for can multiply tiles of bytes.
+#ifdef GBP_PORTABLE_ARITHMETIC
+  static constexpr bool has_tensor_cores = false;
+#else
+  static constexpr bool has_tensor_cores = std::min({__CUDA_ARCH_LIST__}) >= 800;
+#endif
+
   // For cards after sm_100, the assembler needs more registers for the same code. The capped stages
-  // and the FP64 forms would spill there, so the caps are lifted and those forms are left out.
+  // would spill there, so the caps are lifted.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ > 1000
   static constexpr bool caps_registers = false;
-  static constexpr bool compiles_fp64_forms = false;
 #else
   static constexpr bool caps_registers = true;
-  static constexpr bool compiles_fp64_forms = true;
 #endif
 
   // Set for gbp's own kernels, which handle secrets.
@@ -39,7 +45,7 @@ struct CudaWave {
   // Refuses a stage that uses local memory, because nothing wipes the registers that spill there.
   // The build checks its own machine code for spills, but for a newer card the driver compiles the
   // PTX itself. So each stage is checked once on each card.
-  template <class K, class Stage>
+  template <auto Entry>
   static Outcome check_local_memory() noexcept {
     static constinit std::atomic<std::uint64_t> passed{0};  // a bit for each of the first 64 cards
     int device = 0;
@@ -48,9 +54,7 @@ struct CudaWave {
     if (error == cudaSuccess && (passed.load(std::memory_order_relaxed) & bit) != 0) return {};
 
     cudaFuncAttributes compiled{};
-    if (error == cudaSuccess) {
-      error = cudaFuncGetAttributes(&compiled, &stage_entry<CudaWave, K, Stage>);
-    }
+    if (error == cudaSuccess) error = cudaFuncGetAttributes(&compiled, Entry);
     if (error != cudaSuccess) return {Status::device_error, cudaGetErrorString(error)};
     if (compiled.localSizeBytes != 0) {
       return {Status::device_error,
@@ -73,6 +77,22 @@ struct CudaWave {
   }
   __device__ static std::uint64_t ballot(bool vote) { return __ballot_sync(~0U, vote); }
   __device__ static void sync(std::uint64_t lanes) { __syncwarp(static_cast<unsigned>(lanes)); }
+
+  // The thread's index in its block, read afresh. The compiler would otherwise keep whatever it has
+  // derived from that in registers, through loops that have none to spare.
+  __device__ static unsigned thread() {
+    unsigned number = 0;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(number));
+    return number;
+  }
+  template <int Threads>
+  __device__ static void arrive(unsigned barrier) {
+    asm volatile("bar.arrive %0, %1;" : : "r"(barrier), "n"(Threads) : "memory");
+  }
+  template <int Threads>
+  __device__ static void arrive_and_wait(unsigned barrier) {
+    asm volatile("bar.sync %0, %1;" : : "r"(barrier), "n"(Threads) : "memory");
+  }
 };
 
 template <class K>

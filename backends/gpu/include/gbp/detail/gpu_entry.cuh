@@ -3,9 +3,8 @@
 
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 
-#include "gbp/base/kernel.hpp"
+#include "gbp/base/block.hpp"
 #include "gbp/detail/runtime.hpp"
 
 namespace gbp::detail {
@@ -63,50 +62,83 @@ __device__ __forceinline__ void run_block(SideBySide<Part, Later...> /*stage*/, 
                     static_cast<int>(group % tasks), is_first);
 }
 
-// False for a stage that only the kernel's FP64 form has.
-template <class K, class Stage>
-constexpr bool is_in_main_form() {
-  bool found = false;
-  const auto look = [&]<class Listed>(Listed, bool) { found |= std::is_same_v<Listed, Stage>; };
-  for_each_stage<K>(Shape::throughput, look);
-  for_each_stage<K>(Shape::latency, look);
-  return found;
+// Runs the waves of a block side by side. See gbp/base/block.hpp.
+template <class Wave, int Waves>
+class ThreadBlock {
+ public:
+  [[nodiscard]] __device__ WaveGroup<block_wave_width, Wave> wave() const {
+    return WaveGroup<block_wave_width, Wave>{Wave::thread()};
+  }
+  // The shuffle tells the compiler that a whole wave takes the same branches on this.
+  [[nodiscard]] __device__ int index() const {
+    return static_cast<int>(Wave::shuffle(Wave::thread() / block_wave_width, 0, block_wave_width));
+  }
+  __device__ void sync() const { __syncthreads(); }
+  // The hardware's barrier 0 is that of sync().
+  __device__ void arrive(unsigned barrier) const { Wave::template arrive<threads>(barrier + 1); }
+  __device__ void arrive_and_wait(unsigned barrier) const {
+    Wave::template arrive_and_wait<threads>(barrier + 1);
+  }
+
+ private:
+  static constexpr int threads = Waves * block_wave_width;
+};
+
+template <class Wave, class K, BlockStage Stage>
+__global__ void __launch_bounds__(Stage::waves* block_wave_width, Stage::blocks)
+    block_stage_entry(const Batch batch) {
+  __shared__ typename Stage::Shared shared;
+  Stage::template run<K>(ThreadBlock<Wave, Stage::waves>{}, shared, batch,
+                         blockIdx.x * Stage::items);
 }
-template <class K, class Stage>
-inline constexpr bool needs_fp64 = !is_in_main_form<K, Stage>();
 
 template <class Wave, class K, class Stage>
 __global__ void __launch_bounds__(threads_per_block,
                                   Wave::caps_registers ? blocks_per_multiprocessor<Stage> : 1)
     stage_entry(const Batch batch, const bool is_first) {
-  if constexpr (Wave::compiles_fp64_forms || !needs_fp64<K, Stage>) {
-    run_block<Wave, K>(Stage{}, batch, blockIdx.x, is_first);
+  run_block<Wave, K>(Stage{}, batch, blockIdx.x, is_first);
+}
+
+// Queues one launch of `Entry`, unless it is refused.
+template <class Wave, auto Entry, class... Arguments>
+Outcome launch_entry(std::uint32_t blocks, unsigned threads, Stream stream,
+                     Arguments... arguments) {
+  if constexpr (Wave::checks_local_memory) {
+    if (const Outcome checked = Wave::template check_local_memory<Entry>(); !checked)
+      return checked;
   }
+  Entry<<<blocks, threads, 0, static_cast<typename Wave::Queue>(stream.queue)>>>(arguments...);
+  return Wave::take_last_error();
 }
 
 // Queues each stage of the shape on the stream, and stops at the first that fails or is refused.
 // `Wave` is CudaWave or HipWave.
 template <class Wave, class K>
-Outcome launch_stages(const Batch& batch, Shape shape, const DeviceInfo& info, Stream stream) {
+Outcome launch_stages(const Batch& batch, Shape shape, [[maybe_unused]] const DeviceInfo& info,
+                      Stream stream) {
   static_cast<void>(Wave::take_last_error());  // forgets this thread's earlier failures
-  const auto queue = static_cast<typename Wave::Queue>(stream.queue);
-  Outcome outcome;
-  const auto launch = [&]<class Stage>(Stage stage, bool is_first) {
-    if (batch.count > most_items<Stage>) outcome = {Status::too_large, "too many items"};
-    if constexpr (Wave::checks_local_memory) {
-      if (outcome) outcome = Wave::template check_local_memory<K, Stage>();
-    }
-    if (!outcome) return;
-    const std::uint32_t blocks = blocks_for(stage, batch.count, info.wave);
-    stage_entry<Wave, K, Stage><<<blocks, threads_per_block, 0, queue>>>(batch, is_first);
-    outcome = Wave::take_last_error();
-  };
-  if constexpr (Wave::has_fp64_forms) {
-    for_each_stage<K>(shape, info.fp64, launch);
+  if constexpr (Wave::has_tensor_cores && HasTensorForm<K>) {
+    const auto launch = [&]<class Stage>(Stage) {
+      return launch_entry<Wave, &block_stage_entry<Wave, K, Stage>>(
+          (batch.count - 1) / Stage::items + 1, Stage::waves * block_wave_width, stream, batch);
+    };
+    return shape == Shape::latency ? launch(typename K::OnTensorCores::Latency{})
+                                   : launch(typename K::OnTensorCores::Throughput{});
   } else {
-    for_each_stage<K>(shape, launch);
+    Outcome outcome;
+    const auto launch = [&]<class Stage>(Stage stage, bool is_first) {
+      if (batch.count > most_items<Stage>) outcome = {Status::too_large, "too many items"};
+      if (!outcome) return;
+      outcome = launch_entry<Wave, &stage_entry<Wave, K, Stage>>(
+          blocks_for(stage, batch.count, info.wave), threads_per_block, stream, batch, is_first);
+    };
+    if constexpr (Wave::has_fp64_forms) {
+      for_each_stage<K>(shape, info.fp64, launch);
+    } else {
+      for_each_stage<K>(shape, launch);
+    }
+    return outcome;
   }
-  return outcome;
 }
 
 }  // namespace gbp::detail

@@ -17,9 +17,9 @@ struct HipWave {
   using Queue = hipStream_t;
   static constexpr int width = __AMDGCN_WAVEFRONT_SIZE;
   static constexpr bool caps_registers = false;
+  static constexpr bool has_tensor_cores = false;
   // The FP64 forms need a rounding mode for each instruction, which AMD's cards lack.
   static constexpr bool has_fp64_forms = false;
-  static constexpr bool compiles_fp64_forms = false;
   static constexpr bool checks_local_memory = false;  // a test checks all the machine code
 
   static Outcome take_last_error() noexcept {
