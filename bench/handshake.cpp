@@ -154,7 +154,7 @@ Counters compare(const std::string& backend, const Kind& kind, const Crowd& crow
   const double with = Site{*provider, clients, key, kind}.server_seconds(crowd);
   return {
       {"speedup", without / with},
-      {"stock_us", 1e6 * without},
+      {"openssl_us", 1e6 * without},
       {"gbp_us", 1e6 * with},
       {"keys_offloaded", Offloaded::by(*provider, "x25519_keygen").share_since(keys)},
       {"exchanges_offloaded", Offloaded::by(*provider, kind.exchange).share_since(exchanges)},

@@ -56,7 +56,7 @@ Counters take_turns(int turns, const auto& without, const auto& with) {
   }
   const double reference = median(times[0]);
   const double gbp = median(times[1]);
-  return {{"ratio", reference / gbp}, {"stock_ms", 1e3 * reference}, {"gbp_ms", 1e3 * gbp}};
+  return {{"ratio", reference / gbp}, {"openssl_ms", 1e3 * reference}, {"gbp_ms", 1e3 * gbp}};
 }
 
 // A mebibyte in records of 16 KiB, with gbp on both sides.

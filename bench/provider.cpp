@@ -76,7 +76,7 @@ void add_provider(const Machine& machine) {
       // A worker copies kilobytes for each request, so the workers need half of the cores. Keys
       // come from stock, and their jobs seldom pause.
       if (is_keygen) add_offloaded("evp", steps, callers, {32});
-      if (!is_keygen) add_offloaded("evp", steps, cores - cores / 2, {128, 256});
+      if (!is_keygen) add_offloaded("evp", steps, cores - cores / 2, {128, 256, 512, 1024});
       add_cpu_path(steps);
       if (support::has_mlkem(support::Library{})) add_unmodified_openssl(steps);
     } else if (!is_keygen) {

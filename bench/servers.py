@@ -55,6 +55,7 @@ MODES = {
     "openssl": "unmodified OpenSSL",
     "daemon": "the shipped configuration",
     "auto": "default settings and no daemon, as under `gbp run`",
+    "always": "the daemon with offload = always, which makes a blocking server wait for it",
     "mps": "a CUDA context in each worker, under MPS",
     "context": "the same without MPS",
 }
@@ -192,9 +193,9 @@ class Benchmark:
         env: dict[str, str] = {}
         changes: dict[str, str] = {}
         with starting_on(self.cores.helper):
-            if mode == "daemon":
+            if mode in ("daemon", "always"):
                 helper = Daemon(site)
-                env = site.with_gbp()
+                env = site.with_gbp(offload="always" if mode == "always" else "auto")
             elif mode != "openssl":
                 env = site.with_gbp(backend="auto" if mode == "auto" else site.backend)
                 changes = WITH_CONTEXT.get(program, {})

@@ -49,21 +49,14 @@ OTHER_SETS = Table(
 OTHER_UNITS = Table(
     "other units",
     ["Operation", "Form", "Millions a second"],
-    [
-        [f"`{name}`", f"`{form}`", millions(f"{form}/{name}/cuda")]
-        for name, form in (
-            ("rsa2048_private", "integer"),
-            ("rsa3072_private", "integer"),
-            ("rsa4096_private", "integer"),
-            ("mlkem768_encaps", "tensor"),
-        )
-    ],
+    [["`mlkem768_encaps`", "`tensor`", millions("tensor/mlkem768_encaps/cuda")]],
 )
 
 OTHER_LOADS = Table(
     "other loads",
     ["Operation", "Load", "Millions a second"],
     [
+        ["`rsa2048_private`", "1,000 keys in turn", millions("manykeys/rsa2048_private/cuda")],
         ["`x25519_derive`", "one thread", millions("request/x25519_derive/cuda/callers:1")],
         [
             "`x25519_derive`",
@@ -161,11 +154,12 @@ def gigabytes(*rows: str) -> list[Cell]:
 
 SYMMETRIC = Table(
     "symmetric",
-    ["Operation", *(f"`{kind}`" for kind in SYMMETRIC_KINDS), "Ceiling of `bulk`"],
+    ["Operation", *(f"`{kind}`" for kind in SYMMETRIC_KINDS), "`pinned`", "The bus"],
     [
         [
             f"`{name}`",
             *gigabytes(f"kernel/{name}/cuda", f"bulk/{name}/cuda", f"openssl/{name}"),
+            *(gigabytes(f"pinned/{name}/cuda") if name == "aes128_gcm" else [""]),
             f"{peers.BUS_CEILINGS['both ways' if name.startswith('aes') else 'up']:g}",
         ]
         for name in (

@@ -21,7 +21,7 @@ def handshake(label: str, row: str, waking: str) -> list[Cell]:
         return rounded(1e6 / figures[time].value) if time in figures else ""
 
     ceiling = peers.HANDSHAKE_CEILINGS.get(name, "") if waking != "never" else ""
-    return [label, waking, *counters(row, "stock_us", "gbp_us", "speedup"), rate, ceiling]
+    return [label, waking, *counters(row, "openssl_us", "gbp_us", "speedup"), rate, ceiling]
 
 
 _PAUSING = ("by callback", "by descriptor")
@@ -104,7 +104,7 @@ OVERHEAD = Table(
     "overhead",
     ["Task", "Unmodified, ms", "With gbp", "Ratio of speeds"],
     [
-        [label, *counters(f"parity/{row}", "stock_ms", "gbp_ms", "ratio")]
+        [label, *counters(f"parity/{row}", "openssl_ms", "gbp_ms", "ratio")]
         for label, row in (
             ("A mebibyte over TLS", "transfer/cuda"),
             ("`openssl dgst -sha256`", "command/dgst"),
@@ -164,7 +164,7 @@ IDLE = Table(
         for label, counter in (
             ("CPU, % of a core", "core_percent"),
             ("The driver's own mappings, as in any CUDA process, MiB", "driver_MiB"),
-            ("gbp's, mostly slots for 16,384 jobs of each operation, MiB", "own_MiB"),
+            ("gbp's own staging, stock and slots that are resident, MiB", "own_MiB"),
             ("Of those, pinned staging", "pinned_MiB"),
         )
     ],
