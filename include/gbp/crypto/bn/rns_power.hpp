@@ -37,13 +37,13 @@ struct RnsGeometry {
   static constexpr u32 tiles = Tiles;  // 1 or 2
   // For cards after sm_100, the assembler needs more registers for the same code.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ > 1000
-  static constexpr u32 most_held = 6;
+  static constexpr u32 most_held = 6, most_fractions = 2;
 #else
-  static constexpr u32 most_held = 9;
+  static constexpr u32 most_held = 9, most_fractions = 4;
 #endif
   template <RnsBase Base>
   static constexpr u32 held_slices = std::min(Base == base_a ? SlicesInA : SlicesInB, most_held);
-  static constexpr u32 held_fractions = ChunksOfFractions;
+  static constexpr u32 held_fractions = std::min(ChunksOfFractions, most_fractions);
 };
 
 template <class Method, class Geometry>
