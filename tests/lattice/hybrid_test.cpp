@@ -90,5 +90,56 @@ TEST_CASE_FIXTURE(UnderTest, "X25519MLKEM768: a share with either half bad fails
   }
 }
 
+// A call of this length is packed and unpacked with stores that bypass the cache.
+TEST_CASE_FIXTURE(UnderTest, "ML-KEM: a long whole-span call gives what short ones do") {
+  using Op = mlkem::Encaps<512>;
+  const auto pairs = run<mlkem::Keygen<512>>(std::vector<Nothing>(2)).responses;
+  std::vector<Op::Request> few;
+  for (const auto& randomness : random_records<mlkem::Randomness>(7)) {
+    few.push_back({pairs[few.size() % 2].public_key, randomness});
+  }
+  of_mlkem::set_coefficient(few[3].public_key, 0, detail::fips203::q);
+  std::vector<Op::Request> many(4099);
+  for (std::size_t i = 0; i < many.size(); ++i) many[i] = few[i % few.size()];
+
+  const auto expected = run<Op>(few);
+  const auto found = run<Op>(many);
+  CHECK(expected.statuses[3] == Status::invalid_input);
+  CHECK(disagreements(many.size(), [&](const support::Library&, std::size_t i) {
+          const auto& right = expected.responses[i % few.size()];
+          return found.statuses[i] == expected.statuses[i % few.size()] &&
+                 found.responses[i].ciphertext == right.ciphertext &&
+                 found.responses[i].secret == right.secret;
+        }) == 0);
+}
+
+// Hands out the host's channels, and remembers where the latest has its staging.
+struct WatchedHost {
+  Host host;
+  Staging staging;
+
+  template <Kernel K>
+  Result<std::unique_ptr<Channel>> open(const ChannelOptions& options) {
+    auto channel = host.open<K>(options);
+    staging = (*channel)->staging();
+    return channel;
+  }
+};
+
+TEST_CASE_FIXTURE(UnderTest, "an encapsulation leaves only its public parts in staging") {
+  const auto check = [&]<class Op>(Op, const typename Op::Request& request) {
+    WatchedHost watched;
+    Dispatcher<Op, WatchedHost> dispatcher{watched, {.streams = 1, .workers = 1}};
+    REQUIRE(dispatcher.call(request));
+    const auto& in = *static_cast<const typename Op::Kernel::In*>(watched.staging.in);
+    const auto& out = *static_cast<const typename Op::Response*>(watched.staging.out);
+    CHECK(in.draw.seed == Seed{});
+    CHECK(out.secret == decltype(out.secret){});
+  };
+  const Client client = make_clients(*this, 1)[0];
+  check(Encaps{}, client.share());
+  check(mlkem::Encaps<768>{}, {client.lattice.public_key});
+}
+
 }  // namespace
 }  // namespace gbp::test::of_hybrid

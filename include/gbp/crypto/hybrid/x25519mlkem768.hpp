@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 
 #include "gbp/crypto/ec/curve25519/x25519.hpp"
 #include "gbp/crypto/lattice/mlkem/kernels.hpp"
@@ -79,6 +80,8 @@ struct Join {
 struct EncapsKernel {
   using In = Input;
   using Out = x25519mlkem768::Encapsulation;
+  static constexpr std::size_t gbp_public_in = offsetof(In, draw);
+  static constexpr std::size_t gbp_public_out = offsetof(Out, secret);
   using Scratch = Workspace;
   using Throughput =
       Stages<SideBySide<Ladders<1>, Hashes<1>, fips203::SampleGivenMatrix<Lattice>>, Join>;

@@ -13,11 +13,16 @@ struct RecordSizes {
   std::size_t in = 0;
   std::size_t out = 0;
   std::size_t scratch = 0;
+  // The bytes at the start of each record that are public, and so need no wiping.
+  std::size_t public_in = 0;
+  std::size_t public_out = 0;
 
   template <class K>
   static constexpr RecordSizes of() {
     RecordSizes sizes{sizeof(typename K::In), sizeof(typename K::Out)};
     if constexpr (HasScratch<K>) sizes.scratch = sizeof(typename K::Scratch);
+    if constexpr (requires { K::gbp_public_in; }) sizes.public_in = K::gbp_public_in;
+    if constexpr (requires { K::gbp_public_out; }) sizes.public_out = K::gbp_public_out;
     return sizes;
   }
 };

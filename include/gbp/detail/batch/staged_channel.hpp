@@ -11,6 +11,7 @@
 #include "gbp/base/ct.hpp"
 #include "gbp/channel.hpp"
 #include "gbp/detail/batch/layout.hpp"
+#include "gbp/detail/batch/streaming.hpp"
 #include "gbp/detail/os/prefetch.hpp"
 #include "gbp/packer.hpp"
 
@@ -38,6 +39,17 @@ class StagedChannel {
     }
     const Status added = packer.add_item([&] { return pack(records[position]); });
     if (added != Status::ok && position < capacity_.items) ct::wipe(records[position]);
+    return added;
+  }
+
+  // The same, with stores that bypass the cache. It is not inlined, so that its record takes no
+  // room on the small stack of one of OpenSSL's jobs. The caller wipes the stack.
+  template <Streamable Input, class Pack>
+  [[gnu::noinline]] Status stream_item(BatchPacker& packer, Pack pack) const {
+    Input record{};
+    const std::size_t position = packer.used().items;
+    const Status added = packer.add_item([&] { return pack(record); });
+    if (added == Status::ok) stream_copy(static_cast<Input*>(staging_.in)[position], record);
     return added;
   }
 
@@ -88,16 +100,27 @@ class StagedChannel {
     return {out(first), out(end)};
   }
 
-  void wipe() noexcept {
-    ct::wipe(staging_.in, launched_.items * sizes_.in);
-    ct::wipe(staging_.out, launched_.items * sizes_.out);
+  // The first leaves the staging all zeros, and the second leaves the public parts of records.
+  void wipe() noexcept { wipe_beyond(0, 0); }
+  void wipe_secrets() noexcept { wipe_beyond(sizes_.public_in, sizes_.public_out); }
+
+ private:
+  void wipe_beyond(std::size_t public_in, std::size_t public_out) noexcept {
+    wipe_records(staging_.in, sizes_.in, public_in);
+    wipe_records(staging_.out, sizes_.out, public_out);
     ct::wipe(staging_.status, launched_.items * sizeof(Status));
     ct::wipe(staging_.input_arena, launched_.input_bytes);
     ct::wipe(staging_.output_arena, launched_.output_bytes);
     launched_ = {};
   }
 
- private:
+  void wipe_records(void* records, std::size_t size, std::size_t kept) const noexcept {
+    if (kept == 0) return ct::wipe(records, launched_.items * size);
+    for (std::size_t i = 0; i < launched_.items; ++i) {
+      ct::wipe(static_cast<std::byte*>(records) + i * size + kept, size - kept);
+    }
+  }
+
   std::unique_ptr<Channel> channel_;
   Staging staging_;
   RecordSizes sizes_;

@@ -19,15 +19,23 @@ namespace gbp::detail {
 template <class Op>
 std::size_t pack_all(const RequestList& requests, const StagedChannel& channel,
                      BatchPacker& packer) noexcept {
-  return requests.for_each<Op, false>([&](const auto& request, auto& response, Status& status,
-                                          bool abandoned) {
-    const auto pack = [&](InOf<Op>& in) { return Strategy<Op>::pack(request, in, packer); };
-    const Status added = abandoned ? Status::shut_down : channel.add_item<InOf<Op>>(packer, pack);
-    if (added == Status::too_large && packer.used().items != 0) return false;
-    status = added == Status::ok ? Status::pending : added;
-    if (added != Status::ok) ct::wipe(response);
-    return true;
-  });
+  const auto add = [&, is_bulk = requests.is_bulk()](auto pack) {
+    if constexpr (Streamable<InOf<Op>> && requires { KernelOf<Op>::gbp_public_in; }) {
+      if (is_bulk) return channel.stream_item<InOf<Op>>(packer, pack);
+    }
+    return channel.add_item<InOf<Op>>(packer, pack);
+  };
+  const std::size_t count = requests.for_each<Op>(
+      {.requests = true}, [&](const auto& request, auto& response, Status& status, bool abandoned) {
+        const auto pack = [&](InOf<Op>& in) { return Strategy<Op>::pack(request, in, packer); };
+        const Status added = abandoned ? Status::shut_down : add(pack);
+        if (added == Status::too_large && packer.used().items != 0) return false;
+        status = added == Status::ok ? Status::pending : added;
+        if (added != Status::ok) ct::wipe(response);
+        return true;
+      });
+  if (requests.is_bulk()) end_streaming();
+  return count;
 }
 
 // Gives each request its response or its failure, once the batch has ended with `outcome`. Returns
@@ -39,14 +47,20 @@ Status unpack_all(const RequestList& requests, const StagedChannel& channel,
   const auto outs = channel.outs<OutOf<Op>>();
   std::size_t record = 0;
   Status verdict = outcome;
-  requests.for_each<Op, true>([&](const auto& request, auto& response, Status& status, bool) {
+  constexpr bool can_stream = !HasUnpack<Op> && !Precomputes<Op> && Streamable<OutOf<Op>>;
+  const bool streams = can_stream && requests.is_bulk();
+  const RequestList::Prefetch prefetch{.requests = HasUnpack<Op> || HasFinish<Op>,
+                                       .responses = !streams};
+  requests.for_each<Op>(prefetch, [&](const auto& request, auto& response, Status& status, bool) {
     if (status != Status::pending) return true;
     if (const std::size_t soon = record + prefetch_distance<OutOf<Op>>; soon < outs.size()) {
       prefetch_for_reading(outs[soon]);
     }
     status = outcome == Status::ok ? channel.status(record) : outcome;
-    if (status == Status::ok) {
+    if (status == Status::ok && !streams) {
       status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
+    } else if (status == Status::ok) {
+      if constexpr (can_stream) stream_copy(response, outs[record]);
     }
     if (status != Status::ok) ct::wipe(response);
     if (status == Status::device_error ||
@@ -56,16 +70,18 @@ Status unpack_all(const RequestList& requests, const StagedChannel& channel,
     ++record;
     return true;
   });
+  if (streams) end_streaming();
   return verdict;
 }
 
 template <class Op>
 void fail_all(const RequestList& requests, Status why) noexcept {
-  requests.for_each<Op, true>([&](const auto&, auto& response, Status& status, bool) {
-    ct::wipe(response);
-    status = why;
-    return true;
-  });
+  requests.for_each<Op>({.responses = true},
+                        [&](const auto&, auto& response, Status& status, bool) {
+                          ct::wipe(response);
+                          status = why;
+                          return true;
+                        });
 }
 
 template <class Op>

@@ -22,10 +22,21 @@ struct RequestList {
 
   [[nodiscard]] std::size_t size() const noexcept { return slots.size() + part.count; }
 
+  // Whether these are of a whole-span call so long that its data would not stay in a cache.
+  [[nodiscard]] bool is_bulk() const noexcept {
+    return slots.empty() && part.count != 0 && part.call->size() >= 4096;
+  }
+
+  // What a loop over a whole-span call is going to touch.
+  struct Prefetch {
+    bool requests = false;
+    bool responses = false;
+  };
+
   // Calls visit(request, response, status, abandoned) for each, in order, until it returns false.
-  // Returns how many calls returned true. `WritesResponses` only chooses what to prefetch.
-  template <class Op, bool WritesResponses, class Visit>
-  std::size_t for_each(Visit visit) const noexcept {
+  // Returns how many calls returned true.
+  template <class Op, class Visit>
+  std::size_t for_each(Prefetch prefetch, Visit visit) const noexcept {
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < slots.size()) {
         prefetch_for_writing(static_cast<SlotFor<Op>&>(*slots[soon]));
@@ -42,8 +53,8 @@ struct RequestList {
     };
     for (std::size_t i = 0, count = part.count; i < count; ++i) {
       if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < count) {
-        prefetch_for_reading(requests[index_of(soon)]);
-        if constexpr (WritesResponses) prefetch_for_writing(responses[index_of(soon)]);
+        if (prefetch.requests) prefetch_for_reading(requests[index_of(soon)]);
+        if (prefetch.responses) prefetch_for_writing(responses[index_of(soon)]);
       }
       const std::size_t at = index_of(i);
       if (!visit(requests[at], responses[at], statuses[at], false)) return slots.size() + i;

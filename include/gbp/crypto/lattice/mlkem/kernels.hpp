@@ -176,6 +176,8 @@ template <class P>
 struct EncapsKernel {
   using In = EncapsInput<P>;
   using Out = Encapsulation<P>;
+  static constexpr std::size_t gbp_public_in = offsetof(In, draw);
+  static constexpr std::size_t gbp_public_out = offsetof(Out, secret);
   using Scratch = Workspace<P>;
   template <int Sponge>
   using With = Stages<SideBySide<HashForEncaps<P, Sponge>, SampleGivenMatrix<P>>, Encrypt<P>>;
