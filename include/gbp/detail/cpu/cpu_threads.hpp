@@ -83,7 +83,8 @@ class CpuThreads {
       work_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
       if (jobs_.empty()) return;
       Job& job = *jobs_.front();
-      std::ranges::rotate(jobs_, jobs_.begin() + 1);
+      // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile the subrange that this returns
+      std::rotate(jobs_.begin(), jobs_.begin() + 1, jobs_.end());
       const std::uint32_t first = job.claimed;
       const std::uint32_t left = job.count - first;
       const std::uint32_t group = job.batch->group();
