@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "gbp/base/ct.hpp"
+#include "gbp/bytes.hpp"
 
 namespace gbp {
 
@@ -22,11 +22,11 @@ class Buffer {
 
   Buffer() = default;
 
-  // From a span, an array or a vector. Throws std::bad_alloc.
-  template <std::convertible_to<std::span<const std::uint8_t>> Source>
+  // From whatever a BytesView is made of. Throws std::bad_alloc.
+  template <detail::HoldsBytes Source>
   // NOLINTNEXTLINE(google-explicit-constructor): a request is written in braces
   Buffer(const Source& source) {
-    const std::span<const std::uint8_t> bytes = source;
+    const BytesView bytes = source;
     if (bytes.size() > inline_size) {
       long_.assign(bytes.begin(), bytes.end());
     } else {

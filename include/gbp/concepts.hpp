@@ -10,8 +10,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "gbp/base/kernel.hpp"
+#include "gbp/bytes.hpp"
 #include "gbp/channel.hpp"
+#include "gbp/kernel.hpp"
 #include "gbp/once.hpp"
 #include "gbp/packer.hpp"
 #include "gbp/result.hpp"
@@ -38,10 +39,21 @@ concept Record = std::is_trivially_copyable_v<T> && std::is_standard_layout_v<T>
 template <class K>
 concept HasRecords = Record<typename K::In> && Record<typename K::Out>;
 
+// A kernel's State, or else a type that no function of a user's can name.
+struct NoState {};
 template <class K>
-concept HasPlainRun = requires(const typename K::In& in, typename K::Out& out) {
-  { K::run(in, out) } -> std::same_as<Status>;
+struct KernelState : std::type_identity<NoState> {};
+template <HasState K>
+struct KernelState<K> : std::type_identity<typename K::State> {};
+
+// Here and below, `State...` is nothing or the one type.
+template <class K, class Out, class... State>
+concept RunsWith = requires(const State&... state, const typename K::In& in) {
+  { K::run(state..., in, std::declval<Out>()) } -> std::same_as<Status>;
 };
+template <class K, class Out = typename K::Out&>
+concept HasPlainRun =
+    (HasState<K> && RunsWith<K, Out, typename K::State>) || (!HasState<K> && RunsWith<K, Out>);
 
 // Catches a hook that takes its output by value, and so loses what it writes. Unlike a reference,
 // such a parameter also accepts a temporary. `auto&&` does too, and is told apart because it also
@@ -57,8 +69,7 @@ concept WritesThrough =
 
 template <class K, class Out>
 struct CallsRun {
-  static constexpr bool value =
-      requires(const typename K::In& in) { K::run(in, std::declval<Out>()); };
+  static constexpr bool value = HasPlainRun<K, Out>;
 };
 
 template <class K>
@@ -110,9 +121,12 @@ concept Runs = (HasStages<K> ? true : HasPlainRun<K>) && FormOf<K, K> &&
                (!HasFp64Form<K> || (HasStages<typename K::Fp64> && FormOf<typename K::Fp64, K>));
 
 template <class K>
-concept HasValidExtras = (!HasScratch<K> || Record<typename K::Scratch>) &&
-                         (!HasTable<K> || (Record<typename K::Table> &&
-                                           requires(typename K::Table& table) { table.build(); }));
+concept HasValidExtras =
+    (!HasScratch<K> || Record<typename K::Scratch>) &&
+    (!HasState<K> ||
+     (Record<typename K::State> && alignof(typename K::State) <= Slice::alignment)) &&
+    (!HasTable<K> ||
+     (Record<typename K::Table> && requires(typename K::Table& table) { table.build(); }));
 
 }  // namespace detail
 
@@ -130,6 +144,8 @@ template <class Op>
 using InOf = typename Op::Kernel::In;
 template <class Op>
 using OutOf = typename Op::Kernel::Out;
+template <class Op>
+using StateOf = typename KernelState<KernelOf<Op>>::type;
 
 template <class T>
 concept Message = std::is_nothrow_default_constructible_v<T> &&
@@ -142,16 +158,26 @@ concept NamesItsParts =
       typename std::integral_constant<Dependency, Op::dependency>;
     };
 
-template <class Op>
-concept HasPack = requires(const typename Op::Request& request, InOf<Op>& in, Packer& packer) {
-  { Op::pack(request, in, packer) } -> std::same_as<Status>;
-};
+// `pack`, `unpack` and `finish` may each take the kernel's State before their other arguments.
+template <class Op, class Record, class... State>
+concept PacksWith =
+    requires(const State&... state, const typename Op::Request& request, Packer& packer) {
+      { Op::pack(state..., request, std::declval<Record>(), packer) } -> std::same_as<Status>;
+    };
+template <class Op, class Record = InOf<Op>&>
+concept HasPack =
+    PacksWith<Op, Record> || (HasState<KernelOf<Op>> && PacksWith<Op, Record, StateOf<Op>>);
 
-template <class Op>
-concept HasUnpack = requires(const OutOf<Op>& out, Unpacker unpacker,
-                             const typename Op::Request& request, typename Op::Response& response) {
-  { Op::unpack(out, unpacker, request, response) } -> std::same_as<Status>;
+template <class Op, class Response, class... State>
+concept UnpacksWith = requires(const State&... state, const OutOf<Op>& out, Unpacker unpacker,
+                               const typename Op::Request& request) {
+  {
+    Op::unpack(state..., out, unpacker, request, std::declval<Response>())
+  } -> std::same_as<Status>;
 };
+template <class Op, class Response = typename Op::Response&>
+concept HasUnpack =
+    UnpacksWith<Op, Response> || (HasState<KernelOf<Op>> && UnpacksWith<Op, Response, StateOf<Op>>);
 
 template <class Op>
 consteval Arenas arenas_of() {
@@ -162,11 +188,16 @@ consteval Arenas arenas_of() {
   }
 }
 
-template <class Op>
-concept HasFinish = requires(Once<OutOf<Op>> part, const typename Op::Request& request,
-                             typename Op::Response& response) {
-  { Op::finish(std::move(part), request, response) } noexcept -> std::same_as<Status>;
-};
+template <class Op, class Response, class... State>
+concept FinishesWith =
+    requires(const State&... state, Once<OutOf<Op>> part, const typename Op::Request& request) {
+      {
+        Op::finish(state..., std::move(part), request, std::declval<Response>())
+      } noexcept -> std::same_as<Status>;
+    };
+template <class Op, class Response = typename Op::Response&>
+concept HasFinish = FinishesWith<Op, Response> ||
+                    (HasState<KernelOf<Op>> && FinishesWith<Op, Response, StateOf<Op>>);
 
 template <class Op>
 concept Precomputes = Op::dependency != Dependency::full;
@@ -212,7 +243,9 @@ concept HasSelfTest =
     requires(InOf<Op>& in, Packer& packer, const OutOf<Op>& out, Unpacker unpacker) {
       Op::SelfTest::pack(in, packer);
       { Op::SelfTest::check(out, unpacker) } -> std::same_as<bool>;
-    };
+    } && (!HasState<KernelOf<Op>> || requires {
+      { Op::SelfTest::state() } -> std::convertible_to<StateOf<Op>>;
+    });
 
 template <class Op>
 concept HasBadItem = requires(InOf<Op>& in, Packer& packer) { Op::SelfTest::pack_bad(in, packer); };
@@ -225,25 +258,11 @@ concept TestsProperly = (HasSelfTest<Op> || !requires { typename Op::SelfTest; }
                          !requires { &Op::SelfTest::pack_bad; });
 
 template <class Op, class Record>
-struct CallsPack {
-  static constexpr bool value = requires(const typename Op::Request& request, Packer& packer) {
-    Op::pack(request, std::declval<Record>(), packer);
-  };
-};
+struct CallsPack : std::bool_constant<HasPack<Op, Record>> {};
 template <class Op, class Response>
-struct CallsUnpack {
-  static constexpr bool value =
-      requires(const OutOf<Op>& out, Unpacker unpacker, const typename Op::Request& request) {
-        Op::unpack(out, unpacker, request, std::declval<Response>());
-      };
-};
+struct CallsUnpack : std::bool_constant<HasUnpack<Op, Response>> {};
 template <class Op, class Response>
-struct CallsFinish {
-  static constexpr bool value =
-      requires(Once<OutOf<Op>> part, const typename Op::Request& request) {
-        Op::finish(std::move(part), request, std::declval<Response>());
-      };
-};
+struct CallsFinish : std::bool_constant<HasFinish<Op, Response>> {};
 template <class Op, class Record>
 struct CallsTestPack {
   static constexpr bool value =

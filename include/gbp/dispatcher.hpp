@@ -15,6 +15,7 @@
 #include "gbp/detail/engine/awaitable.hpp"
 #include "gbp/detail/engine/diagnose.hpp"
 #include "gbp/detail/engine/dispatcher_core.hpp"
+#include "gbp/detail/os/wiped.hpp"
 #include "gbp/device_span.hpp"
 #include "gbp/options.hpp"
 #include "gbp/ticket.hpp"
@@ -39,7 +40,20 @@ class Dispatcher {
 
   // Throws std::invalid_argument for options that cannot work.
   explicit Dispatcher(B& backend, const Options& options = {})
-      : backend_{backend}, core_{vtable_, &backend, within_limits(options)} {}
+      : backend_{backend}, core_{vtable_, {}, &backend, within_limits(options)} {
+    static_assert(!detail::HasState<typename Op::Kernel>,
+                  "gbp: this Kernel has a State, so its Dispatcher is made as {backend, state}");
+  }
+
+  // The same for a kernel that has a State. The dispatcher keeps a copy, which it wipes at its end.
+  Dispatcher(B& backend, const detail::StateOf<Op>& state, const Options& options = {})
+    requires detail::HasState<typename Op::Kernel>
+      : backend_{backend},
+        state_{state},
+        core_{vtable_,
+              {reinterpret_cast<const std::uint8_t*>(&state_.value), sizeof state},
+              &backend,
+              within_limits(options)} {}
 
   // Waits for the response.
   template <class R = Request>
@@ -59,6 +73,13 @@ class Dispatcher {
   template <class R = Request, std::invocable<Result<Response>&&> Callback>
   Result<Ticket> submit(R&& request, CompletionQueue& queue, Callback&& on_done) {
     return submit_to(&impl_of(queue), std::forward<R>(request), std::forward<Callback>(on_done));
+  }
+
+  // Waits until this thread can submit without getting `queue_full`, and says `ok`; or else
+  // `timed_out` at `limit`. A request for a CompletionQueue makes room only when it is drained, so
+  // the thread that drains should poll the queue instead. In a callback it is `would_deadlock`.
+  Status wait_for_room(std::chrono::steady_clock::time_point limit = detail::never) {
+    return core_.wait_for_room(limit);
   }
 
   // For co_await, which gives a Result<Response>. The coroutine goes on where a callback would run,
@@ -199,10 +220,15 @@ class Dispatcher {
       if (const Status checked = job.check(); checked != Status::ok) return checked;
       if (statuses.size() == 0) return core_.closed() ? Status::shut_down : Status::ok;
       static constexpr auto kernel = detail::KernelVTable::of<typename Form::Operation, B>();
-      return device_runner_
-          .get(backend_, kernel, detail::DeviceSpanRunner<B>::template kernels_for<Form>,
-               core_.options(), core_.closed())
-          .run(job);
+      const Status queued =
+          device_runner_
+              .get(backend_, kernel, detail::DeviceSpanRunner<B>::template kernels_for<Form>,
+                   core_.options(), core_.closed())
+              .run(job);
+      Observer* const observer = core_.options().observer;
+      if (queued == Status::ok && observer != nullptr)
+        observer->answered(Path::backend, statuses.size());
+      return queued;
     } else {
       return Status::unsupported;
     }
@@ -211,6 +237,7 @@ class Dispatcher {
   static constexpr detail::OpVTable vtable_ = detail::OpVTable::of<Op, B>();
 
   B& backend_;
+  detail::Wiped<detail::StateOf<Op>> state_;
   // Destroyed after the core, because a callback that runs meanwhile may call run().
   detail::PerProcess<detail::DeviceSpanRunner<B>> device_runner_;
   detail::DispatcherCore core_;

@@ -2,10 +2,14 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 
 #include "gbp/base/status.hpp"
 
 namespace gbp {
+
+// What served a request.
+enum class Path : std::uint8_t { backend, stock, cpu };
 
 // Is told how a dispatcher's back end is doing: see Options::observer. Calls come from gbp's
 // threads, several at once, and must not block.
@@ -22,6 +26,9 @@ class Observer {
   virtual void stocked(std::size_t /*level*/) noexcept {}
   // Dispatcher::health has changed.
   virtual void judged(Status /*health*/) noexcept {}
+  // So many requests have their answer, good or bad, from the back end or from the stock. For the
+  // stock, and for device spans, this is called on the caller's thread.
+  virtual void answered(Path /*path*/, std::size_t /*requests*/) noexcept {}
 };
 
 }  // namespace gbp

@@ -56,7 +56,8 @@ constexpr Reason reason_for(Status status) noexcept {
     case Status::too_large: return Reason::unsupported;
     case Status::queue_full: return Reason::overflow;
     case Status::out_of_stock: return Reason::out_of_stock;
-    case Status::shut_down: return Reason::shut_down;
+    case Status::shut_down:
+    case Status::cancelled: return Reason::shut_down;
     case Status::would_deadlock: return Reason::cannot_pause;
     case Status::no_device: return Reason::no_device;
     case Status::no_resources:

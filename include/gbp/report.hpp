@@ -91,10 +91,9 @@ struct Report {
   }
 
   static void add(detail::CounterFormat::Row& row, Operation& to) {
-    std::uint64_t from_stock = 0;
+    const std::uint64_t from_stock = detail::total_from_stock(row);
+    to.by_path[static_cast<std::size_t>(Path::backend)] += detail::total_from_backend(row);
     for (auto& stripe : row.stripe) {
-      to.by_path[static_cast<std::size_t>(Path::backend)] += detail::word(stripe.backend).load();
-      from_stock += detail::word(stripe.stock).load();
       for (std::size_t reason = 0; reason < stripe.cpu.size(); ++reason) {
         const std::uint64_t count = detail::word(stripe.cpu[reason]).load();
         to.by_path[static_cast<std::size_t>(Path::cpu)] += count;

@@ -2,13 +2,68 @@
 
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <type_traits>
 #include <utility>
 
 #include "gbp/base/ct.hpp"
 #include "gbp/base/status.hpp"
+#include "gbp/version.hpp"
+
+template <>
+struct std::is_error_code_enum<gbp::Status> : std::true_type {};
 
 namespace gbp {
+
+namespace detail {
+
+// An error code is false only if its value is zero. So `ok` and `pending` change places here, and
+// any other status keeps its number.
+constexpr int swap_ok_and_pending(int value) noexcept {
+  return value == 0 || value == 1 ? 1 - value : value;
+}
+
+// It is exported, so that all of a program's libraries use one object and their codes compare
+// equal.
+class GBP_EXPORT StatusCategory final : public std::error_category {
+ public:
+  [[nodiscard]] const char* name() const noexcept override { return "gbp"; }
+  [[nodiscard]] std::string message(int value) const override {
+    return std::string{describe(status_of(value))};
+  }
+  [[nodiscard]] std::error_condition default_error_condition(int value) const noexcept override {
+    switch (status_of(value)) {
+      case Status::invalid_input: return std::errc::invalid_argument;
+      case Status::too_large: return std::errc::message_size;
+      case Status::queue_full: return std::errc::resource_unavailable_try_again;
+      case Status::would_deadlock: return std::errc::resource_deadlock_would_occur;
+      case Status::unsupported: return std::errc::not_supported;
+      case Status::no_device: return std::errc::no_such_device;
+      case Status::timed_out: return std::errc::timed_out;
+      case Status::cancelled: return std::errc::operation_canceled;
+      default: return {value, *this};
+    }
+  }
+
+  static const StatusCategory& instance() noexcept {
+    static constinit const StatusCategory category;
+    return category;
+  }
+
+ private:
+  static Status status_of(int value) noexcept {
+    return static_cast<Status>(swap_ok_and_pending(value));
+  }
+};
+
+}  // namespace detail
+
+// Lets a Status convert to a std::error_code, which is false only for `ok`.
+inline std::error_code make_error_code(Status status) noexcept {
+  if (status == Status::ok) return {};
+  return {detail::swap_ok_and_pending(static_cast<int>(status)),
+          detail::StatusCategory::instance()};
+}
 
 class Error : public std::runtime_error {
  public:

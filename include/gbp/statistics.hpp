@@ -18,9 +18,6 @@
 
 namespace gbp {
 
-// What served a request.
-enum class Path : std::uint8_t { backend, stock, cpu };
-
 // Counters of this process alone: a forked child starts from zero. A Report reads them, from here
 // or from outside. Any thread may count; `operation` indexes the names, or is std::out_of_range.
 class Statistics {
@@ -57,8 +54,8 @@ class Statistics {
     detail::word(page().header().pausing_limited_until).store(nanoseconds(end));
   }
 
-  // For a dispatcher's Options::observer. The stock's level is right if every answer from stock is
-  // counted.
+  // For a dispatcher's Options::observer. It counts that dispatcher's requests, and records its
+  // batches, stock and health. Only what the program computes itself is left for count().
   class Feed : public Observer {
    public:
     Feed(Statistics& statistics, std::size_t operation)
@@ -72,13 +69,19 @@ class Statistics {
 
     void stocked(std::size_t level) noexcept override {
       update([&](Row& row) {
-        for (auto& stripe : row.stripe) level += detail::word(stripe.stock).load();
-        detail::word(row.stocked).store(level);
+        detail::word(row.stocked).store(level + detail::total_from_stock(row));
       });
     }
 
     void judged(Status health) noexcept override {
       update([&](Row& row) { detail::word(row.health).store(static_cast<std::uint64_t>(health)); });
+    }
+
+    void answered(Path path, std::size_t requests) noexcept override {
+      update([&](Row& row) {
+        auto& stripe = detail::CounterPage::stripe_of(row);
+        add(path == Path::stock ? stripe.fed_stock : stripe.fed_backend, requests);
+      });
     }
 
    private:

@@ -32,11 +32,13 @@
 #define GBP_NO_UNROLL
 #endif
 
-// For a short loop that the host's speed depends on too.
+// For a short loop that the host's speed depends on too: of up to 8 rounds, and of up to 16.
 #if defined(__CUDACC__) || defined(__HIP__)
 #define GBP_UNROLL_EVERYWHERE GBP_UNROLL
+#define GBP_UNROLL_FULLY GBP_UNROLL
 #else
 #define GBP_UNROLL_EVERYWHERE _Pragma("GCC unroll 8")
+#define GBP_UNROLL_FULLY _Pragma("GCC unroll 16")
 #endif
 
 // A bound that the host's arithmetic would survive but a GPU's would not. Only gbp's tests check

@@ -67,6 +67,10 @@ class Item {
   [[nodiscard]] GBP_HD const auto& table() const {
     return *static_cast<const typename K::Table*>(batch_->table);
   }
+  // What the dispatcher was made with. Each batch has a copy at the start of its input arena.
+  [[nodiscard]] GBP_HD const auto& state() const {
+    return *reinterpret_cast<const typename K::State*>(batch_->input_arena);
+  }
   // A slice from a caller's own record must pass these before it goes to input() or output().
   [[nodiscard]] GBP_HD bool has_input(Slice slice) const {
     return detail::lies_within(slice, batch_->input_bytes);
@@ -107,15 +111,23 @@ concept HasScratch = requires { typename K::Scratch; };
 template <class K>
 concept WipesScratch = K::wipes_scratch;
 template <class K>
-concept RereadsInput = K::rereads_input;
+concept HasState = requires { typename K::State; };
+template <class K>
+concept RereadsInput = HasState<K> || K::rereads_input;
 template <class K>
 concept HasTable = requires { typename K::Table; };
 
-// The one stage of a kernel that is just `run(in, out)`.
+// The one stage of a kernel that is just `run(in, out)` or `run(state, in, out)`.
 template <class K>
 struct PlainStage {
   static constexpr int lanes = 1;
-  GBP_HD static Status run(auto /*group*/, auto item) { return K::run(item.in(), item.out()); }
+  GBP_HD static Status run(auto /*group*/, auto item) {
+    if constexpr (HasState<K>) {
+      return K::run(item.state(), item.in(), item.out());
+    } else {
+      return K::run(item.in(), item.out());
+    }
+  }
 };
 
 template <class K>

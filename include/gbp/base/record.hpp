@@ -39,6 +39,9 @@ struct Slice {
 
 namespace detail {
 
+// The tag of what ECDSA signs on any curve, to which a hash's digest converts.
+struct EcdsaDigest;
+
 // Whether an arena of this size has all of the slice's bytes.
 template <class Size>
 GBP_HD bool lies_within(Slice slice, Size arena) {
@@ -68,7 +71,8 @@ struct Nothing {};
 
 using Seed = Bytes<32, struct SeedTag>;
 
-// An item's randomness: the batch's fresh seed, and an index that no other draw of it has.
+// An item's randomness, which an Rng turns into random values. All draws of a batch have one fresh
+// seed, and `index` counts them from zero. So the two together are unique, but neither is alone.
 struct Draw {
   Seed seed;
   std::uint32_t index;

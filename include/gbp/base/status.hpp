@@ -27,6 +27,7 @@ enum class Status : std::uint8_t {
   timed_out = 16,
   no_pinned_memory = 17,
   bad_tag = 18,
+  cancelled = 19,
 };
 
 constexpr std::string_view describe(Status status) noexcept {
@@ -50,6 +51,7 @@ constexpr std::string_view describe(Status status) noexcept {
     case Status::timed_out: return "the back end missed its deadline";
     case Status::no_pinned_memory: return "cannot pin memory for the device";
     case Status::bad_tag: return "the authentication tag does not match";
+    case Status::cancelled: return "the request was cancelled";
   }
   return "unknown status";
 }

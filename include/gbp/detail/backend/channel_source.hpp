@@ -20,7 +20,8 @@ class ChannelSource {
   ChannelSource(const KernelVTable& kernel, void* backend, const Options& options) noexcept
       : kernel_{kernel},
         backend_{backend},
-        wanted_{{options.max_batch, kernel.arenas != Arenas::none ? options.arena_bytes : 0,
+        wanted_{{options.max_batch,
+                 kernel.state_room + (kernel.arenas != Arenas::none ? options.arena_bytes : 0),
                  kernel.arenas == Arenas::both ? options.arena_bytes : 0},
                 kernel.priority,
                 kernel.is_for_long_requests},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "gbp/concepts.hpp"
@@ -19,6 +20,7 @@ Result<std::unique_ptr<Channel>> open_on(void* backend, const ChannelOptions& wa
 struct KernelVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names every member
   RecordSizes sizes;
   Arenas arenas;
+  std::uint32_t state_room;  // what its State takes of the input arena
   Priority priority;
   bool is_for_long_requests;
   SelfTestRunner self_test;
@@ -30,6 +32,9 @@ struct KernelVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() n
     using K = KernelOf<Op>;
     return {.sizes = RecordSizes::of<K>(),
             .arenas = arenas_of<Op>(),
+            .state_room = HasState<K> ? static_cast<std::uint32_t>(
+                                            round_up(sizeof(StateOf<Op>), Slice::alignment))
+                                      : 0,
             .priority = priority_of<Op>(),
             .is_for_long_requests = false,
             .self_test = SelfTestRunner::of<Op>(),

@@ -2,12 +2,23 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
+#include <memory>
 #include <thread>
 
 #include "gbp/concepts.hpp"
 #include "gbp/detail/batch/staged_channel.hpp"
 
 namespace gbp::detail {
+
+// Begins an empty batch with the State that the operation's known answers are for, if it has one.
+template <class Op>
+void pack_test_state([[maybe_unused]] BatchPacker& packer) {
+  if constexpr (HasState<KernelOf<Op>>) {
+    const auto state = std::make_unique<const StateOf<Op>>(Op::SelfTest::state());
+    packer.input({reinterpret_cast<const std::uint8_t*>(state.get()), sizeof *state});
+  }
+}
 
 // Runs an operation's SelfTest on a channel: a few items whose answers are known. Without a
 // SelfTest, every channel passes.
@@ -23,7 +34,7 @@ class SelfTestRunner {
         runner.also_ = must_pass<Op, typename Test::Also>();
       }
       if constexpr (HasBadItem<Op>) {
-        runner.bad_ = {&add<InOf<Op>, &Test::pack_bad>, &has_failed};
+        runner.bad_ = {&add<Op, &Test::pack_bad>, &has_failed};
       }
     }
     return runner;
@@ -50,9 +61,10 @@ class SelfTestRunner {
     bool (*is_right)(const StagedChannel&);
   };
 
-  template <class Input, auto Pack>
+  template <class Op, auto Pack>
   static Status add(const StagedChannel& channel, BatchPacker& packer) {
-    return channel.add_item<Input>(packer, [&](Input& in) {
+    pack_test_state<Op>(packer);
+    return channel.add_item<InOf<Op>>(packer, [&](InOf<Op>& in) {
       Pack(in, packer);
       return Status::ok;
     });
@@ -61,7 +73,7 @@ class SelfTestRunner {
   template <class Op, class Test>
   static constexpr Case must_pass() {
     constexpr void (*pack)(InOf<Op>&, Packer&) = &Test::pack;
-    return {&add<InOf<Op>, pack>, [](const StagedChannel& channel) {
+    return {&add<Op, pack>, [](const StagedChannel& channel) {
               return channel.status(0) == Status::ok &&
                      Test::check(channel.outs<OutOf<Op>>()[0], channel.unpacker());
             }};

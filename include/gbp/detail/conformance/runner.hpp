@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <future>
 #include <iterator>
 #include <memory>
@@ -34,8 +33,8 @@ struct KernelUnderTest {  // NOLINT(cppcoreguidelines-pro-type-member-init): of(
   KernelVTable kernel;
   std::size_t alignment;
   bool has_output;
-  bool output_is_slice;
   void* backend;
+  void (*add_state)(BatchPacker&);
   Status (*add_sample)(const StagedChannel&, BatchPacker&, unsigned sample);
 
   template <class Op, class B>
@@ -44,8 +43,8 @@ struct KernelUnderTest {  // NOLINT(cppcoreguidelines-pro-type-member-init): of(
             KernelVTable::of<Op, B>(),
             std::max(alignof(InOf<Op>), alignof(OutOf<Op>)),
             !std::is_empty_v<OutOf<Op>>,
-            std::is_same_v<OutOf<Op>, Slice>,
             &backend,
+            &pack_test_state<Op>,
             &add<typename Op::SelfTest, InOf<Op>>};
   }
 
@@ -78,14 +77,14 @@ class ConformanceRunner {
   explicit ConformanceRunner(const KernelUnderTest& tested)
       : tested_{tested},
         // More than a wave of 64, unless each item takes long.
-        capacity_{tested.kernel.priority == Priority::confined ? 11U : 67U, arena_bytes,
-                  arena_bytes} {}
+        capacity_{tested.kernel.priority == Priority::confined ? 11U : 67U,
+                  tested.kernel.state_room + arena_bytes, arena_bytes} {}
 
   // False if the back end declines the kernel. Throws BrokenRule.
   bool run() {
     auto first = open();
     if (!first) return false;
-    compute_expected();
+    expected_ = run_on_host(KernelUnderTest::samples, 0);
 
     expect(first->run(1, Shape::automatic), "in a batch of one");
     expect(first->run(capacity_.items, Shape::throughput), "in a full batch");
@@ -153,6 +152,7 @@ class ConformanceRunner {
     // The samples take turns, from `first` on.
     void launch(std::uint32_t items, Shape shape, unsigned first) {
       BatchPacker packer = channel_.packer();
+      tested_.add_state(packer);
       placed_.clear();
       for (unsigned i = 0; i < items; ++i) {
         const unsigned sample = (first + i) % KernelUnderTest::samples;
@@ -173,12 +173,6 @@ class ConformanceRunner {
         const auto* const record =
             static_cast<const std::uint8_t*>(staging_.out) + answers.size() * size;
         Answer answer{sample, staging_.status[answers.size()], {record, record + size}};
-        if (tested_.output_is_slice && answer.status == Status::ok) {
-          Slice written{};  // which is compared from the start of the item's part
-          std::memcpy(&written, record, size);
-          written.offset -= slice.offset;
-          std::memcpy(answer.output.data(), &written, size);
-        }
         std::ranges::copy(channel_.unpacker().output(slice), std::back_inserter(answer.output));
         answers.push_back(std::move(answer));
       }
@@ -228,15 +222,22 @@ class ConformanceRunner {
     return channel;
   }
 
-  void compute_expected() {
+  [[nodiscard]] std::vector<Answer> run_on_host(std::size_t items, unsigned first) const {
     TestChannel cpu{std::make_unique<InlineChannel>(tested_.kernel.make_cpu_batch(capacity_)),
                     tested_, capacity_};
-    expected_ = cpu.run(KernelUnderTest::samples, Shape::throughput);
+    return cpu.run(static_cast<std::uint32_t>(items), Shape::throughput, first);
   }
 
+  // An output that holds a Slice anywhere depends on its item's place in the batch. So one that
+  // differs from its sample's is judged by the very same batch on the CPU, which takes longer.
   void expect(const std::vector<Answer>& answers, const char* when) const {
+    const bool are_like_samples = std::ranges::all_of(answers, [&](const Answer& answer) {
+      return answer.output == expected_[answer.sample].output;
+    });
+    const auto same_batch = are_like_samples ? std::vector<Answer>{}
+                                             : run_on_host(answers.size(), answers.front().sample);
     for (std::size_t i = 0; i < answers.size(); ++i) {
-      const Answer& right = expected_[answers[i].sample];
+      const Answer& right = are_like_samples ? expected_[answers[i].sample] : same_batch[i];
       const std::string item = "item " + std::to_string(i) + " " + when;
       require(answers[i].status == right.status,
               item + " is \"" + std::string{describe(answers[i].status)} + "\", not \"" +

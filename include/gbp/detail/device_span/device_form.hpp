@@ -63,7 +63,7 @@ struct DeviceForm : DeviceRecords<Op> {
     typename Op::Request blank{};
     if constexpr (has_key) blank.key = *static_cast<const Key*>(key);
     return packer.add_item(
-        [&] { return Strategy<Op>::pack(blank, *static_cast<InOf<Op>*>(record), packer); });
+        [&] { return Strategy<Op>::pack({}, blank, *static_cast<InOf<Op>*>(record), packer); });
   }
 };
 
@@ -88,6 +88,8 @@ consteval bool can_run_on_device() {
   if constexpr (!DeviceSpanRunner<B>::exists) {
     static_assert(DeviceSpanRunner<B>::exists,
                   "gbp: device spans need a dispatcher on one card: gbp::Cuda or gbp::Hip");
+  } else if constexpr (HasState<KernelOf<Op>>) {
+    static_assert(!HasState<KernelOf<Op>>, "gbp: a Kernel with a State takes no device spans");
   } else if constexpr (!Form::is_direct && !Form::builds_records) {
     static_assert(Form::is_direct,
                   "gbp: this Operation takes no device spans, as its `pack`, `unpack` or `finish` "

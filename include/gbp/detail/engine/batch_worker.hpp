@@ -178,11 +178,16 @@ class alignas(cache_line) BatchWorker {
     Observer* const observer = engine_.options.observer;
     if (observer != nullptr && batch.channel->items() != 0) {
       observer->landed(batch.channel->items(), now - batch.polls.last_launch());
+      const std::size_t requests = batch.channel->items() - batch.stock_packed;
+      const bool is_in_time = batch.requests.size() != 0;
+      if (outcome == Status::ok && is_in_time && requests != 0)
+        observer->answered(Path::backend, requests);
     }
 
     bool may_be_bad_key = false;
     handle_secrets([&] {
-      const Status verdict = engine_.op.unpack(batch.requests, *batch.channel, outcome);
+      const Status verdict =
+          engine_.op.unpack(engine_.op.state, batch.requests, *batch.channel, outcome);
       may_be_bad_key = verdict == Status::wrong_result && engine_.op.has_unchecked_keys;
       const bool is_sound = verdict == Status::ok || may_be_bad_key;
       if (is_sound) {

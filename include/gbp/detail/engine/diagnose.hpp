@@ -18,11 +18,12 @@ consteval bool can_dispatch() {
                   "gbp: a Kernel needs the types In and Out, both plain records that can be copied "
                   "as bytes");
   } else if constexpr (!Runs<KernelOf<Op>>) {
-    static_assert(Runs<KernelOf<Op>>,
-                  "gbp: a Kernel needs `static gbp::Status run(const In&, Out&)`, or `Throughput = "
-                  "gbp::Stages<...>` whose stages have `lanes` (a power of two up to 32, or "
-                  "gbp::whole_wave) and `static gbp::Status run(auto group, auto item)`; a stage "
-                  "may be gbp::SideBySide parts, but not the last");
+    static_assert(
+        Runs<KernelOf<Op>>,
+        "gbp: a Kernel needs `static gbp::Status run(const In&, Out&)`, or `Throughput = "
+        "gbp::Stages<...>` whose stages have `lanes` (a power of two up to 32, or "
+        "gbp::whole_wave) and `static gbp::Status run(auto group, auto item)`; a stage "
+        "may be gbp::SideBySide parts, but not the last; with a State, `run` takes that first");
   } else if constexpr (!RunWritesItsOutput<KernelOf<Op>>) {
     static_assert(
         RunWritesItsOutput<KernelOf<Op>>,
@@ -30,7 +31,7 @@ consteval bool can_dispatch() {
   } else if constexpr (!HasValidExtras<KernelOf<Op>>) {
     static_assert(HasValidExtras<KernelOf<Op>>,
                   "gbp: a Kernel's Scratch and Table must be plain records, and Table needs `void "
-                  "build()`");
+                  "build()`; its State must be one too, aligned to at most 16 bytes");
   } else if constexpr (!FeedsItsKernel<Op>) {
     static_assert(FeedsItsKernel<Op>,
                   "gbp: with Dependency::full, Request must be Kernel::In, or the Operation needs "
@@ -58,7 +59,8 @@ consteval bool can_dispatch() {
   } else if constexpr (!TestsProperly<Op>) {
     static_assert(TestsProperly<Op>,
                   "gbp: a SelfTest needs `static void pack(In&, gbp::Packer&)` and `static bool "
-                  "check(const Out&, gbp::Unpacker)`; its `pack_bad` takes what `pack` does");
+                  "check(const Out&, gbp::Unpacker)`; its `pack_bad` takes what `pack` does; with "
+                  "a State it needs `static State state()`");
   } else if constexpr (!HooksWriteTheirOutputs<Op>) {
     static_assert(HooksWriteTheirOutputs<Op>,
                   "gbp: `pack` and `pack_bad` must take `In&`, and `unpack` and `finish` must take "

@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -27,9 +28,10 @@ namespace gbp::detail {
 // second engine for them, with its own channels and thread, so that no short request waits for one.
 class DispatcherCore {
  public:
-  // `op` must outlive it.
-  DispatcherCore(const OpVTable& op, void* backend, const Options& options)
+  // The back end and the state must outlive it.
+  DispatcherCore(const OpVTable& op, StateBytes state, void* backend, const Options& options)
       : op_{op}, backend_{backend}, options_{options} {
+    op_.state = state;
     if (options.max_batch == 0 || options.max_in_flight == 0 || options.streams == 0) {
       throw std::invalid_argument{"gbp: max_batch, max_in_flight and streams must be at least 1"};
     }
@@ -134,6 +136,20 @@ class DispatcherCore {
     }
     if (status != Status::ok) result = status;
     return result;
+  }
+
+  Status wait_for_room(Clock::time_point limit) {
+    for (;; advance()) {
+      if (const Status admitted = main_engine().admit(); admitted != Status::ok) return admitted;
+      const auto has_room = [](Engine* engine) {
+        return engine == nullptr || engine->singles.producer().has_room();
+      };
+      if (has_room(find(main_)) && has_room(find(long_))) return Status::ok;
+      if (WorkerPool::is_worker_thread() || CallbackScope::any()) return Status::would_deadlock;
+      if (Clock::now() >= limit) return Status::timed_out;
+      // Waking this thread instead would cost every completion a look at whether anyone waits.
+      std::this_thread::sleep_for(std::chrono::microseconds{50});
+    }
   }
 
   Status restock() {
@@ -268,11 +284,12 @@ class DispatcherCore {
   // Not inlined, so that the entry has left the stack before the caller does a worker's part there.
   template <class Op>
   [[gnu::noinline]] static std::optional<Status> finish_with_entry(
-      Stock& stock, const typename Op::Request& request, typename Op::Response& response,
+      Engine& engine, const typename Op::Request& request, typename Op::Response& response,
       bool& is_low) noexcept {
-    auto entry = static_cast<StockOf<OutOf<Op>>&>(stock).take(is_low);
+    auto entry = static_cast<StockOf<OutOf<Op>>&>(*engine.stock).take(is_low);
     if (!entry) return std::nullopt;
-    return Strategy<Op>::finish(std::move(entry), request, response);
+    if (Observer* const observer = engine.options.observer) observer->answered(Path::stock, 1);
+    return Strategy<Op>::finish(engine.op.state, std::move(entry), request, response);
   }
 
   // Makes the response from an entry of the stock, or returns nothing if that is empty. Starts a
@@ -284,7 +301,7 @@ class DispatcherCore {
                                          bool wake_if_empty) noexcept {
     if (engine.threads == nullptr && engine.stock->progress()) engine.advance();
     bool is_low = false;
-    const auto status = finish_with_entry<Op>(*engine.stock, request, response, is_low);
+    const auto status = finish_with_entry<Op>(engine, request, response, is_low);
     if (is_low && engine.stock->begin_round() && (status || wake_if_empty)) engine.work_added();
     return status;
   }
@@ -307,7 +324,7 @@ class DispatcherCore {
     return true;
   }
 
-  const OpVTable& op_;
+  OpVTable op_;
   void* const backend_;
   const Options options_;
   std::atomic<bool> closed_{false};

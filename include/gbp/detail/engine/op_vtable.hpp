@@ -17,7 +17,7 @@ namespace gbp::detail {
 // with. Those whose status is then `pending` have a record, in the order of the list. The others
 // have failed already, and only wait to be delivered.
 template <class Op>
-std::size_t pack_all(const RequestList& requests, const StagedChannel& channel,
+std::size_t pack_all(StateBytes state, const RequestList& requests, const StagedChannel& channel,
                      BatchPacker& packer) noexcept {
   const auto add = [&, is_bulk = requests.is_bulk()](auto pack) {
     if constexpr (Streamable<InOf<Op>> && requires { KernelOf<Op>::gbp_public_in; }) {
@@ -27,7 +27,9 @@ std::size_t pack_all(const RequestList& requests, const StagedChannel& channel,
   };
   const std::size_t count = requests.for_each<Op>(
       {.requests = true}, [&](const auto& request, auto& response, Status& status, bool abandoned) {
-        const auto pack = [&](InOf<Op>& in) { return Strategy<Op>::pack(request, in, packer); };
+        const auto pack = [&](InOf<Op>& in) {
+          return Strategy<Op>::pack(state, request, in, packer);
+        };
         const Status added = abandoned ? Status::shut_down : add(pack);
         if (added == Status::too_large && packer.used().items != 0) return false;
         status = added == Status::ok ? Status::pending : added;
@@ -41,7 +43,7 @@ std::size_t pack_all(const RequestList& requests, const StagedChannel& channel,
 // Gives each request its response or its failure, once the batch has ended with `outcome`. Returns
 // that outcome, or else the failure of an item if it points to a fault of the device.
 template <class Op>
-Status unpack_all(const RequestList& requests, const StagedChannel& channel,
+Status unpack_all(StateBytes state, const RequestList& requests, const StagedChannel& channel,
                   Status outcome) noexcept {
   const Unpacker unpacker = channel.unpacker();
   const auto outs = channel.outs<OutOf<Op>>();
@@ -58,7 +60,7 @@ Status unpack_all(const RequestList& requests, const StagedChannel& channel,
     }
     status = outcome == Status::ok ? channel.status(record) : outcome;
     if (status == Status::ok && !streams) {
-      status = Strategy<Op>::unpack(outs[record], unpacker, request, response);
+      status = Strategy<Op>::unpack(state, outs[record], unpacker, request, response);
     } else if (status == Status::ok) {
       if constexpr (can_stream) stream_copy(response, outs[record]);
     }
@@ -93,10 +95,11 @@ struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   bool has_unchecked_keys;
   std::uint32_t long_arena_bytes;  // zero if the operation has no long requests
   PooledType slot;
-  std::size_t (*pack)(const RequestList&, const StagedChannel&, BatchPacker&) noexcept;
-  Status (*unpack)(const RequestList&, const StagedChannel&, Status outcome) noexcept;
+  std::size_t (*pack)(StateBytes, const RequestList&, const StagedChannel&, BatchPacker&) noexcept;
+  Status (*unpack)(StateBytes, const RequestList&, const StagedChannel&, Status outcome) noexcept;
   void (*fail)(const RequestList&, Status why) noexcept;
   std::unique_ptr<Stock> (*make_stock)(const Options&);
+  StateBytes state;  // of one dispatcher, which sets it in its own copy of the table
 
   template <class Op, class B>
   static constexpr OpVTable of() {
@@ -107,7 +110,8 @@ struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
                 .pack = &pack_all<Op>,
                 .unpack = &unpack_all<Op>,
                 .fail = &fail_all<Op>,
-                .make_stock = &Stock::make};
+                .make_stock = &Stock::make,
+                .state = {}};
     if constexpr (HasLongRequests<Op>) op.long_arena_bytes = Op::long_arena_bytes;
     if constexpr (Precomputes<Op>) op.make_stock = &StockOf<OutOf<Op>>::make;
     return op;

@@ -92,7 +92,8 @@ struct WorkerBatch {
               bool spin) noexcept {
     if (refill != 0) stock_seeded = Timestamp::now();
     BatchPacker packer = channel->packer();
-    requests.keep_first(op.pack(requests, *channel, packer), backlog);
+    packer.input(op.state);  // first, as that is where a kernel looks for it
+    requests.keep_first(op.pack(op.state, requests, *channel, packer), backlog);
 
     const auto draw = [&](Draw& in) {
       packer.draw(in);

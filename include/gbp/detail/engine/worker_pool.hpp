@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "gbp/base/config.hpp"
 #include "gbp/detail/os/backoff.hpp"
 #include "gbp/detail/os/process.hpp"
 #include "gbp/detail/os/thread.hpp"
@@ -195,7 +196,7 @@ class WorkerPool {
     }
   }
 
-  static inline thread_local bool is_worker_ = false;
+  GBP_EXPORT static inline thread_local bool is_worker_ = false;  // as CallbackScope's is
 
   std::mutex mutex_;  // guards tasks_, and the starting of threads
   std::shared_ptr<const Tasks> tasks_ = std::make_shared<Tasks>();

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -29,7 +30,7 @@ struct CounterFormat {
   static constexpr const char* file_name = "gbp-statistics";
   static constexpr std::uint64_t magic = 0x02'74'61'74'73'70'62'67;  // "gbpstat", then the version
   static constexpr std::size_t stripes = 16;  // cores count apart, so as not to share a cache line
-  static constexpr std::size_t reasons = 30;  // room for more, without a new version
+  static constexpr std::size_t reasons = 28;  // room for more, without a new version
   static constexpr std::size_t buckets = 18;
 
   struct alignas(cache_line) Header {
@@ -45,6 +46,9 @@ struct CounterFormat {
     std::uint64_t backend;
     std::uint64_t stock;
     std::array<std::uint64_t, reasons> cpu;
+    // The first two again, as a dispatcher's Feed counts them.
+    std::uint64_t fed_backend;
+    std::uint64_t fed_stock;
   };
   // Bucket i counts the values of up to 2^i units that no earlier one does, and the last the rest.
   struct Histogram {
@@ -66,6 +70,25 @@ struct CounterFormat {
 // Every access to a page goes through this, because other threads may be counting.
 inline std::atomic_ref<std::uint64_t> word(std::uint64_t& place) noexcept {
   return std::atomic_ref{place};
+}
+
+// How many requests took one path. A program may count what its dispatcher counts too, and those
+// are the same requests, so the larger tally is the total.
+inline std::uint64_t total_of(CounterFormat::Row& row,
+                              std::uint64_t CounterFormat::Stripe::* by_program,
+                              std::uint64_t CounterFormat::Stripe::* by_feed) noexcept {
+  const auto sum = [&](auto tally) {
+    std::uint64_t total = 0;
+    for (auto& stripe : row.stripe) total += word(stripe.*tally).load();
+    return total;
+  };
+  return std::max(sum(by_program), sum(by_feed));
+}
+inline std::uint64_t total_from_backend(CounterFormat::Row& row) noexcept {
+  return total_of(row, &CounterFormat::Stripe::backend, &CounterFormat::Stripe::fed_backend);
+}
+inline std::uint64_t total_from_stock(CounterFormat::Row& row) noexcept {
+  return total_of(row, &CounterFormat::Stripe::stock, &CounterFormat::Stripe::fed_stock);
 }
 
 class CounterPage {
@@ -95,7 +118,10 @@ class CounterPage {
   }
   // The stripe of the core that this thread is on.
   [[nodiscard]] CounterFormat::Stripe& stripe(std::size_t operation) const noexcept {
-    return row(operation).stripe[static_cast<unsigned>(::sched_getcpu()) % CounterFormat::stripes];
+    return stripe_of(row(operation));
+  }
+  static CounterFormat::Stripe& stripe_of(CounterFormat::Row& row) noexcept {
+    return row.stripe[static_cast<unsigned>(::sched_getcpu()) % CounterFormat::stripes];
   }
 
  private:

@@ -12,6 +12,7 @@ struct Wiped {
   T value{};
 
   Wiped() = default;
+  explicit Wiped(const T& given) noexcept : value{given} {}
   Wiped(const Wiped&) = default;
   Wiped(Wiped&&) noexcept = default;
   Wiped& operator=(const Wiped&) = default;

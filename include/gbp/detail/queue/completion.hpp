@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include "gbp/base/config.hpp"
 #include "gbp/detail/queue/deferred_counter.hpp"
 
 namespace gbp {
@@ -41,7 +42,8 @@ class CallbackScope {
   }
 
  private:
-  static inline thread_local const CallbackScope* innermost_ = nullptr;
+  // Exported, so that a program and libgbp_openssl see each other's callbacks.
+  GBP_EXPORT static inline thread_local const CallbackScope* innermost_ = nullptr;
 
   const void* subject_;
   const CallbackScope* outer_ = innermost_;

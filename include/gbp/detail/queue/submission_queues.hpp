@@ -37,6 +37,9 @@ class Producer {
     return slot;
   }
 
+  // Owner only. Whether acquire() would give a slot.
+  [[nodiscard]] bool has_room() const noexcept { return slots_.has_room(); }
+
   // Owner only.
   std::uint64_t next_serial() noexcept { return ++serial_; }
 

@@ -78,6 +78,11 @@ class UntypedPool {
     }
   }
 
+  // Owner only.
+  [[nodiscard]] bool has_room() const noexcept {
+    return acquired_ - released_.load(std::memory_order_acquire) < cap_;
+  }
+
   [[nodiscard]] void* address_of(Id id) const noexcept {
     const bool live = id.generation % 2 == 1 && id.index < size() &&
                       generation(id.index).load(std::memory_order_acquire) == id.generation;
