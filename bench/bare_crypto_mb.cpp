@@ -2,6 +2,7 @@
 // depend on its inputs, so all eight lanes have the same ones.
 
 #include <crypto_mb/ec_nistp256.h>
+#include <crypto_mb/ec_nistp384.h>
 #include <crypto_mb/ed25519.h>
 #include <crypto_mb/rsa.h>
 #include <crypto_mb/x25519.h>
@@ -51,6 +52,7 @@ class Argument {
 struct Curves {
   Argument key{0x31}, nonce{0x52}, message{0x73}, x, y, edwards, ecdsa_r, ecdsa_s, eddsa_r, eddsa_s,
       out;
+  Argument x384, y384, r384, s384;
   std::array<int32u, 8> sizes{};
 
   Curves() {
@@ -59,7 +61,9 @@ struct Curves {
                                           key.as<const int64u>(), nullptr) |
             mbx_ed25519_public_key_mb8(edwards.as<ed25519_public_key>(),
                                        key.as<const ed25519_private_key>()) |
-            p256_sign() | eddsa_sign()) == 0,
+            mbx_nistp384_ecpublic_key_mb8(x384.as<int64u>(), y384.as<int64u>(), nullptr,
+                                          key.as<const int64u>(), nullptr) |
+            p256_sign() | p384_sign() | eddsa_sign()) == 0,
            "crypto_mb failed");
   }
 
@@ -79,6 +83,20 @@ struct Curves {
     return mbx_nistp256_ecdsa_verify_mb8(ecdsa_r.as<const int8u>(), ecdsa_s.as<const int8u>(),
                                          message.as<const int8u>(), x.as<const int64u>(),
                                          y.as<const int64u>(), nullptr, nullptr);
+  }
+  mbx_status p384_ecdh() {
+    return mbx_nistp384_ecdh_mb8(out.as<int8u>(), nonce.as<const int64u>(), x384.as<const int64u>(),
+                                 y384.as<const int64u>(), nullptr, nullptr);
+  }
+  mbx_status p384_sign() {
+    return mbx_nistp384_ecdsa_sign_mb8(r384.as<int8u>(), s384.as<int8u>(),
+                                       message.as<const int8u>(), nonce.as<const int64u>(),
+                                       key.as<const int64u>(), nullptr);
+  }
+  mbx_status p384_verify() {
+    return mbx_nistp384_ecdsa_verify_mb8(r384.as<const int8u>(), s384.as<const int8u>(),
+                                         message.as<const int8u>(), x384.as<const int64u>(),
+                                         y384.as<const int64u>(), nullptr, nullptr);
   }
   mbx_status eddsa_sign() {
     return mbx_ed25519_sign_mb8(eddsa_r.as<ed25519_sign_component>(),
@@ -136,6 +154,9 @@ double bare_crypto_mb_rate(std::string_view operation) {
       {"p256_ecdh", &on_a_curve<&Curves::p256_ecdh>},
       {"p256_sign", &on_a_curve<&Curves::p256_sign>},
       {"p256_verify", &on_a_curve<&Curves::p256_verify>},
+      {"p384_ecdh", &on_a_curve<&Curves::p384_ecdh>},
+      {"p384_sign", &on_a_curve<&Curves::p384_sign>},
+      {"p384_verify", &on_a_curve<&Curves::p384_verify>},
       {"ed25519_sign", &on_a_curve<&Curves::eddsa_sign>},
       {"ed25519_verify", &on_a_curve<&Curves::ed25519_verify>},
       {"rsa2048_private", &with_rsa<2048>},

@@ -12,8 +12,6 @@
 namespace gbp::support {
 namespace {
 
-using EncodedPoint = std::array<std::uint8_t, 1 + sizeof(p256::PublicKey)>;
-
 DigestContext ready_for(decltype(&EVP_DigestSignInit_ex) init, const Library& library,
                         const Key& key) {
   DigestContext context{EVP_MD_CTX_new()};
@@ -75,19 +73,17 @@ void export_raw(const Key& key, std::span<std::uint8_t> private_key,
           "cannot export a key");
 }
 
-Key import_p256_key(const Library& library, const p256::PrivateKey* mine,
-                    const p256::PublicKey* point) {
-  std::string group = "P-256";
+Key import_ec_key(const Library& library, ByteView mine, ByteView point) {
+  std::string group = std::max(mine.size(), point.size() / 2) == 32 ? "P-256" : "P-384";
   std::vector halves{OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, group.data(), 0)};
-  p256::PrivateKey little_endian{};
-  if (mine != nullptr) {
-    std::ranges::reverse_copy(*mine, little_endian.begin());
+  std::vector<std::uint8_t> little_endian{mine.rbegin(), mine.rend()};
+  if (!mine.empty()) {
     halves.push_back(OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, little_endian.data(),
                                              little_endian.size()));
   }
-  EncodedPoint encoded{POINT_CONVERSION_UNCOMPRESSED};
-  if (point != nullptr) {
-    std::ranges::copy(*point, encoded.begin() + 1);
+  std::vector<std::uint8_t> encoded(1 + point.size(), POINT_CONVERSION_UNCOMPRESSED);
+  if (!point.empty()) {
+    std::ranges::copy(point, encoded.begin() + 1);
     halves.push_back(
         OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, encoded.data(), encoded.size()));
   }
@@ -100,20 +96,17 @@ Key import_p256_key(const Library& library, const p256::PrivateKey* mine,
   return Key{key};
 }
 
-p256::KeyPair export_p256_key(const Key& key) {
-  p256::KeyPair pair{};
-  EncodedPoint encoded{};
-  std::array halves{OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, pair.private_key.data(),
-                                            pair.private_key.size()),
+void export_ec_key(const Key& key, std::span<std::uint8_t> mine, std::span<std::uint8_t> point) {
+  std::vector<std::uint8_t> encoded(1 + point.size());
+  std::array halves{OSSL_PARAM_construct_BN(OSSL_PKEY_PARAM_PRIV_KEY, mine.data(), mine.size()),
                     OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY,
                                                       encoded.data(), encoded.size()),
                     OSSL_PARAM_construct_end()};
   require(key && EVP_PKEY_get_params(key.get(), halves.data()) == 1 &&
               OSSL_PARAM_modified(halves.data()) == 1 && halves[1].return_size == encoded.size(),
           "cannot export a key");
-  std::ranges::reverse(pair.private_key);
-  std::copy(encoded.begin() + 1, encoded.end(), pair.public_key.begin());
-  return pair;
+  std::ranges::reverse(mine);
+  std::copy(encoded.begin() + 1, encoded.end(), point.begin());
 }
 
 KeyContext exchange(const Library& library, const Key& mine, const Key& theirs) {

@@ -34,25 +34,26 @@ MakeStep keygen(const Library& library, const char* type, const char* group = nu
   };
 }
 
+template <std::size_t SecretSize>
 struct ExchangeCase {
   Key mine, theirs;
-  std::array<std::uint8_t, 32> secret{};
+  std::array<std::uint8_t, SecretSize> secret{};
 };
 
 // make_keys(reference) gives two raw keys, and import_keys(library, keys) makes a case of them.
 MakeStep derivations(const Library& library, auto make_keys, auto import_keys) {
   const auto make_case = [&](const Library& reference) {
     const auto keys = make_keys(reference);
-    const ExchangeCase same = import_keys(reference, keys);
-    ExchangeCase one = import_keys(library, keys);
+    const auto same = import_keys(reference, keys);
+    auto one = import_keys(library, keys);
     require(derive_into(exchange(reference, same.mine, same.theirs), one.secret),
             "the default provider cannot derive");
     return one;
   };
-  return steps_over_cases(make_case, [&library](const ExchangeCase& one) {
+  return steps_over_cases(make_case, [&library](const auto& one) {
     const auto context = share(exchange(library, one.mine, one.theirs));
     return [context, raw = context->get(), expected = one.secret] {
-      std::array<std::uint8_t, 32> secret{};
+      std::remove_const_t<decltype(expected)> secret{};
       std::size_t size = secret.size();
       return EVP_PKEY_derive(raw, secret.data(), &size) == 1 && secret == expected;
     };
@@ -66,29 +67,35 @@ MakeStep x25519_derive(const Library& library) {
     return x25519::Exchange{random_bytes<x25519::PrivateKey>(), peer.public_key};
   };
   return derivations(library, make_keys, [](const Library& into, const x25519::Exchange& keys) {
-    return ExchangeCase{import_raw_private(into, "X25519", keys.mine),
-                        import_raw_public(into, "X25519", keys.theirs)};
+    return ExchangeCase<32>{import_raw_private(into, "X25519", keys.mine),
+                            import_raw_public(into, "X25519", keys.theirs)};
   });
 }
 
-p256::KeyPair p256_pair(const Library& reference) {
-  return export_p256_key(generate(key_generator(reference, "EC", "P-256")));
+// `Pair` is the KeyPair of P-256 or P-384.
+template <class Pair>
+Pair ec_pair(const Library& reference) {
+  const char* const curve = std::is_same_v<Pair, p256::KeyPair> ? "P-256" : "P-384";
+  return export_ec_key<Pair>(generate(key_generator(reference, "EC", curve)));
 }
 
-MakeStep p256_ecdh(const Library& library) {
+template <class Pair>
+MakeStep ecdh(const Library& library) {
   const auto make_keys = [](const Library& reference) {
-    return p256::Exchange{p256_pair(reference).private_key, p256_pair(reference).public_key};
+    return Pair{ec_pair<Pair>(reference).private_key, ec_pair<Pair>(reference).public_key};
   };
-  return derivations(library, make_keys, [](const Library& into, const p256::Exchange& keys) {
-    return ExchangeCase{import_p256_key(into, &keys.mine, nullptr),
-                        import_p256_key(into, nullptr, &keys.theirs)};
+  return derivations(library, make_keys, [](const Library& into, const Pair& keys) {
+    return ExchangeCase<sizeof keys.private_key>{import_ec_key(into, keys.private_key, {}),
+                                                 import_ec_key(into, {}, keys.public_key)};
   });
 }
 
+// Both curves sign a digest of SHA-256.
+template <class Pair>
 struct EcdsaCase {
-  p256::KeyPair pair;
+  Pair pair;
   Message message = random_bytes<Message>();
-  std::array<std::uint8_t, 72> der{};
+  std::array<std::uint8_t, 104> der{};
   std::size_t der_size = der.size();
   Key key{};
 
@@ -103,38 +110,40 @@ struct EcdsaCase {
   }
 };
 
-MakeStep p256_sign(const Library& library) {
+template <class Pair>
+MakeStep ecdsa_sign(const Library& library) {
   const auto make_case = [&](const Library& reference) {
-    EcdsaCase one{p256_pair(reference)};
-    one.key = import_p256_key(library, &one.pair.private_key, nullptr);
+    EcdsaCase<Pair> one{ec_pair<Pair>(reference)};
+    one.key = import_ec_key(library, one.pair.private_key, {});
     return one;
   };
-  return steps_over_cases(
-      make_case, [&library, reference = std::make_shared<const Library>()](const EcdsaCase& one) {
-        const auto context = share(digest_signer(library, one.key));
-        return [&one, reference, context, raw = context->get()] {
-          static thread_local unsigned count = 0;
-          decltype(one.der) der{};
-          std::size_t size = 0;
-          if (!one.sign(raw, der, size)) return false;
-          if (count++ % 16384 != 0) return true;
-          const KeyContext verifier = digest_verifier(
-              *reference, import_p256_key(*reference, nullptr, &one.pair.public_key));
-          return one.verify(verifier.get(), std::span{der}.first(size));
-        };
-      });
+  return steps_over_cases(make_case, [&library, reference = std::make_shared<const Library>()](
+                                         const EcdsaCase<Pair>& one) {
+    const auto context = share(digest_signer(library, one.key));
+    return [&one, reference, context, raw = context->get()] {
+      static thread_local unsigned count = 0;
+      decltype(one.der) der{};
+      std::size_t size = 0;
+      if (!one.sign(raw, der, size)) return false;
+      if (count++ % 16384 != 0) return true;
+      const KeyContext verifier =
+          digest_verifier(*reference, import_ec_key(*reference, {}, one.pair.public_key));
+      return one.verify(verifier.get(), std::span{der}.first(size));
+    };
+  });
 }
 
-MakeStep p256_verify(const Library& library) {
+template <class Pair>
+MakeStep ecdsa_verify(const Library& library) {
   const auto make_case = [&](const Library& reference) {
-    EcdsaCase one{p256_pair(reference)};
+    EcdsaCase<Pair> one{ec_pair<Pair>(reference)};
     const KeyContext signer =
-        digest_signer(reference, import_p256_key(reference, &one.pair.private_key, nullptr));
+        digest_signer(reference, import_ec_key(reference, one.pair.private_key, {}));
     require(one.sign(signer.get(), one.der, one.der_size), "the default provider cannot sign");
-    one.key = import_p256_key(library, nullptr, &one.pair.public_key);
+    one.key = import_ec_key(library, {}, one.pair.public_key);
     return one;
   };
-  return steps_over_cases(make_case, [&library](const EcdsaCase& one) {
+  return steps_over_cases(make_case, [&library](const EcdsaCase<Pair>& one) {
     const auto context = share(digest_verifier(library, one.key));
     return [&one, context, raw = context->get()] {
       return one.verify(raw, std::span{one.der}.first(one.der_size));
@@ -291,9 +300,12 @@ constexpr std::array list{
     Steps{x25519::Derive::name, &x25519_derive},
     Steps{p256::Keygen::name,
           [](const Library& library) { return keygen(library, "EC", "P-256"); }},
-    Steps{p256::Derive::name, &p256_ecdh},
-    Steps{p256::Sign::name, &p256_sign},
-    Steps{p256::Verify::name, &p256_verify},
+    Steps{p256::Derive::name, &ecdh<p256::KeyPair>},
+    Steps{p256::Sign::name, &ecdsa_sign<p256::KeyPair>},
+    Steps{p256::Verify::name, &ecdsa_verify<p256::KeyPair>},
+    Steps{p384::Derive::name, &ecdh<p384::KeyPair>, true},
+    Steps{p384::Sign::name, &ecdsa_sign<p384::KeyPair>, true},
+    Steps{p384::Verify::name, &ecdsa_verify<p384::KeyPair>, true},
     Steps{ed25519::Keygen::name, [](const Library& library) { return keygen(library, "ED25519"); }},
     Steps{ed25519::Sign::name, &ed25519_sign},
     Steps{ed25519::Verify::name, &ed25519_verify},

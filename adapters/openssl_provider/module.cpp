@@ -12,6 +12,7 @@
 #include "context/provider.hpp"
 #include "gbp/detail/os/log.hpp"
 #include "gbp/detail/os/no_cancellation.hpp"
+#include "gbp/version.hpp"
 #include "glue/guard.hpp"
 #include "process/logging.hpp"
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "gbp/version.hpp"
 #include "registry/backend_table.hpp"
 #include "support/standard_error.hpp"
 

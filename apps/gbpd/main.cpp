@@ -27,6 +27,7 @@
 #include <vector>
 
 #include "gbp/detail/os/log.hpp"
+#include "gbp/version.hpp"
 #include "net/acceptor.hpp"
 #include "service/server_backend.hpp"
 

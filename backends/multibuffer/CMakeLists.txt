@@ -13,7 +13,7 @@ target_link_libraries(gbp_crypto_mb INTERFACE OpenSSL::Crypto)
 
 # Linked into both the library and the provider, which then needs no other file of gbp's.
 add_library(gbp_multibuffer_objects OBJECT
-  blinding.cpp cpu.cpp ed25519.cpp hedged_bits.cpp ladders.cpp p256.cpp rsa.cpp x25519.cpp)
+  blinding.cpp cpu.cpp ed25519.cpp hedged_bits.cpp ladders.cpp nist.cpp rsa.cpp x25519.cpp)
 # These are always optimised, so that every inline function in them is inlined. The linker could
 # otherwise pick an AVX-512 copy of one for code that runs on any CPU.
 set_source_files_properties(blinding.cpp hedged_bits.cpp ladders.cpp PROPERTIES

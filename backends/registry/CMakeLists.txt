@@ -8,7 +8,6 @@ target_include_directories(gbp_host_kernels PUBLIC include)
 target_link_libraries(gbp_host_kernels PUBLIC gbp)
 
 add_library(gbp_registry STATIC adapters.cpp dynamic_backend.cpp)
-target_compile_definitions(gbp_registry PUBLIC GBP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gbp_registry PUBLIC gbp_host_kernels ${CMAKE_DL_LIBS})
 
 # Only these two files know which back ends are built, so a change of that recompiles nothing else.

@@ -1,6 +1,7 @@
 // Makes a back end by its name. All that depends on which ones the build has is here and in
 // presence.cpp.
 
+#include "gbp/version.hpp"
 #include "registry/adapters.hpp"
 
 #ifdef GBP_WITH_CUDA

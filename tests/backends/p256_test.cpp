@@ -1,4 +1,4 @@
-#include "support/p256.hpp"
+#include "support/nist.hpp"
 
 #include <algorithm>
 #include <set>

@@ -22,9 +22,11 @@ def lattice_client(size):
 # What a server and a client each do for a group, by operation and path.
 X25519 = {"x25519_keygen": "stock", "x25519_derive": "backend"}
 P256 = {"p256_keygen": "stock", "p256_ecdh": "backend"}
+P384 = {"p384_keygen": "stock", "p384_ecdh": "backend"}
 GROUPS = {
     "X25519MLKEM768": ({"x25519mlkem768_encaps": "backend"}, lattice_client(768) | X25519),
     "SecP256r1MLKEM768": ({"mlkem768_encaps": "backend"} | P256, lattice_client(768) | P256),
+    "SecP384r1MLKEM1024": ({"mlkem1024_encaps": "backend"} | P384, lattice_client(1024) | P384),
     **{f"MLKEM{n}": ({f"mlkem{n}_encaps": "backend"}, lattice_client(n)) for n in SETS},
 }
 ALL_GROUPS = "-groups " + ":".join(GROUPS)

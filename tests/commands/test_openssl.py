@@ -95,9 +95,9 @@ class HandshakeTest(CommandTest):
         self.assertEqual(counters["x25519_derive", "cpu"], handshakes)
 
     def test_other_groups_still_work(self):
-        with self.server("EC -pkeyopt ec_paramgen_curve:P-384") as server:
+        with self.server("EC -pkeyopt ec_paramgen_curve:P-521") as server:
             self.connect("-groups P-521")
-            self.connect("-tls1_2 -groups P-384")
+            self.connect("-tls1_2 -groups P-521")
             self.assertEqual(self.used(server.pid), {})
 
     def test_a_machine_without_a_card_says_so_once_and_serves(self):

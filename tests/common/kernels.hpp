@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gbp/base/kernel.hpp"
 #include "gbp/crypto/random/chacha20.hpp"
+#include "gbp/kernel.hpp"
 
 namespace gbp::test {
 
@@ -195,6 +195,58 @@ struct TokenKernel {
 
   GBP_HD static Status run(const In& draw, Out& out) {
     out = detail::expand(draw).low;
+    return Status::ok;
+  }
+};
+
+// A State in a stage, and an output that depends on its item's place in the arena.
+struct ScaledKernel {
+  struct State {
+    u32 factor;
+    u32 offset;
+  };
+  using In = Slice;
+  struct Out {
+    u32 sum;
+    Slice read;
+  };
+
+  struct Sum {
+    static constexpr int lanes = 1;
+    GBP_HD static Status run(auto /*group*/, auto item) {
+      item.out() = {0, item.in()};
+      for (const std::uint8_t byte : item.input(item.in()))
+        item.out().sum += byte * item.state().factor;
+      return Status::ok;
+    }
+  };
+  using Throughput = Stages<Sum>;
+};
+
+// A State in a plain kernel that precomputes.
+struct BelowKernel {
+  using State = u64;
+  using In = Draw;
+  using Out = u64;
+
+  GBP_HD static Status run(const State& bound, const In& draw, Out& out) {
+    out = Rng{draw}.below(bound);
+    return Status::ok;
+  }
+};
+
+struct RandomKernel {
+  using In = Draw;
+  struct Out {
+    Bytes<80, struct FirstTag> first;
+    Bytes<64, struct BlockTag> second, other_stream;
+  };
+
+  GBP_HD static Status run(const In& draw, Out& out) {
+    Rng rng{draw};
+    out.first = rng.next<decltype(out.first)>();
+    out.second = rng.next<decltype(out.second)>();
+    out.other_stream = Rng{draw, 7}.next<decltype(out.second)>();
     return Status::ok;
   }
 };

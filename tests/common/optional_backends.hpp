@@ -21,6 +21,9 @@
 #ifdef GBP_WITH_MULTIBUFFER
 #include "gbp/multibuffer.hpp"
 #endif
+#ifdef GBP_WITH_OPENSSL
+#include "gbp/openssl.hpp"
+#endif
 
 namespace gbp::test {
 
@@ -43,6 +46,11 @@ using Hip = Unbuilt;
 #ifndef GBP_WITH_MULTIBUFFER
 using Multibuffer = Unbuilt;
 #endif
+#ifdef GBP_WITH_OPENSSL
+using OpenSslCpu = openssl::Cpu;
+#else
+using OpenSslCpu = Unbuilt;
+#endif
 
 template <class B>
 B* unless_missing(B& backend) {
@@ -53,17 +61,20 @@ B* unless_missing(B& backend) {
 }
 
 // The back end that GBP_TEST_BACKEND names: host, host-mirrored (64-lane waves, run backwards, no
-// FP64 forms), fake (a card on the runtime `Fake`), cuda, hip or
-// multibuffer. One that is missing here skips the program. These are the library's own types and
+// FP64 forms), fake (a card on the runtime `Fake`), cuda, hip, multibuffer or
+// openssl. One that is missing here skips the program. These are the library's own types and
 // not a DynamicBackend, because tests also run kernels that are not built in.
 template <class Fake>
 class NamedBackend {
  public:
-  // With `host_takes_rest`, the host back end runs what multibuffer declines.
+  // With `host_takes_rest`, the host back end runs what the last two decline.
   explicit NamedBackend(bool host_takes_rest)
       : backend{on_multibuffer ? unless_missing(multibuffer_) : nullptr,
-                backend_name.starts_with("host") || (on_multibuffer && host_takes_rest) ? &host_
-                                                                                        : nullptr,
+                backend_name == "openssl" ? &openssl_ : nullptr,
+                backend_name.starts_with("host") ||
+                        ((on_multibuffer || backend_name == "openssl") && host_takes_rest)
+                    ? &host_
+                    : nullptr,
                 backend_name == "fake" ? &fake_ : nullptr,
                 backend_name == "cuda" ? unless_missing(cuda_) : nullptr,
                 backend_name == "hip" ? unless_missing(hip_) : nullptr} {}
@@ -80,9 +91,10 @@ class NamedBackend {
   Cuda cuda_;
   Hip hip_;
   Multibuffer multibuffer_;
+  OpenSslCpu openssl_;
 
  public:
-  AnyBackend<Multibuffer, Host, Gpu<Fake>, Cuda, Hip> backend;
+  AnyBackend<Multibuffer, OpenSslCpu, Host, Gpu<Fake>, Cuda, Hip> backend;
 };
 
 }  // namespace gbp::test

@@ -20,7 +20,9 @@ TEST_CASE("the back end conforms, for every built-in operation that it takes" *
   CHECK(found.failed.empty());
   std::size_t served = detail::LibraryOperations::names.size();
   if (name == "daemon") served = detail::ShippedOperations::names.size();
-  if (name == "multibuffer" || environment("GBP_TEST_DAEMON", "") == "multibuffer") served = 16;
+  if (name == "openssl" || name == "multibuffer" ||
+      environment("GBP_TEST_DAEMON", "") == "multibuffer")
+    served = 21;
   CHECK(found.passed.size() == served);
 }
 

@@ -75,14 +75,16 @@ using Nonce = p256::SignPrecomputedUnsafeIfCloned::Kernel::Out;
 }
 
 void sign_from_stock(const Secrets& secrets) {
-  Once<Nonce> nonce = through_a_keystore({secrets.p256_scalar(), secrets.p256_scalar()});
+  Once<Nonce> nonce = through_a_keystore({secrets.nist_scalar(), secrets.nist_scalar()});
   const auto key = p256::SigningKey::prepare(
-      detail::nist::write_number<p256::PrivateKey>(secrets.p256_scalar()));
+      detail::nist::write_number<p256::PrivateKey>(secrets.nist_scalar()));
   p256::Signature signature{};
   require(p256::SignPrecomputedUnsafeIfCloned::finish(
               std::move(nonce), {*key, secrets.make<p256::Digest>()}, signature) == Status::ok,
           "no signature");
   require_tainted(std::as_bytes(std::span{signature}));
+  const p256::PublicKey point = key->public_key();
+  require_tainted(std::as_bytes(std::span{point}));
 }
 
 void sign_long_message(const Secrets& secrets) {

@@ -20,7 +20,8 @@ namespace gbp::test {
 
 template <class Op>
 inline constexpr bool is_public =
-    std::is_same_v<Op, p256::Verify> || std::is_same_v<Op, ed25519::Verify>;
+    std::is_same_v<Op, p256::Verify> || std::is_same_v<Op, p384::Verify> ||
+    std::is_same_v<Op, ed25519::Verify>;
 template <int Bits>
 inline constexpr bool is_public<rsa::Public<Bits>> = true;
 template <int Set>
@@ -44,10 +45,11 @@ class Secrets {
   }
 
   // In [1, n), as whether a key is in range is public.
-  [[nodiscard]] detail::U256 p256_scalar() const {
-    auto scalar = make<detail::U256>();
-    scalar[0] |= 1;
-    scalar[7] &= ~1U;
+  template <class Curve = detail::nist::P256>
+  [[nodiscard]] detail::nist::Number<Curve> nist_scalar() const {
+    auto scalar = make<detail::nist::Number<Curve>>();
+    scalar.front() |= 1;
+    scalar.back() &= ~1U;
     return scalar;
   }
 
@@ -67,11 +69,17 @@ inline void fill(x25519::Exchange& in, const Secrets& secrets, Packer& /*packer*
 
 inline void fill(p256::Exchange& in, const Secrets& secrets, Packer& /*packer*/) {
   using namespace detail::nist;
-  in = {write_number<p256::PrivateKey>(secrets.p256_scalar()), Known<P256>::public_key};
+  in = {write_number<p256::PrivateKey>(secrets.nist_scalar()), Known<P256>::public_key};
 }
 
-inline void fill(p256::SignOnline::Kernel::In& in, const Secrets& secrets, Packer& /*packer*/) {
-  in = {secrets.make<Draw>(), secrets.p256_scalar(), secrets.make<p256::Digest>()};
+inline void fill(p384::Exchange& in, const Secrets& secrets, Packer& /*packer*/) {
+  using namespace detail::nist;
+  in = {write_number<p384::PrivateKey>(secrets.nist_scalar<P384>()), Known<P384>::public_key};
+}
+
+template <class Curve>
+void fill(detail::nist::SignInput<Curve>& in, const Secrets& secrets, Packer& /*packer*/) {
+  in = {secrets.make<Draw>(), secrets.nist_scalar<Curve>(), secrets.make<typename Curve::Digest>()};
 }
 
 inline void fill(ed25519::Sign::Kernel::In& in, const Secrets& secrets, Packer& packer) {

@@ -24,10 +24,11 @@ void check_numbered_from(std::size_t number, const std::array<Enum, N>& values) 
 TEST_CASE("statuses keep their numbers") {
   using enum Status;
   static_assert(sizeof(Status) == 1);
-  check_numbered_from(0, std::array{pending, ok, invalid_input, too_large, queue_full, out_of_stock,
-                                    shut_down, would_deadlock, unsupported, no_device, no_resources,
-                                    forked, self_test_failed, device_error, bad_signature,
-                                    wrong_result, timed_out, no_pinned_memory, bad_tag});
+  check_numbered_from(
+      0, std::array{pending,      ok,        invalid_input,    too_large,    queue_full,
+                    out_of_stock, shut_down, would_deadlock,   unsupported,  no_device,
+                    no_resources, forked,    self_test_failed, device_error, bad_signature,
+                    wrong_result, timed_out, no_pinned_memory, bad_tag,      cancelled});
 }
 
 TEST_CASE("verdicts keep their numbers") {

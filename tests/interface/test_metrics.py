@@ -25,6 +25,7 @@ RELEASED = {
 }
 OPERATIONS = """
     x25519_keygen x25519_derive p256_keygen p256_ecdh p256_sign p256_verify
+    p384_keygen p384_ecdh p384_sign p384_verify
     ed25519_keygen ed25519_sign ed25519_verify x25519mlkem768_encaps
     rsa2048_private rsa3072_private rsa4096_private rsa2048_public rsa3072_public rsa4096_public
     mlkem512_keygen mlkem512_encaps mlkem512_decaps mlkem768_keygen mlkem768_encaps mlkem768_decaps
@@ -39,7 +40,7 @@ class MetricsTest(CommandTest):
     def scrape(self):
         """`gbp stats` for gbpd and a client, after a handshake that takes all three paths."""
         path = self.env["GBP_SOCKET"]
-        request = "req -x509 -newkey ec -pkeyopt group:P-384 -nodes -subj /CN=a -config /dev/null"
+        request = "req -x509 -newkey ec -pkeyopt group:P-521 -nodes -subj /CN=a -config /dev/null"
         self.openssl(f"{request} -keyout key -out cert")
         self.openssl(
             "req -x509 -newkey rsa:2048 -nodes -subj /CN=b -config /dev/null -out theirs"

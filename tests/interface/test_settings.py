@@ -21,7 +21,7 @@ RELEASED = {
     "stock_memory": SIZES,
     "max_abandoned": ["0", "1000", "18446744073709551615"],
     "log": ["auto", "stderr", "syslog", "none"],
-    **dict.fromkeys(["x25519", "p256", "ed25519", "rsa", "mlkem", "mldsa", "kdf"], SWITCH),
+    **dict.fromkeys(["x25519", "p256", "p384", "ed25519", "rsa", "mlkem", "mldsa", "kdf"], SWITCH),
 }
 CONFIGURATION = """
 openssl_conf = start

@@ -269,6 +269,7 @@ std::vector<KeyKind> every_kind() {
       {"EC", {{"group", "P-256"}, {"point-format", "compressed"}}},
       {"EC", {{"group", "P-256"}, {"encoding", "explicit"}}},
       {"EC", {{"group", "P-384"}}},
+      {"EC", {{"group", "P-521"}}},
       {"EC", {{"group", "sect233k1"}}},
       {"EC", {{"group", "SM2"}}},
       {"RSA", {{"rsa_keygen_bits", "2048"}}},
@@ -277,8 +278,9 @@ std::vector<KeyKind> every_kind() {
       {"RSA-PSS", {small, {"rsa_pss_keygen_md", "SHA256"}, {"rsa_pss_keygen_mgf1_md", "SHA384"}}},
   };
   if (is_at_least(5)) {
-    for (const char* type : {"ML-KEM-512", "ML-KEM-768", "ML-KEM-1024", "X25519MLKEM768",
-                             "SecP256r1MLKEM768", "ML-DSA-44", "ML-DSA-65", "ML-DSA-87"}) {
+    for (const char* type :
+         {"ML-KEM-512", "ML-KEM-768", "ML-KEM-1024", "X25519MLKEM768", "SecP256r1MLKEM768",
+          "SecP384r1MLKEM1024", "ML-DSA-44", "ML-DSA-65", "ML-DSA-87"}) {
       kinds.push_back({type});
     }
   }

@@ -231,7 +231,7 @@ TEST_CASE_FIXTURE(Ec, "a context keeps the group of its first key") {
 
 TEST_CASE_FIXTURE(Ec, "other curves and explicit parameters pass through, uncounted") {
   const std::string before = offloaded.parameter("stats");
-  for (const Options& options : {Options{{"group", "P-384"}}, Options{{"group", "secp256k1"}},
+  for (const Options& options : {Options{{"group", "P-521"}}, Options{{"group", "secp256k1"}},
                                  Options{{"group", "P-256"}, {"encoding", "explicit"}}}) {
     const Key mine = generate(offloaded, "EC", options);
     const Key theirs = support::generate(begin(offloaded, mine, EVP_PKEY_keygen_init));
@@ -246,12 +246,30 @@ TEST_CASE_FIXTURE(Ec, "other curves and explicit parameters pass through, uncoun
                                   digest) == 1);
   for (const bool swapped : {false, true}) {
     CHECK(same([&](const Library& library) {
-            const Key larger = generate(library, "EC", {{"group", "P-384"}});
+            const Key larger = generate(library, "EC", {{"group", "P-521"}});
             return swapped ? agree(library, larger, key(library))
                            : agree(library, key(library), larger);
           }).result == 0);
   }
   CHECK(offloaded.parameter("stats") == before);
+}
+
+TEST_CASE_FIXTURE(Ec, "P-384 is offloaded, has a switch of its own, and does not mix with P-256") {
+  const Library without = load({{"GBP_P384", "no"}, {"GBP_OFFLOAD", "always"}});
+  for (const Library* library : {&offloaded, &without}) {
+    const Key mine = generate(*library, "EC", {{"group", "P-384"}});
+    const Key theirs = generate(unmodified, "EC", {{"group", "secp384r1"}});
+    const Blob signature = Scheme{mine, "SHA384"}.sign(*library, digest).bytes;
+    CHECK(Scheme{mine, "SHA384"}.verify(unmodified, signature, digest) == 1);
+    CHECK(Scheme{mine, "SHA384"}.verify(*library, signature, digest) == 1);
+    CHECK(agree(*library, mine, theirs) == agree(unmodified, theirs, mine));
+    CHECK(agree(*library, mine, key(*library)).result == 0);
+    const bool is_on = library == &offloaded;
+    CHECK(counts(*library, "p384_keygen") == (is_on ? Counts{.stock = 1} : Counts{.cpu = 1}));
+    for (const char* operation : {"p384_sign", "p384_verify", "p384_ecdh"}) {
+      CHECK(counts(*library, operation) == (is_on ? Counts{.backend = 1} : Counts{.cpu = 1}));
+    }
+  }
 }
 
 TEST_CASE_FIXTURE(Ec, "options that shape a P-256 key, secret or signature go to the CPU") {

@@ -24,6 +24,7 @@ inline constexpr std::array kem_types{
     KemType{"ML-KEM-1024", "MLKEM1024", "mlkem1024"},
     KemType{"X25519MLKEM768", "X25519MLKEM768", "mlkem768", "x25519"},
     KemType{"SecP256r1MLKEM768", "SecP256r1MLKEM768", "mlkem768", "p256"},
+    KemType{"SecP384r1MLKEM1024", "SecP384r1MLKEM1024", "mlkem1024", "p384"},
 };
 
 using NamedOctets = std::vector<std::pair<std::string, Blob>>;

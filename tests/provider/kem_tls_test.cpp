@@ -69,6 +69,7 @@ TEST_CASE_FIXTURE(WithKems, "each post-quantum group is on the back end, on eith
           Counts{.backend = 1});
     CHECK(derives(library) == Counts{.backend = curve == "x25519" ? 1U : 0U});
     CHECK(counts(library, "p256_ecdh") == Counts{.backend = curve == "p256" ? 2U : 0U});
+    CHECK(counts(library, "p384_ecdh") == Counts{.backend = curve == "p384" ? 2U : 0U});
   }
 }
 
@@ -81,14 +82,6 @@ TEST_CASE_FIXTURE(WithKems, "a server that names the hybrid still serves older c
   CHECK(chosen(unmodified, "X25519:P-256") == "x25519");
   CHECK(chosen(reference, groups, TLS1_2_VERSION) == "x25519");
   CHECK(chosen(reference, "P-384:X25519MLKEM768") == "X25519MLKEM768");  // on a second hello
-}
-
-TEST_CASE_FIXTURE(WithKems, "a hybrid that gbp leaves to OpenSSL has its ML-KEM on the back end") {
-  if (!evp::is_at_least(5)) return;
-  shake_hands(unmodified, offloaded, unmodified, only("SecP384r1MLKEM1024"));
-  shake_hands(offloaded, unmodified, unmodified, only("SecP384r1MLKEM1024"));
-  CHECK(counts(offloaded, "mlkem1024_encaps") == Counts{.backend = 1});
-  CHECK(counts(offloaded, "mlkem1024_decaps") == Counts{.backend = 1});
 }
 
 TEST_CASE_FIXTURE(WithKems, "a whole handshake leaves a quarter of a job's stack unused") {

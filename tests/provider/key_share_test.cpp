@@ -17,16 +17,18 @@ using evp::Blob;
 enum class Damage : std::uint8_t { none, shorter, longer, coefficient, point };
 
 void damage(Blob& share, Damage how, const evp::KemType& type) {
-  const bool has_p256 = type.curve != nullptr && type.curve == std::string_view{"p256"};
+  const std::string_view curve = type.curve == nullptr ? "" : type.curve;
+  const std::size_t point_size = curve == "p256" ? 65 : 97;
+  const bool starts_with_point = curve.starts_with('p');
   if (how == Damage::shorter) share.pop_back();
   if (how == Damage::longer) share.push_back(0);
   if (how == Damage::coefficient) {  // the first becomes q, the least that is too large
-    const std::size_t first = has_p256 ? 65 : 0;
+    const std::size_t first = starts_with_point ? point_size : 0;
     share.at(first) = 0x01;
     share.at(first + 1) = (share.at(first + 1) & 0xf0U) | 0x0dU;
   }
-  if (how == Damage::point && has_p256) share.at(64) ^= 1U;
-  if (how == Damage::point && !has_p256) std::fill(share.end() - 32, share.end(), 0);
+  if (how == Damage::point && starts_with_point) share.at(point_size - 1) ^= 1U;
+  if (how == Damage::point && !starts_with_point) std::fill(share.end() - 32, share.end(), 0);
 }
 
 // Changes the one key share in a flight that starts with a hello (RFC 8446, section 4.1).

@@ -1,4 +1,4 @@
-// The public vectors, through the provider. P-384 records take its pass-through.
+// The public vectors, through the provider.
 
 #include "vectors.hpp"
 
@@ -26,17 +26,23 @@ Key ec_key(const Library& library, const Vector& vector, const std::string& poin
 
 Blob ecdsa_signature(const Vector& vector) { return der(vector.bytes("r"), vector.bytes("s")); }
 
-// Runs `check` on each record, and returns how many were for P-256.
+// Runs `check` on each record, and returns how many there were.
 std::uint64_t for_each_ec(std::initializer_list<const char*> files, auto check) {
   std::uint64_t ours = 0;
   for (const char* file : files) {
     for (const Vector& vector : read_vectors(file)) {
       CAPTURE(vector.fields.at("id"));
       check(vector);
-      if (is_p256(vector)) ++ours;
+      ++ours;
     }
   }
   return ours;
+}
+
+Counts on_both_curves(const Library& library, const std::string& operation) {
+  const Counts first = counts(library, "p256_" + operation);
+  const Counts second = counts(library, "p384_" + operation);
+  return {.backend = first.backend + second.backend, .cpu = first.cpu + second.cpu};
 }
 
 TEST_CASE_FIXTURE(Compared, "EC key vectors") {
@@ -57,7 +63,7 @@ TEST_CASE_FIXTURE(Compared, "ECDH vectors") {
     CHECK(agree(offloaded, ec_key(offloaded, vector, "q", vector.bytes("d")),
                 ec_key(offloaded, vector, "peer_")) == Output{1, vector.bytes("z")});
   });
-  CHECK(counts(offloaded, "p256_ecdh") == Counts{.backend = ours});
+  CHECK(on_both_curves(offloaded, "ecdh") == Counts{.backend = ours});
 }
 
 TEST_CASE_FIXTURE(Compared, "ECDSA verification vectors") {
@@ -75,7 +81,7 @@ TEST_CASE_FIXTURE(Compared, "ECDSA verification vectors") {
         });
         CHECK((verdict == 1) == is_valid(vector));
       });
-  CHECK(counts(offloaded, "p256_verify") == Counts{.backend = 2 * ours});
+  CHECK(on_both_curves(offloaded, "verify") == Counts{.backend = 2 * ours});
 }
 
 // Only a deterministic nonce can give the record's own signature.
@@ -97,7 +103,7 @@ TEST_CASE_FIXTURE(Compared, "ECDSA signing vectors") {
           CHECK(signed_by(vector, {{"nonce-type", "1"}}) == ecdsa_signature(vector));
         });
   }
-  CHECK(counts(offloaded, "p256_sign") == Counts{.backend = fresh, .cpu = repeated});
+  CHECK(on_both_curves(offloaded, "sign") == Counts{.backend = fresh, .cpu = repeated});
 }
 
 TEST_CASE_FIXTURE(Compared, "Ed25519 vectors") {

@@ -31,6 +31,9 @@ class OperationState : public Statistics::Feed {
   // Also logs a fault, because one that is found in the background has no request to report it.
   void judged(Status health) noexcept final;
 
+  // Offload counts each request itself, once it knows whether the CPU had to take over.
+  void answered(Path /*path*/, std::size_t /*requests*/) noexcept final {}
+
   PollDelay poll_delay;
 
  protected:

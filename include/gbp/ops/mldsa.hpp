@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -44,18 +43,17 @@ class Message {
   // The empty message, with no context.
   Message() = default;
 
-  // From a span, an array or a vector. With a context of over 255 bytes, a request is
+  // From whatever a BytesView is made of. With a context of over 255 bytes, a request is
   // `invalid_input`.
-  template <std::convertible_to<std::span<const std::uint8_t>> Source>
+  template <detail::HoldsBytes Source>
   // NOLINTNEXTLINE(google-explicit-constructor): a request is written in braces
-  Message(const Source& bytes, std::span<const std::uint8_t> context = {})
-      : bytes_{bytes}, context_{context} {}
+  Message(const Source& bytes, BytesView context = {}) : bytes_{bytes}, context_{context} {}
 
   // Deleted, because a mu would be signed as an ordinary message of 64 bytes. Use `from_mu`.
-  Message(const Mu& mu, std::span<const std::uint8_t> context = {}) = delete;
+  Message(const Mu& mu, BytesView context = {}) = delete;
 
   // The standard's M', to which nothing is added. HashML-DSA can be built on this.
-  static Message encoded(std::span<const std::uint8_t> bytes) { return {Form::encoded, bytes}; }
+  static Message encoded(BytesView bytes) { return {Form::encoded, bytes}; }
 
   // A message given as mu: the hash of the public key and M', which the caller has computed.
   static Message from_mu(const Mu& mu) { return {Form::mu, mu}; }

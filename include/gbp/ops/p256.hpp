@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "gbp/crypto/ec/nist/p256.hpp"
 #include "gbp/ops/detail/kat/p256.hpp"
@@ -25,10 +24,8 @@ struct Listing<P256> {
 namespace gbp::p256 {
 
 // What ECDSA signs of a hash of any length: its first 32 bytes, or all of a shorter one, with zeros
-// in front.
-inline Digest to_digest(std::span<const std::uint8_t> hash) noexcept {
-  return detail::nist::to_digest<detail::nist::P256>(hash);
-}
+// in front. A sha::Digest converts by itself.
+inline Digest to_digest(BytesView hash) noexcept { return detail::to_ecdsa_digest<32>(hash); }
 
 // Whether the key is a point on the curve, which is all of its validation. Derive and Verify check
 // this themselves.

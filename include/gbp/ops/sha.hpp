@@ -11,6 +11,7 @@
 #include "gbp/buffer.hpp"
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/hash/sha_kernels.hpp"
+#include "gbp/ops/detail/ecdsa_digest.hpp"
 #include "gbp/ops/detail/kat/hashes.hpp"
 #include "gbp/ops/detail/messages.hpp"
 #include "gbp/result.hpp"
@@ -24,8 +25,9 @@ class Digest {
   Digest() = default;
 
   // Hashes on the calling thread. The result is empty if `hash` is not a valid Hash.
-  static Digest of(Hash hash, std::span<const std::uint8_t> message) noexcept {
+  static Digest of(Hash hash, BytesView text) noexcept {
     using namespace detail::fips180;
+    const std::span<const std::uint8_t> message = text;
     Digest digest{hash};
     with_family(hash, [&]<class F>(F) {
       store_digest(digest.bytes_.data(), finish<F>(F::initial_state(hash), 0, message), hash);
@@ -34,7 +36,7 @@ class Digest {
   }
 
   // Wraps a digest that was computed elsewhere. It is `invalid_input` if it has the wrong size.
-  static Result<Digest> from_bytes(Hash hash, std::span<const std::uint8_t> bytes) noexcept {
+  static Result<Digest> from_bytes(Hash hash, BytesView bytes) noexcept {
     Digest digest{hash};
     if (bytes.empty() || bytes.size() != digest.size_) return Status::invalid_input;
     std::ranges::copy(bytes, digest.bytes_.begin());
@@ -44,6 +46,15 @@ class Digest {
   [[nodiscard]] Hash hash() const noexcept { return hash_; }
   [[nodiscard]] std::span<const std::uint8_t> bytes() const noexcept {
     return std::span{bytes_}.first(size_);
+  }
+
+  // Converts to the Digest that ECDSA signs on any curve. An empty digest throws Error, as anyone
+  // can forge a signature of the zeros that it would become.
+  template <std::size_t N>
+  operator Bytes<N, detail::EcdsaDigest>()
+      const {  // NOLINT(google-explicit-constructor): for requests
+    if (size_ == 0) throw Error{Status::invalid_input};
+    return detail::to_ecdsa_digest<N>(bytes());
   }
 
  private:
@@ -62,7 +73,7 @@ class Digest {
 template <Hash H>
 class Hasher {
  public:
-  void update(std::span<const std::uint8_t> bytes) noexcept {
+  void update(BytesView bytes) noexcept {
     using namespace detail::fips180;
     while (!bytes.empty()) {
       const std::size_t held = size_ % block_.size();

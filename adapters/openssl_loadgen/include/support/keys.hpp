@@ -5,6 +5,7 @@
 #include <span>
 
 #include "gbp/ops/p256.hpp"
+#include "gbp/ops/p384.hpp"
 #include "support/library.hpp"
 
 namespace gbp::support {
@@ -26,10 +27,17 @@ Key import_raw_public(const Library& library, const char* type, ByteView bytes);
 void export_raw(const Key& key, std::span<std::uint8_t> private_key,
                 std::span<std::uint8_t> public_key);
 
-// Imports the halves that are not null. The result is null if OpenSSL refuses the key.
-Key import_p256_key(const Library& library, const p256::PrivateKey* mine,
-                    const p256::PublicKey* point);
-p256::KeyPair export_p256_key(const Key& key);
+// Imports the halves that are not empty, on P-256 or P-384 as their sizes say. The result is null
+// if OpenSSL refuses the key.
+Key import_ec_key(const Library& library, ByteView mine, ByteView point);
+void export_ec_key(const Key& key, std::span<std::uint8_t> mine, std::span<std::uint8_t> point);
+
+template <class KeyPair>
+KeyPair export_ec_key(const Key& key) {
+  KeyPair pair{};
+  export_ec_key(key, pair.private_key, pair.public_key);
+  return pair;
+}
 
 // A context that is ready for EVP_PKEY_derive.
 KeyContext exchange(const Library& library, const Key& mine, const Key& theirs);

@@ -282,6 +282,7 @@ Secret<EcKeyType::SigningKey> EcKeyType::prepare(const RawKey& raw_key) {
   });
 }
 
+// The curves share one type of key, which the setting p256 offers or leaves to OpenSSL.
 void offer_ec(Provider& provider) {
   provider.add_state<BareGroups>();
   provider.offer(ec_keys, &ec_key_table, {Family::p256, &conversion_of<Key<EcKeyType>>});

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "gbp/ops/p256.hpp"
+#include "gbp/ops/p384.hpp"
 #include "keys/key.hpp"
 
 namespace gbp::provider {
@@ -23,6 +24,17 @@ struct P256 {
   using Sign = p256::Sign;
   using SignPrecomputed = p256::SignPrecomputedUnsafeIfCloned;
   using Verify = p256::Verify;
+};
+
+struct P384 {
+  static constexpr const char* name = SN_secp384r1;
+  static constexpr const char* nist_name = "P-384";
+  static constexpr auto to_digest = &p384::to_digest;
+  using Keygen = p384::Keygen;
+  using Derive = p384::Derive;
+  using Sign = p384::Sign;
+  using SignPrecomputed = p384::SignPrecomputedUnsafeIfCloned;
+  using Verify = p384::Verify;
 };
 
 // The types that a row's operations take and give.
@@ -59,7 +71,7 @@ struct CurveTable {
   }
 };
 
-using Curves = CurveTable<P256>;
+using Curves = CurveTable<P256, P384>;
 
 inline constinit const Algorithm ec_keys{OSSL_OP_KEYMGMT, "EC"};
 

@@ -1,4 +1,4 @@
-// The keys of TLS's hybrid groups: one for ML-KEM-768 and one on a curve, side by side.
+// The keys of TLS's hybrid groups: one for ML-KEM and one on a curve, side by side.
 
 #include <openssl/core_names.h>
 
@@ -152,7 +152,7 @@ class HybridKey final : public KemKey {
     }
     const Caller part = Caller::part_of(whole);
     const Parts share{curve_, ciphertext, curve_.share_size};
-    const Parts secrets{curve_, secret, HybridCurve::secret_size};
+    const Parts secrets{curve_, secret, curve_.secret_size};
     // The parts go in OpenSSL's order, so that a program with a deterministic generator gets the
     // same.
     return mlkem_->encapsulate(nullptr, share.mlkem, secrets.mlkem, part) &&
@@ -161,7 +161,7 @@ class HybridKey final : public KemKey {
 
   [[nodiscard]] bool decapsulate(ByteView ciphertext, MutableBytes secret) const override {
     const Parts share{curve_, ciphertext, curve_.share_size};
-    const Parts secrets{curve_, secret, HybridCurve::secret_size};
+    const Parts secrets{curve_, secret, curve_.secret_size};
     return on_curve_.derive(CurveKey::from_share(provider_, curve_, share.curve), secrets.curve) &&
            mlkem_->decapsulate(share.mlkem, secrets.mlkem);
   }

@@ -97,7 +97,8 @@ class Kem {
   // Computes the secret elsewhere, and then copies it, or zeros on failure. After one part of a
   // hybrid has made its half, the other may fail, or may read a ciphertext that `secret` overlaps.
   static bool all_or_nothing(MutableBytes secret, auto compute) noexcept {
-    detail::Wiped<std::array<std::uint8_t, 64>> room;
+    constexpr auto longest = std::ranges::max(kem_schemes, {}, &KemScheme::secret_size).secret_size;
+    detail::Wiped<std::array<std::uint8_t, longest>> room;
     const MutableBytes made = MutableBytes{room.value}.first(secret.size());
     const bool computed = guard([&] { return compute(made); });
     if (!computed) detail::ct::wipe(room.value);

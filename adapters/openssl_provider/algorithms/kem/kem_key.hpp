@@ -25,17 +25,17 @@ inline constexpr const char* message_parameter = "ikme";
 
 // The classical part of a hybrid (draft-ietf-tls-ecdhe-mlkem).
 struct HybridCurve {
-  static constexpr std::size_t secret_size = 32;
-
   const CurveFunctions* functions;
   const char* group;
   std::size_t share_size;
+  std::size_t secret_size;
   std::size_t private_size;  // Zero if OpenSSL has no encoding for the hybrid's private key.
   bool comes_first;          // The curve's part comes first in every key, share and secret.
 };
 
-inline constexpr HybridCurve with_x25519{&x25519_functions, SN_X25519, 32, 32, false};
-inline constexpr HybridCurve with_p256{&ec_functions, SN_X9_62_prime256v1, 65, 0, true};
+inline constexpr HybridCurve with_x25519{&x25519_functions, SN_X25519, 32, 32, 32, false};
+inline constexpr HybridCurve with_p256{&ec_functions, SN_X9_62_prime256v1, 65, 32, 0, true};
+inline constexpr HybridCurve with_p384{&ec_functions, SN_secp384r1, 97, 48, 0, true};
 
 struct KemScheme {
   const char* name;
@@ -61,13 +61,14 @@ struct KemScheme {
             .secret_size = sizeof(mlkem::SharedSecret)};
   }
 
+  template <int Set>
   static constexpr KemScheme hybrid(const char* name, unsigned group_id, const HybridCurve& curve) {
-    KemScheme both = of<768>(name, name, group_id);
+    KemScheme both = of<Set>(name, name, group_id);
     both.curve = &curve;
     both.public_size += curve.share_size;
     both.private_size = curve.private_size == 0 ? 0 : both.private_size + curve.private_size;
     both.ciphertext_size += curve.share_size;
-    both.secret_size += HybridCurve::secret_size;
+    both.secret_size += curve.secret_size;
     return both;
   }
 
@@ -79,8 +80,9 @@ inline constexpr std::array kem_schemes{
     KemScheme::of<512>("ML-KEM-512", "MLKEM512", 0x0200),
     KemScheme::of<768>("ML-KEM-768", "MLKEM768", 0x0201),
     KemScheme::of<1024>("ML-KEM-1024", "MLKEM1024", 0x0202),
-    KemScheme::hybrid("SecP256r1MLKEM768", 0x11EB, with_p256),
-    KemScheme::hybrid("X25519MLKEM768", 0x11EC, with_x25519),
+    KemScheme::hybrid<768>("SecP256r1MLKEM768", 0x11EB, with_p256),
+    KemScheme::hybrid<768>("X25519MLKEM768", 0x11EC, with_x25519),
+    KemScheme::hybrid<1024>("SecP384r1MLKEM1024", 0x11ED, with_p384),
 };
 
 // The default provider's functions for a scheme.

@@ -99,9 +99,9 @@ bool import_key(Handle& self, int selection, const OSSL_PARAM* parameters) {
 int export_key(const Handle& self, int selection, OSSL_CALLBACK* callback, void* argument) {
   if ((selection & either_half) == 0) return 0;
   if (!self.key) return static_cast<int>(refuse(PROV_R_MISSING_KEY));
-  // Fail as OpenSSL's own hybrid does, which cannot export its P-256 part without that part's
-  // group.
-  if (self.scheme.curve == &with_p256 && (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) == 0 &&
+  // Fail as OpenSSL's own hybrids do, which cannot export an EC part without its group.
+  if (self.scheme.is_hybrid() && self.scheme.curve->functions == &ec_functions &&
+      (selection & OSSL_KEYMGMT_SELECT_DOMAIN_PARAMETERS) == 0 &&
       default_kem(self.provider, self.scheme) != nullptr) {
     return 0;
   }

@@ -18,7 +18,7 @@ struct MultibufferOptions {
   unsigned threads = 0;
 };
 
-// Runs X25519, Ed25519, P-256 and RSA through Intel's crypto_mb, eight items at a time, and
+// Runs X25519, Ed25519, P-256, P-384 and RSA through Intel's crypto_mb, eight items at a time, and
 // declines the rest: put it before another back end in an AnyBackend. Its threads start with the
 // first channel. A process that has one core gets none, and the dispatcher's worker computes.
 class Multibuffer {

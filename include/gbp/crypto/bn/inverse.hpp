@@ -147,13 +147,8 @@ GBP_HD Signed<L> normalise(const Signed<L>& a, const Signed<L>& m, ct::Mask nega
   return result;
 }
 
-}  // namespace divsteps
-
-// 1/x mod the odd prime Modulus::value(), fully reduced, or 0 if x is 0. Requires x below the
-// modulus.
 template <class Modulus>
-GBP_HD_CALLED UIntFor<Modulus> modular_inverse(UIntFor<Modulus> x) {
-  using namespace divsteps;
+GBP_HD UIntFor<Modulus> inline_inverse(const UIntFor<Modulus>& x) {
   using Number = Signed<limb_count<Modulus> + 1>;
   constexpr Number m = to_signed(Modulus::value());
   Number f = m;
@@ -172,6 +167,24 @@ GBP_HD_CALLED UIntFor<Modulus> modular_inverse(UIntFor<Modulus> x) {
     d = next_d;
   }
   return to_unsigned(normalise(normalise(d, m, is_negative(f)), m, ct::Mask::from_public(false)));
+}
+
+template <class Modulus>
+GBP_HD_CALLED UIntFor<Modulus> called_inverse(UIntFor<Modulus> x) {
+  return inline_inverse<Modulus>(x);
+}
+
+}  // namespace divsteps
+
+// 1/x mod the odd prime Modulus::value(), fully reduced, or 0 if x is 0. Requires x below the
+// modulus.
+template <class Modulus>
+GBP_HD UIntFor<Modulus> modular_inverse(const UIntFor<Modulus>& x) {
+#ifdef __HIP_DEVICE_COMPILE__
+  // A call this large would save its caller's registers in memory that nothing wipes.
+  if constexpr (limb_count<Modulus> > 8) return divsteps::inline_inverse<Modulus>(x);
+#endif
+  return divsteps::called_inverse<Modulus>(x);
 }
 
 }  // namespace gbp::detail

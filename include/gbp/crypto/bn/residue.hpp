@@ -205,7 +205,16 @@ struct Residue {
   [[nodiscard]] GBP_HD Plain to_plain() const { return times_plain({1}); }
 
   // This times any plain number, as a plain number below m.
-  [[nodiscard]] GBP_HD Plain times_plain(const Plain& x) const { return called_product(x, limbs); }
+  [[nodiscard]] GBP_HD Plain times_plain(const Plain& x) const {
+    if constexpr (always_calls) {
+      static_assert(limb_count<M> == 12);
+      const Plain& b = limbs;
+      return called_product(x, b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7], b[8], b[9], b[10],
+                            b[11]);
+    } else {
+      return called_product(x, limbs);
+    }
+  }
 
   GBP_HD friend Residue operator+(const Residue& a, const Residue& b) {
     return {add_modulo<M>(a.limbs, b.limbs)};
@@ -224,9 +233,13 @@ struct Residue {
 
   // The same with no call, for inner loops.
   GBP_HD friend Residue inline_product(const Residue& a, const Residue& b) {
+    if constexpr (always_calls) return a * b;
     return {reduce(merge(multiply_wide(a.limbs, b.limbs)))};
   }
-  GBP_HD friend Residue inline_square(const Residue& a) { return {reduce(square_wide(a.limbs))}; }
+  GBP_HD friend Residue inline_square(const Residue& a) {
+    if constexpr (always_calls) return a * a;
+    return {reduce(square_wide(a.limbs))};
+  }
 
   // The inverse of 0 is taken to be 0.
   GBP_HD friend Residue invert(const Residue& a) {
@@ -239,9 +252,21 @@ struct Residue {
   }
 
  private:
-  GBP_HD_CALLED static Plain called_product(Plain a, Plain b) {
+  // Whether even inner loops call their products. With large ones inline, hipcc takes minutes over
+  // a ladder, and the assembler for cards after sm_100 runs out of registers.
+#if defined(__HIP_DEVICE_COMPILE__) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ > 1000)
+  static constexpr bool always_calls = limb_count<M> > 8;
+#else
+  static constexpr bool always_calls = false;
+#endif
+
+  // The second factor comes whole, or limb by limb. hipcc passes arrays in only 16 registers, and
+  // the rest in memory that nothing wipes.
+  template <class... Limbs>
+  GBP_HD_CALLED static Plain called_product(Plain a, Limbs... of_b) {
+    const Plain b{of_b...};
     if constexpr (HasOwnReduction<M>) {
-      return inline_product(Residue{a}, Residue{b}).limbs;
+      return reduce(merge(multiply_wide(a, b)));
     } else {
       return to_limbs(montgomery_product<M>(to_words64(a), to_words64(b)));
     }
@@ -252,7 +277,7 @@ struct Residue {
     if constexpr (HasOwnReduction<M>) {
       return add_modulo<M>(product.high, M::divide_by_radix(product.low));
     } else {
-      return add_modulo<M>(product.high, called_product(product.low, {1}));
+      return add_modulo<M>(product.high, Residue{{1}}.times_plain(product.low));
     }
   }
 };

@@ -8,6 +8,7 @@
 #include "gbp/ops/mldsa.hpp"
 #include "gbp/ops/mlkem.hpp"
 #include "gbp/ops/p256.hpp"
+#include "gbp/ops/p384.hpp"
 #include "gbp/ops/rsa.hpp"
 #include "gbp/ops/x25519.hpp"
 #include "gbp/ops/x25519mlkem768.hpp"
@@ -18,7 +19,8 @@ namespace gbp::detail {
 // and Verify are absent because they only pad around Private and Public.
 using BuiltinOperations = ServedList<
     x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive, p256::SignPrecomputedUnsafeIfCloned,
-    p256::SignOnline, p256::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
+    p256::SignOnline, p256::Verify, p384::Keygen, p384::Derive, p384::SignPrecomputedUnsafeIfCloned,
+    p384::SignOnline, p384::Verify, ed25519::Keygen, ed25519::Sign, ed25519::Verify,
     rsa::Private<2048>, rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>,
     rsa::Public<3072>, rsa::Public<4096>, mlkem::Keygen<512>, mlkem::KeygenFromSeed<512>,
     mlkem::Encaps<512>, mlkem::Decaps<512>, mlkem::DecapsExpanded<512>, mlkem::Keygen<768>,

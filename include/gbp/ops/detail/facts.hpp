@@ -34,9 +34,9 @@ struct WireName {
 };
 
 // Algorithms that the provider's settings switch on or off together. `kdf` has no operation.
-enum class Family : std::uint8_t { x25519, p256, ed25519, rsa, mlkem, mldsa, kdf };
-inline constexpr auto family_names =
-    std::to_array<std::string_view>({"x25519", "p256", "ed25519", "rsa", "mlkem", "mldsa", "kdf"});
+enum class Family : std::uint8_t { x25519, p256, p384, ed25519, rsa, mlkem, mldsa, kdf };
+inline constexpr auto family_names = std::to_array<std::string_view>(
+    {"x25519", "p256", "p384", "ed25519", "rsa", "mlkem", "mldsa", "kdf"});
 
 // The family of an operation, or both families of a hybrid.
 class Families {

@@ -1,17 +1,17 @@
-// The operations on a NIST curve, as templates. ops/p256.hpp gives them their public names, and
-// says what each does.
+// The operations on a NIST curve, as templates. ops/p256.hpp and ops/p384.hpp give them their
+// public names, and the first says what each does.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string_view>
 
+#include "gbp/detail/batch/built_table.hpp"
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/detail/os/wiped.hpp"
+#include "gbp/ops/detail/ecdsa_digest.hpp"
 #include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/detail/kat/nist.hpp"
 
@@ -40,14 +40,6 @@ constexpr Facts facts_for(std::uint32_t position, NameAndCost operation, std::ui
 }
 
 template <class Curve>
-typename Curve::Digest to_digest(std::span<const std::uint8_t> hash) noexcept {
-  typename Curve::Digest digest{};
-  const std::size_t size = std::min(hash.size(), digest.size());
-  std::ranges::copy_backward(hash.first(size), digest.end());
-  return digest;
-}
-
-template <class Curve>
 struct SignOnline;
 template <class Curve>
 struct SignPrecomputed;
@@ -68,6 +60,15 @@ class SigningKey {
       prepared->scalar_.value = d;
     });
     return prepared;
+  }
+
+  // Costs a scalar multiplication on this thread, and the first call also builds a table. It is all
+  // zeros if this holds no key. Throws std::bad_alloc.
+  [[nodiscard]] typename Curve::PublicKey public_key() const {
+    const auto& table = built_table<BaseTable<Curve>>();
+    typename Curve::PublicKey point{};
+    with_stack_wipe([&] { point = encode(multiply_base(LoopGroup<1>{}, table, scalar_.value)); });
+    return point;
   }
 
  private:

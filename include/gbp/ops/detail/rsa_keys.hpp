@@ -216,6 +216,9 @@ class SigningKey {
         std::make_shared<detail::pkcs1::PublicKey<Bits>>(prepared_->public_key)};
   }
 
+  // The same, by the name that every signing key has.
+  [[nodiscard]] VerifyingKey<Bits> public_key() const { return verifying_key(); }
+
  private:
   friend struct detail::KeyAccess;
   using Prepared = detail::pkcs1::PrivateKey<Bits>;

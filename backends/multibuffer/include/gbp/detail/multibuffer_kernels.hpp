@@ -12,9 +12,11 @@ inline constexpr std::uint32_t width = 8;
 
 using Kernels =
     KernelsOf<x25519::Keygen, x25519::Derive, p256::Keygen, p256::Derive,
-              p256::SignPrecomputedUnsafeIfCloned, p256::SignOnline, p256::Verify, ed25519::Keygen,
-              ed25519::Sign, ed25519::Verify, rsa::Private<2048>, rsa::Private<3072>,
-              rsa::Private<4096>, rsa::Public<2048>, rsa::Public<3072>, rsa::Public<4096>>;
+              p256::SignPrecomputedUnsafeIfCloned, p256::SignOnline, p256::Verify, p384::Keygen,
+              p384::Derive, p384::SignPrecomputedUnsafeIfCloned, p384::SignOnline, p384::Verify,
+              ed25519::Keygen, ed25519::Sign, ed25519::Verify, rsa::Private<2048>,
+              rsa::Private<3072>, rsa::Private<4096>, rsa::Public<2048>, rsa::Public<3072>,
+              rsa::Public<4096>>;
 
 GBP_EXPORT bool cpu_can_run() noexcept;
 

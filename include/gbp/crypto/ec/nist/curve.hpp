@@ -153,9 +153,11 @@ GBP_HD Point<Curve> multiply_base(Group group, const BaseTable<Curve, Window>& t
         scalar.magnitude, lane, [&](const auto& row, Digit digit) {
           Affine<Curve> term = pick(row, digit.magnitude, Affine<Curve>{});
           term.y = negate_if(digit.negative, term.y);
-          const Jacobian<Curve> added =
-              select(is_zero(sum.z), {term.x, term.y, Fe<Curve>::one()}, add_distinct(sum, term));
-          sum = select(ct::Mask::is_zero(digit.magnitude), sum, added);
+          // Selecting the first term before the addition frees its registers sooner.
+          const ct::Mask is_first = is_zero(sum.z);
+          const ct::Mask adds_nothing = ct::Mask::is_zero(digit.magnitude);
+          sum = select(is_first & ~adds_nothing, {term.x, term.y, Fe<Curve>::one()}, sum);
+          sum = select(is_first | adds_nothing, sum, add_distinct(sum, term));
         });
     return P{sum.x * sum.z, negate_if(scalar.negative, sum.y), sum.z * sum.z * sum.z};
   };
@@ -204,12 +206,21 @@ GBP_HD void swap_if(ct::Mask swap, LadderState<F>& state) {
   state.q = q;
 }
 
-// Returns Q, from the ladder's last state and P = (x, y). `first_slope` is 2(3x^2 - 3).
+// The numerator of the tangent's slope, whose denominator is 2y.
+template <class Curve>
+GBP_HD Fe<Curve> tangent_at(const Affine<Curve>& p) {
+  return thrice(p.x * p.x - Fe<Curve>::one());
+}
+
+// Returns Q, from the ladder's last state and P = (x, y).
 //
 // The state implies P's own Jacobian coordinates. Comparing those with x and y gives z^3 and z^4,
 // and so the z that the ladder left out.
 template <class Curve, class F>
-GBP_HD Point<Curve> recover_q(const LadderState<F>& state, const Affine<Curve>& p, F first_slope) {
+GBP_HD Point<Curve> recover_q(const LadderState<F>& state, const Affine<Curve>& p) {
+  // This and the square of 2y are computed again, as keeping them would spill registers.
+  F first_slope = tangent_at(p);
+  first_slope = first_slope + first_slope;
   const F cubic = state.q.y - state.slope * state.q.x;                    // 2y z^3
   F quartic = (state.q.x + state.q.x) * state.r.x + cubic * state.slope;  // first_slope * z^4
   if constexpr (Curve::has_horizontal_tangent) {
@@ -224,7 +235,7 @@ GBP_HD Point<Curve> recover_q(const LadderState<F>& state, const Affine<Curve>& 
   }
   const F scale = first_slope * cubic;
   const F denominator = scale * cubic;
-  const F two_y = p.y + p.y;  // its square is computed again, as keeping it would spill registers
+  const F two_y = p.y + p.y;
   return {p.x * denominator + two_y * state.q.x * two_y * quartic, p.y * state.q.y * scale,
           denominator};
 }
@@ -245,7 +256,7 @@ GBP_HD Point<Curve> multiply(auto group, const Number<Curve>& k, Affine<Curve> p
   for (int i = 0; i < 3; ++i) top_bits += add_to(bits, Curve::Order::value());
 
   // For i = 1 the line is the tangent at P, and z is 2y.
-  const F tangent = thrice(p.x * p.x - F::one());
+  const F tangent = tangent_at(p);
   const F zz = (p.y + p.y) * (p.y + p.y);
   const F x = tangent * tangent - thrice(p.x * zz);
   const F y = zz * zz;
@@ -264,7 +275,7 @@ GBP_HD Point<Curve> multiply(auto group, const Number<Curve>& k, Affine<Curve> p
     bits = shift_left(bits, 1);
   }
   swap_if(ct::Mask::from_low_bit(~last), state);
-  return recover_q(state, p, first_slope);
+  return recover_q(state, p);
 }
 
 }  // namespace gbp::detail::nist

@@ -13,7 +13,7 @@ namespace gbp::p256 {
 using PrivateKey = Bytes<32, struct P256PrivateKey>;
 using PublicKey = Bytes<64, struct P256PublicKey>;
 using SharedSecret = Bytes<32, struct P256SharedSecret>;
-using Digest = Bytes<32, struct P256Digest>;
+using Digest = Bytes<32, detail::EcdsaDigest>;
 using Signature = Bytes<64, struct P256Signature>;
 
 struct KeyPair {

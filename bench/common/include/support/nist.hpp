@@ -1,4 +1,4 @@
-// P-256 through OpenSSL's EVP interface.
+// P-256 and P-384 through OpenSSL's EVP interface.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +13,15 @@ namespace gbp::support {
 Key import_key(const Library& library, const p256::PrivateKey& bytes);
 Key import_key(const Library& library, const p256::PublicKey& bytes);
 
-std::vector<std::uint8_t> to_der(const p256::Signature& signature);
+// From r and then s.
+std::vector<std::uint8_t> to_der(ByteView signature);
 
 // These leave the error queue empty.
 bool is_pair(const Library& library, const p256::PrivateKey& mine, const p256::PublicKey& claimed);
+bool is_pair(const Library& library, const p384::PrivateKey& mine, const p384::PublicKey& claimed);
 std::optional<p256::SharedSecret> derive(const Library& library, const p256::Exchange& keys);
+std::optional<p384::SharedSecret> derive(const Library& library, const p384::Exchange& keys);
 bool verifies(const Library& library, const p256::Claim& claim);
+bool verifies(const Library& library, const p384::Claim& claim);
 
 }  // namespace gbp::support
