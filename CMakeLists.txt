@@ -4,7 +4,12 @@ if(DEFINED PROJECT_NAME)  # a parent that has no version would be given gbp's
     set(CMAKE_PROJECT_VERSION${part} "${CMAKE_PROJECT_VERSION${part}}")
   endforeach()
 endif()
-project(gbp VERSION 0.1.0 DESCRIPTION "Batches small requests onto a GPU" LANGUAGES CXX)
+set(gbp_version_header "${CMAKE_CURRENT_SOURCE_DIR}/include/gbp/version.hpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${gbp_version_header}")
+file(STRINGS "${gbp_version_header}" gbp_version REGEX "^#define GBP_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" gbp_version "${gbp_version}")
+list(JOIN gbp_version . gbp_version)
+project(gbp VERSION ${gbp_version} DESCRIPTION "Batches small requests onto a GPU" LANGUAGES CXX)
 
 option(GBP_LOCAL_CARDS "Compile CUDA kernels only for the cards of this machine, if it has any" OFF)
 if(GBP_LOCAL_CARDS AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -25,7 +30,7 @@ option(GBP_CUDA "Build the CUDA back end" ${gbp_nvcc_found})
 option(GBP_HIP "Build the HIP back end" OFF)
 option(GBP_MULTIBUFFER "Build the AVX-512 back end, on Intel's crypto_mb" ${gbp_crypto_mb_found})
 option(GBP_PORTABLE_ARITHMETIC "Have CUDA run HIP's arithmetic, which is slower, to test it" OFF)
-option(GBP_PROVIDER "Build the OpenSSL provider, and the commands gbp and gbpd" ${PROJECT_IS_TOP_LEVEL})
+option(GBP_PROVIDER "Build all that needs OpenSSL: the provider, gbp::openssl, gbp and gbpd" ${PROJECT_IS_TOP_LEVEL})
 option(GBP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GBP_BENCH "Build gbp_bench" ${PROJECT_IS_TOP_LEVEL})
 option(GBP_QUICK_BENCH "Build gbp_bench quickly, fit for its tests but not for measuring" OFF)
@@ -61,8 +66,10 @@ add_library(gbp INTERFACE)
 target_compile_features(gbp INTERFACE cxx_std_20)
 target_link_libraries(gbp INTERFACE Boost::headers Threads::Threads)
 gbp_publish(gbp NAME gbp COMPONENT development
-  HEADERS include backends/host/include backends/gpu/include backends/daemon/include)
-gbp_install_pkg_config(gbp "${PROJECT_DESCRIPTION}" LIBS -pthread CFLAGS -pthread ${gbp_boost_flags})
+  HEADERS include backends/host/include backends/gpu/include backends/daemon/include
+    adapters/asio/include)
+# nvcc refuses -pthread.
+gbp_install_pkg_config(gbp "${PROJECT_DESCRIPTION}" LIBS -lpthread CFLAGS ${gbp_boost_flags})
 
 # nvcc and hipcc compile the same files. The provider and the daemon need only the first kind.
 file(GLOB gbp_served_kernels CONFIGURE_DEPENDS backends/gpu/kernels/*.cu)
@@ -92,6 +99,7 @@ if(GBP_PROVIDER)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)  # gbp.so and gbpd must start without a CUDA toolkit
   add_subdirectory(backends/registry)
   add_subdirectory(adapters/openssl_util)
+  add_subdirectory(adapters/openssl_api)
   add_subdirectory(adapters/openssl_loadgen)
   add_subdirectory(adapters/openssl_provider)
   add_subdirectory(apps/gbp)

@@ -1,7 +1,7 @@
 add_executable(gbp_bench
   aes.cpp daemon.cpp ed25519.cpp handshake.cpp idle.cpp main.cpp mldsa.cpp mlkem.cpp
-  open_loop.cpp overflow.cpp p256.cpp parity.cpp provider.cpp rsa.cpp sha.cpp x25519.cpp)
-target_link_libraries(gbp_bench PRIVATE gbp_host_kernels gbp_reference gbp_tls benchmark::benchmark)
+  open_loop.cpp overflow.cpp nist.cpp parity.cpp provider.cpp rsa.cpp sha.cpp signer.cpp x25519.cpp)
+target_link_libraries(gbp_bench PRIVATE gbp_host_kernels gbp_reference gbp_tls gbp::openssl benchmark::benchmark)
 add_dependencies(gbp_bench gbp_provider gbpd)
 if(GBP_CUDA)
   find_package(CUDAToolkit REQUIRED)

@@ -57,10 +57,11 @@ void add_idle(const Machine& machine);
 void add_mldsa(Machine& machine);
 void add_mlkem(Machine& machine);
 void add_overflow(Machine& machine);
-void add_p256(Machine& machine);
+void add_nist(Machine& machine);
 void add_provider(const Machine& machine);
 void add_rsa(Machine& machine);
 void add_sha(Machine& machine);
+void add_signer(const Machine& machine);
 void add_x25519(Machine& machine);
 
 }  // namespace gbp::bench

@@ -50,12 +50,13 @@ int main(int argc, char** argv) {
     gbp::bench::Machine machine{listing != arguments.end()};
     describe(machine);
     gbp::bench::add_x25519(machine);
-    gbp::bench::add_p256(machine);
+    gbp::bench::add_nist(machine);
     gbp::bench::add_ed25519(machine);
     gbp::bench::add_rsa(machine);
     gbp::bench::add_mlkem(machine);
     gbp::bench::add_mldsa(machine);
     gbp::bench::add_sha(machine);
+    gbp::bench::add_signer(machine);
     gbp::bench::add_aes(machine);
     gbp::bench::add_provider(machine);
     gbp::bench::add_handshakes(machine.backend_name());

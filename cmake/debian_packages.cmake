@@ -40,7 +40,7 @@ function(gbp_package component package)
 endfunction()
 
 # One for each library, so that only those who want HIP get ROCm.
-foreach(backend IN ITEMS cuda hip multibuffer)
+foreach(backend IN ITEMS cuda hip multibuffer openssl)
   if(TARGET gbp_${backend})
     set(package libgbp-${backend}${gbp_soversion})
     set(shlibs "${PROJECT_BINARY_DIR}/debian/${package}/shlibs")
@@ -52,8 +52,9 @@ foreach(backend IN ITEMS cuda hip multibuffer)
   endif()
 endforeach()
 
-gbp_package(development libgbp-dev SECTION libdevel SUGGESTS gbp-doc
+gbp_package(development libgbp-dev SECTION libdevel SUGGESTS gbp-doc libasio-dev
   DEPENDS "libboost-dev (>= 1.74)" ${gbp_cuda_package} ${gbp_hip_package} ${gbp_multibuffer_package}
+    ${gbp_openssl_package}
   DESCRIPTION "The C++ headers, the CMake and pkg-config files, and the examples.")
 gbp_package(documentation gbp-doc SECTION doc ARCHITECTURE all DESCRIPTION "The manual.")
 if(GBP_PROVIDER)

@@ -1,5 +1,5 @@
-# Defines gbp::gbp, and gbp::cuda, gbp::hip and gbp::multibuffer if they were built. None needs a
-# vendor's headers.
+# Defines gbp::gbp, and gbp::cuda, gbp::hip, gbp::multibuffer and gbp::openssl if they were built.
+# None needs a vendor's headers.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(Boost 1.74 CONFIG)

@@ -27,7 +27,10 @@ set(gbp_soversion ${PROJECT_VERSION})
 # Makes libgbp_NAME, as gbp::NAME, from a back end's compiled code. It exports only its entry points.
 function(gbp_publish_backend name hardware)
   add_library(gbp_${name} SHARED ${ARGN})
-  set(exports "${PROJECT_SOURCE_DIR}/cmake/backend_exports.map")
+  set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  if(NOT EXISTS "${exports}")
+    set(exports "${PROJECT_SOURCE_DIR}/cmake/backend_exports.map")
+  endif()
   set(description "gbp's back end for ${hardware}")
   set_target_properties(gbp_${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${gbp_soversion}
     LINK_DEPENDS "${exports}" GBP_DESCRIPTION "${description}")

@@ -11,7 +11,8 @@ endif()
 
 find_package(gbp REQUIRED)
 
-foreach(example IN ITEMS calls collatz event_loop key_agreement own_backend signature)
+foreach(example IN ITEMS calls collatz elgamal event_loop key_agreement own_backend run_length session_ids
+    signature)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE gbp::gbp)
 endforeach()
@@ -27,6 +28,24 @@ if(OpenSSL_FOUND)
   add_executable(tls_proxy tls_proxy/main.cpp)
   target_compile_features(tls_proxy PRIVATE cxx_std_20)
   target_link_libraries(tls_proxy PRIVATE OpenSSL::SSL)
+endif()
+
+if(TARGET gbp::openssl)
+  add_executable(key_file key_file.cpp)
+  target_link_libraries(key_file PRIVATE gbp::openssl)
+endif()
+if(TARGET gbp::openssl AND OpenSSL_FOUND)
+  add_executable(verify_certificates verify_certificates.cpp)
+  target_link_libraries(verify_certificates PRIVATE gbp::openssl OpenSSL::Crypto)
+
+  find_path(ASIO_INCLUDE_DIR asio.hpp)
+  if(ASIO_INCLUDE_DIR)
+    add_executable(jws_service jws_service.cpp)
+    target_include_directories(jws_service SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+    target_link_libraries(jws_service PRIVATE gbp::openssl OpenSSL::Crypto)
+  else()
+    message(STATUS "jws_service is left out, as it needs Asio: install libasio-dev")
+  endif()
 endif()
 
 # The built-in kernels come compiled, so using the card takes only a library.

@@ -1,11 +1,10 @@
 // Signs a message with Ed25519 and verifies it. The host back end stands in for gbp::Cuda.
 
-#include <cstdint>
 #include <gbp/dispatcher.hpp>
 #include <gbp/host.hpp>
 #include <gbp/ops/ed25519.hpp>
 #include <iostream>
-#include <vector>
+#include <string>
 
 int main() try {
   gbp::Host backend;
@@ -15,7 +14,7 @@ int main() try {
 
   // Prepare a key once, and use it for any number of requests.
   const auto key = *gbp::ed25519::SigningKey::prepare(keygen.call()->private_key);
-  std::vector<std::uint8_t> message{'h', 'e', 'l', 'l', 'o'};
+  std::string message = "hello";
   const auto signature = sign.call({key, message});
 
   const gbp::Status genuine = verify.call({key.public_key(), *signature, message}).status();

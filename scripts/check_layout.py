@@ -24,6 +24,8 @@ LAYERS = {
     "multibuffer": "backends/multibuffer",
     "registry": "backends/registry",
     "util": "adapters/openssl_util",
+    "asio": "adapters/asio",
+    "api": "adapters/openssl_api",
     "loadgen": "adapters/openssl_loadgen",
     "provider": "adapters/openssl_provider",
     "gbpd": "apps/gbpd",
@@ -37,6 +39,7 @@ LAYERS = {
 OUTSIDE = {
     "lockfree": r"boost/lockfree/",
     "openssl": r"openssl/",
+    "asio library": r"(boost/)?asio[/.]",
     "cuda toolkit": r"cuda",
     "rocm": r"hip/",
     "crypto_mb": r"crypto_mb/",
@@ -62,14 +65,16 @@ ALLOWED = {
     "multibuffer": CORE | {"ops", "crypto", "crypto_mb"},
     "registry": PUBLIC,
     "util": {"openssl", "device-safe", "system"},
+    "asio": CORE | {"asio library"},
+    "api": PUBLIC | {"registry", "util", "openssl"},
     "loadgen": PUBLIC | {"util", "openssl"},
     "provider": PUBLIC | {"registry", "util", "openssl"},
     "apps": PUBLIC | {"registry", "util", "loadgen", "openssl", "cli11"},
     "gbpd": PUBLIC | {"registry", "cli11"},
     "bench": PUBLIC
-    | {"registry", "util", "loadgen", "openssl", "benchmark", "cuda toolkit", "crypto_mb"},
+    | {"registry", "util", "loadgen", "api", "openssl", "benchmark", "cuda toolkit", "crypto_mb"},
     "proxy": {"openssl", "device-safe", "system"},
-    "examples": PUBLIC,
+    "examples": PUBLIC | {"api", "asio", "asio library", "openssl"},
 }
 
 # These use the library, and may include only those headers of `detail` that DETAILS lists. gbpd is

@@ -9,6 +9,7 @@ is_present() {
     binutils) command -v readelf ;;
     libboost-dev) has_header boost/lockfree/policies.hpp ;;
     libssl-dev) has_header openssl/core_dispatch.h ;;
+    libasio-dev) has_header asio/version.hpp ;;
     libcli11-dev) has_header CLI/Version.hpp ;;
     doctest-dev) has_header doctest/doctest.h ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
@@ -45,7 +46,8 @@ require_build_packages() {
 # The arguments are the build's CMake options, some of which need more.
 require_test_packages() {
   require_build_packages
-  require_packages doctest-dev libbenchmark-dev python3 binutils make valgrind curl git pkg-config mandoc
+  require_packages doctest-dev libasio-dev libbenchmark-dev python3 binutils make valgrind curl git pkg-config mandoc \
+    ca-certificates
   if command -v dpkg >/dev/null; then require_packages dpkg-dev file; fi # to test the packages
   if [[ $* == *=ccache* ]]; then require_packages ccache; fi
   if [[ $* == *GBP_HIP=ON* ]]; then require_packages hipcc libamdhip64-dev rocm-device-libs; fi

@@ -94,7 +94,8 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS backends/*_test.cpp)
 add_executable(gbp_backend_tests ${sources})
-target_link_libraries(gbp_backend_tests PRIVATE gbp_testing)
+target_link_libraries(gbp_backend_tests PRIVATE gbp_testing gbp::openssl)
+target_compile_definitions(gbp_backend_tests PRIVATE GBP_WITH_OPENSSL)
 gbp_test_backends(gbp_backend_tests KERNELS common/kernels)
 
 add_executable(gbp_lattice_tests
@@ -124,10 +125,12 @@ foreach(backend IN ITEMS host host-mirrored fake cuda hip)
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
 endforeach()
 gbp_test(rsa.tensor COMMAND gbp_backend_tests --test-suite=tensor LABELS arithmetic)
-gbp_test(backend.multibuffer COMMAND gbp_backend_tests --test-suite-exclude=vectors,tensor
-  ENVIRONMENT GBP_TEST_BACKEND=multibuffer LABELS arithmetic)
-gbp_test(vectors.multibuffer COMMAND gbp_backend_tests --test-suite=vectors
-  ENVIRONMENT GBP_TEST_BACKEND=multibuffer LABELS arithmetic)
+foreach(backend IN ITEMS multibuffer openssl)
+  gbp_test(backend.${backend} COMMAND gbp_backend_tests --test-suite-exclude=vectors,tensor
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
+  gbp_test(vectors.${backend} COMMAND gbp_backend_tests --test-suite=vectors
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS arithmetic)
+endforeach()
 
 # The same suites for the ciphers and for the hashes.
 function(gbp_symmetric_tests name program)
@@ -157,10 +160,11 @@ add_subdirectory(mldsa)
 
 add_executable(gbp_conformance_tests
   conformance/backends_test.cpp conformance/device_data_test.cpp conformance/suite_test.cpp)
-target_link_libraries(gbp_conformance_tests PRIVATE gbp_testing gbp_registry)
+target_link_libraries(gbp_conformance_tests PRIVATE gbp_testing gbp_registry gbp::openssl)
+target_compile_definitions(gbp_conformance_tests PRIVATE GBP_WITH_OPENSSL)
 gbp_test_backends(gbp_conformance_tests)
 gbp_test(conformance COMMAND gbp_conformance_tests --test-suite=suite LABELS arithmetic)
-foreach(backend IN ITEMS host host-mirrored fake cuda hip multibuffer)
+foreach(backend IN ITEMS host host-mirrored fake cuda hip multibuffer openssl)
   gbp_test(conformance.${backend} COMMAND gbp_conformance_tests --test-suite=backends
     ENVIRONMENT GBP_TEST_BACKEND=${backend} LABELS external)
 endforeach()
@@ -327,11 +331,12 @@ gbp_script_test(misuse misuse/test_misuse.py "CXX=${CMAKE_CXX_COMPILER}"
   "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")
 if(GBP_BENCH)
   # That the benchmarks run, on the card or else the host, and find their outputs right.
-  gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|multibuffer|request|lone|evp1)/")
+  gbp_test(bench COMMAND gbp_bench "--benchmark_filter=^(kernel|bulk|multibuffer|request|lone|evp1|signer)/")
   gbp_test(bench.serving COMMAND gbp_bench
     "--benchmark_filter=^(daemon|handshake|resumed|overflow|parity/(x25519_derive|transfer|command/req)|open/x25519.*percent:120)")
 endif()
 
+add_subdirectory(signing)
 add_subdirectory(adoption)
 add_subdirectory(figures)
 add_subdirectory(guest)

@@ -7,6 +7,7 @@ TITLES = {
     "x25519_derive": "X25519 derivation",
     "p256_sign": "ECDSA P-256 signing",
     "p256_verify": "ECDSA P-256 verification",
+    "p384_sign": "ECDSA P-384 signing",
     "ed25519_sign": "Ed25519 signing",
     "ed25519_verify": "Ed25519 verification",
     "rsa2048_private": "RSA-2048 signing",

@@ -217,7 +217,23 @@ SCALE = Table(
     needs_card=False,
 )
 
+SIGNER = Table(
+    "signer",
+    ["Key", "Back end", "A span, thousands a second", "Its gain", "The gain of one call"],
+    [
+        [
+            f"`{key}`",
+            f"`{backend}`",
+            Source((f"signer/{key}/{backend}",), RATE, 1e-3),
+            *(Source((f"signer/{key}/{backend}",), gain) for gain in ("span_gain", "call_gain")),
+        ]
+        for key in ("p256", "p384", "ed25519", "rsa2048")
+        for backend in ("auto", "openssl")
+    ],
+    labels=2,
+)
+
 TABLES = (
     *(RATES, OTHER_SETS, OTHER_UNITS, OTHER_LOADS, FINISH, LATENCY, BESIDE),
-    *(MULTIBUFFER, SYMMETRIC, GRID, SCALE),
+    *(MULTIBUFFER, SYMMETRIC, GRID, SCALE, SIGNER),
 )

@@ -18,15 +18,16 @@ class Part:
 _CURVES = "x25519_derive|ed25519_(sign|verify)|p256_verify"
 _MAIN_KERNELS = (
     f"kernel/({_CURVES}|x25519_keygen|p256_(nonce|sign|ecdh)|rsa[0-9]+_private|mldsa65_[a-z]+)/",
+    "(kernel|latency)/p384_(sign|verify|ecdh)/",
     "kernel/mlkem768_(keygen|encaps|decaps/cuda/key:seed)",
     "kernel/(aes128_(ctr|gcm|cbc_encrypt)|sha256|hmac_sha1)/",
     f"bulk/({_CURVES}|mlkem768_encaps|mldsa65_verify|sha256)/",
-    "(manykeys|pinned)/",
+    "(manykeys|pinned|signer)/",
     "request/(x25519_derive|p256_(precomputed_)?sign)/.*callers:8",
     f"latency/({_CURVES}|p256_ecdh|rsa[0-9]+_private|(x25519)?mlkem768_encaps)/",
 )
 _MAIN_PROVIDER = (
-    f"evp1?/({_CURVES}|p256_sign|rsa2048_private|(x25519)?mlkem768_[a-z]+)/",
+    f"evp1?/({_CURVES}|p(256|384)_sign|rsa2048_private|(x25519)?mlkem768_[a-z]+)/",
     "handshake/(sync_|.*by:callback)",
 )
 

@@ -10,7 +10,8 @@ from harness import OPENSSL, STRICT
 BUILD = Path(os.environ["GBP_TEST_BUILD"])
 CMAKE = os.environ["GBP_TEST_CMAKE"]
 CXX = os.environ["CXX"]
-BUILT = [name for name in ("cuda", "hip", "multibuffer") if any(BUILD.glob(f"lib*/**/*_{name}.so"))]
+LIBRARIES = ("cuda", "hip", "multibuffer", "openssl")
+BUILT = [name for name in LIBRARIES if any(BUILD.glob(f"lib*/**/*_{name}.so"))]
 
 
 class InstallationChecks:

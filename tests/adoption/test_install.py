@@ -6,6 +6,7 @@ import shutil
 import unittest
 from pathlib import Path
 
+from example_checks import SigningExampleChecks
 from harness import CommandTest, main
 from installation import BUILD, BUILT, CMAKE, CXX, InstallationChecks
 
@@ -17,7 +18,7 @@ int main() {
 """
 
 
-class InstallTest(InstallationChecks, CommandTest):
+class InstallTest(InstallationChecks, SigningExampleChecks, CommandTest):
     def setUp(self):
         super().setUp()
         self.prefix = self.home = self.folder / "prefix"
@@ -59,7 +60,7 @@ class InstallTest(InstallationChecks, CommandTest):
     def test_a_program_builds_with_pkg_config_after_a_move(self):
         self.prefix = self.prefix.rename(self.folder / "moved")
         source = self.prefix / "share/gbp/examples/key_agreement.cpp"
-        backends = [name for name in BUILT if name != "hip"]
+        backends = [name for name in BUILT if name in ("cuda", "multibuffer")]
         self.assertIn("The secrets match", self.compile_and_run(source, backends))
         if "hip" in BUILT:
             (self.folder / "amd.cpp").write_text(ASK_FOR_AN_AMD_CARD)
@@ -83,6 +84,19 @@ class InstallTest(InstallationChecks, CommandTest):
         self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
         self.assertIn("1 passed, 0 declined, 0 failed", self.run_command("out/own_backend").stdout)
         self.assertIn("usage: tls_proxy", self.run_command("out/tls_proxy", succeeds=False).stderr)
+        self.assertRegex(self.run_command("out/session_ids").stdout, r"^([a-z]{20}\n){3}$")
+        self.assertIn("decrypts to 42", self.run_command("out/elgamal").stdout)
+        self.assertRegex(self.run_command("out/run_length").stdout, r"1 passed.*\n4w2b1w")
+        self.check_signing_examples(self.folder / "out")
+
+    @unittest.skipUnless(os.environ.get("CUDACXX"), "built without CUDA")
+    def test_nvcc_takes_the_flags_of_pkg_config(self):
+        examples = self.prefix / "share/gbp/examples"
+        flags = self.pkg_config("--variable=nvcc_flags", "gbp")
+        flags += self.pkg_config("--cflags", "--libs", "gbp-cuda")
+        self.run_command(os.environ["CUDACXX"], "-c", examples / "collatz.cu", *flags)
+        (self.folder / "main.cpp").write_text("int main() {}")
+        self.run_command(os.environ["CUDACXX"], "main.cpp", "collatz.o", *flags)
 
     @unittest.skipUnless(os.environ.get("CUDACXX"), "built without CUDA")
     def test_a_users_own_kernel_compiles_with_nvcc_and_links(self):

@@ -8,6 +8,8 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
+import unittest
 
 from harness import GBP, OPENSSL, TlsTest, main
 from pages import README, ROOT, blocks
@@ -103,11 +105,11 @@ class CommandsTest(TlsTest):
 
 
 class CxxTest(TlsTest):
-    def compile(self, source, *options):
-        folders = [ROOT / "include", *ROOT.glob("backends/*/include")]
+    def compile(self, source, *options, compiler=None):
+        folders = [ROOT / "include", *ROOT.glob("*/*/include")]
         boost = filter(None, os.environ.get("GBP_TEST_BOOST", "").split(";"))
         includes = [*(f"-I{path}" for path in folders), *(f"-idirafter{path}" for path in boost)]
-        compiler = os.environ.get("CXX", "c++")
+        compiler = compiler or os.environ.get("CXX", "c++")
         self.run_command(compiler, "-std=c++20", "-pthread", *includes, ROOT / source, *options)
 
     def test_the_readmes_example_runs_on_the_host(self):
@@ -116,6 +118,11 @@ class CxxTest(TlsTest):
 
     def test_the_other_excerpts_compile(self):
         self.compile("tests/commands/excerpts.cpp", "-fsyntax-only")
+
+    @unittest.skipUnless(shutil.which("clang++-14"), "no clang++-14")
+    def test_clang_14_compiles_the_library(self):
+        for source in "examples/calls.cpp", "examples/jws_service.cpp", "examples/run_length.cpp":
+            self.compile(source, "-fsyntax-only", compiler="clang++-14")
 
 
 if __name__ == "__main__":

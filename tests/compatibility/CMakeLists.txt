@@ -7,10 +7,13 @@ function(gbp_compatibility_program name)
   target_link_libraries(gbp_compatibility_${name} PRIVATE gbp::gbp)
 endfunction()
 
-foreach(name IN ITEMS extending operations requests utilities)
+foreach(name IN ITEMS extending operations requests signing utilities)
   gbp_compatibility_program(${name})
   gbp_test(compatibility.${name} COMMAND gbp_compatibility_${name} LABELS external)
 endforeach()
+
+target_link_libraries(gbp_compatibility_signing PRIVATE gbp::openssl)
+target_include_directories(gbp_compatibility_signing SYSTEM PRIVATE "${GBP_ASIO_INCLUDE_DIR}")
 
 gbp_compatibility_program(backends)
 gbp_test_backends(gbp_compatibility_backends)

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <gbp/bytes.hpp>
 #include <gbp/dispatcher.hpp>
 #include <gbp/host.hpp>
 #include <gbp/ops/aes.hpp>
@@ -12,11 +13,13 @@
 #include <gbp/ops/mldsa.hpp>
 #include <gbp/ops/mlkem.hpp>
 #include <gbp/ops/p256.hpp>
+#include <gbp/ops/p384.hpp>
 #include <gbp/ops/rsa.hpp>
 #include <gbp/ops/sha.hpp>
 #include <gbp/ops/sha3.hpp>
 #include <gbp/ops/x25519.hpp>
 #include <gbp/ops/x25519mlkem768.hpp>
+#include <gbp/version.hpp>
 #include <utility>
 
 #include "check.hpp"
@@ -49,6 +52,9 @@ constexpr bool have_size = ((Bytes{}.size() == Size) && ...);
 
 static_assert(std::same_as<decltype(gbp::check_builtin_conformance(std::declval<gbp::Host&>())),
                            gbp::Conformance>);
+static_assert(GBP_VERSION_NUMBER ==
+                  10000 * GBP_VERSION_MAJOR + 100 * GBP_VERSION_MINOR + GBP_VERSION_PATCH &&
+              std::string_view{GBP_VERSION}.find('.') != std::string_view::npos);
 static_assert(gbp::longest_message >= 16U << 20);
 
 // RFC 7748, section 6.1.
@@ -85,7 +91,25 @@ void use_p256(gbp::Host& host) {
   CHECK(verify.call({.public_key = pair.public_key, .signature = made, .digest = digest}));
   CHECK(verify.call({pair.public_key, made, {}}).status() == Status::bad_signature);
   CHECK(is_valid(exchange.theirs) && !SigningKey::prepare({}) && digest.back() == 7);
+
+  const auto key =
+      SigningKey::prepare(*gbp::bytes_as<PrivateKey>(gbp::BytesView{pair.private_key}));
+  const auto hashed = gbp::sha::Digest::of(Hash::sha512, "text");
+  CHECK(verify.call({key->public_key(), *sign.call({*key, hashed}), to_digest(hashed.bytes())}));
+  CHECK(throws<gbp::Error>([&] { return KeyAndDigest{*key, gbp::sha::Digest{}}; }));
 }
+
+namespace on_p384 {
+using namespace gbp::p384;
+static_assert(makes_pairs<Keygen, KeyPair> && maps<Derive, Exchange, SharedSecret>);
+static_assert(maps<SignOnline, KeyAndDigest, Signature> && maps<Verify, Claim, Nothing>);
+static_assert(maps<SignPrecomputedUnsafeIfCloned, KeyAndDigest, Signature>);
+static_assert(maps_on_card<Sign, Digest, Signature> && std::same_as<Sign::DeviceKey, SigningKey>);
+static_assert(have_size<48, PrivateKey, SharedSecret, Digest> &&
+              have_size<96, PublicKey, Signature>);
+static_assert(std::same_as<decltype(to_digest("")), Digest> &&
+              std::same_as<decltype(is_valid(PublicKey{})), bool>);
+}  // namespace on_p384
 
 // RFC 8032, section 7.1, test 2.
 void use_ed25519(gbp::Host& host) {

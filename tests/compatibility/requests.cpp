@@ -30,7 +30,8 @@ static_assert(count_from_zero(Status::pending, Status::ok, Status::invalid_input
                               Status::would_deadlock, Status::unsupported, Status::no_device,
                               Status::no_resources, Status::forked, Status::self_test_failed,
                               Status::device_error, Status::bad_signature, Status::wrong_result,
-                              Status::timed_out, Status::no_pinned_memory, Status::bad_tag));
+                              Status::timed_out, Status::no_pinned_memory, Status::bad_tag,
+                              Status::cancelled));
 static_assert(count_from_zero(Reason::none, Reason::disabled, Reason::unsupported,
                               Reason::cannot_pause, Reason::light_load, Reason::starting,
                               Reason::overflow, Reason::out_of_stock, Reason::no_descriptor,

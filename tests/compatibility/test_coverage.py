@@ -8,7 +8,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 HEADERS = sorted(
     path.relative_to(folder)
-    for folder in (ROOT / "include", *ROOT.glob("backends/*/include"))
+    for folder in (ROOT / "include", *ROOT.glob("*/*/include"))
     for pattern in ("gbp/*.*", "gbp/ops/*.*")
     for path in folder.glob(pattern)
 )

@@ -1,0 +1,14 @@
+# gbp::openssl and gbp/asio.hpp.
+add_executable(gbp_signing_tests asio_test.cpp keys_test.cpp signer_test.cpp)
+target_link_libraries(gbp_signing_tests PRIVATE gbp_testing gbp::openssl)
+target_include_directories(gbp_signing_tests SYSTEM PRIVATE "${GBP_ASIO_INCLUDE_DIR}")
+gbp_test(signing COMMAND gbp_signing_tests --test-suite-exclude=routes,fork)
+gbp_test(signing.fork COMMAND gbp_signing_tests --test-suite=fork LABELS fork)
+gbp_test(signing.3.5 COMMAND gbp_signing_tests --test-suite=keys LABELS external ENVIRONMENT ${on_3_5})
+foreach(backend IN ITEMS openssl host cuda multibuffer)
+  gbp_test(signing.${backend} COMMAND gbp_signing_tests --test-suite=routes LABELS arithmetic
+    ENVIRONMENT GBP_TEST_BACKEND=${backend})
+  gbp_test(signing.${backend}.3.5 COMMAND gbp_signing_tests --test-suite=routes LABELS external
+    ENVIRONMENT GBP_TEST_BACKEND=${backend} ${on_3_5})
+endforeach()
+gbp_daemon_test(signing.daemon host $<TARGET_FILE:gbp_signing_tests> --test-suite=routes)
