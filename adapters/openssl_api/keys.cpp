@@ -95,7 +95,8 @@ support::Key public_part_of(support::Key key) {
 
 support::Key key_of(const X509* certificate) {
   const PrivateErrors errors;
-  return shared(certificate != nullptr ? X509_get0_pubkey(certificate) : nullptr);
+  // A certificate that was made in memory may hold the private key too.
+  return public_part_of(shared(certificate != nullptr ? X509_get0_pubkey(certificate) : nullptr));
 }
 
 }  // namespace

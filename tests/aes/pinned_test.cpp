@@ -106,12 +106,20 @@ TEST_SUITE("device-span") {
     {
       SparseCall call{machine.gpu, true, false};
       REQUIRE(call.run() == Status::ok);
-      for (const std::size_t nth : {1U, 3U, 6U, 12U}) {
+      // A failed poll of an earlier call's workspace does this call no harm.
+      int failures = 0;
+      for (const std::size_t nth : {1U, 2U, 3U, 6U, 9U, 12U}) {
+        CAPTURE(nth);
         machine.card.fail_call(nth);
-        CHECK(call.run() != Status::ok);
-        CHECK(std::ranges::count(call.statuses.span(), Status::ok) == 0);
-        CHECK(call.responses.span()[0].size == 0);
+        const bool failed = call.run() != Status::ok;
+        failures += failed ? 1 : 0;
+        for (std::size_t i = 0; i < call.count; ++i) {
+          CHECK((failed
+                     ? call.statuses.span()[i] != Status::ok && call.responses.span()[i].size == 0
+                     : call.is_right(i)));
+        }
       }
+      CHECK(failures >= 4);
       CHECK(call.run() == Status::ok);
 
       auto too_few = call.allocate<Status>(machine.gpu, 2);

@@ -124,8 +124,9 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: a fault in any part of the work is caught, an
     REQUIRE(channel.outs().size() == keys.size());
     for (std::size_t i = 0; i < keys.size(); ++i) {
       CAPTURE(i);
-      // crypto_mb makes the primes' constants for reduction anew.
-      const bool is_sound = i % 2 == 0 || (on_multibuffer && i == 7);
+      // crypto_mb makes the primes' constants for reduction anew, and OpenSSL the modulus's too.
+      const bool is_sound = i % 2 == 0 || (on_multibuffer && i == 7) ||
+                            (backend_name == "openssl" && (i == 7 || i == 11));
       CHECK(channel.status(i) == (is_sound ? Status::ok : Status::wrong_result));
       CHECK(channel.outs()[i].value == (is_sound ? known.root : detail::Natural<2048>{}));
     }
@@ -140,7 +141,8 @@ TEST_CASE("RSA: a key whose prime is false is prepared, and then fails its check
   FakeMachine machine;
   Dispatcher<Private<2048>, FakeGpu> dispatcher{machine.gpu};
   CHECK(dispatcher.call({key.signing, {{1}}}).status() == Status::wrong_result);
-  CHECK(machine.card.memory_is_zero());
+  // A self-test follows, to tell a bad key from a bad card, and uses the same memory for a while.
+  CHECK(eventually([&] { return machine.card.memory_is_zero(); }));
 }
 
 // Stands in for the exponentiation, and shows the first digit of what it would have raised.

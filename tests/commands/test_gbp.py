@@ -24,7 +24,7 @@ class CommandsTest(CommandTest):
         off = {"GBP_X25519": "no", "GBP_RSA": "no"}  # it measures them all the same
         result = self.run_command(*command, GBP_BACKEND="host", **off)
         found = json.loads(result.stdout)
-        rows = 19 if found["stock_has_mlkem"] else 16  # ML-DSA came with ML-KEM
+        rows = 22 if found["stock_has_mlkem"] else 19  # ML-DSA came with ML-KEM
         self.assertRegex(result.stderr, rf"(?s)1 of {rows}: x25519_keygen.*{rows} of {rows}: ")
         self.assertEqual((found["backend"], found["threads"], found["jobs"]), ("host", 1, 2))
         self.assertEqual(len(found["operations"]), rows)

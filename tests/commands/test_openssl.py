@@ -294,7 +294,7 @@ class SpeedTest(CommandTest):
         self.assertEqual(
             " ".join(rows),
             "x25519_keygen x25519_derive p256_keygen p256_ecdh p256_sign p256_verify"
-            " ed25519_keygen ed25519_sign ed25519_verify"
+            " p384_ecdh p384_sign p384_verify ed25519_keygen ed25519_sign ed25519_verify"
             " rsa2048_private rsa3072_private rsa4096_private"
             " mlkem768_keygen mlkem768_encaps mlkem768_decaps x25519mlkem768_encaps"
             + (" mldsa65_keygen mldsa65_sign mldsa65_verify" if has_mldsa else ""),

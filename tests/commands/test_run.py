@@ -108,9 +108,8 @@ class RunTest(Run):
         self.assertIn(
             'unknown setting "bakend"; the settings are backend, offload, fallback, precompute,'
             " precompute_nonces_unsafe_if_cloned, socket, daemon_user, devices, deadline,"
-            " pinned_memory, stock_memory, max_abandoned, log, x25519, p256, ed25519, rsa, mlkem,"
-            " mldsa,"
-            " kdf",
+            " pinned_memory, stock_memory, max_abandoned, log, x25519, p256, p384, ed25519, rsa,"
+            " mlkem, mldsa, kdf",
             self.refusal(),
         )
 

@@ -145,7 +145,8 @@ void seal_pinned(gbp::Cuda& gpu) {
   messages->span()[0] = {.key = {0, 16}, .iv = {16, 12}, .input = {32, 1000}, .output = {32, 1016}};
 
   gbp::Dispatcher<gbp::aes::GcmSeal, gbp::Cuda> seal{gpu};
-  CHECK(gbp::run_pinned(seal, {*messages, *written, *statuses, &*bytes, &*bytes}) == Status::ok);
+  const Status status = gbp::run_pinned(seal, {*messages, *written, *statuses, &*bytes, &*bytes});
+  CHECK(status == Status::ok);
   CHECK(spells(std::span{own}.last(16), "82048daa815d5a759b837ad523ad3b86"));
 }
 

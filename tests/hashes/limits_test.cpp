@@ -48,7 +48,7 @@ TEST_CASE("long and short requests mix in one call") {
 TEST_CASE("a long message that is stuck on the card holds up no short one") {
   UnderTest test;
   FakeMachine machine;
-  decltype(test.backend) backend{nullptr, nullptr, &machine.gpu, nullptr, nullptr};
+  decltype(test.backend) backend{nullptr, nullptr, nullptr, &machine.gpu, nullptr, nullptr};
   std::atomic<bool> is_right{false};
   UnderTest::For<sha::Compute<Hash::sha256>> hash{backend};
   const auto matches = [](const Result<sha::Digest>& found, const ByteString& message) {

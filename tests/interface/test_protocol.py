@@ -29,6 +29,7 @@ from records import (
 X25519_PRIVATE = bytes.fromhex("77076d0a7318a57d3c16c17251b26645df4c2f87ebc0992ab177fba51db92c2a")
 X25519_PUBLIC = bytes.fromhex("8520f0098930a754748b7ddcb43ef75a0dbf3a0d26381af4eba4a98eaa9b4e6a")
 P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+P384_ORDER = 2**384 - 0x389CB27E0BC8D220A7E5F24DB74F58851313E695333AD68D
 P256_BASE = bytes.fromhex(
     "6b17d1f2e12c4247f8bce6e563a440f277037d812deb33a0f4a13945d898c296"
     "4fe342e2fe1a7f9b8ee7eb4a7c0f9e162bce33576b315ececbb6406837bf51f5"
@@ -89,19 +90,29 @@ class IndependentClientTest(unittest.TestCase):
         others = {self.ask(100, 64, other) for other in (draw(index=1), draw(noise("seed", 32)))}
         self.assertEqual(len(others - {pair}), 2)
 
-    def test_p256(self):
-        pair = self.ask(200, 96, draw())
-        private_key, public_key, digest = pair[:32], pair[32:], noise("digest", 32)
-        self.assertEqual(self.ask(201, 32, private_key, P256_BASE), public_key[:32])
-        d, n = number(private_key, "big"), P256_ORDER
+    def check_nist_curve(self, first, size, n, other_point):
+        pair = self.ask(first, 3 * size, draw())
+        private_key, public_key, digest = pair[:size], pair[size:], noise("digest", size)
+        other_private, other_public = other_point
+        shared = self.ask(first + 1, size, private_key, other_public)
+        self.assertEqual(self.ask(first + 1, size, other_private, public_key), shared)
+        d = number(private_key, "big")
 
-        nonce = self.ask(203, 64, draw(index=1))
-        r, inverse = number(nonce[:32]), number(nonce[32:]) * pow(2, -512, n)
+        nonce = self.ask(first + 3, 2 * size, draw(index=1))
+        r, inverse = number(nonce[:size]), number(nonce[size:]) * pow(2, -16 * size, n)
         s = (number(digest, "big") + r * d) * inverse % n
-        from_nonce = r.to_bytes(32, "big") + s.to_bytes(32, "big")
-        for signature in from_nonce, self.ask(202, 64, draw(), limbs(d), digest):
-            self.ask(204, 1, public_key, signature, digest)
-            self.ask(204, 1, public_key, signature, bytes(32), status=wire.BAD_SIGNATURE)
+        from_nonce = r.to_bytes(size, "big") + s.to_bytes(size, "big")
+        signed = self.ask(first + 2, 2 * size, draw(), d.to_bytes(size, "little"), digest)
+        for signature in from_nonce, signed:
+            self.ask(first + 4, 1, public_key, signature, digest)
+            self.ask(first + 4, 1, public_key, signature, bytes(size), status=wire.BAD_SIGNATURE)
+
+    def test_p256(self):
+        self.check_nist_curve(200, 32, P256_ORDER, ((1).to_bytes(32, "big"), P256_BASE))
+
+    def test_p384(self):
+        other = self.ask(210, 144, draw(index=2))
+        self.check_nist_curve(210, 48, P384_ORDER, (other[:48], other[48:]))
 
     def test_ed25519(self):
         pair = self.ask(300, 64, draw())

@@ -16,15 +16,16 @@ struct KemType {
   const char* group = nullptr;
   const char* lattice = nullptr;  // how the counters of its parts begin
   const char* curve = nullptr;
+  std::size_t secret_size = 32;
 };
 
 inline constexpr std::array kem_types{
     KemType{"ML-KEM-512", "MLKEM512", "mlkem512"},
     KemType{"ML-KEM-768", "MLKEM768", "mlkem768"},
     KemType{"ML-KEM-1024", "MLKEM1024", "mlkem1024"},
-    KemType{"X25519MLKEM768", "X25519MLKEM768", "mlkem768", "x25519"},
-    KemType{"SecP256r1MLKEM768", "SecP256r1MLKEM768", "mlkem768", "p256"},
-    KemType{"SecP384r1MLKEM1024", "SecP384r1MLKEM1024", "mlkem1024", "p384"},
+    KemType{"X25519MLKEM768", "X25519MLKEM768", "mlkem768", "x25519", 64},
+    KemType{"SecP256r1MLKEM768", "SecP256r1MLKEM768", "mlkem768", "p256", 64},
+    KemType{"SecP384r1MLKEM1024", "SecP384r1MLKEM1024", "mlkem1024", "p384", 80},
 };
 
 using NamedOctets = std::vector<std::pair<std::string, Blob>>;

@@ -32,11 +32,12 @@ Blob flipped(Blob bytes, std::size_t at) {
 
 TEST_CASE_FIXTURE(WithKems,
                   "KEM keys are gbp's, and describe themselves as unmodified OpenSSL's do") {
-  const std::array<std::array<int, 4>, 5> sizes{{{512, 128, 768, 800},
+  const std::array<std::array<int, 4>, 6> sizes{{{512, 128, 768, 800},
                                                  {768, 192, 1088, 1184},
                                                  {1024, 256, 1568, 1568},
                                                  {768, 192, 1120, 1216},
-                                                 {768, 192, 1153, 1249}}};
+                                                 {768, 192, 1153, 1249},
+                                                 {1024, 256, 1665, 1665}}};
   for (std::size_t i = 0; i < kem_types.size(); ++i) {
     const KemType& type = kem_types.at(i);
     INFO(std::string{type.name});
@@ -83,7 +84,7 @@ TEST_CASE_FIXTURE(WithKems, "each KEM agrees with the reference, in both directi
         const Key key = generate(*receiver, type.name);
         const Key peer = from_share(*sender, type.name, share_of(key));
         const Encapsulated sent = encapsulate(*sender, peer);
-        CHECK(sent.secret.size() == (type.curve == nullptr ? 32 : 64));
+        CHECK(sent.secret.size() == type.secret_size);
         CHECK(decapsulate(*receiver, key, sent.ciphertext) == Output{1, sent.secret});
         CHECK(encapsulate(*sender, peer).secret != sent.secret);
 
@@ -195,7 +196,7 @@ TEST_CASE_FIXTURE(WithKems,
         return counts(offloaded, type.lattice + std::string{"_decaps"}).backend;
       };
       const auto before = decapsulations();
-      CHECK(output(64, [&](unsigned char* out, std::size_t* size) {
+      CHECK(output(type.secret_size, [&](unsigned char* out, std::size_t* size) {
               return EVP_PKEY_decapsulate(context.get(), out, size, sent.ciphertext.data(),
                                           sent.ciphertext.size());
             }) == Output{1, sent.secret});

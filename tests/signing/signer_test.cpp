@@ -92,7 +92,8 @@ TEST_SUITE("routes") {
               Status::bad_signature);
         CHECK(verifier.call({key.public_key(), plain, "text", {.hash = hash}}).status() ==
               Status::bad_signature);
-        CHECK(verifier.call({key.public_key(), der, "text"}).status() == Status::bad_signature);
+        CHECK(verifier.call({key.public_key(), der, "text", {.hash = Hash::sha224}}).status() ==
+              Status::bad_signature);
       }
     }
     for (const char* size : {"RSA-2048", "RSA-1024"}) {
