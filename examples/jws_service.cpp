@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <asio.hpp>
 #include <asio/experimental/as_tuple.hpp>
+#include <chrono>
 #include <gbp/asio.hpp>
 #include <gbp/openssl.hpp>
 #include <iostream>
@@ -73,6 +74,10 @@ class Service {
       auto [error, client] =
           co_await acceptor.async_accept(asio::experimental::as_tuple(use_awaitable));
       if (!error) asio::co_spawn(acceptor.get_executor(), serve(std::move(client)), asio::detached);
+      if (error) {  // such as a lack of descriptors, which trying again at once would not mend
+        asio::steady_timer pause{acceptor.get_executor(), std::chrono::milliseconds{100}};
+        co_await pause.async_wait(use_awaitable);
+      }
     }
   }
 
@@ -106,10 +111,11 @@ class Service {
     const auto [algorithm, payload] = split_at(arguments, arguments.find(' '));
     const auto found = keys_.find(header_for(algorithm));
     if (found == keys_.end()) co_return "error: there is no key for that algorithm";
+    if (payload.size() > longest_line / 2) co_return "error: the payload is over 32 KiB";
     const std::string input = found->first + '.' + to_base64url(payload);
 
-    const gbp::openssl::KeyAndMessage request{found->second.first, input, jws};
-    const auto signature = co_await gbp::async_call(signer_, request, use_awaitable);
+    const auto& key = found->second.first;
+    const auto signature = co_await gbp::async_call(signer_, {key, input, jws}, use_awaitable);
     if (!signature) co_return "error: " + std::string{describe(signature.status())};
     co_return input + '.' + to_base64url(*signature);
   }

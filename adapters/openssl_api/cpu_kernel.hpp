@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 
+#include "at_exit.hpp"
 #include "errors.hpp"
 #include "gbp/openssl/backends.hpp"
 #include "registry/host_kernels.hpp"
@@ -46,12 +47,14 @@ class KeyImporter {
 template <class K>
 void run_with_openssl(const Batch& batch, std::uint32_t first, std::uint32_t last, Shape /*shape*/,
                       LaneEmulation lanes) noexcept {
-  const PrivateErrors errors;
   for (std::uint32_t i = first; i < last; ++i) batch.status[i] = undecided;
   try {
-    WithOpenSsl<K> kernel;  // NOLINT(misc-const-correctness): some kinds keep a key
-    for (std::uint32_t i = first; i < last; ++i)
-      batch.status[i] = kernel.compute(Item<K>{batch, i});
+    if (const ExitDelay before_exit; before_exit) {
+      const PrivateErrors errors;
+      WithOpenSsl<K> kernel;  // NOLINT(misc-const-correctness): some kinds keep a key
+      for (std::uint32_t i = first; i < last; ++i)
+        batch.status[i] = kernel.compute(Item<K>{batch, i});
+    }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the rest stay undecided
   }
   for (std::uint32_t i = first; i < last; ++i) {

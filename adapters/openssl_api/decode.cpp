@@ -58,11 +58,33 @@ const char* guess_problem(std::string_view text) {
   }
   if (has("-----BEGIN") && has("\\n")) return "has \\n in place of its line breaks";
   if (has("-----BEGIN") && !has("-----END")) return "is cut short: it has no END line";
+  if (!has("KEY-----") && has("REQUEST-----")) return "is a certificate request, and not a key";
+  if (!has("KEY-----") && has("PARAMETERS-----")) return "holds only parameters, and no key";
   if (has("-----BEGIN")) {
     return "holds no key that this OpenSSL can read: it is damaged, indented, on one line, or of "
            "another type";
   }
   return "holds no key in PEM, DER or another form that OpenSSL reads";
+}
+
+// Whether the PEM text that has been read holds, before its last object, another of the wanted
+// kind. That one is then damaged or locked, and the last, such as an issuer's key, is no substitute
+// for it.
+bool has_skipped_one(std::string_view read, Part wanted) {
+  const std::size_t last = read.rfind("-----BEGIN ", read.rfind("-----END "));
+  if (last == std::string_view::npos) return false;
+  const auto has = [before = read.substr(0, last)](std::string_view label) {
+    return before.find(label) != std::string_view::npos;
+  };
+  return wanted == Part::private_key ? has("PRIVATE KEY-----")
+                                     : has("PUBLIC KEY-----") || has("CERTIFICATE-----");
+}
+
+// The store does not know an RSA public key in PKCS #1's DER, though `openssl pkey` does.
+support::Key bare_rsa_public_key(BytesView bytes) {
+  const unsigned char* start = bytes.data();
+  return support::Key{
+      d2i_PublicKey(EVP_PKEY_RSA, nullptr, &start, static_cast<long>(bytes.size()))};
 }
 
 // A file's bytes, which are wiped after use.
@@ -122,20 +144,25 @@ support::Key decode(BytesView bytes, Password password, Part wanted, const std::
     const std::size_t before = std::exchange(left, BIO_ctrl_pending(input.get()));
     if (!object && left == before) break;  // the store would try the same bytes for ever
     if (!object) continue;
-    if (support::Key key = key_in(object.get(), wanted)) return key;
+    if (support::Key key = key_in(object.get(), wanted)) {
+      if (!has_skipped_one(text.substr(0, text.size() - left), wanted)) return key;
+      if (passwords.was_asked && wanted == Part::private_key) break;
+      throw fail(Cause::no_key, "has a damaged key or certificate before one that can be read");
+    }
     has_public_part = has_public_part || key_in(object.get(), Part::public_key);
   }
 
+  if (wanted == Part::public_key) {
+    if (support::Key key = bare_rsa_public_key(bytes)) return key;
+  }
   if (passwords.was_asked && !password)
     throw fail(Cause::needs_password, "is encrypted, and needs a password");
-  if (passwords.was_asked && !has_public_part) {
+  if (has_public_part && text.find("PRIVATE KEY-----") == std::string_view::npos)
+    throw fail(Cause::not_private, "holds a certificate or a public key, but no private key");
+  if (passwords.was_asked) {
     throw fail(Cause::wrong_password,
                "cannot be decrypted: the password is wrong, or this OpenSSL lacks its cipher");
   }
-  if (passwords.was_asked)
-    throw fail(Cause::wrong_password, "has no private key that this password opens");
-  if (has_public_part)
-    throw fail(Cause::not_private, "holds a certificate or a public key, but no private key");
   throw fail(Cause::no_key, guess_problem(text));
 }
 

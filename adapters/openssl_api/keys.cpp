@@ -90,7 +90,8 @@ support::Key public_part_of(support::Key key) {
   const unsigned char* start = encoded;
   support::Key copy{size > 0 ? d2i_PUBKEY(nullptr, &start, size) : nullptr};
   OPENSSL_free(encoded);
-  return copy ? std::move(copy) : std::move(key);
+  if (!copy && is_in_software(key)) throw std::bad_alloc{};
+  return copy ? std::move(copy) : std::move(key);  // such a key keeps its secret in its provider
 }
 
 support::Key key_of(const X509* certificate) {
@@ -137,9 +138,20 @@ bool KeyState::begin(EVP_MD_CTX* context, const char* hash, EVP_PKEY_CTX** opera
   return init(context, operation, hash, nullptr, nullptr, handle.get(), nullptr) == 1;
 }
 
-std::string_view Key::type() const noexcept { return state_ ? std::string_view{state_->type} : ""; }
-bool Key::is_accelerated() const noexcept { return state_ && state_->scheme() != Scheme::none; }
-EVP_PKEY* Key::get() const noexcept { return state_ ? state_->handle.get() : nullptr; }
+std::string_view Key::type() const noexcept {
+  const KeyState* const state = state_of(*this);
+  return state != nullptr ? std::string_view{state->type} : "";
+}
+
+bool Key::is_accelerated() const noexcept {
+  const KeyState* const state = state_of(*this);
+  return state != nullptr && state->scheme() != Scheme::none;
+}
+
+EVP_PKEY* Key::get() const noexcept {
+  const KeyState* const state = state_of(*this);
+  return state != nullptr ? state->handle.get() : nullptr;
+}
 
 }  // namespace detail
 

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "at_exit.hpp"
 #include "gbp/reason.hpp"
 #include "route.hpp"
 
@@ -45,7 +46,9 @@ class SignatureService<RequestType, ResponseType>::Routes {
   }
 
   void close() noexcept {
-    for (const auto& route : routes_) route->close();
+    for (const auto& route : routes_) {
+      if (route) route->close();
+    }
   }
 
   Result<Response> call(const Request& request) {
@@ -178,6 +181,7 @@ class SignatureService<RequestType, ResponseType>::Routes {
   std::array<registry::KernelId, scheme_count> kernels_{};
   std::array<std::atomic<bool>, scheme_count + 1> is_used_{};
   std::array<std::unique_ptr<Route>, scheme_count + 1> routes_;  // by Scheme; the last is OpenSSL's
+  detail::ClosedAtExit closed_at_exit_{[this] { close(); }};
 };
 
 template <class Q, class A>

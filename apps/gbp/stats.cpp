@@ -42,7 +42,8 @@ std::set<int> all_processes() {
 
 std::string why_no_counters(std::error_code error) {
   if (error == std::errc::no_such_file_or_directory) return "no such process";
-  return error ? error.message() : "it has no gbp counters";
+  return error ? error.message()
+               : "it has no gbp counters: it has not loaded gbp, or has not used it yet";
 }
 
 // Bounds the memory that reports take, for each user and in all. Any user can start any number of

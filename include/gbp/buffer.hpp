@@ -10,6 +10,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/bytes.hpp"
+#include "gbp/detail/os/destroyed_once.hpp"
 
 namespace gbp {
 
@@ -28,7 +29,7 @@ class Buffer {
   Buffer(const Source& source) {
     const BytesView bytes = source;
     if (bytes.size() > inline_size) {
-      long_.assign(bytes.begin(), bytes.end());
+      long_.get().assign(bytes.begin(), bytes.end());
     } else {
       std::ranges::copy(bytes, short_.begin());
       short_size_ = bytes.size();
@@ -44,7 +45,7 @@ class Buffer {
   Buffer& operator=(Buffer&& other) noexcept {
     if (this != &other) {
       wipe_long();
-      long_ = std::exchange(other.long_, {});
+      long_.get() = std::exchange(other.long_.get(), {});
       short_ = other.short_;
       short_size_ = other.short_size_;
     }
@@ -56,13 +57,13 @@ class Buffer {
   }
 
   [[nodiscard]] std::span<const std::uint8_t> bytes() const noexcept {
-    return long_.empty() ? std::span{short_}.first(short_size_) : std::span{long_};
+    return long_.get().empty() ? std::span{short_}.first(short_size_) : std::span{long_.get()};
   }
 
  private:
-  void wipe_long() noexcept { detail::ct::wipe(long_.data(), long_.size()); }
+  void wipe_long() noexcept { detail::ct::wipe(long_.get().data(), long_.get().size()); }
 
-  std::vector<std::uint8_t> long_;
+  detail::DestroyedOnce<std::vector<std::uint8_t>> long_;
   std::size_t short_size_ = 0;
   std::array<std::uint8_t, inline_size> short_{};
 };

@@ -12,11 +12,13 @@
 namespace gbp::test::of_aes {
 namespace {
 
-// Short messages that lie so far apart that the call has several parts.
+// Short messages that lie so far apart that the call has several parts. Most have no key, so that
+// the fake card soon refuses them.
 template <class Backend>
 struct SparseCall {
-  static constexpr std::uint32_t count = 9;
-  static constexpr std::uint32_t spacing = 5U << 20;
+  static constexpr std::uint32_t count = 2101;
+  static constexpr std::uint32_t spacing = 16U << 10;
+  static constexpr bool has_key(std::size_t i) { return i % 300 == 0; }
   template <class T>
   static Pinned<T, Backend> allocate(Backend& gpu, std::size_t size) {
     return std::move(*Pinned<T, Backend>::allocate(gpu, size));
@@ -39,10 +41,11 @@ struct SparseCall {
       const Case one{random_data(random, 16), random_data(random, 12), random_data(random, 100)};
       const std::uint32_t from = (in_order ? i : i * 4 % count) * spacing;
       const std::uint32_t to = (in_order ? i : count - 1 - i) * spacing + 1000;
-      requests.span()[i] = {place(one.key, 16 * i),
-                            place(one.iv, from + 200),
-                            place(one.plaintext, from + 300),
-                            {to, 116}};
+      requests.span()[i] = {
+          has_key(i) ? place(one.key, static_cast<std::uint32_t>(i / 300 * 16)) : Slice{},
+          place(one.iv, from + 200),
+          place(one.plaintext, from + 300),
+          {to, 116}};
       expected.push_back(stock_encrypt("GCM", one));
     }
   }
@@ -50,6 +53,7 @@ struct SparseCall {
   Status run() { return run_pinned(sealer, {requests, responses, statuses, &input, output}); }
 
   [[nodiscard]] bool is_right(std::size_t i) const {
+    if (!has_key(i)) return statuses.span()[i] == Status::invalid_input;
     const Slice written = responses.span()[i];
     return statuses.span()[i] == Status::ok &&
            std::ranges::equal(output->span().subspan(written.offset, written.size), expected[i]);
@@ -72,9 +76,9 @@ TEST_SUITE("device-span") {
       for (const int layout : {0, 1, 2}) {
         CAPTURE(layout);
         SparseCall call{card.gpu, layout == 0, layout == 2};
-        call.requests.span()[4].input.offset = ~0U;
+        call.requests.span()[600].input.offset = ~0U;
         CHECK(call.run() == Status::invalid_input);
-        for (std::size_t i = 0; i < call.count; ++i) CHECK(call.is_right(i) == (i != 4));
+        for (std::size_t i = 0; i < call.count; ++i) CHECK(call.is_right(i) == (i != 600));
       }
     });
   }
@@ -86,7 +90,7 @@ TEST_SUITE("device-span") {
       auto messages = Call::template allocate<Slice>(card.gpu, 1);
       auto signatures = Call::template allocate<ed25519::Signature>(card.gpu, 1);
       auto claims = Call::template allocate<ed25519::DeviceClaim>(card.gpu, 1);
-      auto nothing = Call::template allocate<Nothing>(card.gpu, 1);
+      Pinned<Nothing, Gpu<R>> nothing;
       auto statuses = Call::template allocate<Status>(card.gpu, 1);
       const ed25519::SigningKey key = *ed25519::SigningKey::prepare(ed25519::PrivateKey{{7}});
       messages.span()[0] = {1, 4};
@@ -105,13 +109,13 @@ TEST_SUITE("device-span") {
     FakeMachine machine;
     {
       SparseCall call{machine.gpu, true, false};
-      REQUIRE(call.run() == Status::ok);
+      REQUIRE(call.run() == Status::invalid_input);
       // A failed poll of an earlier call's workspace does this call no harm.
       int failures = 0;
       for (const std::size_t nth : {1U, 2U, 3U, 6U, 9U, 12U}) {
         CAPTURE(nth);
         machine.card.fail_call(nth);
-        const bool failed = call.run() != Status::ok;
+        const bool failed = call.run() != Status::invalid_input;
         failures += failed ? 1 : 0;
         for (std::size_t i = 0; i < call.count; ++i) {
           CHECK((failed
@@ -120,7 +124,7 @@ TEST_SUITE("device-span") {
         }
       }
       CHECK(failures >= 4);
-      CHECK(call.run() == Status::ok);
+      CHECK((call.run() == Status::invalid_input && call.is_right(0)));
 
       auto too_few = call.allocate<Status>(machine.gpu, 2);
       CHECK(run_pinned(call.sealer, {call.requests, call.responses, too_few}) ==

@@ -142,7 +142,8 @@ TEST_CASE("RSA: a key whose prime is false is prepared, and then fails its check
   Dispatcher<Private<2048>, FakeGpu> dispatcher{machine.gpu};
   CHECK(dispatcher.call({key.signing, {{1}}}).status() == Status::wrong_result);
   // A self-test follows, to tell a bad key from a bad card, and uses the same memory for a while.
-  CHECK(eventually([&] { return machine.card.memory_is_zero(); }));
+  CHECK(eventually(
+      [&] { return machine.card.memory_is_zero(sizeof(Private<2048>::Kernel::Table)); }));
 }
 
 // Stands in for the exponentiation, and shows the first digit of what it would have raised.

@@ -62,13 +62,14 @@ std::size_t FakeCard::live_resources() {
   return queues_.size() + allocated_.size() + pinned_.size();
 }
 
-bool FakeCard::memory_is_zero() {
+bool FakeCard::memory_is_zero(std::size_t table_size) {
   const std::lock_guard lock{mutex_};
   for (Queue& queue : queues_) {
     while (!queue.work.empty()) step(queue);
   }
-  const auto is_zero = [](const auto& block) {
-    return std::ranges::all_of(std::span{block.first, block.second},
+  const auto is_zero = [&](const auto& block) {
+    return block.second == table_size ||
+           std::ranges::all_of(std::span{block.first, block.second},
                                [](std::byte byte) { return byte == std::byte{}; });
   };
   return std::ranges::all_of(allocated_, is_zero) && std::ranges::all_of(pinned_, is_zero);

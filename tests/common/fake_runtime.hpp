@@ -48,7 +48,9 @@ class FakeCard {
   [[nodiscard]] std::vector<Launch> launches();
   [[nodiscard]] std::size_t queued_work();  // calls on all streams, marks included
   [[nodiscard]] std::size_t live_resources();
-  [[nodiscard]] bool memory_is_zero();  // on the card and in staging, once queued work is done
+  // On the card and in staging, once queued work is done. A kernel's table of constants is known by
+  // its size, and left out.
+  [[nodiscard]] bool memory_is_zero(std::size_t table_size = 0);
 
   // Memory that is misused, or released while work is queued, aborts the program.
   Outcome start(DeviceInfo& info);

@@ -12,3 +12,8 @@ foreach(backend IN ITEMS openssl host cuda multibuffer)
     ENVIRONMENT GBP_TEST_BACKEND=${backend} ${on_3_5})
 endforeach()
 gbp_daemon_test(signing.daemon host $<TARGET_FILE:gbp_signing_tests> --test-suite=routes)
+
+add_executable(gbp_signing_at_exit at_exit.cpp)
+target_compile_options(gbp_signing_at_exit PRIVATE -O0)
+target_link_libraries(gbp_signing_at_exit PRIVATE gbp::openssl OpenSSL::Crypto)
+gbp_test(signing.at_exit COMMAND gbp_signing_at_exit)

@@ -5,6 +5,7 @@
 #include <asio/co_spawn.hpp>
 #include <asio/detached.hpp>
 #include <asio/io_context.hpp>
+#include <asio/io_context_strand.hpp>
 #include <asio/strand.hpp>
 #include <asio/use_awaitable.hpp>
 #include <asio/use_future.hpp>
@@ -43,6 +44,36 @@ TEST_CASE("a coroutine of Asio awaits a signer, and goes on in its own context")
   asio::co_spawn(io, sign(), asio::detached);
   io.run();
   CHECK(is_right);
+}
+
+// GCC 12 destroys the members of such a request twice: see DestroyedOnce.
+asio::awaitable<void> sign_in_braces(openssl::Signer& signer, openssl::PrivateKey key, int& right) {
+  const std::string message(500, 'm');
+  for (int i = 0; i < 8; ++i) {
+    const auto signature = co_await async_call(signer, {key, message}, asio::use_awaitable);
+    right += signing::openssl_verifies(key.get(), "SHA256", *signature, message) ? 1 : 0;
+  }
+}
+
+TEST_CASE("a request may be written within the co_await") {
+  openssl::AutoBackend backend{"openssl"};
+  openssl::Signer signer{backend};
+  asio::io_context io;
+  int right = 0;
+  asio::co_spawn(io,
+                 sign_in_braces(signer, openssl::PrivateKey{signing::key_of_kind("P-256")}, right),
+                 asio::detached);
+  io.run();
+  CHECK(right == 8);
+}
+
+TEST_CASE_FIXTURE(HeldCard, "a call keeps the context of an io_context::strand running") {
+  const asio::io_context::strand strand{io};
+  u64 answer = 0;
+  async_call(square, 5,
+             asio::bind_executor(strand, [&](const Result<u64>& result) { answer = *result; }));
+  io.run();
+  CHECK(answer == square_of(5));
 }
 
 TEST_CASE_FIXTURE(HeldCard, "a future gets the response, or the failure") {

@@ -130,6 +130,26 @@ TEST_SUITE("keys") {
     expect_error([] { return PrivateKey{nullptr}; }, Cause::no_key, "null");
   }
 
+  TEST_CASE_FIXTURE(KeyFiles, "a damaged or locked object is not replaced by a later one") {
+    const auto damaged = [](std::string text) { return text.erase(text.find('\n') + 1, 65); };
+    const std::string locked = encoded(key, "PEM", "PrivateKeyInfo", "secret");
+    expect_error([&] { return PublicKey::from_bytes(damaged(certificate_pem) + certificate_pem); },
+                 Cause::no_key, "damaged");
+    expect_refusal(damaged(pem) + pem, {}, Cause::no_key, "damaged");
+    expect_refusal(certificate_pem + damaged(pem), {}, Cause::no_key, "damaged");
+    expect_refusal(locked + pem, {}, Cause::needs_password, "password");
+    expect_refusal(locked + pem, "guess", Cause::wrong_password, "password");
+    CHECK(EVP_PKEY_eq(PrivateKey::from_bytes(pem + locked).get(), key) == 1);
+    CHECK(EVP_PKEY_eq(PublicKey::from_bytes(certificate_pem + certificate_pem).get(), key) == 1);
+    CHECK(EVP_PKEY_eq(PublicKey::from_bytes(locked + certificate_pem).get(), key) == 1);
+  }
+
+  TEST_CASE("an RSA public key is read from the DER of PKCS #1") {
+    EVP_PKEY* const key = key_of_kind("RSA-2048");
+    const std::string der = encoded(key, "DER", "type-specific", "", EVP_PKEY_PUBLIC_KEY);
+    CHECK(EVP_PKEY_eq(PublicKey::from_bytes(der).get(), key) == 1);
+  }
+
   TEST_CASE_FIXTURE(KeyFiles, "a file is read, and an error names it") {
     const auto file =
         std::filesystem::temp_directory_path() / ("gbp key " + std::to_string(::getpid()));

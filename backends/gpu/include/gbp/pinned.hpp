@@ -17,7 +17,7 @@ namespace gbp {
 
 // An array in host memory that is pinned: locked in place, so that the card can read and write it
 // by itself. It also takes as many bytes of the card's memory. Its back end must outlive it, and
-// one call at a time may use it. A forked child may only destroy it.
+// one call at a time may use it. In a forked child, a call with it is `forked`.
 template <class T, class Backend>
 class Pinned;
 
@@ -26,7 +26,7 @@ class Pinned<T, Gpu<R>> {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>);
 
  public:
-  // Has no elements, which suits a call that needs no input or no output.
+  // Has no elements. It suits an array that a call does not need, such as one of Nothing.
   Pinned() = default;
 
   // New memory, of zeros. It is left out of core dumps, and is wiped when it is freed.
@@ -87,8 +87,11 @@ template <class Op, detail::Runtime R, class... Key>
 Status run_pinned(Dispatcher<Op, Gpu<R>>& dispatcher,
                   const std::type_identity_t<PinnedArrays<Op, Gpu<R>>>& arrays, const Key&... key) {
   const std::span<Status> statuses = arrays.statuses.span();
-  const bool are_equal = arrays.requests.span().size() == statuses.size() &&
-                         arrays.responses.span().size() == statuses.size();
+  const auto fits = [&]<class T>(const Pinned<T, Gpu<R>>& array) {
+    return array.span().size() == statuses.size() ||
+           (std::is_empty_v<T> && detail::PinnedAccess::block(&array) == nullptr);
+  };
+  const bool are_equal = fits(arrays.requests) && fits(arrays.responses);
   if (are_equal && statuses.empty()) return Status::ok;
   const Status ran =
       are_equal ? detail::PinnedCall<Op, R>{arrays}.run(dispatcher, key...) : Status::invalid_input;

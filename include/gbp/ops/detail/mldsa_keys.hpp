@@ -8,6 +8,7 @@
 
 #include "gbp/crypto/lattice/mldsa/keygen.hpp"
 #include "gbp/crypto/lattice/mldsa/sign.hpp"
+#include "gbp/detail/os/destroyed_once.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/detail/os/wiped.hpp"
 #include "gbp/ops/detail/key_access.hpp"
@@ -115,7 +116,7 @@ class SigningKey {
 
   // All zeros if this holds no key.
   [[nodiscard]] PublicKey<Set> public_key() const noexcept {
-    return prepared_ == nullptr ? PublicKey<Set>{} : *public_key_;
+    return prepared_.get() == nullptr ? PublicKey<Set>{} : *public_key_;
   }
 
  private:
@@ -138,14 +139,14 @@ class SigningKey {
     if (!valid) return Status::invalid_input;
     held->public_key = work->value.key().public_key;
     SigningKey key;
-    key.prepared_ = {held, &held->prepared.value};
+    key.prepared_.get() = {held, &held->prepared.value};
     key.public_key_ = &held->public_key;
     return key;
   } catch (const std::bad_alloc&) {
     return Status::no_resources;
   }
 
-  std::shared_ptr<const Prepared> prepared_;
+  detail::DestroyedOnce<std::shared_ptr<const Prepared>> prepared_;
   const PublicKey<Set>* public_key_ = nullptr;  // which prepared_ keeps alive
 };
 

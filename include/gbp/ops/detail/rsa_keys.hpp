@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "gbp/crypto/rsa/rsa.hpp"
+#include "gbp/detail/os/destroyed_once.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 #include "gbp/detail/os/wiped.hpp"
 #include "gbp/ops/detail/key_access.hpp"
@@ -180,7 +181,7 @@ class VerifyingKey {
 
   explicit VerifyingKey(std::shared_ptr<const Prepared> key) noexcept : prepared_{std::move(key)} {}
 
-  std::shared_ptr<const Prepared> prepared_;
+  detail::DestroyedOnce<std::shared_ptr<const Prepared>> prepared_;
 };
 
 // A prepared private key. Copies are cheap, and the key is wiped when the last is destroyed. It
@@ -211,9 +212,9 @@ class SigningKey {
 
   // Throws std::bad_alloc.
   [[nodiscard]] VerifyingKey<Bits> verifying_key() const {
-    if (!prepared_) return {};
+    if (!prepared_.get()) return {};
     return VerifyingKey<Bits>{
-        std::make_shared<detail::pkcs1::PublicKey<Bits>>(prepared_->public_key)};
+        std::make_shared<detail::pkcs1::PublicKey<Bits>>(prepared_.get()->public_key)};
   }
 
   // The same, by the name that every signing key has.
@@ -226,7 +227,7 @@ class SigningKey {
 
   explicit SigningKey(std::shared_ptr<const Prepared> key) noexcept : prepared_{std::move(key)} {}
 
-  std::shared_ptr<const Prepared> prepared_;
+  detail::DestroyedOnce<std::shared_ptr<const Prepared>> prepared_;
 };
 
 }  // namespace gbp::rsa

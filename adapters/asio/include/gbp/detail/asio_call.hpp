@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stdexcept>
 #include <type_traits>
 #include <utility>
 
@@ -44,6 +45,7 @@ class AsioCall final : public PendingCall,
   }
 
   bool try_submit() noexcept override {
+    const std::lock_guard submitting{submit_mutex_};
     if (const std::lock_guard lock{mutex_}; !handler_) return true;
     const Result<Ticket> ticket = submit();
     if (ticket.status() == Status::queue_full) return false;
@@ -71,7 +73,14 @@ class AsioCall final : public PendingCall,
     const auto executor = net::get_associated_executor(handler);
     if constexpr (std::is_convertible_v<decltype(executor), net::any_io_executor>) {
       return net::prefer(net::any_io_executor{executor}, net::execution::outstanding_work.tracked);
+    } else if constexpr (requires { executor.context().get_executor(); }) {  // io_context::strand
+      return net::prefer(net::any_io_executor{executor.context().get_executor()},
+                         net::execution::outstanding_work.tracked);
     } else {
+      if constexpr (requires { executor.context(); }) {
+        if (&executor.context() != &net::system_executor{}.context())
+          throw std::invalid_argument{"gbp: the handler's executor must fit an any_io_executor"};
+      }
       return net::system_executor{};
     }
   }
@@ -101,8 +110,12 @@ class AsioCall final : public PendingCall,
     if (!handler_ || !executor_) return;
     {
       const auto own_executor = net::get_associated_executor(*handler_);
-      net::post(own_executor, [handler = std::move(*handler_), busy = std::move(*executor_),
+      net::post(own_executor, [self, handler = std::move(*handler_), busy = std::move(*executor_),
                                outcome = std::move(result)]() mutable {
+        // The handler may destroy the target, so another thread must not still be submitting to it.
+        {
+          const std::lock_guard wait{self->submit_mutex_};
+        }
         net::get_associated_cancellation_slot(handler).clear();
         std::move(handler)(std::move(outcome));
       });
@@ -116,7 +129,8 @@ class AsioCall final : public PendingCall,
   Request request_;
   std::optional<net::any_io_executor> executor_;
   CallService& service_;
-  std::mutex mutex_;  // guards the executor, the handler and the ticket
+  std::recursive_mutex submit_mutex_;  // recursive, as use_future may run its handler at once
+  std::mutex mutex_;                   // guards the executor, the handler and the ticket
   std::optional<Handler> handler_;
   Ticket ticket_;
 };

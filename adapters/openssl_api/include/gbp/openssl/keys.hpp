@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "gbp/bytes.hpp"
+#include "gbp/detail/os/destroyed_once.hpp"
 
 struct evp_pkey_st;  // EVP_PKEY
 struct x509_st;      // X509
@@ -53,20 +54,21 @@ class GBP_EXPORT Key {
   // Such as "P-256", "RSA-2048", "ED25519" or "ML-DSA-65". Empty if this holds no key.
   [[nodiscard]] std::string_view type() const noexcept;
 
-  // Whether gbp has kernels for it. If not, OpenSSL computes its signatures.
+  // Whether gbp has kernels for it. If not, OpenSSL computes its signatures. An RSA key with more
+  // than two primes is found to lack them only by its first batch.
   [[nodiscard]] bool is_accelerated() const noexcept;
 
   // OpenSSL's object, which lives as long as this key, or null. Do not change it.
   [[nodiscard]] evp_pkey_st* get() const noexcept;
 
-  friend const KeyState* state_of(const Key& key) noexcept { return key.state_.get(); }
+  friend const KeyState* state_of(const Key& key) noexcept { return key.state_.get().get(); }
 
  protected:
   Key() = default;
   explicit Key(std::shared_ptr<const KeyState> state) noexcept : state_{std::move(state)} {}
 
  private:
-  std::shared_ptr<const KeyState> state_;
+  gbp::detail::DestroyedOnce<std::shared_ptr<const KeyState>> state_;
 };
 
 }  // namespace detail

@@ -60,7 +60,8 @@ struct Usage {
   std::uint64_t openssl = 0;
 };
 
-// A Signer or a Verifier. Its members do what a Dispatcher's do, and any threads may call them.
+// A Signer or a Verifier. Its members do what a Dispatcher's of the same names do, and any threads
+// may call them.
 //
 // OpenSSL computes what the back end cannot, and all that the back end fails. Unless the back end
 // was asked for by name, OpenSSL also computes while so few requests are in flight that it is the
@@ -72,7 +73,7 @@ class GBP_EXPORT SignatureService {
   using Response = ResponseType;
 
   // Has the back end choose, if it has not yet. That must outlive this. The options are those of
-  // each of its dispatchers, and must have `own_threads`; otherwise it throws
+  // its dispatchers on that back end, and must have `own_threads`; otherwise it throws
   // std::invalid_argument.
   explicit SignatureService(AutoBackend& backend, const Options& options = {});
   SignatureService(const SignatureService&) = delete;

@@ -36,7 +36,8 @@ class PinnedCall {
         responses_{PinnedAccess::block(&arrays.responses)},
         statuses_{PinnedAccess::block(&arrays.statuses)},
         input_{PinnedAccess::block(arrays.input)},
-        output_{PinnedAccess::block(arrays.output)} {}
+        output_{PinnedAccess::block(arrays.output)},
+        uploader_{requests_ != nullptr ? requests_ : statuses_} {}
 
   // Throws std::bad_alloc, before anything is queued.
   Status run(auto& dispatcher, const auto&... key) {
@@ -50,16 +51,19 @@ class PinnedCall {
     bool goes_on =
         statuses_->device.check(statuses_->device.select(), why) && upload(parts, 1, why);
     for (std::size_t i = 1; goes_on && i < parts.size(); ++i) {
-      goes_on = requests_->wait(why) && (i + 1 == parts.size() || upload(parts, i + 1, why));
+      goes_on = uploader_->wait(why) && (i + 1 == parts.size() || upload(parts, i + 1, why));
       if (goes_on) why = compute(dispatcher, parts[i - 1].end, parts[i].end, key...);
-      goes_on = why == Status::ok && download(parts[i - 1], parts[i], why);
+      goes_on = why == Status::ok && (!is_in_place() || statuses_->wait(why)) &&
+                download(parts[i - 1], parts[i], why);
     }
     return finish(why);
   }
 
  private:
-  // A part is this long so that launching it takes little time beside copying it.
+  // A part is this long so that launching it takes little time beside copying it. It also has
+  // enough items to occupy the card, however long they are.
   static constexpr std::size_t part_bytes = std::size_t{16} << 20;
+  static constexpr std::size_t least_items = 1024;
 
   // A part begins where the one before it ends.
   struct Part {
@@ -71,18 +75,20 @@ class PinnedCall {
   static std::size_t size_of(const Block* block) noexcept {
     return block == nullptr ? 0 : block->size;
   }
+  [[nodiscard]] bool is_in_place() const noexcept { return input_ != nullptr && input_ == output_; }
   [[nodiscard]] std::array<const Block*, 5> blocks() const noexcept {
     return {requests_, responses_, statuses_, input_, output_};
   }
 
   // An operation that does not say where its request's slices lie may use any of both arrays.
   [[nodiscard]] SliceBounds bounds_of(std::size_t item) const noexcept {
-    [[maybe_unused]] const Request& request =
-        reinterpret_cast<const Request*>(requests_->host())[item];
-    if constexpr (requires { request.gbp_bounds(); }) {
-      return request.gbp_bounds();
+    [[maybe_unused]] const auto request = [&] {
+      return reinterpret_cast<const Request*>(requests_->host()) + item;
+    };
+    if constexpr (requires { request()->gbp_bounds(); }) {
+      return request()->gbp_bounds();
     } else if constexpr (std::is_same_v<Request, Slice>) {
-      return SliceBounds::of({request});
+      return {SliceBounds::of({*request()}).input_end, 0};
     } else {
       return {size_of(input_), 0};
     }
@@ -93,7 +99,10 @@ class PinnedCall {
     const std::size_t count = statuses_->size;
     const std::size_t item_bytes = std::max(sizeof(Request) + size_of(input_) / count,
                                             sizeof(Response) + size_of(output_) / count);
-    const std::size_t step = std::max<std::size_t>(part_bytes / item_bytes, 1);
+    // With one array there is one part. A later upload then overwrites no output, and a failed
+    // kernel leaves the input whole.
+    if (is_in_place()) return {{}, {count, input_->size, output_->size}};
+    const std::size_t step = std::max(part_bytes / item_bytes, least_items);
     std::vector<Part> parts(1);
     for (std::size_t first = 0; first < count; first += step) {
       Part part{std::min(first + step, count), parts.back().input_end, size_of(output_)};
@@ -107,25 +116,20 @@ class PinnedCall {
     for (std::size_t i = parts.size() - 1; i != 0; --i) {
       parts[i - 1].output_end = std::min(parts[i - 1].output_end, parts[i].output_end);
     }
-    // In one array, a later upload must not overwrite an output, so all of it goes up first.
-    for (std::size_t i = 1; input_ == output_ && i < parts.size(); ++i) {
-      parts[i].input_end = size_of(input_);
-    }
     return parts;
   }
 
-  // Uploads go on the stream of the requests, and all else on that of the statuses.
   bool upload(const std::vector<Part>& parts, std::size_t i, Status& why) const noexcept {
     const Part& before = parts[i - 1];
-    const Stream on = requests_->stream;
-    return requests_->upload(before.end * sizeof(Request), parts[i].end * sizeof(Request), on,
-                             why) &&
+    const Stream on = uploader_->stream;
+    return (requests_ == nullptr || requests_->upload(before.end * sizeof(Request),
+                                                      parts[i].end * sizeof(Request), on, why)) &&
            (input_ == nullptr || input_->upload(before.input_end, parts[i].input_end, on, why));
   }
 
   template <class T>
   static DeviceSpan<T> on_card(const Block* block, std::size_t first, std::size_t last) noexcept {
-    if (first == last) return {};
+    if (block == nullptr || first == last) return {};
     return {reinterpret_cast<T*>(block->mirror()) + first, last - first};
   }
 
@@ -140,15 +144,15 @@ class PinnedCall {
   bool download(const Part& before, const Part& part, Status& why) const noexcept {
     const Stream on = statuses_->stream;
     return statuses_->download(before.end, part.end, on, why) &&
-           responses_->download(before.end * sizeof(Response), part.end * sizeof(Response), on,
-                                why) &&
+           (responses_ == nullptr || responses_->download(before.end * sizeof(Response),
+                                                          part.end * sizeof(Response), on, why)) &&
            (output_ == nullptr || output_->download(before.output_end, part.output_end, on, why));
   }
 
   // Waits for all that was queued, also after a failure, and wipes the card's copies.
   [[nodiscard]] Status finish(Status so_far) const noexcept {
     Status why = Status::ok;
-    requests_->wait(why);
+    uploader_->wait(why);
     statuses_->wait(why);
     for (const Block* const block : blocks()) {
       if (block != nullptr && block->wipe_mirror(why)) block->wait(why);
@@ -161,6 +165,7 @@ class PinnedCall {
   const Block* statuses_;
   const Block* input_;
   const Block* output_;
+  const Block* uploader_;  // whose stream the uploads use
 };
 
 }  // namespace gbp::detail
