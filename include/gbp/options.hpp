@@ -57,6 +57,9 @@ struct Options {
   // `stock` while they go quickly, and shrinks again when they do not. That suits a process which
   // may need only a few, as it then precomputes little that is never used.
   std::uint32_t least_stock = 0;
+  // For a CPU back end that takes as long over one item as over this many. Fewer requests then wait
+  // for more, until twice that time has passed since the previous launch.
+  std::uint32_t least_batch = 0;
 };
 
 }  // namespace gbp

@@ -190,6 +190,7 @@ void set_options(gbp::Host& host) {
   CHECK(all.arena_bytes == 5 && all.stock == 6 && all.linger == 7ms && !all.spin);
   CHECK(all.shape == gbp::Shape::latency && all.cpu_after_fork && all.deadline == 8ms);
   CHECK(!all.own_threads && all.observer == nullptr && all.least_stock == 0);
+  CHECK(all.least_batch == 0);
   const gbp::Options plain;
   CHECK(plain.cpu_after_fork && plain.own_threads && plain.deadline == 0ms);
   CHECK(throws<std::invalid_argument>([&] { const Halver none{host, {.max_batch = 0}}; }));

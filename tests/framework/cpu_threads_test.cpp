@@ -78,5 +78,46 @@ TEST_CASE("a back end on the CPU says what a request costs it, and a card says n
   CHECK(on_card.backend_cpu_time().count() == 0);
 }
 
+// The host, but it claims that each batch has taken a given time.
+struct ClaimsCpuTime {
+  struct Claiming final : Channel {
+    [[nodiscard]] Staging staging() const noexcept override { return real->staging(); }
+    void launch(Extent extent, Shape shape) noexcept override { real->launch(extent, shape); }
+    [[nodiscard]] Status poll() noexcept override { return real->poll(); }
+    [[nodiscard]] std::chrono::nanoseconds gbp_cpu_time() const noexcept override { return time; }
+
+    std::unique_ptr<Channel> real;
+    std::chrono::nanoseconds time{};
+  };
+
+  template <Kernel K>
+  Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) {
+    auto channel = std::make_unique<Claiming>();
+    channel->real = std::move(*host.open<K>(wanted));
+    channel->time = time;
+    return {std::move(channel)};
+  }
+
+  std::chrono::nanoseconds time;
+  Host host{{.threads = 1}};
+};
+
+TEST_CASE("fewer requests than least_batch wait for more, but not for ever") {
+  std::atomic<int> answered{0};
+  ClaimsCpuTime slow{std::chrono::hours{1}};
+  Dispatcher<Square, ClaimsCpuTime> gathering{slow, {.least_batch = 4}};
+  const auto submit = [&] { return gathering.submit({3}, [&](const auto&) { ++answered; }); };
+  REQUIRE(gathering.call({2}));
+  for (int i = 0; i < 3; ++i) REQUIRE(submit());
+  std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  CHECK(answered == 0);
+  REQUIRE(submit());
+  CHECK(eventually([&] { return answered == 4; }));
+
+  ClaimsCpuTime quick{std::chrono::milliseconds{2}};
+  Dispatcher<Square, ClaimsCpuTime> alone{quick, {.least_batch = 4}};
+  for (int i = 0; i < 3; ++i) CHECK(alone.call({2}));
+}
+
 }  // namespace
 }  // namespace gbp::test

@@ -20,6 +20,7 @@ ServiceOptions service_options(const registry::CpuBatchLimits& cpu) {
   const unsigned cores = detail::usable_cores();
   return {.max_batch = std::min(cpu.items, cpu.items_per_core * cores),
           .streams = 2,
+          .least_batch = cpu.simd_width,
           .batches_in_share = 4,
           .slow_batch = cpu.simd_width * cores};
 }

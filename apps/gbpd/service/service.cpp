@@ -19,7 +19,8 @@ Options options_for(const ServiceTraits& traits, const ServiceOptions& wanted, S
                   .arena_bytes = std::max(1U << 20, 64 * traits.arena_bytes),
                   .spin = false,
                   .deadline = wanted.deadline,
-                  .observer = &service};
+                  .observer = &service,
+                  .least_batch = wanted.least_batch};
   if (traits.priority == Priority::confined && wanted.slow_batch != 0) {
     options.max_batch = std::min(options.max_batch, wanted.slow_batch);
     options.workers = 1;

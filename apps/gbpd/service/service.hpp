@@ -19,6 +19,7 @@ struct ServiceOptions {
   std::uint32_t max_batch = 16384;
   std::chrono::milliseconds deadline{0};
   std::uint32_t streams = Options{}.streams;
+  std::uint32_t least_batch = 0;
   std::uint32_t batches_in_share = 2;
   // If not zero, the largest batch of a confined operation, which also gets only one worker. On a
   // CPU a new request waits for everything that was launched before it, so that must be little.

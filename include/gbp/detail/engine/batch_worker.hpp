@@ -90,6 +90,7 @@ class alignas(cache_line) BatchWorker {
     if (engine_.closed) return never;  // since the caller looked, and the back end may be gone
     const CallbackScope inside{&engine_};
     backend_is_starting_ = false;
+    gathers_until_ = never;
     const Clock::time_point probe_at = is_primary() ? engine_.health.probe_due() : never;
     // A probe replaces all of the primary worker's channels, so it lets their batches run out.
     const bool probe_is_due = probe_at != never && probe_at <= Clock::now();
@@ -99,6 +100,7 @@ class alignas(cache_line) BatchWorker {
       for (WorkerBatch& batch : batches_) batch.channel.reset();
       if (open_first_channel() != Status::pending) due = at_once;
     }
+    due = std::min(due, gathers_until_);
     if (backend_is_starting_) due = std::min(due, Clock::now() + starting_poll_interval);
     return is_primary() && engine_.threads != nullptr ? std::min(due, engine_.trim_if_idle()) : due;
   }
@@ -142,6 +144,7 @@ class alignas(cache_line) BatchWorker {
                               ? singles + in_spans + refill_due != 0
                               : singles + in_spans >= policy.wake_threshold() || large_refill;
     if (!has_work && backlog_.size() == 0) return false;
+    if (in_spans + refill_due + backlog_.size() == 0 && should_gather(singles)) return false;
 
     // If the very first channel does not open, the work fails. If another does not, the work waits.
     if (!batch.channel && is_primary() && position == 0) {
@@ -166,6 +169,18 @@ class alignas(cache_line) BatchWorker {
     return true;
   }
 
+  // Whether so few requests should wait for more: see Options::least_batch. If not, they are about
+  // to be launched.
+  bool should_gather(std::size_t waiting) noexcept {
+    if (engine_.options.least_batch == 0) return false;
+    const Clock::time_point now = Clock::now();
+    const Clock::time_point limit = last_launch_ + 2 * small_batch_time_;
+    const bool gathers = waiting < engine_.options.least_batch && now < limit;
+    gathers_until_ = gathers ? limit : never;
+    if (!gathers) last_launch_ = now;
+    return gathers;
+  }
+
   // Delivers the batch, unless it is still running.
   bool try_complete(WorkerBatch& batch) noexcept {
     const Status outcome = batch.channel->poll();
@@ -174,6 +189,8 @@ class alignas(cache_line) BatchWorker {
     batch.polls.completed(now);
     engine_.watchdog.note_progress();
     engine_.note_batch(batch.channel->items(), batch.channel->cpu_time(), now);
+    if (batch.channel->items() <= engine_.options.least_batch)
+      small_batch_time_ = batch.channel->cpu_time();
     mark_idle(batch);
     Observer* const observer = engine_.options.observer;
     if (observer != nullptr && batch.channel->items() != 0) {
@@ -339,6 +356,11 @@ class alignas(cache_line) BatchWorker {
   std::vector<WorkerBatch> batches_;
   RequestList backlog_;               // taken from the queues, but too much for the last batch
   bool backend_is_starting_ = false;  // it said `pending` during this step
+
+  // For Options::least_batch.
+  Clock::time_point last_launch_{};
+  Clock::duration small_batch_time_{};  // the CPU time of the latest batch of up to that many
+  Clock::time_point gathers_until_ = never;
 };
 
 }  // namespace gbp::detail
