@@ -47,7 +47,9 @@ class SigningExampleChecks:
                     raw = base64.urlsafe_b64decode(text + "==")
                     (self.folder / "sig").write_bytes(to_der(raw) if name[:2] == "ES" else raw)
                     (self.folder / "in").write_text(signed)
-                    self.openssl(f"pkeyutl -verify -rawin {digest} -inkey {name} -in in -sigfile sig")
+                    self.openssl(
+                        f"pkeyutl -verify -rawin {digest} -inkey {name} -in in -sigfile sig"
+                    )
                     self.assertEqual(ask(f"verify {token}"), "valid")
                     self.assertIn("does not verify", ask(f"verify {signed}A.{text}"))
                 self.assertIn("error", ask("verify eyJhbGciOiJub25lIn0.e30."))

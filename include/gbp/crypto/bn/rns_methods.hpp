@@ -160,7 +160,7 @@ struct RnsWindows {
     [[nodiscard]] GBP_HD typename Lane::Pairs fetch(const Lane& lane) const {
       std::array digits{lane.exponent_from(0, lowest_bit), lane.exponent_from(1, lowest_bit)};
       typename Lane::Pairs picked{};
-      GBP_UNROLL_BY((Bits <= 1024 ? 2 : 1))
+      GBP_UNROLL_BY(Bits <= 1024 ? 2 : 1)
       for (std::size_t half = 0; half < 2; ++half) {
         for (u32& digit : digits) digit ^= 4;  // so that bit 2 is set if the entry is in this half
         picked = lane.for_each_group([&](std::size_t group) {

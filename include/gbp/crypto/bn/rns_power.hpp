@@ -250,7 +250,7 @@ class RnsPower {
         block.arrive(2 * tile + Base);
       }
       Method::for_each_step([&](auto step) {
-        GBP_UNROLL_BY((Bases::groups <= 14 ? 2 : 1))  // the largest size would spill
+        GBP_UNROLL_BY(Bases::groups <= 14 ? 2 : 1)  // the largest size would spill
         for (u32 tile = 0; tile < Geometry::tiles; ++tile) {
           // The role is found again, since keeping it would take a register that a step needs.
           const auto view_of = [&](int lane) {
