@@ -94,7 +94,10 @@ class Client {
     SSL_set_connect_state(tls_.get());
     if (session_) SSL_set_session(tls_.get(), session_.get());
     poller.watch(SSL_get_fd(tls_.get()), this);
-    if (protocol_.before_tls.empty()) return ask();
+    if (protocol_.before_tls.empty()) {
+      ask();
+      return;
+    }
     stage_ = Stage::awaits_agreement;
     require(BIO_write(end, protocol_.before_tls.data(),
                       static_cast<int>(protocol_.before_tls.size())) > 0,

@@ -8,6 +8,8 @@
 #include <gbp/host.hpp>
 #include <iostream>
 
+namespace {
+
 struct PublicKey {
   std::uint32_t prime;
   std::uint32_t generator;
@@ -61,6 +63,8 @@ struct Encrypt {
     return gbp::Status::ok;
   }
 };
+
+}  // namespace
 
 int main() try {
   const std::uint32_t prime = 4294967291;

@@ -9,6 +9,8 @@
 #include <iostream>
 #include <string>
 
+namespace {
+
 struct RunLengthKernel {
   struct In {
     gbp::Slice text;  // in the input arena
@@ -69,6 +71,8 @@ struct RunLength {
   };
 };
 
+}  // namespace
+
 int main() try {
   gbp::Host backend;
   std::cout << gbp::check_conformance<RunLength>(backend) << ".\n";
@@ -76,7 +80,8 @@ int main() try {
   gbp::Dispatcher<RunLength, gbp::Host> encode{backend};
   const auto encoded = encode.call("wwwwbbw");
   const auto bytes = encoded->bytes();
-  for (std::size_t i = 0; i < bytes.size(); i += 2) std::cout << int{bytes[i]} << bytes[i + 1];
+  for (std::size_t i = 0; i < bytes.size(); i += 2)
+    std::cout << int{bytes[i]} << static_cast<char>(bytes[i + 1]);
   std::cout << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -5,6 +5,8 @@
 #include <iostream>
 #include <string_view>
 
+namespace {
+
 using SessionId = gbp::Bytes<20, struct SessionIdTag>;
 
 struct SessionIdKernel {
@@ -24,6 +26,8 @@ struct NewSessionId {
   using Request = gbp::Nothing;
   using Response = SessionId;
 };
+
+}  // namespace
 
 int main() try {
   gbp::Host backend;

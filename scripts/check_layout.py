@@ -45,7 +45,8 @@ OUTSIDE = {
     "crypto_mb": r"crypto_mb/",
     "cli11": r"CLI/",
     "benchmark": r"benchmark/",
-    "device-safe": r"(array|bit|cstddef|cstdint|cstring|new|span|string_view|type_traits)$",
+    "device-safe": r"(array|bit|cstddef|cstdint|cstring|initializer_list|new|span|string_view"
+    r"|type_traits)$",
     "system": r"(arpa/|linux/|netinet/|sanitizer/|sys/|sys/platform/)?\w+(\.h)?$",
 }
 
@@ -72,7 +73,8 @@ ALLOWED = {
     "apps": PUBLIC | {"registry", "util", "loadgen", "openssl", "cli11"},
     "gbpd": PUBLIC | {"registry", "cli11"},
     "bench": PUBLIC
-    | {"registry", "util", "loadgen", "api", "openssl", "benchmark", "cuda toolkit", "crypto_mb"},
+    | {"registry", "util", "loadgen", "api", "openssl", "benchmark", "cuda toolkit", "crypto_mb"}
+    | {"cli11"},
     "proxy": {"openssl", "device-safe", "system"},
     "examples": PUBLIC | {"api", "asio", "asio library", "openssl"},
 }

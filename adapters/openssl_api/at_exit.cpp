@@ -3,9 +3,12 @@
 #include <openssl/crypto.h>
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstdlib>
 #include <mutex>
+#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -16,12 +19,9 @@ class ExitHandler {
  public:
   // It is never destroyed, because the objects that use it may be globals.
   static ExitHandler& get() noexcept {
-    static union Immortal {
-      Immortal() noexcept : handler{} {}
-      ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would delete it
-      ExitHandler handler;
-    } immortal;
-    return immortal.handler;
+    alignas(ExitHandler) static std::array<std::byte, sizeof(ExitHandler)> storage;
+    static auto* const handler = ::new (storage.data()) ExitHandler;
+    return *handler;
   }
 
   std::mutex mutex;  // guards the list

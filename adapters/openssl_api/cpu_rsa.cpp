@@ -15,19 +15,19 @@
 namespace gbp::openssl::detail {
 namespace {
 
-using Number = support::Handle<BIGNUM, BN_clear_free>;
+using SecretNumber = support::Handle<BIGNUM, BN_clear_free>;
 using NamedNumbers = std::initializer_list<std::pair<const char*, const BIGNUM*>>;
 
 // OpenSSL wipes its own copies of a number only if that is marked as secure.
-Number new_number() {
-  Number number{BN_secure_new()};
+SecretNumber new_number() {
+  SecretNumber number{BN_secure_new()};
   if (!number) throw std::bad_alloc{};
   BN_set_flags(number.get(), BN_FLG_CONSTTIME);
   return number;
 }
 
-Number number_of(const auto& limbs) {
-  Number number = new_number();
+SecretNumber number_of(const auto& limbs) {
+  SecretNumber number = new_number();
   if (BN_lebin2bn(reinterpret_cast<const std::uint8_t*>(&limbs), sizeof limbs, number.get()) ==
       nullptr)
     throw std::bad_alloc{};
@@ -67,8 +67,8 @@ class Primitive {
 
 template <int Bits>
 support::Key import_key(const pkcs1::PublicKey<Bits>& key, NamedNumbers secrets = {}) {
-  const Number n = number_of(key.n.value);
-  const Number e = number_of(key.e.value);
+  const SecretNumber n = number_of(key.n.value);
+  const SecretNumber e = number_of(key.e.value);
   const support::Handle<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free> builder{OSSL_PARAM_BLD_new()};
   const auto add = [&](const auto& part) {
     return OSSL_PARAM_BLD_push_BN(builder.get(), part.first, part.second) == 1;
@@ -86,11 +86,11 @@ support::Key import_key(const pkcs1::PublicKey<Bits>& key, NamedNumbers secrets 
 // failed its check. So it gets 1, and the caller checks each result as well.
 template <int Bits>
 support::Key import_key(const pkcs1::PrivateKey<Bits>& key) {
-  const Number p = number_of(key.halves[0].prime.value);
-  const Number q = number_of(key.halves[1].prime.value);
-  const Number dp = number_of(key.halves[0].exponent);
-  const Number dq = number_of(key.halves[1].exponent);
-  const Number qinv = new_number();
+  const SecretNumber p = number_of(key.halves[0].prime.value);
+  const SecretNumber q = number_of(key.halves[1].prime.value);
+  const SecretNumber dp = number_of(key.halves[0].exponent);
+  const SecretNumber dq = number_of(key.halves[1].exponent);
+  const SecretNumber qinv = new_number();
   const support::Handle<BN_CTX, BN_CTX_free> context{BN_CTX_secure_new_ex(default_library())};
   if (!context || BN_add_word(dp.get(), 1) != 1 || BN_add_word(dq.get(), 1) != 1 ||
       BN_div(qinv.get(), nullptr, number_of(key.only_p).get(), q.get(), context.get()) != 1) {

@@ -87,6 +87,23 @@ support::Key bare_rsa_public_key(BytesView bytes) {
       d2i_PublicKey(EVP_PKEY_RSA, nullptr, &start, static_cast<long>(bytes.size()))};
 }
 
+// Throws the likeliest reason why the text has given no key.
+[[noreturn]] void refuse(const std::string& source, std::string_view text,
+                         const PasswordSource& passwords, bool has_public_part) {
+  if (passwords.was_asked && !passwords.password)
+    throw KeyError{Cause::needs_password, source + " is encrypted, and needs a password"};
+  if (has_public_part && text.find("PRIVATE KEY-----") == std::string_view::npos) {
+    throw KeyError{Cause::not_private,
+                   source + " holds a certificate or a public key, but no private key"};
+  }
+  if (passwords.was_asked) {
+    throw KeyError{
+        Cause::wrong_password,
+        source + " cannot be decrypted: the password is wrong, or this OpenSSL lacks its cipher"};
+  }
+  throw KeyError{Cause::no_key, source + " " + guess_problem(text)};
+}
+
 // A file's bytes, which are wiped after use.
 class SecretFile {
  public:
@@ -155,15 +172,7 @@ support::Key decode(BytesView bytes, Password password, Part wanted, const std::
   if (wanted == Part::public_key) {
     if (support::Key key = bare_rsa_public_key(bytes)) return key;
   }
-  if (passwords.was_asked && !password)
-    throw fail(Cause::needs_password, "is encrypted, and needs a password");
-  if (has_public_part && text.find("PRIVATE KEY-----") == std::string_view::npos)
-    throw fail(Cause::not_private, "holds a certificate or a public key, but no private key");
-  if (passwords.was_asked) {
-    throw fail(Cause::wrong_password,
-               "cannot be decrypted: the password is wrong, or this OpenSSL lacks its cipher");
-  }
-  throw fail(Cause::no_key, guess_problem(text));
+  refuse(source, text, passwords, has_public_part);
 }
 
 support::Key decode_file(const std::filesystem::path& file, Password password, Part wanted) {

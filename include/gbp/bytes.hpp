@@ -68,6 +68,7 @@ class BytesView : public std::span<const std::uint8_t> {
 //   const auto key = gbp::bytes_as<gbp::ed25519::PublicKey>(received);
 template <class Fixed>
   requires std::derived_from<Fixed, std::array<std::uint8_t, Fixed{}.size()>>
+// NOLINTNEXTLINE(bugprone-exception-escape): the result is written only if it is `ok`
 Result<Fixed> bytes_as(BytesView bytes) noexcept {
   const bool fits = bytes.size() == Fixed{}.size();
   Result<Fixed> copy{detail::ToFill{fits ? Status::ok : Status::invalid_input}};

@@ -139,6 +139,7 @@ TEST_CASE_FIXTURE(OnP384, "random P-384 keys, and those near 0 and n, derive wha
       run_both<Online<p384::Keygen::Kernel>>(random_records<Draw>(random_cases() / 50 + 4))
           .responses;
   std::vector<P384::Exchange> requests;
+  requests.reserve(pairs.size());
   for (const auto& pair : pairs)
     requests.push_back({pair.private_key, pairs[requests.size() / 2].public_key});
   const bool is_quick = on_card || on_multibuffer;

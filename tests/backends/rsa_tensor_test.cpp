@@ -146,7 +146,7 @@ TEST_CASE("tensor RSA: no residues overflow a sum, or round to a wrong multiple 
           doctest::test_suite("tensor")) {
   for_each_rsa_size([&]<int Bits>() {
     using Bases = detail::RnsBases<Bits / 2>;
-    const Bases& bases = detail::built_table<Bases>();
+    const auto& bases = detail::built_table<Bases>();
     CHECK(BN_num_bits(to_big(bases.a).get()) > Bits / 2 + 20);
 
     // Calls visit(weight, residue, byte) for the two columns that a quad and the next one hold.

@@ -262,6 +262,7 @@ TEST_CASE_FIXTURE(Ec, "P-384 is offloaded, has a switch of its own, and does not
     const Blob signature = Scheme{mine, "SHA384"}.sign(*library, digest).bytes;
     CHECK(Scheme{mine, "SHA384"}.verify(unmodified, signature, digest) == 1);
     CHECK(Scheme{mine, "SHA384"}.verify(*library, signature, digest) == 1);
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): this is the other side
     CHECK(agree(*library, mine, theirs) == agree(unmodified, theirs, mine));
     CHECK(agree(*library, mine, key(*library)).result == 0);
     const bool is_on = library == &offloaded;

@@ -2,6 +2,8 @@
 add_executable(gbp_signing_tests asio_test.cpp keys_test.cpp signer_test.cpp)
 target_link_libraries(gbp_signing_tests PRIVATE gbp_testing gbp::openssl)
 target_include_directories(gbp_signing_tests SYSTEM PRIVATE "${GBP_ASIO_INCLUDE_DIR}")
+# Asio 1.22 does not notice that Clang has coroutines.
+target_compile_definitions(gbp_signing_tests PRIVATE ASIO_HAS_CO_AWAIT)
 gbp_test(signing COMMAND gbp_signing_tests --test-suite-exclude=routes,fork)
 gbp_test(signing.fork COMMAND gbp_signing_tests --test-suite=fork LABELS fork)
 gbp_test(signing.3.5 COMMAND gbp_signing_tests --test-suite=keys LABELS external ENVIRONMENT ${on_3_5})

@@ -34,9 +34,8 @@ TEST_CASE("a coroutine of Asio awaits a signer, and goes on in its own context")
   const openssl::KeyAndMessage request{openssl::PrivateKey{signing::key_of_kind("P-256")}, "text"};
   asio::io_context io;
   bool is_right = false;
-  const auto sign = [&]()
-      -> asio::awaitable<
-          void> {  // NOLINT(cppcoreguidelines-avoid-capturing-lambda-coroutines): it outlives run()
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): it outlives run()
+  const auto sign = [&]() -> asio::awaitable<void> {
     const auto signature = co_await async_call(signer, request, asio::use_awaitable);
     is_right = io.get_executor().running_in_this_thread() &&
                signing::openssl_verifies(request.key.get(), "SHA256", *signature, "text");

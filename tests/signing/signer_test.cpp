@@ -57,7 +57,7 @@ TEST_SUITE("routes") {
 
       // Empty, hashed by gbp, hashed by OpenSSL, and too long for a batch.
       for (const std::size_t size : {0U, 100U, 4096U, 70000U}) {
-        std::string message(size, 'm');
+        const std::string message(size, 'm');
         Signature signature = *signer.call({key, message});
         CHECK(openssl_verifies(raw, kind.hash, signature, message));
         CHECK(verifier.call({public_key, signature, message}));

@@ -51,8 +51,8 @@ class Digest {
   // Converts to the Digest that ECDSA signs on any curve. An empty digest throws Error, as anyone
   // can forge a signature of the zeros that it would become.
   template <std::size_t N>
-  operator Bytes<N, detail::EcdsaDigest>()
-      const {  // NOLINT(google-explicit-constructor): for requests
+  // NOLINTNEXTLINE(google-explicit-constructor): a request is written in braces
+  operator Bytes<N, detail::EcdsaDigest>() const {
     if (size_ == 0) throw Error{Status::invalid_input};
     return detail::to_ecdsa_digest<N>(bytes());
   }

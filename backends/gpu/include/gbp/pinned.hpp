@@ -72,8 +72,8 @@ class Pinned<T, Gpu<R>> {
 // The arrays of one call, in the forms that Dispatcher::run takes for data on the card.
 template <class Op, class Backend>
 struct PinnedArrays {
-  const Pinned<typename Dispatcher<Op, Backend>::DeviceRequest, Backend>& requests;
-  Pinned<typename Dispatcher<Op, Backend>::DeviceResponse, Backend>& responses;
+  const Pinned<typename detail::DeviceForm<Op>::Request, Backend>& requests;
+  Pinned<typename detail::DeviceForm<Op>::Response, Backend>& responses;
   Pinned<Status, Backend>& statuses;
   // What the requests' slices point into. These may be null, or the same array.
   const Pinned<std::uint8_t, Backend>* input = nullptr;
@@ -83,7 +83,7 @@ struct PinnedArrays {
 // Runs the requests, and waits for all. The card uploads, computes and downloads different parts of
 // the arrays at once. Gives why the call failed as a whole, or else the first status that is not
 // `ok`. `key` is for an operation that has a DeviceKey.
-template <class Op, detail::Runtime R, class... Key>
+template <template <class, class> class Dispatcher, class Op, detail::Runtime R, class... Key>
 Status run_pinned(Dispatcher<Op, Gpu<R>>& dispatcher,
                   const std::type_identity_t<PinnedArrays<Op, Gpu<R>>>& arrays, const Key&... key) {
   const std::span<Status> statuses = arrays.statuses.span();

@@ -18,7 +18,6 @@
 // They pass residues through shared memory, and work on two tiles in turn so that neither waits.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <type_traits>
@@ -42,8 +41,10 @@ struct RnsGeometry {
   static constexpr u32 most_held = 9, most_fractions = 4;
 #endif
   template <RnsBase Base>
-  static constexpr u32 held_slices = std::min(Base == base_a ? SlicesInA : SlicesInB, most_held);
-  static constexpr u32 held_fractions = std::min(ChunksOfFractions, most_fractions);
+  static constexpr u32 wanted_slices = Base == base_a ? SlicesInA : SlicesInB;
+  static constexpr u32 held_slices = wanted_slices < most_held ? wanted_slices : most_held;
+  static constexpr u32 held_fractions =
+      ChunksOfFractions < most_fractions ? ChunksOfFractions : most_fractions;
 };
 
 template <class Method, class Geometry>
@@ -275,10 +276,12 @@ class RnsPower {
 
     // Steps 4 and 1, or 2 and 3, for one tile.
     template <RnsBase Base, std::size_t OwnGroups, class Wave>
+    // NOLINTNEXTLINE(readability-function-cognitive-complexity): unrolled loops over registers
     GBP_HD void take_turn(Wave wave, Role role, const PerLane<Wave, Held<Base, OwnGroups>>& held,
                           u32 tile, const auto& factor_for) const {
       std::array<std::array<PerLane<Wave, TileSums>, 2>, OwnGroups> sums{};
       PerLane<Wave, TileSums> fraction{};
+      // NOLINTNEXTLINE(misc-const-correctness): only base A writes it
       [[maybe_unused]] PerLane<Wave, Chunk> fractions{};
       const Residues& from = shared[tile].latest[Base == base_a ? base_b : base_a];
       const auto add_slice = [&]<std::size_t Depth>(std::size_t slice) {

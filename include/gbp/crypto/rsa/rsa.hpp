@@ -1,7 +1,6 @@
 // The RSA primitives (RFC 8017, section 5) as stages and kernels.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -132,7 +131,9 @@ struct TensorStages<4096> {
 // cache, which serves both at once.
 template <class... Stage>
 constexpr std::size_t chunks_for() {
-  const std::size_t most = std::max({sizeof(typename Stage::Workspace)...});
+  std::size_t most = 0;
+  for (const std::size_t size : {sizeof(typename Stage::Workspace)...})
+    most = size > most ? size : most;
   return ((most + 63) / 64 | 1) * 64 / sizeof(Chunk);
 }
 

@@ -115,7 +115,10 @@ class StagedChannel {
   }
 
   void wipe_records(void* records, std::size_t size, std::size_t kept) const noexcept {
-    if (kept == 0) return ct::wipe(records, launched_.items * size);
+    if (kept == 0) {
+      ct::wipe(records, launched_.items * size);
+      return;
+    }
     for (std::size_t i = 0; i < launched_.items; ++i) {
       ct::wipe(static_cast<std::byte*>(records) + i * size + kept, size - kept);
     }

@@ -80,7 +80,7 @@ void run_on_cpu(const Batch& whole, std::uint32_t first, std::uint32_t last, Sha
   // They make a batch of their own, so that a kernel cannot reach an item that another thread has.
   Batch batch = whole;
   batch.count = last - first;
-  batch.in = static_cast<const typename K::In*>(whole.in) + first;
+  batch.in = static_cast<const void*>(static_cast<const typename K::In*>(whole.in) + first);
   batch.out = static_cast<typename K::Out*>(whole.out) + first;
   batch.status += first;
   if constexpr (HasScratch<K>)

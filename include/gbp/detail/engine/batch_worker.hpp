@@ -181,25 +181,29 @@ class alignas(cache_line) BatchWorker {
     return gathers;
   }
 
+  void record_completion(const WorkerBatch& batch, Status outcome, Clock::time_point now) noexcept {
+    const std::size_t items = batch.channel->items();
+    engine_.watchdog.note_progress();
+    engine_.note_batch(items, batch.channel->cpu_time(), now);
+    if (items <= engine_.options.least_batch) small_batch_time_ = batch.channel->cpu_time();
+    Observer* const observer = engine_.options.observer;
+    if (observer == nullptr || items == 0) return;
+    observer->landed(items, now - batch.polls.last_launch());
+    const std::size_t requests = items - batch.stock_packed;
+    const bool is_in_time = batch.requests.size() != 0;
+    if (outcome == Status::ok && is_in_time && requests != 0)
+      observer->answered(Path::backend, requests);
+  }
+
   // Delivers the batch, unless it is still running.
   bool try_complete(WorkerBatch& batch) noexcept {
     const Status outcome = batch.channel->poll();
     if (outcome == Status::pending) return false;
     const Clock::time_point now = Clock::now();
     batch.polls.completed(now);
-    engine_.watchdog.note_progress();
-    engine_.note_batch(batch.channel->items(), batch.channel->cpu_time(), now);
-    if (batch.channel->items() <= engine_.options.least_batch)
-      small_batch_time_ = batch.channel->cpu_time();
+    record_completion(batch, outcome, now);
     mark_idle(batch);
     Observer* const observer = engine_.options.observer;
-    if (observer != nullptr && batch.channel->items() != 0) {
-      observer->landed(batch.channel->items(), now - batch.polls.last_launch());
-      const std::size_t requests = batch.channel->items() - batch.stock_packed;
-      const bool is_in_time = batch.requests.size() != 0;
-      if (outcome == Status::ok && is_in_time && requests != 0)
-        observer->answered(Path::backend, requests);
-    }
 
     bool may_be_bad_key = false;
     handle_secrets([&] {

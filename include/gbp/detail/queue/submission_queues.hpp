@@ -84,6 +84,7 @@ class Producer {
 
   // Owner only.
   void push(Slot& slot) noexcept {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the owner has made the ring
     static_cast<void>(ring_->push(&slot));  // the ring has a cell for every slot
     // This store is sequentially consistent, as are the accesses to EngineState::primary_is_idle.
     // So either the worker sees the new count, or the submitter then sees the flag and wakes it.
@@ -104,6 +105,7 @@ class Producer {
     const std::size_t before = slots.size();
     slots.resize(before + std::min(room, waiting()));
     if (slots.size() == before) return;  // and there may be no ring by now
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): requests wait, so there is one
     const std::size_t count = ring_->pop_some(std::span{slots}.subspan(before));
     slots.resize(before + count);
     popped_ += static_cast<std::int64_t>(count);

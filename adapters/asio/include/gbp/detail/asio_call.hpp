@@ -72,10 +72,11 @@ class AsioCall final : public PendingCall,
   static net::any_io_executor busy_executor_of(const Handler& handler) {
     const auto executor = net::get_associated_executor(handler);
     if constexpr (std::is_convertible_v<decltype(executor), net::any_io_executor>) {
-      return net::prefer(net::any_io_executor{executor}, net::execution::outstanding_work.tracked);
+      return net::prefer(net::any_io_executor{executor},
+                         net::execution::outstanding_work_t::tracked);
     } else if constexpr (requires { executor.context().get_executor(); }) {  // io_context::strand
       return net::prefer(net::any_io_executor{executor.context().get_executor()},
-                         net::execution::outstanding_work.tracked);
+                         net::execution::outstanding_work_t::tracked);
     } else {
       if constexpr (requires { executor.context(); }) {
         if (&executor.context() != &net::system_executor{}.context())

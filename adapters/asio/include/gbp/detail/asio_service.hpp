@@ -49,6 +49,7 @@ class PendingCall {
 class CallService final : public net::execution_context::service {
  public:
   using Call = std::shared_ptr<PendingCall>;
+  // NOLINTNEXTLINE(cert-err58-cpp): its constructor does nothing
   static inline net::execution_context::id id;
 
   explicit CallService(net::execution_context& owner) : service{owner} {}

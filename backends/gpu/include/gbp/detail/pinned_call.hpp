@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "gbp/detail/device_span/device_form.hpp"
 #include "gbp/detail/pinned_block.hpp"
-#include "gbp/dispatcher.hpp"
 #include "gbp/gpu.hpp"
 
 namespace gbp::detail {
@@ -26,8 +26,8 @@ struct PinnedAccess {
 template <class Op, Runtime R>
 class PinnedCall {
   using Block = PinnedBlock<R>;
-  using Request = typename Dispatcher<Op, Gpu<R>>::DeviceRequest;
-  using Response = typename Dispatcher<Op, Gpu<R>>::DeviceResponse;
+  using Request = typename DeviceForm<Op>::Request;
+  using Response = typename DeviceForm<Op>::Response;
 
  public:
   // Requires at least one request.

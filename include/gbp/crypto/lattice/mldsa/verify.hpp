@@ -15,7 +15,7 @@ struct VerifyInput {
   Slice context;
   Form form;
   // A guess at how many places back the batch has an item with the same key. Any value is safe.
-  std::uint32_t same_key_distance = 0;
+  std::uint32_t same_key_distance;
 };
 
 template <class P>
