@@ -40,9 +40,10 @@ struct RnsGeometry {
 #else
   static constexpr u32 most_held = 9, most_fractions = 4;
 #endif
+  static constexpr u32 held_in_a = SlicesInA < most_held ? SlicesInA : most_held;
+  static constexpr u32 held_in_b = SlicesInB < most_held ? SlicesInB : most_held;
   template <RnsBase Base>
-  static constexpr u32 wanted_slices = Base == base_a ? SlicesInA : SlicesInB;
-  static constexpr u32 held_slices = wanted_slices < most_held ? wanted_slices : most_held;
+  static constexpr u32 held_slices = Base == base_a ? held_in_a : held_in_b;
   static constexpr u32 held_fractions =
       ChunksOfFractions < most_fractions ? ChunksOfFractions : most_fractions;
 };
