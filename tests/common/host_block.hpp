@@ -31,8 +31,14 @@ class HostBlock {
   }
   [[nodiscard]] int index() const { return index_; }
   void sync() const { arrive_and_wait(for_sync); }
-  void arrive(unsigned barrier) const { std::ignore = (*barriers_)[barrier].arrive(); }
-  void arrive_and_wait(unsigned barrier) const { (*barriers_)[barrier].arrive_and_wait(); }
+  // A barrier divides its thread's id. These are not inlined, so that the search for divisions can
+  // tell that from one in a kernel.
+  [[gnu::noinline]] void arrive(unsigned barrier) const {
+    std::ignore = (*barriers_)[barrier].arrive();
+  }
+  [[gnu::noinline]] void arrive_and_wait(unsigned barrier) const {
+    (*barriers_)[barrier].arrive_and_wait();
+  }
 
  private:
   static constexpr unsigned for_sync = 4;

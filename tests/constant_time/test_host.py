@@ -14,8 +14,11 @@ COMPILER = sys.argv.pop()
 REPORTED = 99
 
 # The only functions that may divide. A keystore divides its public counters by its capacity,
-# and RSA's residue bases are public constants.
-MAY_DIVIDE = r"gbp::Keystore<[^(]*>::|::through_a_keystore\(|^[^(]*RnsBases<\d+> ?(>\(|::)"
+# RSA's residue bases are public constants, and the test's own barrier divides a thread's id.
+MAY_DIVIDE = (
+    r"gbp::Keystore<[^(]*>::|::through_a_keystore\(|^[^(]*RnsBases<\d+> ?(>\(|::)"
+    r"|^\w+ <(gbp::test::HostBlock::arrive|std::__tree_barrier<)"
+)
 
 
 def output_of(*command):
@@ -58,6 +61,7 @@ class Release(unittest.TestCase):
         dividing = [name for name, _, code in functions if re.search(division, code)]
         planted = [name for name in dividing if "LeakByDivision" in name]
         self.assertTrue(planted, "the planted division was missed")
+        self.maxDiff = None
         others = [name for name in dividing if name not in planted]
         self.assertEqual([name for name in others if not re.search(MAY_DIVIDE, name)], [])
 

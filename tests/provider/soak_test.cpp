@@ -65,8 +65,13 @@ struct Soaking : WithFaults {
       inject(Fault::none);
       std::this_thread::sleep_for(period * 5 / 6 - std::chrono::milliseconds{800});
     }
+    // Load decides how many channels are open. A last fault closes them, so that what remains can
+    // be compared between runs.
+    inject(Fault::failed_batches);
+    std::this_thread::sleep_for(std::chrono::milliseconds{800});
     stop = true;
     for (auto& thread : threads) CHECK_NOTHROW(thread.get());
+    inject(Fault::none);
   }
 
   struct Footprint {
