@@ -42,8 +42,6 @@ if(TARGET gbp::openssl AND OpenSSL_FOUND)
   if(ASIO_INCLUDE_DIR)
     add_executable(jws_service jws_service.cpp)
     target_include_directories(jws_service SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
-    # Asio 1.22 does not notice that Clang has coroutines.
-    target_compile_definitions(jws_service PRIVATE ASIO_HAS_CO_AWAIT)
     target_link_libraries(jws_service PRIVATE gbp::openssl OpenSSL::Crypto)
   else()
     message(STATUS "jws_service is left out, as it needs Asio: install libasio-dev")

@@ -8,6 +8,8 @@
 //   sign ES256 PAYLOAD   gives   HEADER.PAYLOAD.SIGNATURE
 //   verify TOKEN         gives   valid
 
+#define ASIO_HAS_CO_AWAIT  // Asio 1.22 does not notice that Clang has coroutines
+
 #include <openssl/evp.h>
 
 #include <algorithm>

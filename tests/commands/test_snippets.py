@@ -122,7 +122,7 @@ class CxxTest(TlsTest):
     @unittest.skipUnless(shutil.which("clang++-14"), "no clang++-14")
     def test_clang_14_compiles_the_library(self):
         for source in "examples/calls.cpp", "examples/jws_service.cpp", "examples/run_length.cpp":
-            self.compile(source, "-fsyntax-only", "-DASIO_HAS_CO_AWAIT", compiler="clang++-14")
+            self.compile(source, "-fsyntax-only", compiler="clang++-14")
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ class AsioCall final : public PendingCall,
     service_.start(this->shared_from_this(), &target_, executor);
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): the ticket is read only if there is one
   bool try_submit() noexcept override {
     const std::lock_guard submitting{submit_mutex_};
     if (const std::lock_guard lock{mutex_}; !handler_) return true;
