@@ -18,6 +18,10 @@ struct Handler {
   pid_t process;
 };
 
+// By the C++ ABI, atexit() passes on a function that takes no argument as one that takes a pointer.
+#ifdef __clang__
+[[clang::no_sanitize("function")]]
+#endif
 void run_unless_inherited(void* registered) {
   auto* const handler = static_cast<Handler*>(registered);
   if (handler->process != ::getpid()) return;
