@@ -99,6 +99,7 @@ if(GBP_PROVIDER)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)  # gbp.so and gbpd must start without a CUDA toolkit
   add_subdirectory(backends/registry)
   add_subdirectory(adapters/openssl_util)
+  add_subdirectory(adapters/held_keys)
   add_subdirectory(adapters/openssl_api)
   add_subdirectory(adapters/openssl_loadgen)
   add_subdirectory(adapters/openssl_provider)

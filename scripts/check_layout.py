@@ -24,6 +24,7 @@ LAYERS = {
     "multibuffer": "backends/multibuffer",
     "registry": "backends/registry",
     "util": "adapters/openssl_util",
+    "held": "adapters/held_keys",
     "asio": "adapters/asio",
     "api": "adapters/openssl_api",
     "loadgen": "adapters/openssl_loadgen",
@@ -66,12 +67,13 @@ ALLOWED = {
     "multibuffer": CORE | {"ops", "crypto", "crypto_mb"},
     "registry": PUBLIC,
     "util": {"openssl", "device-safe", "system"},
+    "held": CORE | {"ops", "daemon", "util", "openssl"},
     "asio": CORE | {"asio library"},
-    "api": PUBLIC | {"registry", "util", "openssl"},
+    "api": PUBLIC | {"registry", "util", "held", "openssl"},
     "loadgen": PUBLIC | {"util", "openssl"},
-    "provider": PUBLIC | {"registry", "util", "openssl"},
-    "apps": PUBLIC | {"registry", "util", "loadgen", "openssl", "cli11"},
-    "gbpd": PUBLIC | {"registry", "cli11"},
+    "provider": PUBLIC | {"registry", "util", "held", "openssl"},
+    "apps": PUBLIC | {"registry", "util", "held", "api", "loadgen", "openssl", "cli11"},
+    "gbpd": PUBLIC | {"registry", "util", "held", "api", "openssl", "cli11"},
     "bench": PUBLIC
     | {"registry", "util", "loadgen", "api", "openssl", "benchmark", "cuda toolkit", "crypto_mb"}
     | {"cli11"},
@@ -127,7 +129,7 @@ FOLDERS = {
         "algorithms",
     )
     | {"algorithms/kem": {"algorithms/curve25519"}},  # a hybrid KEM has a curve's part
-    "apps/gbpd": stacked("service", "client", "net"),
+    "apps/gbpd": stacked("service", "keys", "signing", "client", "net"),
 }
 # A back end runs batches, and never learns how they were gathered.
 BACK_ENDS = {"host", "kernels", "gpu", "daemon", "cuda", "hip", "multibuffer", "registry"}
@@ -143,6 +145,7 @@ SEE_INSIDE = {
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
 SEARCH_PATH += [ROOT / component for component in (*FOLDERS, "bench/common/include")]
+SEARCH_PATH += [ROOT / "adapters/openssl_api", ROOT / "apps/gbp"]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
 
 

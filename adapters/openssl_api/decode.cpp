@@ -14,7 +14,6 @@
 
 #include "errors.hpp"
 #include "gbp/detail/os/descriptor.hpp"
-#include "gbp/detail/os/secret_pages.hpp"
 
 namespace gbp::openssl::detail {
 namespace {
@@ -87,6 +86,16 @@ support::Key bare_rsa_public_key(BytesView bytes) {
       d2i_PublicKey(EVP_PKEY_RSA, nullptr, &start, static_cast<long>(bytes.size()))};
 }
 
+// Null unless the bytes are a key reference.
+support::Key public_key_of_reference(BytesView bytes, const std::string& source) {
+  const auto reference = decode_reference(bytes, source);
+  try {
+    return reference ? reference->decode_public_key() : nullptr;
+  } catch (const std::runtime_error& error) {
+    throw KeyError{Cause::no_key, source + ": " + error.what()};
+  }
+}
+
 // Throws the likeliest reason why the text has given no key.
 [[noreturn]] void refuse(const std::string& source, std::string_view text,
                          const PasswordSource& passwords, bool has_public_part) {
@@ -104,35 +113,26 @@ support::Key bare_rsa_public_key(BytesView bytes) {
   throw KeyError{Cause::no_key, source + " " + guess_problem(text)};
 }
 
-// A file's bytes, which are wiped after use.
-class SecretFile {
- public:
-  explicit SecretFile(const std::filesystem::path& file) {
-    const gbp::detail::Descriptor opened{::open(file.c_str(), O_RDONLY | O_CLOEXEC)};
-    for (ssize_t count = opened ? 1 : -1; count != 0 && size_ <= longest_key_file;) {
-      if (count < 0 && (!opened || errno != EINTR)) {
-        const std::string reason = std::generic_category().message(errno);
-        wipe();
-        throw KeyError{Cause::unreadable, "cannot read " + file.string() + ": " + reason};
-      }
-      count = ::read(opened.get(), pages_.data() + size_, longest_key_file + 1 - size_);
-      size_ += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-    }
-  }
-  SecretFile(const SecretFile&) = delete;
-  SecretFile& operator=(const SecretFile&) = delete;
-  ~SecretFile() { wipe(); }
-
-  [[nodiscard]] BytesView bytes() const noexcept { return std::span{pages_.data(), size_}; }
-
- private:
-  void wipe() const noexcept { gbp::detail::ct::wipe(pages_.data(), size_); }
-
-  gbp::detail::SecretPages pages_{longest_key_file + 1};  // one more, to notice a longer file
-  std::size_t size_ = 0;
-};
-
 }  // namespace
+
+SecretFile::SecretFile(const std::filesystem::path& file) {
+  const gbp::detail::Descriptor opened{::open(file.c_str(), O_RDONLY | O_CLOEXEC)};
+  for (ssize_t count = opened ? 1 : -1; count != 0 && size_ <= longest_key_file;) {
+    if (count < 0 && (!opened || errno != EINTR)) {
+      const std::string reason = std::generic_category().message(errno);
+      wipe();
+      throw KeyError{Cause::unreadable, "cannot read " + file.string() + ": " + reason};
+    }
+    count = ::read(opened.get(), pages_.data() + size_, longest_key_file + 1 - size_);
+    size_ += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  }
+}
+
+std::optional<held::Reference> decode_reference(BytesView bytes, const std::string& source) try {
+  return bytes.size() <= longest_key_file ? held::Reference::from_file(bytes) : std::nullopt;
+} catch (const std::runtime_error& error) {
+  throw KeyError{Cause::no_key, source + ": " + error.what()};
+}
 
 // This reads as `openssl pkey` does: through a store, which gives a file's objects one by one.
 support::Key decode(BytesView bytes, Password password, Part wanted, const std::string& source) {
@@ -144,6 +144,7 @@ support::Key decode(BytesView bytes, Password password, Part wanted, const std::
   if (text.empty()) throw fail(Cause::no_key, guess_problem(text));
 
   const PrivateErrors errors;
+  if (support::Key key = public_key_of_reference(bytes, source)) return key;
   PasswordSource passwords{password};
   const Handle<BIO, BIO_free> input{BIO_new_mem_buf(text.data(), static_cast<int>(text.size()))};
   const Handle<UI_METHOD, UI_destroy_method> asking{
@@ -173,10 +174,6 @@ support::Key decode(BytesView bytes, Password password, Part wanted, const std::
     if (support::Key key = bare_rsa_public_key(bytes)) return key;
   }
   refuse(source, text, passwords, has_public_part);
-}
-
-support::Key decode_file(const std::filesystem::path& file, Password password, Part wanted) {
-  return decode(SecretFile{file}.bytes(), password, wanted, file.string());
 }
 
 }  // namespace gbp::openssl::detail

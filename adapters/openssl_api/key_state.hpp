@@ -11,6 +11,7 @@
 #include "decode.hpp"
 #include "gbp/detail/os/process.hpp"
 #include "gbp/ops/sha.hpp"
+#include "held/reference.hpp"
 
 namespace gbp::openssl::detail {
 
@@ -25,13 +26,18 @@ enum class Scheme : std::uint8_t {
   mldsa44,
   mldsa65,
   mldsa87,
-  none
+  none,
+  // A key that gbpd holds, by the room that its signatures need.
+  held_short,
+  held_long
 };
 
 class KeyState {
  public:
   // Throws KeyError, whose message begins with `source`, unless the key can sign or verify.
-  KeyState(support::Key key, Part part, const std::string& source);
+  // With a reference, `key` is only the public half.
+  KeyState(support::Key key, Part part, const std::string& source,
+           std::optional<held::Reference> reference = {});
   KeyState(const KeyState&) = delete;
   KeyState& operator=(const KeyState&) = delete;
   ~KeyState() { delete prepared_.load(); }
@@ -50,7 +56,7 @@ class KeyState {
     return nullptr;
   }
 
-  // Sets up a context to sign or to verify with this key. A null hash means the key's own.
+  // Sets up a context to sign or to verify with `handle`. A null hash means the key's own.
   [[nodiscard]] bool begin(EVP_MD_CTX* context, const char* hash, EVP_PKEY_CTX** operation) const;
 
   // A context that is set up for the default parameters. Copying it is quicker than begin().
@@ -58,6 +64,7 @@ class KeyState {
 
   const support::Key handle;
   const Part part;
+  const std::optional<held::Reference> reference;  // if gbpd holds the private half
   const std::string type;
   const std::size_t ecdsa_size;  // of r or s; zero unless it is an EC key
   const std::size_t rsa_size;    // of a signature; zero unless it is an RSA key

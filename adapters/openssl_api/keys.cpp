@@ -7,6 +7,7 @@
 #include <new>
 
 #include "errors.hpp"
+#include "held_route.hpp"
 #include "key_state.hpp"
 
 namespace gbp::openssl {
@@ -33,11 +34,14 @@ std::string type_of(const support::Key& key) {
   return name != nullptr ? name : "unknown";
 }
 
-// Another provider's key may lie in hardware, or under a policy such as FIPS, so it stays there.
+// Another provider's key may lie in hardware, or under a policy such as FIPS, so it stays there. So
+// does a key of gbp's provider that refuses to be exported, as gbpd holds it.
 bool is_in_software(const support::Key& key) {
   const OSSL_PROVIDER* const provider = EVP_PKEY_get0_provider(key.get());
   const std::string_view name = provider != nullptr ? OSSL_PROVIDER_get0_name(provider) : "";
-  return name == "default" || name == "gbp";
+  const auto ignore = [](const OSSL_PARAM* /*parts*/, void* /*unused*/) { return 1; };
+  return name == "default" ||
+         (name == "gbp" && EVP_PKEY_export(key.get(), EVP_PKEY_KEYPAIR, ignore, nullptr) == 1);
 }
 
 Scheme scheme_of(const support::Key& key, std::string_view type) {
@@ -47,6 +51,11 @@ Scheme scheme_of(const support::Key& key, std::string_view type) {
   static_assert(types.size() == static_cast<std::size_t>(Scheme::none));
   if (!is_in_software(key)) return Scheme::none;
   return static_cast<Scheme>(std::ranges::find(types, type) - types.begin());
+}
+
+Scheme held_scheme_of(const support::Key& key) {
+  const bool is_short = std::cmp_less_equal(EVP_PKEY_get_size(key.get()), held::short_signature);
+  return is_short ? Scheme::held_short : Scheme::held_long;
 }
 
 std::optional<sha::Hash> usual_hash_of(const support::Key& key) {
@@ -75,6 +84,20 @@ std::shared_ptr<const KeyState> state_for(support::Key key, Part part, const std
   if (!key)
     throw KeyError{Cause::no_key, source + " is null, or of a type that OpenSSL cannot read"};
   return std::make_shared<const KeyState>(std::move(key), part, source);
+}
+
+// Loading a reference needs no daemon, but connects to one while the program still may.
+std::shared_ptr<const KeyState> read_private_key(BytesView bytes, Password password,
+                                                 const std::string& source) {
+  auto reference = decode_reference(bytes, source);
+  if (!reference) {
+    return state_for(decode(bytes, password, Part::private_key, source), Part::private_key, source);
+  }
+  HeldKeyDaemon::get().daemon.gbp_client().connect_unless_connected();
+  support::Key public_key = decode(bytes, password, Part::public_key, source);
+  const PrivateErrors errors;
+  return std::make_shared<const KeyState>(std::move(public_key), Part::public_key, source,
+                                          std::move(reference));
 }
 
 support::Key shared(EVP_PKEY* key) {
@@ -115,14 +138,16 @@ const char* name_of(sha::Hash hash) noexcept {
   return "no such hash";
 }
 
-KeyState::KeyState(support::Key key, Part its_part, const std::string& source)
+KeyState::KeyState(support::Key key, Part its_part, const std::string& source,
+                   std::optional<held::Reference> its_reference)
     : handle{std::move(key)},
       part{its_part},
+      reference{std::move(its_reference)},
       type{type_of(handle)},
       ecdsa_size{is_a(handle, "EC") ? size_of(handle) : 0},
       rsa_size{is_a(handle, "RSA") || is_a(handle, "RSA-PSS") ? size_of(handle) : 0},
       usual_hash{usual_hash_of(handle)},
-      scheme_{scheme_of(handle, type)} {
+      scheme_{reference ? held_scheme_of(handle) : scheme_of(handle, type)} {
   if (!usual_context_) throw std::bad_alloc{};
   if (part == Part::private_key && lacks_private_part(handle)) {
     throw KeyError{Cause::not_private, source + " has no private part"};
@@ -172,7 +197,8 @@ PublicKey PublicKey::from_bytes(BytesView bytes, Password password) {
 
 PublicKey PublicKey::from_file(const std::filesystem::path& file, Password password) {
   return PublicKey{
-      detail::state_for(detail::public_part_of(decode_file(file, password, Part::public_key)),
+      detail::state_for(detail::public_part_of(decode(detail::SecretFile{file}.bytes(), password,
+                                                      Part::public_key, file.string())),
                         Part::public_key, file.string())};
 }
 
@@ -180,12 +206,12 @@ PrivateKey::PrivateKey(EVP_PKEY* key)
     : Key{detail::state_for(detail::shared(key), Part::private_key, given_key)} {}
 
 PrivateKey PrivateKey::from_bytes(BytesView bytes, Password password) {
-  return PrivateKey{decode(bytes, password, Part::private_key, given_key).get()};
+  return PrivateKey{detail::read_private_key(bytes, password, given_key)};
 }
 
 PrivateKey PrivateKey::from_file(const std::filesystem::path& file, Password password) {
-  return PrivateKey{detail::state_for(decode_file(file, password, Part::private_key),
-                                      Part::private_key, file.string())};
+  return PrivateKey{
+      detail::read_private_key(detail::SecretFile{file}.bytes(), password, file.string())};
 }
 
 PublicKey PrivateKey::public_key() const {

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "held_route.hpp"
 #include "schemes.hpp"
 
 namespace gbp::openssl::detail {
@@ -89,6 +90,29 @@ struct OnBackend<S, Claim> : Wrapping<typename S::Verify> {
         state_of(claim.key)->template prepared<typename S::VerifyingKey>(&S::verifying_key);
     if (key == nullptr) return Status::unsupported;
     return S::convert(*key, claim);
+  }
+};
+
+// Has gbpd sign with a key that it holds. If that fails, compute() asks again and finds out why.
+template <std::size_t Room>
+struct ByHeldKey {
+  using Inner = held::BatchedSign<Room>;
+  static constexpr Dependency dependency = Dependency::full;
+  static constexpr Arenas arenas = Arenas::input;
+  static constexpr std::uint32_t largest_batch = Room == held::short_signature ? 1024 : 128;
+  using Kernel = typename Inner::Kernel;
+  using Request = Work<KeyAndMessage, Signature>;
+  using Response = Signature;
+
+  static Status pack(const Request& work, held::InputRecord& in, Packer& packer) {
+    const auto request = held_request(*work.request);
+    return request ? Inner::pack(*request, in, packer) : request.status();
+  }
+
+  static Status unpack(const OutOf<Inner>& out, Unpacker /*unpacker*/, const Request& work,
+                       Signature& signature) {
+    if (out.outcome != held::Outcome::signature) return Status::unsupported;
+    return accept_held_signature(*work.request, out.signature(), signature);
   }
 };
 

@@ -111,6 +111,14 @@ class RouteFor final : public Base {
   Dispatcher<Op, B> dispatcher_;
 };
 
+// Opens channels to the gbpd that holds keys. A program without a key reference never looks for it.
+struct KeyHolder {
+  template <Kernel K>
+  [[nodiscard]] Result<std::unique_ptr<Channel>> open(const ChannelOptions& wanted) const {
+    return HeldKeyDaemon::get().daemon.open<K>(wanted);
+  }
+};
+
 // Opens channels on whichever back end this process has chosen.
 struct Accelerator {
   const AutoBackend& backend;

@@ -25,6 +25,8 @@ class SignatureService<RequestType, ResponseType>::Routes {
   using Item = typename Route::Item;
   using Scheme = detail::Scheme;
   static constexpr std::size_t scheme_count = std::tuple_size_v<detail::Schemes>;
+  static constexpr auto by_openssl = static_cast<std::size_t>(Scheme::none);
+  static constexpr std::size_t route_count = static_cast<std::size_t>(Scheme::held_long) + 1;
 
  public:
   Routes(const AutoBackend& backend, const Options& options) : accelerator_{backend} {
@@ -39,9 +41,13 @@ class SignatureService<RequestType, ResponseType>::Routes {
                               .max_in_flight = options.max_in_flight,
                               .workers = 1,
                               .spin = false};
-    routes_.back() =
+    routes_.at(by_openssl) =
         std::make_unique<detail::RouteFor<detail::ByOpenSsl<Request, Response>, Host, Route>>(
             host_, for_openssl);
+    if constexpr (std::is_same_v<Request, KeyAndMessage>) {
+      add_held_route<held::short_signature>(Scheme::held_short, options);
+      add_held_route<held::long_signature>(Scheme::held_long, options);
+    }
     static_cast<void>(choice_of(backend));
   }
 
@@ -77,14 +83,14 @@ class SignatureService<RequestType, ResponseType>::Routes {
   // Requires spans of one length.
   void run(std::span<const Request> requests, std::span<Response> responses,
            std::span<Status> statuses) {
-    std::array<std::vector<std::size_t>, scheme_count + 1> groups;
+    std::array<std::vector<std::size_t>, route_count> groups;
     for (std::size_t i = 0; i < requests.size(); ++i) {
       groups.at(static_cast<std::size_t>(detail::scheme_for(requests[i]))).push_back(i);
     }
-    std::vector<std::size_t>& left = groups.back();
-    for (std::size_t index = 0; index < scheme_count; ++index) {
+    std::vector<std::size_t>& left = groups.at(by_openssl);
+    for (std::size_t index = 0; index < route_count; ++index) {
       const std::vector<std::size_t>& group = groups.at(index);
-      if (group.empty()) continue;
+      if (group.empty() || index == by_openssl) continue;
       const Scheme scheme = choose(static_cast<Scheme>(index), group.size());
       if (scheme != Scheme::none) run_on(scheme, group, requests, responses, statuses);
       const std::size_t left_before = left.size();
@@ -132,6 +138,14 @@ class SignatureService<RequestType, ResponseType>::Routes {
     std::get<Index>(kernels_) = registry::kernel_id<typename Op::Kernel>;
   }
 
+  template <std::size_t Room>
+  void add_held_route(Scheme scheme, Options options) {
+    options.cpu_after_fork = false;
+    routes_.at(static_cast<std::size_t>(scheme)) =
+        std::make_unique<detail::RouteFor<detail::ByHeldKey<Room>, detail::KeyHolder, Route>>(
+            key_holder_, options);
+  }
+
   Route& route(Scheme scheme) {
     const auto index = static_cast<std::size_t>(scheme);
     if (!is_used_.at(index).load(std::memory_order_relaxed)) is_used_.at(index) = true;
@@ -144,6 +158,8 @@ class SignatureService<RequestType, ResponseType>::Routes {
   // While each request has a core, OpenSSL is quicker than the trip to a card. The multi-buffer
   // back end takes as long over one request as over eight, so it needs eight for each core.
   Scheme choose(Scheme scheme, std::size_t load) {
+    // A held key's request is quicker by a call of its own, which compute() makes, than by a batch.
+    if (scheme > Scheme::none) return load > cores_ ? if_healthy(scheme) : Scheme::none;
     const detail::BackendChoice& choice = choice_of(accelerator_.backend);
     if (scheme == Scheme::none || !choice.accelerator ||
         !choice.accelerator->runs(kernels_.at(static_cast<std::size_t>(scheme)))) {
@@ -151,6 +167,10 @@ class SignatureService<RequestType, ResponseType>::Routes {
     }
     const bool is_card = choice.accelerator->kind() == registry::BackendKind::card;
     if (!choice.is_named && load <= (is_card ? cores_ : 8 * cores_)) return Scheme::none;
+    return if_healthy(scheme);
+  }
+
+  Scheme if_healthy(Scheme scheme) {
     const Status health = route(scheme).prepare();
     return health == Status::ok || health == Status::pending ? scheme : Scheme::none;
   }
@@ -175,12 +195,13 @@ class SignatureService<RequestType, ResponseType>::Routes {
   }
 
   detail::Accelerator accelerator_;
+  detail::KeyHolder key_holder_;
   const std::size_t cores_ = detail::usable_cores();
   const std::shared_ptr<detail::Counters> counters_ = std::make_shared<detail::Counters>();
   Host host_;
   std::array<registry::KernelId, scheme_count> kernels_{};
-  std::array<std::atomic<bool>, scheme_count + 1> is_used_{};
-  std::array<std::unique_ptr<Route>, scheme_count + 1> routes_;  // by Scheme; the last is OpenSSL's
+  std::array<std::atomic<bool>, route_count> is_used_{};
+  std::array<std::unique_ptr<Route>, route_count> routes_;  // by Scheme; `none` is OpenSSL's
   detail::ClosedAtExit closed_at_exit_{[this] { close(); }};
 };
 

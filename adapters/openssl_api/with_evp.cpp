@@ -9,6 +9,7 @@
 #include <new>
 
 #include "errors.hpp"
+#include "held_route.hpp"
 #include "key_state.hpp"
 
 namespace gbp::openssl::detail {
@@ -77,6 +78,7 @@ bool is_raw_ecdsa(const KeyState& key, const Parameters& parameters) {
 Status compute(const KeyAndMessage& request, Signature& signature) noexcept try {
   const PrivateErrors errors;
   const KeyState* const key = state_of(request.key);
+  if (key != nullptr && key->reference) return sign_with_held_key(request, signature);
   const auto context = context_for(key, request.parameters);
   if (!context) return Status::invalid_input;
 

@@ -5,7 +5,7 @@ add_library(gbp_provider_objects OBJECT ${sources})
 set_target_properties(gbp_provider_objects PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(gbp_provider_objects PUBLIC .)
-target_link_libraries(gbp_provider_objects PUBLIC gbp_built_backends gbp_openssl_util)
+target_link_libraries(gbp_provider_objects PUBLIC gbp_built_backends gbp_held)
 target_link_options(gbp_provider_objects INTERFACE LINKER:--wrap=__cxa_atexit)
 
 # Loading the C++ library would add a third to the time of a short command.

@@ -1,8 +1,9 @@
 add_executable(gbp_command
   check_configuration.cpp doctor.cpp main.cpp overlay.cpp run.cpp speed.cpp stats.cpp
-  stats_table.cpp)
+  stats_table.cpp key/key_command.cpp key/key_hosts.cpp)
+target_include_directories(gbp_command PRIVATE .)
 set_target_properties(gbp_command PROPERTIES OUTPUT_NAME gbp)
-target_link_libraries(gbp_command PRIVATE gbp_built_backends gbp_tls CLI11::CLI11)
+target_link_libraries(gbp_command PRIVATE gbp_built_backends gbp_openssl_keys gbp_tls CLI11::CLI11)
 target_link_options(gbp_command PRIVATE LINKER:--gc-sections)  # it only asks which are present
 add_dependencies(gbp_command gbp_provider gbpd)
 if(GBP_INSTALL)

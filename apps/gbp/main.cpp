@@ -15,6 +15,7 @@
 
 #include "commands.hpp"
 #include "gbp/version.hpp"
+#include "key/key_options.hpp"
 #include "registry/backend_table.hpp"
 #include "support/standard_error.hpp"
 
@@ -114,6 +115,7 @@ int dispatch(std::span<char*> arguments) {
   std::vector<std::string> command = take_command(arguments);
   StatsOptions stats_options;
   SpeedOptions speed_options;
+  KeyOptions key_options;
 
   CLI::App app{"Runs OpenSSL programs with their public-key work batched on a GPU.", "gbp"};
   app.require_subcommand(0, 1);
@@ -124,8 +126,9 @@ int dispatch(std::span<char*> arguments) {
   auto* const examining = add_doctor(app);
   auto* const counting = add_stats(app, stats_options);
   auto* const measuring = add_speed(app, speed_options);
+  auto* const keeping = add_key(app, key_options);
   app.footer("Each subcommand has its own --help, and `man gbp` has more.");
-  for (CLI::App* each : {&app, running, examining, counting, measuring}) {
+  for (CLI::App* each : {&app, running, examining, counting, measuring, keeping}) {
     each->set_version_flag("--version", "gbp " GBP_VERSION, "Print the version and exit");
   }
 
@@ -144,6 +147,7 @@ int dispatch(std::span<char*> arguments) {
   if (examining->parsed()) return doctor();
   if (counting->parsed()) return stats(stats_options);
   if (measuring->parsed()) return speed(speed_options);
+  if (keeping->parsed()) return key(key_options);
   std::cerr << app.help();
   return bad_usage;
 }

@@ -7,6 +7,7 @@ class DaemonBackend final : public Adapter<Daemon> {
  public:
   using Adapter::Adapter;
   bool start() override { return backend.connect(); }
+  [[nodiscard]] Daemon* daemon() noexcept override { return &backend; }
 };
 
 // Takes the place of a back end that this build lacks.

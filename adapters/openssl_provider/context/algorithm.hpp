@@ -11,6 +11,10 @@
 #include "gbp/detail/os/process.hpp"
 #include "glue/dispatch_table.hpp"
 
+namespace gbp::held {
+class Reference;
+}
+
 namespace gbp::provider {
 
 class Provider;
@@ -69,6 +73,9 @@ struct KeyConversion {
   // Takes over `owned`, and returns null if that is null.
   void* (*wrap)(Provider& provider, const EncodedKeyType& type, void* owned);
   void* (*unwrap)(const void* handle);
+  // The reference of a key that gbpd holds, or null.
+  const held::Reference* (*reference_of)(const void* handle);
+  void (*hold)(void* handle, std::shared_ptr<const held::Reference>&& reference);
 };
 
 template <class Key>
@@ -76,7 +83,11 @@ inline constexpr KeyConversion conversion_of{
     [](Provider& provider, const EncodedKeyType& /*type*/, void* owned) -> void* {
       return Key::wrap({provider, owned});
     },
-    [](const void* handle) { return Key::from(handle)->default_key().get(); }};
+    [](const void* handle) { return Key::from(handle)->default_key().get(); },
+    [](const void* handle) { return Key::from(handle)->reference.get(); },
+    [](void* handle, std::shared_ptr<const held::Reference>&& reference) {
+      Key::from(handle)->reference = std::move(reference);
+    }};
 
 // A type of key that gbp reads from files and writes to them itself: see codecs.hpp.
 struct EncodedKeyType {

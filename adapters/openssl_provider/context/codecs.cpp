@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "context/provider.hpp"
+#include "context/references.hpp"
 #include "glue/guard.hpp"
 #include "glue/parameters.hpp"
 
@@ -145,14 +146,26 @@ class Encoder {
   }
 
   static int set_params(Encoder& self, const OSSL_PARAM* parameters) {
+    if (const OSSL_PARAM* cipher = OSSL_PARAM_locate_const(parameters, OSSL_ENCODER_PARAM_CIPHER)) {
+      self.encrypts_ = cipher->data != nullptr;
+    }
     const auto set = self.codec_.defaults[encoder::set_ctx_params];
     return set == nullptr ? 1 : set(self.context(), parameters);
   }
 
   static int encode(Encoder& self, OSSL_CORE_BIO* out, const void* key, const OSSL_PARAM* abstract,
                     int selection, OSSL_PASSPHRASE_CALLBACK* passphrase, void* asker) {
-    const void* const unwrapped =
-        key == nullptr ? nullptr : self.codec_.type->conversion->unwrap(key);
+    const KeyConversion& conversion = *self.codec_.type->conversion;
+    const held::Reference* const reference =
+        key == nullptr ? nullptr : conversion.reference_of(key);
+    if (reference != nullptr && (selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) != 0) {
+      write_reference(self.provider_, *reference, self.encrypts_ ? "" : self.codec_.properties,
+                      out);
+      // As text, the public half follows.
+      if (self.codec_.properties.find("output=text") == std::string::npos) return 1;
+      selection &= ~OSSL_KEYMGMT_SELECT_PRIVATE_KEY;
+    }
+    const void* const unwrapped = key == nullptr ? nullptr : conversion.unwrap(key);
     return self.codec_.defaults[encoder::encode](self.context(), out, unwrapped, abstract,
                                                  selection, passphrase, asker);
   }
@@ -160,6 +173,7 @@ class Encoder {
   Provider& provider_;
   const Codec& codec_;
   Owned default_context_{nullptr, nullptr};
+  bool encrypts_ = false;
 };
 
 // OpenSSL gives these entries only the provider's context, which does not say which codec is meant.
@@ -218,6 +232,7 @@ Codecs::Codecs(const Provider& provider, int operation) {
     offered_.push_back({theirs.algorithm_names, all_.back().properties.c_str(),
                         all_.back().own.data(), theirs.algorithm_description});
   }
+  if (operation == OSSL_OP_DECODER) offered_.push_back(reference_decoder());
   offered_.push_back({});
 }
 

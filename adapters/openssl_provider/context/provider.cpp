@@ -9,6 +9,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "context/references.hpp"
 #include "glue/guard.hpp"
 #include "glue/parameters.hpp"
 
@@ -125,6 +126,7 @@ const OSSL_ALGORITHM* Provider::offered(int operation) const {
       list.push_back({one.names, basic_properties, one.table.data(), one.description});
     }
     if (library_) assign_properties(list, operation, *library_);
+    if (library_ && operation == OSSL_OP_KEYMGMT) list.push_back(reference_key_management());
     list.push_back({});
     return list;
   };

@@ -73,6 +73,7 @@ class Provider {
   // OpenSSL's locks, and OpenSSL may hold those while it asks for a list.
   [[nodiscard]] void* listing_context() const noexcept { return default_.detached().context; }
 
+  [[nodiscard]] const Core& core() const noexcept { return core_; }
   // See Core::library.
   [[nodiscard]] std::optional<OSSL_LIB_CTX*> program_library() const noexcept { return library_; }
   [[nodiscard]] const auto& encoded_key_types() const noexcept { return encoded_key_types_; }

@@ -22,6 +22,8 @@ namespace {
 
 constexpr Entry<OSSL_FUNC_CORE_GET_PARAMS, OSSL_FUNC_core_get_params_fn> core_get_params;
 constexpr Entry<OSSL_FUNC_CORE_GET_LIBCTX, OSSL_FUNC_core_get_libctx_fn> core_get_libctx;
+constexpr Entry<OSSL_FUNC_BIO_READ_EX, OSSL_FUNC_BIO_read_ex_fn> bio_read;
+constexpr Entry<OSSL_FUNC_BIO_WRITE_EX, OSSL_FUNC_BIO_write_ex_fn> bio_write;
 
 // Whether one program or shared library holds both addresses. dladdr would be slow, because it
 // searches all of libcrypto's symbols.
@@ -40,6 +42,21 @@ bool are_in_same_object(const void* first, const void* second) noexcept {
 }
 
 }  // namespace
+
+std::size_t Core::read(OSSL_CORE_BIO* stream, std::span<std::uint8_t> into) const noexcept {
+  const auto read_some = DispatchTable{upcalls_}[bio_read];
+  std::size_t filled = 0;
+  for (std::size_t count = 1; count != 0 && filled < into.size(); filled += count) {
+    if (read_some(stream, &into[filled], into.size() - filled, &count) != 1) break;
+  }
+  return filled;
+}
+
+bool Core::write(OSSL_CORE_BIO* stream, std::span<const std::uint8_t> bytes) const noexcept {
+  std::size_t count = 0;
+  return DispatchTable{upcalls_}[bio_write](stream, bytes.data(), bytes.size(), &count) == 1 &&
+         count == bytes.size();
+}
 
 const char* Core::parameter(const char* name) const noexcept {
   const auto ask = DispatchTable{upcalls_}[core_get_params];

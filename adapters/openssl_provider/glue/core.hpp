@@ -2,7 +2,9 @@
 
 #include <openssl/core.h>
 
+#include <cstdint>
 #include <optional>
+#include <span>
 
 #include "support/handles.hpp"
 
@@ -25,6 +27,13 @@ class Core {
   // the program and gbp have different copies of libcrypto, as one cannot read the other's
   // structures.
   [[nodiscard]] std::optional<OSSL_LIB_CTX*> library() const noexcept;
+
+  // These use a stream that OpenSSL has given to a codec. read() returns how much of `into` it has
+  // filled, which is all of it unless the stream has ended.
+  [[nodiscard]] std::size_t read(OSSL_CORE_BIO* stream,
+                                 std::span<std::uint8_t> into) const noexcept;
+  [[nodiscard]] bool write(OSSL_CORE_BIO* stream,
+                           std::span<const std::uint8_t> bytes) const noexcept;
 
   // Throws std::runtime_error unless the program's OpenSSL has the major version of gbp's build.
   void require_same_major_version() const;

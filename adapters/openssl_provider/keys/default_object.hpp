@@ -68,6 +68,10 @@ struct KeyHandle {
     return *static_cast<const Shared*>(handle);
   }
 
+  // Null unless gbpd holds the private half: see context/references.hpp.
+  std::shared_ptr<const held::Reference> reference;
+  [[nodiscard]] bool is_held() const noexcept { return reference != nullptr; }
+
  private:
   friend Key;
   KeyHandle() = default;

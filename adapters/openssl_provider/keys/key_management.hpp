@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "glue/parameters.hpp"
+#include "keys/held_key_management.hpp"
 #include "keys/key.hpp"
 #include "keys/table_builder.hpp"
 

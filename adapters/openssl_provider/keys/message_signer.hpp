@@ -19,6 +19,7 @@ namespace gbp::provider {
 //   bool note(parameters)    returns false if they leave all further signatures to OpenSSL
 //   bool offloads(message)
 //   Sign::Request to_sign(signing_key, message)
+//   held::Request to_held(key, message)
 //   Verify::Request to_verify(public_key, signature, message)
 template <const Algorithm& Id, class KeyType, class Options>
 struct MessageSigner : Signer<Id, Key<KeyType>> {
@@ -100,6 +101,13 @@ struct MessageSigner : Signer<Id, Key<KeyType>> {
   template <auto Entry>
   static int sign(MessageSigner& self, unsigned char* out, std::size_t* size, std::size_t room,
                   const unsigned char* message, std::size_t length) {
+    if (self.has_held_key()) {
+      *size = size_of<Signature>;  // The default provider tells that only for a private key.
+      if (out == nullptr) return 1;
+      const ByteView whole{message, length};
+      return self.sign_held(self.options.to_held(*self.key, whole), SignedMessage{whole}.caller(),
+                            out, size, room);
+    }
     if (out != nullptr && self.key) {
       if (const auto result = self.run_sign({message, length}, room)) {
         if (!*result) return 0;

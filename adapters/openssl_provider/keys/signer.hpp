@@ -1,15 +1,19 @@
 // What all signature contexts share.
 #pragma once
 
+#include <openssl/core_names.h>
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 
 #include "glue/parameters.hpp"
+#include "held/reference.hpp"
 #include "keys/default_object.hpp"
 #include "keys/table_builder.hpp"
 #include "offload/offload.hpp"
@@ -77,6 +81,26 @@ struct Signer : DefaultObject<Id, signature::freectx, signature::dupctx> {
     if (handle == nullptr) return nullptr;
     key = Key::from(handle);
     return key->default_key().get();
+  }
+
+  [[nodiscard]] bool has_held_key() const noexcept { return key && key->is_held(); }
+
+  // Has gbpd sign, and answers as a `sign` entry does.
+  int sign_held(held::Request request, Caller caller, unsigned char* out, std::size_t* size,
+                std::size_t room) const {
+    if (!fast_path) throw std::runtime_error{"a key that gbpd holds does not take these options"};
+    int longest = 0;
+    ask(key->default_key(), OSSL_PARAM_construct_int(OSSL_PKEY_PARAM_MAX_SIZE, &longest));
+    if (std::cmp_less(room, longest)) return refuse(PROV_R_OUTPUT_BUFFER_TOO_SMALL) ? 1 : 0;
+    const held::Answer answer =
+        this->provider().offload().sign_held(request, static_cast<std::size_t>(longest), caller);
+    if (!answer || answer.signature.size() > room) {
+      ERR_raise_data(ERR_LIB_PROV, ERR_R_OPERATION_FAIL, "gbp: %s", answer.why());
+      return 0;
+    }
+    std::ranges::copy(answer.signature, out);
+    *size = answer.signature.size();
+    return 1;
   }
 
   template <class Context>

@@ -61,7 +61,7 @@ Options options_for(const detail::Tuning& tuning, const Settings& settings, Back
 
 OperationState::OperationState(BackendState& state, std::size_t operation)
     : Feed{state.accounting->statistics, operation},
-      poll_delay{Operations::facts.at(operation).cpu_cost},
+      Polled{Operations::facts.at(operation).cpu_cost},
       state_{state} {}
 
 // The counters show only the primary back end's health, which a healthy secondary must not hide.

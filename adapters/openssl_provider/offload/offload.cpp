@@ -10,6 +10,7 @@
 #include "gbp/detail/os/log.hpp"
 #include "gbp/prometheus.hpp"
 #include "offload/backend_state.hpp"
+#include "offload/held_keys.hpp"
 #include "offload/pause.hpp"
 #include "process/exit_list.hpp"
 #include "process/memory_room.hpp"
@@ -102,6 +103,7 @@ Offload::~Offload() {
     accounting_->wait_for_abandonments();
     return;
   }
+  if (auto* const held = held_keys_.find()) ExitList::leak(held->release());
   BackendState* const leaked = primary_.release();
   ExitList::leak(leaked);
   if (exiting) return;
@@ -114,9 +116,30 @@ Offload::~Offload() {
 
 bool Offload::shut_down() noexcept {
   const auto deadline = settings_.deadline_in_force();
-  if (deadline.count() == 0) return primary_->shut_down(Time::max());
   const auto least = primary_->backend->has_answered() ? slow_start : slowest_start;
-  return primary_->shut_down(Time::clock::now() + std::max<Time::duration>(deadline, least));
+  const Time limit = deadline.count() == 0
+                         ? Time::max()
+                         : Time::clock::now() + std::max<Time::duration>(deadline, least);
+  const auto* const held = held_keys_.find();
+  const bool is_idle = held == nullptr || (*held)->shut_down(limit);
+  return primary_->shut_down(limit) && is_idle;
+}
+
+HeldKeys& Offload::held_keys() {
+  return *held_keys_.get(
+      [&] { return std::make_unique<HeldKeys>(settings_, *primary_->backend, accounting_); });
+}
+
+void Offload::expect_held_keys() { held_keys().connect(); }
+
+// Only the daemon as the back end gives a job a timer to wake by, so with any other it blocks.
+held::Answer Offload::sign_held(held::Request& request, std::size_t longest, Caller caller) {
+  const bool may_pause =
+      primary_->backend->is_daemon() && !caller.may_hold_lock && has_stack_for_a_request();
+  Route route{.wait = may_pause ? Wait::pause_or_block : Wait::block};
+  const Waiter::Held waiter{waiter_for(route)};
+  if (waiter) shut_down_at_exit();
+  return held_keys().sign(request, longest, waiter.get());
 }
 
 std::string Offload::statistics() {
@@ -186,6 +209,7 @@ std::int64_t Offload::poll(void* offload) noexcept {
   for (const auto& operation : self.primary_->operations) {
     if (operation) due = std::min(due, operation->advance());
   }
+  if (const auto* const held = self.held_keys_.find()) due = std::min(due, (*held)->advance());
   if (due == Time::max()) return -1;
   const Time now = Time::clock::now();
   return (std::max(due, now + shortest_poll_delay) - now).count();

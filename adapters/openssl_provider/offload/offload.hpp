@@ -16,13 +16,16 @@
 #include "config/settings.hpp"
 #include "gbp/ops/detail/facts.hpp"
 #include "gbp/result.hpp"
+#include "glue/lazy.hpp"
 #include "glue/random_generator.hpp"
+#include "held/signing.hpp"
 #include "offload/accounting.hpp"
 #include "offload/route.hpp"
 
 namespace gbp::provider {
 
 struct BackendState;
+class HeldKeys;
 class Waiter;
 
 // Whether a request was refused for its own contents, and not for a fault of the back end.
@@ -75,6 +78,12 @@ class Offload {
     return fall_back<Op>({Reason::unsupported});
   }
 
+  // Has gbpd sign with a key that it holds. A job pauses if it can, and otherwise the thread
+  // blocks. `longest` is the most bytes that the signature can have.
+  held::Answer sign_held(held::Request& request, std::size_t longest, Caller caller);
+  // Call this when a key reference has been loaded.
+  void expect_held_keys();
+
   // An operation's index into Operations. Like send(), it is compiled in dispatchers.cpp, so that
   // an algorithm's file need not parse every operation.
   template <class Op>
@@ -125,6 +134,8 @@ class Offload {
   // the settings forbid a fallback.
   [[nodiscard]] bool record(std::size_t operation, Route route);
 
+  HeldKeys& held_keys();
+
   // See gbp_event_loop::poll.
   static std::int64_t poll(void* offload) noexcept;
   [[nodiscard]] WakeMode wake_mode() const noexcept;
@@ -140,6 +151,7 @@ class Offload {
   const std::shared_ptr<Accounting> accounting_;
   detail::PerProcess<ProcessState> process_;
   std::unique_ptr<BackendState> primary_;
+  Lazy<std::unique_ptr<HeldKeys>> held_keys_;
   const gbp_event_loop event_loop_;
   std::vector<RouteFacts> facts_;  // By index into Operations.
 };

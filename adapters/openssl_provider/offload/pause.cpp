@@ -124,7 +124,7 @@ void Waiter::end_waiting() noexcept {
   busy_ = false;
 }
 
-Status Waiter::pause(const Ticket& ticket, OperationState& operation) noexcept {
+Status Waiter::pause(const Ticket& ticket, Polled& operation) noexcept {
   begin_waiting(ticket);
 
   // Each request wakes the job once, so the job pauses at least once. The program may also resume
@@ -152,7 +152,7 @@ Status Waiter::pause(const Ticket& ticket, OperationState& operation) noexcept {
 
 // With gbpd there is no worker. So each time the timer wakes the job, it does a worker's part: it
 // collects all the answers that have come, and launches the requests that wait.
-Status Waiter::pause_on_timer(const Ticket& ticket, OperationState& operation) noexcept {
+Status Waiter::pause_on_timer(const Ticket& ticket, Polled& operation) noexcept {
   const auto status = [&] { return status_.load(std::memory_order_acquire); };
   if (status() != Status::pending) return status();
   begin_waiting(ticket);
@@ -174,6 +174,18 @@ Status Waiter::pause_on_timer(const Ticket& ticket, OperationState& operation) n
   end_waiting();
   if (event_.use_count() == 1) event_->set_timer({});  // Other jobs may need a shared timer.
   return status();
+}
+
+// No callback will end this pause. Its status tells an event loop so, which then tries again soon.
+void Waiter::sleep(std::chrono::nanoseconds time, const std::shared_ptr<Accounting>& accounting) {
+  prepare(0, accounting);
+  begin_waiting({});
+  ASYNC_WAIT_CTX_set_status(context_, ASYNC_STATUS_EAGAIN);
+  if (event_) event_->set_timer(time);
+  if (is_registered_) ASYNC_pause_job();
+  if (!process_.is_current()) return;
+  end_waiting();
+  if (event_.use_count() == 1) event_->set_timer({});
 }
 
 void Waiter::wait_until_woken() const noexcept {

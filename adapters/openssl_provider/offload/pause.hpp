@@ -57,7 +57,7 @@ class Waiter {
   template <class Op>
   [[gnu::always_inline]] std::optional<Result<typename Op::Response>> await(
       auto submit, typename Op::Request& request, const std::shared_ptr<Accounting>& accounting,
-      OperationState& operation) {
+      Polled& operation) {
     using Response = typename Op::Response;
     static_assert(std::is_trivially_copyable_v<Response>);
     std::byte* const response = prepare(sizeof(Response), accounting);
@@ -73,9 +73,13 @@ class Waiter {
     return outcome;
   }
 
+  // Pauses the current job for about that long, or less. Requires the daemon as the back end.
+  void sleep(std::chrono::nanoseconds time, const std::shared_ptr<Accounting>& accounting);
+
  private:
-  // This holds an RSA-4096 signature. Only a context that meets a larger response allocates more.
-  static constexpr std::size_t small_size = 512;
+  // This holds an RSA-4096 signature, also from a held key. Only a context that meets a larger
+  // response allocates more.
+  static constexpr std::size_t small_size = 520;
 
   // A request's callback. It asks for a prefetch, as the job's core last used what it writes.
   template <class Response>
@@ -101,8 +105,8 @@ class Waiter {
   void finish(Status status) noexcept;
   void begin_waiting(const Ticket& ticket) noexcept;
   void end_waiting() noexcept;
-  Status pause(const Ticket& ticket, OperationState& operation) noexcept;
-  Status pause_on_timer(const Ticket& ticket, OperationState& operation) noexcept;
+  Status pause(const Ticket& ticket, Polled& operation) noexcept;
+  Status pause_on_timer(const Ticket& ticket, Polled& operation) noexcept;
   void wait_until_woken() const noexcept;
 
   const detail::ProcessTag process_ = detail::ProcessTag::current();

@@ -20,12 +20,13 @@ constexpr std::uint64_t worthwhile_items = 128;
 }  // namespace
 
 CommandProcessor::CommandProcessor(std::span<std::byte> memory, const Services& services,
-                                   MemoryCharge charge)
+                                   MemoryCharge charge, Peer peer)
     : memory_{memory},
       block_{*reinterpret_cast<wire::ControlBlock*>(memory.data())},
       services_{services},
-      charge_{std::move(charge)} {
-  for (wire::CommandSlot& slot : block_.slots) pending_.emplace_back(slot, unanswered_);
+      charge_{std::move(charge)},
+      client_{std::move(peer)} {
+  for (wire::CommandSlot& slot : block_.slots) pending_.emplace_back(slot, client_, unanswered_);
   unsubmitted_.reserve(pending_.size());
 }
 

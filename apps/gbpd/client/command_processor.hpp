@@ -32,7 +32,8 @@ class CommandProcessor {
   };
 
   // `memory` begins with a ControlBlock. It and the services must outlive the processor.
-  CommandProcessor(std::span<std::byte> memory, const Services& services, MemoryCharge charge = {});
+  CommandProcessor(std::span<std::byte> memory, const Services& services, MemoryCharge charge = {},
+                   Peer peer = {});
   CommandProcessor(const CommandProcessor&) = delete;
   CommandProcessor& operator=(const CommandProcessor&) = delete;
   // Waits until the items that were submitted have completed.
@@ -52,6 +53,7 @@ class CommandProcessor {
   wire::ControlBlock& block_;
   const Services& services_;
   MemoryCharge charge_;
+  SessionClient client_;
   std::size_t reach_ = 0;  // the highest offset that any command has used in the client's memory
   // For one service: the most items in a command so far, and the most that can have been queued.
   struct Peak {

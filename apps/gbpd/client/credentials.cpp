@@ -56,4 +56,23 @@ ClientId identify_sender(detail::wire::Received& message) noexcept {
   return identify(message.credentials, message.pidfd.get());
 }
 
+// A message's credentials lack the supplementary groups, so those come from the enclosed socket.
+// The client chose that socket, so they count only if its own user made it.
+Peer sender_of(const detail::wire::Received& greeting) {
+  Peer peer{greeting.credentials.uid, greeting.credentials.pid};
+  const auto maker = detail::wire::peer_of(greeting.attached.get());
+  if (maker && maker->uid == peer.user) peer.groups = supplementary_groups(greeting.attached.get());
+  peer.groups.push_back(greeting.credentials.gid);
+  return peer;
+}
+
+std::vector<gid_t> supplementary_groups(int socket) {
+  gid_t none = 0;
+  socklen_t size = 0;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, &none, &size);  // fails, and gives the size
+  std::vector<gid_t> groups(size / sizeof(gid_t));
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) groups.clear();
+  return groups;
+}
+
 }  // namespace gbp::daemon

@@ -4,8 +4,10 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <vector>
 
 #include "gbp/detail/unix_socket.hpp"
+#include "service/peer.hpp"
 
 namespace gbp::daemon {
 
@@ -26,5 +28,11 @@ ClientId connector_of(int connection) noexcept;
 // The process that sent a message. That need not be the one that made the connection, which forked
 // children share. If the kernel attached no pidfd to the message, this tries to open one.
 ClientId identify_sender(detail::wire::Received& message) noexcept;
+
+// The user and groups of the process that sent a greeting.
+Peer sender_of(const detail::wire::Received& greeting);
+
+// The supplementary groups of the process that made a connection or a pair of sockets.
+std::vector<gid_t> supplementary_groups(int socket);
 
 }  // namespace gbp::daemon

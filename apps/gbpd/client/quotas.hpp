@@ -20,6 +20,9 @@ struct Limits {
   // Most programs that connect never ask for a session.
   static constexpr std::size_t connections_per_client = 4;
   static constexpr std::size_t for_one_process = 16;  // of sessions, and of control sockets
+  // Connections for calls about held keys. A client needs one for each thread that waits.
+  static constexpr std::size_t call_connections = 1024;
+  static constexpr std::size_t least_memory = std::size_t{1} << 20;
 
   std::size_t clients = 256;
   std::size_t client_memory = std::size_t{256} << 20;
@@ -31,7 +34,8 @@ struct Limits {
 // else asks, but every user has a right to an equal share. So when none is free, this calls evict()
 // on the longest idle holder of the user who has most, provided that this user is then still left
 // with at least as many as the newcomer's user.
-bool make_room(auto&& holders, std::size_t limit, const ClientId& newcomer, auto evict) {
+bool make_room(auto&& holders, std::size_t limit, const ClientId& newcomer, auto evict,
+               std::size_t for_one_process = Limits::for_one_process) {
   std::map<uid_t, std::size_t> by_user{{newcomer.user, 0}};
   std::size_t taken = 0;
   std::size_t by_process = 0;
@@ -40,7 +44,7 @@ bool make_room(auto&& holders, std::size_t limit, const ClientId& newcomer, auto
     ++by_user[holder.client.user];
     if (newcomer.process != 0 && holder.client.process == newcomer.process) ++by_process;
   }
-  if (by_process >= Limits::for_one_process) return false;
+  if (by_process >= for_one_process) return false;
   if (taken < limit) return true;
 
   const auto most = *std::ranges::max_element(by_user, {}, [](auto user) { return user.second; });

@@ -61,7 +61,8 @@ Session::Session(const ClientId& id, wire::Received& greeting, std::size_t memor
     : client{id},
       socket_number_{greeting.attached.get()},
       process_{std::move(greeting.pidfd)},
-      charge_{std::move(charge)} {
+      charge_{std::move(charge)},
+      peer_{sender_of(greeting)} {
   const detail::Descriptor file = sealed_file(memory_bytes);
   memory_ = wire::SharedMemory{file.get()};
   if (!memory_) throw std::bad_alloc{};
@@ -85,7 +86,7 @@ Session::~Session() {
 }
 
 bool Session::serve(const Services& services) try {
-  CommandProcessor processor{memory_.bytes(), services, std::move(charge_)};
+  CommandProcessor processor{memory_.bytes(), services, std::move(charge_), peer_};
   CommandProcessor::State state = CommandProcessor::State::idle;
   while (state != CommandProcessor::State::protocol_error &&
          wait_for_client(socket_number_, process_.get(), state)) {

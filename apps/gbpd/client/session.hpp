@@ -49,6 +49,7 @@ class Session {
   const detail::Descriptor process_;  // the client's pidfd, or none
   wire::SharedMemory memory_;
   MemoryCharge charge_;
+  const Peer peer_;
   bool is_evicted_ = false;
   std::atomic<Clock::time_point> last_active_{Clock::now()};
   std::atomic<bool> is_over_{false};

@@ -86,17 +86,22 @@ bool is_one_of_a_pair(int socket) {
 
 }  // namespace
 
-void Acceptor::run(int stop) {
+bool Acceptor::run(int stop) {
   const InterruptTimer interrupts;
   std::vector<pollfd> watched;
+  Clock::time_point next_second = Clock::now();
   for (;;) {
+    if (Clock::now() >= next_second) {
+      if (!handlers_.each_second()) return false;
+      next_second = Clock::now() + std::chrono::milliseconds{950};
+    }
     watched.clear();
     for (const ControlSocket& control : controls_)
       watched.push_back({control.socket.get(), POLLIN, 0});
     for (const auto& listener : listeners_.all()) watched.push_back({listener.get(), POLLIN, 0});
     watched.push_back({stop, POLLIN, 0});
     interrupts.set_enabled(false);
-    ::poll(watched.data(), watched.size(), sessions_.empty() ? -1 : 1000);
+    ::poll(watched.data(), watched.size(), 1000);
     interrupts.set_enabled(true);
     if (watched.back().revents != 0) break;
     forget_ended_sessions();
@@ -112,6 +117,7 @@ void Acceptor::run(int stop) {
     }
   }
   controls_.clear();
+  return true;
 }
 
 void Acceptor::accept(int listener) {
@@ -151,11 +157,12 @@ bool Acceptor::read_greeting(ControlSocket& control) {
   auto [verdict, purpose] =
       parse_greeting(std::span{buffer}.first(std::min(received.size, buffer.size())));
   if (verdict == Verdict::welcome && purpose == wire::Purpose::statistics) {
-    const std::string text = metrics(sessions_.size(), counters_, services_);
+    const std::string text = client_metrics(sessions_.size(), counters_) + handlers_.metrics();
     if (wire::send(socket.get(), wire::bytes_of(wire::Reply{})))
       wire::send(socket.get(), std::as_bytes(std::span{text}));
   } else if (verdict == Verdict::welcome) {
-    verdict = begin_session(sender, received);
+    verdict = purpose == wire::Purpose::session ? begin_session(sender, received)
+                                                : begin_calls(sender, purpose, received);
   }
   if (verdict != Verdict::welcome) refuse(socket.get(), verdict);
   return true;
@@ -169,10 +176,8 @@ Verdict Acceptor::begin_session(const ClientId& sender, wire::Received& greeting
   if (!make_room(holders, limits_.clients, sender, [&](Session& idle) { displaced = &idle; })) {
     return Verdict::full;
   }
-  MemoryCharge::Total& total = memory_by_user_[sender.user];
-  if (!total) total = std::make_shared<std::atomic<std::size_t>>(0);
-  sessions_.emplace_back(sender, greeting, limits_.client_memory,
-                         MemoryCharge{total, limits_.user_memory}, services_, counters_.expelled);
+  sessions_.emplace_back(sender, greeting, limits_.client_memory, charge_for(sender.user),
+                         services_, counters_.expelled);
   if (displaced != nullptr) {
     displaced->evict();
     ++counters_.evicted;
@@ -180,6 +185,36 @@ Verdict Acceptor::begin_session(const ClientId& sender, wire::Received& greeting
   return Verdict::welcome;
 } catch (const std::exception&) {
   return Verdict::no_resources;
+}
+
+Verdict Acceptor::begin_calls(const ClientId& sender, wire::Purpose purpose,
+                              wire::Received& greeting) try {
+  auto holders =
+      calls_ | std::views::filter([](const CallConnection& one) { return !one.is_evicted(); });
+  // No client can do without its signatures, so a user who finds none free loses its own longest
+  // idle connection. That client connects again when it needs to.
+  CallConnection* displaced = nullptr;
+  if (!make_room(
+          holders, Limits::call_connections, sender,
+          [&](CallConnection& idle) { displaced = &idle; }, SIZE_MAX)) {
+    for (CallConnection& own : holders) {
+      const bool is_idler = displaced == nullptr || own.last_active() < displaced->last_active();
+      if (own.client.user == sender.user && is_idler) displaced = &own;
+    }
+    if (displaced == nullptr || calls_.size() >= 2 * Limits::call_connections) return Verdict::full;
+  }
+  calls_.emplace_back(sender, sender_of(greeting), purpose, greeting.attached,
+                      charge_for(sender.user), handlers_.call);
+  if (displaced != nullptr) displaced->evict();
+  return Verdict::welcome;
+} catch (const std::exception&) {
+  return Verdict::no_resources;
+}
+
+MemoryCharge Acceptor::charge_for(uid_t user) {
+  MemoryCharge::Total& total = memory_by_user_[user];
+  if (!total) total = std::make_shared<std::atomic<std::size_t>>(0);
+  return {total, limits_.user_memory};
 }
 
 // Only the first refusal of each kind is logged, because any client could flood the log with them.
@@ -192,6 +227,7 @@ void Acceptor::refuse(int socket, Verdict why) {
 
 void Acceptor::forget_ended_sessions() {
   sessions_.remove_if([](const Session& session) { return session.is_over(); });
+  calls_.remove_if([](const CallConnection& connection) { return connection.is_over(); });
   std::erase_if(memory_by_user_, [](const auto& user) { return user.second.use_count() <= 1; });
 }
 

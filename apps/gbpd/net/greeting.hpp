@@ -24,7 +24,7 @@ inline Greeting parse_greeting(std::span<const std::byte> message) noexcept {
   if (hello.magic != wire::magic) return {};
   if (hello.version != wire::version) return {wire::Verdict::wrong_version};
   const bool is_known =
-      hello.purpose == wire::Purpose::session || hello.purpose == wire::Purpose::statistics;
+      hello.purpose >= wire::Purpose::session && hello.purpose <= wire::Purpose::keys;
   if (message.size() != sizeof hello || !is_known) return {};
   return {wire::Verdict::welcome, hello.purpose};
 }

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "client/credentials.hpp"
+#include "gbp/detail/daemon_protocol.hpp"
 #include "gbp/detail/unix_socket.hpp"
 
 namespace gbp::daemon {
@@ -34,14 +35,22 @@ ino_t inode_of(const std::string& path) {
   return ::lstat(path.c_str(), &about) == 0 ? about.st_ino : 0;
 }
 
-std::vector<gid_t> supplementary_groups(int connection) {
-  gid_t none = 0;
-  socklen_t size = 0;
-  ::getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, &none, &size);  // fails, and gives the size
-  std::vector<gid_t> groups(size / sizeof(gid_t));
-  if (::getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0)
-    groups.clear();
-  return groups;
+// Throws std::runtime_error unless it is a listening socket of the daemon's kind, with a path.
+std::string path_of_inherited(int socket) {
+  const auto option = [&](int name) {
+    int value = -1;
+    socklen_t size = sizeof value;
+    return ::getsockopt(socket, SOL_SOCKET, name, &value, &size) == 0 ? value : -1;
+  };
+  sockaddr_un address{};
+  socklen_t size = sizeof address - 1;  // so that the path ends with a zero
+  if (option(SO_DOMAIN) != AF_UNIX || option(SO_TYPE) != SOCK_SEQPACKET ||
+      option(SO_ACCEPTCONN) != 1 ||
+      ::getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) != 0 ||
+      address.sun_path[0] == '\0') {
+    throw std::runtime_error{"a socket from systemd must be a ListenSequentialPacket with a path"};
+  }
+  return std::data(address.sun_path);
 }
 
 }  // namespace
@@ -69,13 +78,29 @@ Listener::Listener(const std::string& socket, std::span<const gid_t> groups)
   inode_ = inode_of(path_);
 }
 
-Listener::~Listener() {
-  if (inode_of(path_) == inode_) ::unlink(path_.c_str());
+// The descriptor stays open across exec, so that the daemon keeps it when it restarts itself.
+Listener::Listener(int inherited) : path_{path_of_inherited(inherited)}, socket_{inherited} {
+  if (::fcntl(inherited, F_SETFL, O_NONBLOCK) != 0 || !ask_for_credentials(inherited)) {
+    throw std::system_error{errno, std::system_category(), "cannot use " + path_};
+  }
 }
 
-Listeners::Listeners(const std::vector<std::string>& sockets, std::vector<gid_t> groups)
+Listener::~Listener() {
+  if (inode_ != 0 && inode_of(path_) == inode_) ::unlink(path_.c_str());
+}
+
+Listeners::Listeners(const std::vector<std::string>& sockets, std::vector<gid_t> groups,
+                     const std::vector<int>& inherited)
     : groups_{std::move(groups)} {
-  for (const std::string& socket : sockets) listeners_.emplace_back(socket, groups_);
+  for (const int socket : inherited) listeners_.emplace_back(socket);
+  for (const std::string& socket : sockets) {
+    const auto end = std::next(listeners_.begin(), std::ssize(inherited));
+    if (std::ranges::count(listeners_.begin(), end, wire::full_path(socket), &Listener::path) ==
+        0) {
+      listeners_.emplace_back(socket, groups_);
+    }
+  }
+  if (listeners_.empty()) listeners_.emplace_back(wire::default_socket, groups_);
 }
 
 bool Listeners::admits(int connection) const {

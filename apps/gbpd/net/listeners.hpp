@@ -11,7 +11,7 @@
 
 namespace gbp::daemon {
 
-// A listening socket in the file system. Its path is removed with it.
+// A listening socket in the file system. A path that it has made is removed with it.
 class Listener {
  public:
   // The socket keeps the group that it inherits from its folder, if that is one of `groups`.
@@ -19,6 +19,8 @@ class Listener {
   //
   // A socket that a dead daemon left is replaced. Anything else at the path causes an exception.
   Listener(const std::string& socket, std::span<const gid_t> groups);
+  // Takes over a socket that the service manager made, whose path and permissions stay as they are.
+  explicit Listener(int inherited);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -35,8 +37,10 @@ class Listener {
 // The sockets that the daemon listens at, and which users may connect to them.
 class Listeners {
  public:
+  // Makes those of `sockets` that were not inherited, or the default one if there would be none.
   // Throws what Listener does.
-  Listeners(const std::vector<std::string>& sockets, std::vector<gid_t> groups);
+  Listeners(const std::vector<std::string>& sockets, std::vector<gid_t> groups,
+            const std::vector<int>& inherited = {});
 
   [[nodiscard]] const std::list<Listener>& all() const noexcept { return listeners_; }
 

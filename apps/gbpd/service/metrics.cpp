@@ -20,10 +20,10 @@ struct Totals {
   Status health = Status::pending;
 };
 
-// The totals of each operation that a client has used. Services that share a name are added up.
-std::map<std::string_view, Totals> totals_of(const Services& services) {
+// The totals of each operation that a client has used. Dispatchers that share a name are added up.
+std::map<std::string_view, Totals> totals_of(std::span<BackendUser* const> users) {
   std::map<std::string_view, Totals> by_name;
-  for (const auto& [format, service] : services) {
+  for (const BackendUser* const service : users) {
     if (service->health == Status::pending) continue;
     Totals& totals = by_name[service->name];
     totals.items += service->items;
@@ -37,7 +37,7 @@ std::map<std::string_view, Totals> totals_of(const Services& services) {
 
 }  // namespace
 
-std::string metrics(std::size_t clients, const ClientCounters& counters, const Services& services) {
+std::string client_metrics(std::size_t clients, const ClientCounters& counters) {
   Text text{{}};
   text.begin("gbpd_clients", "gauge", "Processes that have a session.");
   text.line({}, Text::plain(clients));
@@ -57,8 +57,12 @@ std::string metrics(std::size_t clients, const ClientCounters& counters, const S
   text.line({}, Text::plain(counters.expelled));
   text.begin("gbpd_evicted_clients_total", "counter", "Clients that gave way to another user's.");
   text.line({}, Text::plain(counters.evicted));
+  return text.take();
+}
 
-  const auto operations = totals_of(services);
+std::string backend_metrics(std::span<BackendUser* const> users) {
+  Text text{{}};
+  const auto operations = totals_of(users);
   const auto for_each = [&](auto value_of) {
     for (const auto& [name, totals] : operations)
       text.line(Text::label("op", name), value_of(totals));

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "service/service.hpp"
@@ -17,7 +18,8 @@ struct ClientCounters {
   std::uint64_t evicted = 0;
 };
 
-// All metrics, in Prometheus's text format. docs/settings.md describes them.
-std::string metrics(std::size_t clients, const ClientCounters& counters, const Services& services);
+// These are in Prometheus's text format. docs/settings.md describes them.
+std::string client_metrics(std::size_t clients, const ClientCounters& counters);
+std::string backend_metrics(std::span<BackendUser* const> users);
 
 }  // namespace gbp::daemon

@@ -9,6 +9,7 @@
 #include "gbp/detail/daemon_protocol.hpp"
 #include "gbp/detail/os/clock.hpp"
 #include "gbp/reason.hpp"
+#include "service/peer.hpp"
 
 namespace gbp::daemon {
 
@@ -38,9 +39,11 @@ struct Arrays {
 class alignas(64) PendingCommand {
  public:
   // `unanswered` counts the commands that may still touch the session's memory.
-  PendingCommand(wire::CommandSlot& slot, std::atomic<std::size_t>& unanswered) noexcept
-      : slot_{slot}, unanswered_{unanswered} {}
+  PendingCommand(wire::CommandSlot& slot, SessionClient& owner,
+                 std::atomic<std::size_t>& unanswered) noexcept
+      : client{owner}, slot_{slot}, unanswered_{unanswered} {}
 
+  SessionClient& client;
   Service* service = nullptr;
   Arrays arrays;
   std::uint32_t next = 0;  // the first item that has not been submitted

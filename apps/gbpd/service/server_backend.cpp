@@ -33,14 +33,20 @@ std::string why_not_started(const registry::DynamicBackend& backend) {
 
 }  // namespace
 
-ServerBackend start_backend(registry::BackendChoice choice, const std::vector<int>& devices) {
-  choice = registry::resolve(choice);
-  auto backend = registry::make_backend(
-      choice, {.devices = devices, .library_folder = GBP_LIBRARIES_FROM_PROGRAM});
+ServerBackend::ServerBackend(registry::BackendChoice choice, const std::vector<int>& devices,
+                             bool is_optional) {
+  const registry::BackendChoice chosen = registry::resolve(choice);
+  if (is_optional && choice == registry::BackendChoice::automatic && !is_present(chosen)) return;
+  backend = registry::make_backend(
+      chosen, {.devices = devices, .library_folder = GBP_LIBRARIES_FROM_PROGRAM});
+  options = service_options(registry::entry_of(chosen).cpu);
+  services = detail::ShippedOperations::Apply<ServicesFor>::on(*backend, options);
+}
+
+std::string ServerBackend::start() const {
+  if (!backend) throw std::runtime_error{"no back end is present"};
   if (!backend->start()) throw std::runtime_error{why_not_started(*backend)};
-  const ServiceOptions options = service_options(registry::entry_of(choice).cpu);
-  Services services = detail::ShippedOperations::Apply<ServicesFor>::on(*backend, options);
-  return {backend->name(), std::move(backend), std::move(services)};
+  return backend->name();
 }
 
 }  // namespace gbp::daemon

@@ -9,14 +9,17 @@
 
 namespace gbp::daemon {
 
-// A back end that has started, and every operation's service on it.
+// The daemon's back end, and every operation's service on it.
 struct ServerBackend {
-  std::string description;
+  // Starts nothing. If `is_optional`, and `auto` finds none present, there is neither.
+  ServerBackend(registry::BackendChoice choice, const std::vector<int>& devices, bool is_optional);
+
+  // Opens the devices, and returns their names. Throws std::runtime_error if none of them starts.
+  [[nodiscard]] std::string start() const;
+
   std::unique_ptr<registry::DynamicBackend> backend;
+  ServiceOptions options;
   Services services;
 };
-
-// Throws std::runtime_error if none of the devices starts.
-ServerBackend start_backend(registry::BackendChoice choice, const std::vector<int>& devices);
 
 }  // namespace gbp::daemon

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <new>
 
-#include "gbp/detail/os/log.hpp"
 #include "gbp/detail/os/wipe_stack.hpp"
 
 namespace gbp::daemon {
@@ -13,18 +12,10 @@ namespace {
 constexpr std::size_t share_bytes = std::size_t{16} << 20;
 
 Options options_for(const ServiceTraits& traits, const ServiceOptions& wanted, Service& service) {
-  Options options{.max_batch = std::min(wanted.max_batch, traits.largest_batch),
-                  .streams = wanted.streams,
-                  // Each command has its own copy of a key, so a batch may hold many copies.
-                  .arena_bytes = std::max(1U << 20, 64 * traits.arena_bytes),
-                  .spin = false,
-                  .deadline = wanted.deadline,
-                  .observer = &service,
-                  .least_batch = wanted.least_batch};
-  if (traits.priority == Priority::confined && wanted.slow_batch != 0) {
-    options.max_batch = std::min(options.max_batch, wanted.slow_batch);
-    options.workers = 1;
-  }
+  Options options = dispatcher_options(wanted, traits.priority, service);
+  options.max_batch = std::min(options.max_batch, traits.largest_batch);
+  // Each command has its own copy of a key, so a batch may hold many copies.
+  options.arena_bytes = std::max(1U << 20, 64 * traits.arena_bytes);
   const auto fitting = static_cast<std::uint32_t>(share_bytes / service.request_size);
   options.max_in_flight = std::min(wanted.batches_in_share * options.max_batch, fitting);
   return options;
@@ -32,8 +23,23 @@ Options options_for(const ServiceTraits& traits, const ServiceOptions& wanted, S
 
 }  // namespace
 
+Options dispatcher_options(const ServiceOptions& wanted, Priority priority,
+                           Observer& observer) noexcept {
+  Options options{.max_batch = wanted.max_batch,
+                  .streams = wanted.streams,
+                  .spin = false,
+                  .deadline = wanted.deadline,
+                  .observer = &observer,
+                  .least_batch = wanted.least_batch};
+  if (priority == Priority::confined && wanted.slow_batch != 0) {
+    options.max_batch = std::min(options.max_batch, wanted.slow_batch);
+    options.workers = 1;
+  }
+  return options;
+}
+
 Service::Service(const ServiceTraits& traits, const ServiceOptions& wanted) noexcept
-    : name{traits.name},
+    : BackendUser{traits.name},
       request_size{traits.slot_bytes + traits.arena_bytes},
       options{options_for(traits, wanted, *this)} {}
 
@@ -58,17 +64,6 @@ void Service::complete(PendingCommand& pending, std::uint32_t item, Status statu
   // A request that is late on a healthy device has only stood in a long queue.
   const bool is_load = status == Status::timed_out && health == Status::ok;
   pending.end_item(item, is_load ? Status::queue_full : status);
-}
-
-void Service::landed(std::size_t count, std::chrono::nanoseconds took) noexcept {
-  items += count;
-  ++batches;
-  nanoseconds += static_cast<std::uint64_t>(took.count());
-}
-
-void Service::judged(Status now) noexcept {
-  if (health.exchange(now) == Status::pending && now == Status::ok) return;
-  detail::log_line(name, ": ", now == Status::ok ? "served again" : describe(now));
 }
 
 }  // namespace gbp::daemon

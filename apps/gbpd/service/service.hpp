@@ -10,6 +10,7 @@
 
 #include "gbp/channel.hpp"
 #include "gbp/options.hpp"
+#include "service/backend_user.hpp"
 #include "service/pending_command.hpp"
 
 namespace gbp::daemon {
@@ -35,35 +36,26 @@ struct ServiceTraits {
   std::uint32_t arena_bytes = 0;  // the most that one request puts in the input arena
 };
 
-// Runs one kernel for all clients, and counts its work. OperationService adds the dispatcher.
+// The options of a dispatcher that `observer` is to count the work of.
+Options dispatcher_options(const ServiceOptions& wanted, Priority priority,
+                           Observer& observer) noexcept;
+
+// Runs one kernel for all clients. OperationService adds the dispatcher.
 //
 // Each session submits from its own thread. So a dispatcher's limit on one thread's requests in
 // flight is that client's share, and taking requests from the threads in turn is fair to clients.
-class Service : public Observer {
+class Service : public BackendUser {
  public:
   Service(const ServiceTraits& traits, const ServiceOptions& wanted) noexcept;
 
-  const std::string_view name;
   const std::size_t request_size;  // the most of the daemon's own memory that one request takes
   const Options options;           // for the dispatcher
-
-  std::atomic<std::uint64_t> items{0};
-  std::atomic<std::uint64_t> batches{0};
-  std::atomic<std::uint64_t> nanoseconds{0};
-  std::atomic<std::uint64_t> wrong_results{0};
-  std::atomic<Status> health{Status::pending};
 
   // Submits items until the calling thread has used its share. Returns true if none is left.
   bool submit(PendingCommand& pending) noexcept;
 
-  // These are the dispatcher's backend_cpu_time(), prepare(), advance() and shut_down().
+  // The dispatcher's backend_cpu_time().
   [[nodiscard]] virtual std::chrono::nanoseconds item_cpu_time() const noexcept = 0;
-  virtual Status prepare() = 0;
-  virtual void flush() noexcept = 0;
-  virtual bool shut_down(Clock::time_point limit) noexcept = 0;
-
-  void landed(std::size_t count, std::chrono::nanoseconds took) noexcept final;
-  void judged(Status now) noexcept final;
 
  protected:
   // Reports the status of an item that has completed.

@@ -42,6 +42,10 @@ struct EddsaOptions {
     return {key, message};
   }
 
+  [[nodiscard]] held::Request to_held(const Key<Ed25519KeyType>& key, ByteView message) const {
+    return key.reference->request(held::Scheme::ed25519, message);
+  }
+
   [[nodiscard]] Verify::Request to_verify(const ed25519::PublicKey& key, ByteView claimed,
                                           ByteView message) const {
     return {key, record_of<ed25519::Signature>(claimed), message};
@@ -51,8 +55,10 @@ struct EddsaOptions {
 }  // namespace
 
 void offer_ed25519(Provider& provider) {
-  provider.offer(ed25519_keys, &KeyManagement<Ed25519KeyType>::make_table,
-                 {Family::ed25519, &conversion_of<Key<Ed25519KeyType>>});
+  provider.offer(
+      ed25519_keys,
+      &HeldKeyManagement<Key<Ed25519KeyType>, &KeyManagement<Ed25519KeyType>::make_table>::table,
+      {Family::ed25519, &conversion_of<Key<Ed25519KeyType>>});
   provider.offer(ed25519_signature,
                  &MessageSigner<ed25519_signature, Ed25519KeyType, EddsaOptions>::table,
                  {Family::ed25519});

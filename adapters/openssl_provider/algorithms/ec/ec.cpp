@@ -285,7 +285,8 @@ Secret<EcKeyType::SigningKey> EcKeyType::prepare(const RawKey& raw_key) {
 // The curves share one type of key, which the setting p256 offers or leaves to OpenSSL.
 void offer_ec(Provider& provider) {
   provider.add_state<BareGroups>();
-  provider.offer(ec_keys, &ec_key_table, {Family::p256, &conversion_of<Key<EcKeyType>>});
+  provider.offer(ec_keys, &HeldKeyManagement<Key<EcKeyType>, &ec_key_table>::table,
+                 {Family::p256, &conversion_of<Key<EcKeyType>>});
   provider.offer(ecdh, &Ecdh::table, {Family::p256});
   provider.offer(ec_kem, &Forwarded<ec_kem, Key<EcKeyType>>::kem_table, {Family::p256});
   offer_ecdsa(provider);

@@ -110,6 +110,11 @@ OffloadResult<Sign> run_sign(Offload& offload, typename Sign::Request&& request,
 int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, std::size_t room,
              const unsigned char* bytes, std::size_t length) {
   if (out == nullptr) return self.forward(signature::sign, out, size, room, bytes, length);
+  if (self.has_held_key()) {
+    if (self.digest_size != 0 && self.digest_size != length) return 0;
+    return self.sign_held(self.key->reference->request(held::Scheme::ecdsa, {bytes, length}),
+                          caller, out, size, room);
+  }
   const auto fall_back = [&] {
     return self.compute(signature::sign_init, signature::sign, out, size, room, bytes, length);
   };

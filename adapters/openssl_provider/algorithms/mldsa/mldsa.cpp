@@ -12,6 +12,7 @@
 
 #include "gbp/ops/mldsa.hpp"
 #include "glue/parameters.hpp"
+#include "held/requests.hpp"
 #include "keys/key_management.hpp"
 #include "keys/message_signer.hpp"
 
@@ -225,6 +226,20 @@ class MlDsaOptions {
     return request;
   }
 
+  // Only mu is sent, so a message may have any length.
+  [[nodiscard]] held::Request to_held(const Key<MlDsaKeyType<Set>>& key, ByteView bytes) const {
+    if (is_deterministic_ || entropy_) {
+      throw std::runtime_error{"gbpd draws the randomness for a key that it holds"};
+    }
+    if (takes_mu_) return key.reference->request(held::Scheme::mldsa, bytes);
+    const auto& public_key = key.raw_key().public_key;
+    if (!public_key) throw std::runtime_error{"cannot read the public key"};
+    const auto context = encodes_ ? std::optional<BytesView>{context_.bytes()} : std::nullopt;
+    return key.reference->request(
+        held::Scheme::mldsa,
+        held::mldsa_mu(key.provider().default_library(), *public_key, context, bytes));
+  }
+
   [[nodiscard]] typename Verify::Request to_verify(const mldsa::PublicKey<Set>& key,
                                                    ByteView claimed, ByteView bytes) const {
     return {key, record_of<mldsa::Signature<Set>>(claimed), message(bytes)};
@@ -248,7 +263,8 @@ constinit const Algorithm mldsa_signature{OSSL_OP_SIGNATURE, mldsa_name(Set)};
 
 template <int... Set>
 void offer_mldsa_sets(Provider& provider) {
-  (provider.offer(mldsa_keys<Set>, &mldsa_key_table<Set>,
+  (provider.offer(mldsa_keys<Set>,
+                  &HeldKeyManagement<Key<MlDsaKeyType<Set>>, &mldsa_key_table<Set>>::table,
                   {Family::mldsa, &conversion_of<Key<MlDsaKeyType<Set>>>, mldsa_settings}),
    ...);
   (provider.offer(mldsa_signature<Set>,

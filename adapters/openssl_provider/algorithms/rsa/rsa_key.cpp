@@ -176,8 +176,10 @@ template std::optional<rsa::SigningKey<3072>> RsaKey::prepare<3072>() const;
 template std::optional<rsa::SigningKey<4096>> RsaKey::prepare<4096>() const;
 
 void offer_rsa(Provider& provider) {
-  provider.offer(rsa_keys, &rsa_key_table<rsa_keys>, {Family::rsa, &conversion_of<RsaKey>});
-  provider.offer(rsa_pss_keys, &rsa_key_table<rsa_pss_keys>, {Family::rsa, &conversion_of<RsaKey>});
+  provider.offer(rsa_keys, &HeldKeyManagement<RsaKey, &rsa_key_table<rsa_keys>>::table,
+                 {Family::rsa, &conversion_of<RsaKey>});
+  provider.offer(rsa_pss_keys, &HeldKeyManagement<RsaKey, &rsa_key_table<rsa_pss_keys>>::table,
+                 {Family::rsa, &conversion_of<RsaKey>});
   provider.offer(rsa_signature, &rsa_signature_table, {Family::rsa});
 }
 

@@ -30,9 +30,13 @@ class RsaKey : public KeyHandle<RsaKey, DefaultRsaKey> {
   // See Key::begin_use. OpenSSL cannot change an RSA key, so no copy of one goes stale.
   void begin_use() const noexcept {}
 
+  [[nodiscard]] int bits() const {
+    return bits_.get([&] { return read_bits(); });
+  }
+
   // Calls visitor.template operator()<Bits>() if the modulus has a size that gbp computes in.
   bool with_size(auto visitor) const {
-    switch (bits_.get([&] { return read_bits(); })) {
+    switch (bits()) {
       case 2048: visitor.template operator()<2048>(); return true;
       case 3072: visitor.template operator()<3072>(); return true;
       case 4096: visitor.template operator()<4096>(); return true;

@@ -20,6 +20,7 @@
 #include "gbp/detail/os/process.hpp"
 #include "gbp/ops/detail/rsa_padding.hpp"
 #include "glue/parameters.hpp"
+#include "held/requests.hpp"
 #include "keys/hashing_signer.hpp"
 
 namespace gbp::provider {
@@ -39,6 +40,13 @@ std::optional<ByteView> digest_info_prefix(const Hash& hash) {
                         &detail::pkcs1::DigestInfoPrefix::hash);
   if (found == digest_info_prefixes.end()) return std::nullopt;
   return found->bytes();
+}
+
+// The bytes of salt for one of OpenSSL's settings, which is a size or names a rule.
+std::size_t salt_size_for(int setting, std::size_t digest_size, std::size_t longest) noexcept {
+  if (setting == RSA_PSS_SALTLEN_MAX || setting == RSA_PSS_SALTLEN_AUTO) return longest;
+  if (setting == salt_as_digest_if_it_fits) return std::min(digest_size, longest);
+  return setting == RSA_PSS_SALTLEN_DIGEST ? digest_size : static_cast<std::size_t>(setting);
 }
 
 // Returns random bytes that last until this thread next draws some. Every call of OpenSSL's
@@ -108,11 +116,7 @@ class RsaEncoding {
  private:
   bool encode_pss(MutableBytes block, ByteView digest) {
     const std::size_t longest = detail::pkcs1::longest_salt(block.size(), digest.size());
-    auto size = static_cast<std::size_t>(salt_size_);
-    if (salt_size_ == RSA_PSS_SALTLEN_MAX || salt_size_ == RSA_PSS_SALTLEN_AUTO) size = longest;
-    if (salt_size_ == RSA_PSS_SALTLEN_DIGEST || salt_size_ == salt_as_digest_if_it_fits) {
-      size = digest.size();
-    }
+    const std::size_t size = salt_size_for(salt_size_, digest.size(), longest);
     return size <= longest &&
            detail::pkcs1::pad_pss(block, digest, draw_salt(library_, size), hash_, mask_hash_);
   }
@@ -124,6 +128,32 @@ class RsaEncoding {
   Hash mask_hash_;
   ByteView prefix_;  // The DigestInfo, up to the digest.
 };
+
+// gbpd pads the digest itself, so that no request can make it decrypt.
+held::Request held_request(const RsaKey& key, const RsaOptions& options, ByteView digest) {
+  const auto hash_named = [&](const HashName& name) {
+    const support::Handle<EVP_MD, EVP_MD_free> algorithm{
+        name.empty() ? nullptr
+                     : EVP_MD_fetch(key.provider().default_library(), name.text.data(), nullptr)};
+    if (const auto hash = algorithm ? held::hash_of(algorithm.get()) : std::nullopt) return *hash;
+    throw std::runtime_error{
+        "an RSA key that gbpd holds signs only digests of SHA-1, SHA-2 or SHA-3"};
+  };
+  const bool is_pss = options.padding == RSA_PKCS1_PSS_PADDING;
+  if (!is_pss && options.padding != RSA_PKCS1_PADDING) {
+    throw std::runtime_error{"an RSA key that gbpd holds signs only with PKCS #1 v1.5 or PSS"};
+  }
+  held::Request request =
+      key.reference->request(is_pss ? held::Scheme::rsa_pss : held::Scheme::rsa_pkcs1, digest);
+  request.header.hash = hash_named(options.hash);
+  if (!is_pss) return request;
+
+  request.header.mask_hash = hash_named(options.mask_hash);
+  const std::size_t longest = held::longest_salt(key.bits(), digest.size()).value_or(0);
+  request.header.salt_size =
+      static_cast<std::uint32_t>(salt_size_for(options.salt_size, digest.size(), longest));
+  return request;
+}
 
 // The context of an RSA signature. gbp hashes a message only if it may sign it, and the default
 // provider hashes any other.
@@ -144,7 +174,8 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
   static bool digest_sign_init(RsaSigner& self, const char* hash, void* key,
                                const OSSL_PARAM* parameters) {
     return digest_init<signature::digest_sign_init>(self, hash, key, parameters) == 1 &&
-           (!self.key->with_size([]<int> {}) || self.begin_hash(parameters));
+           (!(self.has_held_key() || self.key->with_size([]<int> {})) ||
+            self.begin_hash(parameters));
   }
 
   static int set_params(RsaSigner& self, const OSSL_PARAM* parameters) {
@@ -175,6 +206,10 @@ struct RsaSigner : HashingSigner<rsa_signature, RsaKey> {
   // so that the error is its own.
   static int sign_for(Caller caller, RsaSigner& self, unsigned char* out, std::size_t* size,
                       std::size_t room, const unsigned char* bytes, std::size_t length) {
+    if (out != nullptr && self.has_held_key()) {
+      return self.sign_held(held_request(*self.key, self.options(), {bytes, length}), caller, out,
+                            size, room);
+    }
     std::optional<Status> status;
     if (out != nullptr && self.key) {
       self.key->with_size([&]<int Bits> {

@@ -65,12 +65,16 @@ class Daemon {
   Result<std::unique_ptr<Channel>> open([[maybe_unused]] const ChannelOptions& wanted) {
     using Served = detail::wire::ServedKernels;
     if constexpr (Served::has<K>) {
-      return client_.get(control_, patience_, last_error_)
-          .open(Served::formats[Served::index_of<K>()], wanted.capacity);
+      return gbp_client().open(Served::formats[Served::index_of<K>()], wanted.capacity);
+    } else if constexpr (requires { K::gbp_format; }) {
+      return gbp_client().open(K::gbp_format, wanted.capacity);
     } else {
       return Status::unsupported;
     }
   }
+
+  // For gbp's own code: this process's use of the connection.
+  detail::wire::Client& gbp_client() { return client_.get(control_, patience_, last_error_); }
 
  private:
   detail::wire::ControlSocket control_;

@@ -62,6 +62,9 @@ class DynamicBackend {
   // False for a kernel that the back end is known, without starting it, to decline.
   [[nodiscard]] virtual bool runs(KernelId /*kernel*/) const noexcept { return true; }
 
+  // Null unless this is the daemon.
+  [[nodiscard]] virtual Daemon* daemon() noexcept { return nullptr; }
+
   [[nodiscard]] BackendKind kind() const noexcept { return kind_; }
   [[nodiscard]] bool is_daemon() const noexcept { return kind_ == BackendKind::daemon; }
 

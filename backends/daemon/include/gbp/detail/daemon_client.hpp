@@ -32,6 +32,20 @@ class Client {
                 "the memory shared with gbpd is full; see its option --client-memory");
   }
 
+  // These three are ControlSocket's members of the same names, for any thread.
+  PrivateDescriptor greet(Purpose purpose, ErrorText& why) {
+    const std::lock_guard lock{mutex_};
+    return control_.greet(purpose, why);
+  }
+  void connect_unless_connected() {
+    const std::lock_guard lock{mutex_};
+    control_.connect_unless_connected();
+  }
+  ErrorText refusal() {
+    const std::lock_guard lock{mutex_};
+    return control_.refusal();
+  }
+
  private:
   struct ReadinessQuery {
     std::unique_ptr<DaemonChannel> channel;  // null once answered
@@ -54,7 +68,7 @@ class Client {
     session_.reset();
     if (!greeted_) {
       ErrorText why = "";
-      greeted_ = control_.ask_for_session(why);
+      greeted_ = control_.greet(Purpose::session, why);
       if (!greeted_) return fail(Status::no_device, why);
       welcome_due_ = Clock::now() + patience_;
     }

@@ -20,6 +20,9 @@ namespace gbp::detail::wire {
 // A string literal that describes a failure, or is empty if there was none.
 using ErrorText = const char*;
 
+inline constexpr ErrorText untrusted_listener =
+    "what listens at gbpd's socket runs as a user that is not trusted; see daemon_user";
+
 // The reason why a Reply is not a welcome, or an empty string if it is one.
 inline ErrorText error_in(const Reply& reply, const Received& received) noexcept {
   if (received.size < sizeof reply || reply.magic != magic) return "what answered is not gbpd";
@@ -67,7 +70,7 @@ class ControlSocket {
     }
     const auto peer = peer_of(socket.get());
     if (!peer || std::ranges::count(trusted_, peer->uid) == 0) {
-      why = "what listens at gbpd's socket runs as a user that is not trusted";
+      why = untrusted_listener;
       return false;
     }
     socket_ = std::move(socket);
@@ -75,10 +78,17 @@ class ControlSocket {
     return true;
   }
 
-  // Sends a Hello as greet() does, and connects first if there is no live connection.
-  PrivateDescriptor ask_for_session(ErrorText& why) noexcept {
+  // The daemon sends nothing on a live connection, so one that is readable has ended.
+  void connect_unless_connected() noexcept {
+    ErrorText ignored = "";
+    if (const int old = socket_.get(); old < 0 || wait_for_message(old, {})) connect(ignored);
+  }
+
+  // Sends a Hello as wire::greet() does, and connects first if there is no live connection.
+  PrivateDescriptor greet(Purpose purpose, ErrorText& why) noexcept {
+    const Hello hello{.purpose = purpose};
     if (const int old = socket_.get(); old >= 0) {
-      if (PrivateDescriptor session = greet(old, {})) return session;
+      if (PrivateDescriptor session = wire::greet(old, hello)) return session;
       // Keep the connection unless it has ended, because a process that has entered a chroot or
       // dropped its privileges may be unable to make another.
       if (errno != EPIPE && errno != ECONNRESET && errno != ENOTCONN) {
@@ -88,7 +98,7 @@ class ControlSocket {
       }
     }
     if (!connect(why)) return {};
-    PrivateDescriptor session = greet(socket_.get(), {});
+    PrivateDescriptor session = wire::greet(socket_.get(), hello);
     if (!session) why = refusal();
     return session;
   }

@@ -22,7 +22,7 @@ inline constexpr const char* default_socket = "/run/gbp/gbpd.sock";
 inline constexpr std::chrono::milliseconds heartbeat_period{100};
 
 // NOLINTNEXTLINE(performance-enum-size): a word on the wire
-enum class Purpose : std::uint32_t { session = 1, statistics = 2 };
+enum class Purpose : std::uint32_t { session = 1, statistics = 2, signing = 3, keys = 4 };
 
 // A client sends this over the control socket, with one end of a socket pair on which the Reply
 // comes. Hello and Reply begin with the same two words in every version, so that peers of different
@@ -44,7 +44,8 @@ enum class Verdict : std::uint32_t {
 };
 
 // A welcome to a session carries the descriptor of its memory. A welcome to a request for
-// statistics is followed by one message of text.
+// statistics is followed by one message of text. After a welcome for `signing` or `keys`, the
+// client makes calls on the socket, about the keys that the daemon holds.
 struct Reply {
   std::uint32_t magic = wire::magic;
   std::uint32_t version = wire::version;

@@ -124,7 +124,8 @@ struct Received {
   std::size_t size = 0;   // zero if nothing has come; more than the buffer if the message was cut
   Descriptor attached{};  // none unless exactly one descriptor came
   // The kernel gives these two only on a socket that has asked for them, as gbpd's do.
-  ucred credentials{};
+  // Missing credentials must not pass for root's.
+  ucred credentials{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
   Descriptor pidfd{};
 };
 

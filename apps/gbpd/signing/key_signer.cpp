@@ -1,0 +1,172 @@
+#include "signing/key_signer.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <utility>
+
+#include "key_state.hpp"
+#include "signing/cpu_signer.hpp"
+
+namespace gbp::daemon {
+namespace {
+
+class BlockingJob final : public SigningJob {
+ public:
+  void finish(held::Outcome outcome, BytesView signature) noexcept override {
+    const std::lock_guard lock{mutex_};
+    try {
+      answer_ = held::Answer{outcome, {signature.begin(), signature.end()}};
+    } catch (const std::bad_alloc&) {
+      answer_ = held::Answer{held::Outcome::overloaded};
+    }
+    is_finished_ = true;
+    finished_.notify_one();
+  }
+
+  held::Answer wait() {
+    std::unique_lock lock{mutex_};
+    finished_.wait(lock, [&] { return is_finished_; });
+    return std::move(answer_);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  bool is_finished_ = false;
+  held::Answer answer_;
+};
+
+}  // namespace
+
+KeySigner::KeySigner(const HeldKeys& keys, BackendSigners backend,
+                     std::unique_ptr<Upstream> upstream)
+    : keys_{keys}, backend_{std::move(backend)}, upstream_{std::move(upstream)} {}
+
+KeySigner::~KeySigner() { stop(); }
+
+void KeySigner::submit(const std::shared_ptr<SigningJob>& job, const Peer& peer) noexcept {
+  start(job, peer, false);
+}
+
+held::Answer KeySigner::sign(held::Request request, const Peer& peer) {
+  const auto job = std::make_shared<BlockingJob>();
+  job->request = std::move(request);
+  start(job, peer, true);
+  return job->wait();
+}
+
+void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
+                      bool is_blocking) noexcept try {
+  const held::RequestHeader& header = job->request.header;
+  const HeldKeys::Shared key = keys_.find(header.key);
+  if (!key && upstream_) {
+    ++counters_.sent_upstream;
+    return upstream_->submit(job);
+  }
+  if (!key) return refuse(*job, nullptr, held::Outcome::unknown_key);
+
+  KeyMaterial& material = *key->material;
+  held::Outcome verdict = keys_.authorize(*key, header.token, peer);
+  if (verdict == held::Outcome::signature) {
+    const SigningKey* const decoded = material.signing_key();
+    if (decoded == nullptr) verdict = held::Outcome::damaged_key;
+    if (decoded != nullptr && !suits(*decoded, job->request)) verdict = held::Outcome::bad_request;
+  }
+  if (verdict != held::Outcome::signature) return refuse(*job, &material, verdict);
+
+  material.last_use.store(Clock::now(), std::memory_order_relaxed);
+  // Any other client could get many turns by making up flows.
+  const Task task{job, key->material, {&peer, keys_.is_gateway(peer) ? header.flow : 0}};
+  if (try_backend(task, is_blocking)) return;
+  if (!is_blocking) return queue_for_cpu(task);
+  ++on_cpu_now_;
+  sign_here(task);
+} catch (const std::exception&) {
+  refuse(*job, nullptr, held::Outcome::overloaded);
+}
+
+bool KeySigner::try_backend(const Task& task, bool is_blocking) {
+  const SigningKey& key = *task.material->signing_key();
+  const auto scheme = static_cast<std::size_t>(state_of(key.key)->scheme());
+  if (scheme >= backend_.size() || !backend_[scheme]) return false;
+  BackendSigner& signer = *backend_[scheme];
+  const SigningLoad load{.is_blocking = is_blocking,
+                         .is_light = note_demand(signer.cpu_time),
+                         .cpu_time = signer.cpu_time,
+                         .backend_latency = signer.latency,
+                         .rounds = 1 + on_cpu_now_ / cores_};
+  // The back end is asked first, so that it opens before load comes.
+  if (signer.prepare() != Status::ok || prefers_cpu(load)) return false;
+
+  const bool is_submitted = signer.submit(key, task.job->request, [this, task](BytesView made) {
+    if (made.empty()) return queue_for_cpu(task);
+    ++counters_.on_backend;
+    ++task.material->signatures;
+    task.job->finish(held::Outcome::signature, made);
+  });
+  if (is_submitted && is_blocking) signer.flush();
+  return is_submitted;
+}
+
+// A leaky bucket, which says whether demand is light. Each request adds five times its CPU time,
+// whichever way it is signed, so under steady load the bucket stays full and none goes to the CPU.
+// Threads may overwrite each other's update, which only delays that.
+bool KeySigner::note_demand(std::chrono::nanoseconds cpu_time) noexcept {
+  using std::chrono::milliseconds;
+  const Clock::time_point now = Clock::now();
+  const Clock::duration level =
+      std::max(demand_until_.load(std::memory_order_relaxed) - now, Clock::duration{});
+  demand_until_.store(now + std::min<Clock::duration>(level + 5 * cpu_time, milliseconds{100}),
+                      std::memory_order_relaxed);
+  return level < milliseconds{10};
+}
+
+void KeySigner::queue_for_cpu(const Task& task) noexcept {
+  ++on_cpu_now_;
+  try {
+    cpu_.push(task.flow, [this, task](bool is_stopping) {
+      if (!is_stopping) return sign_here(task);
+      task.job->finish(held::Outcome::no_daemon);
+    });
+  } catch (const std::exception&) {
+    sign_here(task);
+  }
+}
+
+void KeySigner::sign_here(const Task& task) noexcept {
+  const held::Answer answer = sign_with_openssl(*task.material->signing_key(), task.job->request);
+  --on_cpu_now_;
+  if (!answer) return refuse(*task.job, task.material.get(), answer.outcome);
+  ++counters_.on_cpu;
+  ++task.material->signatures;
+  task.job->finish(answer.outcome, answer.signature);
+}
+
+void KeySigner::refuse(SigningJob& job, KeyMaterial* material, held::Outcome why) noexcept {
+  ++counters_.refusals[static_cast<std::size_t>(why)];
+  if (material != nullptr) ++material->refusals;
+  job.finish(why);
+}
+
+void KeySigner::flush() noexcept {
+  for (const auto& signer : backend_) {
+    if (signer) signer->flush();
+  }
+}
+
+void KeySigner::stop() noexcept {
+  if (upstream_) upstream_->shut_down();
+  cpu_.stop();
+}
+
+std::vector<BackendUser*> KeySigner::backend_users() const {
+  std::vector<BackendUser*> users;
+  for (const auto& signer : backend_) {
+    if (signer) users.push_back(signer.get());
+  }
+  return users;
+}
+
+}  // namespace gbp::daemon

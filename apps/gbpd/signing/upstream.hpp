@@ -1,0 +1,39 @@
+// Forwarding requests to key hosts. The code is in a library of its own, which is loaded only for
+// --upstream, so that gbpd itself needs no gRPC.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "signing/signing_job.hpp"
+
+namespace gbp::daemon {
+
+struct UpstreamOptions {
+  std::vector<std::string> hosts;  // each as HOST:PORT
+  std::string certificate;         // these three are files in PEM
+  std::string key;
+  std::string authority;
+};
+
+// Has other machines sign, with keys that this daemon lacks.
+class Upstream {
+ public:
+  Upstream() = default;
+  Upstream(const Upstream&) = delete;
+  Upstream& operator=(const Upstream&) = delete;
+  virtual ~Upstream() = default;
+
+  // Any thread may call this, and it does not wait. If it throws, the job is the caller's to end.
+  virtual void submit(std::shared_ptr<SigningJob> job) = 0;
+  // Ends all jobs, and every later one at once.
+  virtual void shut_down() noexcept = 0;
+  // In Prometheus's text format.
+  [[nodiscard]] virtual std::string metrics() const = 0;
+};
+
+// The library's one function. The caller owns the result. Throws std::runtime_error.
+extern "C" Upstream* gbp_make_upstream(const UpstreamOptions& options);
+
+}  // namespace gbp::daemon
