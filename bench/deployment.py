@@ -92,6 +92,7 @@ class Site(contextlib.ExitStack):
         for folder in self.chroot.rglob("*"):
             folder.chmod(0o755)
         shutil.chown(self.socket_in_chroot.parent, DAEMON_USER)
+        self.keys = self.subfolder("keys", owner=DAEMON_USER)
         self.group = grp.getgrgid(pwd.getpwnam(WORKER_USER).pw_gid).gr_name
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GBP_", "OPENSSL_"))}
         self.env["OPENSSL_CONF"] = os.devnull
@@ -116,6 +117,17 @@ class Site(contextlib.ExitStack):
         authority = ["-addext", "basicConstraints=CA:true"]
         both.write_text(self.output_of(*request.split(), *authority, "-keyout", "-"))
         return both
+
+    def key_command(self, *arguments: object) -> str:
+        trusting = ["env", f"GBP_DAEMON_USER={DAEMON_USER}", f"GBP_SOCKET={self.socket}"]
+        return self.output_of(*trusting, self.gbp, "key", *arguments)
+
+    def held(self, both: Path) -> Path:
+        """Gives the daemon the key in that file. The result has the certificate and a reference."""
+        reference, served = both.with_suffix(".ref"), both.with_suffix(".held")
+        self.key_command("import", both, "--out", reference)
+        served.write_text(self.output_of("openssl", "x509", "-in", both) + reference.read_text())
+        return served
 
     def adapted(self, name: str, changes: Strings) -> Path:
         """A copy of a shipped file, in which each of these texts is replaced."""
@@ -207,12 +219,14 @@ class Service:
 
 
 class Daemon(Service):
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, holds_keys: bool = False) -> None:
         # Its user may have no way into the build folder.
         program = shutil.copy(site.gbp.with_name("gbpd"), site.subfolder("bin"))
         user = ["setpriv", "--reuid", DAEMON_USER, "--regid", site.group, "--clear-groups"]
         sockets = ["--socket", site.socket, "--socket", site.socket_in_chroot]
         options = ["--backend", site.backend, "--group", site.group]
+        if holds_keys:
+            options += ["--keys", str(site.keys)]
         super().__init__(site, [*user, program, *sockets, *options])
         self.wait_until(lambda: "listening on" in self.output(), "gbpd listens")
 

@@ -20,7 +20,7 @@ target_compile_options(gbp_testing PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 # compile and compute run beside them, at the lowest priority. resources.json has these counts.
 set(background_tests "^(constant_time.(gcc|clang.*)|local_cards|misuse|subproject)$")
 # These start first, so that none of them runs alone at the end.
-set(longest_tests "^(constant_time.*|install|(guest|nginx|servers).host|provider.host(.3.5|.faults)?)$")
+set(longest_tests "^(constant_time.*|install|(guest|nginx|(keys.)?servers).host|provider.host(.3.5|.faults)?)$")
 
 # A test that exits with 77 is reported as skipped.
 function(gbp_test name)
@@ -299,20 +299,25 @@ foreach(backend IN ITEMS host cuda)
   gbp_script_test(nginx.${backend} nginx/test_module.py GBP_TEST_BACKEND=${backend})
 endforeach()
 
-# Every build defines the fuzzer's target, for the linters. One with AddressSanitizer builds and runs it.
-add_library(gbpd_fuzz_target OBJECT EXCLUDE_FROM_ALL daemon/fuzz.cpp)
-target_link_libraries(gbpd_fuzz_target PUBLIC gbpd_core)
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
-  # The fuzzer compiles the parser again, to trace its branches. The linker can leave out the
-  # library's copy only if that is an object file of its own.
-  set(parser "${PROJECT_SOURCE_DIR}/apps/gbpd/client/command_processor.cpp")
-  set_source_files_properties("${parser}" TARGET_DIRECTORY gbpd_core PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  add_executable(gbpd_fuzzer "${parser}")
-  target_link_libraries(gbpd_fuzzer PRIVATE gbpd_fuzz_target)
-  target_compile_options(gbpd_fuzz_target PUBLIC -fsanitize=fuzzer-no-link)
-  target_link_options(gbpd_fuzzer PRIVATE -fsanitize=fuzzer)
-  gbp_test(daemon.fuzz COMMAND gbpd_fuzzer -seed=1 -runs=30000 -max_len=256)
-endif()
+# Every build defines a fuzzer's target, for the linters. One with AddressSanitizer builds and runs it.
+# The fuzzer compiles the PARSERS again, to trace their branches, and those copies win when it links.
+function(gbp_fuzzer name test source runs)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "" "" PARSERS)
+  add_library(${name}_target OBJECT EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name}_target PUBLIC gbpd_core)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
+    list(TRANSFORM arg_PARSERS PREPEND "${PROJECT_SOURCE_DIR}/")
+    add_executable(${name} ${arg_PARSERS})
+    target_link_libraries(${name} PRIVATE ${name}_target)
+    target_compile_options(${name}_target PUBLIC -fsanitize=fuzzer-no-link)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer LINKER:--allow-multiple-definition)
+    gbp_test(${test} COMMAND ${name} -seed=1 -runs=${runs} -max_len=256)
+  endif()
+endfunction()
+gbp_fuzzer(gbpd_fuzzer daemon.fuzz daemon/fuzz.cpp 30000 PARSERS apps/gbpd/client/command_processor.cpp)
+gbp_fuzzer(gbpd_key_fuzzer daemon.fuzz_keys daemon/fuzz_keys.cpp 20000
+  PARSERS adapters/held_keys/connection.cpp adapters/held_keys/record.cpp adapters/held_keys/reference.cpp
+    apps/gbpd/keys/held_key.cpp apps/gbpd/keys/held_keys.cpp apps/gbpd/signing/cpu_signer.cpp)
 
 add_executable(gbp_tls_proxy "${PROJECT_SOURCE_DIR}/examples/tls_proxy/main.cpp")
 target_compile_features(gbp_tls_proxy PRIVATE cxx_std_20)
@@ -337,6 +342,7 @@ if(GBP_BENCH)
 endif()
 
 add_subdirectory(signing)
+add_subdirectory(keys)
 add_subdirectory(adoption)
 add_subdirectory(figures)
 add_subdirectory(guest)

@@ -39,7 +39,7 @@ def running_daemon(socket, *arguments, before=(), **options):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             line = process.stderr.readline()
-            if "so a client gets no more" in line:
+            while re.search("so a client gets no more|passed over|this machine has no", line):
                 line = process.stderr.readline()
             if "no usable" in line or "this build has no" in line:
                 raise NoBackend(line.strip())

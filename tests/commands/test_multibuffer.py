@@ -25,7 +25,7 @@ class MultibufferTest(CommandTest):
         found = json.loads(result.stdout)
         self.assertEqual(found["backend"], "multibuffer")
         served = {row["name"] for row in found["operations"] if row["gbp_per_second"]}
-        self.assertEqual(len(served), 11)
+        self.assertEqual(len(served), 14)
         self.assertFalse([name for name in served if "mlkem" in name or "3072" in name])
 
     def test_jobs_on_one_core(self):

@@ -12,7 +12,10 @@ def main():
     backend, devices, *program = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
         socket = os.path.join(folder, "gbpd.sock")
-        with running_daemon(socket, "--backend", backend, "--devices", devices) as daemon:
+        options = ["--backend", backend, "--devices", devices]
+        if os.environ.get("GBP_TEST_HOLDS_KEYS"):
+            options += ["--keys", os.path.join(folder, "keys")]
+        with running_daemon(socket, *options) as daemon:
             # The host back end takes long over a batch, and over a full stock.
             slow = {"GBP_DEADLINE": "60s", "GBP_STOCK_MEMORY": "128K"} if backend == "host" else {}
             env = os.environ | slow | {"GBP_SOCKET": socket, "GBP_TEST_BACKEND": "daemon"}

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "fake_runtime.hpp"
 #include "gbp/cards.hpp"
@@ -55,7 +56,12 @@ class Server {
       const std::function<void(daemon::Services&)>& alter = [](auto&) {})
       : services_{AllServices::on(cards_, {max_batch, deadline})},
         listeners_{{socket}, {}},
-        acceptor_{listeners_, services_, limits} {
+        acceptor_{listeners_,
+                  services_,
+                  limits,
+                  {.call = {},
+                   .metrics = [this] { return daemon::backend_metrics(users()); },
+                   .each_second = [] { return true; }}} {
     for (std::size_t i = 0; i < card_count; ++i) cards_.add({}, {{&card.at(i)}});
     alter(services_);
     thread_ = std::jthread{[this] { acceptor_.run(stop_.get()); }};
@@ -67,6 +73,12 @@ class Server {
   template <class Op>
   [[nodiscard]] const daemon::Service& service() const {
     return *services_.at(wire::format_of<Op>);
+  }
+
+  [[nodiscard]] std::vector<daemon::BackendUser*> users() const {
+    std::vector<daemon::BackendUser*> all;
+    for (const auto& [format, service] : services_) all.push_back(service.get());
+    return all;
   }
 
   std::array<FakeCard, 2> card;

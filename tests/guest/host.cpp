@@ -116,9 +116,11 @@ void use_a_small_stack(Arguments kibibytes) {
   insist(::pthread_attr_setstacksize(&small, std::stoul(kibibytes[0]) << 10) == 0,
          "a stack's size");
   ::pthread_setattr_default_np(&small);
-  std::thread{[] {
+  // With AVX-512, unmodified OpenSSL overflows 16 KiB when it signs with RSA.
+  const std::size_t usable_keys = keys.size() - (std::stoul(kibibytes[0]) <= 16 ? 1 : 0);
+  std::thread{[&] {
     for (int i = 0; i < 50; ++i) exchange_keys();
-    for (EVP_PKEY* key : keys) sign_with(key);
+    for (EVP_PKEY* key : std::span{keys}.first(usable_keys)) sign_with(key);
   }}.join();
 }
 

@@ -1,0 +1,16 @@
+# The keys that only gbpd holds.
+add_library(gbp_file_faults MODULE file_faults.cpp)
+target_link_libraries(gbp_file_faults PRIVATE ${CMAKE_DL_LIBS})
+target_compile_features(gbp_file_faults PRIVATE cxx_std_20)
+
+gbp_script_test(keys.programs test_programs.py)
+gbp_script_test(keys.programs.3.5 test_programs.py ${newer})
+gbp_script_test(keys.management test_management.py)
+gbp_script_test(keys.storage test_storage.py GBP_TEST_FAULTS=$<TARGET_FILE:gbp_file_faults>)
+foreach(backend IN ITEMS host cuda multibuffer)
+  gbp_script_test(keys.protocol.${backend} test_protocol.py GBP_TEST_BACKEND=${backend})
+endforeach()
+gbp_script_test(keys.protocol.host.3.5 test_protocol.py ${newer})
+foreach(backend IN ITEMS host cuda)
+  gbp_script_test(keys.servers.${backend} test_servers.py GBP_TEST_BACKEND=${backend})
+endforeach()
