@@ -2,7 +2,6 @@
 
 #include "gbp/daemon.hpp"
 
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,15 +9,14 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <numeric>
 #include <span>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "child_process.hpp"
 #include "gbp/dispatcher.hpp"
 #include "x25519.hpp"
 
@@ -28,39 +26,6 @@ namespace of_daemon {
 
 using Clock = std::chrono::steady_clock;
 using x25519::Derive;
-
-class RunningDaemon {
- public:
-  explicit RunningDaemon(const std::string& backend) {
-    verify(::mkdtemp(folder_.data()) != nullptr, "cannot make a folder for gbpd's socket");
-    const std::string program =
-        std::filesystem::read_symlink("/proc/self/exe").replace_filename("gbpd");
-    const std::string path = socket();
-    pid_ = ::fork();
-    if (pid_ == 0) {
-      ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-      ::execl(program.c_str(), "gbpd", "--socket", path.c_str(), "--backend", backend.c_str(),
-              nullptr);
-      std::_Exit(127);
-    }
-    while (pid_ > 0 && !Daemon{{path}}.connect()) {
-      if (::waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = -1;  // its clients will find no device
-      std::this_thread::sleep_for(std::chrono::milliseconds{10});
-    }
-  }
-  RunningDaemon(const RunningDaemon&) = delete;
-  RunningDaemon& operator=(const RunningDaemon&) = delete;
-  ~RunningDaemon() {
-    if (pid_ > 0 && ::kill(pid_, SIGTERM) == 0) ::waitpid(pid_, nullptr, 0);
-    ::rmdir(folder_.c_str());
-  }
-
-  [[nodiscard]] std::string socket() const { return folder_ + "/gbpd.sock"; }
-
- private:
-  std::string folder_ = std::filesystem::temp_directory_path() / "gbp-bench-XXXXXX";
-  pid_t pid_ = -1;
-};
 
 // Makes whole-span calls until `end`. Returns how many items came out right in those that lay
 // wholly after `start`, or zero if any came out wrong.

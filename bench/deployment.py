@@ -26,6 +26,7 @@ KEYS = {
     "rsa": "rsa:2048",
     "rsa4096": "rsa:4096",
     "p384": "ec -pkeyopt ec_paramgen_curve:P-384",
+    "p521": "ec -pkeyopt ec_paramgen_curve:P-521",
     "mldsa65": "ML-DSA-65",
 }
 
@@ -122,10 +123,10 @@ class Site(contextlib.ExitStack):
         trusting = ["env", f"GBP_DAEMON_USER={DAEMON_USER}", f"GBP_SOCKET={self.socket}"]
         return self.output_of(*trusting, self.gbp, "key", *arguments)
 
-    def held(self, both: Path) -> Path:
+    def held(self, both: Path, *options: str) -> Path:
         """Gives the daemon the key in that file. The result has the certificate and a reference."""
         reference, served = both.with_suffix(".ref"), both.with_suffix(".held")
-        self.key_command("import", both, "--out", reference)
+        self.key_command("import", both, "--out", reference, *options)
         served.write_text(self.output_of("openssl", "x509", "-in", both) + reference.read_text())
         return served
 
@@ -219,15 +220,18 @@ class Service:
 
 
 class Daemon(Service):
-    def __init__(self, site: Site, holds_keys: bool = False) -> None:
+    def __init__(self, site: Site, more: Sequence[object] = ()) -> None:
         # Its user may have no way into the build folder.
         program = shutil.copy(site.gbp.with_name("gbpd"), site.subfolder("bin"))
+        for library in site.gbp.parent.parent.glob("lib*/**/libgbp_upstream.so.*"):
+            copy = site.folder / library.relative_to(site.gbp.parent.parent)
+            if "--upstream" in more and not copy.exists():
+                copy.parent.mkdir(parents=True)
+                shutil.copy(library, copy)
         user = ["setpriv", "--reuid", DAEMON_USER, "--regid", site.group, "--clear-groups"]
         sockets = ["--socket", site.socket, "--socket", site.socket_in_chroot]
         options = ["--backend", site.backend, "--group", site.group]
-        if holds_keys:
-            options += ["--keys", str(site.keys)]
-        super().__init__(site, [*user, program, *sockets, *options])
+        super().__init__(site, [*user, program, *sockets, *options, *more])
         self.wait_until(lambda: "listening on" in self.output(), "gbpd listens")
 
 

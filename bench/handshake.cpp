@@ -1,30 +1,21 @@
 // A server's CPU time for a TLS 1.3 handshake, with and without gbp.
-//
-// Clients cost more than servers, so there would never be enough of them to saturate one. Instead
-// all threads play clients together, and then servers together. The servers' time is the process's,
-// gbp's threads included, less what the threads spent as clients.
 
 #include <malloc.h>
 
-#include <barrier>
-#include <ctime>
-#include <deque>
-#include <future>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "harness.hpp"
 #include "serving.hpp"
+#include "support/handshake_cost.hpp"
 #include "support/keys.hpp"
 #include "support/mlkem.hpp"
 #include "support/rsa.hpp"
-#include "support/tls.hpp"
 
 namespace gbp::bench {
 namespace {
 
-using support::Connection;
 using support::Library;
 using support::Waking;
 
@@ -43,101 +34,6 @@ struct Crowd {
   int rounds;               // after one that is not timed
 };
 
-class Site {
- public:
-  Site(const Library& library, const Library& clients, const support::Key& key, const Kind& kind)
-      : kind_{kind},
-        server_{support::server_context(library, clients, key, kind.group)},
-        client_{support::client_context(clients, kind.group)} {
-    if (!kind.resumed) return;
-    SSL_CTX_set_num_tickets(server_.get(), 1);
-    Connection first{client_.get(), server_.get(), kind.waking};
-    support::shake_hands(std::array{&first});
-    verify(first.transfer(1), "no ticket came");
-    session_.reset(SSL_SESSION_dup(SSL_get0_session(first.client())));
-  }
-
-  // For each handshake.
-  [[nodiscard]] double server_seconds(const Crowd& crowd) const {
-    std::barrier together{crowd.threads};
-    std::vector<std::future<Times>> threads(crowd.threads);
-    for (auto& thread : threads) {
-      thread = std::async(std::launch::async, [&] {
-        try {
-          return play(crowd, together);
-        } catch (...) {
-          together.arrive_and_drop();
-          throw;
-        }
-      });
-    }
-    double seconds = 0;
-    for (auto& thread : threads) {
-      const Times times = thread.get();
-      seconds += times.of_process / crowd.threads - times.as_client;
-    }
-    return seconds / static_cast<double>(crowd.threads * crowd.connections) / crowd.rounds;
-  }
-
- private:
-  struct Times {
-    double of_process = 0;
-    double as_client = 0;
-  };
-
-  Times play(const Crowd& crowd, std::barrier<>& together) const {
-    play_round(crowd, together);
-    Times times{-cpu_seconds()};
-    for (int round = 0; round < crowd.rounds; ++round)
-      times.as_client += play_round(crowd, together);
-    times.of_process += cpu_seconds();
-    return times;
-  }
-
-  // Returns its time as a client.
-  double play_round(const Crowd& crowd, std::barrier<>& together) const {
-    std::deque<Connection> connections;
-    std::vector<support::Session> sessions;  // a client may use a ticket only once
-    std::vector<Connection*> all;
-    double seconds = 0;
-    const auto as_clients = [&](auto body) {
-      together.arrive_and_wait();
-      seconds -= cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
-      body();
-      seconds += cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
-      together.arrive_and_wait();
-    };
-
-    as_clients([&] {
-      while (all.size() < crowd.connections) {
-        all.push_back(&connections.emplace_back(client_.get(), server_.get(), kind_.waking));
-        if (session_)
-          all.back()->resumes = sessions.emplace_back(SSL_SESSION_dup(session_.get())).get();
-        all.back()->step_client();
-      }
-    });
-    support::serve(all);
-    as_clients([&] {
-      for (Connection& connection : connections) {
-        verify(connection.step_client() == Connection::Progress::done &&
-                   (SSL_session_reused(connection.client()) == 1) == kind_.resumed,
-               "a client's handshake went wrong");
-      }
-    });
-    for (Connection& connection : connections) {
-      verify(connection.step_server() == Connection::Progress::done, "a server did not finish");
-      connection.close_server();
-    }
-    as_clients([&] { connections.clear(); });
-    return seconds;
-  }
-
-  const Kind kind_;
-  const support::TlsContext server_;
-  const support::TlsContext client_;
-  support::Session session_;
-};
-
 Counters compare(const std::string& backend, const Kind& kind, const Crowd& crowd) {
   // Trimming the heap after each round would cost both servers a tenth.
   ::mallopt(M_TRIM_THRESHOLD, 1 << 30);  // NOLINT(concurrency-mt-unsafe): no other thread allocates
@@ -147,11 +43,13 @@ Counters compare(const std::string& backend, const Kind& kind, const Crowd& crow
   const support::Key key = kind.signature == "p256_sign"
                                ? support::generate(support::key_generator(clients, "EC", "P-256"))
                                : import_key(clients, support::seeded_rsa_numbers(2048));
-  const double without = Site{reference, clients, key, kind}.server_seconds(crowd);
+  const support::HandshakeLoad load{kind.group,    kind.waking,       kind.resumed,
+                                    crowd.threads, crowd.connections, crowd.rounds};
+  const double without = handshake_cost(reference, clients, key, load);
   const Offloaded keys = Offloaded::by(*provider, "x25519_keygen");
   const Offloaded exchanges = Offloaded::by(*provider, kind.exchange);
   const Offloaded signatures = Offloaded::by(*provider, kind.signature);
-  const double with = Site{*provider, clients, key, kind}.server_seconds(crowd);
+  const double with = handshake_cost(*provider, clients, key, load);
   return {
       {"speedup", without / with},
       {"openssl_us", 1e6 * without},

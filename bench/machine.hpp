@@ -52,6 +52,7 @@ class Machine {
 // Each registers the benchmarks of one file.
 void add_aes(Machine& machine);
 void add_daemon(Machine& machine);
+void add_remote(Machine& machine);  // only in a build with gRPC
 void add_ed25519(Machine& machine);
 void add_idle(const Machine& machine);
 void add_mldsa(Machine& machine);

@@ -64,6 +64,9 @@ int main(int argc, char** argv) {
     gbp::bench::add_overflow(machine);
     gbp::bench::add_open_loop(machine.backend_name());
     gbp::bench::add_daemon(machine);
+#ifdef GBP_WITH_REMOTE
+    gbp::bench::add_remote(machine);
+#endif
     gbp::bench::add_idle(machine);
     benchmark::RunSpecifiedBenchmarks();
     benchmark::Shutdown();

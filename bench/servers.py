@@ -56,6 +56,7 @@ MODES = {
     "daemon": "the shipped configuration",
     "auto": "default settings and no daemon, as under `gbp run`",
     "always": "the daemon with offload = always, which makes a blocking server wait for it",
+    "held": "the daemon holds the key, and the server has a reference",
     "mps": "a CUDA context in each worker, under MPS",
     "context": "the same without MPS",
 }
@@ -196,6 +197,10 @@ class Benchmark:
             if mode in ("daemon", "always"):
                 helper = Daemon(site)
                 env = site.with_gbp(offload="always" if mode == "always" else "auto")
+            elif mode == "held":
+                helper = Daemon(site, ["--keys", site.keys])
+                env = site.with_gbp()
+                certificate = site.held(certificate)
             elif mode != "openssl":
                 env = site.with_gbp(backend="auto" if mode == "auto" else site.backend)
                 changes = WITH_CONTEXT.get(program, {})

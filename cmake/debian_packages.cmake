@@ -11,7 +11,8 @@ set(CPACK_STRIP_FILES ON)
 # Otherwise the staging folder would be the prefix, and get into the samples.
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
-set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/package_permissions.cmake")
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/package_layout.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/package_permissions.cmake")
 if(gbp_is_for_this_machine)
   list(APPEND CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/warn_of_local_build.cmake")
 endif()
@@ -23,7 +24,7 @@ set(CPACK_COMPONENTS_ALL "")
 
 # Packages a component. The keywords are Debian's fields.
 function(gbp_package component package)
-  set(fields ARCHITECTURE CONFLICTS CONTROL_EXTRA DEPENDS SECTION SUGGESTS)
+  set(fields ARCHITECTURE CONTROL_EXTRA DEPENDS SECTION SUGGESTS)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" DESCRIPTION "${fields}")
   string(TOUPPER CPACK_DEBIAN_${component} stem)
   set(${stem}_PACKAGE_NAME ${package} PARENT_SCOPE)
@@ -31,6 +32,9 @@ function(gbp_package component package)
   foreach(field IN LISTS fields)
     if(arg_${field})
       list(JOIN arg_${field} ", " value)
+      if(field STREQUAL CONTROL_EXTRA)  # files, and not a field of Debian's
+        set(value "${arg_${field}}")
+      endif()
       set(${stem}_PACKAGE_${field} "${value}" PARENT_SCOPE)
     endif()
   endforeach()
@@ -58,13 +62,19 @@ gbp_package(development libgbp-dev SECTION libdevel SUGGESTS gbp-doc libasio-dev
   DESCRIPTION "The C++ headers, the CMake and pkg-config files, and the examples.")
 gbp_package(documentation gbp-doc SECTION doc ARCHITECTURE all DESCRIPTION "The manual.")
 if(GBP_PROVIDER)
-  # git-buildpackage has a /usr/bin/gbp too.
-  gbp_package(commands gbp-provider SECTION utils CONFLICTS git-buildpackage
+  set(scripts "${CMAKE_CURRENT_LIST_DIR}/debian")
+  gbp_package(commands gbp-provider SECTION utils DEPENDS passwd
+    CONTROL_EXTRA "${scripts}/provider/postinst" "${scripts}/provider/prerm"
     SUGGESTS gbp-doc ${gbp_hip_package}
     DESCRIPTION "The OpenSSL provider, and the commands gbp and gbpd. It activates nothing.")
   set(CPACK_GBP_MODULE_DIR "${CPACK_INSTALL_PREFIX}/${gbp_module_dir}")
   string(REGEX MATCH "^[0-9]+" CPACK_GBP_OPENSSL_MAJOR "${OPENSSL_VERSION}")
   set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_LIST_DIR}/check_system_openssl.cmake")
+endif()
+if(TARGET gbp-gateway)
+  gbp_package(remote gbp-remote SECTION net CONTROL_EXTRA "${scripts}/remote/postinst"
+    DEPENDS "gbp-provider (= ${PROJECT_VERSION})"
+    DESCRIPTION "gbp-gateway, and what gbpd needs for --upstream. It activates nothing.")
 endif()
 if(TARGET gbp_nginx_module)
   # A module loads only into the version of nginx that it was built for.

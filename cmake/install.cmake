@@ -19,8 +19,11 @@ function(gbp_install_pkg_config name description)
 endfunction()
 
 # Installs a template that names the provider or the daemon by its full path, which is known only
-# when installing. The paths leave out DESTDIR, where a package is staged.
+# when installing. The paths leave out DESTDIR, where a package is staged. A third argument names
+# a component other than `commands`.
 function(gbp_install_with_paths template destination)
+  set(component ${ARGN} commands)
+  list(GET component 0 component)
   cmake_path(ABSOLUTE_PATH template)
   string(CONFIGURE [=[
     set(GBP_INSTALLED_MODULE [[@gbp_module_dir@/gbp.so]])
@@ -30,10 +33,11 @@ function(gbp_install_with_paths template destination)
     foreach(path IN ITEMS GBP_INSTALLED_MODULE GBP_INSTALLED_DAEMON gbp_file)
       cmake_path(ABSOLUTE_PATH ${path} BASE_DIRECTORY "${gbp_prefix}")
     endforeach()
+    cmake_path(GET GBP_INSTALLED_DAEMON PARENT_PATH GBP_INSTALLED_DAEMON_FOLDER)
     message(STATUS "Installing: $ENV{DESTDIR}${gbp_file}")
     configure_file([[@template@]] "$ENV{DESTDIR}${gbp_file}" NO_SOURCE_PERMISSIONS @ONLY)
     list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${gbp_file}")]=] code @ONLY)
-  install(CODE "${code}" COMPONENT commands)
+  install(CODE "${code}" COMPONENT ${component})
 endfunction()
 
 if(NOT GBP_INSTALL)
@@ -48,7 +52,7 @@ install(FILES cmake/gbp-config.cmake "${PROJECT_BINARY_DIR}/gbp-config-version.c
   DESTINATION "${gbp_package_dir}" COMPONENT development)
 
 install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/gbp" COMPONENT development
-  FILES_MATCHING REGEX "\\.(cpp|cu|hpp)$" PATTERN CMakeLists.txt
+  FILES_MATCHING REGEX "\\.(cpp|cu|hpp|py)$" PATTERN CMakeLists.txt
   PATTERN build EXCLUDE PATTERN CMakeFiles EXCLUDE)
 
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC COMPONENT documentation)

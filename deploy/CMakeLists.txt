@@ -1,6 +1,10 @@
-# These are samples: the unit too goes where systemd does not look.
+# These are samples: the units too go where systemd does not look. Only the packages put them there.
 set(samples "${CMAKE_INSTALL_DATADIR}/gbp/deploy")
-install(FILES haproxy.cfg nginx.conf DESTINATION "${samples}" COMPONENT commands)
+install(FILES gbpd.socket gbpd-network.conf haproxy.cfg nginx.conf DESTINATION "${samples}" COMPONENT commands)
+install(DIRECTORY monitoring DESTINATION "${samples}" COMPONENT commands)
+if(GBP_REMOTE)
+  gbp_install_with_paths(gbp-gateway.service.in "${samples}/gbp-gateway.service" remote)
+endif()
 gbp_install_with_paths(gbpd.service.in "${samples}/gbpd.service")
 gbp_install_with_paths(gbpd-chroot.conf.in "${samples}/gbpd-chroot.conf")
 

@@ -30,6 +30,8 @@ LAYERS = {
     "loadgen": "adapters/openssl_loadgen",
     "provider": "adapters/openssl_provider",
     "gbpd": "apps/gbpd",
+    "remote": "apps/remote",
+    "http": "apps/metrics_server",
     "apps": "apps",
     "bench": "bench",
     "proxy": "examples/tls_proxy",
@@ -45,6 +47,8 @@ OUTSIDE = {
     "rocm": r"hip/",
     "crypto_mb": r"crypto_mb/",
     "cli11": r"CLI/",
+    "grpc": r"grpcpp/|gbp/v1/",
+    "beast": r"boost/beast/",
     "benchmark": r"benchmark/",
     "device-safe": r"(array|bit|cstddef|cstdint|cstring|initializer_list|new|span|string_view"
     r"|type_traits)$",
@@ -73,10 +77,12 @@ ALLOWED = {
     "loadgen": PUBLIC | {"util", "openssl"},
     "provider": PUBLIC | {"registry", "util", "held", "openssl"},
     "apps": PUBLIC | {"registry", "util", "held", "api", "loadgen", "openssl", "cli11"},
-    "gbpd": PUBLIC | {"registry", "util", "held", "api", "openssl", "cli11"},
+    "gbpd": PUBLIC | {"registry", "util", "held", "api", "openssl", "cli11", "http"},
+    "remote": PUBLIC | {"gbpd", "held", "http", "openssl", "cli11", "grpc"},
+    "http": CORE | {"asio library", "beast"},
     "bench": PUBLIC
     | {"registry", "util", "loadgen", "api", "openssl", "benchmark", "cuda toolkit", "crypto_mb"}
-    | {"cli11"},
+    | {"cli11", "remote", "held", "grpc"},
     "proxy": {"openssl", "device-safe", "system"},
     "examples": PUBLIC | {"api", "asio", "asio library", "openssl"},
 }
@@ -97,7 +103,7 @@ DETAILS = {
     | details("detail/os/", "process wiped")
     | details("detail/engine/", "worker_pool")
     | details("ops/detail/", "builtin facts kat/hex mlkem_cpu rsa_padding"),
-    "apps": PROTOCOL | details("ops/detail/", "facts"),
+    "apps": PROTOCOL | details("ops/detail/", "builtin facts"),
     "loadgen": details("detail/os/", "thread"),
 }
 
@@ -129,6 +135,7 @@ FOLDERS = {
         "algorithms",
     )
     | {"algorithms/kem": {"algorithms/curve25519"}},  # a hybrid KEM has a curve's part
+    "apps/remote": {"gateway": {"common"}, "upstream": {"common"}},
     "apps/gbpd": stacked("service", "keys", "signing", "client", "net"),
 }
 # A back end runs batches, and never learns how they were gathered.
@@ -145,7 +152,7 @@ SEE_INSIDE = {
 
 SEARCH_PATH = [ROOT / "include", *ROOT.glob("backends/*/include"), *ROOT.glob("adapters/*/include")]
 SEARCH_PATH += [ROOT / component for component in (*FOLDERS, "bench/common/include")]
-SEARCH_PATH += [ROOT / "adapters/openssl_api", ROOT / "apps/gbp"]
+SEARCH_PATH += [ROOT / "adapters/openssl_api", *ROOT.glob("apps/*")]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
 
 

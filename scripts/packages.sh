@@ -48,6 +48,9 @@ require_test_packages() {
   require_build_packages
   require_packages doctest-dev libasio-dev libbenchmark-dev python3 binutils make valgrind curl git pkg-config mandoc \
     ca-certificates
+  if command -v apt-get >/dev/null; then # for the gateway, which is optional
+    require_packages libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc python3-grpcio python3-protobuf iproute2
+  fi
   if command -v dpkg >/dev/null; then require_packages dpkg-dev file; fi # to test the packages
   if [[ $* == *=ccache* ]]; then require_packages ccache; fi
   if [[ $* == *GBP_HIP=ON* ]]; then require_packages hipcc libamdhip64-dev rocm-device-libs; fi

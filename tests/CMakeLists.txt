@@ -343,6 +343,8 @@ endif()
 
 add_subdirectory(signing)
 add_subdirectory(keys)
+add_subdirectory(remote)
+add_subdirectory(monitoring)
 add_subdirectory(adoption)
 add_subdirectory(figures)
 add_subdirectory(guest)

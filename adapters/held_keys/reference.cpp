@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "gbp/ops/sha.hpp"
-#include "held/record.hpp"
 
 namespace gbp::held {
 namespace {
@@ -74,6 +73,12 @@ Reference::Reference(std::vector<std::uint8_t> public_key, const Token& token)
     : public_key_{std::move(public_key)}, token_{token} {
   const auto digest = sha::Digest::of(sha::Hash::sha256, public_key_);
   std::ranges::copy(digest.bytes(), name_.begin());
+}
+
+Reference Reference::described_by(const Record& record) {
+  auto public_key = from_hex(record.at("public-key"));
+  if (!public_key) throw std::runtime_error{"the public-key is not hexadecimal"};
+  return {std::move(*public_key), record.identifier_at("token")};
 }
 
 bool Reference::begins(BytesView der) noexcept {

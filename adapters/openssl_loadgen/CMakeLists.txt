@@ -8,5 +8,5 @@ target_compile_definitions(gbp_support
 target_link_libraries(gbp_support PUBLIC gbp gbp_openssl_util)
 
 # TLS is a library of its own, so that only the programs which shake hands load libssl.
-add_library(gbp_tls STATIC tls.cpp)
+add_library(gbp_tls STATIC handshake_cost.cpp tls.cpp)
 target_link_libraries(gbp_tls PUBLIC gbp_support OpenSSL::SSL)

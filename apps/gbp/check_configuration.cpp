@@ -96,6 +96,7 @@ void check_loading(const ConfigFile& file, const std::string& path, Checklist& c
   const std::string& complaint = library.complaint();
   const std::string chosen = chosen_algorithms(library);
   if (!library.has_gbp() && (complaint.empty() || complaint.starts_with("init fail"))) {
+    checklist.settings_are_refused = true;
     checklist.fail(subject, "the provider did not start", "correct what it says above");
   } else if (!complaint.empty()) {
     checklist.fail(subject, "OpenSSL rejects " + path + ": " + complaint,

@@ -20,6 +20,11 @@ class Checklist {
     std::cout << "ok       " << subject << ": " << finding << '\n' << std::flush;
   }
 
+  // For a fact that is neither good nor bad.
+  static void note(std::string_view subject, std::string_view finding) {
+    std::cout << "         " << subject << ": " << finding << '\n' << std::flush;
+  }
+
   // Returns false.
   bool fail(std::string_view subject, std::string_view finding, std::string_view cure) {
     std::cout << "PROBLEM  " << subject << ": " << finding << "\n         cure: " << cure << '\n'
@@ -29,6 +34,17 @@ class Checklist {
   }
 
   [[nodiscard]] int problems() const noexcept { return problems_; }
+
+  // Prints the count of problems, and returns the exit status.
+  [[nodiscard]] int conclude() const {
+    std::cout << '\n'
+              << (problems_ == 0 ? "No" : std::to_string(problems_))
+              << (problems_ == 1 ? " problem" : " problems") << " found.\n";
+    return problems_ == 0 ? 0 : 1;
+  }
+
+  // The provider has refused to start, so it is not known which back end it was meant to use.
+  bool settings_are_refused = false;
 
  private:
   int problems_ = 0;

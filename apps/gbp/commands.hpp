@@ -9,7 +9,9 @@ namespace gbp::cli {
 // Requires a command. Returns only if it fails, with the status that env(1) would give.
 int run(const std::vector<std::string>& command);
 
+// The first checks this environment, and the second a running server.
 int doctor();
+int doctor(int pid);
 
 struct StatsOptions {
   std::vector<int> pids;  // none for every process that this user may inspect

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <iostream>
 #include <stdexcept>
 #include <string>
 
@@ -134,17 +133,13 @@ int doctor() {
     if (check_configuration(path, checklist)) {
       check_offloading_is_on(Library::configured_by(path, enabled), checklist);
       check_handshake(Library::configured_by(path, forced), checklist);
-    } else {  // the hardware can still be tried
+    } else if (!checklist.settings_are_refused) {  // the hardware can still be tried
       check_handshake(Library{forced}, checklist);
     }
   } catch (const std::runtime_error& error) {
     checklist.fail("provider", error.what(), "correct what it says above, or install gbp again");
   }
-  const int problems = checklist.problems();
-  std::cout << '\n'
-            << (problems == 0 ? "No" : std::to_string(problems))
-            << (problems == 1 ? " problem" : " problems") << " found.\n";
-  return problems == 0 ? 0 : 1;
+  return checklist.conclude();
 }
 
 }  // namespace gbp::cli

@@ -47,17 +47,23 @@ CLI::App* add_run(CLI::App& app, std::vector<std::string>& command) {
   return run;
 }
 
-CLI::App* add_doctor(CLI::App& app) {
-  return app.add_subcommand("doctor", "Find what keeps OpenSSL from using the card")
-      ->footer(
-          "It checks the configuration that OPENSSL_CONF names, or else the system's.\n"
-          "For the one that `gbp run` makes: gbp run -- gbp doctor");
+CLI::App* add_doctor(CLI::App& app, int& pid) {
+  auto* doctor = app.add_subcommand("doctor", "Find what keeps a program from gaining by gbp");
+  doctor->add_option("PID", pid, "A running server to examine, with its workers")
+      ->type_name("")
+      ->check(between(1, std::numeric_limits<int>::max()));
+  doctor->footer(
+      "With no PID it checks the configuration that OPENSSL_CONF names, or else the\n"
+      "system's. For the one that `gbp run` makes: gbp run -- gbp doctor");
+  return doctor;
 }
 
 CLI::App* add_stats(CLI::App& app, StatsOptions& options) {
   const CLI::Validator positive = between(1, std::numeric_limits<int>::max());
   auto* stats = app.add_subcommand("stats", "Print the metrics of running processes");
-  stats->add_option("PID", options.pids, "Processes to read; by default all that use gbp")
+  stats
+      ->add_option("PID", options.pids,
+                   "Processes to read, with their workers; by default all that use gbp")
       ->type_name("")
       ->check(positive);
   auto* table =
@@ -113,6 +119,7 @@ std::vector<std::string> take_command(std::span<char*>& arguments) {
 
 int dispatch(std::span<char*> arguments) {
   std::vector<std::string> command = take_command(arguments);
+  int examined_pid = 0;
   StatsOptions stats_options;
   SpeedOptions speed_options;
   KeyOptions key_options;
@@ -123,7 +130,7 @@ int dispatch(std::span<char*> arguments) {
     return "gbp: " + std::string{error.what()} + "\nRun with --help for more information.\n";
   });
   auto* const running = add_run(app, command);
-  auto* const examining = add_doctor(app);
+  auto* const examining = add_doctor(app, examined_pid);
   auto* const counting = add_stats(app, stats_options);
   auto* const measuring = add_speed(app, speed_options);
   auto* const keeping = add_key(app, key_options);
@@ -144,7 +151,7 @@ int dispatch(std::span<char*> arguments) {
   // Each command sets up the library contexts that it needs.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   if (running->parsed()) return run(command);
-  if (examining->parsed()) return doctor();
+  if (examining->parsed()) return examined_pid == 0 ? doctor() : doctor(examined_pid);
   if (counting->parsed()) return stats(stats_options);
   if (measuring->parsed()) return speed(speed_options);
   if (keeping->parsed()) return key(key_options);

@@ -17,6 +17,7 @@
 #include "commands.hpp"
 #include "gbp/ops/detail/facts.hpp"
 #include "registry/backend_table.hpp"
+#include "support/handshake_cost.hpp"
 #include "support/keys.hpp"
 #include "support/steps.hpp"
 
@@ -70,10 +71,19 @@ std::unique_ptr<Library> start_best(std::string backend, std::ostream& notes) {
 
 struct Row {
   std::string_view operation;
-  double openssl = 0;       // operations a second
-  double gbp = 0;           // zero if the back end lacks the operation
-  double multibuffer = 0;   // likewise
-  unsigned break_even = 0;  // the fewest jobs on each thread that match OpenSSL; zero if none do
+  double openssl = 0;          // operations a second
+  double gbp = 0;              // zero if the back end lacks the operation
+  double multibuffer = 0;      // likewise
+  unsigned break_even = 0;     // the fewest jobs on each thread that match OpenSSL; zero if none do
+  double openssl_latency = 0;  // in microseconds, of one request at a time
+  double gbp_latency = 0;
+};
+
+// A server's CPU time for a whole handshake, in microseconds.
+struct HandshakeRow {
+  std::string_view key;
+  double openssl = 0;
+  double gbp = 0;
 };
 
 struct Findings {
@@ -83,6 +93,7 @@ struct Findings {
   bool openssl_has_mlkem = false;
   bool beside_multibuffer = false;
   std::vector<Row> rows;
+  std::vector<HandshakeRow> handshakes;
 };
 
 // Each job that sleeps takes a descriptor.
@@ -125,6 +136,26 @@ double rate_on(const Library& offloaded, const support::Steps& steps, const supp
   return full;
 }
 
+// The provider has its default settings, so it offloads only what pays, as it would in a server.
+std::vector<HandshakeRow> measure_handshakes(const Findings& found, double seconds) {
+  const std::string backend = found.backend.substr(0, found.backend.find(' '));
+  const Library openssl;
+  const Library with_gbp{{{"GBP_BACKEND", backend}, {"GBP_OFFLOAD", "auto"}}};
+  const auto connections = static_cast<std::size_t>(std::clamp(256 * seconds, 4.0, 256.0));
+  const support::HandshakeLoad load{
+      "X25519",    support::Waking::descriptor,
+      false,       found.threads,
+      connections, static_cast<int>(std::clamp(4 * seconds, 1.0, 100.0))};
+  const support::Key rsa{EVP_PKEY_Q_keygen(openssl.get(), nullptr, "RSA", std::size_t{2048})};
+  const support::Key ecdsa = support::generate(support::key_generator(openssl, "EC", "P-256"));
+  const auto measure = [&](std::string_view name, const support::Key& key) {
+    handshake_cost(with_gbp, openssl, key, load);  // opens the back end
+    return HandshakeRow{name, 1e6 * handshake_cost(openssl, openssl, key, load),
+                        1e6 * handshake_cost(with_gbp, openssl, key, load)};
+  };
+  return {measure("RSA-2048", rsa), measure("ECDSA P-256", ecdsa)};
+}
+
 // Formats a number, or gives `absent` if it is zero.
 std::string figure(double value, int decimals, const char* absent) {
   std::ostringstream text;
@@ -148,22 +179,35 @@ void print_table(const Findings& found) {
             << " through EVP; with gbp, " << found.jobs << " asynchronous jobs on each\n\n";
   using Text = const std::string&;
   const auto line = [&](std::string_view name, Text openssl, Text peer, Text gbp, Text ratio,
-                        Text jobs) {
+                        Text jobs, Text openssl_latency, Text gbp_latency) {
     std::cout << std::left << std::setw(22) << name << std::right << std::setw(14) << openssl;
     if (found.beside_multibuffer) std::cout << std::setw(15) << peer;
-    std::cout << std::setw(14) << gbp << std::setw(10) << ratio << std::setw(12) << jobs << '\n';
+    std::cout << std::setw(14) << gbp << std::setw(10) << ratio << std::setw(12) << jobs
+              << std::setw(12) << openssl_latency << std::setw(9) << gbp_latency << '\n';
   };
-  line("operation", "OpenSSL/s", "multibuffer/s", "gbp/s", "ratio", "break-even");
+  line("operation", "OpenSSL/s", "multibuffer/s", "gbp/s", "ratio", "break-even", "OpenSSL us",
+       "gbp us");
   for (const Row& row : found.rows) {
     line(row.operation, figure(row.openssl, 0, "-"), figure(row.multibuffer, 0, "-"),
          figure(row.gbp, 0, "-"), figure(row.gbp / row.openssl, 2, "-"),
-         figure(row.break_even, 0, row.gbp == 0 ? "-" : "never"));
+         figure(row.break_even, 0, row.gbp == 0 ? "-" : "never"),
+         figure(row.openssl_latency, 0, "-"), figure(row.gbp_latency, 0, "-"));
   }
   std::cout << "\nBreak-even is the fewest jobs on each thread, in powers of two, with which the\n"
-               "back end matches OpenSSL. Keys are made ahead, and need no jobs.\n";
+               "back end matches OpenSSL. Keys are made ahead, and need no jobs. The last two\n"
+               "columns are the latency of one request at a time, in microseconds.\n";
   if (!found.openssl_has_mlkem) {
     std::cout << "This OpenSSL has no ML-KEM, so for that its column is gbp's CPU path.\n";
   }
+  std::cout << "\nA server's CPU time for a whole TLS 1.3 handshake with X25519, in memory:\n";
+  for (const HandshakeRow& row : found.handshakes) {
+    std::cout << "  with " << std::left << std::setw(12) << row.key << std::right << std::setw(6)
+              << figure(row.openssl, 0, "-") << " us unmodified," << std::setw(6)
+              << figure(row.gbp, 0, "-") << " us with gbp: a gain of "
+              << figure(row.openssl / row.gbp, 2, "-") << '\n';
+  }
+  std::cout << "Sockets add to both times, so a real server gains less."
+            << (found.backend == "daemon" ? " gbpd's own time is left out.\n" : "\n");
 }
 
 void print_json(const Findings& found) {
@@ -179,7 +223,15 @@ void print_json(const Findings& found) {
               << ", \"stock_per_second\": " << row.openssl
               << ", \"gbp_per_second\": " << figure(row.gbp, 1, "null")
               << ", \"multibuffer_per_second\": " << figure(row.multibuffer, 1, "null")
-              << ", \"break_even_jobs\": " << figure(row.break_even, 0, "null") << '}';
+              << ", \"break_even_jobs\": " << figure(row.break_even, 0, "null")
+              << ", \"stock_latency_us\": " << row.openssl_latency
+              << ", \"gbp_latency_us\": " << figure(row.gbp_latency, 1, "null") << '}';
+  }
+  std::cout << "\n  ],\n  \"handshakes\": [";
+  for (const HandshakeRow& row : found.handshakes) {
+    std::cout << (&row == found.handshakes.data() ? "\n" : ",\n")
+              << "    {\"key\": " << std::quoted(row.key) << ", \"stock_cpu_us\": " << row.openssl
+              << ", \"gbp_cpu_us\": " << row.gbp << '}';
   }
   std::cout << "\n  ]\n}\n";
 }
@@ -212,7 +264,14 @@ int speed(const SpeedOptions& options) {
     row.gbp = rate_on(*offloaded, steps, on_multibuffer ? sleeping(load) : load, row.openssl,
                       &row.break_even);
     if (peer) row.multibuffer = rate_on(*peer, steps, sleeping(load));
+    const auto latency_in = [&](const Library& library) {
+      return 1e6 / support::measure({1, 0, load.duration / 10}, steps.in(library)).rate();
+    };
+    row.openssl_latency = latency_in(baseline);
+    if (row.gbp != 0) row.gbp_latency = latency_in(*offloaded);
   }
+  show_progress("whole handshakes");
+  found.handshakes = measure_handshakes(found, options.seconds);
   show_progress("");
   (options.json ? print_json : print_table)(found);
   return 0;

@@ -3,10 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <chrono>
 #include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <map>
 #include <optional>
@@ -21,30 +19,13 @@
 #include "commands.hpp"
 #include "gbp/detail/daemon_control_socket.hpp"
 #include "gbp/prometheus.hpp"
+#include "processes.hpp"
 #include "stats_table.hpp"
 
 namespace gbp::cli {
 namespace {
 
 namespace wire = detail::wire;
-
-std::set<int> all_processes() {
-  std::set<int> pids;
-  for (const auto& entry : std::filesystem::directory_iterator{"/proc"}) {
-    const std::string name = entry.path().filename();
-    int pid = 0;
-    if (std::from_chars(name.data(), name.data() + name.size(), pid).ec == std::errc{}) {
-      pids.insert(pid);
-    }
-  }
-  return pids;
-}
-
-std::string why_no_counters(std::error_code error) {
-  if (error == std::errc::no_such_file_or_directory) return "no such process";
-  return error ? error.message()
-               : "it has no gbp counters: it has not loaded gbp, or has not used it yet";
-}
 
 // Bounds the memory that reports take, for each user and in all. Any user can start any number of
 // processes that publish counters, and must not crowd out the others' or exhaust our memory.
@@ -88,34 +69,75 @@ struct Readings {
   std::vector<Report> reports;
   std::vector<std::string> metrics;  // the reports as Prometheus text, unless a table is wanted
   std::string errors;
-  bool missed = false;  // a named process or daemon did not answer, or a report did not fit
+  bool missed = false;      // a named process or daemon did not answer, or a report did not fit
+  bool is_partial = false;  // there are processes that this user may not read
 };
 
+// The named processes and their descendants, or else all. Each maps to the named ones that it
+// counts for.
+std::map<int, std::set<int>> processes_to_read(const std::vector<int>& named) {
+  std::map<int, std::set<int>> chosen;
+  if (named.empty()) {
+    for (const int pid : all_processes()) chosen[pid];
+    return chosen;
+  }
+  const ProcessTree tree;
+  for (const int pid : named) {
+    for (const int member : tree.family_of(pid)) chosen[member].insert(pid);
+  }
+  return chosen;
+}
+
+// Names each of the named processes that has no counters in its whole family, and each process
+// that may not be read.
+void explain_gaps(const std::vector<int>& named, const std::set<int>& answered,
+                  const std::map<int, std::error_code>& failures, Readings& found) {
+  std::size_t forbidden = 0;
+  for (const auto& [pid, error] : failures) {
+    const bool is_forbidden = error == std::errc::permission_denied;
+    forbidden += is_forbidden ? 1 : 0;
+    const bool is_silent = std::ranges::count(named, pid) != 0 && !answered.contains(pid);
+    if (!is_silent && (named.empty() || !is_forbidden)) continue;
+    found.missed = true;
+    found.errors +=
+        "gbp: process " + std::to_string(pid) + ": " +
+        (error ? explain_unreadable(error)
+               : "it has no gbp counters: it has not loaded gbp, or has not used it yet") +
+        "\n";
+  }
+  if (!named.empty()) return;
+  if (found.reports.empty())
+    found.errors = "gbp: no process that this user may inspect is using gbp\n";
+  if (forbidden != 0 && ::geteuid() != 0) {
+    found.errors +=
+        "gbp: this user may not read " + std::to_string(forbidden) + " processes; try as root\n";
+    found.is_partial = true;
+  }
+}
+
 Readings read(const StatsOptions& options) {
-  const std::vector<int>& pids = options.pids;
-  const bool named = !pids.empty();
   Readings found;
   MemoryBudget budget;
   std::size_t left_out = 0;
-  for (const int pid : named ? std::set(pids.begin(), pids.end()) : all_processes()) {
+  std::set<int> answered;
+  std::map<int, std::error_code> failures;
+  for (const auto& [pid, owners] : processes_to_read(options.pids)) {
     std::error_code error;
     Report report = Report::of(pid, error);
-    if (!report.operations.empty()) {
-      const std::string text = options.table || options.live ? "" : to_prometheus({&report, 1});
-      if (!budget.admits(report, text.size())) {
-        ++left_out;
-        continue;
-      }
-      merge_text(text, found.metrics);
-      found.reports.push_back(std::move(report));
-    } else if (named) {
-      found.missed = true;
-      found.errors += "gbp: process " + std::to_string(pid) + ": " + why_no_counters(error) + "\n";
+    if (report.operations.empty()) {
+      failures[pid] = error;
+      continue;
     }
+    answered.insert(owners.begin(), owners.end());
+    const std::string text = options.table || options.live ? "" : to_prometheus({&report, 1});
+    if (!budget.admits(report, text.size())) {
+      ++left_out;
+      continue;
+    }
+    merge_text(text, found.metrics);
+    found.reports.push_back(std::move(report));
   }
-  if (!named && found.reports.empty()) {
-    found.errors = "gbp: no process that this user may inspect is using gbp\n";
-  }
+  explain_gaps(options.pids, answered, failures, found);
   if (left_out != 0) {
     found.missed = true;
     found.errors += "gbp: left out " + std::to_string(left_out) +
@@ -194,7 +216,7 @@ int watch(const StatsOptions& options, Readings before) {
 int stats(const StatsOptions& options) {
   Readings found = read(options);
   const std::string of_daemon = options.table || options.live ? "" : ask_daemon(options, found);
-  if (found.missed || of_daemon.empty()) std::cerr << found.errors;
+  if (found.missed || found.is_partial || of_daemon.empty()) std::cerr << found.errors;
   if (options.live) return watch(options, std::move(found));
   if (options.table) std::cout << table_of(found.reports);
   for (const std::string& metric : found.metrics) std::cout << metric;

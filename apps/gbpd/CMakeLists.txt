@@ -8,7 +8,7 @@ target_link_libraries(gbpd_core PUBLIC gbp_registry gbp_openssl_keys)
 
 add_executable(gbpd main.cpp options.cpp server.cpp ${for_each_backend})
 target_compile_definitions(gbpd PRIVATE GBP_LIBRARIES_FROM_PROGRAM="${gbp_libraries_from_program}")
-target_link_libraries(gbpd PRIVATE gbpd_core gbp_built_backends CLI11::CLI11)
+target_link_libraries(gbpd PRIVATE gbpd_core gbp_built_backends gbp_metrics_server CLI11::CLI11)
 if(GBP_INSTALL)
   install(TARGETS gbpd COMPONENT commands)
   install(FILES gbpd.8 DESTINATION "${CMAKE_INSTALL_MANDIR}/man8" COMPONENT commands)

@@ -4,6 +4,7 @@
 
 #include "gbp/detail/daemon_protocol.hpp"
 #include "gbp/version.hpp"
+#include "metrics_server.hpp"
 #include "registry/backend_table.hpp"
 
 namespace gbp::daemon {
@@ -71,6 +72,9 @@ void describe_options(CLI::App& app, Arguments& arguments) {
   add_file("--tls-certificate", arguments.upstream.certificate, "What to show the key hosts");
   add_file("--tls-key", arguments.upstream.key, "That certificate's private key");
   add_file("--tls-ca", arguments.upstream.authority, "Who vouches for the key hosts");
+  app.add_option("--metrics", arguments.metrics, "Serve /metrics and /healthz there, by HTTP")
+      ->type_name("ADDRESS:PORT")
+      ->check(&problem_with_address);
 }
 
 }  // namespace

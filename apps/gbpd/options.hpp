@@ -20,6 +20,7 @@ struct Arguments {
   std::string keys;
   std::string gateway_user;
   UpstreamOptions upstream;
+  std::string metrics;
 };
 
 // Gives the exit status instead, once it has printed the help, the version or a mistake.

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "gbp/detail/os/log.hpp"
 #include "gbp/version.hpp"
 #include "held/accounts.hpp"
+#include "metrics_server.hpp"
 #include "net/acceptor.hpp"
 #include "net/service_manager.hpp"
 #include "service/server_backend.hpp"
@@ -86,6 +88,12 @@ std::string paths_of(const Listeners& listeners) {
   return paths;
 }
 
+// A card that has failed is no reason, as clients and the daemon then compute on their CPUs.
+const char* health_problem(Clock::time_point latest_round, const Upstream* key_hosts) {
+  if (Clock::now() - latest_round > std::chrono::seconds{5}) return "it accepts no clients";
+  return key_hosts == nullptr || key_hosts->is_reachable() ? "" : "no key host can be reached";
+}
+
 // Whether the signal that has come is the one that asks for a restart.
 bool asks_for_restart(int signals) noexcept {
   signalfd_siginfo signal{};
@@ -128,6 +136,8 @@ void serve(const Arguments& arguments, int signals, const std::function<void()>&
   Limits limits = arguments.limits;
   limits.client_memory = fit_file_size_limit(limits.client_memory);
   LostCardDetector detector;
+  ProgramCounters programs;
+  std::atomic<Clock::time_point> latest_round{Clock::now()};
   const Acceptor::Handlers handlers{
       .call = [&](wire::Purpose purpose, const Peer& peer,
                   std::string_view call) { return answer_call(keys, signer, purpose, peer, call); },
@@ -138,10 +148,19 @@ void serve(const Arguments& arguments, int signals, const std::function<void()>&
           },
       .each_second =
           [&] {
+            latest_round = Clock::now();
             notify_service_manager("WATCHDOG=1");
             return !detector.is_lost(users);
-          }};
+          },
+      .programs = arguments.metrics.empty() ? nullptr : &programs};
   Acceptor acceptor{listeners, server.services, limits, handlers};
+  std::optional<MetricsServer> http;
+  if (!arguments.metrics.empty()) {
+    http.emplace(
+        arguments.metrics,
+        [&] { return acceptor.metrics() + metrics_by_key(keys) + programs.metrics(); },
+        [&] { return health_problem(latest_round, key_hosts); });
+  }
   detail::log_line("listening on ", paths_of(listeners), ", with ", description);
   const detail::Thread starter = signs ? start_in_background(server) : detail::Thread{};
   notify_service_manager("READY=1");

@@ -65,7 +65,12 @@ class PrometheusText {
   }
 
   static std::string label(std::string_view name, std::string_view value) {
-    return std::string{","}.append(name).append("=\"").append(value).append("\"");
+    std::string text = std::string{","}.append(name).append("=\"");
+    for (const char c : value) {
+      if (c == '"' || c == '\\' || c == '\n') text += '\\';
+      text += c == '\n' ? 'n' : c;
+    }
+    return text += '"';
   }
 
   static std::string plain(std::uint64_t number) { return std::to_string(number); }

@@ -61,12 +61,15 @@ struct Report {
   [[nodiscard]] static Report of(int pid, std::error_code& error) {
     Report report{pid};
     detail::read_counters(pid, error, [&](detail::CounterCopy& page) {
-      if (report.operations.size() >= detail::most_counter_rows) return;
-      report.add(page.header);
-      for (std::size_t i = 0; i < page.rows.size(); ++i) {
-        add(page.rows[i], report.operation(page.names[i].data()));
-      }
+      if (report.operations.size() < detail::most_counter_rows) report.add(page);
     });
+    return report;
+  }
+
+  // For gbp's own code: the page of counters in a file that its process has handed over.
+  [[nodiscard]] static Report gbp_of_file(int file) {
+    Report report;
+    if (auto page = detail::read_counter_page(file, std::nullopt)) report.add(*page);
     return report;
   }
 
@@ -78,6 +81,12 @@ struct Report {
   }
 
  private:
+  void add(detail::CounterCopy& page) {
+    add(page.header);
+    for (std::size_t i = 0; i < page.rows.size(); ++i)
+      add(page.rows[i], operation(page.names[i].data()));
+  }
+
   void add(detail::CounterFormat::Header& header) noexcept {
     abandoned_jobs += detail::word(header.abandoned_jobs).load();
     pausing_is_limited = pausing_is_limited || detail::word(header.pausing_limited_until).load() >

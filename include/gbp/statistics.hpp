@@ -8,7 +8,9 @@
 #include <new>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "gbp/detail/metrics/counter_page.hpp"
 #include "gbp/detail/os/clock.hpp"
@@ -53,6 +55,12 @@ class Statistics {
   void limit_pausing_until(std::chrono::steady_clock::time_point end) {
     detail::word(page().header().pausing_limited_until).store(nanoseconds(end));
   }
+
+  // For gbp's own code. gbp_file() is the descriptor of this process's counters, or -1. A note is text
+  // beside them, and must be set once, before other threads count.
+  void gbp_count_held_signature() { add(page().header().held_signatures); }
+  [[nodiscard]] int gbp_file() { return page().file(); }
+  void gbp_set_note(std::string note) { page().set_note(note_ = std::move(note)); }
 
   // For a dispatcher's Options::observer. It counts that dispatcher's requests, and records its
   // batches, stock and health. Only what the program computes itself is left for count().
@@ -120,9 +128,10 @@ class Statistics {
     return operation;
   }
 
-  detail::CounterPage& page() { return page_.get(operations_); }
+  detail::CounterPage& page() { return page_.get(operations_, note_); }
 
   std::span<const std::string_view> operations_;
+  std::string note_;
   detail::PerProcess<detail::CounterPage> page_;
 };
 

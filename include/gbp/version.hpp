@@ -3,7 +3,7 @@
 
 // NOLINTBEGIN(cppcoreguidelines-macro-to-enum,modernize-macro-to-enum): they are for `#if`
 #define GBP_VERSION_MAJOR 0
-#define GBP_VERSION_MINOR 1
+#define GBP_VERSION_MINOR 2
 #define GBP_VERSION_PATCH 0
 // NOLINTEND(cppcoreguidelines-macro-to-enum,modernize-macro-to-enum)
 

@@ -29,7 +29,7 @@ class InstallationChecks:
 
     def generate(self, **options):
         command = ("run", "--", OPENSSL, "genpkey", "-algorithm", "X25519")
-        return self.run_command(self.prefix / "bin/gbp", *command, **STRICT, **options)
+        return self.run_command(self.prefix / "bin/gbpctl", *command, **STRICT, **options)
 
     def test_gbp_run_finds_the_provider(self):
         self.assertIn("BEGIN PRIVATE KEY", self.generate().stdout)
@@ -53,15 +53,17 @@ class InstallationChecks:
     def test_there_is_nothing_stray(self):
         library = r"lib[^/]*(/[^/]+-linux-[^/]+)?"
         expected = (
-            r"bin/gbpd?",
+            r"bin/gbp(d|ctl|-gateway)?",
+            r"(lib/systemd/system|share/gbp/deploy)/gbp(d|-gateway)\.(service|socket)",
+            r"share/gbp/(proto/gbp/v1/signer\.proto|deploy/monitoring/(alerts\.yml|dashboard\.json))",
             r"lib/nginx/modules/ngx_http_gbp_module\.so",
             r"include/gbp/.+\.(hpp|cuh)",
             rf"{library}/(libgbp_\w+\.so[.\d]*|ossl-modules/gbp\.so)",
             rf"{library}/(cmake/gbp/gbp-[\w-]+\.cmake|pkgconfig/gbp[\w-]*\.pc)",
             r"share/doc/gbp/(LICENSE|README\.md|CHANGELOG\.md|docs/.+\.(md|svg))",
             r"share/doc/((lib)?gbp-[\w.]+|libnginx-mod-http-gbp)/copyright",
-            r"share/gbp/deploy/(gbpd\.service|gbpd-chroot\.conf|haproxy\.cfg|nginx\.conf|openssl\.cnf)",
-            r"share/gbp/(openssl\.cnf|examples/(CMakeLists\.txt|.+\.(cpp|cu|hpp)))",
+            r"share/gbp/deploy/(gbpd-(chroot|network)\.conf|haproxy\.cfg|nginx\.conf|openssl\.cnf)",
+            r"share/gbp/(openssl\.cnf|examples/(CMakeLists\.txt|.+\.(cpp|cu|hpp|py)))",
             r"share/man/man\d/gbp[\w.-]*",
         )
         for path in self.prefix.rglob("*"):

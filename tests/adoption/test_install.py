@@ -32,15 +32,16 @@ class InstallTest(InstallationChecks, SigningExampleChecks, CommandTest):
     @unittest.skipUnless(shutil.which("systemd-analyze"), "no systemd")
     def test_systemd_accepts_the_unit(self):
         samples = self.prefix / "share/gbp/deploy"
-        unit = shutil.copy(samples / "gbpd.service", self.folder)
-        self.assertNotIn("gbpd", self.run_command("systemd-analyze", "verify", unit).stderr)
+        units = [shutil.copy(unit, self.folder) for unit in samples.glob("gbp*.s*")]
+        self.assertNotIn("gbp", self.run_command("systemd-analyze", "verify", *units).stderr)
         (self.folder / "gbpd.service.d").mkdir()
-        shutil.copy(samples / "gbpd-chroot.conf", self.folder / "gbpd.service.d")
-        self.assertNotIn("gbpd", self.run_command("systemd-analyze", "verify", unit).stderr)
+        for addition in samples.glob("gbpd-*.conf"):
+            shutil.copy(addition, self.folder / "gbpd.service.d")
+        self.assertNotIn("gbp", self.run_command("systemd-analyze", "verify", *units).stderr)
 
     def test_the_components_make_up_the_whole(self):
         parts = self.folder / "parts"
-        for component in "commands", "development", "documentation", "nginx", *BUILT:
+        for component in "commands", "development", "documentation", "nginx", "remote", *BUILT:
             self.run_command(CMAKE, "--install", BUILD, "--prefix", parts, "--component", component)
         missing = [
             path

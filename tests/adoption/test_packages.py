@@ -1,18 +1,19 @@
 """The Debian packages, unpacked in a temporary folder."""
 
 import functools
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import unittest
 from pathlib import Path
 
 from harness import CommandTest, main
 from installation import BUILD, BUILT, CMAKE, InstallationChecks
 
 SYSTEM_OPENSSL = "/usr/bin/openssl"
-ONLY_LDCONFIG = r"\A#!/bin/sh\s+set -e\s+if \[ [^]]+ \]; then\s+ldconfig\s+fi\s*\Z"
 
 
 def output_of(*command):
@@ -52,11 +53,35 @@ class PackagesTest(InstallationChecks, CommandTest):
 
     def test_nothing_is_activated(self):
         self.assertEqual(list(self.root.iterdir()), [self.prefix])
-        self.assertEqual(list(self.root.rglob("*.service")), [self.find("share/gbp/*/*.service")])
+        self.assertLessEqual({"gbpd.service", "gbpd.socket"}, set(os.listdir(self.prefix / "lib/systemd/system")))
+        self.assertEqual(list(self.root.rglob("*.wants")), [])
         for name, package in self.packages.items():
             self.run_command("dpkg-deb", "--control", package, name)
             for script in (self.folder / name).glob("p*"):  # preinst, postrm and so on
-                self.assertRegex(script.read_text(), ONLY_LDCONFIG)
+                self.assertNotRegex(script.read_text(), "systemctl|deb-systemd|invoke-rc")
+
+    @unittest.skipUnless(os.geteuid() == 0, "needs root")
+    def test_the_scripts_make_the_user_and_leave_another_gbp_alone(self):
+        """They run on a folder that stands for the system's root."""
+        root = self.folder / "root"
+        for folder in "etc", "usr/bin":
+            (root / folder).mkdir(parents=True)
+        for name in "passwd", "group", "shadow", "gshadow":
+            (root / "etc" / name).touch()
+        self.run_command("dpkg-deb", "--control", self.packages["gbp-provider"], "control")
+        self.assertFalse(os.path.lexists(self.prefix / "bin/gbp"))
+        command = root / "usr/bin/gbp"
+
+        self.run_command("control/postinst", "configure", DPKG_ROOT=str(root))
+        self.assertEqual(os.readlink(command), "gbpctl")
+        self.run_command("control/prerm", "remove", DPKG_ROOT=str(root))
+        self.assertFalse(os.path.lexists(command))
+
+        command.write_text("git-buildpackage")
+        self.run_command("control/postinst", "configure", DPKG_ROOT=str(root))
+        self.run_command("control/prerm", "remove", DPKG_ROOT=str(root))
+        self.assertEqual(command.read_text(), "git-buildpackage")
+        self.assertRegex((root / "etc/passwd").read_text(), r"\Agbp:x:\d+:.*nologin\n\Z")
 
     def test_all_is_roots_and_open_to_read_whatever_the_umask(self):
         for package in self.packages.values():
@@ -70,6 +95,8 @@ class PackagesTest(InstallationChecks, CommandTest):
             {"libnginx-mod-http-gbp"} if any(BUILD.glob("lib*/**/nginx/modules/*.so")) else set()
         )
         others = {"gbp-doc", "gbp-provider", "libgbp-dev", *nginx}
+        if (BUILD / "bin/gbp-gateway").exists():
+            others.add("gbp-remote")
         self.assertEqual(set(self.packages) - libraries, others)
         needs = {
             name: set(re.findall(r"(?:^|, )([^ ,]+)", field(package, "Depends")))
@@ -77,13 +104,13 @@ class PackagesTest(InstallationChecks, CommandTest):
         }
         self.assertEqual(needs["libgbp-dev"], {"libboost-dev", *libraries})
         self.assertRegex(" ".join(needs["gbp-provider"]), "libssl")
-        self.assertNotRegex(" ".join(needs["gbp-provider"]), "cuda|hip|gbp")
+        self.assertNotRegex(" ".join(needs["gbp-provider"]), "cuda|hip|gbp|grpc|protobuf")
         for name in "gbp-provider", *libraries:
             self.assertIn("libc6", needs[name])
         for name in nginx:
             self.assertLessEqual({"gbp-provider", "nginx"}, needs[name])
             self.assertTrue(self.find("lib/nginx/modules/ngx_http_gbp_module.so").is_file())
-        self.assertEqual(field(self.packages["gbp-provider"], "Conflicts"), "git-buildpackage")
+        self.assertEqual(field(self.packages["gbp-provider"], "Conflicts"), "")
 
     def test_a_module_that_openssl_would_not_use_is_refused(self):
         cpack = [Path(CMAKE).with_name("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", "."]

@@ -39,8 +39,8 @@ class KeyTest(CommandTest):
         self.keys = self.folder / "keys"
         self.env.update(GBP_BACKEND="daemon", OPENSSL_CONF="/dev/null", GBP_PRECOMPUTE="no")
 
-    def daemon(self, *arguments, **options):
-        arguments = "--backend", BACKEND, "--keys", self.keys, *arguments
+    def daemon(self, *arguments, backend=BACKEND, **options):
+        arguments = "--backend", backend, "--keys", self.keys, *arguments
         return running_daemon(self.socket, *arguments, **options)
 
     def start(self, *arguments, **options):

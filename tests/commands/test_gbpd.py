@@ -151,6 +151,7 @@ class LifeTest(DaemonTest):
                 manager.settimeout(60)
                 with self.daemon(env=self.env | {"NOTIFY_SOCKET": name}):
                     self.assertEqual(manager.recv(100), b"READY=1")
+                    self.assertEqual(manager.recv(100), b"WATCHDOG=1")
 
     def test_stats_shows_its_counters(self):
         missing = self.run_command(GBP, "stats", "--socket", self.socket, succeeds=False)

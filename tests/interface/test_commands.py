@@ -6,7 +6,7 @@ import subprocess
 
 from harness import GBP, GBPD, CommandTest, main, running_daemon
 
-SUBCOMMANDS = ["run", "doctor", "stats", "speed"]
+SUBCOMMANDS = ["run", "doctor", "stats", "speed", "key"]
 
 
 class CommandsTest(CommandTest):
@@ -49,6 +49,8 @@ class CommandsTest(CommandTest):
             "speed --seconds 1s",
             "speed --jobs 1.5",
             "speed --threads 0",
+            "key import",
+            "key generate --out a --type DSA",
         ):
             with self.subTest(line):
                 result = self.run_command(GBP, *line.split(), succeeds=False)
@@ -127,6 +129,7 @@ class CommandsTest(CommandTest):
                 "threads": int,
                 "jobs": int,
                 "operations": list,
+                "handshakes": list,
             },
         )
         first = found["operations"][0]
@@ -138,8 +141,12 @@ class CommandsTest(CommandTest):
                 "stock_per_second": float,
                 "gbp_per_second": float,
                 "multibuffer_per_second": type(None),
+                "stock_latency_us": float,
+                "gbp_latency_us": float,
             },
         )
+        for row in found["handshakes"]:
+            self.assertEqual(list(row), ["key", "stock_cpu_us", "gbp_cpu_us"])
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from harness import GBP, GBPD, CommandTest
 from reference import ROOT
 
 GBP_PAGE, GBPD_PAGE = ROOT / "apps/gbp/gbp.1", ROOT / "apps/gbpd/gbpd.8"
+GATEWAY_PAGE = ROOT / "apps/remote/gbp-gateway.8"
 
 
 def options_in(text, lines):
@@ -37,6 +38,11 @@ class ManualTest(CommandTest):
         self.assertEqual(self.offered_by(GBP), common)
         names = re.findall(r"^  (\w+) ", self.help_of(GBP).split("Subcommands:")[1], re.MULTILINE)
         self.assertEqual(list(subsections), [f"gbp {name}" for name in names])
+        names.remove("key")
+        actions = re.findall(r"^  (\w+) ", self.help_of(GBP, "key").split("Subcommands:")[1], re.MULTILINE)
+        self.assertEqual(set(re.findall(r"^\.It Cm (\w+)", subsections["gbp key"], re.MULTILINE)), set(actions))
+        offered = {name for action in actions for name in re.findall(r"--[\w-]+", self.help_of(GBP, "key", action))}
+        self.assertEqual(offered - common, options_in(subsections["gbp key"], "It"))
         for name in names:
             own = options_in(subsections[f"gbp {name}"], "It")
             self.assertEqual(self.offered_by(GBP, name), common | own)
@@ -45,11 +51,12 @@ class ManualTest(CommandTest):
             ]
             self.assertEqual(options_in("".join(forms), "Op|Fl") - {"--"}, own)
 
-    def test_gbpd(self):
-        sections = parts_of(GBPD_PAGE, "Sh")
-        offered = self.offered_by(GBPD, "--socket", self.env["GBP_SOCKET"])
-        self.assertEqual(options_in(sections["DESCRIPTION"], "It"), offered)
-        self.assertEqual(options_in(sections["SYNOPSIS"], "Op|Fl"), offered)
+    def test_the_daemons(self):
+        for program, page in (GBPD, GBPD_PAGE), (GBP + "-gateway", GATEWAY_PAGE):
+            if shutil.which(program):
+                sections, offered = parts_of(page, "Sh"), self.offered_by(program)
+                self.assertEqual(options_in(sections["DESCRIPTION"], "It"), offered)
+                self.assertEqual(options_in(sections["SYNOPSIS"], "Op|Fl"), offered)
 
     def test_no_formatter_warns(self):
         formatters = ["mandoc", "-Tlint", "-Wwarning"], ["groff", "-mdoc", "-Tutf8", "-ww", "-z"]
@@ -57,7 +64,7 @@ class ManualTest(CommandTest):
         if not present:
             self.skipTest("needs mandoc or groff")
         for formatter in present:
-            for page in GBP_PAGE, GBPD_PAGE:
+            for page in GBP_PAGE, GBPD_PAGE, GATEWAY_PAGE:
                 result = self.run_command(*formatter, page)
                 self.assertEqual(result.stdout + result.stderr, "")
 

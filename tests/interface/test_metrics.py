@@ -22,6 +22,9 @@ RELEASED = {
     "gbpd_batch_latency_seconds": ("summary", {"op"}),
     "gbpd_wrong_results_total": ("counter", {"op"}),
     "gbpd_device_healthy": ("gauge", {"op", "fault"}),
+    "gbpd_held_keys": ("gauge", {"state"}),
+    "gbpd_held_signatures_total": ("counter", {"path"}),
+    "gbpd_held_refusals_total": ("counter", {"reason"}),
 }
 OPERATIONS = """
     x25519_keygen x25519_derive p256_keygen p256_ecdh p256_sign p256_verify

@@ -116,7 +116,8 @@ class CommandsTest(KeyTest):
     def test_one_command_reaches_several_hosts(self):
         """A script takes the place of ssh, and a socket in this folder that of each host."""
         ssh = self.folder / "ssh"
-        ssh.write_text(f'#!/bin/sh\nGBP_SOCKET=$3.sock PATH={Path(GBP).parent} exec $4\n')
+        ssh.write_text(f'#!/bin/sh\nGBP_SOCKET=$3.sock exec $4\n')
+        (self.folder / "gbpctl").symlink_to(GBP)
         ssh.chmod(0o755)
         self.env["PATH"] = f"{self.folder}:{self.env['PATH']}"
         second = "--backend", "host", "--keys", self.folder / "second"

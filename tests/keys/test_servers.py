@@ -46,7 +46,7 @@ class EachServer:
         self.start_daemon()
 
     def start_daemon(self):
-        self.daemon = Daemon(self.site, holds_keys=True)
+        self.daemon = Daemon(self.site, ["--keys", self.site.keys])
 
     def start(self, file):
         env = self.site.with_gbp(precompute="no")

@@ -270,6 +270,29 @@ Settings Settings::read(const Lookup& configured, const support::ConfigFile::Sec
   return settings;
 }
 
+std::string Settings::sources(const Lookup& configured,
+                              const support::ConfigFile::Section& section) {
+  std::string lines;
+  for (const Setting& setting : all_settings) {
+    const std::string variable = "GBP_" + upper_case(setting.name);
+    const char* value = ::secure_getenv(variable.c_str());
+    std::string source = "the variable " + variable;
+    for (const std::string& name : spellings(setting.name, section)) {
+      if (value != nullptr && *value != '\0') break;
+      value = configured(name.c_str());
+      source = "the configuration";
+    }
+    if (value == nullptr) continue;
+    lines.append("setting: ")
+        .append(setting.name)
+        .append(" = ")
+        .append(value)
+        .append(", from ")
+        .append(source) += '\n';
+  }
+  return lines;
+}
+
 LogChoice Settings::read_log(const Lookup& configured) noexcept try {
   Settings settings;
   read_one(*std::ranges::find(all_settings, "log"sv, &Setting::name), configured, {}, settings);

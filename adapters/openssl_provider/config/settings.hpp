@@ -66,6 +66,9 @@ struct Settings {
   // of a name that have different values, and for a bad value anywhere.
   static Settings read(const Lookup& configured, const support::ConfigFile::Section& section);
 
+  // A line for each setting that is given, with its value and where that is from.
+  static std::string sources(const Lookup& configured, const support::ConfigFile::Section& section);
+
   // Reads only `log`, which is needed to report errors in the rest. A bad value counts as `auto`.
   static LogChoice read_log(const Lookup& configured) noexcept;
 };

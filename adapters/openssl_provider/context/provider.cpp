@@ -50,6 +50,7 @@ void fetch_what_handshakes_need(OSSL_LIB_CTX* library) noexcept {
 
 Provider::Provider(const Core& core) : core_{core}, offload_{read_settings(), default_} {
   core.warn_if_foreign();
+  offload_.describe_set_up(sources_of_settings_);
   for (const auto offer_family : {&offer_x25519, &offer_ed25519, &offer_ec, &offer_rsa,
                                   &offer_mldsa, &offer_tls13_kdf, &offer_kems}) {
     offer_family(*this);
@@ -86,7 +87,7 @@ bool Provider::is_left_to_openssl(const Terms& terms) const noexcept {
 
 // OpenSSL hands over only the settings that a provider asks for by name. To notice a misspelt one,
 // gbp also reads the configuration file that OpenSSL loads by default.
-Settings Provider::read_settings() const {
+Settings Provider::read_settings() {
   const auto configured = [&](const char* name) { return core_.parameter(name); };
   support::ConfigFile::Section section;
   if (const char* name = configured(OSSL_PROV_PARAM_CORE_PROV_NAME)) {
@@ -101,6 +102,7 @@ Settings Provider::read_settings() const {
   // Keep only what OpenSSL confirms, as this provider may have been configured by another file.
   std::erase_if(section,
                 [&](const auto& entry) { return configured(entry.first.c_str()) == nullptr; });
+  sources_of_settings_ = Settings::sources(configured, section);
   return Settings::read(configured, section);
 }
 

@@ -94,7 +94,7 @@ class Provider {
   int for_each_tls_signature(OSSL_CALLBACK* callback, void* argument) const noexcept;
 
  private:
-  [[nodiscard]] Settings read_settings() const;
+  [[nodiscard]] Settings read_settings();
   [[nodiscard]] bool is_left_to_openssl(const Terms& terms) const noexcept;
   [[nodiscard]] bool manages(std::string_view key_type) const noexcept;
   // Lists those of the default provider's entries whose `key_parameter` names a key type of gbp's.
@@ -123,6 +123,7 @@ class Provider {
   };
 
   Core core_;
+  std::string sources_of_settings_;
   const std::optional<OSSL_LIB_CTX*> library_ = core_.library();
   const DefaultProvider default_{library_};
   detail::PerProcess<KeptTexts> kept_texts_;

@@ -14,7 +14,8 @@ registry::BackendOptions backend_options(const Settings& settings) {
           .on_first_open = &ExitList::driver_may_have_started};
 }
 
-std::unique_ptr<DynamicBackend> make_primary(const Settings& settings) {
+std::unique_ptr<DynamicBackend> make_primary(const Settings& settings,
+                                             std::string& why_not_daemon) {
   const bool is_named = settings.backend == BackendChoice::daemon;
   if (is_named || settings.backend == BackendChoice::automatic) {
     auto daemon =
@@ -22,6 +23,7 @@ std::unique_ptr<DynamicBackend> make_primary(const Settings& settings) {
     // Connect now, while a server still has its privileges and has not entered a chroot.
     const bool is_connected = settings.offload != OffloadChoice::never && daemon->start();
     if (is_named || is_connected) return daemon;
+    why_not_daemon = daemon->last_error();
   }
   return make_in_process(settings);
 }

@@ -16,8 +16,8 @@ using registry::DynamicBackend;
 using Operations = detail::BuiltinOperations;
 
 // gbpd, if the settings name it, or if they say `auto` and it is listening. Otherwise
-// make_in_process(). Never null.
-std::unique_ptr<DynamicBackend> make_primary(const Settings& settings);
+// make_in_process(), and if `auto` has passed over gbpd, the last argument says why. Never null.
+std::unique_ptr<DynamicBackend> make_primary(const Settings& settings, std::string& why_not_daemon);
 
 // The tests link a module that has its own versions of the next two, with a faulty card.
 

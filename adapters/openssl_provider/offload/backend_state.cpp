@@ -72,8 +72,13 @@ void OperationState::judged(Status health) noexcept {
 
 std::unique_ptr<BackendState> BackendState::make(const Settings& settings,
                                                  const std::shared_ptr<Accounting>& accounting) {
-  auto state =
-      std::make_unique<BackendState>(settings, accounting, Tier::primary, make_primary(settings));
+  std::string why_not_daemon;
+  auto state = std::make_unique<BackendState>(settings, accounting, Tier::primary,
+                                              make_primary(settings, why_not_daemon));
+  state->why_not_daemon = why_not_daemon;
+  if (Daemon* const daemon = state->backend->daemon()) {
+    daemon->gbp_counters = [accounting] { return accounting->statistics.gbp_file(); };
+  }
   // Only a card gets a secondary back end, because with gbpd the provider starts no thread. Without
   // a fallback, a card's fault has to be an error.
   if (state->backend->kind() != BackendKind::card || !settings.fallback) return state;

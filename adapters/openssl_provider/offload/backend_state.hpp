@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <memory>
+#include <string>
 
 #include "devices/backend.hpp"
 #include "offload/accounting.hpp"
@@ -35,6 +36,7 @@ struct BackendState {
   const std::unique_ptr<DynamicBackend> backend;
   // By index into Operations. An entry is null if that operation is switched off or not served.
   std::array<std::unique_ptr<OperationState>, Operations::names.size()> operations;
+  std::string why_not_daemon;
   std::unique_ptr<BackendState> secondary;
   detail::PerProcess<LastThreadWatch> last_thread_watch;
 };

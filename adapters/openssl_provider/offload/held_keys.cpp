@@ -62,7 +62,11 @@ held::Answer HeldKeys::sign(held::Request& request, std::size_t longest, Waiter*
     }
     answer = client_.sign(request);
   }
-  if (!*answer) log_failure(*answer);
+  if (*answer) {
+    accounting_->statistics.gbp_count_held_signature();
+  } else {
+    log_failure(*answer);
+  }
   return std::move(*answer);
 }
 

@@ -9,6 +9,7 @@
 
 #include "gbp/detail/os/log.hpp"
 #include "gbp/prometheus.hpp"
+#include "gbp/version.hpp"
 #include "offload/backend_state.hpp"
 #include "offload/held_keys.hpp"
 #include "offload/pause.hpp"
@@ -140,6 +141,17 @@ held::Answer Offload::sign_held(held::Request& request, std::size_t longest, Cal
   const Waiter::Held waiter{waiter_for(route)};
   if (waiter) shut_down_at_exit();
   return held_keys().sign(request, longest, waiter.get());
+}
+
+void Offload::describe_set_up(const std::string& sources_of_settings) {
+  const BackendChoice choice =
+      primary_->backend->is_daemon() ? BackendChoice::daemon : registry::resolve(settings_.backend);
+  std::string note = "version: " GBP_VERSION "\nback end: ";
+  note.append(choice == BackendChoice::automatic ? "none" : registry::entry_of(choice).name);
+  note.append("\nsocket: ").append(settings_.socket);
+  note.append("\ndaemon passed over: ").append(primary_->why_not_daemon);
+  note.append("\nconfiguration: ").append(support::ConfigFile::default_path());
+  accounting_->statistics.gbp_set_note(note + "\n" + sources_of_settings);
 }
 
 std::string Offload::statistics() {

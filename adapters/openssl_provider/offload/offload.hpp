@@ -90,6 +90,8 @@ class Offload {
   static std::size_t index_of() noexcept;
 
   [[nodiscard]] const Settings& settings() const noexcept { return settings_; }
+  // Publishes what `gbp doctor PID` cannot see from outside. Call it once, before any request.
+  void describe_set_up(const std::string& sources_of_settings);
   // The counters, in Prometheus's text format.
   [[nodiscard]] std::string statistics();
   // The name of the back end that serves this process, or "none".

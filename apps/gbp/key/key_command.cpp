@@ -41,12 +41,6 @@ std::string name_in(const std::string& subject) {
   return held::to_hex(reference->name());
 }
 
-held::Reference reference_in(const Record& reply) {
-  auto public_key = held::from_hex(reply.at("public-key"));
-  if (!public_key) throw std::runtime_error{"gbpd's reply is damaged"};
-  return {std::move(*public_key), reply.identifier_at("token")};
-}
-
 support::Key generate_key(const std::string& type) {
   EVP_PKEY* key = nullptr;
   if (type.starts_with("RSA-")) {
@@ -127,7 +121,7 @@ void store(const support::Key& key, const KeyOptions& options, const KeyHosts& h
                 options.label.empty() ? fs::path{options.out}.filename().string() : options.label);
     add_access_list(command, options);
     command.private_key = held::encode_private_key(key.get());
-    const held::Reference reference = reference_in(host.ask(command));
+    const held::Reference reference = held::Reference::described_by(host.ask(command));
     if (is_written && reference.token() != token) {
       throw std::runtime_error{"it has this key with another token; retire and purge it there"};
     }
@@ -142,7 +136,7 @@ void store(const support::Key& key, const KeyOptions& options, const KeyHosts& h
 
 void write_reference_again(const KeyOptions& options, const KeyHost& host) {
   const Record reply = host.ask(command_for("describe").add("name", name_in(options.subject)));
-  ReferenceFile{options.out, reply.at("name")}.write(reference_in(reply));
+  ReferenceFile{options.out, reply.at("name")}.write(held::Reference::described_by(reply));
 }
 
 std::string access_list_of(const Record& key) {

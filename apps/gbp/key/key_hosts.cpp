@@ -35,7 +35,7 @@ held::Record send_by_ssh(std::string host, const held::Record& command) {
   }
   const detail::Descriptor ours{ends[0]};
   detail::Descriptor theirs{ends[1]};
-  std::array<std::string, 4> words{"ssh", "-T", "--", "gbp key relay"};
+  std::array<std::string, 4> words{"ssh", "-T", "--", "gbpctl key relay"};
   const std::array arguments{words[0].data(), words[1].data(), words[2].data(),
                              host.data(),     words[3].data(), static_cast<char*>(nullptr)};
   posix_spawn_file_actions_t actions;
@@ -54,7 +54,7 @@ held::Record send_by_ssh(std::string host, const held::Record& command) {
   const held::SecretText reply = read_to_end(ours.get());
   int status = 0;
   if (::waitpid(child, &status, 0) != child || status != 0) {
-    throw std::runtime_error{"`gbp key relay` could not be run there through ssh, or failed"};
+    throw std::runtime_error{"`gbpctl key relay` could not be run there through ssh, or failed"};
   }
   return held::Record::parse(reply);
 }

@@ -38,8 +38,10 @@ std::chrono::nanoseconds longest_wait(CommandProcessor::State state) {
 
 // Waits until the client sends a wake-up byte, or it is time to poll. Returns false if the client
 // has gone. Its children may keep its socket open, so its pidfd `process` is watched too, if it has
-// one.
-bool wait_for_client(int socket, int process, CommandProcessor::State state) {
+// one. `attached` gets the descriptor that came with the byte, which is that of the client's
+// counters.
+bool wait_for_client(int socket, int process, CommandProcessor::State state,
+                     detail::Descriptor& attached) {
   const timespec limit{0, longest_wait(state).count()};
   std::array watched{pollfd{socket, POLLIN, 0}, pollfd{process, POLLIN, 0}};
   if (::ppoll(watched.data(), watched.size(),
@@ -48,16 +50,17 @@ bool wait_for_client(int socket, int process, CommandProcessor::State state) {
   if ((watched[0].revents & POLLHUP) != 0 || watched[1].revents != 0) return false;
   // A wake-up is one byte. A longer message may be the daemon's own welcome, if the client has sent
   // both ends of one pair as two sessions. Those must end here, as nobody else would close them.
-  std::array<std::byte, 1> byte{};  // descriptors that came along are dropped
-  const ssize_t size = ::recv(socket, byte.data(), byte.size(), MSG_DONTWAIT | MSG_TRUNC);
-  return size < 0 || size == 1;
+  std::array<std::byte, 1> byte{};
+  wire::Received received = wire::receive(socket, byte);
+  attached = std::move(received.attached);
+  return !received.hung_up && received.size <= 1;
 }
 
 }  // namespace
 
 Session::Session(const ClientId& id, wire::Received& greeting, std::size_t memory_bytes,
                  MemoryCharge charge, const Services& services,
-                 std::atomic<std::uint64_t>& expelled)
+                 std::atomic<std::uint64_t>& expelled, ProgramCounters* programs)
     : client{id},
       socket_number_{greeting.attached.get()},
       process_{std::move(greeting.pidfd)},
@@ -66,8 +69,8 @@ Session::Session(const ClientId& id, wire::Received& greeting, std::size_t memor
   const detail::Descriptor file = sealed_file(memory_bytes);
   memory_ = wire::SharedMemory{file.get()};
   if (!memory_) throw std::bad_alloc{};
-  thread_ = detail::Thread{"gbpd-session", [this, &services, &expelled] {
-                             if (!serve(services)) {
+  thread_ = detail::Thread{"gbpd-session", [this, &services, &expelled, programs] {
+                             if (!serve(services, programs)) {
                                ++expelled;
                                detail::log_line("process ", std::to_string(client.pid), " of user ",
                                                 std::to_string(client.user),
@@ -85,11 +88,16 @@ Session::~Session() {
   thread_.join();
 }
 
-bool Session::serve(const Services& services) try {
+bool Session::serve(const Services& services, ProgramCounters* programs) try {
+  std::shared_ptr<void> counters;
+  detail::Descriptor page;
   CommandProcessor processor{memory_.bytes(), services, std::move(charge_), peer_};
   CommandProcessor::State state = CommandProcessor::State::idle;
   while (state != CommandProcessor::State::protocol_error &&
-         wait_for_client(socket_number_, process_.get(), state)) {
+         wait_for_client(socket_number_, process_.get(), state, page)) {
+    if (page && programs != nullptr && !counters)
+      counters = programs->follow(client.pid, std::move(page));
+    page = detail::Descriptor{};
     state = processor.work();
     last_active_.store(Clock::now(), std::memory_order_relaxed);
   }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "client/program_counters.hpp"
 #include "client/quotas.hpp"
 #include "gbp/detail/os/descriptor.hpp"
 #include "gbp/detail/os/thread.hpp"
@@ -19,9 +20,11 @@ namespace gbp::daemon {
 class Session {
  public:
   // Sends the client its welcome, and takes over the socket that is attached to `greeting`. If it
-  // throws, the socket stays there. `expelled` counts the clients that break the protocol.
+  // throws, the socket stays there. `expelled` counts the clients that break the protocol, and
+  // `programs` may be null.
   Session(const ClientId& id, wire::Received& greeting, std::size_t memory_bytes,
-          MemoryCharge charge, const Services& services, std::atomic<std::uint64_t>& expelled);
+          MemoryCharge charge, const Services& services, std::atomic<std::uint64_t>& expelled,
+          ProgramCounters* programs);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   // Hangs up, and waits until the client's requests in flight have completed.
@@ -41,7 +44,7 @@ class Session {
 
  private:
   // The thread's loop. Returns false if the client broke the protocol.
-  bool serve(const Services& services);
+  bool serve(const Services& services, ProgramCounters* programs);
   void hang_up() const noexcept;
 
   const int socket_number_;  // for the thread, which starts before socket_ is set

@@ -101,9 +101,7 @@ HeldKey HeldKey::from_file(const held::Record& file, Accounts& accounts) {
   if (file.at(key_format_field) != key_format) {
     throw std::runtime_error{"it has a format that only a later release of gbp reads"};
   }
-  auto public_key = held::from_hex(file.at("public-key"));
-  if (!public_key) throw std::runtime_error{"the public-key is not hexadecimal"};
-  held::Reference reference{std::move(*public_key), file.identifier_at("token")};
+  held::Reference reference = held::Reference::described_by(file);
   if (reference.name() != file.identifier_at("name")) {
     throw std::runtime_error{"the name is not the hash of the public-key"};
   }

@@ -58,6 +58,7 @@ void HeldKeys::publish(HeldKey key) {
   const Shared shared = std::make_shared<const HeldKey>(std::move(key));
   const std::lock_guard lock{mutex_};
   keys_[shared->name()] = shared;
+  ++generation_;
 }
 
 HeldKeys::Shared HeldKeys::find(const held::KeyName& name) const {
@@ -87,19 +88,26 @@ Outcome HeldKeys::authorize(const HeldKey& key, const held::Token& token,
 }
 
 Record HeldKeys::execute(std::string_view command, const Peer& peer) try {
-  constexpr const char* refusal = "only root and gbpd's own user may manage keys";
-  if (!is_manager(peer) && !is_gateway(peer)) return error_reply(refusal);
-  const Record parsed = Record::parse(command);
-  if (parsed.at("command") == "look-up") return look_up_for_gateway(parsed);
-  return is_manager(peer) ? manage(parsed, peer) : error_reply(refusal);
+  // A client that may give no command has only its first line read.
+  if (command.starts_with("command: remote-keys\n")) {
+    if (is_manager(peer) || is_gateway(peer)) return remote_keys(Record::parse(command));
+    return error_reply("this user is not gbpd's --gateway-user");
+  }
+  if (!is_manager(peer)) return error_reply("only root and gbpd's own user may manage keys");
+  return manage(Record::parse(command), peer);
 } catch (const std::runtime_error& error) {
   return error_reply(error.what());
 }
 
-// The reply is empty unless the key is for remote clients.
-Record HeldKeys::look_up_for_gateway(const Record& command) const {
-  const Shared key = find(command.identifier_at("name"));
-  return key && key->access.has_remote_clients() ? key->description() : Record{};
+// Describes the keys that list remote clients, unless the gateway has this generation already.
+Record HeldKeys::remote_keys(const Record& command) const {
+  const std::string generation = std::to_string(generation_);
+  Record reply = Record{}.add("generation", generation);
+  if (command.at("generation") == generation) return reply;
+  for (const Shared& key : all()) {
+    if (key->access.has_remote_clients()) reply.append(key->description());
+  }
+  return reply;
 }
 
 Record HeldKeys::manage(const Record& command, const Peer& peer) {
@@ -163,6 +171,7 @@ Record HeldKeys::change(const Record& command, const Peer& peer) {
     log_change("purged", key, peer);
     const std::lock_guard lock{mutex_};
     keys_.erase(key.name());
+    ++generation_;
     return key.summary();
   }
 

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <atomic>
+#include <chrono>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -45,7 +47,7 @@ class HeldKeys {
 
  private:
   [[nodiscard]] held::Record manage(const held::Record& command, const Peer& peer);
-  [[nodiscard]] held::Record look_up_for_gateway(const held::Record& command) const;
+  [[nodiscard]] held::Record remote_keys(const held::Record& command) const;
   [[nodiscard]] held::Record list() const;
   [[nodiscard]] held::Record import(const held::Record& command, const Peer& peer);
   [[nodiscard]] held::Record change(const held::Record& command, const Peer& peer);
@@ -60,6 +62,9 @@ class HeldKeys {
   std::mutex changing_;  // held during a change, so that signing need not wait for the disk
   mutable std::shared_mutex mutex_;  // guards keys_
   std::map<held::KeyName, Shared> keys_;
+  // Changes with the keys. It starts at the time, so that no two daemons' numbers meet.
+  std::atomic<std::int64_t> generation_{
+      std::chrono::system_clock::now().time_since_epoch().count()};
 };
 
 }  // namespace gbp::daemon

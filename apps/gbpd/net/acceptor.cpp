@@ -157,7 +157,7 @@ bool Acceptor::read_greeting(ControlSocket& control) {
   auto [verdict, purpose] =
       parse_greeting(std::span{buffer}.first(std::min(received.size, buffer.size())));
   if (verdict == Verdict::welcome && purpose == wire::Purpose::statistics) {
-    const std::string text = client_metrics(sessions_.size(), counters_) + handlers_.metrics();
+    const std::string text = metrics();
     if (wire::send(socket.get(), wire::bytes_of(wire::Reply{})))
       wire::send(socket.get(), std::as_bytes(std::span{text}));
   } else if (verdict == Verdict::welcome) {
@@ -177,7 +177,8 @@ Verdict Acceptor::begin_session(const ClientId& sender, wire::Received& greeting
     return Verdict::full;
   }
   sessions_.emplace_back(sender, greeting, limits_.client_memory, charge_for(sender.user),
-                         services_, counters_.expelled);
+                         services_, counters_.expelled, handlers_.programs);
+  counters_.sessions = sessions_.size();
   if (displaced != nullptr) {
     displaced->evict();
     ++counters_.evicted;
@@ -227,6 +228,7 @@ void Acceptor::refuse(int socket, Verdict why) {
 
 void Acceptor::forget_ended_sessions() {
   sessions_.remove_if([](const Session& session) { return session.is_over(); });
+  counters_.sessions = sessions_.size();
   calls_.remove_if([](const CallConnection& connection) { return connection.is_over(); });
   std::erase_if(memory_by_user_, [](const auto& user) { return user.second.use_count() <= 1; });
 }

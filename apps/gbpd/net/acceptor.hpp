@@ -26,6 +26,7 @@ class Acceptor {
     CallHandler call;
     std::function<std::string()> metrics;  // all but those about clients
     std::function<bool()> each_second;     // returns false to end run()
+    ProgramCounters* programs = nullptr;   // null if nothing reads the clients' counters
   };
 
   // `listeners` and `services` must outlive it.
@@ -39,6 +40,11 @@ class Acceptor {
   // Returns true once `stop` is readable, or false if a handler has ended it. Sessions go on until
   // this object is destroyed.
   bool run(int stop);
+
+  // In Prometheus's text format. Any thread may call this.
+  [[nodiscard]] std::string metrics() const {
+    return client_metrics(counters_) + handlers_.metrics();
+  }
 
  private:
   struct ControlSocket {

@@ -37,10 +37,10 @@ std::map<std::string_view, Totals> totals_of(std::span<BackendUser* const> users
 
 }  // namespace
 
-std::string client_metrics(std::size_t clients, const ClientCounters& counters) {
+std::string client_metrics(const ClientCounters& counters) {
   Text text{{}};
   text.begin("gbpd_clients", "gauge", "Processes that have a session.");
-  text.line({}, Text::plain(clients));
+  text.line({}, Text::plain(counters.sessions));
 
   text.begin("gbpd_refusals_total", "counter", "Connections and greetings that were turned away.");
   using enum wire::Verdict;

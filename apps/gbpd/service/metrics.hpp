@@ -13,13 +13,14 @@
 namespace gbp::daemon {
 
 struct ClientCounters {
-  std::array<std::uint64_t, 7> verdicts{};  // by wire::Verdict
+  std::atomic<std::size_t> sessions{0};
+  std::array<std::atomic<std::uint64_t>, 7> verdicts{};  // by wire::Verdict
   std::atomic<std::uint64_t> expelled{0};
-  std::uint64_t evicted = 0;
+  std::atomic<std::uint64_t> evicted{0};
 };
 
 // These are in Prometheus's text format. docs/settings.md describes them.
-std::string client_metrics(std::size_t clients, const ClientCounters& counters);
+std::string client_metrics(const ClientCounters& counters);
 std::string backend_metrics(std::span<BackendUser* const> users);
 
 }  // namespace gbp::daemon

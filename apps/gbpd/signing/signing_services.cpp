@@ -132,4 +132,21 @@ std::string held_key_metrics(const HeldKeys& keys, const KeySigner& signer) {
   return text.take();
 }
 
+std::string metrics_by_key(const HeldKeys& keys) {
+  using Text = detail::PrometheusText;
+  const auto all = keys.all();
+  Text text{{}};
+  const auto add = [&](const char* name, const char* help, auto KeyMaterial::* counter) {
+    text.begin(name, "counter", help);
+    for (const HeldKeys::Shared& key : all) {
+      const KeyMaterial& material = *key->material;
+      if (material.signatures == 0 && material.refusals == 0) continue;
+      text.line(Text::label("key", held::to_hex(key->name())), Text::plain(material.*counter));
+    }
+  };
+  add("gbpd_key_signatures_total", "Signatures by each held key.", &KeyMaterial::signatures);
+  add("gbpd_key_refusals_total", "Refused requests for each held key.", &KeyMaterial::refusals);
+  return text.take();
+}
+
 }  // namespace gbp::daemon

@@ -29,6 +29,8 @@ class Upstream {
   virtual void submit(std::shared_ptr<SigningJob> job) = 0;
   // Ends all jobs, and every later one at once.
   virtual void shut_down() noexcept = 0;
+  // Whether a key host is connected and healthy.
+  [[nodiscard]] virtual bool is_reachable() const = 0;
   // In Prometheus's text format.
   [[nodiscard]] virtual std::string metrics() const = 0;
 };

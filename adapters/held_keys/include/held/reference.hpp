@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "held/record.hpp"
 #include "held/signing.hpp"
 #include "support/handles.hpp"
 
@@ -21,6 +22,9 @@ class Reference {
  public:
   // `public_key` is a SubjectPublicKeyInfo in DER.
   Reference(std::vector<std::uint8_t> public_key, const Token& token);
+
+  // From the fields `public-key` and `token`. Throws std::runtime_error.
+  static Reference described_by(const Record& record);
 
   // Whether the first 64 bytes of a DER object are those of a reference.
   static bool begins(BytesView der) noexcept;

@@ -87,6 +87,7 @@ enum class Outcome : std::uint8_t {
   overloaded = 8,
   no_key_host = 9,
   no_daemon = 10,  // gbpd itself says so while it stops, and the client then asks its successor
+  not_for_this_host = 11,
 };
 
 struct OutcomeText {
@@ -106,6 +107,9 @@ inline constexpr auto outcome_texts = std::to_array<OutcomeText>({
     {"overloaded", "gbpd, or its key host, has too much to do"},
     {"no_key_host", "gbpd cannot reach a key host; its log says why"},
     {"no_daemon", "gbpd is not running"},
+    {"not_for_this_host",
+     "the key host lacks this key, or the key does not list this client's certificate; see `gbp "
+     "key allow`"},
 });
 
 constexpr const OutcomeText& text_of(Outcome outcome) noexcept {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -73,8 +74,12 @@ class Daemon {
     }
   }
 
-  // For gbp's own code: this process's use of the connection.
-  detail::wire::Client& gbp_client() { return client_.get(control_, patience_, last_error_); }
+  // For gbp's own code: this process's use of the connection, and what gives each session the
+  // descriptor of the process's counters. Set that before the first request.
+  detail::wire::Client& gbp_client() {
+    return client_.get(control_, patience_, last_error_, gbp_counters);
+  }
+  std::function<int()> gbp_counters;
 
  private:
   detail::wire::ControlSocket control_;

@@ -24,8 +24,8 @@
 
 namespace gbp::detail {
 
-// A page is a Header, a Name for each operation, and a Row for each. The names lie together, so
-// that the rows of unused operations take no memory.
+// A page is a Header, a Name for each operation, a Row for each, and a Note, which those of earlier
+// releases lack. The names lie together, so that the rows of unused operations take no memory.
 struct CounterFormat {
   static constexpr const char* file_name = "gbp-statistics";
   static constexpr std::uint64_t magic = 0x02'74'61'74'73'70'62'67;  // "gbpstat", then the version
@@ -39,8 +39,10 @@ struct CounterFormat {
     std::uint64_t operations;
     std::uint64_t abandoned_jobs;
     std::uint64_t pausing_limited_until;  // in nanoseconds of the monotonic clock
+    std::uint64_t held_signatures;  // those that gbpd has made with keys of its own
   };
   using Name = std::array<char, cache_line>;  // padded with zeros
+  using Note = std::array<char, 2048>;        // the same; text for `gbp doctor`
 
   struct alignas(cache_line) Stripe {
     std::uint64_t backend;
@@ -94,9 +96,9 @@ inline std::uint64_t total_from_stock(CounterFormat::Row& row) noexcept {
 class CounterPage {
  public:
   // Counts in private memory if it cannot have a file. Throws std::bad_alloc.
-  explicit CounterPage(std::span<const std::string_view> operations)
+  CounterPage(std::span<const std::string_view> operations, std::string_view note)
       : operations_{operations.size()},
-        size_{sizeof(CounterFormat::Header) +
+        size_{sizeof(CounterFormat::Header) + sizeof(CounterFormat::Note) +
               operations_ * (sizeof(CounterFormat::Name) + sizeof(CounterFormat::Row))} {
     if (!map_file()) map(MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (page_ == MAP_FAILED) throw std::bad_alloc{};
@@ -104,11 +106,18 @@ class CounterPage {
     for (std::size_t i = 0; i < operations.size(); ++i) {
       operations[i].copy(names()[i].data(), names()[i].size() - 1);
     }
-    header() = {CounterFormat::magic, ::getpid(), operations_, 0, 0};
+    set_note(note);
+    header() = {CounterFormat::magic, ::getpid(), operations_, 0, 0, 0};
   }
   CounterPage(const CounterPage&) = delete;
   CounterPage& operator=(const CounterPage&) = delete;
   ~CounterPage() { ::munmap(page_, size_); }
+
+  // The descriptor of the page's file, or -1.
+  [[nodiscard]] int file() const noexcept { return file_.get(); }
+  void set_note(std::string_view note) const noexcept {
+    note.copy(reinterpret_cast<char*>(&row(operations_)), sizeof(CounterFormat::Note) - 1);
+  }
 
   [[nodiscard]] CounterFormat::Header& header() const noexcept {
     return *static_cast<CounterFormat::Header*>(page_);

@@ -50,6 +50,7 @@ struct CounterCopy {
   CounterFormat::Header header{};
   std::vector<CounterFormat::Name> names;
   std::vector<CounterFormat::Row> rows;
+  CounterFormat::Note note{};
 };
 
 // The process can put another file under the same number at any time, and merely opening a device
@@ -70,8 +71,9 @@ inline Descriptor open_memory_file(const std::filesystem::path& link) {
   return Descriptor{::open(own_link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
 }
 
-// Empty unless the file is a complete page that the process `pid` made.
-inline std::optional<CounterCopy> read_counter_page(int file, std::int64_t pid) {
+// Empty unless the file is a complete page that the process `pid` made, or any if there is no
+// `pid`.
+inline std::optional<CounterCopy> read_counter_page(int file, std::optional<std::int64_t> pid) {
   off_t offset = 0;
   const auto read = [&]<class Record>(Record* records, std::size_t count) {
     const ssize_t size = ::pread(file, records, count * sizeof(Record), offset);
@@ -79,8 +81,8 @@ inline std::optional<CounterCopy> read_counter_page(int file, std::int64_t pid) 
     return size == static_cast<ssize_t>(count * sizeof(Record));
   };
   CounterFormat::Header header{};
-  if (!read(&header, 1) || header.magic != CounterFormat::magic || header.pid != pid ||
-      header.operations > most_counter_rows) {
+  if (!read(&header, 1) || header.magic != CounterFormat::magic ||
+      header.pid != pid.value_or(header.pid) || header.operations > most_counter_rows) {
     return std::nullopt;
   }
   CounterCopy copy{header, std::vector<CounterFormat::Name>(header.operations),
@@ -88,11 +90,13 @@ inline std::optional<CounterCopy> read_counter_page(int file, std::int64_t pid) 
   const bool whole = read(copy.names.data(), copy.names.size()) &&
                      read(copy.rows.data(), copy.rows.size()) &&
                      std::ranges::all_of(copy.names, &is_valid_name);
+  read(&copy.note, 1);
+  copy.note.back() = '\0';
   return whole ? std::optional{std::move(copy)} : std::nullopt;
 }
 
 // Calls take(copy) for each page that the process publishes, once however many descriptors it has
-// for that page. Sets `error` if its descriptors cannot be listed.
+// for that page. Sets `error` if its descriptors cannot be listed or read.
 void read_counters(int pid, std::error_code& error, auto take) {
   namespace fs = std::filesystem;
   const fs::path process = fs::path{"/proc"} / std::to_string(pid);
@@ -100,8 +104,12 @@ void read_counters(int pid, std::error_code& error, auto take) {
   std::vector<fs::path> links;  // opened afterwards: in our own process, that changes the listing
   for (fs::directory_iterator entry{process / "fd", error};
        !error && entry != end(entry) && links.size() < most_counter_pages; entry.increment(error)) {
-    std::error_code closed_meanwhile;
-    if (fs::read_symlink(entry->path(), closed_meanwhile) == wanted) links.push_back(entry->path());
+    std::error_code failure;  // usually, the descriptor has been closed meanwhile
+    if (fs::read_symlink(entry->path(), failure) == wanted) links.push_back(entry->path());
+    if (failure == std::errc::permission_denied) {
+      error = failure;
+      return;
+    }
   }
   if (links.empty()) return;
   const std::int64_t its_own_pid = own_pid(process, pid);

@@ -2,6 +2,10 @@
 // counters. Their order means nothing outside one build.
 #pragma once
 
+#include <chrono>
+#include <optional>
+#include <string_view>
+
 #include "gbp/ops/detail/facts.hpp"
 #include "gbp/ops/ed25519.hpp"
 #include "gbp/ops/kyber768.hpp"
@@ -30,6 +34,14 @@ using BuiltinOperations = ServedList<
     mldsa::KeygenFromSeed<44>, mldsa::Sign<44>, mldsa::Verify<44>, mldsa::Keygen<65>,
     mldsa::KeygenFromSeed<65>, mldsa::Sign<65>, mldsa::Verify<65>, mldsa::Keygen<87>,
     mldsa::KeygenFromSeed<87>, mldsa::Sign<87>, mldsa::Verify<87>>;
+
+// About how long OpenSSL takes over the operation of that name, if the provider has one.
+constexpr std::optional<std::chrono::microseconds> cpu_cost_of(std::string_view name) noexcept {
+  for (std::size_t i = 0; i < BuiltinOperations::names.size(); ++i) {
+    if (BuiltinOperations::names[i] == name) return BuiltinOperations::facts[i].cpu_cost;
+  }
+  return std::nullopt;
+}
 
 template <class... Builtin>
 using AndKyber = ServedList<Builtin..., kyber768::Keygen, kyber768::KeygenFromSeed,

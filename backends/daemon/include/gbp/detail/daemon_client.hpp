@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -18,10 +19,10 @@ namespace gbp::detail::wire {
 // for the daemon: open() takes the next step, and says `pending` until the daemon has answered.
 class Client {
  public:
-  // `control` and `last_error` must outlive it and its channels.
-  Client(ControlSocket& control, Clock::duration patience,
-         std::atomic<ErrorText>& last_error) noexcept
-      : control_{control}, patience_{patience}, last_error_{last_error} {}
+  // `control`, `last_error` and `counters` must outlive it and its channels.
+  Client(ControlSocket& control, Clock::duration patience, std::atomic<ErrorText>& last_error,
+         const std::function<int()>& counters) noexcept
+      : control_{control}, patience_{patience}, last_error_{last_error}, counters_{counters} {}
 
   Result<std::unique_ptr<Channel>> open(const KernelFormat& kernel, Extent capacity) {
     const std::lock_guard lock{mutex_};
@@ -83,6 +84,8 @@ class Client {
     if (*why != '\0') return fail(Status::no_device, why);
     SharedMemory memory{received.attached.get(), sizeof(ControlBlock)};
     if (!memory) return fail(Status::no_resources, "cannot map the memory shared with gbpd");
+    if (const int page = counters_ ? counters_() : -1; page >= 0)
+      send(socket.get(), bytes_of(std::byte{}), page);
     session_ =
         std::make_shared<Session>(std::move(socket), std::move(memory), patience_, last_error_);
     last_error_ = "";
@@ -109,6 +112,7 @@ class Client {
   ControlSocket& control_;
   const Clock::duration patience_;
   std::atomic<ErrorText>& last_error_;
+  const std::function<int()>& counters_;
 
   std::mutex mutex_;           // guards control_, and the members below
   PrivateDescriptor greeted_;  // the socket on which a Reply is awaited

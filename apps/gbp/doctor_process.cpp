@@ -1,0 +1,288 @@
+// `gbp doctor PID`: finds out from outside whether a running server gains from gbp, and why not.
+
+#include <algorithm>
+#include <cstdint>
+#include <iomanip>
+#include <map>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "check_configuration.hpp"
+#include "commands.hpp"
+#include "gbp/ops/detail/builtin.hpp"
+#include "gbp/report.hpp"
+#include "processes.hpp"
+#include "support/config_file.hpp"
+
+namespace gbp::cli {
+namespace {
+namespace of_doctor {
+
+namespace fs = std::filesystem;
+
+// Fewer operations than this say too little about a server's clients.
+constexpr std::uint64_t enough_operations = 20;
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// Another process chose this text, so it must not be able to control the terminal.
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return text;
+}
+
+// One operation's counts in all of a server's processes.
+struct Tally {
+  std::uint64_t offloaded = 0;
+  std::uint64_t all = 0;
+  std::array<std::uint64_t, reason_names.size()> by_reason{};
+  Reason fault = Reason::none;
+
+  [[nodiscard]] Reason commonest_reason() const {
+    return static_cast<Reason>(std::ranges::max_element(by_reason) - by_reason.begin());
+  }
+};
+
+// A server's master and its workers.
+struct Server {
+  // Throws std::runtime_error if the process may not be read.
+  explicit Server(int master) : pid{master}, family{ProcessTree{}.family_of(master)} {
+    std::error_code error;
+    program = printable(fs::read_symlink(proc_folder(pid) / "exe", error).filename());
+    if (error) {
+      throw std::runtime_error{"process " + std::to_string(pid) + ": " + explain_unreadable(error)};
+    }
+    for (const int member : family) {
+      mappings += text_of(proc_folder(member) / "maps");
+      add(Report::of(member, error));
+      detail::read_counters(member, error, [&](const detail::CounterCopy& page) {
+        if (note.empty()) note = page.note.data();
+        has_counters = true;
+        held_signatures += page.header.held_signatures;
+      });
+    }
+  }
+
+  void add(const Report& report) {
+    for (const Report::Operation& operation : report.operations) {
+      const std::uint64_t away = operation.count(Path::backend) + operation.count(Path::stock);
+      if (away + operation.count(Path::cpu) == 0) continue;
+      Tally& tally = tallies[operation.name];
+      tally.offloaded += away;
+      tally.all += away + operation.count(Path::cpu);
+      for (std::size_t i = 0; i < reason_names.size(); ++i)
+        tally.by_reason.at(i) += operation.by_reason.at(i);
+      if (operation.health != Status::pending && operation.health != Status::unsupported) {
+        tally.fault = std::max(tally.fault, report.fault_of(operation));
+      }
+    }
+  }
+
+  // The values that the provider has published under a name.
+  [[nodiscard]] std::vector<std::string> noted(const std::string& name) const {
+    std::vector<std::string> values;
+    std::istringstream lines{note};
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with(name + ": ")) values.push_back(printable(line.substr(name.size() + 2)));
+    }
+    return values;
+  }
+  [[nodiscard]] std::string first_noted(const std::string& name) const {
+    const auto values = noted(name);
+    return values.empty() ? "" : values.front();
+  }
+
+  // The requests of all operations whose names end in one of these ways.
+  [[nodiscard]] std::uint64_t count(std::initializer_list<std::string_view> endings) const {
+    std::uint64_t sum = 0;
+    for (const auto& [name, tally] : tallies) {
+      for (const std::string_view ending : endings) sum += name.ends_with(ending) ? tally.all : 0;
+    }
+    return sum;
+  }
+
+  [[nodiscard]] bool is(std::string_view name) const { return program.starts_with(name); }
+
+  const int pid;
+  const std::vector<int> family;
+  std::string program;
+  std::string mappings;
+  std::string note;
+  bool has_counters = false;
+  std::uint64_t held_signatures = 0;
+  std::map<std::string, Tally> tallies;
+};
+
+// Looks for the cause in the configuration, as OpenSSL passes over a provider that fails to load.
+void explain_absence(const Server& server, Checklist& checklist) {
+  if (contains(server.mappings, "/gbp.so")) {
+    Checklist::note("provider",
+                    "a worker shows nothing before its first handshake, so name its master");
+  }
+  const std::string named = variable_of(server.pid, "OPENSSL_CONF");
+  checklist.fail("provider", "gbp is not at work in " + server.program,
+                 "see below, and then restart it");
+  if (named.empty() && server.is("nginx")) {
+    Checklist::note("configuration",
+                    "nginx hides its environment, so give this command its OPENSSL_CONF");
+  }
+  const std::string path = named.empty() ? support::ConfigFile::default_path()
+                                         : (proc_folder(server.pid) / "cwd" / named).string();
+  if (!check_configuration(path, checklist)) return;
+
+  const std::string option = "--openssl-shared-config";
+  if (server.is("node") && !contains(text_of(proc_folder(server.pid) / "cmdline") +
+                                         variable_of(server.pid, "NODE_OPTIONS"),
+                                     option)) {
+    checklist.fail("Node.js", "it ignores the usual section of openssl.cnf",
+                   "start it with " + option);
+  } else {
+    checklist.fail(
+        "program", "the configuration is right, but this process has not loaded it",
+        "start it with OPENSSL_CONF naming that file, which its user must be able to read");
+  }
+}
+
+void check_settings(const Server& server, Checklist& checklist) {
+  Checklist::pass("provider",
+                  "gbp " + server.first_noted("version") + " is loaded in " + server.program);
+  Checklist::note("configuration", server.first_noted("configuration"));
+  for (const std::string& setting : server.noted("setting")) Checklist::note("setting", setting);
+  Checklist::note("settings", "all others have their defaults");
+  Checklist::note("back end", server.first_noted("back end"));
+
+  const std::string socket = server.first_noted("socket");
+  const std::string why = server.first_noted("daemon passed over");
+  std::error_code unreadable;
+  if (!why.empty() && fs::is_socket(socket, unreadable)) {
+    checklist.fail("daemon",
+                   "`backend = auto` passed over " + socket + " when the server started: " + why,
+                   "set `backend = daemon`, and `daemon_user` if gbpd has a user of its own");
+  }
+  if (server.first_noted("back end") != "daemon") return;
+  for (const int member : server.family) {
+    const fs::path root = proc_folder(member) / "root";
+    const std::string folder = printable(fs::read_symlink(root, unreadable));
+    if (unreadable || folder == "/" || fs::is_socket(root.string() + socket, unreadable)) continue;
+    checklist.fail("chroot", "a worker in " + folder + " cannot find gbpd again once that restarts",
+                   "give gbpd a second socket: --socket " + folder + socket);
+    return;
+  }
+}
+
+// Whether one of the files after a -f, or of the files in such a folder, has that keyword.
+bool haproxy_has(int pid, const std::string& keyword) {
+  const auto has_it = [&](const fs::path& file) {
+    std::istringstream lines{text_of(file)};
+    for (std::string line, word; std::getline(lines, line);) {
+      if (std::istringstream{line.substr(0, line.find('#'))} >> word && word == keyword)
+        return true;
+    }
+    return false;
+  };
+  const std::vector<std::string> words = strings_of(pid, "cmdline");
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if (words[i - 1] != "-f") continue;
+    const fs::path path = proc_folder(pid) / "cwd" / words[i];
+    std::error_code no_folder;
+    const fs::directory_iterator folder{path, no_folder};
+    if (no_folder ? has_it(path) : std::any_of(begin(folder), end(folder), has_it)) return true;
+  }
+  return false;
+}
+
+void check_pausing(const Server& server, Checklist& checklist) {
+  if (server.is("nginx") && !contains(server.mappings, "ngx_http_gbp_module")) {
+    checklist.fail("nginx",
+                   "without gbp's module it cannot pause a handshake, so it signs on the CPU",
+                   "add `load_module` for ngx_http_gbp_module.so to nginx.conf");
+  }
+  const bool has_paused = std::ranges::any_of(server.tallies, [](const auto& entry) {
+    return !entry.first.ends_with("_keygen") && entry.second.offloaded != 0;
+  });
+  if (server.is("haproxy") && !has_paused && !haproxy_has(server.pid, "ssl-mode-async")) {
+    checklist.fail("HAProxy", "it cannot pause a handshake, so it signs on the CPU",
+                   "add `ssl-mode-async` to its global section");
+  }
+  if (server.is("haproxy") && server.first_noted("back end") != "daemon" &&
+      haproxy_has(server.pid, "chroot")) {
+    checklist.fail("HAProxy", "in a chroot and without gbpd, its workers cannot open a card",
+                   "run gbpd, and set `backend = daemon`");
+  }
+}
+
+// OpenSSL does not tell gbp about the algorithms that it keeps. But a full handshake has one key
+// exchange and one signature, so a lack of either shows in the other's count.
+void check_algorithms(const Server& server, Checklist& checklist) {
+  // The parts of a hybrid are counted too if the CPU computes it, so this may be too high.
+  const std::uint64_t exchanges = server.count({"_derive", "_ecdh", "x25519mlkem768_encaps"});
+  const std::uint64_t signatures = server.count({"_sign", "_private"}) + server.held_signatures;
+  if (signatures >= enough_operations && exchanges < signatures / 2) {
+    checklist.fail("groups", "most handshakes negotiate a group that gbp leaves to OpenSSL",
+                   "have the server prefer X25519MLKEM768, X25519, P-256 and P-384");
+  }
+  if (exchanges >= enough_operations && signatures == 0) {
+    checklist.fail(
+        "key", "gbp sees no signature, so the server's key is of a kind that it leaves to OpenSSL",
+        "use P-256, P-384, Ed25519, ML-DSA, or RSA of 2048, 3072 or 4096 bits");
+  }
+}
+
+void show_operations(const Server& server, Checklist& checklist) {
+  std::chrono::duration<double> saved{};
+  for (const auto& [name, tally] : server.tallies) {
+    std::string finding = std::to_string(100 * tally.offloaded / tally.all) + "% of " +
+                          std::to_string(tally.all) + " offloaded";
+    if (tally.offloaded != tally.all) {
+      finding.append("; the rest mostly for the reason ").append(name_of(tally.commonest_reason()));
+    }
+    const bool is_unsupported =
+        !name.ends_with("_public") && tally.all >= enough_operations &&
+        tally.by_reason[static_cast<std::size_t>(Reason::unsupported)] > tally.all / 2;
+    if (tally.fault != Reason::none) {
+      checklist.fail(name,
+                     finding + "; its back end has the fault " + std::string{name_of(tally.fault)},
+                     "run `gbp doctor` with no pid, as the server's user and with its environment");
+    } else if (is_unsupported) {
+      checklist.fail(name, finding,
+                     "this back end lacks it; choose another group or key, or a card");
+    } else {
+      Checklist::note(name, finding);
+    }
+    if (const auto cost = detail::cpu_cost_of(name)) {
+      saved += std::chrono::duration<double>{*cost} * static_cast<double>(tally.offloaded);
+    }
+  }
+  if (server.held_signatures != 0) {
+    Checklist::note("held keys", std::to_string(server.held_signatures) + " signatures by gbpd, which the next line leaves out");
+  }
+  std::ostringstream estimate;
+  estimate << "about " << std::fixed << std::setprecision(2) << saved.count()
+           << " s of a fast core, less what the pauses and the back end cost";
+  Checklist::note("CPU time saved", server.tallies.empty()
+                                        ? "none yet; try again after some handshakes"
+                                        : estimate.str());
+}
+
+}  // namespace of_doctor
+}  // namespace
+
+int doctor(int pid) {
+  const of_doctor::Server server{pid};
+  Checklist checklist;
+  if (server.has_counters) {
+    of_doctor::check_settings(server, checklist);
+    of_doctor::check_pausing(server, checklist);
+    of_doctor::check_algorithms(server, checklist);
+    of_doctor::show_operations(server, checklist);
+  } else {
+    of_doctor::explain_absence(server, checklist);
+  }
+  return checklist.conclude();
+}
+
+}  // namespace gbp::cli

@@ -1,0 +1,12 @@
+# Sets gbp_grpc_found. Debian's CMake files for gRPC do not load without all of its plug-ins.
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(GBP_GRPC QUIET IMPORTED_TARGET GLOBAL grpc++>=1.51 protobuf)
+endif()
+find_program(GBP_PROTOC protoc)
+find_program(GBP_GRPC_PLUGIN grpc_cpp_plugin)
+if(GBP_GRPC_FOUND AND GBP_PROTOC AND GBP_GRPC_PLUGIN)
+  set(gbp_grpc_found ON)
+elseif(GBP_REMOTE)
+  message(FATAL_ERROR "GBP_REMOTE needs pkg-config, libgrpc++-dev, libprotobuf-dev and protobuf-compiler-grpc.")
+endif()
