@@ -11,8 +11,8 @@ endif()
 
 find_package(gbp REQUIRED)
 
-foreach(example IN ITEMS calls collatz elgamal event_loop key_agreement own_backend run_length session_ids
-    signature)
+foreach(example IN ITEMS calls collatz elgamal event_loop key_agreement own_backend routing run_length
+    session_ids signature)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE gbp::gbp)
 endforeach()

@@ -264,6 +264,11 @@ foreach(backend IN ITEMS host cuda)
   gbp_script_test(mlkem.${backend}.3.5 commands/test_mlkem.py ${chosen} ${peer} ${newer})
 endforeach()
 
+# A build for a newer OpenSSL needs no other for ML-DSA.
+if(OPENSSL_VERSION VERSION_GREATER_EQUAL 3.5)
+  gbp_test(provider.host.mldsa COMMAND gbp_provider_tests --test-suite=mldsa*)
+endif()
+
 foreach(backend IN ITEMS hip multibuffer)
   gbp_test(provider.${backend}.vectors COMMAND gbp_provider_tests --test-suite=vectors
     --test-case-exclude=$<$<STREQUAL:${backend},multibuffer>:*KEM*>
@@ -330,6 +335,7 @@ gbp_script_test(run commands/test_run.py ${compiler})
 gbp_script_test(run.3.5 commands/test_run.py ${compiler} ${newer})
 gbp_script_test(stats commands/test_stats.py)
 gbp_script_test(docs commands/test_docs.py)
+gbp_script_test(guides commands/test_guides.py)
 gbp_script_test(snippets commands/test_snippets.py "CXX=${CMAKE_CXX_COMPILER}"
   "GBP_TEST_BOOST=$<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>")
 gbp_script_test(misuse misuse/test_misuse.py "CXX=${CMAKE_CXX_COMPILER}"

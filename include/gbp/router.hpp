@@ -26,9 +26,9 @@ class Router {
  public:
   // `cost` is about what one request takes on the CPU. Within a factor of two is near enough.
   //
-  // A thread's first `least_window` requests in flight are never `overflow`. Set it for a back end
-  // that shares the caller's cores: computing the overflow there would only slow that back end
-  // further.
+  // A thread may always have `least_window` requests in flight, however late the answers are.
+  // Leave it at zero for a card. For a back end that shares the caller's cores, pass about 50 ms
+  // divided by `cost`, because computing the excess on those cores would only slow it further.
   Router(Dispatcher<Op, B>& dispatcher, std::chrono::nanoseconds cost,
          std::size_t least_window = 0) noexcept
       : dispatcher_{dispatcher}, cost_{cost}, least_window_{least_window} {}

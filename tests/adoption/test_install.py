@@ -82,6 +82,7 @@ class InstallTest(InstallationChecks, SigningExampleChecks, CommandTest):
         self.assertIn("The secrets match", self.run_command("out/key_agreement").stdout)
         self.assertIn("Genuine: ok", self.run_command("out/signature").stdout)
         self.assertIn("100 of 100", self.run_command("out/event_loop").stdout)
+        self.assertIn("take 10753840 steps", self.run_command("out/routing").stdout)
         self.assertIn("77031 takes 350 steps", self.run_command("out/collatz").stdout)
         self.assertIn("1 passed, 0 declined, 0 failed", self.run_command("out/own_backend").stdout)
         self.assertIn("usage: tls_proxy", self.run_command("out/tls_proxy", succeeds=False).stderr)
