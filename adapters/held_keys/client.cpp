@@ -54,7 +54,7 @@ Client::Presence Client::find_connection(State& state) {
   // gbpd sends nothing unasked, so an idle connection that is readable has been closed.
   const auto is_closed = [&](int socket) { return socket < 0 || wait_for_packet(socket, now); };
   while (!state.idle.empty() && is_closed(state.idle.back().get())) state.idle.pop_back();
-  if (!state.idle.empty()) return Presence::present;
+  if (!state.idle.empty()) return state.note_presence();
 
   greet(state, now);
   if (const int socket = state.greeted.get(); socket >= 0 && wait_for_packet(socket, now)) {
@@ -62,8 +62,7 @@ Client::Presence Client::find_connection(State& state) {
     state.why = read_welcome(daemon_, socket);
     if (*state.why == '\0') {
       state.idle.push_back(std::move(connection));
-      state.away_since = detail::never;
-      return Presence::present;
+      return state.note_presence();
     }
     // A greeting that an earlier daemon left unanswered says nothing about the present one.
     state.next_greeting = now + greeting_interval;
@@ -73,9 +72,11 @@ Client::Presence Client::find_connection(State& state) {
     }
   }
 
-  state.away_since = std::min(state.away_since.load(), now);
+  state.away_since = std::min(state.away_since, now);
+  // A daemon that is there also takes a moment to welcome a further connection.
+  state.is_away = !state.greeted || now >= state.away_since + time_for_welcome;
   const bool is_new = state.greeted && now < state.greeted_at + time_for_welcome;
-  const bool is_early = !is_lasting(state.why) && now < state.away_since.load() + patience;
+  const bool is_early = !is_lasting(state.why) && now < state.away_since + patience;
   return is_new || is_early ? Presence::awaited : Presence::absent;
 }
 
@@ -88,7 +89,7 @@ Client::Presence Client::look_for_daemon() {
 
 bool Client::is_away() const noexcept {
   const State* const state = state_.find();
-  return state != nullptr && state->away_since.load() != detail::never;
+  return state != nullptr && state->is_away.load();
 }
 
 detail::PrivateDescriptor Client::take_connection(State& state, wire::ErrorText& why) {
@@ -133,13 +134,15 @@ Answer Client::sign(const Request& request) {
     auto answer = reply ? decode_answer(*reply) : std::nullopt;
     if (answer && answer->outcome != Outcome::no_daemon) {
       const std::lock_guard lock{state.mutex};
+      state.note_presence();
       if (state.idle.size() < most_idle_connections) state.idle.push_back(std::move(connection));
       return std::move(*answer);
     }
     if (Clock::now() >= limit) {
       const std::lock_guard lock{state.mutex};
       state.idle.clear();
-      state.away_since = std::min(state.away_since.load(), asked);
+      state.away_since = std::min(state.away_since, asked);
+      state.is_away = true;
       break;
     }
     std::this_thread::sleep_for(milliseconds{1});

@@ -17,18 +17,18 @@ namespace {
 
 constexpr std::string_view temporary_prefix = ".gbp-unfinished-";
 
+std::filesystem::path folder_of(const std::filesystem::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
+
+}  // namespace
+
 void require_call(bool succeeded, const char* verb, const std::filesystem::path& file) {
   if (succeeded) return;
   const int error = errno;
   throw std::system_error{error, std::system_category(),
                           std::string{"cannot "} + verb + " " + file.string()};
 }
-
-std::filesystem::path folder_of(const std::filesystem::path& file) {
-  return file.has_parent_path() ? file.parent_path() : ".";
-}
-
-}  // namespace
 
 SecretText read_file(const std::filesystem::path& file) {
   const detail::Descriptor opened{::open(file.c_str(), O_RDONLY | O_CLOEXEC)};

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "gbp/detail/os/printable.hpp"
+
 namespace gbp::held {
 namespace {
 
 bool has_control_character(std::string_view text) noexcept {
-  return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
+  return std::ranges::any_of(text, &detail::is_control_character);
 }
 
 // Takes the first line off the text, and returns it without the spaces at its end.

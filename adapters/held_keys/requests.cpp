@@ -68,7 +68,7 @@ Buffer input_for(const EVP_PKEY* public_key, Scheme scheme, Hash hash, BytesView
   support::require(EVP_Q_digest(nullptr, facts_of(hash)->name, nullptr, message.data(),
                                 message.size(), digest.data(), &size) == 1,
                    "cannot hash");
-  return BytesView{digest.data(), size};
+  return BytesView{digest.data(), std::min(size, digest.size())};
 }
 
 }  // namespace gbp::held

@@ -52,19 +52,20 @@ void check_activation(const ConfigFile& file, Checklist& checklist) {
   }
 }
 
-void check_module(const ConfigFile& file, Checklist& checklist) {
-  const fs::path module = module_named_by(file);
-  // NOLINTBEGIN(concurrency-mt-unsafe): one thread
-  void* const loaded = ::dlopen(module.c_str(), RTLD_NOW);
-  if (loaded != nullptr && ::dlsym(loaded, "OSSL_provider_init") != nullptr) {
-    Checklist::pass("module", module.string());
-    return;
-  }
-  const std::string why = ::dlerror();
-  // NOLINTEND(concurrency-mt-unsafe)
+void refuse_module(const ConfigFile& file, const std::string& why, Checklist& checklist) {
   checklist.fail("module", why,
                  "set `module = " + support::provider_module().string() + "` in [" +
                      file.provider_section("gbp") + "]");
+}
+
+void load_module(const ConfigFile& file, Checklist& checklist) {
+  const fs::path module = module_named_by(file);
+  void* const loaded = ::dlopen(module.c_str(), RTLD_NOW);
+  if (loaded == nullptr || ::dlsym(loaded, "OSSL_provider_init") == nullptr) {
+    return refuse_module(file, ::dlerror(),
+                         checklist);  // NOLINT(concurrency-mt-unsafe): one thread
+  }
+  Checklist::pass("module", module.string());
 }
 
 void check_properties(const ConfigFile& file, Checklist& checklist) {
@@ -111,6 +112,23 @@ void check_loading(const ConfigFile& file, const std::string& path, Checklist& c
   ERR_clear_error();
 }
 
+// Returns true if there was no mistake.
+bool check_text(const std::string& path, auto check_module, Checklist& checklist) try {
+  if (!fs::exists(path)) {
+    return checklist.fail(subject, "there is no file " + path,
+                          "set OPENSSL_CONF to share/gbp/openssl.cnf, or use `gbp run`");
+  }
+  const int before = checklist.problems();
+  const ConfigFile file{path, nullptr};
+  if (!check_listing(file, path, checklist)) return false;
+  check_activation(file, checklist);
+  check_module(file, checklist);
+  check_properties(file, checklist);
+  return checklist.problems() == before;
+} catch (const std::runtime_error& error) {
+  return checklist.fail(subject, error.what(), "correct that, or set OPENSSL_CONF to another file");
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> providers_of_gbps_algorithms(
@@ -133,21 +151,19 @@ std::string chosen_algorithms(const support::Library& library) {
   return list;
 }
 
-bool check_configuration(const std::string& path, Checklist& checklist) try {
-  if (!fs::exists(path)) {
-    return checklist.fail(subject, "there is no file " + path,
-                          "set OPENSSL_CONF to share/gbp/openssl.cnf, or use `gbp run`");
-  }
+bool check_configuration(const std::string& path, Checklist& checklist) {
   const int before = checklist.problems();
-  const ConfigFile file{path, nullptr};
-  if (!check_listing(file, path, checklist)) return false;
-  check_activation(file, checklist);
-  check_module(file, checklist);
-  check_properties(file, checklist);
-  if (checklist.problems() == before) check_loading(file, path, checklist);
+  if (check_text(path, &load_module, checklist)) check_loading({path, nullptr}, path, checklist);
   return checklist.problems() == before;
-} catch (const std::runtime_error& error) {
-  return checklist.fail(subject, error.what(), "correct that, or set OPENSSL_CONF to another file");
+}
+
+bool read_configuration(const std::string& path, const PathMapping& locate, Checklist& checklist) {
+  const auto find_module = [&](const ConfigFile& file, Checklist& findings) {
+    const fs::path module = module_named_by(file);
+    if (fs::is_regular_file(locate(module))) return Checklist::pass("module", module.string());
+    refuse_module(file, "there is no file " + module.string(), findings);
+  };
+  return check_text(path, find_module, checklist);
 }
 
 }  // namespace gbp::cli

@@ -29,12 +29,6 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// Another process chose this text, so it must not be able to control the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
-}
-
 // One operation's counts in all of a server's processes.
 struct Tally {
   std::uint64_t offloaded = 0;
@@ -52,7 +46,7 @@ struct Server {
   // Throws std::runtime_error if the process may not be read.
   explicit Server(int master) : pid{master}, family{ProcessTree{}.family_of(master)} {
     std::error_code error;
-    program = printable(fs::read_symlink(proc_folder(pid) / "exe", error).filename());
+    program = fs::read_symlink(proc_folder(pid) / "exe", error).filename();
     if (error) {
       throw std::runtime_error{"process " + std::to_string(pid) + ": " + explain_unreadable(error)};
     }
@@ -87,7 +81,7 @@ struct Server {
     std::vector<std::string> values;
     std::istringstream lines{note};
     for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with(name + ": ")) values.push_back(printable(line.substr(name.size() + 2)));
+      if (line.starts_with(name + ": ")) values.push_back(line.substr(name.size() + 2));
     }
     return values;
   }
@@ -117,6 +111,14 @@ struct Server {
   std::map<std::string, Tally> tallies;
 };
 
+// A path by which this process reaches the file that another one means, as in a container.
+fs::path path_seen_by(int pid, const fs::path& file) {
+  if (file.is_relative()) return proc_folder(pid) / "cwd" / file;
+  const fs::path inside = proc_folder(pid) / "root" / file.relative_path();
+  std::error_code absent;
+  return fs::equivalent(proc_folder(pid) / "root", "/", absent) ? file : inside;
+}
+
 // Looks for the cause in the configuration, as OpenSSL passes over a provider that fails to load.
 void explain_absence(const Server& server, Checklist& checklist) {
   if (contains(server.mappings, "/gbp.so")) {
@@ -130,9 +132,11 @@ void explain_absence(const Server& server, Checklist& checklist) {
     Checklist::note("configuration",
                     "nginx hides its environment, so give this command its OPENSSL_CONF");
   }
-  const std::string path = named.empty() ? support::ConfigFile::default_path()
-                                         : (proc_folder(server.pid) / "cwd" / named).string();
-  if (!check_configuration(path, checklist)) return;
+  const auto as_seen_by_server = [&](const fs::path& file) {
+    return path_seen_by(server.pid, file);
+  };
+  const fs::path file = named.empty() ? support::ConfigFile::default_path() : named;
+  if (!read_configuration(as_seen_by_server(file), as_seen_by_server, checklist)) return;
 
   const std::string option = "--openssl-shared-config";
   if (server.is("node") && !contains(text_of(proc_folder(server.pid) / "cmdline") +
@@ -141,9 +145,10 @@ void explain_absence(const Server& server, Checklist& checklist) {
     checklist.fail("Node.js", "it ignores the usual section of openssl.cnf",
                    "start it with " + option);
   } else {
-    checklist.fail(
-        "program", "the configuration is right, but this process has not loaded it",
-        "start it with OPENSSL_CONF naming that file, which its user must be able to read");
+    checklist.fail("program", "the configuration names gbp, but this process has not loaded it",
+                   "start it with OPENSSL_CONF naming that file; to try loading the file, run `gbp "
+                   "doctor` with "
+                   "no pid, as the server's user and with its environment");
   }
 }
 
@@ -166,7 +171,7 @@ void check_settings(const Server& server, Checklist& checklist) {
   if (server.first_noted("back end") != "daemon") return;
   for (const int member : server.family) {
     const fs::path root = proc_folder(member) / "root";
-    const std::string folder = printable(fs::read_symlink(root, unreadable));
+    const std::string folder = fs::read_symlink(root, unreadable);
     if (unreadable || folder == "/" || fs::is_socket(root.string() + socket, unreadable)) continue;
     checklist.fail("chroot", "a worker in " + folder + " cannot find gbpd again once that restarts",
                    "give gbpd a second socket: --socket " + folder + socket);
@@ -258,7 +263,8 @@ void show_operations(const Server& server, Checklist& checklist) {
     }
   }
   if (server.held_signatures != 0) {
-    Checklist::note("held keys", std::to_string(server.held_signatures) + " signatures by gbpd, which the next line leaves out");
+    Checklist::note("held keys", std::to_string(server.held_signatures) +
+                                     " signatures by gbpd, which the next line leaves out");
   }
   std::ostringstream estimate;
   estimate << "about " << std::fixed << std::setprecision(2) << saved.count()

@@ -22,6 +22,7 @@
 #include "net/acceptor.hpp"
 #include "net/service_manager.hpp"
 #include "service/server_backend.hpp"
+#include "signing/key_metrics.hpp"
 #include "signing/signing_services.hpp"
 
 namespace gbp::daemon {

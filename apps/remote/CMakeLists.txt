@@ -2,8 +2,9 @@
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set(stem "${generated}/gbp/v1/signer")
 file(MAKE_DIRECTORY "${generated}")
+# A lite message keeps unknown fields as they came, where a full one would take many times their size.
 add_custom_command(OUTPUT "${stem}.pb.cc" "${stem}.pb.h" "${stem}.grpc.pb.cc" "${stem}.grpc.pb.h"
-  COMMAND "${GBP_PROTOC}" -I proto "--cpp_out=${generated}" "--grpc_out=${generated}"
+  COMMAND "${GBP_PROTOC}" -I proto "--cpp_out=lite:${generated}" "--grpc_out=${generated}"
     "--plugin=protoc-gen-grpc=${GBP_GRPC_PLUGIN}" proto/gbp/v1/signer.proto
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" DEPENDS proto/gbp/v1/signer.proto VERBATIM)
 
@@ -19,17 +20,20 @@ add_library(gbp_remote STATIC common/tls.cpp)
 target_include_directories(gbp_remote PUBLIC .)
 target_link_libraries(gbp_remote PUBLIC gbp_proto gbp_held)
 
-add_library(gbp_upstream MODULE upstream/upstream.cpp)
+add_library(gbp_upstream MODULE upstream/host_channel.cpp upstream/upstream.cpp)
 set_target_properties(gbp_upstream PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
 target_include_directories(gbp_upstream PRIVATE ../gbpd)
 target_link_libraries(gbp_upstream PRIVATE gbp_remote)
 
-# gRPC's headers take longer to compile than these files.
 add_executable(gbp-gateway gateway/key_directory.cpp gateway/main.cpp gateway/signer_service.cpp)
-set_target_properties(gbp-gateway PROPERTIES UNITY_BUILD ON)
-target_compile_options(gbp-gateway PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
 target_link_libraries(gbp-gateway PRIVATE gbp_remote gbp_metrics_server CLI11::CLI11)
 add_dependencies(gbp_command gbp_upstream gbp-gateway)
+
+# gRPC's headers take longer to compile than these files.
+foreach(target IN ITEMS gbp_upstream gbp-gateway)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+endforeach()
 
 if(GBP_INSTALL)
   install(TARGETS gbp-gateway COMPONENT remote)

@@ -10,8 +10,12 @@ groups:
         annotations:
           summary: "{{ $labels.job }} on {{ $labels.instance }} does not answer."
 
+      # A machine may have no card by design, so the lack of one counts only where one has lately worked.
       - alert: GbpBackEndFault
-        expr: max by (instance, fault) (1 - gbpd_device_healthy) == 1
+        expr: >
+          max by (instance, fault) (1 - gbpd_device_healthy{fault!="no_device"}) == 1
+          or (max by (instance, fault) (1 - gbpd_device_healthy) == 1
+            and on (instance) max_over_time(gbpd_operations_total[1d]) > 0)
         for: 2m
         labels: {severity: warning}
         annotations:

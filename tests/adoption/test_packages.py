@@ -53,7 +53,9 @@ class PackagesTest(InstallationChecks, CommandTest):
 
     def test_nothing_is_activated(self):
         self.assertEqual(list(self.root.iterdir()), [self.prefix])
-        self.assertLessEqual({"gbpd.service", "gbpd.socket"}, set(os.listdir(self.prefix / "lib/systemd/system")))
+        self.assertLessEqual(
+            {"gbpd.service", "gbpd.socket"}, set(os.listdir(self.prefix / "lib/systemd/system"))
+        )
         self.assertEqual(list(self.root.rglob("*.wants")), [])
         for name, package in self.packages.items():
             self.run_command("dpkg-deb", "--control", package, name)

@@ -85,6 +85,6 @@ class KeyTest(CommandTest):
 
     with_provider = (GBP, "run", "--", OPENSSL)
 
-    def metric(self, series):
-        text = self.run_command(GBP, "stats", "--socket", self.socket).stdout
+    def metric(self, series, socket=None):
+        text = self.run_command(GBP, "stats", "--socket", socket or self.socket).stdout
         return int(re.search(rf"^{re.escape(series)} (\d+)$", text, re.MULTILINE)[1])

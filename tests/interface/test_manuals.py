@@ -39,9 +39,17 @@ class ManualTest(CommandTest):
         names = re.findall(r"^  (\w+) ", self.help_of(GBP).split("Subcommands:")[1], re.MULTILINE)
         self.assertEqual(list(subsections), [f"gbp {name}" for name in names])
         names.remove("key")
-        actions = re.findall(r"^  (\w+) ", self.help_of(GBP, "key").split("Subcommands:")[1], re.MULTILINE)
-        self.assertEqual(set(re.findall(r"^\.It Cm (\w+)", subsections["gbp key"], re.MULTILINE)), set(actions))
-        offered = {name for action in actions for name in re.findall(r"--[\w-]+", self.help_of(GBP, "key", action))}
+        actions = re.findall(
+            r"^  (\w+) ", self.help_of(GBP, "key").split("Subcommands:")[1], re.MULTILINE
+        )
+        self.assertEqual(
+            set(re.findall(r"^\.It Cm (\w+)", subsections["gbp key"], re.MULTILINE)), set(actions)
+        )
+        offered = {
+            name
+            for action in actions
+            for name in re.findall(r"--[\w-]+", self.help_of(GBP, "key", action))
+        }
         self.assertEqual(offered - common, options_in(subsections["gbp key"], "It"))
         for name in names:
             own = options_in(subsections[f"gbp {name}"], "It")

@@ -21,7 +21,9 @@ class CommandsTest(KeyTest):
         self.make("site", "ED25519")
         before = self.read("site.key"), (self.folder / "site.key").stat().st_mtime_ns
         name = self.key("import site.key --out site.ref").stdout.strip()
-        self.assertEqual(before, (self.read("site.key"), (self.folder / "site.key").stat().st_mtime_ns))
+        self.assertEqual(
+            before, (self.read("site.key"), (self.folder / "site.key").stat().st_mtime_ns)
+        )
         seed = der_in(before[0].decode())[-32:]
         self.assertNotIn(seed[:8], der_in(self.read("site.ref").decode()))
         stored = self.keys / f"{name}.pem"
@@ -116,16 +118,21 @@ class CommandsTest(KeyTest):
     def test_one_command_reaches_several_hosts(self):
         """A script takes the place of ssh, and a socket in this folder that of each host."""
         ssh = self.folder / "ssh"
-        ssh.write_text(f'#!/bin/sh\nGBP_SOCKET=$3.sock exec $4\n')
+        ssh.write_text("#!/bin/sh\nGBP_SOCKET=$3.sock exec $4\n")
         (self.folder / "gbpctl").symlink_to(GBP)
         ssh.chmod(0o755)
         self.env["PATH"] = f"{self.folder}:{self.env['PATH']}"
         second = "--backend", "host", "--keys", self.folder / "second"
         name = self.make("site")
         command = "import site.key --out site.ref --host gbpd,second"
+        for attempt in command, "generate --out new.ref --host gbpd,second":
+            self.assertIn("nothing was stored", self.refusal(attempt))
+        self.assertEqual(self.listed(), {})
+        self.key("import site.key --out site.ref")
         self.assertIn("not done on second", self.refusal(command))
         with running_daemon(self.folder / "second.sock", *second):
-            self.key(command)
+            self.key("import site.key --out again.ref --host second,gbpd")
+            self.assertEqual(self.read("again.ref"), self.read("site.ref"))
             for host in "gbpd", "second":
                 self.sign("site", GBP_SOCKET=f"{host}.sock")
             self.key(f"retire {name} --now --host gbpd,second")
@@ -167,6 +174,8 @@ class UsersTest(KeyTest):
         self.assertEqual(self.listed()[name]["for"], f"user:{OTHER}")
         self.assertEqual(self.key(f"allow {name}", succeeds=False).returncode, 2)
         self.assertIn('no user "no one"', self.refusal(f"allow {name} --allow-user", "no one"))
+        self.assertIn("--anyone", self.refusal(f"allow {name} --allow-remote front"))
+        self.assertEqual(self.listed()[name]["for"], f"user:{OTHER}")
         self.key(f"allow {name} --anyone")
         self.sign("site", *self.as_user(MEMBER))
 

@@ -89,7 +89,9 @@ class ProgramTest(KeyTest, TlsTest):
                 self.with_gbp(f"{both} -sign -inkey {kind}.ref -out made")
                 self.openssl(f"{both} -verify -pubin -inkey {kind}.pub -sigfile made")
         (self.folder / "message").write_bytes(bytes((16 << 20) + 1))
-        refused = self.with_gbp("pkeyutl -rawin -in message -sign -inkey ED25519.ref", succeeds=False)
+        refused = self.with_gbp(
+            "pkeyutl -rawin -in message -sign -inkey ED25519.ref", succeeds=False
+        )
         self.assertIn("16 MiB", refused.stderr)
 
     def test_nothing_decrypts_derives_or_signs_a_raw_block(self):

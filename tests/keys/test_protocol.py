@@ -93,7 +93,9 @@ class ProtocolTest(KeyTest):
             before = self.metric(ON_BACKEND)
             made = []
 
-            def has_batched(request=(self.header(stem, scheme), data, count, kernel), to=made, n=before):
+            batch = self.header(stem, scheme), data, count, kernel
+
+            def has_batched(request=batch, to=made, n=before):
                 to += self.batch(*request)
                 return self.metric(ON_BACKEND) > n
 

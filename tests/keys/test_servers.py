@@ -108,7 +108,9 @@ class EachServer:
 
     def test_handshakes_fail_with_a_reason_while_the_daemon_stays_away(self):
         self.start(self.site.held(self.site.certificate("ecdsa")))
-        established = self.client.context.wrap_socket(connect(self.server), server_hostname="localhost")
+        established = self.client.context.wrap_socket(
+            connect(self.server), server_hostname="localhost"
+        )
         self.addCleanup(established.close)
         self.daemon.stop()
         with self.client.say_hello() as waiting:

@@ -38,7 +38,9 @@ class StorageTest(KeyTest):
                 with self.daemon(env=self.env | self.faulty(f"{fault} {step}")):
                     imported = self.key(command, succeeds=None)
                 if imported.returncode == 0:
-                    self.assertEqual(self.steps(), ["mkostemp", "write", "fsync", "rename", "fsync"])
+                    self.assertEqual(
+                        self.steps(), ["mkostemp", "write", "fsync", "rename", "fsync"]
+                    )
                     break
                 self.assertIn("No space" if fault == "full" else "no reply", imported.stderr)
                 self.assertFalse((self.folder / f"{stem}.ref").exists())
@@ -59,7 +61,10 @@ class StorageTest(KeyTest):
                 stem = f"{fault}{step}"
                 self.make(stem)
                 command = f"import {stem}.key --out {stem}.ref"
-                if self.key(command, succeeds=None, **self.faulty(f"{fault} {step}")).returncode == 0:
+                if (
+                    self.key(command, succeeds=None, **self.faulty(f"{fault} {step}")).returncode
+                    == 0
+                ):
                     self.assertEqual(self.steps(), ["mkostemp", "write", "fsync", "link", "fsync"])
                     break
                 self.key(command)
@@ -70,7 +75,9 @@ class StorageTest(KeyTest):
         shutil.copytree(FIXTURE, self.folder, dirs_exist_ok=True)
         before = {file.name: file.read_bytes() for file in self.keys.iterdir()}
         self.start()
-        rows = {row["label"]: (row["type"], row["state"], row["for"]) for row in self.listed().values()}
+        rows = {
+            row["label"]: (row["type"], row["state"], row["for"]) for row in self.listed().values()
+        }
         expected = {
             "ecdsa.ref": ("P-256", "active", "anyone"),
             "rsa.ref": ("RSA-2048", "active", "user:root,group:root,remote:front.example"),
@@ -103,11 +110,15 @@ class StorageTest(KeyTest):
         self.keys.mkdir(0o755)
         (self.keys / "notes").touch()
         self.assertIn("not a key folder", self.start_refusal())
-        self.assertEqual((self.keys.stat().st_mode & 0o777, os.listdir(self.keys)), (0o755, ["notes"]))
+        self.assertEqual(
+            (self.keys.stat().st_mode & 0o777, os.listdir(self.keys)), (0o755, ["notes"])
+        )
 
     def test_a_damaged_file_costs_only_its_key_and_is_kept(self):
         with self.daemon():
-            cut, changed, _ = (self.keys / f"{self.hold(n)}.pem" for n in ("cut", "changed", "good"))
+            cut, changed, _ = (
+                self.keys / f"{self.hold(n)}.pem" for n in ("cut", "changed", "good")
+            )
         cut.write_bytes(cut.read_bytes()[:-40])
         header = changed.read_bytes().partition(b"-----BEGIN")[0]
         changed.write_bytes(header + self.read("good.key"))
@@ -118,7 +129,10 @@ class StorageTest(KeyTest):
             for stem in "cut", "changed":
                 self.key(f"import {stem}.key --out {stem}.ref")
                 self.sign(stem)
-        self.assertEqual(len(list(self.keys.glob("*.damaged"))), 2)
+            self.assertEqual(len(list(self.keys.glob("*.damaged"))), 2)
+            self.key("retire cut.ref --now")
+            self.key("purge cut.ref")
+        self.assertEqual(list(self.keys.glob(f"{cut.stem}*")), [])
 
     def test_keys_come_from_systemds_credentials(self):
         with self.daemon():

@@ -8,6 +8,9 @@ tests:
       - {series: 'up{job="other",instance="good"}', values: 0x30}
       - {series: 'gbpd_device_healthy{instance="bad",op="p256_sign",fault="device_error"}', values: 0x30}
       - {series: 'gbpd_device_healthy{instance="good",op="p256_sign",fault="none"}', values: 1x30}
+      - {series: 'gbpd_device_healthy{instance="cardless",op="p256_sign",fault="no_device"}', values: 0x30}
+      - {series: 'gbpd_device_healthy{instance="lost",op="p256_sign",fault="no_device"}', values: _x5 0x25}
+      - {series: 'gbpd_operations_total{instance="lost",op="p256_sign"}', values: 9x4 stale}
       - {series: 'gbpd_wrong_results_total{instance="bad",op="rsa2048_private"}', values: 0+1x30}
       - {series: 'gbpd_wrong_results_total{instance="good",op="rsa2048_private"}', values: 3x30}
       - {series: 'gbpd_refusals_total{instance="bad",reason="full"}', values: 0+1x30}
@@ -28,6 +31,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="GbpDown",instance="bad"}', value: 1}
           - {labels: '{alertname="GbpBackEndFault",instance="bad"}', value: 1}
+          - {labels: '{alertname="GbpBackEndFault",instance="lost"}', value: 1}
           - {labels: '{alertname="GbpWrongResults",instance="bad"}', value: 1}
           - {labels: '{alertname="GbpClientsRefused",instance="bad"}', value: 1}
           - {labels: '{alertname="GbpServerCannotPause",instance="bad"}', value: 1}

@@ -12,7 +12,9 @@ from harness import GBP, main
 from tls_clients import Client, ssl
 
 QUICK = {"offload": "always", "precompute": "no"}
-IDLE_NODE = "require('crypto').generateKeyPairSync('x25519'); console.log('up'); setInterval(Date, 1e6)"
+IDLE_NODE = (
+    "require('crypto').generateKeyPairSync('x25519'); console.log('up'); setInterval(Date, 1e6)"
+)
 
 
 class DoctorTest(unittest.TestCase):
@@ -23,14 +25,18 @@ class DoctorTest(unittest.TestCase):
         self.certificate = self.site.certificate("ecdsa")
 
     def start(self, kind, changes=None, visits=0, **settings):
-        server = kind(self.site, self.certificate, self.site.with_gbp(**QUICK | settings), changes or {})
+        server = kind(
+            self.site, self.certificate, self.site.with_gbp(**QUICK | settings), changes or {}
+        )
         for _ in range(visits):
             Client(server, ssl.TLSVersion.TLSv1_3).visit()
         return server
 
     def run_gbp(self, *arguments, before=(), program=GBP, **env):
         command = [*before, program, *map(str, arguments)]
-        return subprocess.run(command, env=self.site.env | env, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            command, env=self.site.env | env, capture_output=True, text=True, check=False
+        )
 
     def problems(self, service, **env):
         """The subject of each. The whole report is kept in `self.report`."""
@@ -59,7 +65,9 @@ class DoctorTest(unittest.TestCase):
         user = "setpriv", "--reuid", WORKER_USER, "--regid", self.site.group, "--clear-groups"
         program = shutil.copy(GBP, self.site.subfolder("bin"))
         for arguments in ("doctor", pid), ("stats", pid), ("stats",):
-            result = self.run_gbp(*arguments, before=user, program=program, GBP_SOCKET=str(self.site.socket))
+            result = self.run_gbp(
+                *arguments, before=user, program=program, GBP_SOCKET=str(self.site.socket)
+            )
             self.assertRegex(result.stderr, "may not read .*try as root")
 
     def test_servers_that_cannot_pause(self):
@@ -90,10 +98,21 @@ class DoctorTest(unittest.TestCase):
         file = Path(env["OPENSSL_CONF"])
         text = file.read_text().replace("config_diagnostics = 1", "")
         file.write_text(text.replace("/gbp.so", "/absent.so"))
-        self.assertEqual(self.problems(Haproxy(self.site, self.certificate, env)), ["provider", "module"])
+        self.assertEqual(
+            self.problems(Haproxy(self.site, self.certificate, env)), ["provider", "module"]
+        )
         nginx = Nginx(self.site, self.certificate, env)
         self.assertEqual(self.problems(nginx, OPENSSL_CONF=str(file)), ["provider", "module"])
         self.assertIn("absent.so", self.report)
+
+    def test_no_code_that_the_examined_process_names_is_loaded(self):
+        env = self.site.with_gbp()
+        file, module = Path(env["OPENSSL_CONF"]), self.site.subfolder("own") / "marked\x1b.so"
+        module.touch()
+        file.write_text(re.sub(r"module = .*", f"module = {module}", file.read_text()))
+        self.problems(Service(self.site, ["sleep", "600"], env), LD_DEBUG="files")
+        self.assertIn("marked?.so", self.report)
+        self.assertNotIn("marked\x1b", self.report)  # as the dynamic loader would name it
 
     @unittest.skipUnless(shutil.which("node"), "needs Node.js")
     def test_node_without_its_option(self):

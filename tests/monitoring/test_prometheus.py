@@ -76,7 +76,9 @@ class MetricsTest(unittest.TestCase):
 
         page = (SHIPPED.parent / "docs/settings.md").read_text()
         served = re.findall(r"^# TYPE (\w+)", self.check_with_promtool(), re.MULTILINE)
-        used = re.findall(r"\b(gbpd?_\w+?)(?:_sum|_count)?\b", RULES.read_text() + " ".join(QUERIES))
+        used = re.findall(
+            r"\b(gbpd?_\w+?)(?:_sum|_count)?\b", RULES.read_text() + " ".join(QUERIES)
+        )
         self.assertEqual([name for name in served + used if f"`{name}`" not in page], [])
 
     def test_a_programs_name_stays_text(self):
@@ -94,10 +96,25 @@ class MetricsTest(unittest.TestCase):
             self.assertEqual(get(self.address, "/healthz?now"), "ok\n")
         self.assertEqual(get(self.address, "/metrics", method="HEAD"), "")
         self.assertRaisesRegex(urllib.error.HTTPError, "404", get, self.address, "/")
-        self.assertRaisesRegex(urllib.error.HTTPError, "405", get, self.address, "/metrics", method="PUT")
+        self.assertRaisesRegex(
+            urllib.error.HTTPError, "405", get, self.address, "/metrics", method="PUT"
+        )
 
-        for address, status in (self.address, 1), ("9464", 2), ("localhost:9464", 2), ("::1:9464", 2):
-            command = GBPD, "--backend", "host", "--socket", self.site.folder / "s", "--metrics", address
+        for address, status in (
+            (self.address, 1),
+            ("9464", 2),
+            ("localhost:9464", 2),
+            ("::1:9464", 2),
+        ):
+            command = (
+                GBPD,
+                "--backend",
+                "host",
+                "--socket",
+                self.site.folder / "s",
+                "--metrics",
+                address,
+            )
             refused = subprocess.run(command, capture_output=True, text=True, check=False)
             self.assertEqual((refused.returncode, address in refused.stderr), (status, True))
         self.daemon.process.send_signal(signal.SIGUSR2)

@@ -64,7 +64,10 @@ class Namespace:
     def link(self, name, address, other, other_name, other_address):
         with self.entered():
             ip("link", "add", name, "type", "veth", "peer", other_name, "netns", other.path)
-        for side, device, own, peer in ((self, name, address, other_address), (other, other_name, other_address, address)):
+        for side, device, own, peer in (
+            (self, name, address, other_address),
+            (other, other_name, other_address, address),
+        ):
             with side.entered():
                 ip("address", "add", own, "peer", peer, "dev", device)
                 ip("link", "set", device, "up")
@@ -129,7 +132,9 @@ class KeyHost(Machine):
 
     def start_daemon(self):
         with self.network.entered():
-            self.daemon = Daemon(self.site, ["--keys", self.site.keys, "--gateway-user", GATEWAY_USER])
+            self.daemon = Daemon(
+                self.site, ["--keys", self.site.keys, "--gateway-user", GATEWAY_USER]
+            )
 
     def start_gateway(self):
         program = shutil.copy(GBP + "-gateway", self.site.subfolder("bin"))
@@ -153,7 +158,9 @@ class FrontEnd(Machine):
     def start_nginx(self, kind, served, certificate):
         with self.network.entered():
             env = self.site.with_gbp(precompute="no")
-            self.nginx = kind(self.site, served, env, {"worker_processes 4;": "worker_processes 1;"})
+            self.nginx = kind(
+                self.site, served, env, {"worker_processes 4;": "worker_processes 1;"}
+            )
         self.nginx.certificate = certificate
 
     def ready_hosts(self):
@@ -174,7 +181,9 @@ class FleetTest(unittest.TestCase):
         self.fronts = [FrontEnd(self.stack, f"10.0.2.{n}") for n in (1, 2)]
         for f, front in enumerate(self.fronts):
             for h, host in enumerate(self.hosts):
-                front.network.link(f"host{h}", front.address, host.network, f"front{f}", host.address)
+                front.network.link(
+                    f"host{h}", front.address, host.network, f"front{f}", host.address
+                )
 
         site = self.hosts[0].site
         self.authority = Authority(site.subfolder("ours"))
@@ -191,7 +200,10 @@ class FleetTest(unittest.TestCase):
         self.wait_for_ready_hosts(2)
 
     def wait_for_ready_hosts(self, count):
-        wait_until(lambda: all(front.ready_hosts() == count for front in self.fronts), f"{count} key hosts are ready")
+        wait_until(
+            lambda: all(front.ready_hosts() == count for front in self.fronts),
+            f"{count} key hosts are ready",
+        )
 
     @contextlib.contextmanager
     def load(self):
@@ -208,7 +220,9 @@ class FleetTest(unittest.TestCase):
         before = [host.signatures() for host in hosts]
         for load in self.loads:
             load.let_pass(20)
-        wait_until(lambda: all(host.signatures() > n for host, n in zip(hosts, before, strict=True)))
+        wait_until(
+            lambda: all(host.signatures() > n for host, n in zip(hosts, before, strict=True))
+        )
 
     @contextlib.contextmanager
     def one_host_is_out(self):
@@ -250,13 +264,17 @@ class FleetTest(unittest.TestCase):
             self.stack.callback(relays[-1].close)
         for n, front in enumerate(self.fronts):
             front.daemon.stop()
-            front.start_daemon(self.hosts, self.authority.issue(f"front{n}", f"DNS:front{n}"), PORT + 1)
+            front.start_daemon(
+                self.hosts, self.authority.issue(f"front{n}", f"DNS:front{n}"), PORT + 1
+            )
         with self.load():
             for relay in relays:
                 relay.delay = 0.02
             self.expect_signatures_from(*self.hosts)
             relays[0].delay = 0.4  # which is beyond a first attempt's deadline
-            wait_until(lambda: all(front.metric("gbpd_upstream_failures_total") for front in self.fronts))
+            wait_until(
+                lambda: all(front.metric("gbpd_upstream_failures_total") for front in self.fronts)
+            )
 
     def test_a_key_host_with_an_expired_or_a_strangers_certificate_is_not_used(self):
         host = self.hosts[0]

@@ -1,21 +1,24 @@
 """The gateway's service, as a client in another language sees it."""
 
+import concurrent.futures
 import contextlib
 import hashlib
 import os
 import queue
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
 
 from authority import Authority
 from deployment import free_port, wait_until
-from harness import GBP, GBPD, main
+from harness import GBP, GBPD, main, running_daemon
 from held_keys import KeyTest, der_in
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -86,7 +89,9 @@ class GatewayTest(KeyTest):
         files = issuer.issue(name, f"DNS:{name}", trusting=self.authority, **options)[1::2]
         credentials = grpc.ssl_channel_credentials(*(file.read_bytes() for file in files[::-1]))
         own_connection = ("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)
-        return self.stack.enter_context(grpc.secure_channel(self.address, credentials, own_connection))
+        return self.stack.enter_context(
+            grpc.secure_channel(self.address, credentials, own_connection)
+        )
 
     def stream(self, stub=None):
         return self.stack.enter_context(contextlib.closing(Stream(stub or self.stub)))
@@ -104,7 +109,9 @@ class GatewayTest(KeyTest):
 
     def verify(self, stem, signature, options="-digest sha256"):
         (self.folder / "made").write_bytes(signature)
-        self.openssl(f"pkeyutl -verify -rawin -pubin -inkey {stem}.pub -sigfile made -in message {options}")
+        self.openssl(
+            f"pkeyutl -verify -rawin -pubin -inkey {stem}.pub -sigfile made -in message {options}"
+        )
 
     def get(self, path):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -127,7 +134,9 @@ class GatewayTest(KeyTest):
             self.verify(stem, self.stub.Sign(request).signature, options)
             self.verify(stem, item.signature, options)
         found = self.stub.GetPublicKey(pb.PublicKeyRequest(key=rsa))
-        self.assertEqual((found.public_key, found.type), (der_in(self.read("rsa.pub").decode()), "RSA-2048"))
+        self.assertEqual(
+            (found.public_key, found.type), (der_in(self.read("rsa.pub").decode()), "RSA-2048")
+        )
 
     def test_the_example(self):
         name = self.share("site").hex()
@@ -151,7 +160,10 @@ class GatewayTest(KeyTest):
             (pb.SignRequest(key=key, message=bytes((1 << 20) + 1)), Code.INVALID_ARGUMENT),
             (pb.SignRequest(key=key, message=MESSAGE, hash=99), Code.INVALID_ARGUMENT),
             (pb.SignRequest(key=key, message=MESSAGE, scheme=-1), Code.INVALID_ARGUMENT),
-            (pb.SignRequest(key=key, message=MESSAGE, scheme=pb.SCHEME_ML_DSA), Code.INVALID_ARGUMENT),
+            (
+                pb.SignRequest(key=key, message=MESSAGE, scheme=pb.SCHEME_ML_DSA),
+                Code.INVALID_ARGUMENT,
+            ),
             (pb.SignRequest(key=key, message=MESSAGE, token=bytes(32)), Code.PERMISSION_DENIED),
         ]
         stream = self.stream()
@@ -174,7 +186,10 @@ class GatewayTest(KeyTest):
         for stub, key in (self.stub, local), (other, shared):
             request = pb.SignRequest(key=key, message=MESSAGE)
             self.assertEqual(self.code_of(stub.Sign, request), Code.PERMISSION_DENIED)
-            self.assertEqual(self.code_of(stub.GetPublicKey, pb.PublicKeyRequest(key=key)), Code.PERMISSION_DENIED)
+            self.assertEqual(
+                self.code_of(stub.GetPublicKey, pb.PublicKeyRequest(key=key)),
+                Code.PERMISSION_DENIED,
+            )
         self.assertEqual(self.code_of(self.stub.Sign, request), Code.OK)
 
         anonymous = grpc.ssl_channel_credentials(self.authority.certificate.read_bytes())
@@ -185,7 +200,10 @@ class GatewayTest(KeyTest):
             grpc.insecure_channel(self.address),
         ):
             with channel:
-                self.assertEqual(self.code_of(signer_pb2_grpc.SignerStub(channel).Sign, request), Code.UNAVAILABLE)
+                self.assertEqual(
+                    self.code_of(signer_pb2_grpc.SignerStub(channel).Sign, request),
+                    Code.UNAVAILABLE,
+                )
 
         self.key(f"allow {shared.hex()} --allow-remote other")
         self.assertEqual(self.code_of(other.Sign, request), Code.OK)
@@ -198,13 +216,18 @@ class GatewayTest(KeyTest):
         self.authority = Authority(self.folder / "ours")
         self.authority.issue("gateway", "IP:127.0.0.1")
         wait_until(
-            lambda: self.code_of(signer_pb2_grpc.SignerStub(self.channel("front")).Sign, request) == Code.OK,
+            lambda: (
+                self.code_of(signer_pb2_grpc.SignerStub(self.channel("front")).Sign, request)
+                == Code.OK
+            ),
             pause=0.3,
         )
         self.verify("site", stream.ask([request])[0].signature)
 
     def test_overload_is_refused_at_once_and_starves_nobody_else(self):
-        request = pb.SignRequest(key=self.share("site", clients=("front", "other")), message=MESSAGE)
+        request = pb.SignRequest(
+            key=self.share("site", clients=("front", "other")), message=MESSAGE
+        )
         streams = [self.stream() for _ in range(256)]
         for stream in streams:
             stream.ask([])
@@ -220,6 +243,72 @@ class GatewayTest(KeyTest):
         codes = {item.code for stream in streams[:24] for item in next(stream.responses).items}
         self.assertEqual(codes, {0, Code.RESOURCE_EXHAUSTED.value[0]})
 
+    def test_a_batch_of_too_many_items_is_refused_before_it_is_decoded(self):
+        def peak_kib():
+            return int(
+                re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.gateway.pid}/status").read_text())[
+                    1
+                ]
+            )
+
+        send = self.channel("front").stream_stream("/gbp.v1.Signer/SignBatches")
+        before = peak_kib()
+        for message, cause in (
+            (b"\x0a\x00" * (2 << 20), "512 items"),
+            (b"\x0a\x05", "cannot be read"),
+        ):
+            with self.assertRaisesRegex(grpc.RpcError, cause):
+                next(send(iter([message])))
+        self.assertLess(peak_kib() - before, 64 << 10)
+
+    def front_end(self, *more_hosts):
+        """Starts a daemon that forwards, and returns the variables by which a client finds it."""
+        socket, hosts = str(self.folder / "front.sock"), (self.address, *more_hosts)
+        options = "--backend", "host", "--upstream", ",".join(hosts)
+        self.stack.enter_context(
+            running_daemon(socket, *options, *self.authority.issue("front", "DNS:front"))
+        )
+        ready = f'gbpd_upstream_ready{{host="{hosts[-1]}"}}'
+        wait_until(lambda: self.metric(ready, socket) == 1)
+        return {"GBP_SOCKET": socket}
+
+    def test_an_idle_front_end_stays_connected_and_counts_refusals(self):
+        self.share("site")
+        self.share("private", clients=("other",))
+        env = self.front_end()
+        for _ in range(8):
+            time.sleep(0.5)
+            self.assertEqual(
+                self.metric(f'gbpd_upstream_ready{{host="{self.address}"}}', env["GBP_SOCKET"]), 1
+            )
+        self.sign("site", **env)
+        self.assertIn("does not list", self.sign("private", succeeds=False, **env))
+        self.assertEqual(
+            self.metric('gbpd_held_refusals_total{reason="not_for_this_host"}', env["GBP_SOCKET"]),
+            1,
+        )
+
+    def test_a_host_that_lacks_the_key_does_not_speak_for_one_that_is_slow(self):
+        self.share("site")
+        socket, address = self.folder / "empty.sock", f"127.0.0.1:{free_port()}"
+        self.stack.enter_context(
+            running_daemon(socket, "--backend", "host", "--keys", self.folder / "none")
+        )
+        self.stack.enter_context(
+            self.background(GATEWAY, "--socket", socket, "--listen", address, *self.tls)
+        )
+        env = self.front_end(address)
+        self.sign("site", **env)
+        self.gbpd.send_signal(signal.SIGSTOP)
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            signed = pool.submit(self.sign, "site", **env)
+            try:
+                failures = f'gbpd_upstream_failures_total{{host="{self.address}"}}'
+                wait_until(lambda: self.metric(failures, env["GBP_SOCKET"]))
+            finally:
+                self.gbpd.send_signal(signal.SIGCONT)
+            signed.result()
+
     def test_health_follows_the_daemon(self):
         request = pb.SignRequest(key=self.share("site"), message=MESSAGE)
         check = self.channel("probe").unary_unary("/grpc.health.v1.Health/Check")
@@ -234,7 +323,9 @@ class GatewayTest(KeyTest):
         self.assertEqual([item.code for item in self.stream().ask([request] * 2)], [0, 0])
 
         names = set(re.findall(r"^# TYPE (\w+)", self.get("/metrics"), re.MULTILINE))
-        listed = re.findall(r"^\| `(gbp_gateway_\w+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+        listed = re.findall(
+            r"^\| `(gbp_gateway_\w+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE
+        )
         self.assertEqual(names, set(listed))
         self.gateway.terminate()
         self.assertEqual(self.gateway.wait(60), 0)

@@ -103,6 +103,19 @@ class ReferenceFile {
   std::optional<held::Reference> earlier_;
 };
 
+// The token of a host that has the key already. Throws std::runtime_error unless all answer: a new
+// token might differ from a silent host's, and no second command could give it a generated key.
+std::optional<held::Token> token_in_use(const std::string& name, const KeyHosts& hosts) try {
+  std::optional<held::Token> token;
+  for_each_host(hosts, [&](const KeyHost& host) {
+    const Record reply = host.send(command_for("describe").add("name", name));
+    if (!token && !reply.has("error")) token = held::Reference::described_by(reply).token();
+  });
+  return token;
+} catch (const std::runtime_error&) {
+  throw std::runtime_error{"nothing was stored, as every host must answer for a new reference"};
+}
+
 // The reference is written as soon as one daemon has stored the key, and never before. All the
 // daemons must then agree on the token, so that one reference serves for any of them.
 void store(const support::Key& key, const KeyOptions& options, const KeyHosts& hosts) {
@@ -111,7 +124,11 @@ void store(const support::Key& key, const KeyOptions& options, const KeyHosts& h
   const std::string name =
       held::to_hex(held::Reference{held::encode_public_key(key.get()), token}.name());
   ReferenceFile file{options.out, name};
-  if (file.earlier()) token = file.earlier()->token();
+  if (file.earlier()) {
+    token = file.earlier()->token();
+  } else if (hosts.size() > 1) {
+    token = token_in_use(name, hosts).value_or(token);
+  }
 
   bool is_written = false;
   const auto store_on = [&](const KeyHost& host) {
@@ -123,7 +140,8 @@ void store(const support::Key& key, const KeyOptions& options, const KeyHosts& h
     command.private_key = held::encode_private_key(key.get());
     const held::Reference reference = held::Reference::described_by(host.ask(command));
     if (is_written && reference.token() != token) {
-      throw std::runtime_error{"it has this key with another token; retire and purge it there"};
+      throw std::runtime_error{
+          "it has this key with another token, which only `gbp key reference` from there gives"};
     }
     token = reference.token();
     if (is_written) return;
@@ -168,6 +186,7 @@ void list(const KeyHost& host) {
 void change(const KeyOptions& options, const KeyHost& host) {
   Record command = command_for(options.action).add("name", name_in(options.subject));
   add_access_list(command, options);
+  if (options.anyone) command.add("anyone", "yes");
   if (options.now) command.add("now", "yes");
   const auto limit = std::chrono::steady_clock::now() + time_to_fall_idle;
   while (host.ask(command).has("in-use")) {
@@ -199,6 +218,7 @@ int key(const KeyOptions& options) {
   } else if (options.action == "import") {
     store(read_key(options), options, hosts);
   } else if (options.action == "reference") {
+    if (hosts.size() > 1) throw std::runtime_error{"a reference comes from one host, so name one"};
     write_reference_again(options, hosts.front());
   } else if (options.action == "list") {
     for_each_host(hosts, &list);

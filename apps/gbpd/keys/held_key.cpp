@@ -76,7 +76,7 @@ void AccessList::add_to(held::Record& record) const {
 }
 
 bool AccessList::admits(const Peer& peer) const noexcept {
-  return (users_.empty() && groups_.empty()) || std::ranges::count(user_ids_, peer.user) != 0 ||
+  return admits_anyone() || std::ranges::count(user_ids_, peer.user) != 0 ||
          std::ranges::find_first_of(group_ids_, peer.groups) != group_ids_.end();
 }
 

@@ -40,6 +40,7 @@ class AccessList {
   void add_to(held::Record& record) const;
 
   // A list that names no user and no group admits every local client.
+  [[nodiscard]] bool admits_anyone() const noexcept { return users_.empty() && groups_.empty(); }
   [[nodiscard]] bool admits(const Peer& peer) const noexcept;
   [[nodiscard]] bool has_remote_clients() const noexcept { return !remotes_.empty(); }
   // The first account that this machine lacks, as in `user "www"`, or nothing.

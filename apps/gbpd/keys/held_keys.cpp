@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "gbp/detail/os/log.hpp"
+#include "gbp/detail/os/printable.hpp"
 
 namespace gbp::daemon {
 namespace {
@@ -38,9 +39,8 @@ void require_known_accounts(const AccessList& access) {
 }
 
 // A message may quote a path, which can have any character.
-Record error_reply(std::string message) {
-  std::ranges::replace_if(message, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return Record{}.add("error", message);
+Record error_reply(const std::string& message) {
+  return Record{}.add("error", detail::printable(message));
 }
 
 }  // namespace
@@ -87,10 +87,14 @@ Outcome HeldKeys::authorize(const HeldKey& key, const held::Token& token,
   return key.is_retired ? Outcome::retired : Outcome::signature;
 }
 
+bool HeldKeys::may_be_gateway(const Peer& peer) const noexcept {
+  return is_gateway(peer) || is_manager(peer);
+}
+
 Record HeldKeys::execute(std::string_view command, const Peer& peer) try {
   // A client that may give no command has only its first line read.
   if (command.starts_with("command: remote-keys\n")) {
-    if (is_manager(peer) || is_gateway(peer)) return remote_keys(Record::parse(command));
+    if (may_be_gateway(peer)) return remote_keys(Record::parse(command));
     return error_reply("this user is not gbpd's --gateway-user");
   }
   if (!is_manager(peer)) return error_reply("only root and gbpd's own user may manage keys");
@@ -183,7 +187,12 @@ Record HeldKeys::change(const Record& command, const Peer& peer) {
     key.is_retired = false;
   } else if (verb == "allow") {
     Accounts accounts;
-    key.access = {command, accounts};
+    const bool was_open = std::exchange(key.access, {command, accounts}).admits_anyone();
+    if (key.access.admits_anyone() && !was_open && !command.has("anyone")) {
+      throw std::runtime_error{
+          "the new list replaces the old, and would let any local client sign; name the users and "
+          "groups again, or give --anyone"};
+    }
     require_known_accounts(key.access);
   } else {
     throw std::runtime_error{"gbpd does not know this command"};

@@ -39,13 +39,15 @@ class HeldKeys {
   // `signature` if the client may sign with the key, and otherwise why not.
   [[nodiscard]] held::Outcome authorize(const HeldKey& key, const held::Token& token,
                                         const Peer& peer) const noexcept;
-  [[nodiscard]] bool is_gateway(const Peer& peer) const noexcept { return peer.user == gateway_; }
+  // Whether the client runs as the gateway's user, or as one who manages the keys.
+  [[nodiscard]] bool may_be_gateway(const Peer& peer) const noexcept;
 
   // Carries out one of the commands of `gbp key`. A failure is a reply with the field `error`. No
   // reply has any part of a private key.
   [[nodiscard]] held::Record execute(std::string_view command, const Peer& peer);
 
  private:
+  [[nodiscard]] bool is_gateway(const Peer& peer) const noexcept { return peer.user == gateway_; }
   [[nodiscard]] held::Record manage(const held::Record& command, const Peer& peer);
   [[nodiscard]] held::Record remote_keys(const held::Record& command) const;
   [[nodiscard]] held::Record list() const;

@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 
 #include "gbp/detail/os/log.hpp"
+#include "gbp/detail/os/printable.hpp"
 #include "held/files.hpp"
 
 namespace gbp::daemon {
@@ -17,23 +17,22 @@ namespace {
 
 namespace fs = std::filesystem;
 using held::AtomicFile;
+using held::require_call;
 
 constexpr const char* format_file = "format";
 constexpr std::string_view format_field = "gbp-key-folder";
 constexpr std::string_view folder_format = "1";
 
-void check_call(bool succeeded, const char* verb, const fs::path& path) {
-  if (succeeded) return;
-  const int error = errno;
-  throw std::system_error{error, std::system_category(),
-                          std::string{"cannot "} + verb + " " + path.string()};
+// Where a damaged file is kept for the nth time, counting from 1.
+fs::path kept_copy(fs::path file, int nth) {
+  return file.replace_extension(std::to_string(nth) + ".damaged");
 }
 
 // Calls read(), and logs why if that fails.
 void read_or_log(const fs::path& file, auto read) try {
   read();
 } catch (const std::runtime_error& error) {
-  detail::log_line("passed over ", file.native(), ": ", error.what());
+  detail::log_line("passed over ", detail::printable(file.string() + ": " + error.what()));
 }
 
 HeldKey parse_key(const held::SecretText& text, Accounts& accounts) {
@@ -48,20 +47,20 @@ HeldKey parse_key(const held::SecretText& text, Accounts& accounts) {
 
 KeyFolder::KeyFolder(const fs::path& path) : path_{fs::absolute(path)} {
   const bool is_new = ::mkdir(path_.c_str(), 0700) == 0;
-  check_call(is_new || errno == EEXIST, "make the key folder", path_);
+  require_call(is_new || errno == EEXIST, "make the key folder", path_);
   if (is_new) held::sync_folder(path_ / "..");
   lock_ = detail::Descriptor{::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-  check_call(static_cast<bool>(lock_), "open the key folder", path_);
+  require_call(static_cast<bool>(lock_), "open the key folder", path_);
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
-    check_call(errno == EWOULDBLOCK, "lock", path_);
+    require_call(errno == EWOULDBLOCK, "lock", path_);
     throw std::runtime_error{"another gbpd is using the key folder " + path_.string()};
   }
   check_format();
 
   struct stat about{};
-  check_call(::fstat(lock_.get(), &about) == 0, "examine", path_);
+  require_call(::fstat(lock_.get(), &about) == 0, "examine", path_);
   if ((about.st_mode & 077) != 0) {
-    check_call(::fchmod(lock_.get(), 0700) == 0, "close to other users the key folder", path_);
+    require_call(::fchmod(lock_.get(), 0700) == 0, "close to other users the key folder", path_);
   }
   for (const auto& entry : fs::directory_iterator{path_}) {
     if (AtomicFile::is_temporary(entry)) ::unlink(entry.path().c_str());
@@ -122,13 +121,19 @@ void KeyFolder::store(const HeldKey& key) const {
 
 void KeyFolder::store_new(const HeldKey& key) const {
   if (const fs::path file = file_of(key); fs::exists(file)) {
-    fs::rename(file, fs::path{file}.replace_extension(".damaged"));
+    int nth = 1;
+    while (fs::exists(kept_copy(file, nth))) ++nth;
+    fs::create_hard_link(file, kept_copy(file, nth));
   }
   store(key);
 }
 
+// The key's own file goes last, so that an interrupted purge can be repeated.
 void KeyFolder::remove(const HeldKey& key) const {
-  check_call(::unlink(file_of(key).c_str()) == 0 || errno == ENOENT, "remove", file_of(key));
+  int copies = 0;
+  while (fs::exists(kept_copy(file_of(key), copies + 1))) ++copies;
+  for (; copies > 0; --copies) fs::remove(kept_copy(file_of(key), copies));
+  require_call(::unlink(file_of(key).c_str()) == 0 || errno == ENOENT, "remove", file_of(key));
   held::sync_folder(path_);
 }
 

@@ -20,8 +20,9 @@ class KeyFolder {
   // A file that cannot be read is logged and left as it is, so that it costs only its own key.
   [[nodiscard]] std::vector<HeldKey> load() const;
   void store(const HeldKey& key) const;
-  // The same, but a file of that name which load() passed over is first kept under another name.
+  // The same, but a damaged file of that name is first kept under another name.
   void store_new(const HeldKey& key) const;
+  // Removes those damaged files too, as they may have the private key.
   void remove(const HeldKey& key) const;
 
  private:

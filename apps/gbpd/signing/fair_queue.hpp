@@ -1,12 +1,14 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "gbp/detail/os/thread.hpp"
@@ -17,8 +19,8 @@ namespace gbp::daemon {
 // the flows take turns, so a task never waits behind another client's backlog.
 class FairQueue {
  public:
-  // A client, and one of the parties that it works for.
-  using Flow = std::pair<const void*, std::uint32_t>;
+  // A client's user and process, and one of the parties that it works for.
+  using Flow = std::tuple<uid_t, pid_t, std::uint32_t>;
   // Is told whether the queue is stopping, and must then end without doing its work.
   using Task = std::function<void(bool is_stopping)>;
 

@@ -38,6 +38,24 @@ class BlockingJob final : public SigningJob {
   held::Answer answer_;
 };
 
+// Counts a key host's refusal, or the lack of a key host, as this daemon's refusal.
+class ForwardedJob final : public SigningJob {
+ public:
+  ForwardedJob(std::shared_ptr<SigningJob> original, KeySigner::Counters& counters)
+      : original_{std::move(original)}, counters_{counters} {
+    request = original_->request;
+  }
+
+  void finish(held::Outcome outcome, BytesView signature) noexcept override {
+    if (outcome != held::Outcome::signature) ++counters_.refusals[index_of(outcome)];
+    original_->finish(outcome, signature);
+  }
+
+ private:
+  const std::shared_ptr<SigningJob> original_;
+  KeySigner::Counters& counters_;
+};
+
 }  // namespace
 
 KeySigner::KeySigner(const HeldKeys& keys, BackendSigners backend,
@@ -63,7 +81,7 @@ void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
   const HeldKeys::Shared key = keys_.find(header.key);
   if (!key && upstream_) {
     ++counters_.sent_upstream;
-    return upstream_->submit(job);
+    return upstream_->submit(std::make_shared<ForwardedJob>(job, counters_));
   }
   if (!key) return refuse(*job, nullptr, held::Outcome::unknown_key);
 
@@ -78,9 +96,12 @@ void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
 
   material.last_use.store(Clock::now(), std::memory_order_relaxed);
   // Any other client could get many turns by making up flows.
-  const Task task{job, key->material, {&peer, keys_.is_gateway(peer) ? header.flow : 0}};
+  const std::uint32_t party = keys_.may_be_gateway(peer) ? header.flow : 0;
+  const Task task{job, key->material, {peer.user, peer.pid, party}};
   if (try_backend(task, is_blocking)) return;
-  if (!is_blocking) return queue_for_cpu(task);
+  // A caller's own thread saves the time that another takes to wake. Once every core is busy it
+  // must wait its turn, or a client with many connections would crowd out the others.
+  if (!is_blocking || on_cpu_now_ >= cores_) return queue_for_cpu(task);
   ++on_cpu_now_;
   sign_here(task);
 } catch (const std::exception&) {
@@ -145,7 +166,7 @@ void KeySigner::sign_here(const Task& task) noexcept {
 }
 
 void KeySigner::refuse(SigningJob& job, KeyMaterial* material, held::Outcome why) noexcept {
-  ++counters_.refusals[static_cast<std::size_t>(why)];
+  ++counters_.refusals[index_of(why)];
   if (material != nullptr) ++material->refusals;
   job.finish(why);
 }

@@ -20,8 +20,8 @@ struct SigningLoad {
   bool is_light;     // all recent requests together would take under a fifth of a core
   std::chrono::nanoseconds cpu_time;
   std::chrono::nanoseconds backend_latency;
-  unsigned
-      rounds;  // 1 if a core is free, and one more for each round of signatures that it must await
+  // 1 if a core is free, and one more for each round of signatures that it must await.
+  unsigned rounds;
 };
 
 // A busy client that can pause wants the CPU spared. Any other wants the quicker answer.
@@ -39,7 +39,7 @@ class KeySigner {
   KeySigner& operator=(const KeySigner&) = delete;
   ~KeySigner();
 
-  // Returns at once, and finishes the job later. `peer` must last until then.
+  // Returns at once, and finishes the job later.
   void submit(const std::shared_ptr<SigningJob>& job, const Peer& peer) noexcept;
   // Waits for the answer.
   [[nodiscard]] held::Answer sign(held::Request request, const Peer& peer);

@@ -1,7 +1,6 @@
 // The two ways by which clients reach the held keys: a session's commands, and calls.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "service/service.hpp"
@@ -15,10 +14,5 @@ void add_signing_services(Services& services, KeySigner& signer);
 // Answers a message on a connection whose purpose is `signing` or `keys`.
 held::SecretText answer_call(HeldKeys& keys, KeySigner& signer, wire::Purpose purpose,
                              const Peer& peer, std::string_view message);
-
-// The totals for held keys, in Prometheus's text format.
-std::string held_key_metrics(const HeldKeys& keys, const KeySigner& signer);
-// The counts of each key that has any. With many keys this is too long for `gbp stats`.
-std::string metrics_by_key(const HeldKeys& keys);
 
 }  // namespace gbp::daemon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <mutex>
@@ -47,12 +48,22 @@ class Admission {
     return total_;
   }
 
+  // Fits the limit for all to the speed of the machine, so that overload is refused instead of
+  // being served too late. `count` places have been served, behind a `backlog` that included them.
+  // `lateness` is the time that took over the longest good time.
+  void adapt(std::size_t count, std::size_t backlog, double lateness) {
+    const std::lock_guard lock{mutex_};
+    const auto timely =
+        static_cast<std::size_t>(static_cast<double>(backlog) / std::max(lateness, 1.0));
+    room_ = lateness > 1 ? std::min(room_, timely) : std::min(room_ + count, limits_.for_all);
+  }
+
  private:
   bool take(const std::string& client, std::size_t count) {
     const std::lock_guard lock{mutex_};
     const auto found = by_client_.find(client);
     const std::size_t own = (found == by_client_.end() ? 0 : found->second) + count;
-    if (own > limits_.for_one || (total_ + count > limits_.for_all && own > limits_.guaranteed)) {
+    if (own > limits_.for_one || (total_ + count > room_ && own > limits_.guaranteed)) {
       return false;
     }
     by_client_[client] = own;
@@ -71,6 +82,7 @@ class Admission {
   mutable std::mutex mutex_;  // guards the rest
   std::map<std::string, std::size_t> by_client_;
   std::size_t total_ = 0;
+  std::size_t room_ = limits_.for_all;  // the limit for all at present
 };
 
 }  // namespace gbp::remote

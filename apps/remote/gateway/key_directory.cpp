@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gbp/detail/os/log.hpp"
+#include "held/batched.hpp"
 
 namespace gbp::remote {
 
@@ -24,6 +25,13 @@ held::Scheme RemoteKey::usual_scheme() const noexcept {
   if (type.starts_with("RSA-")) return held::Scheme::rsa_pkcs1;
   if (type.starts_with("ML-DSA-")) return held::Scheme::mldsa;
   return type == "ED25519" ? held::Scheme::ed25519 : held::Scheme::ecdsa;
+}
+
+bool RemoteKey::has_short_signatures() const {
+  const held::Scheme scheme = usual_scheme();
+  if (scheme == held::Scheme::rsa_pkcs1)
+    return std::stoul(type.substr(4)) <= 8 * held::short_signature;
+  return scheme == held::Scheme::ecdsa || scheme == held::Scheme::ed25519;
 }
 
 const EVP_PKEY* RemoteKey::public_key() const {

@@ -24,6 +24,8 @@ class RemoteKey {
   // Whether it lists one of the names in a client's certificate.
   [[nodiscard]] bool is_for(const std::vector<std::string>& names) const;
   [[nodiscard]] held::Scheme usual_scheme() const noexcept;
+  // Whether they are known to fit in held::short_signature bytes.
+  [[nodiscard]] bool has_short_signatures() const;
   // Decodes it on first use. Throws std::runtime_error.
   [[nodiscard]] const EVP_PKEY* public_key() const;
 

@@ -60,8 +60,10 @@ std::unique_ptr<grpc::Server> start_server(const Arguments& arguments, SignerSer
   builder.SetMaxReceiveMessageSize(longest_grpc_message);
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);  // or threads come and go
   constexpr int second = 1000;
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT,
-                             0);  // or a second gateway would share the port
+  // Otherwise a second gateway would share the port.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // This bounds the calls that gRPC buffers before the service can refuse them.
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1024);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10 * second);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,

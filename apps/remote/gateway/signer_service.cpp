@@ -1,5 +1,8 @@
 #include "gateway/signer_service.hpp"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
 #include <algorithm>
 #include <functional>
 #include <stdexcept>
@@ -12,6 +15,9 @@ namespace gbp::remote {
 namespace {
 
 using held::Outcome;
+
+// Half the time after which a front end gives a batch up and sends it again.
+constexpr std::chrono::duration<double> longest_good_wait = std::chrono::milliseconds{250};
 
 // Each call may have a batch in flight, and must not wait for a channel behind another client's.
 constexpr Options dispatcher_options(std::uint32_t max_batch) {
@@ -74,12 +80,29 @@ struct RequestGroup {
     }
   }
 
-  void call_for_the_rest(held::Client& client) const {
-    for (std::size_t i = 0; i < requests.size(); ++i) {
+  void call_for_the_rest(held::Client& client, const grpc::ServerContext& call) const {
+    for (std::size_t i = 0; i < requests.size() && !call.IsCancelled(); ++i) {
       if (answers[i]->outcome == Outcome::no_daemon) *answers[i] = client.sign(requests[i]);
     }
   }
 };
+
+// Returns what is wrong with the message, or null. It counts the items first, because an empty one
+// takes two bytes there and about a hundred in memory.
+const char* decode(const grpc::ByteBuffer& message, v1::BatchRequest& batch) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  grpc::Slice bytes;
+  if (!message.DumpToSingleSlice(&bytes).ok()) return "a batch cannot be read";
+  const auto size = static_cast<int>(bytes.size());
+  google::protobuf::io::CodedInputStream input{bytes.begin(), size};
+  int items = 0;
+  for (auto tag = input.ReadTag(); tag != 0; tag = input.ReadTag()) {
+    if (!Wire::SkipField(&input, tag)) return "a batch cannot be read";
+    if (Wire::GetTagFieldNumber(tag) == v1::BatchRequest::kItemsFieldNumber) ++items;
+    if (items > most_batch_items) return "a batch is over the limit of 512 items";
+  }
+  return batch.ParseFromArray(bytes.begin(), size) ? nullptr : "a batch cannot be read";
+}
 
 grpc::Status status_of(const held::Answer& answer) {
   return answer ? grpc::Status::OK : grpc::Status{code_of(answer.outcome), answer.why()};
@@ -90,13 +113,14 @@ grpc::Status status_of(const held::Answer& answer) {
 // A client, by the names in its certificate: the subject's alternative names, or else its common
 // name.
 struct SignerService::Caller {
-  explicit Caller(const grpc::ServerContext& context) {
+  explicit Caller(const grpc::ServerContext& context) : call{context} {
     for (const grpc::string_ref& name : context.auth_context()->GetPeerIdentity()) {
       id.append(names.emplace_back(name.begin(), name.end())) += ' ';
     }
     flow = static_cast<std::uint32_t>(std::hash<std::string>{}(id));
   }
 
+  const grpc::ServerContext& call;
   std::vector<std::string> names;
   std::string id;  // all of them
   std::uint32_t flow = 0;
@@ -146,20 +170,26 @@ SignerService::SignerService(Daemon& daemon, KeyDirectory& directory)
     : directory_{directory},
       client_{daemon},
       short_{daemon, dispatcher_options(most_batch_items)},
-      long_{daemon, dispatcher_options(64)} {}
+      long_{daemon, dispatcher_options(64)} {
+  // This replaces the generated handler of SignBatches, which would decode a batch of any size.
+  constexpr int index_of_sign_batches = 1;
+  MarkMethodStreamed(index_of_sign_batches,
+                     new grpc::internal::TemplatedBidiStreamingHandler<BatchStream, false>{
+                         std::bind_front(&SignerService::sign_batches, this)});
+}
 
 std::vector<held::Answer> SignerService::sign(const Caller& caller, Requests requests) {
   std::vector<held::Answer> answers(requests.size());
   if (const Admission::Permit permit{items_, caller.id, requests.size()}) {
+    const std::size_t backlog = items_.taken();
+    const auto begun = detail::Clock::now();
     sign_admitted(caller, requests, answers);
+    items_.adapt(requests.size(), backlog, (detail::Clock::now() - begun) / longest_good_wait);
   } else {
     std::ranges::fill(answers, held::Answer{Outcome::overloaded});
   }
   std::array<std::uint64_t, held::outcome_texts.size()> counts{};
-  for (const held::Answer& answer : answers) {
-    ++counts.at(
-        static_cast<std::size_t>(&held::text_of(answer.outcome) - held::outcome_texts.data()));
-  }
+  for (const held::Answer& answer : answers) ++counts.at(index_of(answer.outcome));
   for (std::size_t i = 0; i < counts.size(); ++i) outcomes_.at(i) += counts.at(i);
   return answers;
 }
@@ -179,9 +209,7 @@ void SignerService::sign_admitted(const Caller& caller, Requests requests,
       continue;
     }
     request.header.flow = caller.flow;
-    // Of the keys that gbpd holds, only RSA above 4096 bits and ML-DSA have a longer public key.
-    const bool is_short = key->reference.public_key().size() <= 550;
-    RequestGroup& batched = is_short ? short_ones : long_ones;
+    RequestGroup& batched = key->has_short_signatures() ? short_ones : long_ones;
     RequestGroup& group =
         request.input.bytes().size() <= held::longest_batched_input ? batched : unbatched;
     group.requests.push_back(std::move(request));
@@ -192,7 +220,7 @@ void SignerService::sign_admitted(const Caller& caller, Requests requests,
     long_ones.run_on(long_);
   }
   for (const RequestGroup* group : {&short_ones, &long_ones, &unbatched})
-    group->call_for_the_rest(client_);
+    group->call_for_the_rest(client_, caller.call);
 }
 
 grpc::Status SignerService::refuse_call() {
@@ -210,17 +238,15 @@ grpc::Status SignerService::Sign(grpc::ServerContext* context, const v1::SignReq
   return status_of(answer);
 }
 
-grpc::Status SignerService::SignBatches(
-    grpc::ServerContext* context,
-    grpc::ServerReaderWriter<v1::BatchResponse, v1::BatchRequest>* stream) {
+grpc::Status SignerService::sign_batches(grpc::ServerContext* context, BatchStream* stream) {
   const Caller caller{*context};
   const Admission::Permit permit{calls_, caller.id, 1};
   if (!permit) return refuse_call();
   v1::BatchResponse response;
-  for (v1::BatchRequest batch; stream->Read(&batch); response.Clear()) {
-    if (batch.items_size() > most_batch_items) {
-      return {grpc::INVALID_ARGUMENT, "a batch is over the limit of 512 items"};
-    }
+  v1::BatchRequest batch;
+  for (grpc::ByteBuffer message; stream->Read(&message); response.Clear()) {
+    if (const char* const problem = decode(message, batch))
+      return {grpc::INVALID_ARGUMENT, problem};
     const Requests requests{batch.items().data(), static_cast<std::size_t>(batch.items_size())};
     for (const held::Answer& answer : sign(caller, requests)) {
       v1::BatchResponse::Item& item = *response.add_items();

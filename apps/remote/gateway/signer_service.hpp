@@ -27,9 +27,6 @@ class SignerService final : public v1::Signer::Service {
 
   grpc::Status Sign(grpc::ServerContext* context, const v1::SignRequest* request,
                     v1::SignResponse* response) override;
-  grpc::Status SignBatches(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<v1::BatchResponse, v1::BatchRequest>* stream) override;
   grpc::Status GetPublicKey(grpc::ServerContext* context, const v1::PublicKeyRequest* request,
                             v1::PublicKeyResponse* response) override;
 
@@ -40,7 +37,9 @@ class SignerService final : public v1::Signer::Service {
   struct Caller;
   class KeyFinder;
   using Requests = std::span<const v1::SignRequest* const>;
+  using BatchStream = grpc::ServerReaderWriter<v1::BatchResponse, grpc::ByteBuffer>;
 
+  grpc::Status sign_batches(grpc::ServerContext* context, BatchStream* stream);
   // Gives an answer for each request.
   std::vector<held::Answer> sign(const Caller& caller, Requests requests);
   void sign_admitted(const Caller& caller, Requests requests, std::span<held::Answer> answers);

@@ -1,28 +1,24 @@
 // A front end's side of the service: gathers its workers' requests, and sends them to key hosts.
 //
-// Each batch has a short stream to itself, so that gRPC's deadline and its choice among a name's
-// addresses apply to every batch. Each key host that is named has a channel, as gRPC has no
-// resolver for a list of names and checks one name in the server's certificate.
+// gRPC spreads batches over the addresses of one name. It has no resolver for a list of names, and
+// checks one name in the server's certificate. So each name has a channel, and they take turns.
 
 #include "signing/upstream.hpp"
-
-#include <grpcpp/grpcpp.h>
 
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <stdexcept>
 #include <thread>
 #include <utility>
 
 #include "common/protocol.hpp"
 #include "common/tls.hpp"
 #include "gbp/detail/os/clock.hpp"
-#include "gbp/detail/os/log.hpp"
 #include "gbp/detail/os/thread.hpp"
 #include "gbp/prometheus.hpp"
+#include "upstream/host_channel.hpp"
 
 namespace gbp::remote {
 namespace {
@@ -44,79 +40,10 @@ constexpr milliseconds pause_between_rounds{20};
 struct Pending {
   std::shared_ptr<SigningJob> job;
   Clock::time_point arrived;
-  Outcome latest = Outcome::no_key_host;
-  std::size_t refusals = 0;
+  Outcome failure = Outcome::no_key_host;  // what its client is told if no host signs
+  bool is_worth_retrying = false;          // a host has been silent or busy in this round
 };
 using Batch = std::vector<Pending>;
-
-void require_host_and_port(const std::string& target) {
-  const std::size_t colon = target.rfind(':');
-  const std::string port = colon == std::string::npos ? "" : target.substr(colon + 1);
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view{".-_:[]"}.find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (colon == 0 || port.empty() || port.size() > 5 ||
-      port.find_first_not_of("0123456789") != std::string::npos || std::stoi(port) > UINT16_MAX ||
-      !std::ranges::all_of(target, is_plain)) {
-    throw std::runtime_error{"--upstream takes HOST:PORT, and \"" + target + "\" is not that"};
-  }
-}
-
-grpc::ChannelArguments channel_arguments() {
-  grpc::ChannelArguments arguments;
-  arguments.SetServiceConfigJSON(
-      R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})");
-  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // a proxy in the environment is for other uses
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_milliseconds);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive_milliseconds);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3000);  // gRPC's name for the time to connect
-  return arguments;
-}
-
-class KeyHost {
- public:
-  KeyHost(std::string host_and_port, const std::shared_ptr<grpc::ChannelCredentials>& credentials)
-      : name{std::move(host_and_port)},
-        channel_{grpc::CreateCustomChannel("dns:///" + name, credentials, channel_arguments())},
-        stub_{v1::Signer::NewStub(channel_)} {
-    static_cast<void>(is_ready());  // begins to connect
-  }
-
-  const std::string name;
-  std::atomic<std::uint64_t> signatures{0};
-  std::atomic<std::uint64_t> failures{0};
-
-  [[nodiscard]] bool is_ready() const { return channel_->GetState(true) == GRPC_CHANNEL_READY; }
-
-  // Returns true if every item has been answered, well or not.
-  bool call(const v1::BatchRequest& request, v1::BatchResponse& response, Clock::duration time) {
-    grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + time);
-    context.set_initial_metadata_corked(true);
-    const auto stream = stub_->SignBatches(&context);
-    stream->WriteLast(request, {});
-    const bool is_answered =
-        stream->Read(&response) && response.items_size() == request.items_size();
-    const grpc::Status status = stream->Finish();
-    if (!is_answered) ++failures;
-    if (is_failing_.exchange(!is_answered) == is_answered) {
-      detail::log_line("key host ", name, ": ",
-                       is_answered ? "it answers again" : status.error_message());
-    }
-    return is_answered;
-  }
-
- private:
-  const std::shared_ptr<grpc::Channel> channel_;
-  const std::unique_ptr<v1::Signer::Stub> stub_;
-  std::atomic<bool> is_failing_{false};
-};
 
 v1::BatchRequest request_for(const Batch& batch) {
   v1::BatchRequest request;
@@ -138,20 +65,26 @@ v1::BatchRequest request_for(const Batch& batch) {
 Outcome outcome_of(const v1::BatchResponse::Item& item) noexcept {
   if (item.code() == grpc::OK) return Outcome::signature;
   if (item.code() == grpc::UNAVAILABLE) return Outcome::no_key_host;
-  const auto* const found =
-      std::ranges::find(held::outcome_texts, item.reason(), &held::OutcomeText::label);
-  const auto outcome = static_cast<Outcome>(found - held::outcome_texts.begin());
+  const Outcome outcome = held::outcome_named(item.reason());
   return outcome == Outcome::signature ? Outcome{} : outcome;
+}
+
+// Whether the same host would give that answer again.
+bool is_refusal(Outcome outcome) noexcept {
+  return outcome != Outcome::no_key_host && outcome != Outcome::overloaded;
+}
+
+void remove_finished(Batch& batch) {
+  std::erase_if(batch, [](const Pending& pending) { return !pending.job; });
 }
 
 class GrpcUpstream final : public daemon::Upstream {
  public:
   explicit GrpcUpstream(const daemon::UpstreamOptions& options) {
-    std::ranges::for_each(options.hosts, &require_host_and_port);
     const auto credentials =
         channel_credentials({options.certificate, options.key, options.authority});
     for (const std::string& name : options.hosts) {
-      if (std::ranges::count(hosts_, name, &KeyHost::name) == 0)
+      if (std::ranges::count(hosts_, name, &HostChannel::name) == 0)
         hosts_.emplace_back(name, credentials);
     }
   }
@@ -185,7 +118,7 @@ class GrpcUpstream final : public daemon::Upstream {
   }
 
   [[nodiscard]] bool is_reachable() const override {
-    return std::ranges::any_of(hosts_, &KeyHost::is_ready);
+    return std::ranges::any_of(hosts_, &HostChannel::is_ready);
   }
 
   [[nodiscard]] std::string metrics() const override {
@@ -193,16 +126,16 @@ class GrpcUpstream final : public daemon::Upstream {
     Text text{{}};
     const auto add = [&](const char* name, const char* type, const char* help, auto value_of) {
       text.begin(name, type, help);
-      for (const KeyHost& host : hosts_) {
+      for (const HostChannel& host : hosts_) {
         text.line(Text::label("host", host.name), Text::plain(value_of(host)));
       }
     };
     add("gbpd_upstream_ready", "gauge", "Whether a key host is connected and healthy.",
-        [](const KeyHost& host) { return host.is_ready() ? 1U : 0U; });
+        [](const HostChannel& host) { return host.is_ready() ? 1U : 0U; });
     add("gbpd_upstream_signatures_total", "counter", "Signatures that a key host has made.",
-        [](const KeyHost& host) { return host.signatures.load(); });
+        [](const HostChannel& host) { return host.signatures.load(); });
     add("gbpd_upstream_failures_total", "counter", "Batches that a key host did not answer.",
-        [](const KeyHost& host) { return host.failures.load(); });
+        [](const HostChannel& host) { return host.failures.load(); });
     return text.take();
   }
 
@@ -228,7 +161,7 @@ class GrpcUpstream final : public daemon::Upstream {
     for (Batch batch = take_batch(); !batch.empty(); batch = take_batch()) {
       deliver(batch);
       for (const Pending& left : batch)
-        left.job->finish(is_stopping_ ? Outcome::no_daemon : left.latest);
+        left.job->finish(is_stopping_ ? Outcome::no_daemon : left.failure);
       const std::lock_guard lock{mutex_};
       ++idle_senders_;
     }
@@ -249,25 +182,28 @@ class GrpcUpstream final : public daemon::Upstream {
       // worth it only if there is no other, and it tells the log why.
       const bool has_choice = is_reachable();
       for (std::size_t tried = 0; tried < hosts_.size() && goes_on(); ++tried) {
-        KeyHost& host = hosts_[turn++ % hosts_.size()];
+        HostChannel& host = hosts_[turn++ % hosts_.size()];
         if (has_choice && !host.is_ready()) continue;
         attempt(host, batch, std::min(time, limit - Clock::now()));
       }
-      std::erase_if(batch, [](const Pending& pending) {
-        if (pending.refusals != 0) pending.job->finish(pending.latest);
-        return pending.refusals != 0;
-      });
+      // One host may have a key that another lacks, so a refusal is final only if all agree.
+      for (Pending& pending : batch) {
+        if (!std::exchange(pending.is_worth_retrying, false) && is_refusal(pending.failure)) {
+          std::exchange(pending.job, nullptr)->finish(pending.failure);
+        }
+      }
+      remove_finished(batch);
       if (!goes_on() || Clock::now() - time_for_request > silent_since_.load()) return;
       std::this_thread::sleep_for(pause_between_rounds);
     }
   }
 
-  // Another host may have a key that this one refuses, so a refusal is final only after the round.
-  void attempt(KeyHost& host, Batch& batch, Clock::duration time) {
+  void attempt(HostChannel& host, Batch& batch, Clock::duration time) {
     const Clock::time_point begun = Clock::now();
     v1::BatchResponse response;
     if (!host.call(request_for(batch), response, time)) {
       silent_since_ = std::min(silent_since_.load(), begun);
+      for (Pending& pending : batch) pending.is_worth_retrying = true;
       return;
     }
     silent_since_ = detail::never;
@@ -277,18 +213,16 @@ class GrpcUpstream final : public daemon::Upstream {
       if (outcome == Outcome::signature) {
         ++host.signatures;
         std::exchange(pending.job, nullptr)->finish(outcome, item->signature());
-      } else if (outcome != Outcome::no_key_host && outcome != Outcome::overloaded) {
-        ++pending.refusals;
-        pending.latest = outcome;
-      } else if (pending.refusals == 0) {
-        pending.latest = outcome;
+      } else {
+        pending.failure = outcome;
+        if (!is_refusal(outcome)) pending.is_worth_retrying = true;
       }
       ++item;
     }
-    std::erase_if(batch, [](const Pending& pending) { return !pending.job; });
+    remove_finished(batch);
   }
 
-  std::deque<KeyHost> hosts_;
+  std::deque<HostChannel> hosts_;
   std::atomic<std::size_t> next_turn_{0};
   std::atomic<Clock::time_point> silent_since_{detail::never};
   std::atomic<bool> is_stopping_{false};

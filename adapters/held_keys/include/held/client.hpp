@@ -36,13 +36,20 @@ class Client {
 
  private:
   struct State {
-    std::mutex mutex{};  // guards the rest, of which `away_since` may be read without it
+    std::mutex mutex{};  // guards the rest, of which `is_away` may be read without it
     std::vector<detail::PrivateDescriptor> idle{};
     detail::PrivateDescriptor greeted{};  // a connection that gbpd has yet to welcome
     Clock::time_point greeted_at{};
     Clock::time_point next_greeting{};
-    std::atomic<Clock::time_point> away_since{detail::never};
+    Clock::time_point away_since = detail::never;  // since when no connection has been open
+    std::atomic<bool> is_away{false};
     detail::wire::ErrorText why = "";
+
+    Presence note_presence() noexcept {
+      away_since = detail::never;
+      is_away = false;
+      return Presence::present;
+    }
   };
 
   // Requires the lock. Leaves a connection in `idle` if it says `present`.

@@ -12,6 +12,9 @@ inline constexpr std::size_t longest_file = std::size_t{1} << 20;
 
 // Each of these throws std::runtime_error, with the file's name and the cause.
 
+// Throws "cannot VERB FILE", with the cause from errno, unless a system call has succeeded.
+void require_call(bool succeeded, const char* verb, const std::filesystem::path& file);
+
 SecretText read_file(const std::filesystem::path& file);
 
 // A file for its owner alone, which appears whole or not at all, even if the process is killed or

@@ -112,9 +112,22 @@ inline constexpr auto outcome_texts = std::to_array<OutcomeText>({
      "key allow`"},
 });
 
-constexpr const OutcomeText& text_of(Outcome outcome) noexcept {
+// Its row in `outcome_texts`, which is the first for a number that this release does not know.
+constexpr std::size_t index_of(Outcome outcome) noexcept {
   const auto row = static_cast<std::size_t>(outcome);
-  return outcome_texts[row < outcome_texts.size() ? row : 0];
+  return row < outcome_texts.size() ? row : 0;
+}
+
+constexpr const OutcomeText& text_of(Outcome outcome) noexcept {
+  return outcome_texts[index_of(outcome)];
+}
+
+// Zero for a label that this release does not know.
+constexpr Outcome outcome_named(std::string_view label) noexcept {
+  for (std::size_t row = 0; row < outcome_texts.size(); ++row) {
+    if (outcome_texts[row].label == label) return static_cast<Outcome>(row);
+  }
+  return {};
 }
 
 struct Answer {

@@ -1,0 +1,80 @@
+#include "upstream/host_channel.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "gbp/detail/os/log.hpp"
+#include "gbp/detail/os/printable.hpp"
+
+namespace gbp::remote {
+namespace {
+
+std::string checked_target(std::string target) {
+  const std::size_t colon = target.rfind(':');
+  const std::string port = colon == std::string::npos ? "" : target.substr(colon + 1);
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view{".-_:[]"}.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (colon == 0 || port.empty() || port.size() > 5 ||
+      port.find_first_not_of("0123456789") != std::string::npos || std::stoi(port) > UINT16_MAX ||
+      !std::ranges::all_of(target, is_plain)) {
+    throw std::runtime_error{"--upstream takes HOST:PORT, and \"" + target + "\" is not that"};
+  }
+  return target;
+}
+
+grpc::ChannelArguments channel_arguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetServiceConfigJSON(
+      R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})");
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // a proxy in the environment is for other uses
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_milliseconds);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive_milliseconds);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3000);  // gRPC's name for the time to connect
+  return arguments;
+}
+
+}  // namespace
+
+HostChannel::HostChannel(std::string host_and_port,
+                         const std::shared_ptr<grpc::ChannelCredentials>& credentials)
+    : name{checked_target(std::move(host_and_port))},
+      channel_{grpc::CreateCustomChannel("dns:///" + name, credentials, channel_arguments())},
+      stub_{v1::Signer::NewStub(channel_)} {}
+
+// gRPC reads its sockets only while some thread waits inside it, or else every five seconds.
+// Without this thread, an idle front end would miss the deadlines of its handshakes and its pings.
+void HostChannel::keep_connected() const {
+  while (!is_closing_) {
+    channel_->WaitForStateChange(channel_->GetState(true),
+                                 std::chrono::system_clock::now() + std::chrono::milliseconds{250});
+  }
+}
+
+// Each batch has a short stream to itself, so that gRPC's deadline and its choice among a name's
+// addresses apply to every batch.
+bool HostChannel::call(const v1::BatchRequest& request, v1::BatchResponse& response,
+                       detail::Clock::duration time) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + time);
+  context.set_initial_metadata_corked(true);
+  const auto stream = stub_->SignBatches(&context);
+  stream->WriteLast(request, {});
+  const bool is_answered = stream->Read(&response) && response.items_size() == request.items_size();
+  const grpc::Status status = stream->Finish();
+  if (!is_answered) ++failures;
+  if (is_failing_.exchange(!is_answered) == is_answered) {
+    detail::log_line("key host ", name, ": ",
+                     is_answered ? "it answers again" : detail::printable(status.error_message()));
+  }
+  return is_answered;
+}
+
+}  // namespace gbp::remote

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <grpcpp/grpcpp.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "common/protocol.hpp"
+#include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/thread.hpp"
+
+namespace gbp::remote {
+
+// A front end's connection to one key host, or to all the addresses of its name. Any thread may use
+// it.
+class HostChannel {
+ public:
+  // Begins to connect. Throws std::runtime_error unless the name is like HOST:PORT.
+  HostChannel(std::string host_and_port,
+              const std::shared_ptr<grpc::ChannelCredentials>& credentials);
+  HostChannel(const HostChannel&) = delete;
+  HostChannel& operator=(const HostChannel&) = delete;
+  ~HostChannel() { is_closing_ = true; }
+
+  const std::string name;
+  std::atomic<std::uint64_t> signatures{0};
+  std::atomic<std::uint64_t> failures{0};
+
+  // Whether it is connected, and the host's health service says that it is serving.
+  [[nodiscard]] bool is_ready() const { return channel_->GetState(true) == GRPC_CHANNEL_READY; }
+
+  // Sends one batch. Returns true if every item has been answered in time, well or not.
+  bool call(const v1::BatchRequest& request, v1::BatchResponse& response,
+            detail::Clock::duration time);
+
+ private:
+  void keep_connected() const;
+
+  const std::shared_ptr<grpc::Channel> channel_;
+  const std::unique_ptr<v1::Signer::Stub> stub_;
+  std::atomic<bool> is_failing_{false};
+  std::atomic<bool> is_closing_{false};
+  detail::Thread watcher_{"gbpd-key-host", [this] { keep_connected(); }};
+};
+
+}  // namespace gbp::remote
