@@ -10,7 +10,7 @@ endif()
 add_library(gbp_testing STATIC common/fake_runtime.cpp common/main.cpp)
 target_include_directories(gbp_testing PUBLIC common)
 target_link_libraries(gbp_testing PUBLIC gbp_reference doctest::doctest)
-target_compile_definitions(gbp_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS GBP_CHECK_BOUNDS
+target_compile_definitions(gbp_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS $<$<COMPILE_LANGUAGE:CXX>:GBP_CHECK_BOUNDS>
   GBP_DEFAULT_VECTORS="${beside_the_checkout}/shared/vectors")
 # Tests spend longer compiling than running.
 target_compile_options(gbp_testing PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O1>")

@@ -36,9 +36,8 @@ Result<held::Request> held_request(const KeyAndMessage& request) try {
   made.header.mask_hash = static_cast<held::Hash>(mask_hash);
   const std::size_t salt_size = pss && pss->salt_size ? *pss->salt_size : sha::size_of(hash);
   made.header.salt_size = static_cast<std::uint32_t>(std::min<std::size_t>(salt_size, UINT32_MAX));
-  const BytesView message = request.message.bytes();
-  made.input = takes_hash ? Buffer{digest_of(hash, message).bytes()}
-                          : held::input_for(key.handle.get(), *scheme, made.header.hash, message);
+  made.input =
+      held::input_for(key.handle.get(), *scheme, made.header.hash, request.message.bytes());
   return made;
 } catch (const std::exception&) {
   return Status::no_resources;

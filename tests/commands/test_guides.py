@@ -31,8 +31,8 @@ class TrialTest(CommandTest):
 
     def test_the_provider(self):
         table = self.follow("provider.md")
-        for operation in "x25519_keygen", "x25519_derive", "p256_sign":
-            self.assertIn(operation, table)
+        for row in r"_keygen +0 +1 +0 ", r"_(derive|ecdh) +1 +0 +0 ", r"p256_sign +1 +0 +0 ":
+            self.assertRegex(table, row)
 
     def test_the_daemon(self):
         self.assertRegex(self.follow("daemon.md"), r'op="x25519_keygen"\} [1-9]\d+\n')

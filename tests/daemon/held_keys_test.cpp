@@ -31,10 +31,10 @@ TEST_CASE("a task waits for one of each other flow's, and not for a whole backlo
   std::promise<void> go;
   std::promise<void> done;
   daemon::FairQueue queue{1};
-  queue.push({nullptr, 1}, [&](bool) { go.get_future().wait(); });
-  for (int i = 0; i < 100; ++i) queue.push({nullptr, 1}, [&](bool) { order.push_back(1); });
-  queue.push({nullptr, 1}, [&](bool) { done.set_value(); });
-  queue.push({nullptr, 2}, [&](bool) { order.push_back(2); });
+  queue.push({0, 0, 1}, [&](bool) { go.get_future().wait(); });
+  for (int i = 0; i < 100; ++i) queue.push({0, 0, 1}, [&](bool) { order.push_back(1); });
+  queue.push({0, 0, 1}, [&](bool) { done.set_value(); });
+  queue.push({0, 0, 2}, [&](bool) { order.push_back(2); });
   go.set_value();
   done.get_future().wait();
   REQUIRE(order.size() == 101);

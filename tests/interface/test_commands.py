@@ -49,7 +49,7 @@ class CommandsTest(CommandTest):
             "speed --seconds 1s",
             "speed --jobs 1.5",
             "speed --threads 0",
-            "key import",
+            "key import a --out",
             "key generate --out a --type DSA",
         ):
             with self.subTest(line):

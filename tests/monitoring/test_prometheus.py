@@ -21,7 +21,8 @@ from tls_clients import Client
 RULES = SHIPPED / "monitoring/alerts.yml"
 DASHBOARD = json.loads((SHIPPED / "monitoring/dashboard.json").read_text())
 QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
-DERIVATIONS = 'gbp_operations_total{op="x25519_derive",path="backend",program="nginx"}'
+# The system's configuration of OpenSSL chooses the client's group.
+DERIVATIONS = 'gbp_operations_total{op=~".*_(derive|ecdh)",path="backend",program="nginx"}'
 
 
 def get(address, path, **options):
