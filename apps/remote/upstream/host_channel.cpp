@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 #include "gbp/detail/os/log.hpp"
@@ -52,22 +53,30 @@ HostChannel::HostChannel(std::string host_and_port,
 // gRPC reads its sockets only while some thread waits inside it, or else every five seconds.
 // Without this thread, an idle front end would miss the deadlines of its handshakes and its pings.
 void HostChannel::keep_connected() const {
+  using std::chrono::milliseconds;
   while (!is_closing_) {
-    channel_->WaitForStateChange(channel_->GetState(true),
-                                 std::chrono::system_clock::now() + std::chrono::milliseconds{250});
+    const grpc_connectivity_state state = channel_->GetState(true);
+    // While this thread waits inside gRPC it also receives the answers to calls, and passing those
+    // on delays them. So once the channel is ready, it only looks in from time to time.
+    const bool is_ready = state == GRPC_CHANNEL_READY;
+    const bool has_changed = channel_->WaitForStateChange(
+        state, std::chrono::system_clock::now() + milliseconds{is_ready ? 2 : 250});
+    if (is_ready && !has_changed) std::this_thread::sleep_for(milliseconds{100});
   }
 }
 
 // Each batch has a short stream to itself, so that gRPC's deadline and its choice among a name's
 // addresses apply to every batch.
-bool HostChannel::call(const v1::BatchRequest& request, v1::BatchResponse& response,
-                       detail::Clock::duration time) {
+bool HostChannel::call(const v1::BatchRequest& request, detail::Clock::duration time,
+                       const std::function<void(const v1::BatchResponse&)>& use) {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + time);
   context.set_initial_metadata_corked(true);
   const auto stream = stub_->SignBatches(&context);
   stream->WriteLast(request, {});
+  v1::BatchResponse response;
   const bool is_answered = stream->Read(&response) && response.items_size() == request.items_size();
+  if (is_answered) use(response);  // now, as the end of the stream comes in a later packet
   const grpc::Status status = stream->Finish();
   if (!is_answered) ++failures;
   if (is_failing_.exchange(!is_answered) == is_answered) {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -31,9 +32,10 @@ class HostChannel {
   // Whether it is connected, and the host's health service says that it is serving.
   [[nodiscard]] bool is_ready() const { return channel_->GetState(true) == GRPC_CHANNEL_READY; }
 
-  // Sends one batch. Returns true if every item has been answered in time, well or not.
-  bool call(const v1::BatchRequest& request, v1::BatchResponse& response,
-            detail::Clock::duration time);
+  // Sends one batch. If every item is answered in time, well or not, this calls `use` and returns
+  // true.
+  bool call(const v1::BatchRequest& request, detail::Clock::duration time,
+            const std::function<void(const v1::BatchResponse&)>& use);
 
  private:
   void keep_connected() const;

@@ -200,12 +200,15 @@ class GrpcUpstream final : public daemon::Upstream {
 
   void attempt(HostChannel& host, Batch& batch, Clock::duration time) {
     const Clock::time_point begun = Clock::now();
-    v1::BatchResponse response;
-    if (!host.call(request_for(batch), response, time)) {
-      silent_since_ = std::min(silent_since_.load(), begun);
-      for (Pending& pending : batch) pending.is_worth_retrying = true;
-      return;
-    }
+    const auto use = [&](const v1::BatchResponse& response) {
+      take_answers(host, response, batch);
+    };
+    if (host.call(request_for(batch), time, use)) return;
+    silent_since_ = std::min(silent_since_.load(), begun);
+    for (Pending& pending : batch) pending.is_worth_retrying = true;
+  }
+
+  void take_answers(HostChannel& host, const v1::BatchResponse& response, Batch& batch) {
     silent_since_ = detail::never;
     auto item = response.items().begin();
     for (Pending& pending : batch) {
