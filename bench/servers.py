@@ -17,6 +17,7 @@ import argparse
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -269,9 +270,17 @@ class Benchmark:
         )
 
     def compare(self, program: str, key: str) -> Iterator[dict[str, object]]:
-        with Site(self.options.gbp, self.options.backend) as site:
-            certificate = site.certificate(key)
-            contestants = [self.start(site, program, certificate, m) for m in self.options.modes]
+        with contextlib.ExitStack() as stack:
+            # Each mode has its own, as several may need a daemon.
+            modes = self.options.modes
+            sites = [
+                stack.enter_context(Site(self.options.gbp, self.options.backend)) for _ in modes
+            ]
+            certificate = sites[0].certificate(key)
+            contestants = [
+                self.start(site, program, Path(shutil.copy(certificate, site.subfolder(key))), mode)
+                for site, mode in zip(sites, modes, strict=True)
+            ]
             for contestant in contestants:
                 self.warm_up(contestant)
             for _ in range(self.options.rounds):

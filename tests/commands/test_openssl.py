@@ -288,7 +288,7 @@ class SpeedTest(CommandTest):
         rate = r" +[1-9]\d*"
         peer = f"(?:{rate}| +-)" if "multibuffer/s" in output else ""
         rows = re.findall(
-            rf"^(\w+){rate}{peer}{rate} +[\d.]+ +(?:\d+|never)$", output, re.MULTILINE
+            rf"^(\w+){rate}{peer}{rate} +[\d.]+ +(?:\d+|never){rate}{rate}$", output, re.MULTILINE
         )
         has_mldsa = "ML-DSA" in self.openssl("list -signature-algorithms").stdout
         self.assertEqual(

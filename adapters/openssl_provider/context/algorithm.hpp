@@ -74,8 +74,10 @@ struct KeyConversion {
   void* (*wrap)(Provider& provider, const EncodedKeyType& type, void* owned);
   void* (*unwrap)(const void* handle);
   // The reference of a key that gbpd holds, or null.
-  const held::Reference* (*reference_of)(const void* handle);
-  void (*hold)(void* handle, std::shared_ptr<const held::Reference>&& reference);
+  const held::Reference* (*reference_of)(const void* handle) =
+      [](const void* /*handle*/) -> const held::Reference* { return nullptr; };
+  // Null for a type that gbpd does not hold.
+  void (*hold)(void* handle, std::shared_ptr<const held::Reference>&& reference) = nullptr;
 };
 
 template <class Key>

@@ -40,8 +40,6 @@ inline constexpr Entry<OSSL_FUNC_KEYMGMT_GEN_SETTABLE_PARAMS, OSSL_FUNC_keymgmt_
 inline constexpr Entry<OSSL_FUNC_KEYMGMT_GEN, OSSL_FUNC_keymgmt_gen_fn> gen;
 inline constexpr Entry<OSSL_FUNC_KEYMGMT_GEN_CLEANUP, OSSL_FUNC_keymgmt_gen_cleanup_fn> gen_cleanup;
 inline constexpr Entry<OSSL_FUNC_KEYMGMT_LOAD, OSSL_FUNC_keymgmt_load_fn> load;
-// Since OpenSSL 4.0, so 3.0's headers lack it.
-inline constexpr Entry<17, void*(void*, const OSSL_PARAM*)> create_with;
 }  // namespace keymgmt
 
 namespace keyexch {

@@ -72,10 +72,6 @@ struct KeyHandle {
   std::shared_ptr<const held::Reference> reference;
   [[nodiscard]] bool is_held() const noexcept { return reference != nullptr; }
 
-  // The default provider's key is the program's own RSA or EC_KEY, whose RSA_METHOD or
-  // EC_KEY_METHOD must do its operations, as for a key on a token. gbp only forwards those.
-  bool has_own_method = false;
-
  private:
   friend Key;
   KeyHandle() = default;

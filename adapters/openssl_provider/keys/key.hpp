@@ -145,9 +145,7 @@ class Key : public KeyHandle<Key<Type>, typename Type::DefaultKey> {
   }
 
   [[nodiscard]] const RawKey& raw_key() const {
-    return raw_key_.get([&] {
-      return this->has_own_method ? RawKey{unsupported_group} : Type::read(default_key());
-    });
+    return raw_key_.get([&] { return Type::read(default_key()); });
   }
 
   // Returns null if gbp must not sign with this key.

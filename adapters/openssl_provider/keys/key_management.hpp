@@ -127,7 +127,6 @@ class ForwardingKeyManagement : public TableBuilder<Maker> {
     this->keep(keymgmt::import_types, keymgmt::export_types, keymgmt::query_operation_name);
     this->via_provider(keymgmt::gettable_params, keymgmt::settable_params);
     this->template replace<&Maker::blank>(keymgmt::create);
-    this->template replace<&blank_or_legacy>(keymgmt::create_with);
     this->template replace<&copy_default_key>(keymgmt::dup);
     this->template deletes<Shared>(keymgmt::destroy);
     this->template replace<&match>(keymgmt::match);
@@ -153,22 +152,6 @@ class ForwardingKeyManagement : public TableBuilder<Maker> {
   }
 
  private:
-  // OpenSSL 4 offers the RSA or EC_KEY that it is about to export. The default provider takes that
-  // very object as its key if it has a method of its own, and else makes a blank key.
-  static Shared* blank_or_legacy(Provider& provider, const OSSL_PARAM* parameters) {
-    const void* legacy = nullptr;
-    const OSSL_PARAM* const offered = OSSL_PARAM_locate_const(parameters, "legacy-object");
-    if (offered == nullptr || OSSL_PARAM_get_octet_ptr(offered, &legacy, nullptr) != 1) {
-      return Maker::blank(provider);
-    }
-    void* const made =
-        Maker::algorithm.default_table()[keymgmt::create_with](provider.default_context(), parameters);
-    Shared* const key = Key::wrap({provider, made});
-    if (key == nullptr) return nullptr;
-    (*key)->has_own_method = made == legacy;
-    return key;
-  }
-
   static int match(const Shared& key, const void* other, int selection) {
     key->begin_use();
     return key->default_key().forward(keymgmt::match, Key::from(other)->default_key().get(),

@@ -158,18 +158,19 @@ Status Waiter::pause_on_timer(const Ticket& ticket, Polled& operation) noexcept 
   begin_waiting(ticket);
 
   const auto start = std::chrono::steady_clock::now();
+  const PollDelay::Wait wait = operation.poll_delay.begin();
   unsigned sleeps = 0;
   // Pause at least once, even if another thread has just collected the answer. HAProxy learns of
   // the descriptor from a pause, and crashes on closing a connection that has one which it has not
   // seen.
   for (PollDelay::Duration slept{}; sleeps == 0 || status() == Status::pending; ++sleeps) {
-    event_->set_timer(operation.poll_delay.next_sleep(slept));
+    event_->set_timer(operation.poll_delay.next_sleep(wait, slept));
     if (is_registered_) ASYNC_pause_job();
     if (!process_.is_current()) return Status::forked;
     if (status() == Status::pending) operation.advance();
     slept = std::chrono::steady_clock::now() - start;
   }
-  operation.poll_delay.learn(sleeps <= 1);
+  operation.poll_delay.end(wait, sleeps <= 1);
 
   end_waiting();
   if (event_.use_count() == 1) event_->set_timer({});  // Other jobs may need a shared timer.

@@ -146,7 +146,6 @@ bool take_half(EcRawKey& raw_key, int selection, const OSSL_PARAM& half) noexcep
 
 // The key is fully raw if the list has one of `Curves` by name, halves, and nothing unusual.
 int import_key(const EcKey& key, int selection, const OSSL_PARAM* parameters) {
-  if (key->has_own_method) return 1;  // The list is an export of the key itself.
   const OSSL_PARAM* const name = OSSL_PARAM_locate_const(parameters, OSSL_PKEY_PARAM_GROUP_NAME);
   EcRawKey raw_key{name == nullptr ? unsupported_group : EcKeyType::find_group(*name)};
   const auto takes = [&](const OSSL_PARAM& each) {

@@ -122,7 +122,6 @@ int export_rsa_key(const RsaKey::Shared& key, int selection, OSSL_CALLBACK* call
 // the restrictions before the key's numbers. OpenSSL then leaves the key with that provider, which
 // knows what it requires.
 int import_rsa_key(const RsaKey::Shared& key, int selection, const OSSL_PARAM* parameters) {
-  if (key->has_own_method) return 1;  // The list is an export of the key itself.
   if (leaves_out_a_hash(parameters) &&
       is_among(*parameters, {OSSL_PKEY_PARAM_RSA_DIGEST, OSSL_PKEY_PARAM_RSA_MGF1_DIGEST,
                              OSSL_PKEY_PARAM_RSA_MASKGENFUNC, OSSL_PKEY_PARAM_RSA_PSS_SALTLEN})) {

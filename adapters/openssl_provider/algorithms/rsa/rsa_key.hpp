@@ -34,9 +34,8 @@ class RsaKey : public KeyHandle<RsaKey, DefaultRsaKey> {
     return bits_.get([&] { return read_bits(); });
   }
 
-  // Calls visitor.template operator()<Bits>() if gbp may compute with the key, and has its size.
+  // Calls visitor.template operator()<Bits>() if the modulus has a size that gbp computes in.
   bool with_size(auto visitor) const {
-    if (has_own_method) return false;
     switch (bits()) {
       case 2048: visitor.template operator()<2048>(); return true;
       case 3072: visitor.template operator()<3072>(); return true;
