@@ -19,7 +19,7 @@ import signer_pb2_grpc
 def main() -> None:
     parser = argparse.ArgumentParser(description="Signs a file through gbp-gateway.")
     parser.add_argument("gateway", help="HOST:PORT")
-    parser.add_argument("key", type=bytes.fromhex, help="the key's name, from `gbp key list`")
+    parser.add_argument("key", type=bytes.fromhex, help="its name, all 64 digits")
     parser.add_argument("file", type=Path)
     for name in "ca", "certificate", "key":
         parser.add_argument(f"--tls-{name}", type=Path, required=True)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <iomanip>
-#include <map>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -11,6 +10,8 @@
 
 #include "check_configuration.hpp"
 #include "commands.hpp"
+#include "examined_server.hpp"
+#include "gbp/detail/daemon_control_socket.hpp"
 #include "gbp/ops/detail/builtin.hpp"
 #include "gbp/report.hpp"
 #include "processes.hpp"
@@ -21,6 +22,7 @@ namespace {
 namespace of_doctor {
 
 namespace fs = std::filesystem;
+using Server = ExaminedServer;
 
 // Fewer operations than this say too little about a server's clients.
 constexpr std::uint64_t enough_operations = 20;
@@ -29,108 +31,19 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// One operation's counts in all of a server's processes.
-struct Tally {
-  std::uint64_t offloaded = 0;
-  std::uint64_t all = 0;
-  std::array<std::uint64_t, reason_names.size()> by_reason{};
-  Reason fault = Reason::none;
-
-  [[nodiscard]] Reason commonest_reason() const {
-    return static_cast<Reason>(std::ranges::max_element(by_reason) - by_reason.begin());
-  }
-};
-
-// A server's master and its workers.
-struct Server {
-  // Throws std::runtime_error if the process may not be read.
-  explicit Server(int master) : pid{master}, family{ProcessTree{}.family_of(master)} {
-    std::error_code error;
-    program = fs::read_symlink(proc_folder(pid) / "exe", error).filename();
-    if (error) {
-      throw std::runtime_error{"process " + std::to_string(pid) + ": " + explain_unreadable(error)};
-    }
-    for (const int member : family) {
-      mappings += text_of(proc_folder(member) / "maps");
-      add(Report::of(member, error));
-      detail::read_counters(member, error, [&](const detail::CounterCopy& page) {
-        if (note.empty()) note = page.note.data();
-        has_counters = true;
-        held_signatures += page.header.held_signatures;
-      });
-    }
-  }
-
-  void add(const Report& report) {
-    for (const Report::Operation& operation : report.operations) {
-      const std::uint64_t away = operation.count(Path::backend) + operation.count(Path::stock);
-      if (away + operation.count(Path::cpu) == 0) continue;
-      Tally& tally = tallies[operation.name];
-      tally.offloaded += away;
-      tally.all += away + operation.count(Path::cpu);
-      for (std::size_t i = 0; i < reason_names.size(); ++i)
-        tally.by_reason.at(i) += operation.by_reason.at(i);
-      if (operation.health != Status::pending && operation.health != Status::unsupported) {
-        tally.fault = std::max(tally.fault, report.fault_of(operation));
-      }
-    }
-  }
-
-  // The values that the provider has published under a name.
-  [[nodiscard]] std::vector<std::string> noted(const std::string& name) const {
-    std::vector<std::string> values;
-    std::istringstream lines{note};
-    for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with(name + ": ")) values.push_back(line.substr(name.size() + 2));
-    }
-    return values;
-  }
-  [[nodiscard]] std::string first_noted(const std::string& name) const {
-    const auto values = noted(name);
-    return values.empty() ? "" : values.front();
-  }
-
-  // The requests of all operations whose names end in one of these ways.
-  [[nodiscard]] std::uint64_t count(std::initializer_list<std::string_view> endings) const {
-    std::uint64_t sum = 0;
-    for (const auto& [name, tally] : tallies) {
-      for (const std::string_view ending : endings) sum += name.ends_with(ending) ? tally.all : 0;
-    }
-    return sum;
-  }
-
-  [[nodiscard]] bool is(std::string_view name) const { return program.starts_with(name); }
-
-  const int pid;
-  const std::vector<int> family;
-  std::string program;
-  std::string mappings;
-  std::string note;
-  bool has_counters = false;
-  std::uint64_t held_signatures = 0;
-  std::map<std::string, Tally> tallies;
-};
-
-// A path by which this process reaches the file that another one means, as in a container.
-fs::path path_seen_by(int pid, const fs::path& file) {
-  if (file.is_relative()) return proc_folder(pid) / "cwd" / file;
-  const fs::path inside = proc_folder(pid) / "root" / file.relative_path();
-  std::error_code absent;
-  return fs::equivalent(proc_folder(pid) / "root", "/", absent) ? file : inside;
-}
-
 // Looks for the cause in the configuration, as OpenSSL passes over a provider that fails to load.
 void explain_absence(const Server& server, Checklist& checklist) {
-  if (contains(server.mappings, "/gbp.so")) {
+  if (contains(server.mappings, "/gbp.so") && server.family.size() == 1) {
     Checklist::note("provider",
                     "a worker shows nothing before its first handshake, so name its master");
   }
   const std::string named = variable_of(server.pid, "OPENSSL_CONF");
   checklist.fail("provider", "gbp is not at work in " + server.program,
                  "see below, and then restart it");
-  if (named.empty() && server.is("nginx")) {
-    Checklist::note("configuration",
-                    "nginx hides its environment, so give this command its OPENSSL_CONF");
+  if (named.empty() && server.is("nginx") && ::secure_getenv("OPENSSL_CONF") == nullptr) {
+    return Checklist::note("configuration",
+                           "nginx hides its environment; to look for the cause, repeat this "
+                           "command with the OPENSSL_CONF that nginx is meant to have");
   }
   const auto as_seen_by_server = [&](const fs::path& file) {
     return path_seen_by(server.pid, file);
@@ -146,9 +59,8 @@ void explain_absence(const Server& server, Checklist& checklist) {
                    "start it with " + option);
   } else {
     checklist.fail("program", "the configuration names gbp, but this process has not loaded it",
-                   "start it with OPENSSL_CONF naming that file; to try loading the file, run `gbp "
-                   "doctor` with "
-                   "no pid, as the server's user and with its environment");
+                   "see that it starts with OPENSSL_CONF naming that file. If it does, a setting "
+                   "may be wrong: run `gbp doctor` with that variable and no pid, as its user");
   }
 }
 
@@ -168,14 +80,44 @@ void check_settings(const Server& server, Checklist& checklist) {
                    "`backend = auto` passed over " + socket + " when the server started: " + why,
                    "set `backend = daemon`, and `daemon_user` if gbpd has a user of its own");
   }
-  if (server.first_noted("back end") != "daemon") return;
-  for (const int member : server.family) {
-    const fs::path root = proc_folder(member) / "root";
-    const std::string folder = fs::read_symlink(root, unreadable);
-    if (unreadable || folder == "/" || fs::is_socket(root.string() + socket, unreadable)) continue;
-    checklist.fail("chroot", "a worker in " + folder + " cannot find gbpd again once that restarts",
-                   "give gbpd a second socket: --socket " + folder + socket);
+}
+
+// Workers that use gbpd must be able to connect to it by themselves, once it has restarted.
+void check_daemon(const Server& server, Checklist& checklist) {
+  if (server.first_noted("back end") != "daemon" && !server.uses_held_keys()) return;
+  const std::string socket = server.first_noted("socket");
+  const auto address = detail::wire::Address::in_files(path_seen_by(server.pid, socket).native());
+  if (address && !address->connect() && errno != EACCES) {
+    checklist.fail("daemon", "gbpd is not listening at " + socket, "start it");
     return;
+  }
+  for (const int member : server.family) {
+    std::error_code unreadable;
+    const std::string folder = fs::read_symlink(proc_folder(member) / "root", unreadable);
+    if (unreadable) continue;
+    const fs::path own_socket = path_seen_by(member, socket);
+    if (!fs::is_socket(own_socket, unreadable)) {
+      checklist.fail("chroot",
+                     "a worker in " + folder + " cannot find gbpd again once that restarts",
+                     "give gbpd a second socket: --socket " + folder + socket);
+      return;
+    }
+    if (!may_write(member, own_socket)) {
+      checklist.fail(
+          "group", "a worker may not connect to gbpd again once that restarts",
+          "put the workers' user in the group of " + socket + ", and restart the server");
+      return;
+    }
+  }
+}
+
+void check_held_keys(const Server& server, Checklist& checklist) {
+  if (server.held_failure != nullptr) {
+    checklist.fail("held keys", "a worker's latest handshake failed, as it got no signature",
+                   server.held_failure->sentence);
+  } else if (server.uses_held_keys()) {
+    Checklist::pass("held keys",
+                    "gbpd has made " + std::to_string(server.held_signatures) + " signatures");
   }
 }
 
@@ -230,7 +172,7 @@ void check_algorithms(const Server& server, Checklist& checklist) {
     checklist.fail("groups", "most handshakes negotiate a group that gbp leaves to OpenSSL",
                    "have the server prefer X25519MLKEM768, X25519, P-256 and P-384");
   }
-  if (exchanges >= enough_operations && signatures == 0) {
+  if (exchanges >= enough_operations && signatures == 0 && !server.uses_held_keys()) {
     checklist.fail(
         "key", "gbp sees no signature, so the server's key is of a kind that it leaves to OpenSSL",
         "use P-256, P-384, Ed25519, ML-DSA, or RSA of 2048, 3072 or 4096 bits");
@@ -248,7 +190,9 @@ void show_operations(const Server& server, Checklist& checklist) {
     const bool is_unsupported =
         !name.ends_with("_public") && tally.all >= enough_operations &&
         tally.by_reason[static_cast<std::size_t>(Reason::unsupported)] > tally.all / 2;
-    if (tally.fault != Reason::none) {
+    if (tally.fault == Reason::no_device && server.uses_held_keys()) {
+      Checklist::note(name, finding + "; a daemon that holds keys needs no card");
+    } else if (tally.fault != Reason::none) {
       checklist.fail(name,
                      finding + "; its back end has the fault " + std::string{name_of(tally.fault)},
                      "run `gbp doctor` with no pid, as the server's user and with its environment");
@@ -262,13 +206,10 @@ void show_operations(const Server& server, Checklist& checklist) {
       saved += std::chrono::duration<double>{*cost} * static_cast<double>(tally.offloaded);
     }
   }
-  if (server.held_signatures != 0) {
-    Checklist::note("held keys", std::to_string(server.held_signatures) +
-                                     " signatures by gbpd, which the next line leaves out");
-  }
   std::ostringstream estimate;
   estimate << "about " << std::fixed << std::setprecision(2) << saved.count()
-           << " s of a fast core, less what the pauses and the back end cost";
+           << " s of a fast core, less what the pauses and the back end cost"
+           << (server.uses_held_keys() ? ", and not counting held keys" : "");
   Checklist::note("CPU time saved", server.tallies.empty()
                                         ? "none yet; try again after some handshakes"
                                         : estimate.str());
@@ -279,9 +220,14 @@ void show_operations(const Server& server, Checklist& checklist) {
 
 int doctor(int pid) {
   const of_doctor::Server server{pid};
+  if (server.program == "gbpd") {
+    throw std::runtime_error{"that is the daemon; name a server that uses it, or see `gbp stats`"};
+  }
   Checklist checklist;
   if (server.has_counters) {
     of_doctor::check_settings(server, checklist);
+    of_doctor::check_daemon(server, checklist);
+    of_doctor::check_held_keys(server, checklist);
     of_doctor::check_pausing(server, checklist);
     of_doctor::check_algorithms(server, checklist);
     of_doctor::show_operations(server, checklist);

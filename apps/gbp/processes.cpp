@@ -1,8 +1,11 @@
 #include "processes.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <charconv>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 
 namespace gbp::cli {
@@ -64,6 +67,28 @@ std::string variable_of(int pid, const std::string& name) {
     if (entry.starts_with(name + "=")) return entry.substr(name.size() + 1);
   }
   return {};
+}
+
+std::filesystem::path path_seen_by(int pid, const std::filesystem::path& file) {
+  if (file.is_relative()) return proc_folder(pid) / "cwd" / file;
+  const std::filesystem::path root = proc_folder(pid) / "root";
+  std::error_code gone;
+  return std::filesystem::equivalent(root, "/", gone) ? file : root / file.relative_path();
+}
+
+bool may_write(int pid, const std::filesystem::path& file) {
+  struct stat about{};
+  const std::string status = text_of(proc_folder(pid) / "status");
+  if (status.empty() || ::stat(file.c_str(), &about) != 0) return true;
+  const auto lists = [&](const std::string& field, unsigned id) {
+    const std::size_t start = status.find("\n" + field + ":") + field.size() + 2;
+    std::istringstream ids{status.substr(start, status.find('\n', start) - start)};
+    return std::count(std::istream_iterator<unsigned>{ids}, {}, id) != 0;
+  };
+  if (lists("Uid", 0)) return true;
+  if (lists("Uid", about.st_uid)) return (about.st_mode & S_IWUSR) != 0;
+  const bool is_member = lists("Gid", about.st_gid) || lists("Groups", about.st_gid);
+  return (about.st_mode & (is_member ? S_IWGRP : S_IWOTH)) != 0;
 }
 
 std::string explain_unreadable(std::error_code error) {

@@ -31,6 +31,11 @@ std::vector<std::string> strings_of(int pid, const char* file);
 // From the environment that it started with, which a program may have overwritten since.
 std::string variable_of(int pid, const std::string& name);
 
+// A path by which this process reaches the file that another one means, as in a container.
+std::filesystem::path path_seen_by(int pid, const std::filesystem::path& file);
+// Whether its user and groups may write to the file, by the file's mode. True if that is unknown.
+bool may_write(int pid, const std::filesystem::path& file);
+
 // For the error that reading a process's folder has given.
 std::string explain_unreadable(std::error_code error);
 

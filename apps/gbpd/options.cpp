@@ -25,6 +25,7 @@ void describe_options(CLI::App& app, Arguments& arguments) {
       ->default_str(detail::wire::default_socket);
   app.add_option("--backend", arguments.backend, "auto is the best one present; host is for tests")
       ->type_name("NAME")
+      ->take_last()  // so that GBPD_OPTIONS can override the unit
       ->check(CLI::IsMember(registry::names_except({BackendChoice::daemon, BackendChoice::none})));
   app.add_option("--devices", arguments.devices, "The cards to use, as in 0,1")
       ->type_name("LIST")

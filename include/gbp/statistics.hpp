@@ -56,9 +56,12 @@ class Statistics {
     detail::word(page().header().pausing_limited_until).store(nanoseconds(end));
   }
 
-  // For gbp's own code. gbp_file() is the descriptor of this process's counters, or -1. A note is text
-  // beside them, and must be set once, before other threads count.
-  void gbp_count_held_signature() { add(page().header().held_signatures); }
+  // For gbp's own code. gbp_file() is the descriptor of this process's counters, or -1. A note is
+  // text beside them, and must be set once, before other threads count.
+  void gbp_count_held_request(std::uint64_t failure) {
+    if (failure == 0) add(page().header().held_signatures);
+    detail::word(page().header().held_failure).store(failure, std::memory_order_relaxed);
+  }
   [[nodiscard]] int gbp_file() { return page().file(); }
   void gbp_set_note(std::string note) { page().set_note(note_ = std::move(note)); }
 

@@ -17,6 +17,7 @@ from pages import README, ROOT, blocks
 # The README's commands that are run here, by how they begin, and what keeps each brief and local.
 RUN_HERE = {
     "gbp run -- gbp doctor": "",
+    "gbp doctor PID": "",
     "gbp run -- openssl s_server": "-accept 127.0.0.1:0 -rev",
     "gbp speed": "--seconds 0.01 --threads 1 --jobs 1",
     "gbp stats --live": "--count 1 --interval 0.1 {server}",
@@ -85,6 +86,9 @@ class CommandsTest(TlsTest):
                     words = shlex.split(f"{command} {more.format(server=server)}")
                     if "s_server" in words:
                         server = self.serve(running, command)
+                    elif "PID" in words:
+                        report = self.run_command(*words[:-1], str(server)).stdout
+                        self.assertIn("is loaded in openssl", report)
                     elif "doctor" in words:
                         self.assert_only_the_host_is_a_problem(words)
                     else:

@@ -54,11 +54,11 @@ void close_descriptors(Arguments /*none*/) {
 void close_a_wait_descriptor(Arguments /*none*/) {
   work_until_offloaded();
   std::optional<Exchanges> earlier{std::in_place};
-  earlier->finish();
+  earlier->get_descriptor();
   const int number = earlier->descriptor();
   ::close(number);
   Exchanges later;
-  later.finish();
+  later.get_descriptor();
   insist(later.descriptor() == number, "the same number");
   earlier.reset();
   insist(::fcntl(number, F_GETFD) >= 0, "an open descriptor");

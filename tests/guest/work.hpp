@@ -79,6 +79,11 @@ class Exchanges {
     }
   }
 
+  // A job whose answer comes at once does not pause, and leaves the wait context without one.
+  void get_descriptor() {
+    for (int i = 0; i < 1000 && descriptor() < 0; ++i) finish();
+  }
+
  private:
   ASYNC_WAIT_CTX* waits_ = ASYNC_WAIT_CTX_new();
   ASYNC_JOB* job_ = nullptr;

@@ -50,6 +50,7 @@ class CommandsTest(CommandTest):
             "speed --jobs 1.5",
             "speed --threads 0",
             "key import a --out",
+            "key lst",
             "key generate --out a --type DSA",
         ):
             with self.subTest(line):

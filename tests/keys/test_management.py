@@ -69,6 +69,15 @@ class CommandsTest(KeyTest):
             self.assertIn(cause, self.refusal(f"import {file} --out new.ref"))
         self.assertFalse((self.folder / "new.ref").exists())
 
+    def test_a_stored_key_takes_its_clients_to_another_daemon(self):
+        name = self.hold("site", options="--allow-user root --allow-remote front1,front2")
+        other = self.folder / "other.sock"
+        with running_daemon(other, "--backend", "host", "--keys", self.folder / "other"):
+            self.key(f"import keys/{name}.pem --out site.ref --socket {other}")
+            self.assertIn(
+                "user:root,remote:front1,remote:front2", self.key(f"list --socket {other}").stdout
+            )
+
     def test_generate(self):
         for options, kind in ("", "P-256"), ("--type rsa-2048", "RSA-2048"):
             name = self.key(f"generate --out {kind}.ref {options}").stdout.strip()
@@ -105,7 +114,7 @@ class CommandsTest(KeyTest):
 
         self.gbpd.terminate()
         log = [line.split(": ")[2] for line in self.gbpd.stderr if name in line]
-        verbs = "imported", "retired", "restored", "retired", "purged"
+        verbs = "added", "retired", "restored", "retired", "purged"
         self.assertEqual([line.split(" by user")[0] for line in log], list(verbs))
 
     def test_a_daemon_without_a_folder_and_no_daemon_say_so(self):

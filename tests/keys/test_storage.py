@@ -79,9 +79,9 @@ class StorageTest(KeyTest):
             row["label"]: (row["type"], row["state"], row["for"]) for row in self.listed().values()
         }
         expected = {
-            "ecdsa.ref": ("P-256", "active", "anyone"),
+            "ecdsa.ref": ("P-256", "active", "local:any"),
             "rsa.ref": ("RSA-2048", "active", "user:root,group:root,remote:front.example"),
-            "retired.ref": ("P-384", "retired", "anyone"),
+            "retired.ref": ("P-384", "retired", "local:any"),
         }
         self.assertEqual(rows, expected)
         self.assertEqual(before, {file.name: file.read_bytes() for file in self.keys.iterdir()})

@@ -1,5 +1,6 @@
 """`gbp doctor PID` names what keeps a running server from gaining, and nothing else."""
 
+import contextlib
 import re
 import shutil
 import subprocess
@@ -81,6 +82,27 @@ class DoctorTest(unittest.TestCase):
         self.assertIn("without gbpd", self.report)
         self.site.socket_in_chroot.unlink()
         self.assertEqual(self.problems(self.start(Haproxy, visits=1)), ["chroot"])
+
+    def test_a_daemon_that_is_stopped_or_closed_to_the_workers(self):
+        server = self.start(PausingNginx, visits=1)
+        self.site.socket.chmod(0o600)
+        self.assertEqual(self.problems(server), ["group"])
+        self.daemon.stop()
+        self.assertEqual(self.problems(server)[0], "daemon")
+
+    def test_a_held_key_that_no_longer_signs(self):
+        self.daemon.stop()
+        self.daemon = Daemon(self.site, ["--keys", self.site.keys])
+        original, self.certificate = self.certificate, self.site.held(self.certificate)
+        server = self.start(PausingNginx, {"worker_processes 4;": "worker_processes 1;"})
+        client = Client(server, authority=original)
+        for verb, problems in (("retire", "--now"), ["held keys"]), (("restore",), []):
+            self.site.key_command(*verb, original.with_suffix(".ref"))
+            for _ in range(25):
+                with contextlib.suppress(OSError):
+                    client.visit()
+            self.assertEqual(self.problems(server), problems, self.report)
+            self.assertEqual("retired" in self.report, bool(problems))
 
     def test_a_daemon_that_auto_passed_over(self):
         server = self.start(PausingNginx, backend="auto", daemon_user="0")

@@ -62,11 +62,9 @@ held::Answer HeldKeys::sign(held::Request& request, std::size_t longest, Waiter*
     }
     answer = client_.sign(request);
   }
-  if (*answer) {
-    accounting_->statistics.gbp_count_held_signature();
-  } else {
-    log_failure(*answer);
-  }
+  accounting_->statistics.gbp_count_held_request(*answer ? 0
+                                                         : static_cast<unsigned>(answer->outcome));
+  if (!*answer) log_failure(*answer);
   return std::move(*answer);
 }
 

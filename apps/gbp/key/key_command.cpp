@@ -35,7 +35,12 @@ void add_access_list(Record& command, const KeyOptions& options) {
 // The user may give a key's reference in place of its name.
 std::string name_in(const std::string& subject) {
   const bool is_hex = subject.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
-  if (is_hex || !fs::exists(subject)) return subject;
+  if (is_hex) return subject;
+  if (!fs::exists(subject)) {
+    throw std::runtime_error{
+        "there is no file " + subject +
+        ", and a key's name is 64 hexadecimal digits, or at least the first 8"};
+  }
   const auto reference = held::Reference::from_file(held::read_file(subject));
   if (!reference) throw std::runtime_error{subject + " is not a key reference"};
   return held::to_hex(reference->name());
@@ -56,8 +61,20 @@ support::Key generate_key(const std::string& type) {
   return support::Key{key};
 }
 
-support::Key read_key(const KeyOptions& options) try {
-  const held::SecretText contents = held::read_file(options.subject);
+// A file from a key folder has the key's clients too. Unless the command names others, they must
+// carry over, because an empty list would admit any local client.
+KeyOptions with_stored_clients(KeyOptions options, std::string_view contents) {
+  const bool names_clients =
+      !options.users.empty() || !options.groups.empty() || !options.remotes.empty();
+  if (names_clients || !contents.starts_with("gbp-key-format:")) return options;
+  const Record stored = Record::parse(contents);
+  options.users = stored.all("user");
+  options.groups = stored.all("group");
+  options.remotes = stored.all("remote");
+  return options;
+}
+
+support::Key decode_key(const held::SecretText& contents, const KeyOptions& options) try {
   if (held::Reference::from_file(contents)) {
     throw std::runtime_error{options.subject + " is a key reference already, and holds no key"};
   }
@@ -158,7 +175,7 @@ void write_reference_again(const KeyOptions& options, const KeyHost& host) {
 }
 
 std::string access_list_of(const Record& key) {
-  std::string text = key.has("user") || key.has("group") ? "" : "anyone";
+  std::string text = key.has("user") || key.has("group") ? "" : "local:any";
   for (const char* kind : {"user", "group", "remote"}) {
     for (const std::string& name : key.all(kind)) {
       text.append(text.empty() ? "" : ",").append(kind).append(":").append(name);
@@ -189,7 +206,8 @@ void change(const KeyOptions& options, const KeyHost& host) {
   if (options.anyone) command.add("anyone", "yes");
   if (options.now) command.add("now", "yes");
   const auto limit = std::chrono::steady_clock::now() + time_to_fall_idle;
-  while (host.ask(command).has("in-use")) {
+  Record reply;
+  while ((reply = host.ask(command)).has("in-use")) {
     if (std::chrono::steady_clock::now() > limit) {
       throw std::runtime_error{
           "this key is still signing, so it was not retired; move its servers to another key, or "
@@ -197,6 +215,7 @@ void change(const KeyOptions& options, const KeyHost& host) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds{200});
   }
+  if (options.action == "allow") std::cout << "It is now for " << access_list_of(reply) << '\n';
 }
 
 }  // namespace
@@ -216,7 +235,8 @@ int key(const KeyOptions& options) {
   } else if (options.action == "generate") {
     store(generate_key(options.type), options, hosts);
   } else if (options.action == "import") {
-    store(read_key(options), options, hosts);
+    const held::SecretText contents = held::read_file(options.subject);
+    store(decode_key(contents, options), with_stored_clients(options, contents), hosts);
   } else if (options.action == "reference") {
     if (hosts.size() > 1) throw std::runtime_error{"a reference comes from one host, so name one"};
     write_reference_again(options, hosts.front());

@@ -9,7 +9,10 @@ namespace gbp::cli {
 
 inline void add_access_options(CLI::App& action, KeyOptions& options) {
   const auto add = [&](const char* name, std::vector<std::string>& list, const char* help) {
-    action.add_option(name, list, help)->type_name("NAME")->allow_extra_args(false);
+    action.add_option(name, list, help)
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
   };
   add("--allow-user", options.users, "A user who may sign; may be repeated");
   add("--allow-group", options.groups, "A group that may sign; may be repeated");
@@ -18,7 +21,11 @@ inline void add_access_options(CLI::App& action, KeyOptions& options) {
 
 inline CLI::App* add_key(CLI::App& app, KeyOptions& options) {
   auto* const key = app.add_subcommand("key", "Manage the private keys that only gbpd holds");
-  key->require_subcommand(1);
+  // CLI11's own check for a missing subcommand would hide the name of a misspelt one.
+  key->require_subcommand(0, 1);
+  key->callback([key] {
+    if (key->get_subcommands().empty()) throw CLI::RequiredError{"A subcommand"};
+  });
   key->footer("Example: gbp key import site.key --out site.ref");
   const auto add = [&](const char* name, const char* help) -> CLI::App& {
     CLI::App& action = *key->add_subcommand(name, help);

@@ -157,7 +157,7 @@ Record HeldKeys::import(const Record& command, const Peer& peer) {
     key.is_credential = false;
   }
   place.store_new(key);
-  log_change("imported", key, peer);
+  log_change("added", key, peer);
   const Record reply = key.description();
   publish(std::move(key));
   return reply;

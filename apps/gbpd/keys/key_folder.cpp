@@ -88,9 +88,9 @@ void KeyFolder::check_format() const {
     const fs::path& file = entry.path();
     const bool is_key = file.extension() == ".pem" && file.stem().native().size() == 64;
     if (!is_key && !AtomicFile::is_temporary(file) && file.filename() != "lost+found") {
-      throw std::runtime_error{path_.string() + " is not a key folder, as it has " +
+      throw std::runtime_error{path_.string() + " is not a key folder, as it has \"" +
                                file.filename().string() +
-                               "; name a new folder, and add keys with `gbp key import`"};
+                               "\"; name a new folder, and add keys with `gbp key import`"};
     }
   }
 }

@@ -39,7 +39,8 @@ struct CounterFormat {
     std::uint64_t operations;
     std::uint64_t abandoned_jobs;
     std::uint64_t pausing_limited_until;  // in nanoseconds of the monotonic clock
-    std::uint64_t held_signatures;  // those that gbpd has made with keys of its own
+    std::uint64_t held_signatures;        // those that gbpd has made with keys of its own
+    std::uint64_t held_failure;           // why the latest request for one failed, or zero
   };
   using Name = std::array<char, cache_line>;  // padded with zeros
   using Note = std::array<char, 2048>;        // the same; text for `gbp doctor`
@@ -107,7 +108,7 @@ class CounterPage {
       operations[i].copy(names()[i].data(), names()[i].size() - 1);
     }
     set_note(note);
-    header() = {CounterFormat::magic, ::getpid(), operations_, 0, 0, 0};
+    header() = {CounterFormat::magic, ::getpid(), operations_, 0, 0, 0, 0};
   }
   CounterPage(const CounterPage&) = delete;
   CounterPage& operator=(const CounterPage&) = delete;

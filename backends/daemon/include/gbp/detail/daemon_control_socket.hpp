@@ -21,7 +21,8 @@ namespace gbp::detail::wire {
 using ErrorText = const char*;
 
 inline constexpr ErrorText untrusted_listener =
-    "what listens at gbpd's socket runs as a user that is not trusted; see daemon_user";
+    "what listens at gbpd's socket runs as a user that is not trusted; see daemon_user, or "
+    "GBP_DAEMON_USER";
 
 // The reason why a Reply is not a welcome, or an empty string if it is one.
 inline ErrorText error_in(const Reply& reply, const Received& received) noexcept {
