@@ -47,7 +47,7 @@ OUTSIDE = {
     "rocm": r"hip/",
     "crypto_mb": r"crypto_mb/",
     "cli11": r"CLI/",
-    "grpc": r"grpcpp/|gbp/v1/",
+    "grpc": r"grpcpp/|google/protobuf/|gbp/v1/",
     "beast": r"boost/beast/",
     "benchmark": r"benchmark/",
     "device-safe": r"(array|bit|cstddef|cstdint|cstring|initializer_list|new|span|string_view"
@@ -103,7 +103,7 @@ DETAILS = {
     | details("detail/os/", "process wiped")
     | details("detail/engine/", "worker_pool")
     | details("ops/detail/", "builtin facts kat/hex mlkem_cpu rsa_padding"),
-    "apps": PROTOCOL | details("ops/detail/", "builtin facts"),
+    "apps": PROTOCOL | details("ops/detail/", "builtin facts") | {"gbp/detail/os/printable.hpp"},
     "loadgen": details("detail/os/", "thread"),
 }
 
