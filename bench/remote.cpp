@@ -28,7 +28,7 @@ std::string free_address() {
   const detail::Descriptor probe{::socket(AF_INET, SOCK_STREAM, 0)};
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
-  verify(::bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size) == 0 &&
+  verify(probe && ::bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size) == 0 &&
              ::getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0,
          "cannot find a free port");
   return "127.0.0.1:" + std::to_string(ntohs(address.sin_port));

@@ -36,7 +36,10 @@ int main() try {
 
   for (Collatz::Request start = 1; start <= count; ++start) {
     const auto on_done = [&, start](const gbp::Result<Collatz::Response>& steps) {
-      if (!steps) return compute(start);  // The back end failed, or was late.
+      if (!steps) {
+        compute(start);  // The back end failed, or was late.
+        return;
+      }
       ++offloaded;
       answer(*steps);
     };

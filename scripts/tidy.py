@@ -53,8 +53,9 @@ class Unit:
 
 def sources_of(compiled: Path) -> list[Path]:
     if compiled.parent.name == "Unity":
-        return [Path(name) for name in re.findall(r'#include "(.+)"', compiled.read_text())]
-    return [compiled] if compiled.suffix == ".cpp" else []
+        included = re.findall(r'#include "(.+)"', compiled.read_text())
+        return [source for name in included for source in sources_of(Path(name))]
+    return [compiled] if compiled.suffix == ".cpp" else []  # protoc's output ends in .cc
 
 
 def folder_of(source: Path) -> Path:

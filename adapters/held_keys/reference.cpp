@@ -8,6 +8,7 @@
 #include <array>
 #include <stdexcept>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "gbp/ops/sha.hpp"
@@ -55,7 +56,7 @@ void append_member(const Sequence& sequence, int type, BytesView contents) {
           ASN1_TYPE_set1(member.get(), type, bytes.get()) == 1 &&
           sk_ASN1_TYPE_push(sequence.get(), member.get()) > 0,
       "cannot encode a key reference");
-  static_cast<void>(member.release());  // the sequence owns it now
+  std::ignore = member.release();  // the sequence owns it now
 }
 
 // The `privateKey` member of a PrivateKeyInfo, as a sequence. Null if it is not one.
@@ -83,8 +84,7 @@ Reference Reference::described_by(const Record& record) {
 
 bool Reference::begins(BytesView der) noexcept {
   const auto start = der.first(std::min<std::size_t>(der.size(), 64));
-  return std::search(start.begin(), start.end(), oid_in_der.begin(), oid_in_der.end()) !=
-         start.end();
+  return !std::ranges::search(start, oid_in_der).empty();
 }
 
 std::optional<Reference> Reference::from_der(BytesView der) {

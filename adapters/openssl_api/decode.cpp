@@ -170,9 +170,8 @@ support::Key decode(BytesView bytes, Password password, Part wanted, const std::
     has_public_part = has_public_part || key_in(object.get(), Part::public_key);
   }
 
-  if (wanted == Part::public_key) {
-    if (support::Key key = bare_rsa_public_key(bytes)) return key;
-  }
+  support::Key bare = wanted == Part::public_key ? bare_rsa_public_key(bytes) : nullptr;
+  if (bare) return bare;
   refuse(source, text, passwords, has_public_part);
 }
 

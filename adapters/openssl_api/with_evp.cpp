@@ -78,7 +78,8 @@ bool is_raw_ecdsa(const KeyState& key, const Parameters& parameters) {
 Status compute(const KeyAndMessage& request, Signature& signature) noexcept try {
   const PrivateErrors errors;
   const KeyState* const key = state_of(request.key);
-  if (key != nullptr && key->reference) return sign_with_held_key(request, signature);
+  if (key == nullptr) return Status::invalid_input;
+  if (key->reference) return sign_with_held_key(request, signature);
   const auto context = context_for(key, request.parameters);
   if (!context) return Status::invalid_input;
 
@@ -96,7 +97,7 @@ Status compute(const KeyAndMessage& request, Signature& signature) noexcept try 
   }
   signature = std::move(made);
   return Status::ok;
-} catch (const std::bad_alloc&) {
+} catch (const std::exception&) {
   return Status::no_resources;
 }
 

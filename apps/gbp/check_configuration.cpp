@@ -62,8 +62,9 @@ void load_module(const ConfigFile& file, Checklist& checklist) {
   const fs::path module = module_named_by(file);
   void* const loaded = ::dlopen(module.c_str(), RTLD_NOW);
   if (loaded == nullptr || ::dlsym(loaded, "OSSL_provider_init") == nullptr) {
-    return refuse_module(file, ::dlerror(),
-                         checklist);  // NOLINT(concurrency-mt-unsafe): one thread
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+    refuse_module(file, ::dlerror(), checklist);
+    return;
   }
   Checklist::pass("module", module.string());
 }
@@ -160,7 +161,10 @@ bool check_configuration(const std::string& path, Checklist& checklist) {
 bool read_configuration(const std::string& path, const PathMapping& locate, Checklist& checklist) {
   const auto find_module = [&](const ConfigFile& file, Checklist& findings) {
     const fs::path module = module_named_by(file);
-    if (fs::is_regular_file(locate(module))) return Checklist::pass("module", module.string());
+    if (fs::is_regular_file(locate(module))) {
+      Checklist::pass("module", module.string());
+      return;
+    }
     refuse_module(file, "there is no file " + module.string(), findings);
   };
   return check_text(path, find_module, checklist);

@@ -41,9 +41,10 @@ void explain_absence(const Server& server, Checklist& checklist) {
   checklist.fail("provider", "gbp is not at work in " + server.program,
                  "see below, and then restart it");
   if (named.empty() && server.is("nginx") && ::secure_getenv("OPENSSL_CONF") == nullptr) {
-    return Checklist::note("configuration",
-                           "nginx hides its environment; to look for the cause, repeat this "
-                           "command with the OPENSSL_CONF that nginx is meant to have");
+    Checklist::note("configuration",
+                    "nginx hides its environment; to look for the cause, repeat this "
+                    "command with the OPENSSL_CONF that nginx is meant to have");
+    return;
   }
   const auto as_seen_by_server = [&](const fs::path& file) {
     return path_seen_by(server.pid, file);
@@ -99,7 +100,7 @@ void check_daemon(const Server& server, Checklist& checklist) {
     if (!fs::is_socket(own_socket, unreadable)) {
       checklist.fail("chroot",
                      "a worker in " + folder + " cannot find gbpd again once that restarts",
-                     "give gbpd a second socket: --socket " + folder + socket);
+                     ("give gbpd a second socket: --socket " + folder).append(socket));
       return;
     }
     if (!may_write(member, own_socket)) {

@@ -161,15 +161,16 @@ void fuzz(BytesView input) {
   const std::string framed =
       std::string{reinterpret_cast<const char*>(&size), sizeof size}.append(request);
   switch (input[0] / subject.references.size() % 7) {
-    case 0: return read_reference(changed(reference.to_der(), changes));
-    case 1: return read_reference(changed(reference.to_pem(), changes));
-    case 2: return read_key_file(changed(subject.files[key], changes));
-    case 3: return run_command(subject, changed(subject.imports[key], changes));
+    case 0: read_reference(changed(reference.to_der(), changes)); break;
+    case 1: read_reference(changed(reference.to_pem(), changes)); break;
+    case 2: read_key_file(changed(subject.files[key], changes)); break;
+    case 3: run_command(subject, changed(subject.imports[key], changes)); break;
     case 4:
-      return run_command(
-          subject, changed("command: describe\nname: " + held::to_hex(reference.name()), changes));
-    case 5: return call(subject, key, changed(framed, changes));
-    default: return run_batch(subject, key, changes);
+      run_command(subject,
+                  changed("command: describe\nname: " + held::to_hex(reference.name()), changes));
+      break;
+    case 5: call(subject, key, changed(framed, changes)); break;
+    default: run_batch(subject, key, changes); break;
   }
 }
 

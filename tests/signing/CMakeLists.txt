@@ -22,4 +22,5 @@ set_property(TEST signing.held.3.5 APPEND PROPERTY ENVIRONMENT ${on_3_5})
 add_executable(gbp_signing_at_exit at_exit.cpp)
 target_compile_options(gbp_signing_at_exit PRIVATE -O0)
 target_link_libraries(gbp_signing_at_exit PRIVATE gbp::openssl OpenSSL::Crypto)
-gbp_test(signing.at_exit COMMAND gbp_signing_at_exit)
+# OpenSSL's objects cannot be freed once it has cleaned up, so these are left to the end of the process.
+gbp_test(signing.at_exit COMMAND gbp_signing_at_exit ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

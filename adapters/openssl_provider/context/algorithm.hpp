@@ -71,8 +71,8 @@ class Algorithm {
 // Converts between gbp's key, as OpenSSL holds it, and the default provider's key of the same type.
 struct KeyConversion {
   // Takes over `owned`, and returns null if that is null.
-  void* (*wrap)(Provider& provider, const EncodedKeyType& type, void* owned);
-  void* (*unwrap)(const void* handle);
+  void* (*wrap)(Provider& provider, const EncodedKeyType& type, void* owned) = nullptr;
+  void* (*unwrap)(const void* handle) = nullptr;
   // The reference of a key that gbpd holds, or null.
   const held::Reference* (*reference_of)(const void* handle) =
       [](const void* /*handle*/) -> const held::Reference* { return nullptr; };

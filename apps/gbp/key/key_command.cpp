@@ -33,16 +33,16 @@ void add_access_list(Record& command, const KeyOptions& options) {
 }
 
 // The user may give a key's reference in place of its name.
-std::string name_in(const std::string& subject) {
-  const bool is_hex = subject.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
-  if (is_hex) return subject;
-  if (!fs::exists(subject)) {
+std::string name_in(const std::string& given) {
+  const bool is_hex = given.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
+  if (is_hex) return given;
+  if (!fs::exists(given)) {
     throw std::runtime_error{
-        "there is no file " + subject +
+        "there is no file " + given +
         ", and a key's name is 64 hexadecimal digits, or at least the first 8"};
   }
-  const auto reference = held::Reference::from_file(held::read_file(subject));
-  if (!reference) throw std::runtime_error{subject + " is not a key reference"};
+  const auto reference = held::Reference::from_file(held::read_file(given));
+  if (!reference) throw std::runtime_error{given + " is not a key reference"};
   return held::to_hex(reference->name());
 }
 

@@ -43,15 +43,15 @@ ProgramCounters::Counts ProgramCounters::read(const Process& process) {
   for (const Report::Operation& operation : report.operations) {
     const auto cost = detail::cpu_cost_of(operation.name);
     if (!cost || operation.by_path == decltype(operation.by_path){}) continue;
-    const std::string op = Text::label("op", operation.name);
+    const auto labels = [&](const char* name, std::string_view value) {
+      return Text::label("op", operation.name).append(Text::label(name, value)).append(program);
+    };
     for (std::size_t i = 0; i < paths.size(); ++i) {
-      counts[{operations_metric, op + Text::label("path", paths.at(i)) + program}] =
-          operation.by_path.at(i);
+      counts[{operations_metric, labels("path", paths.at(i))}] = operation.by_path.at(i);
     }
     for (std::size_t i = 0; i < reason_names.size(); ++i) {
       if (operation.by_reason.at(i) == 0) continue;
-      counts[{reasons_metric, op + Text::label("reason", reason_names.at(i)) + program}] =
-          operation.by_reason.at(i);
+      counts[{reasons_metric, labels("reason", reason_names.at(i))}] = operation.by_reason.at(i);
     }
     counts[{saved_metric, program}] +=
         (operation.count(Path::backend) + operation.count(Path::stock)) *

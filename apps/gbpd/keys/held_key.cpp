@@ -16,7 +16,7 @@ constexpr std::string_view key_format = "1";
 constexpr std::size_t longest_value = 240;
 constexpr std::size_t most_names = 1000;
 
-const std::string& short_value(const std::string& value, std::string_view field) {
+std::string short_value(std::string value, std::string_view field) {
   if (value.size() <= longest_value) return value;
   throw std::runtime_error{"the " + std::string{field} + " is over the limit of 240 bytes"};
 }
@@ -29,7 +29,7 @@ std::vector<std::string> names_in(const held::Record& record, std::string_view f
     if (short_value(name, field).empty()) throw std::runtime_error{"a name in a list is empty"};
   }
   std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 

@@ -58,7 +58,7 @@ KeyFolder::KeyFolder(const fs::path& path) : path_{fs::absolute(path)} {
   check_format();
 
   struct stat about{};
-  require_call(::fstat(lock_.get(), &about) == 0, "examine", path_);
+  require_call(lock_ && ::fstat(lock_.get(), &about) == 0, "examine", path_);
   if ((about.st_mode & 077) != 0) {
     require_call(::fchmod(lock_.get(), 0700) == 0, "close to other users the key folder", path_);
   }

@@ -5,9 +5,13 @@
 #include "gbp/prometheus.hpp"
 
 namespace gbp::daemon {
+namespace {
+
+using Text = detail::PrometheusText;
+
+}  // namespace
 
 std::string held_key_metrics(const HeldKeys& keys, const KeySigner& signer) {
-  using Text = detail::PrometheusText;
   const KeySigner::Counters& counters = signer.counters();
   const auto all = keys.all();
   const auto retired = static_cast<std::size_t>(
@@ -32,7 +36,6 @@ std::string held_key_metrics(const HeldKeys& keys, const KeySigner& signer) {
 }
 
 std::string metrics_by_key(const HeldKeys& keys) {
-  using Text = detail::PrometheusText;
   const auto all = keys.all();
   Text text{{}};
   const auto add = [&](const char* name, const char* help, auto KeyMaterial::* counter) {

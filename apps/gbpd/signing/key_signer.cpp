@@ -68,9 +68,9 @@ void KeySigner::submit(const std::shared_ptr<SigningJob>& job, const Peer& peer)
   start(job, peer, false);
 }
 
-held::Answer KeySigner::sign(held::Request request, const Peer& peer) {
+held::Answer KeySigner::sign(const held::Request& request, const Peer& peer) {
   const auto job = std::make_shared<BlockingJob>();
-  job->request = std::move(request);
+  job->request = request;
   start(job, peer, true);
   return job->wait();
 }
@@ -81,9 +81,13 @@ void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
   const HeldKeys::Shared key = keys_.find(header.key);
   if (!key && upstream_) {
     ++counters_.sent_upstream;
-    return upstream_->submit(std::make_shared<ForwardedJob>(job, counters_));
+    upstream_->submit(std::make_shared<ForwardedJob>(job, counters_));
+    return;
   }
-  if (!key) return refuse(*job, nullptr, held::Outcome::unknown_key);
+  if (!key) {
+    refuse(*job, nullptr, held::Outcome::unknown_key);
+    return;
+  }
 
   KeyMaterial& material = *key->material;
   held::Outcome verdict = keys_.authorize(*key, header.token, peer);
@@ -92,7 +96,10 @@ void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
     if (decoded == nullptr) verdict = held::Outcome::damaged_key;
     if (decoded != nullptr && !suits(*decoded, job->request)) verdict = held::Outcome::bad_request;
   }
-  if (verdict != held::Outcome::signature) return refuse(*job, &material, verdict);
+  if (verdict != held::Outcome::signature) {
+    refuse(*job, &material, verdict);
+    return;
+  }
 
   material.last_use.store(Clock::now(), std::memory_order_relaxed);
   // Any other client could get many turns by making up flows.
@@ -101,7 +108,10 @@ void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
   if (try_backend(task, is_blocking)) return;
   // A caller's own thread saves the time that another takes to wake. Once every core is busy it
   // must wait its turn, or a client with many connections would crowd out the others.
-  if (!is_blocking || on_cpu_now_ >= cores_) return queue_for_cpu(task);
+  if (!is_blocking || on_cpu_now_ >= cores_) {
+    queue_for_cpu(task);
+    return;
+  }
   ++on_cpu_now_;
   sign_here(task);
 } catch (const std::exception&) {
@@ -122,7 +132,10 @@ bool KeySigner::try_backend(const Task& task, bool is_blocking) {
   if (signer.prepare() != Status::ok || prefers_cpu(load)) return false;
 
   const bool is_submitted = signer.submit(key, task.job->request, [this, task](BytesView made) {
-    if (made.empty()) return queue_for_cpu(task);
+    if (made.empty()) {
+      queue_for_cpu(task);
+      return;
+    }
     ++counters_.on_backend;
     ++task.material->signatures;
     task.job->finish(held::Outcome::signature, made);
@@ -148,7 +161,10 @@ void KeySigner::queue_for_cpu(const Task& task) noexcept {
   ++on_cpu_now_;
   try {
     cpu_.push(task.flow, [this, task](bool is_stopping) {
-      if (!is_stopping) return sign_here(task);
+      if (!is_stopping) {
+        sign_here(task);
+        return;
+      }
       task.job->finish(held::Outcome::no_daemon);
     });
   } catch (const std::exception&) {
@@ -159,7 +175,10 @@ void KeySigner::queue_for_cpu(const Task& task) noexcept {
 void KeySigner::sign_here(const Task& task) noexcept {
   const held::Answer answer = sign_with_openssl(*task.material->signing_key(), task.job->request);
   --on_cpu_now_;
-  if (!answer) return refuse(*task.job, task.material.get(), answer.outcome);
+  if (!answer) {
+    refuse(*task.job, task.material.get(), answer.outcome);
+    return;
+  }
   ++counters_.on_cpu;
   ++task.material->signatures;
   task.job->finish(answer.outcome, answer.signature);

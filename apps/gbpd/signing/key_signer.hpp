@@ -42,7 +42,7 @@ class KeySigner {
   // Returns at once, and finishes the job later.
   void submit(const std::shared_ptr<SigningJob>& job, const Peer& peer) noexcept;
   // Waits for the answer.
-  [[nodiscard]] held::Answer sign(held::Request request, const Peer& peer);
+  [[nodiscard]] held::Answer sign(const held::Request& request, const Peer& peer);
 
   // Launches what waits for the back end, which saves the time that a worker takes to wake.
   void flush() noexcept;

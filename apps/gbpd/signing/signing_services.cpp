@@ -102,9 +102,8 @@ void add_signing_services(Services& services, KeySigner& signer) {
 held::SecretText answer_call(HeldKeys& keys, KeySigner& signer, wire::Purpose purpose,
                              const Peer& peer, std::string_view message) {
   if (purpose == wire::Purpose::keys) return keys.execute(message, peer).text();
-  auto request = held::decode_request(message);
-  return encode(request ? signer.sign(std::move(*request), peer)
-                        : held::Answer{held::Outcome::bad_request});
+  const auto request = held::decode_request(message);
+  return encode(request ? signer.sign(*request, peer) : held::Answer{held::Outcome::bad_request});
 }
 
 }  // namespace gbp::daemon

@@ -75,7 +75,9 @@ class Admission {
     const std::lock_guard lock{mutex_};
     total_ -= count;
     const auto found = by_client_.find(client);
-    if (found != by_client_.end() && (found->second -= count) == 0) by_client_.erase(found);
+    if (found == by_client_.end()) return;
+    found->second -= count;
+    if (found->second == 0) by_client_.erase(found);
   }
 
   const Limits limits_;

@@ -28,8 +28,8 @@ constexpr Options dispatcher_options(std::uint32_t max_batch) {
 
 // Nothing for a number that names no hash.
 std::optional<held::Hash> hash_from(v1::Hash given, v1::Hash otherwise) noexcept {
-  const v1::Hash hash = given != v1::HASH_UNSPECIFIED ? given : otherwise;
-  if (hash == v1::HASH_UNSPECIFIED) return hash_from(v1::HASH_SHA256, otherwise);
+  v1::Hash hash = given != v1::HASH_UNSPECIFIED ? given : otherwise;
+  if (hash == v1::HASH_UNSPECIFIED) hash = v1::HASH_SHA256;
   return v1::Hash_IsValid(hash) ? std::optional{static_cast<held::Hash>(hash - 1)} : std::nullopt;
 }
 
@@ -222,11 +222,10 @@ void SignerService::sign_admitted(const Caller& caller, Requests requests,
       continue;
     }
     request.header.flow = caller.flow;
-    RequestGroup& batched = key->has_short_signatures() ? short_ones : long_ones;
-    RequestGroup& group =
-        request.input.bytes().size() <= held::longest_batched_input ? batched : unbatched;
-    group.requests.push_back(std::move(request));
-    group.answers.push_back(&answers[i]);
+    RequestGroup* group = key->has_short_signatures() ? &short_ones : &long_ones;
+    if (request.input.bytes().size() > held::longest_batched_input) group = &unbatched;
+    group->requests.push_back(std::move(request));
+    group->answers.push_back(&answers[i]);
   }
   if (!client_.is_away()) {
     short_ones.run_on(short_);

@@ -93,12 +93,15 @@ class GrpcUpstream final : public daemon::Upstream {
   ~GrpcUpstream() override { shut_down(); }
 
   void submit(std::shared_ptr<SigningJob> job) override {
-    if (job->request.input.bytes().size() > longest_item_input)
-      return job->finish(Outcome::bad_request);
+    if (job->request.input.bytes().size() > longest_item_input) {
+      job->finish(Outcome::bad_request);
+      return;
+    }
     std::unique_lock lock{mutex_};
     if (is_stopping_ || waiting_.size() >= most_waiting) {
       lock.unlock();
-      return job->finish(is_stopping_ ? Outcome::no_daemon : Outcome::overloaded);
+      job->finish(is_stopping_ ? Outcome::no_daemon : Outcome::overloaded);
+      return;
     }
     if (idle_senders_ == 0 && senders_.size() < most_senders) {
       senders_.emplace_back("gbpd-upstream", [this] { send_batches(); });

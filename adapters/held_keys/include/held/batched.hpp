@@ -23,8 +23,8 @@ inline constexpr std::size_t short_signature = 512;
 inline constexpr std::size_t long_signature = 4628;
 
 struct InputRecord {
-  RequestHeader header;
-  Slice input;
+  RequestHeader header{};
+  Slice input{};
 };
 
 template <std::size_t Room>
