@@ -302,7 +302,10 @@ class FleetTest(unittest.TestCase):
             front.start_daemon(self.hosts, tls)
             logged = len(front.nginx.output())
             self.assertFalse(front.can_serve())
-            self.assertIn(reason, front.nginx.output()[logged:])
+            # nginx logs the failure only after it has sent the client its alert.
+            wait_until(
+                lambda r=reason, n=logged: r in front.nginx.output()[n:], f"it logs: {reason}"
+            )
         self.assertIn("has expired", front.daemon.output())
         self.assertEqual([host.signatures() for host in self.hosts], [0, 0])
 
