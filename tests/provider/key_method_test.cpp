@@ -78,7 +78,12 @@ TEST_CASE_FIXTURE(Compared, "an EC key signs and derives with its own method") {
   const evp::Output expected = evp::agree(unmodified, whole, peer);
   for (const bool has_method : {true, false}) {
     CHECK(same([&](const Library& library) {
-            EC_KEY* const legacy = EC_KEY_dup(EVP_PKEY_get0_EC_KEY(whole.get()));
+            // OpenSSL 4 keeps the method only of a key from the same library context.
+            EC_KEY* const legacy =
+                EC_KEY_new_by_curve_name_ex(library.get(), nullptr, NID_X9_62_prime256v1);
+            const EC_KEY* const numbers = EVP_PKEY_get0_EC_KEY(whole.get());
+            EC_KEY_set_private_key(legacy, EC_KEY_get0_private_key(numbers));
+            EC_KEY_set_public_key(legacy, EC_KEY_get0_public_key(numbers));
             if (has_method) EC_KEY_set_method(legacy, method.get());
             const support::Key key{EVP_PKEY_new()};
             EVP_PKEY_assign_EC_KEY(key.get(), legacy);
