@@ -338,6 +338,11 @@ class PausingNginx(Nginx):
     def module_beside(gbp: Path) -> Path | None:
         return next(gbp.parent.parent.glob("lib*/**/nginx/modules/ngx_http_gbp_module.so"), None)
 
+    @classmethod
+    def obstacle(cls, gbp: Path) -> str | None:
+        """Why it cannot be run here, with the module of the build that has this `gbp`."""
+        return obstacle("nginx") if cls.module_beside(gbp) else "this build has no nginx module"
+
     def configure(self, site: Site, changes: Strings) -> Path:
         shipped = "# load_module /usr/local/lib/nginx/modules/ngx_http_gbp_module.so;"
         load = {shipped: f"load_module {self.module_beside(site.gbp)};"}

@@ -148,8 +148,7 @@ class DoctorTest(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    reason = obstacle("haproxy") or obstacle("nginx")
-    if reason or not PausingNginx.module_beside(Path(GBP)):
-        print(f"skipped: {reason or 'the nginx module is not built'}")
+    if reason := obstacle("haproxy") or PausingNginx.obstacle(Path(GBP)):
+        print(f"skipped: {reason}")
         sys.exit(77)
     main()

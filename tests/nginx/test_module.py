@@ -21,7 +21,6 @@ from deployment import (
     Site,
     find_program,
     free_port,
-    obstacle,
     status_of,
     wait_until,
 )
@@ -375,8 +374,7 @@ class ModuleTest(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    is_built = PausingNginx.module_beside(Path(GBP))
-    if reason := obstacle("nginx") if is_built else "this build has no nginx module":
+    if reason := PausingNginx.obstacle(Path(GBP)):
         print(f"skipped: {reason}")
         sys.exit(77)
     main()

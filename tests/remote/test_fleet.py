@@ -314,10 +314,8 @@ class FleetTest(unittest.TestCase):
 
 
 def why_not():
-    if reason := obstacle("nginx") or obstacle("ip"):
+    if reason := PausingNginx.obstacle(Path(GBP)) or obstacle("ip"):
         return reason
-    if not PausingNginx.module_beside(Path(GBP)):
-        return "the nginx module is not built"
     probe = ["unshare", "--net", "ip", "link", "add", "type", "veth"]
     is_refused = subprocess.run(probe, capture_output=True, check=False).returncode != 0
     return "needs the right to make network namespaces" if is_refused else None

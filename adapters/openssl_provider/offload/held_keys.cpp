@@ -64,17 +64,9 @@ held::Answer HeldKeys::sign(held::Request& request, std::size_t longest, Waiter*
   }
   accounting_->statistics.gbp_count_held_request(*answer ? 0
                                                          : static_cast<unsigned>(answer->outcome));
-  if (!*answer) log_failure(*answer);
+  // OpenSSL's error has the reason too, but some servers log only that a handshake failed.
+  if (!*answer) failures_.log("cannot sign with a held key: ", answer->why());
   return std::move(*answer);
-}
-
-// OpenSSL's error has the reason too, but some servers log only that a handshake failed.
-void HeldKeys::log_failure(const held::Answer& answer) noexcept {
-  const Time now = Time::clock::now();
-  Time due = next_log_.load();
-  if (now >= due && next_log_.compare_exchange_strong(due, now + std::chrono::seconds{10})) {
-    detail::log_line("cannot sign with a held key: ", answer.why());
-  }
 }
 
 Time HeldKeys::advance() noexcept { return std::min(short_->advance(), long_->advance()); }

@@ -10,6 +10,7 @@
 #include "devices/backend.hpp"
 #include "held/batched.hpp"
 #include "held/client.hpp"
+#include "held/rate_limited_log.hpp"
 #include "offload/pause.hpp"
 
 namespace gbp::provider {
@@ -40,15 +41,13 @@ class HeldKeys {
   template <std::size_t Room>
   class Batches;
 
-  void log_failure(const held::Answer& answer) noexcept;
-
   const std::shared_ptr<Accounting> accounting_;
   std::optional<Daemon> own_daemon_;
   Daemon& daemon_;
   held::Client client_{daemon_};
   const std::unique_ptr<Batches<held::short_signature>> short_;
   const std::unique_ptr<Batches<held::long_signature>> long_;
-  std::atomic<std::chrono::steady_clock::time_point> next_log_{};
+  held::RateLimitedLog failures_;
 };
 
 }  // namespace gbp::provider

@@ -8,7 +8,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "gbp/detail/os/log.hpp"
 #include "gbp/detail/os/printable.hpp"
 #include "gbp/prometheus.hpp"
 #include "held/requests.hpp"
@@ -194,17 +193,11 @@ std::vector<held::Answer> SignerService::sign(const Caller& caller, Requests req
   std::array<std::uint64_t, held::outcome_texts.size()> counts{};
   for (const held::Answer& answer : answers) ++counts.at(index_of(answer.outcome));
   for (std::size_t i = 0; i < counts.size(); ++i) outcomes_.at(i) += counts.at(i);
-  if (counts.at(index_of(Outcome::not_for_this_host)) != 0) log_refusal(caller);
+  if (counts.at(index_of(Outcome::not_for_this_host)) != 0) {
+    refusals_.log("the client ", detail::printable(caller.id),
+                  "asks for a key that is not here, or that does not list it");
+  }
   return answers;
-}
-
-// A client can cause this at will, so the lines are ten seconds apart.
-void SignerService::log_refusal(const Caller& caller) {
-  const auto now = detail::Clock::now();
-  auto due = next_log_.load();
-  if (now < due || !next_log_.compare_exchange_strong(due, now + std::chrono::seconds{10})) return;
-  detail::log_line("the client ", detail::printable(caller.id),
-                   "asks for a key that is not here, or that does not list it");
 }
 
 void SignerService::sign_admitted(const Caller& caller, Requests requests,

@@ -12,6 +12,7 @@
 #include "gateway/key_directory.hpp"
 #include "gbp/dispatcher.hpp"
 #include "held/batched.hpp"
+#include "held/rate_limited_log.hpp"
 
 namespace gbp::remote {
 
@@ -44,7 +45,6 @@ class SignerService final : public v1::Signer::Service {
   std::vector<held::Answer> sign(const Caller& caller, Requests requests);
   void sign_admitted(const Caller& caller, Requests requests, std::span<held::Answer> answers);
   grpc::Status refuse_call();
-  void log_refusal(const Caller& caller);
 
   KeyDirectory& directory_;
   held::Client client_;
@@ -52,7 +52,7 @@ class SignerService final : public v1::Signer::Service {
   Dispatcher<held::BatchedSign<held::long_signature>, Daemon> long_;
   Admission calls_{call_limits};
   Admission items_{item_limits};
-  std::atomic<detail::Clock::time_point> next_log_{};
+  held::RateLimitedLog refusals_;
   std::atomic<std::uint64_t> refused_calls_{0};
   std::array<std::atomic<std::uint64_t>, held::outcome_texts.size()> outcomes_{};
 };
