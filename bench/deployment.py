@@ -248,10 +248,10 @@ class Server(Service):
         self, site: Site, certificate: Path, env: Strings = NOTHING, changes: Strings = NOTHING
     ) -> None:
         self.certificate = certificate
-        self.port = free_port()
         self.reloads = 0
         # Nothing accepts on it unless the caller does.
         self.upstream = site.enter_context(socket.create_server(("127.0.0.1", 0), backlog=4096))
+        self.port = free_port()  # after that listener, which could otherwise be given the same port
         places = {
             "/etc/ssl/private/site.pem": str(certificate),
             "127.0.0.1:8080": f"127.0.0.1:{self.upstream.getsockname()[1]}",
