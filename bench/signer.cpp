@@ -81,15 +81,18 @@ Counters compare(const Kind& kind, const char* wanted, bool has_card) {
              {key.public_key(), signatures.back(), requests.back().message})),
          "OpenSSL disagrees");
 
-  const auto few = std::span{requests}.first(for_one_core);
-  const double calls = static_cast<double>(few.size()) / seconds_of([&] {
-                         for (const auto& request : few)
-                           verify(static_cast<bool>(signer.call(request)), "a call failed");
-                       });
+  // The two take turns, so that a change in the machine's speed affects both alike.
+  std::vector<double> called;
+  std::vector<double> direct;
+  for (const auto& request : std::span{requests}.first(for_one_core)) {
+    called.push_back(
+        seconds_of([&] { verify(static_cast<bool>(signer.call(request)), "a call failed"); }));
+    direct.push_back(seconds_of([&] { sign_directly(kind, request); }));
+  }
   return {{"items_per_second", rate},
           {"span_gain", rate / direct_rate(kind, std::span{requests}.first(for_all_cores),
                                            support::all_cores())},
-          {"call_gain", calls / direct_rate(kind, few, 1)}};
+          {"call_gain", median(direct) / median(called)}};
 }
 
 }  // namespace of_signer

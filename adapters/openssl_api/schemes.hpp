@@ -15,6 +15,7 @@
 
 #include "errors.hpp"
 #include "key_state.hpp"
+#include "support/ecdsa_der.hpp"
 #include "with_evp.hpp"
 
 namespace gbp::openssl::detail {
@@ -78,17 +79,21 @@ struct Ecdsa {
   }
 
   static Result<typename Verify::Request> convert(const VerifyingKey& key, const Claim& claim) {
-    auto signature = bytes_as<typename Curve::Signature>(claim.signature.bytes());
-    if (claim.parameters.encoding == Encoding::der) {
-      signature = typename Curve::Signature{};
-      if (!to_raw(claim.signature.bytes(), *signature)) return Status::bad_signature;
-    }
-    if (!signature) return Status::bad_signature;
-    return typename Verify::Request{key, *signature, digest_of(claim)};
+    const auto with = [&](const auto& signature) -> Result<typename Verify::Request> {
+      if (!signature) return Status::bad_signature;
+      return typename Verify::Request{key, *signature, digest_of(claim)};
+    };
+    const BytesView given = claim.signature.bytes();
+    return claim.parameters.encoding == Encoding::der
+               ? with(support::der::decode<typename Curve::Signature>(given))
+               : with(bytes_as<typename Curve::Signature>(given));
   }
 
   static Signature encode(const typename Curve::Signature& raw, Encoding encoding) {
-    return encoding == Encoding::der ? to_der(raw) : Signature{raw.begin(), raw.end()};
+    if (encoding != Encoding::der) return {raw.begin(), raw.end()};
+    Signature der(support::der::longest<typename Curve::Signature>);
+    der.resize(support::der::encode(raw, der.data()));
+    return der;
   }
 };
 

@@ -1,6 +1,6 @@
 // The provider's DER for ECDSA signatures, against OpenSSL's, for numbers of several sizes.
 
-#include "algorithms/ec/ecdsa_der.hpp"
+#include "support/ecdsa_der.hpp"
 
 #include <openssl/ec.h>
 
@@ -12,7 +12,7 @@
 namespace gbp::test::of_ecdsa_der {
 namespace {
 
-namespace der = provider::der;
+namespace der = support::der;
 
 std::vector<std::uint8_t> by_openssl(der::ByteView both) {
   const int size = static_cast<int>(both.size() / 2);

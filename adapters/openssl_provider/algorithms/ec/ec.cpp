@@ -12,12 +12,12 @@
 #include <utility>
 
 #include "algorithms/ec/ec_key_type.hpp"
-#include "algorithms/ec/ecdsa_der.hpp"
 #include "glue/parameters.hpp"
 #include "keys/curve_functions.hpp"
 #include "keys/forwarded.hpp"
 #include "keys/key_exchange.hpp"
 #include "keys/key_management.hpp"
+#include "support/ecdsa_der.hpp"
 
 namespace gbp::provider {
 
@@ -85,7 +85,7 @@ bool answer(Curve curve, const EcRawKey& raw_key, OSSL_PARAM& question) noexcept
     };
     constexpr int bits = 8 * size_of<PrivateKeyOn<Curve>>;
     return is(OSSL_PKEY_PARAM_BITS, bits) || is(OSSL_PKEY_PARAM_SECURITY_BITS, bits / 2) ||
-           is(OSSL_PKEY_PARAM_MAX_SIZE, der::longest<SignatureOn<Curve>>) ||
+           is(OSSL_PKEY_PARAM_MAX_SIZE, support::der::longest<SignatureOn<Curve>>) ||
            is("security-category", 0);
   }
   if (!raw_key.public_key || !is_named(question, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY) ||

@@ -12,10 +12,10 @@
 #include <variant>
 
 #include "algorithms/ec/ec_key_type.hpp"
-#include "algorithms/ec/ecdsa_der.hpp"
 #include "glue/parameters.hpp"
 #include "keys/forwarded.hpp"
 #include "keys/hashing_signer.hpp"
+#include "support/ecdsa_der.hpp"
 
 namespace gbp::provider {
 namespace {
@@ -121,7 +121,8 @@ int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, 
   if (self.group() == unsupported_group) return fall_back();
   return Curves::with_group(self.group(), [&]<class Curve>(Curve) {
     const ByteView digest{bytes, length};
-    const bool offloads = room >= der::longest<SignatureOn<Curve>> && self.offloads(digest);
+    const bool offloads =
+        room >= support::der::longest<SignatureOn<Curve>> && self.offloads(digest);
     const auto* const key =
         offloads ? std::get_if<SigningKeyOn<Curve>>(self.key->signing_key()) : nullptr;
     Offload& offload = self.provider().offload();
@@ -130,7 +131,7 @@ int sign_for(Caller caller, Ecdsa& self, unsigned char* out, std::size_t* size, 
                             : offload.decline<typename Curve::Sign>();
     if (!result || is_refusal(result->status())) return fall_back();
     if (!*result) return 0;
-    *size = der::encode(**result, out);
+    *size = support::der::encode(**result, out);
     return 1;
   });
 }
@@ -152,7 +153,7 @@ int verify(Ecdsa& self, const unsigned char* claimed, std::size_t size, const un
     using Verify = typename Curve::Verify;
     const ByteView digest{bytes, length};
     const auto& point = self.key->raw_key().public_key;
-    const auto numbers = der::decode<SignatureOn<Curve>>({claimed, size});
+    const auto numbers = support::der::decode<SignatureOn<Curve>>({claimed, size});
     Offload& offload = self.provider().offload();
     const auto result = point && numbers && self.offloads(digest)
                             ? offload.run<Verify>({half_as<PublicKeyOn<Curve>>(*point), *numbers,

@@ -10,7 +10,7 @@
 #include <optional>
 #include <span>
 
-namespace gbp::provider::der {
+namespace gbp::support::der {
 
 using ByteView = std::span<const std::uint8_t>;
 
@@ -84,4 +84,4 @@ std::optional<Signature> decode(ByteView encoded) noexcept {
   return std::ranges::equal(encoded, canonical) ? std::optional{signature} : std::nullopt;
 }
 
-}  // namespace gbp::provider::der
+}  // namespace gbp::support::der
