@@ -91,6 +91,23 @@ TEST_CASE_FIXTURE(Sorting, "an operation's arena is the default, and the options
   CHECK(reverses(wider, 33));
 }
 
+TEST_CASE_FIXTURE(Sorting, "a long span is sorted rightly, wherever its odd requests are") {
+  for (const bool own_threads : {true, false}) {
+    Reverser reverser{gpu, {.arena_bytes = 4096, .own_threads = own_threads}};
+    for (const std::size_t odd : {0U, 1023U, 1024U, 8190U}) {
+      CAPTURE(odd);
+      std::vector requests(8192, message_of(3));
+      requests[odd] = message_of(100);
+      requests[odd + 1] = message_of(1025);
+      const auto answers = run_all(reverser, requests);
+      for (std::size_t i = 0; i < requests.size(); ++i) {
+        REQUIRE(answers.statuses[i] == (i == odd + 1 ? Status::too_large : Status::ok));
+        REQUIRE(is_reversed(answers.responses[i], i == odd + 1 ? 0 : requests[i].size()));
+      }
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Sorting, "a whole-span call may mix short, long and refused requests") {
   for (const bool own_threads : {true, false}) {
     Reverser reverser{gpu, {.max_batch = 4, .own_threads = own_threads}};

@@ -96,10 +96,11 @@ TEST_CASE_FIXTURE(FakeMachine, "a burst of large records is cut up, and one of s
 TEST_CASE("a backlog of large records makes larger batches than a whole-span call of them") {
   const detail::WorkSplitPolicy large{detail::RecordSizes::of<Bulky>(), Priority::foreground, 1024,
                                       4};
-  CHECK(large.batch_limit(0, 256) < 128);
-  CHECK(large.batch_limit(256, 0) == 256);
-  CHECK(large.batch_limit(2048, 0) == 512);
-  CHECK(large.batch_limit(8192, 0) == 1024);
+  CHECK(large.batch_limit(0, 256, 256) < 128);
+  CHECK(large.batch_limit(0, 256, 32768) == 512);
+  CHECK(large.batch_limit(256, 0, 32768) == 256);
+  CHECK(large.batch_limit(2048, 0, 0) == 512);
+  CHECK(large.batch_limit(8192, 0, 0) == 1024);
   CHECK(large.needs_another_worker(64, 0));
   CHECK_FALSE(large.needs_another_worker(0, 256));
   CHECK_FALSE(large.is_saturated(3));
@@ -107,7 +108,7 @@ TEST_CASE("a backlog of large records makes larger batches than a whole-span cal
 
   const detail::WorkSplitPolicy small{detail::RecordSizes::of<SquareKernel>(), Priority::foreground,
                                       16, 4};
-  CHECK(small.batch_limit(256, 0) == 16);
+  CHECK(small.batch_limit(256, 0, 0) == 16);
   CHECK(small.needs_another_worker(0, 256));
   CHECK_FALSE(small.is_saturated(6));
 }

@@ -92,32 +92,22 @@ class DispatcherCore {
     return answer.wait();
   }
 
-  // `ok` once every item has its own status, or else why none was tried.
+  // `ok` once every item has its own status. Otherwise no status or response counts.
   template <class Op>
   Status run(std::span<const typename Op::Request> requests,
              std::span<typename Op::Response> responses, std::span<Status> statuses) {
-    SpanCall short_call{requests.data(), responses.data(), statuses};
-    const auto is_short = [](const auto& request) {
-      return screen<Op>(request) == Status::ok && !is_long<Op>(request);
-    };
-    const auto first_other =
-        SortsRequests<Op> ? std::ranges::find_if_not(requests, is_short) : requests.end();
-    if (first_other == requests.end()) return run(short_call, nullptr);
-
-    std::vector<std::size_t> short_items(static_cast<std::size_t>(first_other - requests.begin()));
-    std::vector<std::size_t> long_items;
-    std::iota(short_items.begin(), short_items.end(), std::size_t{0});
-    for (std::size_t i = short_items.size(); i < requests.size(); ++i) {
-      statuses[i] = screen<Op>(requests[i]);
-      if (statuses[i] == Status::ok) {
-        (is_long<Op>(requests[i]) ? long_items : short_items).push_back(i);
-      } else {
-        ct::wipe(responses[i]);
-      }
+    // Sorting a long span takes a fifth of its time, so its head runs while the rest is sorted.
+    const std::size_t head = SortsRequests<Op> && requests.size() >= 8192 ? requests.size() / 8 : 0;
+    if (head == 0 || !std::ranges::all_of(requests.first(head), is_short<Op>)) {
+      return sort_and_run<Op>(requests, responses, statuses);
     }
-    short_call.chosen = &short_items;
-    SpanCall long_call{requests.data(), responses.data(), statuses, &long_items};
-    return run(short_call, long_items.empty() ? nullptr : &long_call);
+    SpanCall head_call{requests.data(), responses.data(), statuses.first(head)};
+    Engine& engine = main_engine();
+    if (const Status begun = engine.begin(head_call); begun != Status::ok) return begun;
+    const auto wait = [&](const SpanCall* call) { engine.wait_for(*call); };
+    const std::unique_ptr<const SpanCall, decltype(wait)> awaited{&head_call, wait};
+    return sort_and_run<Op>(requests.subspan(head), responses.subspan(head),
+                            statuses.subspan(head));
   }
 
   // Always `out_of_stock` for an operation that precomputes nothing.
@@ -257,6 +247,36 @@ class DispatcherCore {
     for (Engine* const engine : engines) {
       if (engine != nullptr) wait_for(*engine);
     }
+  }
+
+  template <class Op>
+  static bool is_short(const typename Op::Request& request) noexcept {
+    return screen<Op>(request) == Status::ok && !is_long<Op>(request);
+  }
+
+  // Refuses what screen() does, and gives short and long requests to their own engines.
+  template <class Op>
+  Status sort_and_run(std::span<const typename Op::Request> requests,
+                      std::span<typename Op::Response> responses, std::span<Status> statuses) {
+    SpanCall short_call{requests.data(), responses.data(), statuses};
+    const auto first_other =
+        SortsRequests<Op> ? std::ranges::find_if_not(requests, is_short<Op>) : requests.end();
+    if (first_other == requests.end()) return run(short_call, nullptr);
+
+    std::vector<std::size_t> short_items(static_cast<std::size_t>(first_other - requests.begin()));
+    std::vector<std::size_t> long_items;
+    std::iota(short_items.begin(), short_items.end(), std::size_t{0});
+    for (std::size_t i = short_items.size(); i < requests.size(); ++i) {
+      statuses[i] = screen<Op>(requests[i]);
+      if (statuses[i] == Status::ok) {
+        (is_long<Op>(requests[i]) ? long_items : short_items).push_back(i);
+      } else {
+        ct::wipe(responses[i]);
+      }
+    }
+    short_call.chosen = &short_items;
+    SpanCall long_call{requests.data(), responses.data(), statuses, &long_items};
+    return run(short_call, long_items.empty() ? nullptr : &long_call);
   }
 
   Status run(SpanCall& short_call, SpanCall* long_call) {

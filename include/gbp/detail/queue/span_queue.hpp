@@ -43,6 +43,7 @@ class SpanQueue {
   void add(SpanCall& call) {
     const std::lock_guard lock{mutex_};
     calls_.push_back(&call);
+    latest_size_ = call.size();
     waiting_ += call.size();
   }
 
@@ -55,6 +56,8 @@ class SpanQueue {
   }
 
   [[nodiscard]] std::size_t waiting() const noexcept { return waiting_; }
+  // The size of the call that was added last.
+  [[nodiscard]] std::size_t latest_size() const noexcept { return latest_size_; }
 
   // Up to `limit` items of one call, or none. Calls take turns.
   SpanPart claim(std::size_t limit) noexcept {
@@ -91,6 +94,7 @@ class SpanQueue {
   std::condition_variable progress_;
   std::list<SpanCall*> calls_;  // those with unclaimed items
   std::atomic<std::size_t> waiting_{0};
+  std::atomic<std::size_t> latest_size_{0};
 };
 
 }  // namespace gbp::detail
