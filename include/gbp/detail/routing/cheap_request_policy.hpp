@@ -45,7 +45,7 @@ class CheapRequestPolicy {
     // The clearer the result, the longer until the next try, so that tries cost about half a
     // percent.
     const double difference = std::min(std::abs(rate / usual_rate_ - 1), 1.0);
-    samples_until_try_ = 10 + static_cast<int>(200 * difference);
+    samples_until_try_ = fewest_between_tries + static_cast<int>(200 * difference);
     if (rate > usual_rate_) prefers_inline_ = !prefers_inline_;
     is_trying_ = false;
   }
@@ -60,6 +60,8 @@ class CheapRequestPolicy {
  private:
   static constexpr std::chrono::microseconds costliest_wait{65};
   static constexpr Seconds sample_length{0.2};
+  // Also before the first, or a short burst of load would spend half of its time on a try.
+  static constexpr int fewest_between_tries = 10;
 
   bool has_cheap_ = false;  // in this epoch
   bool has_costly_ = false;
@@ -67,7 +69,7 @@ class CheapRequestPolicy {
 
   bool prefers_inline_ = false;
   bool is_trying_ = false;  // the other way
-  int samples_until_try_ = 0;
+  int samples_until_try_ = fewest_between_tries;
   double usual_rate_ = 0;  // of the latest sample of the preferred way
   Seconds work_{};         // of this sample
   Seconds spent_{};
