@@ -229,8 +229,11 @@ std::vector<std::string> spellings(std::string_view name,
 }
 
 // OpenSSL does not say which of two spellings came later in the file, so their values must agree.
-void apply_configured(const Setting& setting, const Settings::Lookup& configured,
-                      const support::ConfigFile::Section& section, Settings& settings) {
+// Returns that value, if the configuration has one.
+std::optional<std::string> apply_configured(const Setting& setting,
+                                            const Settings::Lookup& configured,
+                                            const support::ConfigFile::Section& section,
+                                            Settings& settings) {
   std::string first_name;
   std::string first_value;
   for (const std::string& name : spellings(setting.name, section)) {
@@ -248,49 +251,37 @@ void apply_configured(const Setting& setting, const Settings::Lookup& configured
       throw std::invalid_argument{message + "\"; remove one"};
     }
   }
+  return first_name.empty() ? std::nullopt : std::optional{first_value};
 }
 
-void read_one(const Setting& setting, const Settings::Lookup& configured,
-              const support::ConfigFile::Section& section, Settings& settings) {
-  apply_configured(setting, configured, section, settings);
+// Returns a line that says where the value in force is from, or nothing for a default.
+std::string read_one(const Setting& setting, const Settings::Lookup& configured,
+                     const support::ConfigFile::Section& section, Settings& settings) {
+  std::optional<std::string> given = apply_configured(setting, configured, section, settings);
+  std::string source = "the configuration";
   const std::string variable = "GBP_" + upper_case(setting.name);
   if (const char* value = ::secure_getenv(variable.c_str()); value != nullptr && *value != '\0') {
     setting.apply(settings, {variable, value});
+    given = value;
+    source = "the variable " + variable;
   }
+  if (!given) return {};
+  return std::string{"setting: "}.append(setting.name) + " = " + *given + ", from " + source + '\n';
 }
 
 }  // namespace
 
 std::string lower_case(std::string_view text) { return with_letters_moved(text, 'A', 'a'); }
 
-Settings Settings::read(const Lookup& configured, const support::ConfigFile::Section& section) {
+Settings Settings::read(const Lookup& configured, const support::ConfigFile::Section& section,
+                        std::string& sources) {
   for (const auto& entry : section) check_name(entry.first);
   Settings settings;
-  for (const Setting& setting : all_settings) read_one(setting, configured, section, settings);
-  return settings;
-}
-
-std::string Settings::sources(const Lookup& configured,
-                              const support::ConfigFile::Section& section) {
-  std::string lines;
+  sources.clear();
   for (const Setting& setting : all_settings) {
-    const std::string variable = "GBP_" + upper_case(setting.name);
-    const char* value = ::secure_getenv(variable.c_str());
-    std::string source = "the variable " + variable;
-    for (const std::string& name : spellings(setting.name, section)) {
-      if (value != nullptr && *value != '\0') break;
-      value = configured(name.c_str());
-      source = "the configuration";
-    }
-    if (value == nullptr) continue;
-    lines.append("setting: ")
-        .append(setting.name)
-        .append(" = ")
-        .append(value)
-        .append(", from ")
-        .append(source) += '\n';
+    sources += read_one(setting, configured, section, settings);
   }
-  return lines;
+  return settings;
 }
 
 LogChoice Settings::read_log(const Lookup& configured) noexcept try {

@@ -64,10 +64,10 @@ struct Settings {
   // Reads the configuration and then the environment. `section` is as much of the provider's
   // section as is known. Throws std::invalid_argument for an unknown name in it, for two spellings
   // of a name that have different values, and for a bad value anywhere.
-  static Settings read(const Lookup& configured, const support::ConfigFile::Section& section);
-
-  // A line for each setting that is given, with its value and where that is from.
-  static std::string sources(const Lookup& configured, const support::ConfigFile::Section& section);
+  //
+  // `sources` gets a line for each setting that is given, with its value and where that is from.
+  static Settings read(const Lookup& configured, const support::ConfigFile::Section& section,
+                       std::string& sources);
 
   // Reads only `log`, which is needed to report errors in the rest. A bad value counts as `auto`.
   static LogChoice read_log(const Lookup& configured) noexcept;

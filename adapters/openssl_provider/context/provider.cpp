@@ -102,8 +102,7 @@ Settings Provider::read_settings() {
   // Keep only what OpenSSL confirms, as this provider may have been configured by another file.
   std::erase_if(section,
                 [&](const auto& entry) { return configured(entry.first.c_str()) == nullptr; });
-  sources_of_settings_ = Settings::sources(configured, section);
-  return Settings::read(configured, section);
+  return Settings::read(configured, section, sources_of_settings_);
 }
 
 const char* Provider::keep_text(const char* name, const std::string& text) {
