@@ -96,6 +96,13 @@ std::string table_of(std::span<const Report> reports, std::span<const Report> be
                       shown.stock ? std::to_string(*shown.stock) : "-", health(report, shown),
                       commonest_reason(shown)});
     }
+    if (report.held_signatures != 0) {
+      const auto then = std::ranges::find(before, report.pid, &Report::pid);
+      const std::uint64_t earlier = then == before.end() ? 0 : then->held_signatures;
+      const auto made = report.held_signatures - std::min(report.held_signatures, earlier);
+      out << "signatures with held keys" << unit << ": "
+          << decimal(static_cast<double>(made) / seconds, 0) << '\n';
+    }
     out << '\n';
   }
   return out.str();

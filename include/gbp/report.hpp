@@ -44,7 +44,8 @@ struct Report {
   int pid = 0;  // zero for a process's view of itself
   std::uint64_t abandoned_jobs = 0;
   std::vector<Operation> operations{};
-  bool pausing_is_limited = false;  // see Statistics::limit_pausing_until
+  bool pausing_is_limited = false;    // see Statistics::limit_pausing_until
+  std::uint64_t held_signatures = 0;  // that gbpd has made for the process, with keys of its own
 
   [[nodiscard]] static Report of(Statistics& statistics) {
     Report report;
@@ -89,6 +90,7 @@ struct Report {
 
   void add(detail::CounterFormat::Header& header) noexcept {
     abandoned_jobs += detail::word(header.abandoned_jobs).load();
+    held_signatures += detail::word(header.held_signatures).load();
     pausing_is_limited = pausing_is_limited || detail::word(header.pausing_limited_until).load() >
                                                    Statistics::nanoseconds(detail::Clock::now());
   }

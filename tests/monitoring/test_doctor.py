@@ -103,6 +103,8 @@ class DoctorTest(unittest.TestCase):
                     client.visit()
             self.assertEqual(self.problems(server), problems, self.report)
             self.assertEqual("retired" in self.report, bool(problems))
+        table = self.site.output_of(self.site.gbp, "stats", "--table", server.process.pid)
+        self.assertIn("signatures with held keys: 25\n", table)
 
     def test_a_daemon_that_auto_passed_over(self):
         server = self.start(PausingNginx, backend="auto", daemon_user="0")
