@@ -96,74 +96,117 @@ void verify_signature(const held::Reference& reference, BytesView signature) {
          "a signature is wrong");
 }
 
-// Sends one batch after another until `end`, and returns how many were answered from `start` on.
-double count_batches(const KeyHost& host, const v1::BatchRequest& batch,
-                     v1::BatchResponse& response, Clock::time_point start, Clock::time_point end) {
-  const auto stub = v1::Signer::NewStub(host.connect());
-  grpc::ClientContext context;
-  const auto stream = stub->SignBatches(&context);
-  double count = 0;
-  for (Clock::time_point now = Clock::now(); now < end;) {
-    verify(stream->Write(batch) && stream->Read(&response), "a stream has ended");
-    verify(std::ranges::count(response.items(), 0, &v1::BatchResponse::Item::code) ==
-               batch.items_size(),
-           "a request was refused");
-    now = Clock::now();
-    if (now >= start && now < end) ++count;
+// Keeps a key host as busy as one client may.
+class Load {
+ public:
+  // Returns once gbpd has had time to open the card. Until then its CPU signs, and the gateway may
+  // refuse a part of this load.
+  Load(Machine& machine, const char* type) : host_{machine, type} {
+    for (int i = 0; i < remote::most_batch_items; ++i) {
+      v1::SignRequest& item = *batch_.add_items();
+      item.set_key(remote::string_of(reference_.name()));
+      item.set_digest(remote::string_of(digest));
+    }
+    for (int i = 0; i < (machine.has_card ? 16 : 2); ++i) channels_.push_back(host_.connect());
+    static_cast<void>(run(std::chrono::seconds{machine.has_card ? 2 : 0}));
   }
-  verify_signature(host.reference(), response.items().rbegin()->signature());
-  return count;
-}
 
-Counters throughput(Machine& machine, const char* type) {
-  const KeyHost host{machine, type};
-  const held::KeyName name = host.reference().name();
-  v1::BatchRequest batch;
-  for (int i = 0; i < (machine.has_card ? remote::most_batch_items : 64); ++i) {
-    v1::SignRequest& item = *batch.add_items();
-    item.set_key(remote::string_of(name));
-    item.set_digest(remote::string_of(digest));
+  [[nodiscard]] Counters measure() const {
+    std::vector<Stream> streams;
+    const double seconds = seconds_of([&] { streams = run(std::chrono::seconds{1}); });
+    const double items = batch_.items_size();
+    double batches = 0;
+    for (const Stream& stream : streams) {
+      verify(stream.refusal.empty(), stream.refusal.c_str());
+      verify_signature(reference_, stream.latest.items().rbegin()->signature());
+      batches += stream.batches;
+    }
+    return {{"items_per_second", batches * items / seconds},
+            {"request_bytes", static_cast<double>(batch_.ByteSizeLong()) / items},
+            {"response_bytes", static_cast<double>(streams[0].latest.ByteSizeLong()) / items}};
   }
-  const std::chrono::milliseconds length{machine.has_card ? 4000 : 1000};
-  const Clock::time_point start = Clock::now() + length * 3 / 4;  // gbpd opens the card meanwhile
-  std::vector<v1::BatchResponse> responses(machine.has_card ? 16 : 4);
-  std::vector<std::future<double>> streams;
-  streams.reserve(responses.size());
-  for (v1::BatchResponse& response : responses) {
-    streams.push_back(std::async(std::launch::async, [&] {
-      return count_batches(host, batch, response, start, start + length);
-    }));
-  }
-  double batches = 0;
-  for (auto& stream : streams) batches += stream.get();
-  const double items = batch.items_size();
-  return {{"items_per_second", batches * items / std::chrono::duration<double>{length}.count()},
-          {"request_bytes", static_cast<double>(batch.ByteSizeLong()) / items},
-          {"response_bytes", static_cast<double>(responses.front().ByteSizeLong()) / items}};
-}
 
-// The median time of a blocking call, as a server on that daemon's machine makes it.
-double lone_microseconds(const std::string& socket, const held::Reference& reference) {
-  Daemon daemon{{socket}};
-  held::Client client{daemon};
-  held::Request request = reference.request(held::Scheme::rsa_pkcs1, digest);
-  request.header.hash = static_cast<held::Hash>(sha::Hash::sha256);
-  held::Answer answer;
-  std::vector<double> times(300);
-  for (double& time : times) {
+ private:
+  struct Stream {
+    double batches = 0;
+    v1::BatchResponse latest;
+    std::string refusal;  // the reason for the last one, if any
+  };
+
+  [[nodiscard]] std::vector<Stream> run(Clock::duration length) const {
+    const Clock::time_point end = Clock::now() + length;
+    std::vector<std::future<Stream>> threads;
+    threads.reserve(channels_.size());
+    for (const auto& channel : channels_) {
+      threads.push_back(std::async(std::launch::async, [&] { return send_until(channel, end); }));
+    }
+    std::vector<Stream> streams(threads.size());
+    std::ranges::transform(threads, streams.begin(), [](auto& thread) { return thread.get(); });
+    return streams;
+  }
+
+  [[nodiscard]] Stream send_until(const std::shared_ptr<grpc::Channel>& channel,
+                                  Clock::time_point end) const {
+    const auto stub = v1::Signer::NewStub(channel);
+    grpc::ClientContext context;
+    const auto call = stub->SignBatches(&context);
+    Stream stream;
+    for (; stream.batches == 0 || Clock::now() < end; ++stream.batches) {
+      verify(call->Write(batch_) && call->Read(&stream.latest), "a stream has ended");
+      verify(stream.latest.items_size() == batch_.items_size(), "an answer is missing");
+      for (const v1::BatchResponse::Item& item : stream.latest.items()) {
+        if (item.code() != 0) stream.refusal = item.error();
+      }
+    }
+    return stream;
+  }
+
+  const KeyHost host_;
+  const held::Reference reference_ = host_.reference();
+  v1::BatchRequest batch_;
+  std::vector<std::shared_ptr<grpc::Channel>> channels_;
+};
+
+// Times blocking calls, as a server on that daemon's machine makes them.
+class LoneCaller {
+ public:
+  LoneCaller(const std::string& socket, held::Reference reference)
+      : daemon_{{socket}}, reference_{std::move(reference)} {
+    request_.header.hash = static_cast<held::Hash>(sha::Hash::sha256);
+  }
+
+  void call() {
     std::this_thread::sleep_for(std::chrono::milliseconds{2});
-    time = 1e6 * seconds_of([&] { answer = client.sign(request); });
-    verify(static_cast<bool>(answer), answer.why());
+    times_.push_back(1e6 * seconds_of([&] { answer_ = client_.sign(request_); }));
+    verify(static_cast<bool>(answer_), answer_.why());
   }
-  verify_signature(reference, answer.signature);
-  return median(times);
-}
+
+  [[nodiscard]] double median_microseconds() const {
+    verify_signature(reference_, answer_.signature);
+    return median(times_);
+  }
+
+ private:
+  Daemon daemon_;
+  held::Client client_{daemon_};
+  const held::Reference reference_;
+  held::Request request_ = reference_.request(held::Scheme::rsa_pkcs1, digest);
+  held::Answer answer_;
+  std::vector<double> times_;
+};
 
 Counters lone_request(Machine& machine) {
   const KeyHost host{machine, "RSA-2048"};
   const RunningDaemon front_end{"host", host.with_tls({"--upstream", host.address})};
-  const double local = lone_microseconds(host.gbpd.socket(), host.reference());
-  const double remote = lone_microseconds(front_end.socket(), host.reference());
+  LoneCaller on_host{host.gbpd.socket(), host.reference()};
+  LoneCaller on_front_end{front_end.socket(), host.reference()};
+  // They take turns, so that a change in the machine's speed affects both alike.
+  for (int i = 0; i < 300; ++i) {
+    on_host.call();
+    on_front_end.call();
+  }
+  const double local = on_host.median_microseconds();
+  const double remote = on_front_end.median_microseconds();
   return {{"local_us", local}, {"remote_us", remote}, {"added_us", remote - local}};
 }
 
@@ -171,11 +214,11 @@ Counters lone_request(Machine& machine) {
 }  // namespace
 
 void add_remote(Machine& machine) {
-  const std::string where = machine.has_card ? "/" + machine.backend_name() : "/host";
+  const std::string where = machine.has_card ? "/cuda" : "/host";
   add_counted("remote/rsa2048_private" + where,
-              [&machine] { return of_remote::throughput(machine, "RSA-2048"); });
+              [&machine] { return of_remote::Load{machine, "RSA-2048"}.measure(); });
   add_counted("remote/p256_sign" + where,
-              [&machine] { return of_remote::throughput(machine, "P-256"); });
+              [&machine] { return of_remote::Load{machine, "P-256"}.measure(); });
   add_counted("remote/lone_rsa2048" + where,
               [&machine] { return of_remote::lone_request(machine); });
 }

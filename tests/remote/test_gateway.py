@@ -170,7 +170,9 @@ class GatewayTest(KeyTest):
         first, *items, last = stream.ask([good, *(request for request, _ in bad), good])
         for (request, code), item in zip(bad, items, strict=True):
             self.assertEqual((item.code, item.signature), (code.value[0], b""), item)
-            self.assertEqual(self.code_of(self.stub.Sign, request), code)
+            alone = self.stub.Sign.future(request, timeout=60)
+            self.assertEqual(alone.code(), code)
+            self.assertIn(("gbp-reason", item.reason), alone.trailing_metadata())
         for item in first, last, stream.ask([good] * 512)[-1]:
             self.verify("site", item.signature)
         self.assertEqual(len(stream.ask([])), 0)

@@ -66,7 +66,7 @@ support::Key generate_key(const std::string& type) {
 KeyOptions with_stored_clients(KeyOptions options, std::string_view contents) {
   const bool names_clients =
       !options.users.empty() || !options.groups.empty() || !options.remotes.empty();
-  if (names_clients || !contents.starts_with("gbp-key-format:")) return options;
+  if (names_clients || !contents.starts_with(held::key_format_field)) return options;
   const Record stored = Record::parse(contents);
   options.users = stored.all("user");
   options.groups = stored.all("group");

@@ -98,7 +98,7 @@ const SigningKey* KeyMaterial::signing_key() {
 }
 
 HeldKey HeldKey::from_file(const held::Record& file, Accounts& accounts) {
-  if (file.at(key_format_field) != key_format) {
+  if (file.at(held::key_format_field) != key_format) {
     throw std::runtime_error{"it has a format that only a later release of gbp reads"};
   }
   held::Reference reference = held::Reference::described_by(file);
@@ -148,7 +148,7 @@ held::Record HeldKey::description() const {
 
 held::Record HeldKey::to_file() const {
   held::Record file;
-  file.add(key_format_field, key_format).append(description());
+  file.add(held::key_format_field, key_format).append(description());
   file.private_key = material->pem;
   return file;
 }

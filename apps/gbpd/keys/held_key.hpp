@@ -76,9 +76,10 @@ class KeyMaterial {
   const held::Reference reference;
   const held::SecretText pem;
 
-  std::atomic<std::uint64_t> signatures{0};
-  std::atomic<std::uint64_t> refusals{0};
-  std::atomic<detail::Clock::time_point> last_use{detail::at_once};
+  // Workers write this for every signature, while sessions read what is around it.
+  alignas(64) std::atomic<std::uint64_t> signatures{0};
+  alignas(64) std::atomic<std::uint64_t> refusals{0};
+  std::atomic<detail::Clock::time_point> last_use{detail::at_once};  // to within a millisecond
 
   // Decodes the key on first use, as OpenSSL 3.0 would take many seconds over all of a large
   // folder's. Null if the key is damaged, which is logged once.
@@ -111,8 +112,5 @@ struct HeldKey {
   bool is_retired = false;
   bool is_credential = false;  // it came from systemd, so the daemon cannot change it
 };
-
-// The field with which a key's file begins. Its value is the format's version.
-inline constexpr std::string_view key_format_field = "gbp-key-format";
 
 }  // namespace gbp::daemon

@@ -143,7 +143,8 @@ std::vector<HeldKey> load_credentials(const fs::path& folder) {
   for (const auto& entry : fs::directory_iterator{folder}) {
     read_or_log(entry, [&] {
       const held::SecretText text = held::read_file(entry);
-      if (text.find(key_format_field) == held::SecretText::npos) return;  // it is for another use
+      if (text.find(held::key_format_field) == held::SecretText::npos)
+        return;  // it is for another use
       keys.push_back(parse_key(text, accounts));
       keys.back().is_credential = true;
     });

@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <vector>
 
 #include "held/signing.hpp"
 #include "keys/held_key.hpp"
 #include "service/service.hpp"
+#include "signing/signing_job.hpp"
 
 namespace gbp::registry {
 class DynamicBackend;
@@ -20,15 +20,21 @@ namespace gbp::daemon {
 // apart from those of the records that clients write, and the daemon packs every record itself.
 class BackendSigner : public BackendUser {
  public:
-  // Gets the signature, or no bytes if the back end has failed. It runs on one of gbp's threads.
-  using Callback = std::function<void(BytesView signature)>;
+  class Receiver {
+   public:
+    // Gets the signature, or no bytes if the back end has failed. It runs on one of gbp's threads.
+    virtual void receive(const std::shared_ptr<SigningJob>& job, BytesView signature) noexcept = 0;
+
+   protected:
+    ~Receiver() = default;
+  };
 
   BackendSigner(std::string_view operation, std::chrono::nanoseconds cost) noexcept
       : BackendUser{operation}, cpu_time{cost} {}
 
-  // Requires suits(). Returns false, and drops the callback, if the back end has no room or its
-  // kernels do not take this key or hash. Throws std::bad_alloc.
-  virtual bool submit(const SigningKey& key, const held::Request& request, Callback on_done) = 0;
+  // Requires a job that has its material, which it suits(). Returns false if the back end has no
+  // room or its kernels do not take this key or hash. Throws std::bad_alloc.
+  virtual bool submit(const std::shared_ptr<SigningJob>& job, Receiver& receiver) = 0;
 
   void landed(std::size_t count, std::chrono::nanoseconds took) noexcept final {
     BackendUser::landed(count, took);

@@ -62,18 +62,17 @@ class SignerFor final : public BackendSigner {
   void flush() noexcept override { dispatcher_.advance(); }
   bool shut_down(Clock::time_point limit) noexcept override { return dispatcher_.shut_down(limit); }
 
-  bool submit(const SigningKey& key, const held::Request& request, Callback on_done) override {
+  bool submit(const std::shared_ptr<SigningJob>& job, Receiver& receiver) override {
     const auto* const prepared =
-        state_of(key.key)->template prepared<typename Scheme::SigningKey>(&Scheme::signing_key);
+        state_of(job->material->signing_key()->key)
+            ->template prepared<typename Scheme::SigningKey>(&Scheme::signing_key);
     if (prepared == nullptr) return false;
-    auto converted = operation_request(*prepared, request);
-    const auto deliver = [this, &on_done] {
-      return [this, callback = std::move(on_done)](Result<typename Op::Response>&& result) {
-        if (result.status() == Status::wrong_result) ++wrong_results;
-        callback(result ? encode(*result) : openssl::Signature{});
-      };
+    auto converted = operation_request(*prepared, job->request);
+    auto deliver = [this, job, &receiver](Result<typename Op::Response>&& result) {
+      if (result.status() == Status::wrong_result) ++wrong_results;
+      receiver.receive(job, result ? encode(*result) : openssl::Signature{});
     };
-    return converted && dispatcher_.submit(std::move(*converted), deliver());
+    return converted && dispatcher_.submit(std::move(*converted), std::move(deliver));
   }
 
  private:

@@ -75,13 +75,12 @@ held::Answer KeySigner::sign(const held::Request& request, const Peer& peer) {
   return job->wait();
 }
 
-void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
-                      bool is_blocking) noexcept try {
+void KeySigner::start(const Job& job, const Peer& peer, bool is_blocking) noexcept try {
   const held::RequestHeader& header = job->request.header;
   const HeldKeys::Shared key = keys_.find(header.key);
   if (!key && upstream_) {
     ++counters_.sent_upstream;
-    upstream_->submit(std::make_shared<ForwardedJob>(job, counters_));
+    upstream_->submit(std::make_shared<ForwardedJob>(job, counters_), is_blocking);
     return;
   }
   if (!key) {
@@ -101,87 +100,93 @@ void KeySigner::start(const std::shared_ptr<SigningJob>& job, const Peer& peer,
     return;
   }
 
-  material.last_use.store(Clock::now(), std::memory_order_relaxed);
+  const Clock::time_point now = Clock::now();
+  if (material.last_use.load(std::memory_order_relaxed) < now - std::chrono::milliseconds{1}) {
+    material.last_use.store(now, std::memory_order_relaxed);
+  }
+  job->material = key->material;
   // Any other client could get many turns by making up flows.
-  const std::uint32_t party = keys_.may_be_gateway(peer) ? header.flow : 0;
-  const Task task{job, key->material, {peer.user, peer.pid, party}};
-  if (try_backend(task, is_blocking)) return;
+  job->flow = {peer.user, peer.pid, keys_.may_be_gateway(peer) ? header.flow : 0};
+  if (try_backend(job, is_blocking, now)) return;
   // A caller's own thread saves the time that another takes to wake. Once every core is busy it
   // must wait its turn, or a client with many connections would crowd out the others.
   if (!is_blocking || on_cpu_now_ >= cores_) {
-    queue_for_cpu(task);
+    queue_for_cpu(job);
     return;
   }
   ++on_cpu_now_;
-  sign_here(task);
+  sign_here(*job);
 } catch (const std::exception&) {
   refuse(*job, nullptr, held::Outcome::overloaded);
 }
 
-bool KeySigner::try_backend(const Task& task, bool is_blocking) {
-  const SigningKey& key = *task.material->signing_key();
+bool KeySigner::try_backend(const Job& job, bool is_blocking, Clock::time_point now) {
+  const SigningKey& key = *job->material->signing_key();
   const auto scheme = static_cast<std::size_t>(state_of(key.key)->scheme());
   if (scheme >= backend_.size() || !backend_[scheme]) return false;
   BackendSigner& signer = *backend_[scheme];
   const SigningLoad load{.is_blocking = is_blocking,
-                         .is_light = note_demand(signer.cpu_time),
+                         .is_light = note_demand(signer.cpu_time, now),
                          .cpu_time = signer.cpu_time,
                          .backend_latency = signer.latency,
                          .rounds = 1 + on_cpu_now_ / cores_};
   // The back end is asked first, so that it opens before load comes.
   if (signer.prepare() != Status::ok || prefers_cpu(load)) return false;
 
-  const bool is_submitted = signer.submit(key, task.job->request, [this, task](BytesView made) {
-    if (made.empty()) {
-      queue_for_cpu(task);
-      return;
-    }
-    ++counters_.on_backend;
-    ++task.material->signatures;
-    task.job->finish(held::Outcome::signature, made);
-  });
+  const bool is_submitted = signer.submit(job, *this);
   if (is_submitted && is_blocking) signer.flush();
   return is_submitted;
 }
 
+void KeySigner::receive(const Job& job, BytesView signature) noexcept {
+  if (signature.empty()) {
+    queue_for_cpu(job);
+    return;
+  }
+  ++counters_.on_backend;
+  ++job->material->signatures;
+  job->finish(held::Outcome::signature, signature);
+}
+
 // A leaky bucket, which says whether demand is light. Each request adds five times its CPU time,
 // whichever way it is signed, so under steady load the bucket stays full and none goes to the CPU.
-// Threads may overwrite each other's update, which only delays that.
-bool KeySigner::note_demand(std::chrono::nanoseconds cpu_time) noexcept {
+// Threads may overwrite each other's update, which only delays that. They write nothing while it is
+// nearly full, as they would otherwise contend for it with every request.
+bool KeySigner::note_demand(std::chrono::nanoseconds cpu_time, Clock::time_point now) noexcept {
   using std::chrono::milliseconds;
-  const Clock::time_point now = Clock::now();
   const Clock::duration level =
       std::max(demand_until_.load(std::memory_order_relaxed) - now, Clock::duration{});
+  if (level > milliseconds{90}) return false;
   demand_until_.store(now + std::min<Clock::duration>(level + 5 * cpu_time, milliseconds{100}),
                       std::memory_order_relaxed);
   return level < milliseconds{10};
 }
 
-void KeySigner::queue_for_cpu(const Task& task) noexcept {
+void KeySigner::queue_for_cpu(const Job& job) noexcept {
   ++on_cpu_now_;
   try {
-    cpu_.push(task.flow, [this, task](bool is_stopping) {
+    cpu_.push(job->flow, [this, job](bool is_stopping) {
       if (!is_stopping) {
-        sign_here(task);
+        sign_here(*job);
         return;
       }
-      task.job->finish(held::Outcome::no_daemon);
+      job->finish(held::Outcome::no_daemon);
     });
   } catch (const std::exception&) {
-    sign_here(task);
+    sign_here(*job);
   }
 }
 
-void KeySigner::sign_here(const Task& task) noexcept {
-  const held::Answer answer = sign_with_openssl(*task.material->signing_key(), task.job->request);
+void KeySigner::sign_here(SigningJob& job) noexcept {
+  const held::Answer answer = sign_with_openssl(*job.material->signing_key(), job.request);
   --on_cpu_now_;
   if (!answer) {
-    refuse(*task.job, task.material.get(), answer.outcome);
+    refuse(job, job.material.get(), answer.outcome);
     return;
   }
   ++counters_.on_cpu;
-  ++task.material->signatures;
-  task.job->finish(answer.outcome, answer.signature);
+  ++job.material->signatures;
+  job.finish(answer.outcome, answer.signature);
 }
 
 void KeySigner::refuse(SigningJob& job, KeyMaterial* material, held::Outcome why) noexcept {

@@ -31,7 +31,7 @@ constexpr bool prefers_cpu(const SigningLoad& load) noexcept {
 
 // Signs with held keys. It checks who asks and what for, and then has the back end, the CPU or a
 // key host sign. The CPU takes over whatever the back end fails. Any thread may use it.
-class KeySigner {
+class KeySigner final : private BackendSigner::Receiver {
  public:
   // `keys` must outlive it. There need be no back end's signers, and no upstream.
   KeySigner(const HeldKeys& keys, BackendSigners backend, std::unique_ptr<Upstream> upstream);
@@ -60,24 +60,21 @@ class KeySigner {
   [[nodiscard]] const Counters& counters() const noexcept { return counters_; }
 
  private:
-  // A job that has been allowed.
-  struct Task {
-    std::shared_ptr<SigningJob> job;
-    std::shared_ptr<KeyMaterial> material;
-    FairQueue::Flow flow;
-  };
+  using Job = std::shared_ptr<SigningJob>;
 
-  void start(const std::shared_ptr<SigningJob>& job, const Peer& peer, bool is_blocking) noexcept;
-  [[nodiscard]] bool try_backend(const Task& task, bool is_blocking);
-  [[nodiscard]] bool note_demand(std::chrono::nanoseconds cpu_time) noexcept;
-  void queue_for_cpu(const Task& task) noexcept;
-  void sign_here(const Task& task) noexcept;
+  void start(const Job& job, const Peer& peer, bool is_blocking) noexcept;
+  [[nodiscard]] bool try_backend(const Job& job, bool is_blocking, Clock::time_point now);
+  void receive(const Job& job, BytesView signature) noexcept override;
+  [[nodiscard]] bool note_demand(std::chrono::nanoseconds cpu_time, Clock::time_point now) noexcept;
+  void queue_for_cpu(const Job& job) noexcept;
+  void sign_here(SigningJob& job) noexcept;
   void refuse(SigningJob& job, KeyMaterial* material, held::Outcome why) noexcept;
 
   const HeldKeys& keys_;
   const unsigned cores_ = detail::usable_cores();
-  Counters counters_;
-  std::atomic<unsigned> on_cpu_now_{0};  // queued or running
+  // Workers write the counters for every signature, while sessions read what is around them.
+  alignas(detail::cache_line) Counters counters_;
+  alignas(detail::cache_line) std::atomic<unsigned> on_cpu_now_{0};  // queued or running
   std::atomic<Clock::time_point> demand_until_{};
   FairQueue cpu_{cores_};
   // Destroyed before the rest, which their callbacks use.

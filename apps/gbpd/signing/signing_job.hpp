@@ -1,8 +1,13 @@
 #pragma once
 
+#include <memory>
+
 #include "held/signing.hpp"
+#include "signing/fair_queue.hpp"
 
 namespace gbp::daemon {
+
+class KeyMaterial;
 
 // A client's request for a signature, on its way through the daemon.
 class SigningJob {
@@ -16,6 +21,9 @@ class SigningJob {
   virtual void finish(held::Outcome outcome, BytesView signature = {}) noexcept = 0;
 
   held::Request request;
+  // KeySigner sets these once it has allowed the request.
+  std::shared_ptr<KeyMaterial> material;
+  FairQueue::Flow flow;
 };
 
 }  // namespace gbp::daemon

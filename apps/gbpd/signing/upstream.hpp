@@ -25,8 +25,9 @@ class Upstream {
   Upstream& operator=(const Upstream&) = delete;
   virtual ~Upstream() = default;
 
-  // Any thread may call this, and it does not wait. If it throws, the job is the caller's to end.
-  virtual void submit(std::shared_ptr<SigningJob> job) = 0;
+  // Any thread may call this. It does not wait, unless the caller says that it would only wait for
+  // the job anyway. If it throws, the job is the caller's to end.
+  virtual void submit(std::shared_ptr<SigningJob> job, bool is_blocking) = 0;
   // Ends all jobs, and every later one at once.
   virtual void shut_down() noexcept = 0;
   // Whether a key host is connected and healthy.

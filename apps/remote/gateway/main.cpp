@@ -91,7 +91,7 @@ void serve(const Arguments& arguments) {
   if (!arguments.socket.empty()) where.socket = arguments.socket;
   Daemon daemon{where};
   KeyDirectory directory{daemon};
-  SignerService service{daemon, directory};
+  SignerService service{daemon, where, directory};
   std::optional<MetricsServer> metrics;
   if (!arguments.metrics.empty()) {
     metrics.emplace(

@@ -82,8 +82,11 @@ struct RequestGroup {
   }
 
   void call_for_the_rest(held::Client& client, const grpc::ServerContext& call) const {
-    for (std::size_t i = 0; i < requests.size() && !call.IsCancelled(); ++i) {
-      if (answers[i]->outcome == Outcome::no_daemon) *answers[i] = client.sign(requests[i]);
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      if (answers[i]->outcome != Outcome::no_daemon) continue;
+      // This makes gRPC poll, which costs several times as much as a signature in a batch.
+      if (call.IsCancelled()) return;
+      *answers[i] = client.sign(requests[i]);
     }
   }
 };
@@ -168,11 +171,15 @@ class SignerService::KeyFinder {
   bool has_refreshed_ = false;
 };
 
-SignerService::SignerService(Daemon& daemon, KeyDirectory& directory)
-    : directory_{directory},
-      client_{daemon},
-      short_{daemon, dispatcher_options(most_batch_items)},
-      long_{daemon, dispatcher_options(64)} {
+SignerService::Session::Session(const DaemonOptions& where)
+    : daemon{where},
+      for_short{daemon, dispatcher_options(most_batch_items)},
+      for_long{daemon, dispatcher_options(64)} {}
+
+SignerService::SignerService(Daemon& daemon, const DaemonOptions& where, KeyDirectory& directory)
+    : directory_{directory}, client_{daemon} {
+  const unsigned sessions = std::clamp(detail::usable_cores() / 4, 1U, 4U);
+  while (sessions_.size() < sessions) sessions_.emplace_back(where);
   // This replaces the generated handler of SignBatches, which would decode a batch of any size.
   constexpr int index_of_sign_batches = 1;
   MarkMethodStreamed(index_of_sign_batches,
@@ -221,8 +228,9 @@ void SignerService::sign_admitted(const Caller& caller, Requests requests,
     group->answers.push_back(&answers[i]);
   }
   if (!client_.is_away()) {
-    short_ones.run_on(short_);
-    long_ones.run_on(long_);
+    Session& session = sessions_[batches_++ % sessions_.size()];
+    short_ones.run_on(session.for_short);
+    long_ones.run_on(session.for_long);
   }
   for (const RequestGroup* group : {&short_ones, &long_ones, &unbatched})
     group->call_for_the_rest(client_, caller.call);
@@ -240,6 +248,9 @@ grpc::Status SignerService::Sign(grpc::ServerContext* context, const v1::SignReq
   if (!permit) return refuse_call();
   const held::Answer answer = sign(caller, {&request, 1}).front();
   response->set_signature(string_of(answer.signature));
+  if (!answer) {
+    context->AddTrailingMetadata(reason_key, std::string{held::text_of(answer.outcome).label});
+  }
   return status_of(answer);
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,8 +24,8 @@ class SignerService final : public v1::Signer::Service {
   static constexpr Admission::Limits item_limits{
       .for_all = 16384, .for_one = 8192, .guaranteed = most_batch_items};
 
-  // Both must outlive it.
-  SignerService(Daemon& daemon, KeyDirectory& directory);
+  // `daemon` and `directory` must outlive it. `where` is what `daemon` was made with.
+  SignerService(Daemon& daemon, const DaemonOptions& where, KeyDirectory& directory);
 
   grpc::Status Sign(grpc::ServerContext* context, const v1::SignRequest* request,
                     v1::SignResponse* response) override;
@@ -37,6 +38,13 @@ class SignerService final : public v1::Signer::Service {
  private:
   struct Caller;
   class KeyFinder;
+  struct Session {
+    explicit Session(const DaemonOptions& where);
+
+    Daemon daemon;
+    Dispatcher<held::BatchedSign<held::short_signature>, Daemon> for_short;
+    Dispatcher<held::BatchedSign<held::long_signature>, Daemon> for_long;
+  };
   using Requests = std::span<const v1::SignRequest* const>;
   using BatchStream = grpc::ServerReaderWriter<v1::BatchResponse, grpc::ByteBuffer>;
 
@@ -48,8 +56,9 @@ class SignerService final : public v1::Signer::Service {
 
   KeyDirectory& directory_;
   held::Client client_;
-  Dispatcher<held::BatchedSign<held::short_signature>, Daemon> short_;
-  Dispatcher<held::BatchedSign<held::long_signature>, Daemon> long_;
+  // gbpd has one thread for each session, so batches take turns among several.
+  std::deque<Session> sessions_;
+  std::atomic<std::size_t> batches_{0};
   Admission calls_{call_limits};
   Admission items_{item_limits};
   held::RateLimitedLog refusals_;

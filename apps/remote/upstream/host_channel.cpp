@@ -65,12 +65,44 @@ void HostChannel::keep_connected() const {
   }
 }
 
-// Each batch has a short stream to itself, so that gRPC's deadline and its choice among a name's
-// addresses apply to every batch.
+// Each batch has a call to itself, so that gRPC's deadline and its choice among a name's addresses
+// apply to every batch. A plain call is quicker than a stream, but takes only one request.
 bool HostChannel::call(const v1::BatchRequest& request, detail::Clock::duration time,
-                       const std::function<void(const v1::BatchResponse&)>& use) {
+                       const Use& use) {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + time);
+  const auto problem = request.items_size() == 1 ? call_for_one(context, request.items(0), use)
+                                                 : call_for_many(context, request, use);
+  if (problem) ++failures;
+  if (is_failing_.exchange(problem.has_value()) != problem.has_value()) {
+    detail::log_line("key host ", name, ": ",
+                     problem ? detail::printable(*problem) : "it answers again");
+  }
+  return !problem;
+}
+
+std::optional<std::string> HostChannel::call_for_one(grpc::ClientContext& context,
+                                                     const v1::SignRequest& request,
+                                                     const Use& use) {
+  v1::SignResponse answer;
+  const grpc::Status status = stub_->Sign(&context, request, &answer);
+  v1::BatchResponse response;
+  v1::BatchResponse::Item& item = *response.add_items();
+  item.set_signature(answer.signature());
+  if (!status.ok()) {
+    const auto& metadata = context.GetServerTrailingMetadata();
+    const auto reason = metadata.find(reason_key);
+    if (reason == metadata.end()) return status.error_message();
+    item.set_code(status.error_code());
+    item.set_reason(reason->second.data(), reason->second.size());
+  }
+  use(response);
+  return std::nullopt;
+}
+
+std::optional<std::string> HostChannel::call_for_many(grpc::ClientContext& context,
+                                                      const v1::BatchRequest& request,
+                                                      const Use& use) {
   context.set_initial_metadata_corked(true);
   const auto stream = stub_->SignBatches(&context);
   stream->WriteLast(request, {});
@@ -78,12 +110,7 @@ bool HostChannel::call(const v1::BatchRequest& request, detail::Clock::duration 
   const bool is_answered = stream->Read(&response) && response.items_size() == request.items_size();
   if (is_answered) use(response);  // now, as the end of the stream comes in a later packet
   const grpc::Status status = stream->Finish();
-  if (!is_answered) ++failures;
-  if (is_failing_.exchange(!is_answered) == is_answered) {
-    detail::log_line("key host ", name, ": ",
-                     is_answered ? "it answers again" : detail::printable(status.error_message()));
-  }
-  return is_answered;
+  return is_answered ? std::nullopt : std::optional{status.error_message()};
 }
 
 }  // namespace gbp::remote

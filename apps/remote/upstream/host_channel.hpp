@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "common/protocol.hpp"
@@ -34,10 +35,15 @@ class HostChannel {
 
   // Sends one batch. If every item is answered in time, well or not, this calls `use` and returns
   // true.
-  bool call(const v1::BatchRequest& request, detail::Clock::duration time,
-            const std::function<void(const v1::BatchResponse&)>& use);
+  using Use = std::function<void(const v1::BatchResponse&)>;
+  bool call(const v1::BatchRequest& request, detail::Clock::duration time, const Use& use);
 
  private:
+  // Each of these returns why there is no answer, or else nothing.
+  std::optional<std::string> call_for_one(grpc::ClientContext& context,
+                                          const v1::SignRequest& request, const Use& use);
+  std::optional<std::string> call_for_many(grpc::ClientContext& context,
+                                           const v1::BatchRequest& request, const Use& use);
   void keep_connected() const;
 
   const std::shared_ptr<grpc::Channel> channel_;

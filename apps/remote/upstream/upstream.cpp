@@ -92,7 +92,7 @@ class GrpcUpstream final : public daemon::Upstream {
   GrpcUpstream& operator=(const GrpcUpstream&) = delete;
   ~GrpcUpstream() override { shut_down(); }
 
-  void submit(std::shared_ptr<SigningJob> job) override {
+  void submit(std::shared_ptr<SigningJob> job, bool is_blocking) override {
     if (job->request.input.bytes().size() > longest_item_input) {
       job->finish(Outcome::bad_request);
       return;
@@ -101,6 +101,16 @@ class GrpcUpstream final : public daemon::Upstream {
     if (is_stopping_ || waiting_.size() >= most_waiting) {
       lock.unlock();
       job->finish(is_stopping_ ? Outcome::no_daemon : Outcome::overloaded);
+      return;
+    }
+    // A request that is alone is sent by its own thread, which saves two threads' time to wake.
+    if (is_blocking && waiting_.empty() && idle_senders_ == senders_.size() &&
+        !is_caller_sending_) {
+      Batch batch{{std::move(job), Clock::now()}};
+      is_caller_sending_ = true;
+      lock.unlock();
+      send(batch);
+      is_caller_sending_ = false;
       return;
     }
     if (idle_senders_ == 0 && senders_.size() < most_senders) {
@@ -162,11 +172,22 @@ class GrpcUpstream final : public daemon::Upstream {
 
   void send_batches() {
     for (Batch batch = take_batch(); !batch.empty(); batch = take_batch()) {
-      deliver(batch);
-      for (const Pending& left : batch)
-        left.job->finish(is_stopping_ ? Outcome::no_daemon : left.failure);
+      send(batch);
       const std::lock_guard lock{mutex_};
       ++idle_senders_;
+    }
+  }
+
+  // Ends every job of the batch.
+  void send(Batch& batch) noexcept {
+    try {
+      deliver(batch);
+    } catch (const std::bad_alloc&) {
+      remove_finished(batch);
+      for (Pending& pending : batch) pending.failure = Outcome::overloaded;
+    }
+    for (const Pending& left : batch) {
+      left.job->finish(is_stopping_ ? Outcome::no_daemon : left.failure);
     }
   }
 
@@ -232,6 +253,7 @@ class GrpcUpstream final : public daemon::Upstream {
   std::atomic<std::size_t> next_turn_{0};
   std::atomic<Clock::time_point> silent_since_{detail::never};
   std::atomic<bool> is_stopping_{false};
+  std::atomic<bool> is_caller_sending_{false};
 
   std::mutex mutex_;  // guards the rest, and changes of is_stopping_
   std::condition_variable has_work_;

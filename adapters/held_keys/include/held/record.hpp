@@ -70,4 +70,7 @@ std::optional<std::vector<std::uint8_t>> from_hex(std::string_view digits);
 SecretText encode_private_key(const EVP_PKEY* key);
 support::Key decode_private_key(std::string_view pem);
 
+// The field with which a key's file begins. Its value is the format's version.
+inline constexpr std::string_view key_format_field = "gbp-key-format";
+
 }  // namespace gbp::held
