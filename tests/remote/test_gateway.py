@@ -170,9 +170,7 @@ class GatewayTest(KeyTest):
         first, *items, last = stream.ask([good, *(request for request, _ in bad), good])
         for (request, code), item in zip(bad, items, strict=True):
             self.assertEqual((item.code, item.signature), (code.value[0], b""), item)
-            alone = self.stub.Sign.future(request, timeout=60)
-            self.assertEqual(alone.code(), code)
-            self.assertIn(("gbp-reason", item.reason), alone.trailing_metadata())
+            self.assertEqual(self.code_of(self.stub.Sign, request), code)
         for item in first, last, stream.ask([good] * 512)[-1]:
             self.verify("site", item.signature)
         self.assertEqual(len(stream.ask([])), 0)

@@ -16,9 +16,6 @@ inline constexpr int most_batch_items = 512;
 inline constexpr int longest_grpc_message = 4 << 20;
 inline constexpr std::size_t longest_item_input = std::size_t{1} << 20;
 
-// The trailing metadata in which a refused call of Sign has what a batch's item has as its reason.
-inline constexpr const char* reason_key = "gbp-reason";
-
 // How often a front end pings a key host that has sent nothing, and how long it waits for the
 // answer.
 inline constexpr int keepalive_milliseconds = 1000;

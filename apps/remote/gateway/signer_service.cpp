@@ -248,9 +248,6 @@ grpc::Status SignerService::Sign(grpc::ServerContext* context, const v1::SignReq
   if (!permit) return refuse_call();
   const held::Answer answer = sign(caller, {&request, 1}).front();
   response->set_signature(string_of(answer.signature));
-  if (!answer) {
-    context->AddTrailingMetadata(reason_key, std::string{held::text_of(answer.outcome).label});
-  }
   return status_of(answer);
 }
 

@@ -65,52 +65,45 @@ void HostChannel::keep_connected() const {
   }
 }
 
-// Each batch has a call to itself, so that gRPC's deadline and its choice among a name's addresses
-// apply to every batch. A plain call is quicker than a stream, but takes only one request.
-bool HostChannel::call(const v1::BatchRequest& request, detail::Clock::duration time,
-                       const Use& use) {
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + time);
-  const auto problem = request.items_size() == 1 ? call_for_one(context, request.items(0), use)
-                                                 : call_for_many(context, request, use);
-  if (problem) ++failures;
-  if (is_failing_.exchange(problem.has_value()) != problem.has_value()) {
-    detail::log_line("key host ", name, ": ",
-                     problem ? detail::printable(*problem) : "it answers again");
+// Starting a stream takes about as long as sending a small batch on one, so an idle one is used
+// again. But gRPC's deadline, and its choice among a name's addresses, apply to a whole stream. So
+// that they still serve every batch, a stream takes batches only for a quarter of a second.
+std::unique_ptr<HostChannel::Stream> HostChannel::stream_for(detail::Clock::duration time) {
+  const auto earliest = std::chrono::system_clock::now() + time;
+  const auto latest = earliest + std::chrono::milliseconds{250};
+  if (const std::lock_guard lock{mutex_};
+      idle_ && idle_->context.deadline() >= earliest && idle_->context.deadline() <= latest) {
+    return std::move(idle_);
   }
-  return !problem;
+  auto stream = std::make_unique<Stream>();
+  stream->context.set_deadline(latest);
+  stream->context.set_initial_metadata_corked(true);
+  stream->messages = stub_->SignBatches(&stream->context);
+  return stream;
 }
 
-std::optional<std::string> HostChannel::call_for_one(grpc::ClientContext& context,
-                                                     const v1::SignRequest& request,
-                                                     const Use& use) {
-  v1::SignResponse answer;
-  const grpc::Status status = stub_->Sign(&context, request, &answer);
+std::optional<v1::BatchResponse> HostChannel::call(const v1::BatchRequest& request,
+                                                   detail::Clock::duration time) {
+  std::unique_ptr<Stream> stream = stream_for(time);
   v1::BatchResponse response;
-  v1::BatchResponse::Item& item = *response.add_items();
-  item.set_signature(answer.signature());
-  if (!status.ok()) {
-    const auto& metadata = context.GetServerTrailingMetadata();
-    const auto reason = metadata.find(reason_key);
-    if (reason == metadata.end()) return status.error_message();
-    item.set_code(status.error_code());
-    item.set_reason(reason->second.data(), reason->second.size());
+  const bool is_answered = stream->messages->Write(request) && stream->messages->Read(&response) &&
+                           response.items_size() == request.items_size();
+  if (!is_answered) {
+    ++failures;
+    stream->messages->WritesDone();
+    const grpc::Status status = stream->messages->Finish();
+    if (!is_failing_.exchange(true)) {
+      detail::log_line("key host ", name, ": ", detail::printable(status.error_message()));
+    }
+    return std::nullopt;
   }
-  use(response);
-  return std::nullopt;
-}
-
-std::optional<std::string> HostChannel::call_for_many(grpc::ClientContext& context,
-                                                      const v1::BatchRequest& request,
-                                                      const Use& use) {
-  context.set_initial_metadata_corked(true);
-  const auto stream = stub_->SignBatches(&context);
-  stream->WriteLast(request, {});
-  v1::BatchResponse response;
-  const bool is_answered = stream->Read(&response) && response.items_size() == request.items_size();
-  if (is_answered) use(response);  // now, as the end of the stream comes in a later packet
-  const grpc::Status status = stream->Finish();
-  return is_answered ? std::nullopt : std::optional{status.error_message()};
+  if (is_failing_.exchange(false)) detail::log_line("key host ", name, ": it answers again");
+  // After a refusal, the next batch may do better at another of the name's addresses.
+  if (std::ranges::all_of(response.items(), [](const auto& item) { return item.code() == 0; })) {
+    const std::lock_guard lock{mutex_};
+    std::swap(idle_, stream);  // a stream that is not kept is cancelled as it ends
+  }
+  return response;
 }
 
 }  // namespace gbp::remote

@@ -4,8 +4,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -33,21 +33,24 @@ class HostChannel {
   // Whether it is connected, and the host's health service says that it is serving.
   [[nodiscard]] bool is_ready() const { return channel_->GetState(true) == GRPC_CHANNEL_READY; }
 
-  // Sends one batch. If every item is answered in time, well or not, this calls `use` and returns
-  // true.
-  using Use = std::function<void(const v1::BatchResponse&)>;
-  bool call(const v1::BatchRequest& request, detail::Clock::duration time, const Use& use);
+  // Sends one batch, and waits for `time` or a little longer. Gives nothing unless every item is
+  // answered by then, well or not.
+  std::optional<v1::BatchResponse> call(const v1::BatchRequest& request,
+                                        detail::Clock::duration time);
 
  private:
-  // Each of these returns why there is no answer, or else nothing.
-  std::optional<std::string> call_for_one(grpc::ClientContext& context,
-                                          const v1::SignRequest& request, const Use& use);
-  std::optional<std::string> call_for_many(grpc::ClientContext& context,
-                                           const v1::BatchRequest& request, const Use& use);
+  struct Stream {
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::ClientReaderWriter<v1::BatchRequest, v1::BatchResponse>> messages;
+  };
+
+  std::unique_ptr<Stream> stream_for(detail::Clock::duration time);
   void keep_connected() const;
 
   const std::shared_ptr<grpc::Channel> channel_;
   const std::unique_ptr<v1::Signer::Stub> stub_;
+  std::mutex mutex_;  // guards idle_
+  std::unique_ptr<Stream> idle_;
   std::atomic<bool> is_failing_{false};
   std::atomic<bool> is_closing_{false};
   detail::Thread watcher_{"gbpd-key-host", [this] { keep_connected(); }};

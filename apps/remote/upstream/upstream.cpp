@@ -224,10 +224,10 @@ class GrpcUpstream final : public daemon::Upstream {
 
   void attempt(HostChannel& host, Batch& batch, Clock::duration time) {
     const Clock::time_point begun = Clock::now();
-    const auto use = [&](const v1::BatchResponse& response) {
-      take_answers(host, response, batch);
-    };
-    if (host.call(request_for(batch), time, use)) return;
+    if (const auto response = host.call(request_for(batch), time)) {
+      take_answers(host, *response, batch);
+      return;
+    }
     silent_since_ = std::min(silent_since_.load(), begun);
     for (Pending& pending : batch) pending.is_worth_retrying = true;
   }
