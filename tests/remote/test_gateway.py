@@ -309,6 +309,38 @@ class GatewayTest(KeyTest):
                 self.gbpd.send_signal(signal.SIGCONT)
             signed.result()
 
+    def test_batches_use_the_sessions_that_gbpd_has_room_for(self):
+        batch = [pb.SignRequest(key=self.share("site"), message=MESSAGE)] * 8
+        stream = self.stream()
+        for room in 4, 2:
+            self.gbpd.kill()
+            self.gbpd.wait()
+            self.gbpd = self.start("--max-clients", str(room), backend="auto")
+            wait_until(lambda: stream.ask(batch)[0].code == 0)
+            for _ in range(12):
+                self.assertEqual({item.code for item in stream.ask(batch)}, {0})
+            self.assertEqual(self.metric("gbpd_clients"), room)
+            # Signing one by one would have left a connection open, with its thread.
+            self.assertEqual(min(self.threads_for_calls() for _ in range(10)), 0)
+
+    def threads_for_calls(self):
+        time.sleep(0.05)
+        names = []
+        for file in Path(f"/proc/{self.gbpd.pid}/task").glob("*/comm"):
+            with contextlib.suppress(OSError):  # the thread has ended
+                names.append(file.read_text())
+        return names.count("gbpd-call\n")
+
+    def test_a_front_end_ends_a_stream_that_it_no_longer_uses(self):
+        self.share("site")
+        env = self.front_end()
+        for _ in range(3):
+            self.sign("site", **env)
+        wait_until(lambda: "gbp_gateway_calls 0\n" in self.get("/metrics"))
+        self.sign("site", **env)
+        failures = f'gbpd_upstream_failures_total{{host="{self.address}"}}'
+        self.assertEqual(self.metric(failures, env["GBP_SOCKET"]), 0)
+
     def test_health_follows_the_daemon(self):
         request = pb.SignRequest(key=self.share("site"), message=MESSAGE)
         check = self.channel("probe").unary_unary("/grpc.health.v1.Health/Check")

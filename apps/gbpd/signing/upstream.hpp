@@ -28,7 +28,8 @@ class Upstream {
   // Any thread may call this. It does not wait, unless the caller says that it would only wait for
   // the job anyway. If it throws, the job is the caller's to end.
   virtual void submit(std::shared_ptr<SigningJob> job, bool is_blocking) = 0;
-  // Ends all jobs, and every later one at once.
+  // Ends all jobs, and every later one at once. It does not wait for a caller that is inside
+  // submit(), so such threads must be joined before this object is destroyed.
   virtual void shut_down() noexcept = 0;
   // Whether a key host is connected and healthy.
   [[nodiscard]] virtual bool is_reachable() const = 0;

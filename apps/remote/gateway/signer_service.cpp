@@ -69,16 +69,18 @@ struct RequestGroup {
   std::vector<held::Request> requests;
   std::vector<held::Answer*> answers;
 
-  // Leaves an answer as it is if the session fails.
+  // Leaves an answer as it is if the session fails. Returns whether to try another session then,
+  // which is of no use if gbpd hangs.
   template <class Op>
-  void run_on(Dispatcher<Op, Daemon>& dispatcher) const {
-    if (requests.size() < 2) return;  // a call of its own is quicker
+  [[nodiscard]] bool needs_retry_after(Dispatcher<Op, Daemon>& dispatcher) const {
+    if (requests.size() < 2) return false;  // a call of its own is quicker
     std::vector<typename Op::Response> records(requests.size());
     std::vector<Status> statuses(requests.size());
-    dispatcher.run(requests, records, statuses);
+    const Status first_failure = dispatcher.run(requests, records, statuses);
     for (std::size_t i = 0; i < requests.size(); ++i) {
       if (statuses[i] == Status::ok) *answers[i] = records[i].answer();
     }
+    return first_failure != Status::timed_out && std::ranges::count(statuses, Status::ok) == 0;
   }
 
   void call_for_the_rest(held::Client& client, const grpc::ServerContext& call) const {
@@ -178,8 +180,7 @@ SignerService::Session::Session(const DaemonOptions& where)
 
 SignerService::SignerService(Daemon& daemon, const DaemonOptions& where, KeyDirectory& directory)
     : directory_{directory}, client_{daemon} {
-  const unsigned sessions = std::clamp(detail::usable_cores() / 4, 1U, 4U);
-  while (sessions_.size() < sessions) sessions_.emplace_back(where);
+  while (sessions_.size() < session_count) sessions_.emplace_back(where);
   // This replaces the generated handler of SignBatches, which would decode a batch of any size.
   constexpr int index_of_sign_batches = 1;
   MarkMethodStreamed(index_of_sign_batches,
@@ -227,11 +228,15 @@ void SignerService::sign_admitted(const Caller& caller, Requests requests,
     group->requests.push_back(std::move(request));
     group->answers.push_back(&answers[i]);
   }
-  if (!client_.is_away()) {
-    Session& session = sessions_[batches_++ % sessions_.size()];
-    short_ones.run_on(session.for_short);
-    long_ones.run_on(session.for_long);
-  }
+  // gbpd may have no room for a session. And after it has restarted, each fails once before it
+  // connects again, so the last attempt is on the same session as the first.
+  const auto run = [&, turn = batches_++](const RequestGroup& group, auto dispatcher) {
+    for (std::size_t attempt = 0; attempt <= session_count && !client_.is_away(); ++attempt) {
+      if (!group.needs_retry_after(sessions_[(turn + attempt) % session_count].*dispatcher)) return;
+    }
+  };
+  run(short_ones, &Session::for_short);
+  run(long_ones, &Session::for_long);
   for (const RequestGroup* group : {&short_ones, &long_ones, &unbatched})
     group->call_for_the_rest(client_, caller.call);
 }

@@ -52,9 +52,10 @@ HostChannel::HostChannel(std::string host_and_port,
 
 // gRPC reads its sockets only while some thread waits inside it, or else every five seconds.
 // Without this thread, an idle front end would miss the deadlines of its handshakes and its pings.
-void HostChannel::keep_connected() const {
+void HostChannel::keep_connected() {
   using std::chrono::milliseconds;
   while (!is_closing_) {
+    finish_expired_stream();
     const grpc_connectivity_state state = channel_->GetState(true);
     // While this thread waits inside gRPC it also receives the answers to calls, and passing those
     // on delays them. So once the channel is ready, it only looks in from time to time.
@@ -69,41 +70,53 @@ void HostChannel::keep_connected() const {
 // again. But gRPC's deadline, and its choice among a name's addresses, apply to a whole stream. So
 // that they still serve every batch, a stream takes batches only for a quarter of a second.
 std::unique_ptr<HostChannel::Stream> HostChannel::stream_for(detail::Clock::duration time) {
-  const auto earliest = std::chrono::system_clock::now() + time;
-  const auto latest = earliest + std::chrono::milliseconds{250};
-  if (const std::lock_guard lock{mutex_};
-      idle_ && idle_->context.deadline() >= earliest && idle_->context.deadline() <= latest) {
+  constexpr std::chrono::milliseconds reusable_for{250};
+  if (const std::lock_guard lock{mutex_}; idle_ && idle_->time == time && idle_->is_reusable()) {
     return std::move(idle_);
   }
   auto stream = std::make_unique<Stream>();
-  stream->context.set_deadline(latest);
+  stream->time = time;
+  stream->reusable_until = detail::Clock::now() + reusable_for;
+  stream->context.set_deadline(std::chrono::system_clock::now() + reusable_for + time);
   stream->context.set_initial_metadata_corked(true);
   stream->messages = stub_->SignBatches(&stream->context);
   return stream;
 }
 
-std::optional<v1::BatchResponse> HostChannel::call(const v1::BatchRequest& request,
-                                                   detail::Clock::duration time) {
+grpc::Status HostChannel::Stream::finish() const {
+  messages->WritesDone();
+  return messages->Finish();
+}
+
+void HostChannel::finish_expired_stream() {
+  std::unique_lock lock{mutex_};
+  if (!idle_ || idle_->is_reusable()) return;
+  const std::unique_ptr<Stream> expired = std::move(idle_);
+  lock.unlock();
+  expired->finish();
+}
+
+bool HostChannel::call(const v1::BatchRequest& request, detail::Clock::duration time,
+                       const std::function<void(const v1::BatchResponse&)>& use) {
   std::unique_ptr<Stream> stream = stream_for(time);
   v1::BatchResponse response;
   const bool is_answered = stream->messages->Write(request) && stream->messages->Read(&response) &&
                            response.items_size() == request.items_size();
-  if (!is_answered) {
-    ++failures;
-    stream->messages->WritesDone();
-    const grpc::Status status = stream->messages->Finish();
-    if (!is_failing_.exchange(true)) {
-      detail::log_line("key host ", name, ": ", detail::printable(status.error_message()));
-    }
-    return std::nullopt;
-  }
-  if (is_failing_.exchange(false)) detail::log_line("key host ", name, ": it answers again");
+  if (is_answered) use(response);  // now, as ending a stream takes another round trip
+
   // After a refusal, the next batch may do better at another of the name's addresses.
-  if (std::ranges::all_of(response.items(), [](const auto& item) { return item.code() == 0; })) {
+  const auto is_signed = [](const auto& item) { return item.code() == grpc::OK; };
+  if (is_answered && std::ranges::all_of(response.items(), is_signed)) {
     const std::lock_guard lock{mutex_};
-    std::swap(idle_, stream);  // a stream that is not kept is cancelled as it ends
+    if (!idle_ || idle_->reusable_until < stream->reusable_until) std::swap(idle_, stream);
   }
-  return response;
+  const grpc::Status status = stream ? stream->finish() : grpc::Status::OK;
+  if (!is_answered) ++failures;
+  if (is_failing_.exchange(!is_answered) == is_answered) {
+    detail::log_line("key host ", name, ": ",
+                     is_answered ? "it answers again" : detail::printable(status.error_message()));
+  }
+  return is_answered;
 }
 
 }  // namespace gbp::remote

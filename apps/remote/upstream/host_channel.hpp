@@ -4,9 +4,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "common/protocol.hpp"
@@ -33,19 +33,25 @@ class HostChannel {
   // Whether it is connected, and the host's health service says that it is serving.
   [[nodiscard]] bool is_ready() const { return channel_->GetState(true) == GRPC_CHANNEL_READY; }
 
-  // Sends one batch, and waits for `time` or a little longer. Gives nothing unless every item is
-  // answered by then, well or not.
-  std::optional<v1::BatchResponse> call(const v1::BatchRequest& request,
-                                        detail::Clock::duration time);
+  // Sends one batch, and waits for `time` or up to a quarter of a second more. If every item is
+  // answered by then, well or not, this calls `use` and returns true.
+  bool call(const v1::BatchRequest& request, detail::Clock::duration time,
+            const std::function<void(const v1::BatchResponse&)>& use);
 
  private:
   struct Stream {
+    detail::Clock::duration time{};  // that each of its batches has at least
+    detail::Clock::time_point reusable_until;
     grpc::ClientContext context;
     std::unique_ptr<grpc::ClientReaderWriter<v1::BatchRequest, v1::BatchResponse>> messages;
+
+    [[nodiscard]] bool is_reusable() const { return detail::Clock::now() < reusable_until; }
+    grpc::Status finish() const;
   };
 
   std::unique_ptr<Stream> stream_for(detail::Clock::duration time);
-  void keep_connected() const;
+  void finish_expired_stream();
+  void keep_connected();
 
   const std::shared_ptr<grpc::Channel> channel_;
   const std::unique_ptr<v1::Signer::Stub> stub_;

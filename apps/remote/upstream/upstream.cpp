@@ -32,7 +32,7 @@ using std::chrono::milliseconds;
 constexpr std::size_t most_senders = 32;
 constexpr std::size_t batch_items = 256;
 constexpr std::size_t most_waiting = 65536;
-// How long a request may take in all, and on its first host. Clients wait for six seconds.
+// About how long a request may take in all, and on its first host. Clients wait for six seconds.
 constexpr milliseconds time_for_request{4500};
 constexpr milliseconds time_for_first_attempt{500};
 constexpr milliseconds pause_between_rounds{20};
@@ -224,10 +224,10 @@ class GrpcUpstream final : public daemon::Upstream {
 
   void attempt(HostChannel& host, Batch& batch, Clock::duration time) {
     const Clock::time_point begun = Clock::now();
-    if (const auto response = host.call(request_for(batch), time)) {
-      take_answers(host, *response, batch);
-      return;
-    }
+    const auto use = [&](const v1::BatchResponse& response) {
+      take_answers(host, response, batch);
+    };
+    if (host.call(request_for(batch), time, use)) return;
     silent_since_ = std::min(silent_since_.load(), begun);
     for (Pending& pending : batch) pending.is_worth_retrying = true;
   }

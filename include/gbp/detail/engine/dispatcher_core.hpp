@@ -104,6 +104,7 @@ class DispatcherCore {
     SpanCall head_call{requests.data(), responses.data(), statuses.first(head)};
     Engine& engine = main_engine();
     if (const Status begun = engine.begin(head_call); begun != Status::ok) return begun;
+    // Workers use the head until it has run, even if sorting the rest throws.
     const auto wait = [&](const SpanCall* call) { engine.wait_for(*call); };
     const std::unique_ptr<const SpanCall, decltype(wait)> awaited{&head_call, wait};
     return sort_and_run<Op>(requests.subspan(head), responses.subspan(head),
