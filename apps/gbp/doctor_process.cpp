@@ -33,9 +33,13 @@ bool contains(std::string_view text, std::string_view part) {
 
 // Looks for the cause in the configuration, as OpenSSL passes over a provider that fails to load.
 void explain_absence(const Server& server, Checklist& checklist) {
-  if (contains(server.mappings, "/gbp.so") && server.family.size() == 1) {
-    Checklist::note("provider",
-                    "a worker shows nothing before its first handshake, so name its master");
+  // The module stays mapped even if it has refused a setting.
+  if (contains(server.mappings, "/gbp.so")) {
+    checklist.fail("counters", server.program + " has loaded gbp, which has counted nothing yet",
+                   "make a handshake, and repeat this with the id of the server's master. If it "
+                   "stays so, run `gbp doctor` with no pid, as the server's user and with its "
+                   "environment");
+    return;
   }
   const std::string named = variable_of(server.pid, "OPENSSL_CONF");
   checklist.fail("provider", "gbp is not at work in " + server.program,

@@ -117,6 +117,15 @@ class DoctorTest(unittest.TestCase):
         self.certificate = self.site.certificate("p521")
         self.assertEqual(self.problems(self.start(PausingNginx, visits=25)), ["key"])
 
+    def test_a_forked_process_that_has_made_no_handshake_yet(self):
+        """Such as nginx's master, once it has put itself in the background."""
+        server = self.start(PausingNginx, {"worker_processes 4;": "worker_processes 1;"})
+        (worker,) = server.children()
+        report = self.run_gbp("doctor", worker).stdout
+        self.assertRegex(report, "PROBLEM +counters: nginx has loaded gbp.*\n.*make a handshake")
+        Client(server, ssl.TLSVersion.TLSv1_3).visit()
+        self.assertEqual(self.run_gbp("doctor", worker).returncode, 0)
+
     def test_a_wrong_module_path(self):
         env = self.site.with_gbp()
         file = Path(env["OPENSSL_CONF"])
