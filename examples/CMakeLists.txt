@@ -11,8 +11,8 @@ endif()
 
 find_package(gbp REQUIRED)
 
-foreach(example IN ITEMS calls collatz elgamal event_loop key_agreement own_backend routing run_length
-    session_ids signature)
+foreach(example IN ITEMS calls collatz digest elgamal event_loop key_agreement mldsa_signature
+    own_backend routing run_length seal_and_open session_ids signature)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE gbp::gbp)
 endforeach()
@@ -54,6 +54,12 @@ if(TARGET gbp::cuda)
     target_link_libraries(${example} PRIVATE gbp::cuda)
     target_compile_definitions(${example} PRIVATE WITH_CUDA)
   endforeach()
+endif()
+# This one allocates the card's memory itself, so it also needs CUDA's runtime.
+find_package(CUDAToolkit QUIET)
+if(TARGET gbp::cuda AND CUDAToolkit_FOUND)
+  add_executable(on_card on_card.cpp)
+  target_link_libraries(on_card PRIVATE gbp::cuda CUDA::cudart_static)
 endif()
 if(TARGET gbp::multibuffer)
   target_link_libraries(key_agreement PRIVATE gbp::multibuffer)

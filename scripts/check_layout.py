@@ -84,7 +84,7 @@ ALLOWED = {
     | {"registry", "util", "loadgen", "api", "openssl", "benchmark", "cuda toolkit", "crypto_mb"}
     | {"cli11", "remote", "held", "grpc"},
     "proxy": {"openssl", "device-safe", "system"},
-    "examples": PUBLIC | {"api", "asio", "asio library", "openssl"},
+    "examples": PUBLIC | {"api", "asio", "asio library", "openssl", "cuda toolkit"},
 }
 
 # These use the library, and may include only those headers of `detail` that DETAILS lists. gbpd is

@@ -75,7 +75,12 @@ def units_of(build: Path) -> list[Unit]:
     units = [Unit(folder, flags, sources) for (_, folder, flags), sources in groups.items()]
     built = {source for unit in units for source in unit.sources}
     unbuilt = [path for pattern in UNBUILT for path in ROOT.glob(pattern) if path not in built]
-    return units + [Unit(folder_of(path), LIBRARY_FLAGS, [path]) for path in unbuilt]
+    # One example includes the CUDA toolkit's header. Without the toolkit it is passed over.
+    cache = (build / "CMakeCache.txt").read_text()
+    toolkit = re.findall(r"^CUDAToolkit_BIN_DIR:\w+=(/.*)", cache, re.MULTILINE)
+    flags = (*LIBRARY_FLAGS, *(f"-isystem{folder}/../include" for folder in toolkit))
+    unbuilt = [path for path in unbuilt if toolkit or "<cuda_runtime" not in path.read_text()]
+    return units + [Unit(folder_of(path), flags, [path]) for path in unbuilt]
 
 
 def narrowed(units: list[Unit], files: list[Path]) -> list[Unit]:

@@ -1,5 +1,7 @@
 """`cmake --install`, and the installation used through CMake and pkg-config."""
 
+import hashlib
+import hmac
 import os
 import re
 import shutil
@@ -89,6 +91,14 @@ class InstallTest(InstallationChecks, SigningExampleChecks, CommandTest):
         self.assertRegex(self.run_command("out/session_ids").stdout, r"^([a-z]{20}\n){3}$")
         self.assertIn("decrypts to 42", self.run_command("out/elgamal").stdout)
         self.assertRegex(self.run_command("out/run_length").stdout, r"1 passed.*\n4w2b1w")
+        self.assertIn("21 bytes, which open: ok", self.run_command("out/seal_and_open").stdout)
+        self.assertIn("Genuine: ok", self.run_command("out/mldsa_signature").stdout)
+        digests = hashlib.sha256(b"abc"), hmac.new(b"key", b"abc", "sha256")
+        printed = self.run_command("out/digest").stdout.split()
+        self.assertEqual(printed, [digest.hexdigest() for digest in digests])
+        if os.environ.get("CUDACXX"):
+            hidden = self.run_command("out/on_card", succeeds=False, CUDA_VISIBLE_DEVICES="")
+            self.assertIn("no usable card", hidden.stderr)
         self.check_signing_examples(self.folder / "out")
 
     @unittest.skipUnless(os.environ.get("CUDACXX"), "built without CUDA")

@@ -140,12 +140,13 @@ void seal_pinned(gbp::Cuda& gpu) {
   auto bytes = Array<std::uint8_t>::borrow(gpu, own);
   auto messages = Array<gbp::aes::DeviceGcmMessage>::allocate(gpu, 1);
   auto written = Array<gbp::Slice>::allocate(gpu, 1);
-  auto statuses = Array<Status>::allocate(gpu, 1);
+  auto statuses = Array<gbp::Status>::allocate(gpu, 1);
   CHECK(bytes && messages && written && statuses);
   messages->span()[0] = {.key = {0, 16}, .iv = {16, 12}, .input = {32, 1000}, .output = {32, 1016}};
 
   gbp::Dispatcher<gbp::aes::GcmSeal, gbp::Cuda> seal{gpu};
-  const Status status = gbp::run_pinned(seal, {*messages, *written, *statuses, &*bytes, &*bytes});
+  const gbp::Status status =
+      gbp::run_pinned(seal, {*messages, *written, *statuses, &*bytes, &*bytes});
   CHECK(status == Status::ok);
   CHECK(spells(std::span{own}.last(16), "82048daa815d5a759b837ad523ad3b86"));
 }
