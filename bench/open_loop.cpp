@@ -1,5 +1,5 @@
 // One server thread under requests that arrive at random whether or not it keeps up. A request's
-// latency counts from its arrival. scripts/figures.py draws the results.
+// latency counts from its arrival.
 
 #include <poll.h>
 #include <sys/prctl.h>

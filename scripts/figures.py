@@ -1,70 +1,50 @@
 #!/usr/bin/env python3
-"""Rewrites the marked tables and the plots of docs/performance.md, and the README's table.
+"""Writes the marked tables of the README and the docs from the file that scripts/measure.py made.
 
-Figures that the results lack stay as they are. Exits with 1 if it had to pass over some rows or
-the plots, and with 2, having written nothing, if a file is bad.
+Every figure must be in that file. If one is not, nothing is written, and the exit status is 2.
 """
 
 import argparse
-import importlib.util
+import re
 import sys
 from pathlib import Path
 
-from publishing.model import BadInputError
-from publishing.page import Page
-from publishing.results import Results
-from publishing.serving_tables import LOAD_CURVES
-from publishing.update import Outcome, refusals, update
+from publishing.results import BadInputError, Results
+from publishing.tables import TABLES
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+PAGES = ("README.md", "docs/performance.md", "docs/remote.md")
+START, END = "<!-- figures: ", "<!-- end of figures -->"
+MARKED = re.compile(rf"{START}(\w+) -->\n(?:(?!{START}).)*?{END}", re.DOTALL)
 
 
-def pictures(results: Results, outcome: Outcome) -> dict[str, str]:
-    from publishing import plots  # noqa: PLC0415, as the tables do without matplotlib
+def rewritten(page: Path, results: Results) -> str:
+    def block(found: re.Match[str]) -> str:
+        if found[1] not in TABLES:
+            raise BadInputError(f"{page}: there is no table `{found[1]}`")
+        return f"{START}{found[1]} -->\n\n{TABLES[found[1]](results)}\n\n{END}"
 
-    drawn = {"rates.svg": plots.rates(outcome.figures)}
-    curves = {name: results.find(source) for name, source in LOAD_CURVES.items()}
-    if all(curves.values()):
-        drawn["load.svg"] = plots.load(curves)
-    elif results.rows:
-        outcome.notes.append("load.svg: it needs all the `open` rows, so it stands as it was")
-    return drawn
-
-
-def publish(root: Path, files: list[Path], *, with_plots: bool) -> list[str]:
-    """Returns what it passed over."""
-    results = Results(files)
-    page, readme = Page(root / "docs/performance.md"), Page(root / "README.md")
-    outcome = update(page, readme, results)
-    texts = {page.path: page.text, readme.path: readme.text}
-    passed_over = refusals(results)
-    if with_plots and importlib.util.find_spec("matplotlib") is None:
-        passed_over.append("the plots need matplotlib, which build/lint-tools/bin/python has")
-    elif with_plots:
-        texts |= {root / "docs" / name: svg for name, svg in pictures(results, outcome).items()}
-
-    for note in outcome.notes:
-        print(note)
-    for path, text in texts.items():
-        if not path.exists() or path.read_text(encoding="utf-8") != text:
-            path.write_text(text, encoding="utf-8")
-            print(f"wrote {path}")
-    return passed_over
+    text, blocks = MARKED.subn(block, page.read_text(encoding="utf-8"))
+    if blocks != text.count(START):
+        raise BadInputError(f"{page}: a table lacks its line `{END}`")
+    return text
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="*", help="gbp_bench's JSON, from one card")
-    parser.add_argument("--no-plots", action="store_true", help="only the tables")
-    checkout = Path(__file__).resolve().parent.parent
-    parser.add_argument("--root", type=Path, default=checkout, help="holds README.md and docs/")
+    committed = CHECKOUT / "bench/results.json"
+    parser.add_argument("results", type=Path, nargs="?", default=committed)
+    parser.add_argument("--root", type=Path, default=CHECKOUT, help="holds README.md and docs/")
     arguments = parser.parse_args()
     try:
-        passed_over = publish(arguments.root, arguments.results, with_plots=not arguments.no_plots)
+        results = Results(arguments.results)
+        pages = [arguments.root / name for name in PAGES]
+        for page, text in [(page, rewritten(page, results)) for page in pages]:
+            page.write_text(text, encoding="utf-8")
     except (BadInputError, OSError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 2
-    for reason in passed_over:
-        print(f"{parser.prog}: passed over: {reason}", file=sys.stderr)
-    return 1 if passed_over else 0
+    return 0
 
 
 if __name__ == "__main__":

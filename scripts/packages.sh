@@ -56,14 +56,13 @@ require_test_packages() {
   if [[ $* == *GBP_HIP=ON* ]]; then require_packages hipcc libamdhip64-dev rocm-device-libs; fi
 }
 
-# The linters, matplotlib for the plots and their test, and cuobjdump for check_spills.py.
+# The linters, and cuobjdump for check_spills.py.
 require_python_tools() {
   local tools=build/lint-tools
-  if ! "$tools/bin/python" -c 'import matplotlib, mypy, nvidia' 2>/dev/null; then
+  if ! "$tools/bin/python" -c 'import mypy, nvidia' 2>/dev/null; then
     python3 -c 'import ensurepip' 2>/dev/null || require_packages python3-venv
     python3 -m venv "$tools"
-    "$tools/bin/pip" install --quiet 'ruff==0.17.*' 'mypy==2.5.*' 'matplotlib==3.10.*' \
-      'nvidia-cuda-cuobjdump==13.2.*'
+    "$tools/bin/pip" install --quiet 'ruff==0.17.*' 'mypy==2.5.*' 'nvidia-cuda-cuobjdump==13.2.*'
   fi
 }
 

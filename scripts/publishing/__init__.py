@@ -1,1 +1,1 @@
-"""The parts of scripts/figures.py and scripts/measure.py."""
+"""The parts of scripts/figures.py."""
