@@ -22,11 +22,13 @@ class BackendSigner : public BackendUser {
  public:
   class Receiver {
    public:
+    Receiver() = default;
+    Receiver(const Receiver&) = delete;
+    Receiver& operator=(const Receiver&) = delete;
+    virtual ~Receiver() = default;
+
     // Gets the signature, or no bytes if the back end has failed. It runs on one of gbp's threads.
     virtual void receive(const std::shared_ptr<SigningJob>& job, BytesView signature) noexcept = 0;
-
-   protected:
-    ~Receiver() = default;
   };
 
   BackendSigner(std::string_view operation, std::chrono::nanoseconds cost) noexcept

@@ -37,7 +37,7 @@ class KeySigner final : private BackendSigner::Receiver {
   KeySigner(const HeldKeys& keys, BackendSigners backend, std::unique_ptr<Upstream> upstream);
   KeySigner(const KeySigner&) = delete;
   KeySigner& operator=(const KeySigner&) = delete;
-  ~KeySigner();
+  ~KeySigner() override;
 
   // Returns at once, and finishes the job later.
   void submit(const std::shared_ptr<SigningJob>& job, const Peer& peer) noexcept;
