@@ -66,7 +66,8 @@ support::Key generate_key(const std::string& type) {
 KeyOptions with_stored_clients(KeyOptions options, std::string_view contents) {
   const bool names_clients =
       !options.users.empty() || !options.groups.empty() || !options.remotes.empty();
-  if (names_clients || !contents.starts_with(held::key_format_field)) return options;
+  const std::string start_of_key_file = std::string{held::key_format_field} + ":";
+  if (names_clients || !contents.starts_with(start_of_key_file)) return options;
   const Record stored = Record::parse(contents);
   options.users = stored.all("user");
   options.groups = stored.all("group");
