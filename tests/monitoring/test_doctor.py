@@ -8,7 +8,17 @@ import sys
 import unittest
 from pathlib import Path
 
-from deployment import WORKER_USER, Daemon, Haproxy, Nginx, PausingNginx, Service, Site, obstacle
+from deployment import (
+    WORKER_USER,
+    Daemon,
+    Haproxy,
+    Nginx,
+    PausingNginx,
+    Service,
+    Site,
+    obstacle,
+    wait_until,
+)
 from harness import GBP, main
 from tls_clients import Client, ssl
 
@@ -29,9 +39,17 @@ class DoctorTest(unittest.TestCase):
         server = kind(
             self.site, self.certificate, self.site.with_gbp(**QUICK | settings), changes or {}
         )
+        if kind is Haproxy:
+            self.await_second_start(server.process.pid)
         for _ in range(visits):
             Client(server, ssl.TLSVersion.TLSv1_3).visit()
         return server
+
+    def await_second_start(self, master):
+        """HAProxy's master reports success, and then executes itself and loads gbp again."""
+        environment = Path(f"/proc/{master}/environ")
+        wait_until(lambda: b"HAPROXY_MWORKER_WAIT_ONLY=1" in environment.read_bytes())
+        wait_until(lambda: re.search(r"back end: \w", self.run_gbp("doctor", master).stdout))
 
     def run_gbp(self, *arguments, before=(), program=GBP, **env):
         command = [*before, program, *map(str, arguments)]

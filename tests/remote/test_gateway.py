@@ -360,7 +360,7 @@ class GatewayTest(KeyTest):
         )
         self.assertEqual(names, set(listed))
         self.gateway.terminate()
-        self.assertEqual(self.gateway.wait(60), 0)
+        self.assertEqual(self.gateway.wait(60), 0, self.gateway.stdout.read())
 
     def test_what_keeps_either_end_from_starting_is_named(self):
         other_key = self.authority.issue("other", "DNS:other")[3]
