@@ -2,7 +2,6 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <exception>
 #include <fstream>
 #include <iostream>
@@ -30,9 +29,6 @@ void describe(gbp::bench::Machine& machine) {
   benchmark::AddCustomContext("gpu", machine.description());
   benchmark::AddCustomContext("cpu", processor_name());
   benchmark::AddCustomContext("openssl", OpenSSL_version(OPENSSL_VERSION));
-  if (const char* queues = ::secure_getenv("CUDA_DEVICE_MAX_CONNECTIONS")) {
-    benchmark::AddCustomContext("cuda_connections", queues);
-  }
 }
 
 }  // namespace

@@ -45,7 +45,6 @@ struct ExaminedServer {
       detail::read_counters(member, error, [&](const detail::CounterCopy& page) {
         if (note.empty()) note = page.note.data();
         has_counters = true;
-        held_signatures += page.header.held_signatures;
         if (page.header.held_failure != 0) {
           held_failure = &held::text_of(static_cast<held::Outcome>(page.header.held_failure));
         }
@@ -54,6 +53,7 @@ struct ExaminedServer {
   }
 
   void add(const Report& report) {
+    held_signatures += report.held_signatures;
     for (const Report::Operation& operation : report.operations) {
       const std::uint64_t away = operation.count(Path::backend) + operation.count(Path::stock);
       if (away + operation.count(Path::cpu) == 0) continue;

@@ -13,23 +13,22 @@ namespace {
 
 using Operation = Report::Operation;
 
+// A process writes its own counters, so one may have gone down.
+std::uint64_t increase(std::uint64_t now, std::uint64_t then) { return now - std::min(now, then); }
+
 template <std::size_t N>
 void subtract(std::array<std::uint64_t, N>& counts, const std::array<std::uint64_t, N>& earlier) {
-  std::ranges::transform(
-      counts, earlier, counts.begin(),
-      [](std::uint64_t now, std::uint64_t then) { return now - std::min(now, then); });
+  std::ranges::transform(counts, earlier, counts.begin(), &increase);
 }
 
 void subtract(Report::Histogram& histogram, const Report::Histogram& earlier) {
   subtract(histogram.counts, earlier.counts);
-  histogram.sum -= std::min(histogram.sum, earlier.sum);
+  histogram.sum = increase(histogram.sum, earlier.sum);
 }
 
-Operation since(Operation now, int pid, std::span<const Report> before) {
-  const auto report = std::ranges::find(before, pid, &Report::pid);
-  if (report == before.end()) return now;
-  const auto then = std::ranges::find(report->operations, now.name, &Operation::name);
-  if (then == report->operations.end()) return now;
+Operation since(Operation now, const Report& earlier) {
+  const auto then = std::ranges::find(earlier.operations, now.name, &Operation::name);
+  if (then == earlier.operations.end()) return now;
   subtract(now.by_path, then->by_path);
   subtract(now.by_reason, then->by_reason);
   subtract(now.batch_items, then->batch_items);
@@ -80,14 +79,17 @@ void write_row(std::ostream& out, const std::array<std::string, 9>& cells) {
 std::string table_of(std::span<const Report> reports, std::span<const Report> before,
                      double seconds, const std::string& unit) {
   std::ostringstream out;
+  const Report none;
   for (const Report& report : reports) {
+    const auto found = std::ranges::find(before, report.pid, &Report::pid);
+    const Report& earlier = found == before.end() ? none : *found;
     out << name_of_process(report.pid) << ", process " << report.pid << ", "
         << report.abandoned_jobs << " abandoned jobs\n";
     write_row(out, {"operation", "backend" + unit, "stock" + unit, "cpu" + unit, "batch",
                     "batch ms", "in stock", "device", "why on the CPU"});
     for (const Operation& total : report.operations) {
       if (total.by_path == Operation{}.by_path && total.health == Status::pending) continue;
-      const Operation shown = since(total, report.pid, before);
+      const Operation shown = since(total, earlier);
       const auto count = [&](Path path) {
         return decimal(static_cast<double>(shown.count(path)) / seconds, 0);
       };
@@ -97,9 +99,7 @@ std::string table_of(std::span<const Report> reports, std::span<const Report> be
                       commonest_reason(shown)});
     }
     if (report.held_signatures != 0) {
-      const auto then = std::ranges::find(before, report.pid, &Report::pid);
-      const std::uint64_t earlier = then == before.end() ? 0 : then->held_signatures;
-      const auto made = report.held_signatures - std::min(report.held_signatures, earlier);
+      const std::uint64_t made = increase(report.held_signatures, earlier.held_signatures);
       out << "signatures with held keys" << unit << ": "
           << decimal(static_cast<double>(made) / seconds, 0) << '\n';
     }

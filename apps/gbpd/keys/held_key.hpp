@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/secret_pages.hpp"
 #include "gbp/openssl/keys.hpp"
 #include "held/record.hpp"
 #include "held/reference.hpp"
@@ -77,8 +78,8 @@ class KeyMaterial {
   const held::SecretText pem;
 
   // Workers write this for every signature, while sessions read what is around it.
-  alignas(64) std::atomic<std::uint64_t> signatures{0};
-  alignas(64) std::atomic<std::uint64_t> refusals{0};
+  alignas(detail::cache_line) std::atomic<std::uint64_t> signatures{0};
+  alignas(detail::cache_line) std::atomic<std::uint64_t> refusals{0};
   std::atomic<detail::Clock::time_point> last_use{detail::at_once};  // to within a millisecond
 
   // Decodes the key on first use, as OpenSSL 3.0 would take many seconds over all of a large

@@ -69,18 +69,18 @@ struct RequestGroup {
   std::vector<held::Request> requests;
   std::vector<held::Answer*> answers;
 
-  // Leaves an answer as it is if the session fails. Returns whether to try another session then,
-  // which is of no use if gbpd hangs.
+  // Leaves an answer as it is if the session fails. Returns false if another session is worth
+  // trying then, which it is not if gbpd hangs.
   template <class Op>
-  [[nodiscard]] bool needs_retry_after(Dispatcher<Op, Daemon>& dispatcher) const {
-    if (requests.size() < 2) return false;  // a call of its own is quicker
+  [[nodiscard]] bool try_on(Dispatcher<Op, Daemon>& dispatcher) const {
+    if (requests.size() < 2) return true;  // a call of its own is quicker
     std::vector<typename Op::Response> records(requests.size());
     std::vector<Status> statuses(requests.size());
     const Status first_failure = dispatcher.run(requests, records, statuses);
     for (std::size_t i = 0; i < requests.size(); ++i) {
       if (statuses[i] == Status::ok) *answers[i] = records[i].answer();
     }
-    return first_failure != Status::timed_out && std::ranges::count(statuses, Status::ok) == 0;
+    return first_failure == Status::timed_out || std::ranges::count(statuses, Status::ok) != 0;
   }
 
   void call_for_the_rest(held::Client& client, const grpc::ServerContext& call) const {
@@ -232,7 +232,7 @@ void SignerService::sign_admitted(const Caller& caller, Requests requests,
   // connects again, so the last attempt is on the same session as the first.
   const auto run = [&, turn = batches_++](const RequestGroup& group, auto dispatcher) {
     for (std::size_t attempt = 0; attempt <= session_count && !client_.is_away(); ++attempt) {
-      if (!group.needs_retry_after(sessions_[(turn + attempt) % session_count].*dispatcher)) return;
+      if (group.try_on(sessions_[(turn + attempt) % session_count].*dispatcher)) return;
     }
   };
   run(short_ones, &Session::for_short);
