@@ -37,7 +37,21 @@ endfunction()
 gbp_cuda_objects(gbp_cuda_objects runtime.cpp ${gbp_served_kernels})
 gbp_cuda_objects(gbp_cuda_library_only ${gbp_library_only_kernels})
 
+# Code for sm_90a runs on Hopper alone. So the kernels that need its instructions are compiled apart,
+# if the build is for that card.
+get_directory_property(options COMPILE_OPTIONS)
+if(NOT GBP_PORTABLE_ARITHMETIC AND (options MATCHES "code=sm_90" OR CMAKE_CUDA_ARCHITECTURES MATCHES "90|native|all"))
+  gbp_cuda_objects(gbp_cuda_warpgroups warpgroups.cu)
+  get_target_property(options gbp_cuda_warpgroups COMPILE_OPTIONS)
+  list(FILTER options EXCLUDE REGEX -gencode)
+  set_target_properties(gbp_cuda_warpgroups PROPERTIES
+    CUDA_ARCHITECTURES OFF COMPILE_OPTIONS "${options};-gencode=arch=compute_90a,code=sm_90a")
+  target_compile_definitions(gbp_cuda_objects PRIVATE GBP_WARPGROUPS)
+  set(warpgroup_objects $<TARGET_OBJECTS:gbp_cuda_warpgroups>)
+  target_sources(gbp_cuda_objects INTERFACE ${warpgroup_objects})
+endif()
+
 gbp_publish_backend(cuda "NVIDIA cards"
-  $<TARGET_OBJECTS:gbp_cuda_objects> $<TARGET_OBJECTS:gbp_cuda_library_only>)
+  $<TARGET_OBJECTS:gbp_cuda_objects> $<TARGET_OBJECTS:gbp_cuda_library_only> ${warpgroup_objects})
 set_target_properties(gbp_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 target_compile_options(gbp_cuda INTERFACE "${nvcc_flags}")

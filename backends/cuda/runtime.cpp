@@ -186,8 +186,14 @@ Outcome CudaRuntime::start(int device, DeviceInfo& info) {
       const bool busy = error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable;
       return {busy ? Status::no_resources : Status::no_device, cudaGetErrorString(error)};
     }
+#ifdef GBP_WARPGROUPS
+    const bool warpgroups = card.major == 9 && card.minor == 0;
+#else
+    const bool warpgroups = false;
+#endif
     const bool fp64 = fp32_to_fp64 <= 2;
-    info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize, fp64};
+    info = {card.name, static_cast<unsigned>(card.multiProcessorCount), card.warpSize, fp64,
+            warpgroups};
     return {};
   });
 }

@@ -77,6 +77,35 @@ TEST_CASE_FIXTURE(UnderTest, "RSA: both primitives, with many keys in a batch, a
   });
 }
 
+#ifdef GBP_WITH_CUDA
+// Has a Hopper card run the form that other cards do.
+struct WithoutWarpgroups : detail::CudaRuntime {
+  static detail::Outcome start(int device, DeviceInfo& info) {
+    const detail::Outcome started = CudaRuntime::start(device, info);
+    info.warpgroups = false;
+    return started;
+  }
+};
+
+TEST_CASE_FIXTURE(UnderTest, "RSA: the forms for Hopper and for other cards agree" *
+                                 doctest::skip(environment("GBP_TEST_BACKEND", "") != "cuda")) {
+  Gpu<WithoutWarpgroups> other_card;
+  for_each_rsa_size([&]<int Bits>() {
+    const auto keys = varied_rsa_keys<Bits>(8, random);
+    std::vector<typename Private<Bits>::Request> inputs;
+    for (std::size_t i = 0; i < 1001; ++i) {
+      const auto& key = keys[i % keys.size()];
+      inputs.push_back({key.signing, case_for<Bits>(key.numbers, i, random)});
+    }
+    const Options options{.shape = Shape::throughput};
+    Dispatcher<Private<Bits>, decltype(other_card)> dispatcher{other_card, options};
+    const auto roots = run_all(dispatcher, inputs);
+    CHECK(roots.overall == Status::ok);
+    CHECK(roots.responses == run<Private<Bits>>(inputs, options).responses);
+  });
+}
+#endif
+
 TEST_CASE_FIXTURE(UnderTest, "RSA: a block that is not below n, or a missing key, fails alone") {
   const RsaKey<2048> key{support::seeded_rsa_numbers(2048)};
   const auto n = to_block<2048>(key.numbers.n);

@@ -85,12 +85,16 @@ TEST_CASE("tensor RSA: both shapes against OpenSSL, with no trace left" *
     using Both = detail::pkcs1::TensorStages<Bits>;
     check_stage<Bits, typename Both::Throughput>(random, Bits == 2048 ? 17 : 11);
     check_stage<Bits, typename Both::Latency>(random, Bits == 2048 ? 5 : 3);
+    if constexpr (detail::HasWarpgroupForm<detail::pkcs1::PrivateKernel<Bits>>) {
+      check_stage<Bits, typename Both::OnWarpgroups>(random, Bits == 2048 ? 35 : 19);
+    }
   });
 }
 
 // Blinding keeps the test above from choosing what is raised.
-template <class Method, class Geometry>
+template <class Power>
 void check_awkward_powers(std::mt19937& random) {
+  using Method = typename Power::Method;
   constexpr int bits = Method::bits;
   const auto awkward = [&] {
     detail::Natural<bits> number{};
@@ -107,7 +111,7 @@ void check_awkward_powers(std::mt19937& random) {
     BN_bn2lebinpad(product.get(), reinterpret_cast<unsigned char*>(words.data()), sizeof words);
   };
 
-  std::vector<TwoTasks<Method>> items(detail::RnsPower<Method, Geometry>::items);
+  std::vector<TwoTasks<Method>> items(Power::items);
   std::vector<Big> expected;
   for (std::size_t i = 0; i < 2 * items.size(); ++i) {
     auto& task = items[i / 2][i % 2];
@@ -122,7 +126,7 @@ void check_awkward_powers(std::mt19937& random) {
     REQUIRE(BN_mod_exp(expected.emplace_back(BN_new()).get(), base.get(),
                        to_big(task.exponent).get(), m.get(), scratch.get()) == 1);
   }
-  raise_on_host<Method, Geometry>(items);
+  raise_on_host<Power>(items);
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const auto& task = items[i / 2][i % 2];
     const Big found = to_big(task.result);
@@ -135,9 +139,13 @@ TEST_CASE("tensor RSA: powers of awkward numbers, at a short length" *
           doctest::test_suite("tensor")) {
   std::mt19937 random{2};  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose
   for (std::size_t round = 0; round < 16 / rsa_thinning; ++round) {
-    check_awkward_powers<detail::RnsWindows<256>, detail::RnsGeometry<2, 2, 1, 0, 2>>(random);
-    check_awkward_powers<detail::RnsSquaresBesideProducts<256>, detail::RnsGeometry<1, 1, 2, 1, 1>>(
+    using namespace detail;
+    check_awkward_powers<RnsPower<RnsWindows<256>, RnsGeometry<2, 2, 1, 0, 2>>>(random);
+    check_awkward_powers<RnsPower<RnsSquaresBesideProducts<256>, RnsGeometry<1, 1, 2, 1, 1>>>(
         random);
+    if (round % 4 != 0) continue;  // these have several times as many items
+    check_awkward_powers<RnsWarpgroupPower<RnsWindows<256, 2, 2>, 1>>(random);
+    check_awkward_powers<RnsWarpgroupPower<RnsWindows<384, 2, 2>, 2>>(random);
   }
 }
 
@@ -150,8 +158,9 @@ TEST_CASE("tensor RSA: no residues overflow a sum, or round to a wrong multiple 
     CHECK(BN_num_bits(to_big(bases.a).get()) > Bits / 2 + 20);
 
     // Calls visit(weight, residue, byte) for the two columns that a quad and the next one hold.
-    const auto for_each_weight = [](std::size_t quad, auto word_of, auto visit) {
-      for (std::size_t i = 0; i < Bases::size; ++i) {
+    const auto for_each_weight = [](std::size_t residues, std::size_t quad, auto word_of,
+                                    auto visit) {
+      for (std::size_t i = 0; i < residues; ++i) {
         for (std::size_t byte = 0; byte < 4; ++byte) {
           const auto digit = [&](std::size_t in_quad) {
             return static_cast<std::int8_t>(word_of(i / 4, 4 * in_quad + i % 4) >> 8 * byte);
@@ -162,7 +171,7 @@ TEST_CASE("tensor RSA: no residues overflow a sum, or round to a wrong multiple 
     };
     const auto largest_sum = [&](std::size_t quad, auto word_of) {
       std::array<i64, 2> by_sign{};
-      for_each_weight(quad, word_of, [&](i64 weight, std::size_t, std::size_t) {
+      for_each_weight(8 * Bases::slices, quad, word_of, [&](i64 weight, std::size_t, std::size_t) {
         by_sign.at(weight < 0 ? 1 : 0) += 255 * std::abs(weight);
       });
       return std::ranges::max(by_sign);
@@ -172,17 +181,19 @@ TEST_CASE("tensor RSA: no residues overflow a sum, or round to a wrong multiple 
     };
 
     std::array<double, 2> error_by_sign{};
-    for_each_weight(0, fraction_word, [&](i64 fraction, std::size_t i, std::size_t byte) {
-      const auto& constants = bases.primes[detail::base_b][i];
-      const detail::SmallPrime m = constants.prime;
-      const i64 weight = (i64{m.reduce(constants.to_share)} << 8 * byte) % m.value;
-      const double error = std::remainder(
-          static_cast<double>(fraction) / 65536 - static_cast<double>(weight) / m.value, 1.0);
-      error_by_sign.at(error < 0 ? 1 : 0) += 255 * std::abs(error);
-    });
+    for_each_weight(
+        Bases::size, 0, fraction_word, [&](i64 fraction, std::size_t i, std::size_t byte) {
+          const auto& constants = bases.primes[detail::base_b][i];
+          const detail::SmallPrime m = constants.prime;
+          const i64 weight = (i64{m.reduce(constants.to_share)} << 8 * byte) % m.value;
+          const double error = std::remainder(
+              static_cast<double>(fraction) / 65536 - static_cast<double>(weight) / m.value, 1.0);
+          error_by_sign.at(error < 0 ? 1 : 0) += 255 * std::abs(error);
+        });
     CHECK(std::ranges::max(error_by_sign) < 0.4);
 
     const i64 most_wraps = largest_sum(0, fraction_word) / 65536 + 1;
+    CHECK(most_wraps < 0x8000);
     for (const auto base : {detail::base_a, detail::base_b}) {
       for (std::size_t j = 0; j < Bases::size; ++j) {
         const auto& prime = bases.primes[base][j];

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "gbp/crypto/bn/rns_power.hpp"
+#include "gbp/crypto/bn/rns_warpgroup_power.hpp"
 
 namespace gbp::test {
 
@@ -54,13 +55,12 @@ template <class Method>
 using TwoTasks = std::array<detail::RnsTask<Method::bits>, 2>;
 
 // Does the tasks of one block.
-template <class Method, class Geometry>
-void raise_on_host(std::span<TwoTasks<Method>> items) {
-  using Power = detail::RnsPower<Method, Geometry>;
+template <class Power, class Method = typename Power::Method>
+void raise_on_host(std::span<TwoTasks<typename Power::Method>> items) {
   const auto bases = std::make_unique<typename Power::Bases>();
   bases->build();
   const auto shared = std::make_unique<typename Power::Shared>();
-  std::vector<detail::RnsTable<Method::bits, Method::entries>> tables(items.size());
+  std::vector<detail::RnsTable<Method>> tables(items.size());
   HostBlock::run(Power::waves, [&](HostBlock block) {
     Power::raise(block, *shared, *bases, static_cast<std::uint32_t>(items.size()),
                  [&](std::uint32_t i) { return detail::RnsItem<Method>{items[i], tables[i]}; });

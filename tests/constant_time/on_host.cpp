@@ -57,11 +57,20 @@ void require_tainted(std::span<const std::byte> output) {
 }
 
 // The tensor cores' exponentiation, at a length that Valgrind gets through quickly.
-template <class Method>
-void raise_in_residues(const Secrets& secrets) {
-  auto tasks = secrets.make<TwoTasks<Method>>();
-  raise_on_host<Method, detail::RnsGeometry<1, 1, 1, 1, 1>>(std::span{&tasks, 1});
+template <class Power>
+void raise_with(const Secrets& secrets) {
+  auto tasks = secrets.make<TwoTasks<typename Power::Method>>();
+  raise_on_host<Power>(std::span{&tasks, 1});
   require_tainted(std::as_bytes(std::span{tasks[1].result}));
+}
+
+void raise_in_residues(const Secrets& secrets) {
+  using namespace detail;
+  using OneWave = RnsGeometry<1, 1, 1, 1, 1>;
+  raise_with<RnsPower<RnsWindows<128>, OneWave>>(secrets);
+  raise_with<RnsPower<RnsSquaresBesideProducts<128>, OneWave>>(secrets);
+  raise_with<RnsWarpgroupPower<RnsWindows<64, 2, 2>, 1>>(secrets);
+  raise_with<RnsWarpgroupPower<RnsWindows<128, 2, 2>, 2>>(secrets);
 }
 
 using Nonce = p256::SignPrecomputedUnsafeIfCloned::Kernel::Out;
@@ -220,8 +229,7 @@ int main(int argc, char** argv) try {
     sign_long_message_with_mldsa<44>(secrets);
     sign_long_message_with_mldsa<65>(secrets);
     sign_long_message_with_mldsa<87>(secrets);
-    raise_in_residues<gbp::detail::RnsWindows<128>>(secrets);
-    raise_in_residues<gbp::detail::RnsSquaresBesideProducts<128>>(secrets);
+    raise_in_residues(secrets);
     compare_secrets(secrets);
     assemble_number(secrets);
     sign_from_stock(secrets);

@@ -32,4 +32,9 @@ template <class K>
 concept HasTensorForm = BlockStage<typename K::OnTensorCores::Throughput> &&
                         BlockStage<typename K::OnTensorCores::Latency>;
 
+// It may also have one called `OnWarpgroups`, which needs the instructions of Hopper (sm_90a). Such
+// a card runs that in place of `Throughput`.
+template <class K>
+concept HasWarpgroupForm = BlockStage<typename K::OnTensorCores::OnWarpgroups>;
+
 }  // namespace gbp::detail

@@ -1,6 +1,6 @@
 // The constants of a residue number system (RNS), in which a big number is held as its residues
 // modulo many small primes. They are all public, and serve every modulus of one length.
-// rns_power.hpp says how they are used.
+// rns_work.hpp says how they are used.
 #pragma once
 
 #include <array>
@@ -17,8 +17,8 @@ struct SmallPrime {
 
   // t / 2^32 modulo m, within m/2 of that quotient: Montgomery's reduction.
   [[nodiscard]] GBP_HD i32 reduce(i64 t) const {
-    const auto clearing = static_cast<i32>(static_cast<u32>(t) * static_cast<u32>(value - 2));
-    return static_cast<i32>(plus_product(t, clearing, value) >> 32);
+    const auto clearing = static_cast<i32>(static_cast<u32>(t) * static_cast<u32>(2 - value));
+    return static_cast<i32>(t >> 32) - static_cast<i32>(plus_product(0, clearing, value) >> 32);
   }
 
   // (high * 2^16 + low) / 2^16 modulo m, up to m below that quotient. The form of m saves a
@@ -40,7 +40,7 @@ struct SmallPrime {
     return {reduce(b), static_cast<i32>(static_cast<u32>(b) * static_cast<u32>(value - 2))};
   }
   [[nodiscard]] GBP_HD i32 multiply(i32 a, Factor b) const {
-    const auto multiple = static_cast<u32>(i64{a} * b.quotient >> 32);
+    const auto multiple = static_cast<u32>(plus_product(0, a, b.quotient) >> 32);
     return static_cast<i32>(static_cast<u32>(a) * static_cast<u32>(b.value) +
                             multiple * static_cast<u32>(-value));
   }
@@ -85,16 +85,22 @@ struct RnsBases {
   static constexpr std::size_t size = 4 * groups;
   // One product of tiles takes in two groups, or the last one alone.
   static constexpr std::size_t slices = (groups + 1) / 2;
+  // Whether the last slice has room for another group. In the matrix into base A, that group's
+  // first word then takes B off as often as wraps_word() says.
+  static constexpr bool has_spare_group = groups % 2 != 0;
   // A result is positive once p * 2^offset_bits is added, and then fits this many words.
   static constexpr int offset_bits = 16;
   static constexpr std::size_t result_words = Bits / 32 + 1;
 
-  struct alignas(16) Prime {
+  // What every step needs of a prime.
+  struct alignas(16) StepConstants {
     SmallPrime prime;
-    i32 one;        // the residue that stands for 1
+    i32 minus_k;
     i32 wrap_low;   // in base A, the low 16 bits of -B * 2^16
     i32 wrap_high;  // and the rest
-    i32 minus_k;
+  };
+  struct Prime : StepConstants {
+    i32 one;  // the residue that stands for 1
     i32 two_to_32;
     i32 from_words;  // `one` * 2^(Bits + 32)
     // In base B: 2^32 / (scale * B / prime), that times 2^offset_bits, and 2^56 / prime.
@@ -118,6 +124,10 @@ struct RnsBases {
   std::array<std::array<u32, size + 1>, result_words> share_words;
   Natural<2 * Bits> a;
 
+  // A tensor core's operand has no sign. So the upper half is wraps + 2^15, and the lowest byte is
+  // a 1 whose weight takes that 2^15 off again.
+  GBP_HD static u32 wraps_word(i32 wraps) { return static_cast<u32>(wraps + 0x8000) << 16 | 1; }
+
   // Requires that all members are zero.
   void build() {
     choose_primes();
@@ -127,6 +137,7 @@ struct RnsBases {
       add_weights(base_a, i);
       add_weights(base_b, i);
     }
+    if constexpr (has_spare_group) add_wraps();
     for (std::size_t i = 0; i <= size; ++i) {
       const auto words = product_of<result_words>(base_b, i);
       for (std::size_t word = 0; word < result_words; ++word) share_words[word][i] = words[word];
@@ -208,6 +219,27 @@ struct RnsBases {
   // The four signed bytes of a number, the lowest first.
   static u32 signed_bytes(i64 x) { return (static_cast<u32>(x) + 0x80808080) ^ 0x80808080; }
 
+  // Fills in the weights of the bytes of wraps_word().
+  void add_wraps() {
+    for (std::size_t j = 0; j < size; ++j) {
+      const i64 m = prime(base_a, j);
+      const i64 wrap = -(product_modulo(m, base_b) << 16) % m;
+      const std::array<i64, 4> weights{-0x8000, 0, 1, 0x100};
+      for (std::size_t byte = 0; byte < 4; ++byte)
+        set_entry(base_a, size, byte, j, weights[byte] * wrap);
+    }
+  }
+
+  // Sets what one byte of residue i adds to residue j of the base `to`.
+  void set_entry(RnsBase to, std::size_t i, std::size_t byte, std::size_t j, i64 value) {
+    const u32 entry = signed_bytes(centred(value, prime(to, j)));
+    for (std::size_t column = 0; column < 4; ++column) {
+      const std::size_t quad = j % 4 * 2 + column % 2;
+      Chunk& held = matrix_into[to][j / 4].weights[i / 8][4 * quad + i % 4];
+      held.words[column / 2 * 2 + i / 4 % 2] |= (entry >> 8 * column & 0xff) << 8 * byte;
+    }
+  }
+
   // Fills in the weights of one residue's bytes. Those of base A also negate the number. Entries
   // are multiplied by 2^16 for SmallPrime::reduce_short, and by the other base's scale.
   void add_weights(RnsBase from, std::size_t i) {
@@ -235,14 +267,7 @@ struct RnsBases {
     for (std::size_t j = 0; j < size; ++j) {
       const i64 m = prime(to, j);
       const i64 unit = (product_modulo(m, from, i) << 16) % m * primes[to][j].one % m;
-      for (std::size_t byte = 0; byte < 4; ++byte) {
-        const u32 entry = signed_bytes(centred(weights[byte] * unit, m));
-        for (std::size_t column = 0; column < 4; ++column) {
-          const std::size_t quad = j % 4 * 2 + column % 2;
-          Chunk& held = matrix_into[to][j / 4].weights[i / 8][4 * quad + i % 4];
-          held.words[column / 2 * 2 + i / 4 % 2] |= (entry >> 8 * column & 0xff) << 8 * byte;
-        }
-      }
+      for (std::size_t byte = 0; byte < 4; ++byte) set_entry(to, i, byte, j, weights[byte] * unit);
     }
   }
 };

@@ -1,6 +1,6 @@
-// Two ways to raise a number to a secret exponent in constant time, for RnsPower.
+// Two ways to raise a number to a secret exponent in constant time, for rns_work.hpp.
 //
-// RnsPower multiplies tiles of 16 rows, step after step. A lane holds a pair of rows, modulo one
+// That multiplies tiles of 16 rows, step after step. A lane holds a pair of rows, modulo one
 // prime of each of a few groups. A method says which exponentiation each row belongs to, and what
 // each step multiplies it by. Its last step multiplies by 1, which leaves Montgomery form.
 #pragma once
@@ -25,17 +25,19 @@ struct RnsTask {
   std::array<u64, RnsBases<Bits>::result_words> carries;  // out of its words, while it is summed
 };
 
-// The residues that a method keeps for one item: by base, group, pair of entries and place in the
-// quad. Two entries are read at once, and a quad reads a run of 64 bytes.
-template <int Bits, std::size_t Entries>
+// The residues that a method keeps for `items_in_table` consecutive items: by base, group, pair of
+// entries, item and place in the quad. Two entries are read at once, so a quad reads a run of 64
+// bytes, and two quads can share a line of the cache.
+template <class Method>
 using RnsTable =
-    std::array<std::array<std::array<TwoPairs, 4>, Entries / 2>, 2 * RnsBases<Bits>::groups>;
+    std::array<std::array<std::array<TwoPairs, 4 * Method::items_in_table>, Method::entries / 2>,
+               2 * RnsBases<Method::bits>::groups>;
 
-// An item is two exponentiations, which share a table.
+// An item is two exponentiations. Items that share a table use that of the first.
 template <class Method>
 struct RnsItem {
   std::array<RnsTask<Method::bits>, 2>& tasks;
-  RnsTable<Method::bits, Method::entries>& table;
+  RnsTable<Method>& table;
 };
 
 // What a method sees of one lane.
@@ -46,7 +48,7 @@ struct RnsLane {
   RnsItem<Method> item;
   bool is_present;  // if not, the lane must write nothing: it has been given another lane's item
   u32 quad;
-  u32 place;         // within its quad
+  u32 place;         // among the lanes that share its table
   u32 first_column;  // of the item's table, for the lane's first group
   const typename RnsBases<Method::bits>::Prime* primes;  // every fourth is for one of its groups
 
@@ -65,9 +67,11 @@ struct RnsLane {
     for (std::size_t group = 0; group < Groups; ++group) pairs[group] = pair_of(group);
     return pairs;
   }
-  // The exponent's bits from this one up.
+  // A word whose lowest bits are the exponent's window of `Width` bits, from this one up.
+  template <u32 Width>
   [[nodiscard]] GBP_HD u32 exponent_from(std::size_t task, u32 bit) const {
     const u32* const words = &item.tasks[task].exponent[bit / 32];
+    if constexpr (32 % Width == 0) return words[0] >> bit % 32;
     return static_cast<u32>((u64{words[1]} << 32 | words[0]) >> bit % 32);
   }
 };
@@ -81,6 +85,10 @@ struct SquareStep {
     return x;
   }
 };
+
+// Whether a step's factor in base A has been divided by p already.
+template <class Step>
+inline constexpr bool has_divided_factor = requires { Step::is_divided; };
 
 // The base of a step whose factor is what it has fetched.
 struct FetchedFactor {
@@ -100,12 +108,14 @@ struct TimesOneStep : FetchedFactor {
 
 // The method that does the least work. A quad has both exponentiations of an item. For each window
 // of bits it multiplies by an entry of a table of powers, which it picks by reading them all.
-template <int Bits>
+// A wider window saves products, but the tables of a multiprocessor's items must fit its cache.
+template <int Bits, u32 WindowBits = 3, u32 ItemsInTable = 1>
 struct RnsWindows {
+  static_assert(WindowBits == 2 || WindowBits == 3);
   static constexpr int bits = Bits;
-  // Four bits would save a sixteenth of the products, but the tables would outgrow the cache.
-  static constexpr u32 window_bits = 3;
+  static constexpr u32 window_bits = WindowBits;
   static constexpr u32 entries = 1U << window_bits;
+  static constexpr u32 items_in_table = ItemsInTable;
   static constexpr u32 items_in_tile = 8;
 
   GBP_HD static u32 item_of(u32 quad) { return quad; }
@@ -120,10 +130,11 @@ struct RnsWindows {
     return base;
   }
 
-  // Calls run() with each step in turn.
-  GBP_HD static void for_each_step(auto run) {
+  // Calls run() with each step in turn, and divide_table() to have base A's entries divided by p.
+  GBP_HD static void for_each_step(auto run, auto divide_table) {
     GBP_NO_UNROLL
     for (u32 entry = 1; entry < entries; ++entry) run(TableStep{entry});
+    divide_table();
     GBP_NO_UNROLL
     for (u32 window = (Bits - 1) / window_bits;; --window) {
       run(WindowStep{{}, window * window_bits});
@@ -153,22 +164,24 @@ struct RnsWindows {
   };
 
   struct WindowStep : FetchedFactor {
+    static constexpr bool is_divided = true;
     u32 lowest_bit;
 
-    // Reads the table half at a time, as the larger sizes lack the registers for all of it.
+    // Reads four entries at a time, as the larger sizes lack the registers for eight.
     template <class Lane>
     [[nodiscard]] GBP_HD typename Lane::Pairs fetch(const Lane& lane) const {
-      std::array digits{lane.exponent_from(0, lowest_bit), lane.exponent_from(1, lowest_bit)};
+      std::array digits{lane.template exponent_from<window_bits>(0, lowest_bit),
+                        lane.template exponent_from<window_bits>(1, lowest_bit)};
       typename Lane::Pairs picked{};
       GBP_UNROLL_BY(Bits <= 1024 ? 2 : 1)
-      for (std::size_t half = 0; half < 2; ++half) {
+      for (std::size_t half = 0; half < entries / 4; ++half) {
         for (u32& digit : digits) digit ^= 4;  // so that bit 2 is set if the entry is in this half
         picked = lane.for_each_group([&](std::size_t group) {
           const TwoPairs low = lane.two_entries(group, 2 * half);
           const TwoPairs high = lane.two_entries(group, 2 * half + 1);
           const ResiduePair of_half = select(digits, 1, select(digits, 0, high[1], high[0]),
                                              select(digits, 0, low[1], low[0]));
-          return select(digits, 2, of_half, picked[group]);
+          return entries == 4 ? of_half : select(digits, 2, of_half, picked[group]);
         });
       }
       return picked;
@@ -190,6 +203,7 @@ template <int Bits>
 struct RnsSquaresBesideProducts {
   static constexpr int bits = Bits;
   static constexpr std::size_t entries = 2;  // 1, for each of the item's two quads
+  static constexpr u32 items_in_table = 1;
   static constexpr u32 items_in_tile = 4;
 
   GBP_HD static u32 item_of(u32 quad) { return quad / 2; }
@@ -202,7 +216,7 @@ struct RnsSquaresBesideProducts {
     return {{base[0], one[1]}};
   }
 
-  GBP_HD static void for_each_step(auto run) {
+  GBP_HD static void for_each_step(auto run, auto /*divide_table*/) {
     GBP_NO_UNROLL
     for (u32 bit = 0; bit < Bits; ++bit) run(BitStep{bit});
     run(TimesOneStep{});
@@ -214,7 +228,7 @@ struct RnsSquaresBesideProducts {
 
     // Gives the residue of 1, and the exponent's bit.
     [[nodiscard]] GBP_HD auto fetch(const auto& lane) const {
-      const auto is_set = static_cast<i32>(lane.exponent_from(lane.quad % 2, bit) & 1);
+      const auto is_set = static_cast<i32>(lane.template exponent_from<1>(lane.quad % 2, bit) & 1);
       return lane.for_each_group([&](std::size_t group) {
         return ResiduePair{{lane.entry(group, lane.quad % 2)[0], is_set}};
       });

@@ -31,7 +31,11 @@ struct BlindedItem : PublicWorkspace<S> {
     modulus.load_r_squared(this->r_squared, key.n, this->spare);
     for_each_index(group, bits / 512, [&](std::size_t block) {
       const U512 random = expand(in.blinding, static_cast<u32>(block));
-      __builtin_memcpy(&result[16 * block], &random, sizeof random);
+      GBP_UNROLL
+      for (std::size_t i = 0; i < 8; ++i) {
+        result[16 * block + i] = random.low[i];
+        result[16 * block + 8 + i] = random.high[i];
+      }
     });
     modulus.load(this->a, result);  // r, which is as random in Montgomery form as out of it
     modulus.load(this->b, result);

@@ -68,12 +68,12 @@ GBP_HD void for_each_index(Group group, std::size_t count, auto visit) {
   group.sync();
 }
 
-// Copies 16 bytes at a time, because either array may be in host memory, across the bus.
-template <std::size_t N>
-GBP_HD void copy_words(auto group, std::array<u32, N>& to, const std::array<u32, N>& from) {
-  for_each_index(group, N / 4, [&](std::size_t i) {
-    const std::array<u32, 4> words{from[4 * i], from[4 * i + 1], from[4 * i + 2], from[4 * i + 3]};
-    __builtin_memcpy(&to[4 * i], &words, sizeof words);
+// Writes 16 bytes at a time, because the output may be in host memory, across the bus.
+template <int Bits>
+GBP_HD void write_power(auto group, Power<Bits>& to, const Natural<Bits>& from) {
+  for_each_index(group, from.size() / 4, [&](std::size_t i) {
+    store_word(&to.value[4 * i],
+               Chunk{{from[4 * i], from[4 * i + 1], from[4 * i + 2], from[4 * i + 3]}});
   });
 }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstddef>
 
+#include "gbp/crypto/bn/rns_power.hpp"
+#include "gbp/crypto/bn/rns_warpgroup_power.hpp"
 #include "gbp/crypto/rsa/tensor_stage.hpp"
 
 namespace gbp::detail::pkcs1 {
@@ -20,7 +22,7 @@ struct PublicStage {
     const LaneModulus<S, Group> n{group, key.n, work.n};
     n.load_r_squared(work.r_squared, key.n, work.spare);
     work.raise(n, item.in().x, key.e);
-    copy_words(group, item.out().value, work.power);
+    write_power(group, item.out(), work.power);
     wipe_workspace<Workspace>(group, item);
     return Status::ok;
   }
@@ -61,7 +63,7 @@ class PrivateStage {
     group.sync();
     const bool is_right =
         work.finish(group, item.in(), key, work.halves[0].power, work.halves[1].power);
-    if (is_right) copy_words(group, item.out().value, work.result);
+    if (is_right) write_power(group, item.out(), work.result);
     wipe_workspace<Workspace>(group, item);
     return is_right ? Status::ok : Status::wrong_result;
   }
@@ -76,7 +78,8 @@ class PrivateStage {
     work.reduce(prime, base, y);
     prime.load_power_of_two(work.spare, 0);
     prime.multiply(one, work.spare, work.r_squared);
-    copy_words(group, work.exponent, key.exponent);
+    for_each_index(group, key.exponent.size(),
+                   [&](std::size_t i) { work.exponent[i] = key.exponent[i]; });
     Method::raise(prime, work.table, work.exponent);
     prime.multiply(base, work.table[0], work.spare);
     prime.store(work.power, base);
@@ -103,28 +106,35 @@ using WideStage =
 
 // For throughput, a multiprocessor has twelve waves, which leaves each lane 168 registers. For
 // latency, a block has only four items, so that a small batch spreads over the card.
+template <int Bits, int Lanes, class Geometry, int Blocks>
+using TensorThroughput =
+    TensorStage<LaneLayout<Bits, Lanes>, RnsPower<RnsWindows<Bits / 2>, Geometry>, Blocks>;
+template <int Bits, class Geometry>
+using TensorLatency =
+    TensorStage<LaneLayout<Bits, 32>, RnsPower<RnsSquaresBesideProducts<Bits / 2>, Geometry>, 1>;
+// A block of warpgroups has 32 items, whose tables fit the cache only with windows of two bits.
+template <int Bits, u32 PartsOfBase, int Blocks>
+using WarpgroupThroughput =
+    TensorStage<Whole<Bits>, RnsWarpgroupPower<RnsWindows<Bits / 2, 2, 2>, PartsOfBase>, Blocks>;
+
 template <int Bits>
 struct TensorStages;
 template <>
 struct TensorStages<2048> {
-  using Throughput =
-      TensorStage<LaneLayout<2048, 8>, RnsWindows<1024>, RnsGeometry<3, 2, 5, 3, 5>, 2>;
-  using Latency = TensorStage<LaneLayout<2048, 32>, RnsSquaresBesideProducts<1024>,
-                              RnsGeometry<3, 1, 5, 3, 5>, 1>;
+  using Throughput = TensorThroughput<2048, 8, RnsGeometry<3, 2, 5, 3, 5>, 2>;
+  using Latency = TensorLatency<2048, RnsGeometry<3, 1, 5, 3, 5>>;
+  using OnWarpgroups = WarpgroupThroughput<2048, 1, 2>;
 };
 template <>
 struct TensorStages<3072> {
-  using Throughput =
-      TensorStage<LaneLayout<3072, 16>, RnsWindows<1536>, RnsGeometry<6, 2, 7, 4, 7>, 1>;
-  using Latency = TensorStage<LaneLayout<3072, 32>, RnsSquaresBesideProducts<1536>,
-                              RnsGeometry<4, 1, 7, 4, 7>, 1>;
+  using Throughput = TensorThroughput<3072, 16, RnsGeometry<6, 2, 7, 4, 7>, 1>;
+  using Latency = TensorLatency<3072, RnsGeometry<4, 1, 7, 4, 7>>;
+  using OnWarpgroups = WarpgroupThroughput<3072, 2, 1>;
 };
 template <>
-struct TensorStages<4096> {
-  using Throughput =
-      TensorStage<LaneLayout<4096, 16>, RnsWindows<2048>, RnsGeometry<6, 2, 7, 0, 9>, 1>;
-  using Latency = TensorStage<LaneLayout<4096, 32>, RnsSquaresBesideProducts<2048>,
-                              RnsGeometry<6, 1, 7, 0, 8>, 1>;
+struct TensorStages<4096> {  // whose matrices and tiles would not fit a block's shared memory
+  using Throughput = TensorThroughput<4096, 16, RnsGeometry<6, 2, 7, 0, 9>, 1>;
+  using Latency = TensorLatency<4096, RnsGeometry<6, 1, 7, 0, 8>>;
 };
 
 // The size is an odd multiple of 64 bytes. Two items' tables are then in different banks of the

@@ -4,18 +4,19 @@
 #include <array>
 #include <cstddef>
 
-#include "gbp/crypto/bn/rns_power.hpp"
+#include "gbp/crypto/bn/rns_work.hpp"
 #include "gbp/crypto/rsa/blinding.hpp"
 
 namespace gbp::detail::pkcs1 {
 
-// A BlockStage. `Blocks` of them should fit on a multiprocessor, which limits its registers.
+// A BlockStage, whose `Power` is an RnsPower or an RnsWarpgroupPower. `Blocks` of them should fit
+// on a multiprocessor, which limits its registers.
 //
 // Blinding, joining and checking are done for each item by the lanes of the LaneLayout S, in
 // ordinary arithmetic. So the check of a result shares no code or constant with its making.
-template <class S, class Method, class Geometry, int Blocks>
+template <class S, class Power, int Blocks>
 class TensorStage {
-  using Power = RnsPower<Method, Geometry>;
+  using Method = typename Power::Method;
   using Key = PrivateKey<S::bits>;
   using HalfLayout = LaneLayout<Method::bits, S::lanes / 2>;
   static constexpr int items_in_wave = block_wave_width / S::lanes;
@@ -32,12 +33,11 @@ class TensorStage {
   static constexpr int waves = Power::waves;
   static constexpr u32 items = Power::items;
   static constexpr int blocks = Blocks;
-  static_assert(items <= waves * items_in_wave);
   using Shared = typename Power::Shared;
 
   struct Workspace {
     union {
-      RnsTable<Method::bits, Method::entries> table;
+      RnsTable<Method> table;
       // Lanes that have no item must go through the steps with the rest of their wave. They do that
       // here, in the block's first item, before its table is made and after it has been used.
       Numbers for_spare_lanes;
@@ -53,14 +53,17 @@ class TensorStage {
     };
     // Calls visit(group, item, numbers, status), where the status is null for spare lanes.
     const auto for_each_item = [&](auto visit) {
-      split<items_in_wave>(block.wave(), [&](auto group, int part) {
-        const auto i = static_cast<u32>(block.index() * items_in_wave + part);
-        const bool is_spare = i >= count;
-        if (!group.any_in_wave(!is_spare)) return;
-        visit(group, Item<K>{batch, is_spare ? first : first + i},
-              is_spare ? workspace(0).for_spare_lanes : workspace(i).numbers,
-              is_spare ? nullptr : &batch.status[first + i]);
-      });
+      GBP_NO_UNROLL
+      for (u32 round = 0; round < items; round += waves * items_in_wave) {
+        split<items_in_wave>(block.wave(), [&](auto group, int part) {
+          const u32 i = round + static_cast<u32>(block.index() * items_in_wave + part);
+          const bool is_spare = i >= count;
+          if (!group.any_in_wave(!is_spare)) return;
+          visit(group, Item<K>{batch, is_spare ? first : first + i},
+                is_spare ? workspace(0).for_spare_lanes : workspace(i).numbers,
+                is_spare ? nullptr : &batch.status[first + i]);
+        });
+      }
       block.sync();
     };
     const auto& bases = Item<K>{batch, first}.table();
@@ -83,7 +86,7 @@ class TensorStage {
       const bool is_right = numbers.finish(group, item.in(), key_of<Key>(item),
                                            numbers.tasks[0].result, numbers.tasks[1].result);
       if (status == nullptr) return;
-      if (is_right) copy_words(group, item.out().value, numbers.result);
+      if (is_right) write_power(group, item.out(), numbers.result);
       if (!is_right) store(group, item.out(), {});
       store(group, *status, is_right ? Status::ok : Status::wrong_result);
     });

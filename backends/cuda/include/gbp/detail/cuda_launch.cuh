@@ -95,9 +95,18 @@ struct CudaWave {
   }
 };
 
+// Defined in warpgroups.cu, which alone is compiled for sm_90a.
+template <HasWarpgroupForm K>
+Outcome launch_on_warpgroups(const Batch& batch, Stream stream) noexcept;
+
 template <class K>
 Outcome CudaRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
                             Stream stream) noexcept {
+#ifdef GBP_WARPGROUPS
+  if constexpr (HasWarpgroupForm<K>) {
+    if (info.warpgroups && shape != Shape::latency) return launch_on_warpgroups<K>(batch, stream);
+  }
+#endif
   return launch_stages<CudaWave, K>(batch, shape, info, stream);
 }
 

@@ -1,6 +1,7 @@
 // The GPU entry point of every stage. Compiled by nvcc or hipcc, after the vendor's runtime header.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 
@@ -100,14 +101,15 @@ __global__ void __launch_bounds__(threads_per_block,
 }
 
 // Queues one launch of `Entry`, unless it is refused.
-template <class Wave, auto Entry, class... Arguments>
+template <class Wave, auto Entry, std::size_t SharedBytes = 0, class... Arguments>
 Outcome launch_entry(std::uint32_t blocks, unsigned threads, Stream stream,
                      Arguments... arguments) {
   if constexpr (Wave::checks_local_memory) {
     if (const Outcome checked = Wave::template check_local_memory<Entry>(); !checked)
       return checked;
   }
-  Entry<<<blocks, threads, 0, static_cast<typename Wave::Queue>(stream.queue)>>>(arguments...);
+  Entry<<<blocks, threads, SharedBytes, static_cast<typename Wave::Queue>(stream.queue)>>>(
+      arguments...);
   return Wave::take_last_error();
 }
 

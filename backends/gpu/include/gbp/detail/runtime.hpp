@@ -16,7 +16,8 @@ struct DeviceInfo {
   std::string name;
   unsigned multiprocessors = 0;
   int wave = 0;
-  bool fp64 = false;  // it runs a kernel's FP64 form, as that unit is fast
+  bool fp64 = false;        // it runs a kernel's FP64 form, as that unit is fast
+  bool warpgroups = false;  // it runs a kernel's form for Hopper's tensor cores
 };
 
 }  // namespace gbp
