@@ -78,6 +78,8 @@ void serve_on_own_thread(const Arguments& arguments, char** words) {
   std::future<void> outcome = task.get_future();
   const detail::Thread thread{"gbpd", std::ref(task)};
   outcome.get();
+  // gRPC's threads may still use what static destructors and OpenSSL's exit handler would free.
+  if (!arguments.upstream.hosts.empty()) std::_Exit(0);
 }
 
 }  // namespace

@@ -184,7 +184,7 @@ TEST_CASE("tensor RSA: no residues overflow a sum, or round to a wrong multiple 
     for_each_weight(
         Bases::size, 0, fraction_word, [&](i64 fraction, std::size_t i, std::size_t byte) {
           const auto& constants = bases.primes[detail::base_b][i];
-          const detail::SmallPrime m = constants.prime;
+          const detail::SmallPrime m = constants.step.prime;
           const i64 weight = (i64{m.reduce(constants.to_share)} << 8 * byte) % m.value;
           const double error = std::remainder(
               static_cast<double>(fraction) / 65536 - static_cast<double>(weight) / m.value, 1.0);
@@ -196,7 +196,7 @@ TEST_CASE("tensor RSA: no residues overflow a sum, or round to a wrong multiple 
     CHECK(most_wraps < 0x8000);
     for (const auto base : {detail::base_a, detail::base_b}) {
       for (std::size_t j = 0; j < Bases::size; ++j) {
-        const auto& prime = bases.primes[base][j];
+        const auto& prime = bases.primes[base][j].step;
         const auto half = [&](std::size_t first_word) {
           return largest_sum(j % 4 * 2, [&](std::size_t group, std::size_t lane) {
             const auto& weights = bases.matrix_into[base][j / 4].weights;

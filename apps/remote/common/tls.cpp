@@ -1,5 +1,6 @@
 #include "common/tls.hpp"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/security/tls_credentials_options.h>
 #include <openssl/pem.h>
 #include <openssl/x509.h>
@@ -41,6 +42,13 @@ void check_files(const TlsFiles& files) {
   }
 }
 
+// Debian builds Abseil with a debugging aid that aborts a process once two of its mutexes have been
+// taken in both orders. gRPC does that on rare paths, where nothing deadlocks. Each end makes its
+// credentials before it otherwise uses gRPC, so this is called from there.
+void turn_off_deadlock_detection() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+}
+
 void watch_files(tls::TlsCredentialsOptions& options, const TlsFiles& files) {
   options.set_certificate_provider(std::make_shared<tls::FileWatcherCertificateProvider>(
       files.key, files.certificate, files.authority, 1));
@@ -51,6 +59,7 @@ void watch_files(tls::TlsCredentialsOptions& options, const TlsFiles& files) {
 }  // namespace
 
 std::shared_ptr<grpc::ServerCredentials> server_credentials(const TlsFiles& files) {
+  turn_off_deadlock_detection();
   check_files(files);
   tls::TlsServerCredentialsOptions options{nullptr};
   watch_files(options, files);
@@ -59,6 +68,7 @@ std::shared_ptr<grpc::ServerCredentials> server_credentials(const TlsFiles& file
 }
 
 std::shared_ptr<grpc::ChannelCredentials> channel_credentials(const TlsFiles& files) {
+  turn_off_deadlock_detection();
   check_files(files);
   tls::TlsChannelCredentialsOptions options;
   watch_files(options, files);

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <exception>
 #include <iostream>
 #include <optional>
@@ -79,7 +80,7 @@ std::unique_ptr<grpc::Server> start_server(const Arguments& arguments, SignerSer
   return server;
 }
 
-void serve(const Arguments& arguments) {
+[[noreturn]] void serve(const Arguments& arguments) {
   ::prctl(PR_SET_DUMPABLE, 0UL);  // it has the key of its own certificate
   sigset_t stop;
   ::sigemptyset(&stop);
@@ -108,6 +109,9 @@ void serve(const Arguments& arguments) {
   } while (::sigtimedwait(&stop, nullptr, &half_a_second) < 0);
   // Batches in flight get this long. Streams that stay open are then cancelled.
   server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds{2});
+  // Nothing needs closing, and gRPC's threads may still use what destructors and OpenSSL's exit
+  // handler would free.
+  std::_Exit(0);
 }
 
 }  // namespace
@@ -126,7 +130,6 @@ int main(int argc, char** argv) {
       return app.exit(error) == 0 ? 0 : bad_usage;
     }
     gbp::remote::serve(arguments);
-    return 0;
   } catch (const std::exception& error) {
     std::cerr << "gbp-gateway: " << error.what() << '\n';
     return 1;

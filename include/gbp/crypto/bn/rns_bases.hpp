@@ -99,7 +99,8 @@ struct RnsBases {
     i32 wrap_low;   // in base A, the low 16 bits of -B * 2^16
     i32 wrap_high;  // and the rest
   };
-  struct Prime : StepConstants {
+  struct Prime {
+    StepConstants step;
     i32 one;  // the residue that stands for 1
     i32 two_to_32;
     i32 from_words;  // `one` * 2^(Bits + 32)
@@ -158,7 +159,9 @@ struct RnsBases {
   static i64 inverse(i64 x, i64 m) { return power(x, m - 2, m); }
   static i32 centred(i64 x, i64 m) { return static_cast<i32>((x % m + m + m / 2) % m - m / 2); }
 
-  [[nodiscard]] i64 prime(RnsBase base, std::size_t i) const { return primes[base][i].prime.value; }
+  [[nodiscard]] i64 prime(RnsBase base, std::size_t i) const {
+    return primes[base][i].step.prime.value;
+  }
 
   // By Proth's theorem, m is prime if any number has -1 as its power (m - 1) / 2.
   void choose_primes() {
@@ -167,7 +170,7 @@ struct RnsBases {
       i64 witness = 3;
       while (power(witness, m / 2, m) == 1) ++witness;
       if (power(witness, m / 2, m) != m - 1) continue;
-      primes[found % 2][found / 2].prime.value = static_cast<i32>(m);
+      primes[found % 2][found / 2].step.prime.value = static_cast<i32>(m);
       ++found;
     }
   }
@@ -197,17 +200,17 @@ struct RnsBases {
   void describe_primes(std::size_t i) {
     for (const RnsBase base : {base_a, base_b}) {
       Prime& own = primes[base][i];
-      const i64 m = own.prime.value;
+      const i64 m = own.step.prime.value;
       const i64 radix = power(2, 32, m);
       const i64 one = base == base_a ? 1 : radix * inverse(product_modulo(m, base_a), m) % m;
-      own.minus_k = -static_cast<i32>(m >> 16);
+      own.step.minus_k = -static_cast<i32>(m >> 16);
       own.one = static_cast<i32>(one);
       own.two_to_32 = centred(radix, m);
       own.from_words = centred(one * power(2, Bits + 32, m), m);
       if (base == base_a) {
         const i32 wrap = centred(-product_modulo(m, base_b) * 0x10000, m);
-        own.wrap_low = static_cast<std::int16_t>(wrap);
-        own.wrap_high = (wrap - own.wrap_low) >> 16;
+        own.step.wrap_low = static_cast<std::int16_t>(wrap);
+        own.step.wrap_high = (wrap - own.step.wrap_low) >> 16;
       } else {
         own.to_share = centred(radix * inverse(one * product_modulo(m, base, i), m), m);
         own.to_offset_share = centred(i64{own.to_share} << offset_bits, m);

@@ -76,7 +76,7 @@ class RnsPower {
   }
 
  private:
-  using Prime = typename Bases::Prime;
+  using StepConstants = typename Bases::StepConstants;
   using Residues = typename RnsTile<Method::bits>::Residues;
 
   GBP_HD static RnsRole role_of(auto block) {
@@ -100,13 +100,13 @@ class RnsPower {
     const typename Bases::GroupColumns* all_columns;  // of its first group
     std::array<std::array<Chunk, slices>, OwnGroups> weights;
     std::array<Chunk, fraction_chunks + 1> fractions;  // the last is unused, as none may be held
-    std::array<Prime, OwnGroups> primes;
+    std::array<StepConstants, OwnGroups> primes;
 
     GBP_HD static Held load(const auto& work, RnsRole role, int lane) {
       Held held{&work.bases.matrix_into[Base][role.first_group]};
       GBP_UNROLL
       for (std::size_t group = 0; group < OwnGroups; ++group) {
-        held.primes[group] = work.prime(role, group, lane);
+        held.primes[group] = work.prime(role, group, lane).step;
         GBP_UNROLL
         for (std::size_t slice = 0; slice < slices; ++slice) {
           held.weights[group][slice] = held.all_columns[group].weights[slice][at(lane)];
@@ -238,7 +238,7 @@ class RnsPower {
       wave.each([&](int lane) {
         GBP_UNROLL
         for (std::size_t group = 0; group < OwnGroups; ++group) {
-          const Prime& constants = held[lane].primes[group];
+          const StepConstants& constants = held[lane].primes[group];
           const ResiduePair extended =
               extended_from < Base ==
               base_a > (constants, sums[group][0][lane], sums[group][1][lane], fraction[lane]);

@@ -99,7 +99,7 @@ class RnsWarpgroupPower {
       const u32 base = i / Bases::groups;
       const u32 group = i % Bases::groups;
       const u32 prime = 4 * group + lane;
-      if (lane < 4) to.primes[base][prime] = bases.primes[base][prime];
+      if (lane < 4) to.primes[base][prime] = bases.primes[base][prime].step;
       auto* const columns = &to.into[base][group / groups_in_part][2 * (group % groups_in_part)];
       GBP_UNROLL
       for (std::size_t slice = 0; slice < Bases::slices; ++slice) {

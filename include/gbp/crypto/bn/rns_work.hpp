@@ -140,7 +140,7 @@ struct RnsWork {
     GBP_NO_UNROLL
     for (u32 group = 0; group < role.groups; ++group) {
       const Prime constants = prime(role, group, lane);
-      const SmallPrime m = constants.prime;
+      const SmallPrime m = constants.step.prime;
       ResiduePair modulus{};
       ResiduePair base{};
       ResiduePair one{};
@@ -181,7 +181,7 @@ struct RnsWork {
     if (!own.is_present) return;
     GBP_NO_UNROLL
     for (u32 entry = 0; entry < Method::entries; ++entry) {
-      own.set_entry(0, entry, inverse.times(own.primes->prime, own.entry(0, entry)));
+      own.set_entry(0, entry, inverse.times(own.primes->step.prime, own.entry(0, entry)));
     }
   }
 
@@ -218,8 +218,8 @@ struct RnsWork {
       const ResiduePair p = tiles[tile].p[role.first_group + group][at(lane)];
       GBP_UNROLL
       for (std::size_t row = 0; row < 2; ++row) {
-        x[row] = constants.prime.positive_products(x[row], constants.to_share, p[row],
-                                                   constants.to_offset_share);
+        x[row] = constants.step.prime.positive_products(x[row], constants.to_share, p[row],
+                                                        constants.to_offset_share);
       }
     }
   }

@@ -43,7 +43,6 @@ class SpanQueue {
   void add(SpanCall& call) {
     const std::lock_guard lock{mutex_};
     calls_.push_back(&call);
-    latest_size_ = call.size();
     waiting_ += call.size();
   }
 
@@ -56,8 +55,13 @@ class SpanQueue {
   }
 
   [[nodiscard]] std::size_t waiting() const noexcept { return waiting_; }
-  // The size of the call that was added last.
-  [[nodiscard]] std::size_t latest_size() const noexcept { return latest_size_; }
+
+  // The size of the call whose turn it is, or zero.
+  [[nodiscard]] std::size_t next_size() noexcept {
+    if (waiting() == 0) return 0;
+    const std::lock_guard lock{mutex_};
+    return calls_.empty() ? 0 : calls_.front()->size();
+  }
 
   // Up to `limit` items of one call, or none. Calls take turns.
   SpanPart claim(std::size_t limit) noexcept {
@@ -94,7 +98,6 @@ class SpanQueue {
   std::condition_variable progress_;
   std::list<SpanCall*> calls_;  // those with unclaimed items
   std::atomic<std::size_t> waiting_{0};
-  std::atomic<std::size_t> latest_size_{0};
 };
 
 }  // namespace gbp::detail
