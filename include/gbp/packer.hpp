@@ -15,6 +15,7 @@
 #include "gbp/base/ct.hpp"
 #include "gbp/base/record.hpp"
 #include "gbp/channel.hpp"
+#include "gbp/detail/batch/streaming.hpp"
 
 namespace gbp {
 
@@ -63,7 +64,11 @@ class Packer {
   // Copies the bytes into the input arena.
   Slice input(std::span<const std::uint8_t> bytes) noexcept {
     const Slice slice = claim(used_.input_bytes, capacity_.input_bytes, bytes.size());
-    std::copy_n(bytes.data(), slice.size, input_ + slice.offset);
+    if (streams_ && slice.size >= detail::shortest_streamed) {
+      detail::stream_bytes({input_ + slice.offset, slice.size}, bytes.data());
+    } else {
+      std::copy_n(bytes.data(), slice.size, input_ + slice.offset);
+    }
     return slice;
   }
 
@@ -130,6 +135,7 @@ class Packer {
   std::optional<detail::SharedInputs> shared_;
   Draw next_draw_{};
   Status failure_ = Status::ok;
+  bool streams_ = false;
 };
 
 namespace detail {
@@ -171,6 +177,9 @@ class BatchPacker : public Packer {
     used_ = before;
     return failure_ == Status::ok ? packed : failure_;
   }
+
+  // Has long inputs bypass the cache from now on. The caller must call end_streaming() afterwards.
+  void stream_inputs() noexcept { streams_ = true; }
 
   [[nodiscard]] Extent used() const noexcept { return used_; }
 };

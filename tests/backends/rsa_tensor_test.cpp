@@ -64,7 +64,7 @@ void check_stage(std::mt19937& random, std::uint32_t count) {
     const auto shared = std::make_unique<typename Stage::Shared>();
     HostBlock::run(Stage::waves,
                    [&](HostBlock block) { Stage::template run<K>(block, *shared, batch, first); });
-    CHECK(is_zero(*shared));
+    CHECK(is_zero(std::span{shared.get(), 1}));
   }
 
   CHECK(is_zero(scratch));

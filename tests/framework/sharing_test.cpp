@@ -98,7 +98,8 @@ TEST_CASE("a backlog of large records makes larger batches than a whole-span cal
                                       4};
   CHECK(large.batch_limit(0, 256, 256) < 128);
   CHECK(large.batch_limit(0, 256, 32768) == 512);
-  CHECK(large.batch_limit(256, 0, 32768) == 256);
+  CHECK(large.batch_limit(256, 0, 0) < 128);
+  CHECK(large.batch_limit(257, 0, 32768) == 256);
   CHECK(large.batch_limit(2048, 0, 0) == 512);
   CHECK(large.batch_limit(8192, 0, 0) == 1024);
   CHECK(large.needs_another_worker(64, 0));

@@ -243,23 +243,32 @@ class GatewayTest(KeyTest):
         codes = {item.code for stream in streams[:24] for item in next(stream.responses).items}
         self.assertEqual(codes, {0, Code.RESOURCE_EXHAUSTED.value[0]})
 
-    def test_a_batch_of_too_many_items_is_refused_before_it_is_decoded(self):
-        def peak_kib():
-            return int(
-                re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.gateway.pid}/status").read_text())[
-                    1
-                ]
-            )
+    def peak_kib(self):
+        status = Path(f"/proc/{self.gateway.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
 
+    def test_a_compressed_message_is_refused_and_never_unpacked(self):
+        request = pb.SignRequest(key=self.share("site"), message=bytes(64 << 20))
+        before = self.peak_kib()
+        batch = pb.BatchRequest(items=[request])
+        refusal = grpc.RpcError, "(?s)UNIMPLEMENTED.*is disabled"
+        for compression in grpc.Compression.Gzip, grpc.Compression.Deflate:
+            with self.assertRaisesRegex(*refusal):
+                self.stub.Sign(request, compression=compression)
+            with self.assertRaisesRegex(*refusal):
+                next(self.stub.SignBatches(iter([batch]), compression=compression))
+        self.assertLess(self.peak_kib() - before, 32 << 10)
+
+    def test_a_batch_of_too_many_items_is_refused_before_it_is_decoded(self):
         send = self.channel("front").stream_stream("/gbp.v1.Signer/SignBatches")
-        before = peak_kib()
+        before = self.peak_kib()
         for message, cause in (
             (b"\x0a\x00" * (2 << 20), "512 items"),
             (b"\x0a\x05", "cannot be read"),
         ):
             with self.assertRaisesRegex(grpc.RpcError, cause):
                 next(send(iter([message])))
-        self.assertLess(peak_kib() - before, 64 << 10)
+        self.assertLess(self.peak_kib() - before, 64 << 10)
 
     def front_end(self, *more_hosts):
         """Starts a daemon that forwards, and returns the variables by which a client finds it."""

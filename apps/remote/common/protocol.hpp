@@ -3,6 +3,7 @@
 
 #include <grpcpp/support/status_code_enum.h>
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <string>
@@ -19,6 +20,12 @@ inline constexpr std::size_t longest_item_input = std::size_t{1} << 20;
 // How often a front end pings a key host that has sent nothing, and how long it waits for the
 // answer.
 inline constexpr int keepalive_milliseconds = 1000;
+
+// The channel arguments that both ends set to zero. Each feature lengthens the way of every
+// message. gRPC would also unpack a compressed message in full before it checked the size.
+inline constexpr std::array unused_grpc_features{GRPC_ARG_ENABLE_PER_MESSAGE_COMPRESSION,
+                                                 GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION,
+                                                 GRPC_ARG_ENABLE_CHANNELZ, GRPC_ARG_ENABLE_RETRIES};
 
 constexpr grpc::StatusCode code_of(held::Outcome outcome) noexcept {
   using enum held::Outcome;

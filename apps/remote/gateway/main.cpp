@@ -59,6 +59,10 @@ std::unique_ptr<grpc::Server> start_server(const Arguments& arguments, SignerSer
     builder.AddListeningPort(address, credentials);
   builder.RegisterService(&service);
   builder.SetMaxReceiveMessageSize(longest_grpc_message);
+  // This tells a client that compresses why it is refused.
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+  for (const char* feature : unused_grpc_features) builder.AddChannelArgument(feature, 0);
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);  // or threads come and go
   constexpr int second = 1000;
   // Otherwise a second gateway would share the port.

@@ -102,7 +102,14 @@ class StagedChannel {
 
   // The first leaves the staging all zeros, and the second leaves the public parts of records.
   void wipe() noexcept { wipe_beyond(0, 0); }
-  void wipe_secrets() noexcept { wipe_beyond(sizes_.public_in, sizes_.public_out); }
+  void wipe_secrets(bool is_bulk) noexcept {
+    // Inputs that bypassed the cache are wiped in the same way.
+    if (is_bulk && launched_.input_bytes >= launched_.items * shortest_streamed) {
+      stream_bytes({staging_.input_arena, std::exchange(launched_.input_bytes, 0)}, nullptr);
+      end_streaming();
+    }
+    wipe_beyond(sizes_.public_in, sizes_.public_out);
+  }
 
  private:
   void wipe_beyond(std::size_t public_in, std::size_t public_out) noexcept {

@@ -5,19 +5,27 @@
 // ML-KEM's encapsulations from host memory are 1.4 times as fast without them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <type_traits>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
+#include "gbp/detail/os/secret_pages.hpp"
+
 namespace gbp::detail {
+
+// The fewest bytes that are worth streaming.
+inline constexpr std::size_t shortest_streamed = 1024;
 
 // A record that is worth streaming, and small enough for a copy of it on the stack.
 template <class T>
-concept Streamable =
-    std::is_trivially_copyable_v<T> && alignof(T) >= 16 && sizeof(T) >= 1024 && sizeof(T) <= 8192;
+concept Streamable = std::is_trivially_copyable_v<T> && alignof(T) >= 16 &&
+                     sizeof(T) >= shortest_streamed && sizeof(T) <= 8192;
 
 // Call end_streaming() before another thread or a device reads the copy.
 template <Streamable T>
@@ -32,6 +40,33 @@ void stream_copy(T& to, const T& from) noexcept {
 #else
   to = from;
 #endif
+}
+
+// The same for bytes at any address. Only whole cache lines bypass the cache. With a null `from`,
+// it writes zeros.
+inline void stream_bytes(std::span<std::uint8_t> to, const std::uint8_t* from) noexcept {
+  const auto store = [&](std::size_t first, std::size_t end) {
+    if (from == nullptr) {
+      std::ranges::fill(to.subspan(first, end - first), 0);
+    } else {
+      std::copy(from + first, from + end, to.data() + first);
+    }
+  };
+  std::size_t done = 0;
+#ifdef __SSE2__
+  done = std::min((0 - reinterpret_cast<std::uintptr_t>(to.data())) % cache_line, to.size());
+  store(0, done);
+  // NOLINTBEGIN(portability-simd-intrinsics): C++ has no such store
+  for (const std::size_t end = to.size() - (to.size() - done) % cache_line; done != end;
+       done += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(&to[done]),
+                     from == nullptr
+                         ? _mm_setzero_si128()
+                         : _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  }
+  // NOLINTEND(portability-simd-intrinsics)
+#endif
+  store(done, to.size());
 }
 
 inline void end_streaming() noexcept {

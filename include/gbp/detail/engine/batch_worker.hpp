@@ -223,7 +223,7 @@ class alignas(cache_line) BatchWorker {
         if (observer != nullptr) observer->stocked(engine_.stock->size());
       }
       if (engine_.stock->unclaimed() != 0) engine_.notify_of_work();  // add() began another round
-      batch.channel->wipe_secrets();
+      batch.channel->wipe_secrets(batch.requests.is_bulk());
       engine_.deliver(batch.requests);
     });
     // The self-test tells a bad key from a bad device. It may close the channel, which a backlog

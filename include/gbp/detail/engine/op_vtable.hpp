@@ -19,6 +19,7 @@ namespace gbp::detail {
 template <class Op>
 std::size_t pack_all(StateBytes state, const RequestList& requests, const StagedChannel& channel,
                      BatchPacker& packer) noexcept {
+  if (requests.is_bulk()) packer.stream_inputs();
   const auto add = [&, is_bulk = requests.is_bulk()](auto pack) {
     if constexpr (Streamable<InOf<Op>> && requires { KernelOf<Op>::gbp_public_in; }) {
       if (is_bulk) return channel.stream_item<InOf<Op>>(packer, pack);

@@ -39,13 +39,15 @@ class WorkSplitPolicy {
   // This many waiting requests are worth another worker.
   [[nodiscard]] std::size_t wake_threshold() const noexcept { return wake_threshold_; }
 
-  // The most requests that a worker takes for its next batch. A backlog of single requests is not
-  // cut finely, as that would add launches just when the workers are behind. Nor is the end of a
-  // whole-span call of `span_size`, whose last batches are at least half as large as its first.
+  // The most requests that a worker takes for its next batch. A burst of single requests is shared
+  // out, but a backlog of them is not cut finely, as that would add launches just when the workers
+  // are behind. Nor is the end of a whole-span call of `span_size`, whose last batches are at least
+  // half as large as its first.
   [[nodiscard]] std::size_t batch_limit(std::size_t singles, std::size_t in_spans,
                                         std::size_t span_size) const noexcept {
+    const std::size_t for_singles = singles > small_threshold ? small_threshold : 0;
     const std::size_t least = std::max(
-        share_, in_spans == 0 ? small_threshold : std::min(span_size / workers_, max_batch_) / 2);
+        share_, in_spans == 0 ? for_singles : std::min(span_size / workers_, max_batch_) / 2);
     return std::min(std::max((singles + in_spans) / workers_, least), max_batch_);
   }
 
