@@ -93,6 +93,6 @@ int main(int argc, char** argv) {
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "gbpd: " << error.what() << '\n';
-    return 1;
+    std::_Exit(1);  // gRPC's threads may have started
   }
 }

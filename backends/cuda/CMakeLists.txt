@@ -37,10 +37,15 @@ endfunction()
 gbp_cuda_objects(gbp_cuda_objects runtime.cpp ${gbp_served_kernels})
 gbp_cuda_objects(gbp_cuda_library_only ${gbp_library_only_kernels})
 
-# Code for sm_90a runs on Hopper alone. So the kernels that need its instructions are compiled apart,
-# if the build is for that card.
-get_directory_property(options COMPILE_OPTIONS)
-if(NOT GBP_PORTABLE_ARITHMETIC AND (options MATCHES "code=sm_90" OR CMAKE_CUDA_ARCHITECTURES MATCHES "90|native|all"))
+# The kernels that need Hopper's instructions compile for sm_90a alone, so they have a target of their
+# own. It cannot be made if flags from outside gbp name a card, as those would apply to it too.
+get_directory_property(outside_flags COMPILE_OPTIONS)
+list(FILTER outside_flags EXCLUDE REGEX "-gencode=arch=compute_[0-9]+\\$<COMMA>")
+string(TOUPPER "CMAKE_CUDA_FLAGS_${CMAKE_BUILD_TYPE}" flags_of_build_type)
+string(APPEND outside_flags " ${CMAKE_CUDA_FLAGS} ${${flags_of_build_type}} $ENV{NVCC_PREPEND_FLAGS} $ENV{NVCC_APPEND_FLAGS}")
+if("${gbp_gpu_codes};${CMAKE_CUDA_ARCHITECTURES}" MATCHES "90|native|all"
+    AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.4 AND NOT GBP_PORTABLE_ARITHMETIC
+    AND NOT outside_flags MATCHES "(sm|compute)_[0-9]|-arch(itecture)?[= ;](native|all)")
   gbp_cuda_objects(gbp_cuda_warpgroups warpgroups.cu)
   get_target_property(options gbp_cuda_warpgroups COMPILE_OPTIONS)
   list(FILTER options EXCLUDE REGEX -gencode)

@@ -17,10 +17,11 @@ __global__ void __launch_bounds__(Stage::waves* block_wave_width, Stage::blocks)
 }
 
 template <HasWarpgroupForm K>
-Outcome launch_on_warpgroups(const Batch& batch, Stream stream) noexcept {
+std::optional<Outcome> launch_on_warpgroups(const Batch& batch, Stream stream) noexcept {
   using Stage = typename K::OnTensorCores::OnWarpgroups;
   constexpr auto entry = &warpgroup_stage_entry<CudaWave, K, Stage>;
   constexpr std::size_t shared_bytes = sizeof(typename Stage::Shared);
+  if (!CudaWave::check_local_memory<entry>()) return std::nullopt;
   static_cast<void>(CudaWave::take_last_error());  // forgets this thread's earlier failures
   cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
   if (const Outcome allowed = CudaWave::take_last_error(); !allowed) return allowed;
@@ -28,7 +29,9 @@ Outcome launch_on_warpgroups(const Batch& batch, Stream stream) noexcept {
       (batch.count - 1) / Stage::items + 1, Stage::waves * block_wave_width, stream, batch);
 }
 
-template Outcome launch_on_warpgroups<pkcs1::PrivateKernel<2048>>(const Batch&, Stream) noexcept;
-template Outcome launch_on_warpgroups<pkcs1::PrivateKernel<3072>>(const Batch&, Stream) noexcept;
+template std::optional<Outcome> launch_on_warpgroups<pkcs1::PrivateKernel<2048>>(const Batch&,
+                                                                                 Stream) noexcept;
+template std::optional<Outcome> launch_on_warpgroups<pkcs1::PrivateKernel<3072>>(const Batch&,
+                                                                                 Stream) noexcept;
 
 }  // namespace gbp::detail

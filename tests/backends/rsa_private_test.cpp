@@ -89,6 +89,10 @@ struct WithoutWarpgroups : detail::CudaRuntime {
 
 TEST_CASE_FIXTURE(UnderTest, "RSA: the forms for Hopper and for other cards agree" *
                                  doctest::skip(environment("GBP_TEST_BACKEND", "") != "cuda")) {
+  if (!Cuda{}.start()->warpgroups) {
+    MESSAGE("skipped: this card or this build has only one form");
+    return;
+  }
   Gpu<WithoutWarpgroups> other_card;
   for_each_rsa_size([&]<int Bits>() {
     const auto keys = varied_rsa_keys<Bits>(8, random);

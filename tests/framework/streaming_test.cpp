@@ -51,7 +51,7 @@ TEST_CASE_FIXTURE(FakeMachine, "a long whole-span call of long inputs is right, 
   CHECK(std::ranges::equal(requests, answers.responses, [](const auto& sent, const auto& got) {
     return std::equal(sent.rbegin(), sent.rend(), got.bytes.begin(), got.bytes.end());
   }));
-  CHECK(eventually([&] { return card.memory_is_zero(); }));
+  CHECK(card.memory_is_zero());
 }
 
 }  // namespace of_streaming

@@ -136,6 +136,6 @@ int main(int argc, char** argv) {
     gbp::remote::serve(arguments);
   } catch (const std::exception& error) {
     std::cerr << "gbp-gateway: " << error.what() << '\n';
-    return 1;
+    std::_Exit(1);  // as serve() does
   }
 }

@@ -32,8 +32,8 @@ template <class K>
 concept HasTensorForm = BlockStage<typename K::OnTensorCores::Throughput> &&
                         BlockStage<typename K::OnTensorCores::Latency>;
 
-// It may also have one called `OnWarpgroups`, which needs the instructions of Hopper (sm_90a). Such
-// a card runs that in place of `Throughput`.
+// A built-in kernel may also have one called `OnWarpgroups`, and must then be listed in the CUDA
+// back end's warpgroups.cu. A Hopper card (sm_90) runs that in place of `Throughput`.
 template <class K>
 concept HasWarpgroupForm = BlockStage<typename K::OnTensorCores::OnWarpgroups>;
 

@@ -1,7 +1,7 @@
 // The exponentiation of rns_work.hpp, for Hopper's tensor cores.
 //
-// These read a matrix from shared memory, so a wave need not hold it. A wave can therefore
-// compute all the residues of a tile, and keep them in its registers from step to step.
+// These read a matrix from shared memory, so a wave need not hold it. For a short modulus, one wave
+// can therefore compute all the residues of a tile, and keep them in registers from step to step.
 #pragma once
 
 #include <array>
@@ -204,6 +204,7 @@ class RnsWarpgroupPower {
     PerLane<Wave, std::array<TileSums, 1>> fraction{};
     PerLane<Wave, std::array<TileSums, 2 * groups_in_part>> sums{};
     const auto& matrix = matrices.into[Base][part];
+    constexpr bool takes_wraps = Base == base_a && !Bases::has_spare_group;  // after the product
     if constexpr (Base == base_a) start_product<0, depth>(wave, fraction, rows, matrices.fractions);
     if constexpr (Base == base_a && Bases::has_spare_group) {
       // The last slice takes the multiple of B off, which is known by the time that it starts.
@@ -234,10 +235,8 @@ class RnsWarpgroupPower {
       for (u32 i = 0; i < groups_in_part; ++i) {
         const u32 group = role.first_group + i;
         const auto constants = matrices.primes[Base][4 * group + at(lane) % 4];
-        const ResiduePair extended =
-            extended_from < Base == base_a &&
-            !Bases::has_spare_group >
-                (constants, sums[lane][2 * i], sums[lane][2 * i + 1], fraction[lane][0]);
+        const ResiduePair extended = extended_from<takes_wraps>(
+            constants, sums[lane][2 * i], sums[lane][2 * i + 1], fraction[lane][0]);
         ResiduePair& place = own.latest(Base, group);
         ResiduePair x = Base == base_a ? extended : place;
         const ResiduePair y = step.factor(view(lane), i, x, fetched[lane][i]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -26,6 +27,9 @@ class StagedChannel {
         staging_{channel_->staging()},
         sizes_{sizes},
         capacity_{capacity} {}
+  StagedChannel(const StagedChannel&) = delete;
+  StagedChannel& operator=(const StagedChannel&) = delete;
+  ~StagedChannel() { wipe_streamed_input(); }
 
   [[nodiscard]] BatchPacker packer() const noexcept { return {staging_, capacity_}; }
 
@@ -100,15 +104,22 @@ class StagedChannel {
     return {out(first), out(end)};
   }
 
-  // The first leaves the staging all zeros, and the second leaves the public parts of records.
+  // Leaves the staging all zeros.
   void wipe() noexcept { wipe_beyond(0, 0); }
+  // Leaves the public parts of records. After a bulk batch of long inputs, which have bypassed the
+  // cache, it also leaves the input arena to wipe_streamed_input().
   void wipe_secrets(bool is_bulk) noexcept {
-    // Inputs that bypassed the cache are wiped in the same way.
     if (is_bulk && launched_.input_bytes >= launched_.items * shortest_streamed) {
-      stream_bytes({staging_.input_arena, std::exchange(launched_.input_bytes, 0)}, nullptr);
-      end_streaming();
+      streamed_input_ = std::max(streamed_input_, std::exchange(launched_.input_bytes, 0));
     }
     wipe_beyond(sizes_.public_in, sizes_.public_out);
+  }
+  // Wipes that arena, as far as a batch launched since has not overwritten it.
+  void wipe_streamed_input() noexcept {
+    const std::uint32_t end = std::exchange(streamed_input_, 0);
+    if (end <= launched_.input_bytes) return;
+    stream_bytes(std::span{staging_.input_arena, end}.subspan(launched_.input_bytes), nullptr);
+    end_streaming();
   }
 
  private:
@@ -136,6 +147,7 @@ class StagedChannel {
   RecordSizes sizes_;
   Extent capacity_;
   Extent launched_;
+  std::uint32_t streamed_input_ = 0;  // bytes that wipe_secrets() has left
 };
 
 }  // namespace gbp::detail

@@ -122,6 +122,9 @@ class alignas(cache_line) BatchWorker {
         due = std::min(due, close_if_unused(batch));
       }
     }
+    for (WorkerBatch& batch : batches_) {
+      if (batch.channel) batch.channel->wipe_streamed_input();
+    }
     return due;
   }
 
@@ -224,6 +227,11 @@ class alignas(cache_line) BatchWorker {
       }
       if (engine_.stock->unclaimed() != 0) engine_.notify_of_work();  // add() began another round
       batch.channel->wipe_secrets(batch.requests.is_bulk());
+      // If more of the same call is about to be launched, that overwrites most of the inputs, which
+      // saves a pass over memory. service_batches() wipes the rest.
+      const bool goes_on =
+          backlog_.part.count != 0 && backlog_.part.call == batch.requests.part.call;
+      if (!goes_on || engine_.closed) batch.channel->wipe_streamed_input();
       engine_.deliver(batch.requests);
     });
     // The self-test tells a bad key from a bad device. It may close the channel, which a backlog

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "gbp/detail/cuda_runtime.hpp"
 #include "gbp/detail/gpu_entry.cuh"
@@ -95,16 +96,19 @@ struct CudaWave {
   }
 };
 
-// Defined in warpgroups.cu, which alone is compiled for sm_90a.
+// Defined in warpgroups.cu, which alone is compiled for sm_90a. It launches nothing, and gives
+// nothing, if this toolkit has made the form spill.
 template <HasWarpgroupForm K>
-Outcome launch_on_warpgroups(const Batch& batch, Stream stream) noexcept;
+std::optional<Outcome> launch_on_warpgroups(const Batch& batch, Stream stream) noexcept;
 
 template <class K>
 Outcome CudaRuntime::launch(const Batch& batch, Shape shape, const DeviceInfo& info,
                             Stream stream) noexcept {
 #ifdef GBP_WARPGROUPS
   if constexpr (HasWarpgroupForm<K>) {
-    if (info.warpgroups && shape != Shape::latency) return launch_on_warpgroups<K>(batch, stream);
+    if (info.warpgroups && shape != Shape::latency) {
+      if (const auto launched = launch_on_warpgroups<K>(batch, stream)) return *launched;
+    }
   }
 #endif
   return launch_stages<CudaWave, K>(batch, shape, info, stream);
