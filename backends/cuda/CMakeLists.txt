@@ -46,7 +46,7 @@ string(APPEND outside_flags " ${CMAKE_CUDA_FLAGS} ${${flags_of_build_type}} $ENV
 if("${gbp_gpu_codes};${CMAKE_CUDA_ARCHITECTURES}" MATCHES "90|native|all"
     AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.4 AND NOT GBP_PORTABLE_ARITHMETIC
     AND NOT outside_flags MATCHES "(sm|compute)_[0-9]|-arch(itecture)?[= ;](native|all)")
-  gbp_cuda_objects(gbp_cuda_warpgroups warpgroups.cu)
+  gbp_cuda_objects(gbp_cuda_warpgroups kernels/warpgroups.cu)
   get_target_property(options gbp_cuda_warpgroups COMPILE_OPTIONS)
   list(FILTER options EXCLUDE REGEX -gencode)
   set_target_properties(gbp_cuda_warpgroups PROPERTIES
