@@ -26,13 +26,15 @@ class RnsWarpgroupPower {
  private:
   static constexpr u32 groups_in_part = Bases::groups / Parts;
   static_assert(Bases::groups % Parts == 0);
+  // A group's results take two sets of eight columns.
+  static constexpr std::size_t sets_in_part = std::size_t{2} * groups_in_part;
   static constexpr std::size_t depth = 2 * Bases::slices;
 
   using Tile = RnsTile<Method::bits>;
   using Tiles = std::array<Tile, waves_in_warpgroup>;
   struct Matrices {
-    // By base and part. A group's results take two sets of eight columns.
-    std::array<std::array<std::array<SharedColumns<depth>, 2 * groups_in_part>, Parts>, 2> into;
+    std::array<std::array<std::array<SharedColumns<depth>, sets_in_part>, Parts>, 2>
+        into;  // by base
     std::array<SharedColumns<depth>, 1> fractions;
     std::array<std::array<typename Bases::StepConstants, Bases::size>, 2> primes;
   };
@@ -202,7 +204,7 @@ class RnsWarpgroupPower {
       return words;
     });
     PerLane<Wave, std::array<TileSums, 1>> fraction{};
-    PerLane<Wave, std::array<TileSums, 2 * groups_in_part>> sums{};
+    PerLane<Wave, std::array<TileSums, sets_in_part>> sums{};
     const auto& matrix = matrices.into[Base][part];
     constexpr bool takes_wraps = Base == base_a && !Bases::has_spare_group;  // after the product
     if constexpr (Base == base_a) start_product<0, depth>(wave, fraction, rows, matrices.fractions);
@@ -238,6 +240,7 @@ class RnsWarpgroupPower {
         const ResiduePair extended = extended_from<takes_wraps>(
             constants, sums[lane][2 * i], sums[lane][2 * i + 1], fraction[lane][0]);
         ResiduePair& place = own.latest(Base, group);
+        // NOLINTNEXTLINE(misc-const-correctness): some steps replace it
         ResiduePair x = Base == base_a ? extended : place;
         const ResiduePair y = step.factor(view(lane), i, x, fetched[lane][i]);
         place = Base == base_a ? product_in_a<Step>(constants.prime, x, y, own.over_p(group))

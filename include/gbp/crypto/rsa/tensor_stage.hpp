@@ -94,6 +94,11 @@ class TensorStage {
     for (auto i = static_cast<u32>(block.index()); i < count; i += waves) {
       wipe_workspace<Workspace>(block.wave(), Item<K>{batch, first + i});
     }
+    wipe(block, shared);
+  }
+
+ private:
+  GBP_HD static void wipe(auto block, Shared& shared) {
     // Through a volatile pointer, as nothing reads these zeros before the block ends.
     auto* const words = reinterpret_cast<volatile u32*>(&shared);
     block.wave().each([&](int lane) {
@@ -104,7 +109,6 @@ class TensorStage {
     });
   }
 
- private:
   // Makes the task for one prime: y and 1, each times `radix`, and the exponent.
   template <class Group>
   GBP_HD static void prepare(Group group, const typename Key::Half& key, const Natural<S::bits>& y,
