@@ -19,9 +19,10 @@ template <u32 WavesInBase, u32 Tiles, u32 SlicesInA, u32 ChunksOfFractions, u32 
 struct RnsGeometry {
   static constexpr u32 waves_in_base = WavesInBase;
   static constexpr u32 tiles = Tiles;  // 1 or 2
-  // For cards after sm_100, the assembler needs more registers for the same code.
+  // For cards after sm_100, the assembler needs more registers for the same code, most of all for
+  // the largest size.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ > 1000
-  static constexpr u32 most_held = 6, most_fractions = 2;
+  static constexpr u32 most_held = SlicesInB > 7 ? 3 : 6, most_fractions = 2;
 #else
   static constexpr u32 most_held = 9, most_fractions = 4;
 #endif
