@@ -47,7 +47,7 @@ class TensorStage {
 
   template <class K>
   GBP_HD static void run(auto block, Shared& shared, const Batch& batch, u32 first) {
-    const u32 count = batch.count - first < items ? batch.count - first : items;
+    const u32 count = items_from(batch, first);
     const auto workspace = [&](u32 i) -> Workspace& {
       return workspace_of<Workspace>(Item<K>{batch, first + i});
     };
@@ -88,7 +88,7 @@ class TensorStage {
       if (status == nullptr) return;
       if (is_right) write_power(group, item.out(), numbers.result);
       if (!is_right) store(group, item.out(), {});
-      store(group, *status, is_right ? Status::ok : Status::wrong_result);
+      store(group, *status, status_of(is_right));
     });
 
     for (auto i = static_cast<u32>(block.index()); i < count; i += waves) {
@@ -98,6 +98,13 @@ class TensorStage {
   }
 
  private:
+  GBP_HD static u32 items_from(const Batch& batch, u32 first) {
+    return batch.count - first < items ? batch.count - first : items;
+  }
+  GBP_HD static Status status_of(bool is_right) {
+    return is_right ? Status::ok : Status::wrong_result;
+  }
+
   GBP_HD static void wipe(auto block, Shared& shared) {
     // Through a volatile pointer, as nothing reads these zeros before the block ends.
     auto* const words = reinterpret_cast<volatile u32*>(&shared);
