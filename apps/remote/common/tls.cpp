@@ -43,8 +43,8 @@ void check_files(const TlsFiles& files) {
 }
 
 // Debian builds Abseil with a debugging aid that aborts a process once two of its mutexes have been
-// taken in both orders. gRPC does that on rare paths, where nothing deadlocks. Each end makes its
-// credentials before it otherwise uses gRPC, so this is called from there.
+// taken in both orders, even if nothing deadlocks. A server must not end for that. Each end makes
+// its credentials before it otherwise uses gRPC, so this is called from there.
 void turn_off_deadlock_detection() {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }
