@@ -7,6 +7,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/memory_locker.hpp"
 #include "gbp/detail/os/prefetch.hpp"
 #include "gbp/detail/os/secret_pages.hpp"
 #include "gbp/once.hpp"
@@ -25,10 +26,10 @@ class Keystore {
  public:
   // Throws std::bad_alloc.
   explicit Keystore(std::uint32_t capacity) : capacity_{capacity} {
-    for (;; capacity_ /= 2) {
+    for (const detail::MemoryLocker locker;; capacity_ /= 2) {
       pages_ = detail::SecretPages{sizeof(Indices) + std::size_t{capacity_} * sizeof(Cell)};
       if (!pages_.wiped_on_fork()) capacity_ = 0;
-      if (capacity_ == 0 || pages_.lock()) return;
+      if (capacity_ == 0 || locker.lock(pages_)) return;
     }
   }
   Keystore(const Keystore&) = delete;

@@ -1,14 +1,17 @@
 // Precomputed secrets do not outlive a minute, and do not reach swap. This program's clocks can be
 // moved.
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <atomic>
 #include <ctime>
 #include <fstream>
+#include <latch>
 #include <span>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "fake_runtime.hpp"
@@ -127,6 +130,60 @@ TEST_CASE("stock is locked in memory, and shrinks to what may be locked") {
           if (!eventually([&] { return tokens.stock_level() != 0; })) return false;
           const std::size_t held = tokens.stock_level() * sizeof(Token::Response);
           return held > limit / 16 && held <= locked_bytes() && tokens.from_stock();
+        }) == 0);
+}
+
+// Has that many threads ask at once for the first refill of a stock that cannot all be locked, and
+// returns how much memory is then locked.
+std::size_t locked_after_race(FakeGpu& gpu, int threads) {
+  Dispatcher<Token, FakeGpu> tokens{gpu, {.stock = 1U << 16}};
+  std::latch start{threads};
+  {
+    std::vector<std::jthread> callers(static_cast<std::size_t>(threads));
+    for (std::jthread& caller : callers) {
+      caller = std::jthread{[&] {
+        start.arrive_and_wait();
+        static_cast<void>(tokens.restock());
+      }};
+    }
+  }
+  return tokens.call() && eventually([&] { return tokens.stock_level() != 0; }) ? locked_bytes()
+                                                                                : 0;
+}
+
+TEST_CASE("threads that make their first requests at once get as large a stock as one thread") {
+  CHECK(in_child([] {
+          if (!limit_locked_memory(1 << 20)) return false;
+          FakeMachine machine;
+          const auto locked_by = [&](int threads) {
+            // A worker may hold the previous dispatcher's stock for a moment longer.
+            return eventually([] { return locked_bytes() == 0; })
+                       ? locked_after_race(machine.gpu, threads)
+                       : 0;
+          };
+          const std::size_t alone = locked_by(1);
+          for (int round = 0; round < 50; ++round) {
+            if (locked_by(8) != alone) return false;
+          }
+          return alone != 0;
+        }) == 0);
+}
+
+TEST_CASE("the program can lock its part of the limit while keystores are being made") {
+  constexpr std::size_t limit = 1 << 20;
+  CHECK(in_child([] {
+          if (!limit_locked_memory(limit)) return false;
+          const Keystore<u64> first{1U << 20};
+          std::atomic<int> made{0};
+          const std::jthread maker{[&] {
+            for (; made < 200; ++made) static_cast<void>(Keystore<u64>{1U << 20});
+          }};
+          const detail::SecretPages own{limit * 7 / 16};
+          while (made < 200) {
+            if (::mlock(own.data(), own.size()) != 0) return false;
+            ::munlock(own.data(), own.size());
+          }
+          return first.capacity() != 0;
         }) == 0);
 }
 

@@ -251,6 +251,9 @@ bool Offload::is_warmed_up() {
       Time::clock::now() < process.first_use + time_before_opening) {
     return false;
   }
+  // One thread at a time, as each test for memory briefly takes what another would look for.
+  const std::lock_guard lock{process.warming_up};
+  if (process.warmed_up) return true;
   if (settings_.fallback && !primary_->backend->is_daemon() && !has_memory_for_threads()) {
     process.lacks_memory = true;
   } else {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -107,6 +108,7 @@ class Offload {
   struct ProcessState {
     const Time first_use = Time::clock::now();
     std::atomic<unsigned> uses{0};
+    std::mutex warming_up{};
     std::atomic<bool> warmed_up{false};
     std::atomic<std::int64_t> microseconds_for_stock{0};  // See is_worth_a_card().
     std::atomic<bool> lacks_memory{false};  // It had none for threads when it warmed up.

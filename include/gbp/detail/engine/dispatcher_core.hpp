@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "gbp/detail/engine/engine.hpp"
+#include "gbp/detail/os/memory_locker.hpp"
 #include "gbp/detail/queue/blocking_result.hpp"
 #include "gbp/ticket.hpp"
 
@@ -215,7 +216,17 @@ class DispatcherCore {
     return *handle.engine;
   }
 
-  Engine& main_engine() { return closed_if_stopped(main_.get(op_, backend_, options_)); }
+  Engine& main_engine() {
+    const EngineHandle* const made = main_.find();
+    return closed_if_stopped(made != nullptr ? *made : make_main_engine());
+  }
+
+  // One thread at a time. If several each made an engine, their stocks would compete for the memory
+  // that may be locked, and the one that is kept could have got none.
+  [[gnu::noinline]] const EngineHandle& make_main_engine() {
+    const MemoryLocker for_whole_stock;
+    return main_.get(op_, backend_, options_);
+  }
 
   Engine& long_engine() {
     if (const EngineHandle* const made = long_.find()) return closed_if_stopped(*made);

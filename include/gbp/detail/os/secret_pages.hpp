@@ -1,10 +1,8 @@
 #pragma once
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <new>
 #include <utility>
@@ -43,22 +41,6 @@ class SecretPages {
   SecretPages& operator=(const SecretPages&) = delete;
   ~SecretPages() {
     if (data_ != nullptr) ::munmap(data_, size_);
-  }
-
-  // Locks the memory, to keep it out of swap. It refuses unless the program could afterwards still
-  // lock half of its limit (RLIMIT_MEMLOCK), or 32 MiB if that is less. To find out, it briefly
-  // locks an empty mapping of that size: only the kernel knows how much is locked already, and
-  // whether the limit applies to this process.
-  [[nodiscard]] bool lock() const noexcept {
-    rlimit limit{};
-    ::getrlimit(RLIMIT_MEMLOCK, &limit);
-    const std::size_t half = std::clamp<rlim_t>(limit.rlim_cur / 2, 1, rlim_t{32} << 20);
-    void* const left =
-        ::mmap(nullptr, half, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
-    if (left == MAP_FAILED) return false;
-    const bool is_locked = ::mlock(data_, size_) == 0;
-    ::munmap(left, half);
-    return is_locked;
   }
 
   // Returns the pages to the system, unless they are locked. They then read as zeros.
