@@ -86,8 +86,9 @@ struct RequestGroup {
   void call_for_the_rest(held::Client& client, const grpc::ServerContext& call) const {
     for (std::size_t i = 0; i < requests.size(); ++i) {
       if (answers[i]->outcome != Outcome::no_daemon) continue;
-      // This makes gRPC poll, which costs several times as much as a signature in a batch.
-      if (call.IsCancelled()) return;
+      // Asking makes gRPC poll, which costs several times as much as a signature in a batch, and
+      // would delay a lone request.
+      if (requests.size() > 1 && call.IsCancelled()) return;
       *answers[i] = client.sign(requests[i]);
     }
   }
