@@ -69,6 +69,42 @@ TEST_SUITE("fork") {
     }
   }
 
+  // The time after which a client looks at its socket again.
+  void let_idle() { std::this_thread::sleep_for(milliseconds{5}); }
+
+  TEST_CASE_FIXTURE(SocketFolder, "no request fails for a restart that is over") {
+    for (const bool own_threads : {true, false}) {
+      std::optional<ServerProcess> server{socket()};
+      Deriver client{{.socket = socket(), .patience = std::chrono::hours{1}},
+                     {.own_threads = own_threads}};
+      for (int restarts = 0; restarts < 3; ++restarts) {
+        CHECK(client.derive() == Status::ok);
+        CHECK(client.dispatcher.health() == Status::ok);
+        server.reset();
+        server.emplace(socket());
+        let_idle();
+      }
+      // A dispatcher that has no channel yet shares the session that has ended.
+      Dispatcher<x25519::Keygen, Daemon> keys{client.daemon, {.stock = 0}};
+      CHECK(keys.call());
+    }
+  }
+
+  TEST_CASE_FIXTURE(SocketFolder, "a router keeps requests from a daemon that is starting again") {
+    std::optional<ServerProcess> server{socket()};
+    Deriver client{{.socket = socket(), .patience = std::chrono::hours{1}}, {.own_threads = false}};
+    REQUIRE(client.derive() == Status::ok);
+    server.reset();
+    server.emplace(socket());
+    server->stop();
+    let_idle();
+    client.dispatcher.advance();
+    CHECK(reason_for(client.dispatcher.prepare()) == Reason::starting);
+    server->resume();
+    CHECK(eventually([&] { return client.dispatcher.prepare() == Status::ok; }));
+    CHECK(client.derive() == Status::ok);
+  }
+
   TEST_CASE_FIXTURE(SocketFolder, "a daemon that hangs is given up on, even without a deadline") {
     const ServerProcess server{socket()};
     Deriver client{{.socket = socket(), .patience = milliseconds{300}}};

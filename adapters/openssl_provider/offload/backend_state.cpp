@@ -67,7 +67,7 @@ OperationState::OperationState(BackendState& state, std::size_t operation)
 // The counters show only the primary back end's health, which a healthy secondary must not hide.
 void OperationState::judged(Status health) noexcept {
   if (state_.tier == Tier::primary) Feed::judged(health);
-  if (health != Status::ok) state_.report(health);
+  if (health != Status::ok && health != Status::pending) state_.report(health);
 }
 
 std::unique_ptr<BackendState> BackendState::make(const Settings& settings,

@@ -229,10 +229,9 @@ void SignerService::sign_admitted(const Caller& caller, Requests requests,
     group->requests.push_back(std::move(request));
     group->answers.push_back(&answers[i]);
   }
-  // gbpd may have no room for a session. And after it has restarted, each fails once before it
-  // connects again, so the last attempt is on the same session as the first.
+  // gbpd may have no room for a session, so the others are tried too.
   const auto run = [&, turn = batches_++](const RequestGroup& group, auto dispatcher) {
-    for (std::size_t attempt = 0; attempt <= session_count && !client_.is_away(); ++attempt) {
+    for (std::size_t attempt = 0; attempt < session_count && !client_.is_away(); ++attempt) {
       if (group.try_on(sessions_[(turn + attempt) % session_count].*dispatcher)) return;
     }
   };

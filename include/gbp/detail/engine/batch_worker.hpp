@@ -305,7 +305,11 @@ class alignas(cache_line) BatchWorker {
   void close_if_suspect(WorkerBatch& batch) noexcept {
     if (!batch.has_idle_channel() || (!is_primary() && backlog_.size() != 0)) return;
     const bool test_is_stale = !is_primary() && batch.faults_when_tested != engine_.health.faults();
-    if (test_is_stale || !batch.channel->is_usable()) batch.channel.reset();
+    if (!test_is_stale && batch.channel->is_usable()) return;
+    if (&batch == &batches_.front() && is_primary() && batch.channel->has_lost_backend()) {
+      engine_.health.record_restart();
+    }
+    batch.channel.reset();
   }
 
   // Frees the pinned memory that a burst called for, and says when to try again.

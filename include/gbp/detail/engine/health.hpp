@@ -21,7 +21,7 @@ class Health {
   Health(Observer* observer, std::shared_ptr<Health> main) noexcept
       : main_{std::move(main)}, observer_{observer} {}
 
-  // This engine's: `pending` until its first channel has opened, and then `ok` or the fault.
+  // This engine's: `pending` while its first channel is yet to open, and then `ok` or the fault.
   [[nodiscard]] Status status() const noexcept { return status_.load(std::memory_order_relaxed); }
 
   // The whole dispatcher's. Only the main engine's Health knows it.
@@ -46,6 +46,13 @@ class Health {
     if (outcome != Status::ok) backoff_.record_failure(Clock::now());
     set_status(outcome);
     probe_requested_ = false;
+  }
+
+  // The back end went away between batches, so nothing has failed. It may take as long to open as
+  // it did at first, and callers who can compute by themselves should not wait for that.
+  void record_restart() noexcept {
+    const std::lock_guard lock{mutex_};
+    if (status() == Status::ok) set_status(Status::pending);
   }
 
   // While a fault stands, later ones are ignored: the first is the likely cause of the rest.

@@ -50,6 +50,8 @@ class Watchdog final : public Task {
     if (health_.status() == Status::pending) {
       start_by_ = std::min(start_by_, now + time_to_start);
       if (now < start_by_) return next_tick_;
+    } else {
+      start_by_ = never;
     }
     armed_ = false;  // first, so that a request which this tick misses arms it again
     ticks_without_progress_ = has_progressed_.exchange(false)

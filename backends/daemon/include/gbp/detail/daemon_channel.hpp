@@ -71,8 +71,9 @@ class DaemonChannel final : public Channel {
   // A running channel stays usable after its session is lost, so that poll() reports the loss and
   // the engine then wipes the staging.
   [[nodiscard]] bool is_usable() const noexcept override {
-    return is_running_ || session_->state() == Status::ok;
+    return is_running_ || session_->is_open();
   }
+  [[nodiscard]] bool gbp_has_lost_backend() const noexcept override { return !session_->is_open(); }
 
  private:
   DaemonChannel(const KernelFormat& kernel, Extent capacity) noexcept

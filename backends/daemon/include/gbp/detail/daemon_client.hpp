@@ -64,7 +64,7 @@ class Client {
 
   // Makes sure of a live session: sends a Hello if need be, and looks for the Reply.
   Status join() {
-    if (session_ && session_->state() == Status::ok) return Status::ok;
+    if (session_ && session_->is_open()) return Status::ok;
     queries_.clear();
     session_.reset();
     if (!greeted_) {

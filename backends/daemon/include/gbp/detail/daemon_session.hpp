@@ -18,6 +18,7 @@
 
 #include "gbp/detail/daemon_control_socket.hpp"
 #include "gbp/detail/os/clock.hpp"
+#include "gbp/detail/os/no_cancellation.hpp"
 #include "gbp/detail/os/private_descriptor.hpp"
 #include "gbp/detail/os/secret_pages.hpp"
 #include "gbp/detail/shared_memory.hpp"
@@ -39,7 +40,6 @@ class Session {
   struct Liveness {
     std::uint32_t beat = 0;
     Clock::time_point heard{};
-    Clock::time_point next_check{};
   };
 
   // `memory` maps the ControlBlock. `last_error` gets the reason if the session is lost, and must
@@ -55,8 +55,12 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session() { ::shutdown(socket_.get(), SHUT_RDWR); }  // close() would leave a child's copy open
 
-  // `ok`, or why the session has ended.
-  [[nodiscard]] Status state() const noexcept { return state_.load(std::memory_order_relaxed); }
+  // Whether the session goes on. This also notices a daemon that has gone while no command was
+  // under way, so that the next batch goes to its successor instead of failing.
+  [[nodiscard]] bool is_open() noexcept {
+    if (state() == Status::ok) look_for_hang_up(Clock::now());
+    return state() == Status::ok;
+  }
 
   // A counter that the daemon advances while any command is unanswered.
   [[nodiscard]] std::uint32_t heartbeat() const noexcept {
@@ -98,7 +102,7 @@ class Session {
     slot.command = command;
     slot.answer.store(Status::pending, std::memory_order_relaxed);
     const Clock::time_point now = Clock::now();
-    const Liveness liveness{heartbeat(), now, now + check_period};
+    const Liveness liveness{heartbeat(), now};
     block.launched[allocation.slot / 64].fetch_or(std::uint64_t{1} << allocation.slot % 64);
     if (block.doorbell.exchange(1) == 0 && !send(socket_.get(), bytes_of(std::byte{})) &&
         errno != EAGAIN) {
@@ -130,18 +134,24 @@ class Session {
     return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   }
 
+  // `ok`, or why the session has ended.
+  [[nodiscard]] Status state() const noexcept { return state_.load(std::memory_order_relaxed); }
+
   // Ends the session if the daemon has hung up, or its heartbeat has stopped for too long.
   void check(Liveness& liveness, Clock::time_point now) noexcept {
-    if (now < liveness.next_check) return;
-    liveness.next_check = now + check_period;
-    const std::uint32_t beat = heartbeat();
-    if (std::exchange(liveness.beat, beat) != beat) liveness.heard = now;
-    // The daemon sends nothing after its welcome, so a readable socket means that it has hung up.
-    if (const int socket = socket_.get(); socket < 0 || wait_for_message(socket, {})) {
-      lose_socket();
-    } else if (now - liveness.heard > patience_) {
-      lose(Status::timed_out, "gbpd does not answer");
-    }
+    look_for_hang_up(now);
+    if (now < liveness.heard + check_period) return;  // the daemon keeps writing that cache line
+    if (const std::uint32_t beat = heartbeat(); beat != liveness.beat) liveness = {beat, now};
+    if (now - liveness.heard > patience_) lose(Status::timed_out, "gbpd does not answer");
+  }
+
+  // Looking takes two system calls, so it is done only once in each period. The daemon sends
+  // nothing after its welcome, so a readable socket means that it has hung up.
+  void look_for_hang_up(Clock::time_point now) noexcept {
+    if (now < next_look_.load()) return;
+    const NoCancellation no_cancellation;
+    if (const int socket = socket_.get(); socket < 0 || wait_for_message(socket, {})) lose_socket();
+    next_look_ = now + check_period;  // only now, so that no other thread skips a look too soon
   }
 
   void lose_socket() noexcept {
@@ -160,6 +170,7 @@ class Session {
   const Clock::duration patience_;
   std::atomic<ErrorText>& last_error_;
   std::atomic<Status> state_{Status::ok};
+  std::atomic<Clock::time_point> next_look_{at_once};
 
   std::mutex mutex_;                          // guards the members below
   std::map<std::size_t, std::size_t> taken_;  // lengths, by offset
