@@ -84,8 +84,9 @@ class Channel {
   // it must not wait for that batch, and must itself wipe the staging afterwards.
   [[nodiscard]] virtual bool is_usable() const noexcept { return true; }
 
-  // Whether an unusable channel's back end has to start again, as at first, to open another.
-  [[nodiscard]] virtual bool gbp_has_lost_backend() const noexcept { return false; }
+  // Whether the back end is another process, which can go away and start again. That is then the
+  // only reason for which an idle channel becomes unusable.
+  [[nodiscard]] virtual bool gbp_can_restart() const noexcept { return false; }
 
   // Keeps `resource`, such as a share of a memory budget, until the channel has been destroyed.
   void gbp_attach(std::shared_ptr<void> resource) noexcept { gbp_attached_ = std::move(resource); }

@@ -150,7 +150,7 @@ class Dispatcher {
 
   // `pending` until the back end has opened, and then `ok` or its latest fault. A fault stands
   // until the back end passes its known-answer test again. Requests are sent to it all the same.
-  // It is `pending` again if gbpd goes away between batches.
+  // It is `pending` again once prepare() or a request finds that gbpd went away between batches.
   [[nodiscard]] Status health() const noexcept { return core_.health(); }
 
   // The same, but unless it is `ok`, a worker opens or tests the back end: at once at first, a

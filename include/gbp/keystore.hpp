@@ -7,7 +7,7 @@
 
 #include "gbp/base/ct.hpp"
 #include "gbp/detail/os/clock.hpp"
-#include "gbp/detail/os/memory_locker.hpp"
+#include "gbp/detail/os/locked_memory_budget.hpp"
 #include "gbp/detail/os/prefetch.hpp"
 #include "gbp/detail/os/secret_pages.hpp"
 #include "gbp/once.hpp"
@@ -26,10 +26,12 @@ class Keystore {
  public:
   // Throws std::bad_alloc.
   explicit Keystore(std::uint32_t capacity) : capacity_{capacity} {
-    for (const detail::MemoryLocker locker;; capacity_ /= 2) {
-      pages_ = detail::SecretPages{sizeof(Indices) + std::size_t{capacity_} * sizeof(Cell)};
+    for (const detail::LockedMemoryBudget budget;; capacity_ /= 2) {
+      const std::size_t size = sizeof(Indices) + std::size_t{capacity_} * sizeof(Cell);
+      if (capacity_ != 0 && !budget.has_room_for(size)) continue;
+      pages_ = detail::SecretPages{size};
       if (!pages_.wiped_on_fork()) capacity_ = 0;
-      if (capacity_ == 0 || locker.lock(pages_)) return;
+      if (capacity_ == 0 || pages_.lock()) return;
     }
   }
   Keystore(const Keystore&) = delete;

@@ -90,19 +90,27 @@ TEST_SUITE("fork") {
     }
   }
 
-  TEST_CASE_FIXTURE(SocketFolder, "a router keeps requests from a daemon that is starting again") {
-    std::optional<ServerProcess> server{socket()};
-    Deriver client{{.socket = socket(), .patience = std::chrono::hours{1}}, {.own_threads = false}};
-    REQUIRE(client.derive() == Status::ok);
-    server.reset();
-    server.emplace(socket());
-    server->stop();
-    let_idle();
-    client.dispatcher.advance();
-    CHECK(reason_for(client.dispatcher.prepare()) == Reason::starting);
-    server->resume();
-    CHECK(eventually([&] { return client.dispatcher.prepare() == Status::ok; }));
-    CHECK(client.derive() == Status::ok);
+  // A Router goes by prepare(), and so keeps requests from waiting for the new daemon.
+  TEST_CASE_FIXTURE(SocketFolder, "prepare() says pending while a restarted daemon is joined") {
+    const auto key = *mldsa::SigningKey<44>::prepare(mldsa::PrivateKey<44>{});
+    for (const bool own_threads : {true, false}) {
+      std::optional<ServerProcess> server{socket()};
+      Daemon daemon{{.socket = socket(), .patience = std::chrono::hours{1}}};
+      Dispatcher<mldsa::Sign<44>, Daemon> signer{daemon, {.own_threads = own_threads}};
+      const auto signs_short_and_long = [&] {
+        return signer.call({key, {std::string(10, 'a')}}) &&
+               signer.call({key, {std::string(100'000, 'a')}});
+      };
+      REQUIRE(signs_short_and_long());
+      server.reset();
+      server.emplace(socket());
+      server->stop();
+      let_idle();
+      CHECK(eventually([&] { return signer.prepare() == Status::pending; }));
+      server->resume();
+      CHECK(eventually([&] { return signer.prepare() == Status::ok; }));
+      CHECK(signs_short_and_long());
+    }
   }
 
   TEST_CASE_FIXTURE(SocketFolder, "a daemon that hangs is given up on, even without a deadline") {

@@ -153,7 +153,7 @@ std::size_t locked_after_race(FakeGpu& gpu, int threads) {
 
 TEST_CASE("threads that make their first requests at once get as large a stock as one thread") {
   CHECK(in_child([] {
-          if (!limit_locked_memory(1 << 20)) return false;
+          if (!limit_locked_memory(64 << 10)) return false;
           FakeMachine machine;
           const auto locked_by = [&](int threads) {
             // A worker may hold the previous dispatcher's stock for a moment longer.
@@ -170,7 +170,7 @@ TEST_CASE("threads that make their first requests at once get as large a stock a
 }
 
 TEST_CASE("the program can lock its part of the limit while keystores are being made") {
-  constexpr std::size_t limit = 1 << 20;
+  constexpr std::size_t limit = 64 << 10;
   CHECK(in_child([] {
           if (!limit_locked_memory(limit)) return false;
           const Keystore<u64> first{1U << 20};
@@ -178,13 +178,28 @@ TEST_CASE("the program can lock its part of the limit while keystores are being 
           const std::jthread maker{[&] {
             for (; made < 200; ++made) static_cast<void>(Keystore<u64>{1U << 20});
           }};
-          const detail::SecretPages own{limit * 7 / 16};
+          const detail::SecretPages own{limit * 3 / 8};
           while (made < 200) {
             if (::mlock(own.data(), own.size()) != 0) return false;
             ::munlock(own.data(), own.size());
           }
           return first.capacity() != 0;
         }) == 0);
+}
+
+TEST_CASE("a keystore takes up to half of the limit, also after mlockall") {
+  const auto capacity_is = [](std::uint32_t expected, rlim_t limit, bool locks_all) {
+    return in_child([&] {
+             if (!limit_locked_memory(limit) || Keystore<u64>{1}.capacity() != 1) return false;
+             if (locks_all && ::mlockall(MCL_FUTURE) != 0) return false;
+             return Keystore<u64>{1U << 20}.capacity() == expected;
+           }) == 0;
+  };
+  // An entry takes 24 bytes.
+  for (const bool locks_all : {false, true}) {
+    CHECK(capacity_is(1024, 64 << 10, locks_all));
+    CHECK(capacity_is(256, 16 << 10, locks_all));
+  }
 }
 
 TEST_CASE("where no memory may be locked, each value is made on demand") {

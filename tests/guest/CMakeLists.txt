@@ -3,7 +3,9 @@ add_executable(gbp_guest_host host.cpp)
 target_compile_features(gbp_guest_host PRIVATE cxx_std_20)
 target_link_libraries(gbp_guest_host PRIVATE OpenSSL::Crypto Threads::Threads)
 
-set(here GBP_TEST_HOST=$<TARGET_FILE:gbp_guest_host>)
+add_library(gbp_guest_plugin MODULE plugin.cpp)
+
+set(here GBP_TEST_HOST=$<TARGET_FILE:gbp_guest_host> GBP_TEST_PLUGIN=$<TARGET_FILE:gbp_guest_plugin>)
 foreach(backend IN ITEMS host cuda multibuffer)
   gbp_script_test(guest.${backend} test_hosts.py ${here} ${compiler} GBP_TEST_BACKEND=${backend})
 endforeach()

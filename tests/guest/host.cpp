@@ -1,6 +1,7 @@
 // Does what hardened and old-fashioned programs do. Its first argument names the habit, and it
 // exits with zero if it came to no harm.
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -11,9 +12,11 @@
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <deque>
 #include <fstream>
+#include <latch>
 #include <map>
 #include <optional>
 #include <span>
@@ -105,6 +108,24 @@ void cancel_a_thread(Arguments /*none*/) {
     done = 0;
   }}.join();
   insist(done == 200, "the cancellation");
+}
+
+// A plug-in's constructor uses OpenSSL, while another thread makes the requests that start gbp.
+void load_a_plugin(Arguments path) {
+  static std::latch is_loading{1};
+  exchange_keys();
+  const std::jthread other{[] {
+    is_loading.wait();
+    work_until_offloaded();
+  }};
+  const auto in_constructor = [](int /*signal*/) {
+    is_loading.count_down();
+    ::sleep(1);  // NOLINT(concurrency-mt-unsafe): by then the other thread waits for the loader
+    exchange_keys();
+  };
+  insist(std::signal(SIGUSR1, in_constructor) != SIG_ERR, "a handler");
+  ::alarm(90);  // which ends a deadlock
+  insist(::dlopen(path[0], RTLD_NOW) != nullptr, "my plug-in");
 }
 
 void use_a_small_stack(Arguments kibibytes) {
@@ -217,6 +238,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): pthread
       {"close-standard", &close_standard_descriptors},
       {"pthread-exit", &end_with_pthread_exit},
       {"cancel", &cancel_a_thread},
+      {"plugin", &load_a_plugin},
       {"small-stack", &use_a_small_stack},
       {"lock-memory", &lock_memory},
       {"allocate", &allocate_late},

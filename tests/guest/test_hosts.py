@@ -21,6 +21,9 @@ class EitherWay:
     def test_it_cancels_a_thread(self):
         self.host("cancel", **ALWAYS)
 
+    def test_a_plugin_uses_openssl_while_it_is_loaded(self):
+        self.host("plugin", os.environ["GBP_TEST_PLUGIN"])
+
     def test_its_threads_have_small_stacks(self):
         for kibibytes in 16, 24, 32, 36, 40, 48, 64:
             self.host("small-stack", kibibytes, **ALWAYS)

@@ -251,9 +251,10 @@ bool Offload::is_warmed_up() {
       Time::clock::now() < process.first_use + time_before_opening) {
     return false;
   }
-  // One thread at a time, as each test for memory briefly takes what another would look for.
-  const std::lock_guard lock{process.warming_up};
-  if (process.warmed_up) return true;
+  // One thread does this, as its test for memory briefly takes the addresses that another's would
+  // look for. The others use the CPU and do not wait, as one may hold the dynamic loader's lock.
+  const std::unique_lock lock{process.warming_up, std::try_to_lock};
+  if (!lock || process.warmed_up) return process.warmed_up;
   if (settings_.fallback && !primary_->backend->is_daemon() && !has_memory_for_threads()) {
     process.lacks_memory = true;
   } else {

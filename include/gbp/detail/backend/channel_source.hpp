@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -51,6 +52,11 @@ class ChannelSource {
     return tested;
   }
 
+  // See Channel::gbp_can_restart. False until a channel has opened.
+  [[nodiscard]] bool can_restart() const noexcept {
+    return can_restart_.load(std::memory_order_relaxed);
+  }
+
  private:
   // A channel that fails its test may ask to be replaced by one on another device, this many times.
   static constexpr unsigned most_devices = 16;
@@ -79,6 +85,7 @@ class ChannelSource {
     }
     if (!opened) return opened.status();
     channel = std::make_unique<StagedChannel>(std::move(*opened), kernel_.sizes, wanted_.capacity);
+    can_restart_ = channel->can_restart();
     return Status::ok;
   } catch (const std::exception&) {
     return Status::no_resources;
@@ -96,6 +103,7 @@ class ChannelSource {
   void* const backend_;
   const ChannelOptions wanted_;
   const bool cpu_after_fork_;
+  std::atomic<bool> can_restart_{false};
 
   std::mutex mutex_;  // guards the rest
   bool has_logged_fork_ = false;

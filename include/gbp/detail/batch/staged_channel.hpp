@@ -68,7 +68,7 @@ class StagedChannel {
 
   [[nodiscard]] bool is_tested() const noexcept { return channel_->is_tested(); }
   [[nodiscard]] bool is_usable() const noexcept { return channel_->is_usable(); }
-  [[nodiscard]] bool has_lost_backend() const noexcept { return channel_->gbp_has_lost_backend(); }
+  [[nodiscard]] bool can_restart() const noexcept { return channel_->gbp_can_restart(); }
   [[nodiscard]] bool is_slow_to_close() const noexcept { return channel_->is_slow_to_close(); }
   [[nodiscard]] std::uint64_t load() const noexcept { return channel_->load(); }
   [[nodiscard]] std::uint64_t progress() const noexcept { return channel_->gbp_progress(); }

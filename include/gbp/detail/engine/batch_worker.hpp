@@ -53,6 +53,12 @@ class alignas(cache_line) BatchWorker {
     return ready != batches_.end() && try_launch(*ready, true);
   }
 
+  // Has the health show a back end that went away while nothing ran. If the worker is in the middle
+  // of a step, it looks for itself.
+  void look_for_restart() noexcept {
+    if (const std::unique_lock lock{mutex_, std::try_to_lock}) note_restart();
+  }
+
   // For a closed engine: delivers the batches in flight. False if one is not done by `limit`.
   bool finish_by(Clock::time_point limit) noexcept {
     std::unique_lock lock{mutex_, std::defer_lock};
@@ -306,10 +312,17 @@ class alignas(cache_line) BatchWorker {
     if (!batch.has_idle_channel() || (!is_primary() && backlog_.size() != 0)) return;
     const bool test_is_stale = !is_primary() && batch.faults_when_tested != engine_.health.faults();
     if (!test_is_stale && batch.channel->is_usable()) return;
-    if (&batch == &batches_.front() && is_primary() && batch.channel->has_lost_backend()) {
+    if (is_primary()) note_restart();
+    batch.channel.reset();
+  }
+
+  // The primary worker's first channel stands for the back end's health. So if that is lost while
+  // it is idle, the back end counts as not yet opened.
+  void note_restart() noexcept {
+    const WorkerBatch& first = batches_.front();
+    if (engine_.channels.can_restart() && first.has_idle_channel() && !first.can_launch()) {
       engine_.health.record_restart();
     }
-    batch.channel.reset();
   }
 
   // Frees the pinned memory that a burst called for, and says when to try again.

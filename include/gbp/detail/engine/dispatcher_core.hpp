@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "gbp/detail/engine/engine.hpp"
-#include "gbp/detail/os/memory_locker.hpp"
+#include "gbp/detail/os/locked_memory_budget.hpp"
 #include "gbp/detail/queue/blocking_result.hpp"
 #include "gbp/ticket.hpp"
 
@@ -221,10 +221,11 @@ class DispatcherCore {
     return closed_if_stopped(made != nullptr ? *made : make_main_engine());
   }
 
-  // One thread at a time. If several each made an engine, their stocks would compete for the memory
-  // that may be locked, and the one that is kept could have got none.
+  // With a stock, one thread at a time does this. If several each made an engine, their stocks
+  // would compete for the memory that may be locked, and the one that is kept could have got none.
   [[gnu::noinline]] const EngineHandle& make_main_engine() {
-    const MemoryLocker for_whole_stock;
+    std::optional<LockedMemoryBudget> for_whole_stock;
+    if (op_.make_stock != &Stock::make) for_whole_stock.emplace();
     return main_.get(op_, backend_, options_);
   }
 

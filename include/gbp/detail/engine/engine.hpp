@@ -90,6 +90,7 @@ class Engine final : public Task, public EngineState {
   // Has the back end opened or probed, unless it is healthy. Returns what admit() says.
   Status prepare() noexcept {
     if (const Status admitted = admit(); admitted != Status::ok) return admitted;
+    if (channels.can_restart() && !CallbackScope::any()) workers_.front().look_for_restart();
     request_probe();
     if (threads == nullptr && health.status() != Status::ok) run_inline();
     return Status::ok;

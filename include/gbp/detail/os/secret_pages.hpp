@@ -43,6 +43,9 @@ class SecretPages {
     if (data_ != nullptr) ::munmap(data_, size_);
   }
 
+  // Keeps the memory out of swap. Ask a LockedMemoryBudget first.
+  [[nodiscard]] bool lock() const noexcept { return ::mlock(data_, size_) == 0; }
+
   // Returns the pages to the system, unless they are locked. They then read as zeros.
   void discard() const noexcept { ::madvise(data_, size_, MADV_DONTNEED); }
 

@@ -73,7 +73,7 @@ class DaemonChannel final : public Channel {
   [[nodiscard]] bool is_usable() const noexcept override {
     return is_running_ || session_->is_open();
   }
-  [[nodiscard]] bool gbp_has_lost_backend() const noexcept override { return !session_->is_open(); }
+  [[nodiscard]] bool gbp_can_restart() const noexcept override { return true; }
 
  private:
   DaemonChannel(const KernelFormat& kernel, Extent capacity) noexcept

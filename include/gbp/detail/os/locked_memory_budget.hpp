@@ -10,27 +10,27 @@
 #include <mutex>
 
 #include "gbp/detail/os/process.hpp"
-#include "gbp/detail/os/secret_pages.hpp"
 
 namespace gbp::detail {
 
-// Locks memory, to keep it out of swap, and leaves the program half of its limit (RLIMIT_MEMLOCK),
-// or 32 MiB if that is less.
+// Decides how much memory gbp may lock to keep it out of swap. It leaves the program half of its
+// limit (RLIMIT_MEMLOCK), or 32 MiB if that is less.
 //
-// Only one thread at a time has a MemoryLocker, and it may nest them. Finding the largest size that
-// fits means locking memory and giving it back, and a second thread would take that for a lasting
-// shortage.
-class MemoryLocker {
+// Only one thread at a time has a LockedMemoryBudget, and it may nest them. Finding the largest
+// size that fits means locking memory and giving it back, and a second thread would take that for a
+// lasting shortage.
+class LockedMemoryBudget {
  public:
   // Waits for any other thread's. Throws std::bad_alloc.
-  MemoryLocker() : turn_{process_wide<Shared>().get().mutex} {}
+  LockedMemoryBudget() : turn_{process_wide<Shared>().get().mutex} {}
 
+  // Whether that many more bytes may be locked. Ask before mapping them, because after mlockall
+  // they are locked as soon as they are mapped.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the caller must hold the mutex
-  [[nodiscard]] bool lock(const SecretPages& pages) const noexcept {
+  [[nodiscard]] bool has_room_for(std::size_t bytes) const noexcept {
     rlimit limit{};
     ::getrlimit(RLIMIT_MEMLOCK, &limit);
-    const std::size_t for_program = std::min<rlim_t>(limit.rlim_cur / 2, rlim_t{32} << 20);
-    return could_lock(pages.size() + for_program) && ::mlock(pages.data(), pages.size()) == 0;
+    return could_lock(bytes + std::min<rlim_t>(limit.rlim_cur / 2, rlim_t{32} << 20));
   }
 
  private:
@@ -47,7 +47,9 @@ class MemoryLocker {
     void* const pair =
         ::mmap(nullptr, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
     if (pair == MAP_FAILED) return false;
-    const bool fits = ::mremap(pair, page, page + bytes, 0) == MAP_FAILED && errno == ENOMEM;
+    // The two pages count towards `bytes`.
+    const bool fits = bytes <= 2 * page ||
+                      (::mremap(pair, page, bytes - page, 0) == MAP_FAILED && errno == ENOMEM);
     ::munmap(pair, 2 * page);
     return fits;
   }
