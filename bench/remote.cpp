@@ -107,7 +107,9 @@ class Load {
       item.set_key(remote::string_of(reference_.name()));
       item.set_digest(remote::string_of(digest));
     }
-    for (int i = 0; i < (machine.has_card ? 16 : 2); ++i) channels_.push_back(host_.connect());
+    // A slow or busy CPU makes the gateway refuse all but the one batch that a client may always
+    // have.
+    for (int i = 0; i < (machine.has_card ? 16 : 1); ++i) channels_.push_back(host_.connect());
     static_cast<void>(run(std::chrono::seconds{machine.has_card ? 2 : 0}));
   }
 
