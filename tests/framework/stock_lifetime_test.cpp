@@ -152,39 +152,41 @@ std::size_t locked_after_race(FakeGpu& gpu, int threads) {
 }
 
 TEST_CASE("threads that make their first requests at once get as large a stock as one thread") {
-  CHECK(in_child([] {
-          if (!limit_locked_memory(64 << 10)) return false;
-          FakeMachine machine;
-          const auto locked_by = [&](int threads) {
-            // A worker may hold the previous dispatcher's stock for a moment longer.
-            return eventually([] { return locked_bytes() == 0; })
-                       ? locked_after_race(machine.gpu, threads)
-                       : 0;
-          };
-          const std::size_t alone = locked_by(1);
-          for (int round = 0; round < 50; ++round) {
-            if (locked_by(8) != alone) return false;
-          }
-          return alone != 0;
-        }) == 0);
+  const auto gets_as_much = [] {
+    if (!limit_locked_memory(64 << 10)) return false;
+    FakeMachine machine;
+    const auto locked_by = [&](int threads) {
+      // A worker may hold the previous dispatcher's stock for a moment longer.
+      return eventually([] { return locked_bytes() == 0; })
+                 ? locked_after_race(machine.gpu, threads)
+                 : 0;
+    };
+    const std::size_t alone = locked_by(1);
+    for (int round = 0; round < 50; ++round) {
+      if (locked_by(8) != alone) return false;
+    }
+    return alone != 0;
+  };
+  CHECK(in_child(gets_as_much) == 0);
 }
 
 TEST_CASE("the program can lock its part of the limit while keystores are being made") {
   constexpr std::size_t limit = 64 << 10;
-  CHECK(in_child([] {
-          if (!limit_locked_memory(limit)) return false;
-          const Keystore<u64> first{1U << 20};
-          std::atomic<int> made{0};
-          const std::jthread maker{[&] {
-            for (; made < 200; ++made) static_cast<void>(Keystore<u64>{1U << 20});
-          }};
-          const detail::SecretPages own{limit * 3 / 8};
-          while (made < 200) {
-            if (::mlock(own.data(), own.size()) != 0) return false;
-            ::munlock(own.data(), own.size());
-          }
-          return first.capacity() != 0;
-        }) == 0);
+  const auto always_can = [] {
+    if (!limit_locked_memory(limit)) return false;
+    const Keystore<u64> first{1U << 20};
+    std::atomic<int> made{0};
+    const std::jthread maker{[&] {
+      for (; made < 200; ++made) static_cast<void>(Keystore<u64>{1U << 20});
+    }};
+    const detail::SecretPages own{limit * 3 / 8};
+    while (made < 200) {
+      if (::mlock(own.data(), own.size()) != 0) return false;
+      ::munlock(own.data(), own.size());
+    }
+    return first.capacity() != 0;
+  };
+  CHECK(in_child(always_can) == 0);
 }
 
 TEST_CASE("a keystore takes up to half of the limit, also after mlockall") {
