@@ -52,16 +52,22 @@ namespace {
 
 constinit DriverForkGuard driver;
 
-// Streams are confined with a green context, which only the driver's API offers. Its functions are
-// looked up through the runtime, so that nothing links to the driver.
+// Only the driver's API has green contexts, which confine streams, and stores in a stream's order.
+// Its functions are looked up through the runtime, so that nothing links to the driver.
 #if CUDA_VERSION >= 12050
+
+// Null if the driver lacks it.
+template <class Function>
+Function* find_in_driver(const char* name) noexcept {
+  void* address = nullptr;
+  const auto error = cudaGetDriverEntryPointByVersion(name, &address, 12050, cudaEnableDefault);
+  return error == cudaSuccess ? reinterpret_cast<Function*>(address) : nullptr;
+}
 
 template <class Function>
 bool call_driver(const char* name, auto... arguments) noexcept {
-  void* address = nullptr;
-  return cudaGetDriverEntryPointByVersion(name, &address, 12050, cudaEnableDefault) ==
-             cudaSuccess &&
-         address != nullptr && reinterpret_cast<Function*>(address)(arguments...) == CUDA_SUCCESS;
+  auto* const function = find_in_driver<Function>(name);
+  return function != nullptr && function(arguments...) == CUDA_SUCCESS;
 }
 #define GBP_DRIVER(function, ...) call_driver<decltype(function)>(#function, __VA_ARGS__)
 
@@ -134,9 +140,19 @@ bool create_confined_stream(Stream& stream) noexcept try {
   return false;
 }
 
+// The default flags put a fence before the store, for the whole system.
+bool store_in_order(void* mapped, std::uint32_t value, Stream stream) noexcept {
+  static auto* const store = find_in_driver<decltype(cuStreamWriteValue32)>("cuStreamWriteValue32");
+  return store != nullptr && store(queue_of<CudaApi>(stream), reinterpret_cast<CUdeviceptr>(mapped),
+                                   value, CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS;
+}
+
 #else
 
 bool create_confined_stream(Stream& /*stream*/) noexcept { return false; }
+bool store_in_order(void* /*mapped*/, std::uint32_t /*value*/, Stream /*stream*/) noexcept {
+  return false;
+}
 
 #endif
 
@@ -204,6 +220,11 @@ Outcome CudaRuntime::create(Stream& stream, Priority priority) noexcept {
     report_unconfined();
   }
   return VendorRuntime::create(stream, priority);
+}
+
+Outcome CudaRuntime::store(void* mapped, std::uint32_t value, Stream stream) noexcept {
+  if (store_in_order(mapped, value, stream)) return {};
+  return {Status::unsupported, "the driver cannot store a word in a stream's order"};
 }
 
 }  // namespace gbp::detail

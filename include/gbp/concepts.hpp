@@ -216,11 +216,6 @@ concept HasScreen = requires { &Op::screen; };
 template <class Op>
 concept HasLongRequests = requires { &Op::is_long; };
 
-// Whether a whole-span call must look at each request first, to refuse it or to set it aside as
-// long.
-template <class Op>
-concept SortsRequests = HasScreen<Op> || HasLongRequests<Op>;
-
 template <class Op>
 concept SortsProperly =
     (!HasScreen<Op> || requires(const typename Op::Request& request) {

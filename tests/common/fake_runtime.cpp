@@ -1,6 +1,7 @@
 #include "fake_runtime.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <iterator>
 #include <new>
@@ -62,11 +63,16 @@ std::size_t FakeCard::live_resources() {
   return queues_.size() + allocated_.size() + pinned_.size();
 }
 
-bool FakeCard::memory_is_zero(std::size_t table_size) {
+void FakeCard::finish_queued_work() {
   const std::lock_guard lock{mutex_};
   for (Queue& queue : queues_) {
     while (!queue.work.empty()) step(queue);
   }
+}
+
+bool FakeCard::memory_is_zero(std::size_t table_size) {
+  finish_queued_work();
+  const std::lock_guard lock{mutex_};
   const auto is_zero = [&](const auto& block) {
     return block.second == table_size ||
            std::ranges::all_of(std::span{block.first, block.second},
@@ -162,6 +168,13 @@ Outcome FakeCard::launch(const Batch& batch, Shape shape, std::function<void()> 
            "a kernel was given a table that is not on the card");
     if (fault_ != Fault::does_nothing) kernel();
     if (fault_ == Fault::wrong_output) *static_cast<std::byte*>(batch.out) ^= std::byte{0x10};
+  });
+}
+
+Outcome FakeCard::store(void* word, std::uint32_t value, Stream stream) {
+  return enqueue(stream, [=, this] {
+    insist(contains(pinned_, word, sizeof value), "stored outside pinned memory");
+    std::atomic_ref{*static_cast<std::uint32_t*>(word)}.store(value);
   });
 }
 

@@ -48,6 +48,7 @@ class FakeCard {
   [[nodiscard]] std::vector<Launch> launches();
   [[nodiscard]] std::size_t queued_work();  // calls on all streams, marks included
   [[nodiscard]] std::size_t live_resources();
+  void finish_queued_work();
   // On the card and in staging, once queued work is done. A kernel's table of constants is known by
   // its size, and left out.
   [[nodiscard]] bool memory_is_zero(std::size_t table_size = 0);
@@ -63,6 +64,7 @@ class FakeCard {
   Outcome copy(void* to, const void* from, std::size_t size, const void* on_card, Stream stream);
   Outcome zero(void* address, std::size_t size, Stream stream);
   Outcome launch(const Batch& batch, Shape shape, std::function<void()> kernel, Stream stream);
+  Outcome store(void* word, std::uint32_t value, Stream stream);
   Outcome mark(Stream stream);
   Outcome reached(Stream stream);
   Outcome synchronize(Stream stream);
@@ -141,6 +143,13 @@ struct QuickFakeRuntime : FakeRuntime {
   Outcome launch(const Batch& batch, Shape shape, const DeviceInfo& /*info*/, Stream stream) const {
     const auto kernel = [=] { detail::run_on_cpu<K>(batch, 0, batch.count, shape, {}); };
     return card->launch(batch, shape, kernel, stream);
+  }
+};
+
+// As CUDA's runtime, it can store a CompletionWord.
+struct StoringFakeRuntime : FakeRuntime {
+  Outcome store(void* word, std::uint32_t value, Stream stream) const {
+    return card->store(word, value, stream);
   }
 };
 

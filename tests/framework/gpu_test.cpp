@@ -153,12 +153,73 @@ TEST_CASE_FIXTURE(FakeMachine, "nothing but a mark waits behind a confined kerne
     const auto channel =
         launch_sum<SumKernel<true>>(gpu, Priority::confined, {1, 16, output_bytes});
     CHECK(channel->poll() == Status::pending);
-    const std::size_t uploads = output_bytes == 0 ? 1 : 2;
-    CHECK(card.queued_work() == 1 + uploads + 2);  // a new channel's wipe is first
+    CHECK(card.queued_work() == 4);  // a new channel's wipe, the upload, the kernel and the mark
     card.hold(false);
     CHECK(collect_sum(*channel) == 32);
     CHECK(card.memory_is_zero());
   }
+}
+
+TEST_CASE("a batch's arrays are copied in one call, unless they lie far apart") {
+  FakeMachine machine{{.in_place_bytes = 0}};
+  const auto calls_with_room_for = [&](u32 items) {
+    const auto channel = std::move(*machine.gpu.open<SumKernel<true>>({{items, 256, 0}}));
+    machine.card.finish_queued_work();
+    *static_cast<Slice*>(channel->staging().in) = {0, 16};
+    std::fill_n(channel->staging().input_arena, 16, 2);
+    channel->launch({1, 16}, Shape::automatic);
+    const std::size_t calls = machine.card.queued_work();
+    CHECK(collect_sum(*channel) == 32);
+    CHECK(machine.card.memory_is_zero());
+    return calls;
+  };
+  CHECK(calls_with_room_for(100) == 5);  // upload, kernel, download, mark, wipe
+  CHECK(calls_with_room_for(100'000) == 7);
+}
+
+struct Storing {
+  FakeCard card;
+  Gpu<StoringFakeRuntime> gpu{{}, {{&card}}};
+  std::unique_ptr<Channel> channel = std::move(*gpu.open<SumKernel<false>>({{1, 256, 0}}));
+
+  void launch(u32 bytes) const {
+    *static_cast<Slice*>(channel->staging().in) = {0, bytes};
+    std::fill_n(channel->staging().input_arena, bytes, 2);
+    channel->launch({1, bytes}, Shape::automatic);
+  }
+};
+
+TEST_CASE_FIXTURE(Storing, "the end of each small batch is seen without a call to the driver") {
+  for (const u32 bytes : {16U, 32U, 48U}) {
+    launch(bytes);
+    card.finish_queued_work();
+    card.fail_call(1);
+    CHECK(collect_sum(*channel) == 2 * bytes);
+    CHECK(card.failure_is_still_due());
+    card.fail_call(0);
+  }
+  card.hold(true);
+  launch(16);
+  CHECK(channel->poll() == Status::pending);
+}
+
+TEST_CASE_FIXTURE(Storing, "the driver is asked about a small batch that is late") {
+  launch(16);  // the fake card works only while it is asked
+  CHECK(collect_sum(*channel) == 32);
+
+  card.set_fault(FakeCard::Fault::batch_fails);
+  launch(16);
+  Status status = Status::pending;
+  while (status == Status::pending) status = channel->poll();
+  CHECK(status == Status::device_error);
+}
+
+TEST_CASE_FIXTURE(Storing, "a card that refuses the store gets a mark instead") {
+  card.fail_call(2);  // the first is the kernel's launch
+  launch(16);
+  CHECK_FALSE(card.failure_is_still_due());
+  CHECK(collect_sum(*channel) == 32);
+  CHECK(card.memory_is_zero());
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "a busy worker of a confined operation holds up no other") {
@@ -289,20 +350,22 @@ TEST_CASE_FIXTURE(FakeMachine, "a channel must also pass the self-test's second 
   CHECK(Dispatcher<Thorough<18>, FakeGpu>{gpu}.call(3U).status() == Status::self_test_failed);
 }
 
-TEST_CASE("whichever runtime call fails, no answer is wrong and nothing leaks") {
+TEST_CASE_TEMPLATE("whichever runtime call fails, no answer is wrong and nothing leaks", R,
+                   FakeRuntime, StoringFakeRuntime) {
+  constexpr bool in_place = detail::StoresInOrder<R>;
   std::size_t nth = 0;
   for (bool all_calls_passed = false; !all_calls_passed;) {
     ++nth;
     CAPTURE(nth);
     FakeCard card;
     {
-      FakeGpu gpu{{.in_place_bytes = 0}, {&card}};
-      Dispatcher<Online<StagedKernel>, FakeGpu> cubes{gpu,
-                                                      {.max_batch = 2, .streams = 2, .workers = 1}};
+      Gpu<R> gpu{{.in_place_bytes = in_place ? 1024 : 0}, R{FakeRuntime{&card}}};
+      Dispatcher<Online<StagedKernel>, Gpu<R>> cubes{gpu,
+                                                     {.max_batch = 2, .streams = 2, .workers = 1}};
       card.fail_call(nth);
-      const auto answers = run_all(cubes, std::vector<u32>(6, 0x0203));
+      const auto answers = run_all(cubes, std::vector<u32>(10, 0x0203));
       all_calls_passed = card.failure_is_still_due();
-      for (std::size_t i = 0; i < 6; ++i) {
+      for (std::size_t i = 0; i < 10; ++i) {
         const bool ok = answers.statuses[i] == Status::ok;
         CHECK((ok || (!all_calls_passed && answers.statuses[i] == Status::device_error)));
         CHECK(answers.responses[i] == (ok ? 35 : 0));

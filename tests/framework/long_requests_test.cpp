@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(Sorting, "an operation's arena is the default, and the options
 TEST_CASE_FIXTURE(Sorting, "a long span is sorted rightly, wherever its odd requests are") {
   for (const bool own_threads : {true, false}) {
     Reverser reverser{gpu, {.arena_bytes = 4096, .own_threads = own_threads}};
-    for (const std::size_t odd : {0U, 1023U, 1024U, 8190U}) {
+    for (const std::size_t odd : {0U, 1U, 4000U, 8190U}) {
       CAPTURE(odd);
       std::vector requests(8192, message_of(3));
       requests[odd] = message_of(100);
@@ -128,6 +128,13 @@ TEST_CASE_FIXTURE(Sorting, "a whole-span call may mix short, long and refused re
       }
     }
   }
+}
+
+TEST_CASE_FIXTURE(Sorting, "a refused request keeps its status when the back end does not open") {
+  card.set_fault(FakeCard::Fault::absent);
+  Reverser reverser{gpu};
+  const auto answers = run_all(reverser, {message_of(3), message_of(1025), message_of(100)});
+  CHECK(answers.statuses == std::vector{Status::no_device, Status::too_large, Status::no_device});
 }
 
 TEST_CASE_FIXTURE(Sorting, "short requests pass a long one that the card holds") {

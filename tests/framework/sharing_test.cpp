@@ -93,23 +93,45 @@ TEST_CASE_FIXTURE(FakeMachine, "a burst of large records is cut up, and one of s
   }
 }
 
+template <class K>
+detail::WorkSplitPolicy policy_for(const Options& options) {
+  return {detail::RecordSizes::of<K>(), Priority::foreground, options, 4};
+}
+
+TEST_CASE("only a long call of large records begins with small batches") {
+  const auto large = policy_for<Bulky>({.max_batch = 1024});
+  CHECK(large.batch_limit(0, 32768, {32768, 0}) == 128);
+  CHECK(large.batch_limit(0, 31768, {32768, 1000}) == 500);
+  CHECK(large.batch_limit(0, 30000, {32768, 2768}) == 1024);
+  CHECK(large.batch_limit(0, 4096, {4096, 0}) == 1024);
+  CHECK(policy_for<SquareKernel>({.max_batch = 1024}).batch_limit(0, 32768, {32768, 0}) == 1024);
+}
+
+TEST_CASE("a burst of large records wakes several workers at once only where they may spin") {
+  const auto spinning = policy_for<Bulky>({});
+  const auto sleeping = policy_for<Bulky>({.spin = false});
+  CHECK(spinning.last_to_wake(0) == 4);
+  CHECK(spinning.last_to_wake(1) == 2);
+  CHECK(spinning.wake_threshold() < sleeping.wake_threshold());
+  CHECK(sleeping.last_to_wake(0) == 1);
+  CHECK(policy_for<SquareKernel>({}).last_to_wake(0) == 1);
+}
+
 TEST_CASE("a backlog of large records makes larger batches than a whole-span call of them") {
-  const detail::WorkSplitPolicy large{detail::RecordSizes::of<Bulky>(), Priority::foreground, 1024,
-                                      4};
-  CHECK(large.batch_limit(0, 256, 256) < 128);
-  CHECK(large.batch_limit(0, 256, 32768) == 512);
-  CHECK(large.batch_limit(256, 0, 0) < 128);
-  CHECK(large.batch_limit(257, 0, 32768) == 256);
-  CHECK(large.batch_limit(2048, 0, 0) == 512);
-  CHECK(large.batch_limit(8192, 0, 0) == 1024);
+  const auto large = policy_for<Bulky>({.max_batch = 1024, .spin = false});
+  CHECK(large.batch_limit(0, 256, {256, 0}) < 128);
+  CHECK(large.batch_limit(0, 256, {32768, 32512}) == 1024);
+  CHECK(large.batch_limit(256, 0, {}) < 128);
+  CHECK(large.batch_limit(257, 0, {}) == 256);
+  CHECK(large.batch_limit(2048, 0, {}) == 512);
+  CHECK(large.batch_limit(8192, 0, {}) == 1024);
   CHECK(large.needs_another_worker(64, 0));
   CHECK_FALSE(large.needs_another_worker(0, 256));
   CHECK_FALSE(large.is_saturated(3));
   CHECK(large.is_saturated(4));
 
-  const detail::WorkSplitPolicy small{detail::RecordSizes::of<SquareKernel>(), Priority::foreground,
-                                      16, 4};
-  CHECK(small.batch_limit(256, 0, 0) == 16);
+  const auto small = policy_for<SquareKernel>({.max_batch = 16});
+  CHECK(small.batch_limit(256, 0, {}) == 16);
   CHECK(small.needs_another_worker(0, 256));
   CHECK_FALSE(small.is_saturated(6));
 }

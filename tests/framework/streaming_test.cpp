@@ -54,6 +54,29 @@ TEST_CASE_FIXTURE(FakeMachine, "a long whole-span call of long inputs is right, 
   CHECK(card.memory_is_zero());
 }
 
+struct LargePublicKernel {
+  struct alignas(16) In {
+    std::array<u32, 300> words;
+  };
+  using Out = u32;
+  static constexpr std::size_t gbp_public_in = sizeof(In);
+  static Status run(const In& in, Out& out) {
+    out = std::accumulate(in.words.begin(), in.words.end(), u32{0});
+    return Status::ok;
+  }
+};
+
+TEST_CASE_FIXTURE(FakeMachine, "a long whole-span call of large records is right to its end") {
+  std::vector<LargePublicKernel::In> requests(4099);
+  std::vector<u32> sums(requests.size());
+  for (u32 i = 0; i < requests.size(); ++i) {
+    requests[i].words.fill(i);
+    sums[i] = 300 * i;
+  }
+  Dispatcher<Online<LargePublicKernel>, FakeGpu> dispatcher{gpu, {.max_batch = 256, .workers = 3}};
+  CHECK(run_all(dispatcher, requests).responses == sums);
+}
+
 }  // namespace of_streaming
 }  // namespace
 }  // namespace gbp::test

@@ -153,6 +153,20 @@ TEST_CASE_TEMPLATE("fresh keys and secrets are distinct, and work", P, Set512, S
   CHECK(seen.size() == 2 * sent.size());
 }
 
+TEST_CASE("an encapsulation's slot keeps only the public key when it is released") {
+  using Op = Encaps<Set768>;
+  detail::Producer producer{detail::pooled_type<detail::SlotFor<Op>>, 1};
+  auto& slot = *producer.acquire<Op>();
+  slot.request.public_key.fill(1);
+  slot.request.randomness.emplace().fill(2);
+  slot.response.secret.fill(3);
+  slot.release();
+  const auto is_zero = [](std::byte byte) { return byte == std::byte{}; };
+  CHECK(std::ranges::all_of(
+      std::as_bytes(std::span{&slot.request, 1}).subspan(sizeof slot.request.public_key), is_zero));
+  CHECK(std::ranges::all_of(std::as_bytes(std::span{&slot.response, 1}), is_zero));
+}
+
 #ifndef GBP_ADDRESS_SANITIZER
 TEST_CASE_TEMPLATE("the code for one thread wipes all the stack that it uses", P, Set512, Set768,
                    Set1024, Kyber768) {

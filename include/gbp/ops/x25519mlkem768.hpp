@@ -30,6 +30,7 @@ struct Encaps {
   using Kernel = detail::hybrid::EncapsKernel;
   using Request = ClientShare;
   using Response = Encapsulation;
+  static constexpr std::size_t gbp_public_request = sizeof(ClientShare);
   static constexpr detail::RecordLayout gbp_record_layout{
       .fields = {{{offsetof(Kernel::In, key), 0, sizeof(ClientShare)}}},
       .draw = offsetof(Kernel::In, draw)};

@@ -46,14 +46,17 @@ class StagedChannel {
     return added;
   }
 
-  // The same, with stores that bypass the cache. It is not inlined, so that its record takes no
-  // room on the small stack of one of OpenSSL's jobs. The caller wipes the stack.
+  // The same, with stores that bypass the cache, while `upcoming` is prefetched. It is not inlined,
+  // so that its record takes no room on the small stack of one of OpenSSL's jobs. The caller wipes
+  // the stack.
   template <Streamable Input, class Pack>
-  [[gnu::noinline]] Status stream_item(BatchPacker& packer, Pack pack) const {
+  [[gnu::noinline]] Status stream_item(BatchPacker& packer, Pack pack,
+                                       std::span<const std::byte> upcoming) const {
     Input record{};
     const std::size_t position = packer.used().items;
     const Status added = packer.add_item([&] { return pack(record); });
-    if (added == Status::ok) stream_copy(static_cast<Input*>(staging_.in)[position], record);
+    if (added == Status::ok)
+      stream_copy(static_cast<Input*>(staging_.in)[position], record, upcoming);
     return added;
   }
 

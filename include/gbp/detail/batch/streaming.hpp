@@ -28,11 +28,21 @@ concept Streamable = std::is_trivially_copyable_v<T> && alignof(T) >= 16 &&
                      sizeof(T) >= shortest_streamed && sizeof(T) <= 8192;
 
 // Call end_streaming() before another thread or a device reads the copy.
+//
+// `upcoming` is what the caller will soon read. It is prefetched a line at a time between the
+// stores, so that memory is read and written at once. It goes only to the second-level cache, which
+// can have more lines on their way than the first.
 template <Streamable T>
-void stream_copy(T& to, const T& from) noexcept {
+void stream_copy(T& to, const T& from, std::span<const std::byte> upcoming = {}) noexcept {
+  std::size_t prefetched = 0;
+  const auto prefetch_line = [&] {
+    __builtin_prefetch(&upcoming[prefetched], 0, 2);
+    prefetched += cache_line;
+  };
 #ifdef __SSE2__
   // NOLINTBEGIN(portability-simd-intrinsics): C++ has no such store
   for (std::size_t i = 0; i < sizeof(T) / sizeof(__m128i); ++i) {
+    if (i % (cache_line / sizeof(__m128i)) == 0 && prefetched < upcoming.size()) prefetch_line();
     _mm_stream_si128(reinterpret_cast<__m128i*>(&to) + i,
                      _mm_load_si128(reinterpret_cast<const __m128i*>(&from) + i));
   }
@@ -40,6 +50,7 @@ void stream_copy(T& to, const T& from) noexcept {
 #else
   to = from;
 #endif
+  while (prefetched < upcoming.size()) prefetch_line();
 }
 
 // The same for bytes at any address. Only whole cache lines bypass the cache. With a null `from`,

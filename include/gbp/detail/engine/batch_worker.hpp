@@ -171,11 +171,16 @@ class alignas(cache_line) BatchWorker {
     take_requests(batch.requests);
     const std::size_t refill = engine_.stock->claim(
         std::min(engine_.options.max_batch - batch.requests.size(), largest_refill));
-    if (policy.needs_another_worker(singles, in_spans) || large_refill) engine_.wake(index_ + 1);
+    if (policy.needs_another_worker(singles, in_spans) || large_refill) wake_next_workers();
     if (!is_primary()) ++engine_.secondary_batches;
     handle_secrets(
         [&] { batch.launch(engine_.op, backlog_, refill, engine_.options.shape, spin); });
     return true;
+  }
+
+  void wake_next_workers() const noexcept {
+    const unsigned last = engine_.policy.last_to_wake(index_);
+    for (unsigned next = index_ + 1; next <= last; ++next) engine_.wake(next);
   }
 
   // Whether so few requests should wait for more: see Options::least_batch. If not, they are about

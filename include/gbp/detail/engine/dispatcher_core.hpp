@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -94,22 +93,33 @@ class DispatcherCore {
   }
 
   // `ok` once every item has its own status. Otherwise no status or response counts.
+  //
+  // Screening each request on this thread would take a third as long as the whole call. So from the
+  // first short request on, the main engine's workers do that as they pack. Long requests are left
+  // `too_large`, and run afterwards.
   template <class Op>
   Status run(std::span<const typename Op::Request> requests,
              std::span<typename Op::Response> responses, std::span<Status> statuses) {
-    // Sorting a long span takes a fifth of its time, so its head runs while the rest is sorted.
-    const std::size_t head = SortsRequests<Op> && requests.size() >= 8192 ? requests.size() / 8 : 0;
-    if (head == 0 || !std::ranges::all_of(requests.first(head), is_short<Op>)) {
-      return sort_and_run<Op>(requests, responses, statuses);
+    std::size_t first = 0;
+    for (; first < requests.size(); ++first) {
+      statuses[first] = screen_for_main_engine<Op>(requests[first]);
+      if (statuses[first] == Status::ok) break;
+      ct::wipe(responses[first]);
     }
-    SpanCall head_call{requests.data(), responses.data(), statuses.first(head)};
-    Engine& engine = main_engine();
-    if (const Status begun = engine.begin(head_call); begun != Status::ok) return begun;
-    // Workers use the head until it has run, even if sorting the rest throws.
-    const auto wait = [&](const SpanCall* call) { engine.wait_for(*call); };
-    const std::unique_ptr<const SpanCall, decltype(wait)> awaited{&head_call, wait};
-    return sort_and_run<Op>(requests.subspan(head), responses.subspan(head),
-                            statuses.subspan(head));
+    SpanCall call{requests.data() + first, responses.data() + first, statuses.subspan(first)};
+    const Status ran = main_engine().run(call);
+    if (!HasLongRequests<Op> || ran != Status::ok) return ran;
+
+    std::vector<std::size_t> long_items;
+    for (std::size_t i = 0; i < statuses.size(); ++i) {
+      if (statuses[i] == Status::too_large && is_for_long_engine<Op>(requests[i])) {
+        long_items.push_back(i);
+      }
+    }
+    SpanCall long_call{requests.data(), responses.data(), statuses, &long_items};
+    const Status begun = long_items.empty() ? Status::ok : long_engine().run(long_call);
+    if (begun != Status::ok) op_.fail({{}, {&long_call, 0, long_call.size()}}, begun);
+    return Status::ok;
   }
 
   // Always `out_of_stock` for an operation that precomputes nothing.
@@ -225,7 +235,7 @@ class DispatcherCore {
   // would compete for the memory that may be locked, and the one that is kept could have got none.
   [[gnu::noinline]] const EngineHandle& make_main_engine() {
     std::optional<LockedMemoryBudget> for_whole_stock;
-    if (op_.make_stock != &Stock::make) for_whole_stock.emplace();
+    if (op_.has_stock) for_whole_stock.emplace();
     return main_.get(op_, backend_, options_);
   }
 
@@ -245,9 +255,13 @@ class DispatcherCore {
   }
 
   template <class Op>
+  static bool is_for_long_engine(const auto& request) {
+    return is_long<Op>(request) && screen<Op>(request) == Status::ok;
+  }
+
+  template <class Op>
   Engine& engine_for(const auto& request) {
-    return is_long<Op>(request) && screen<Op>(request) == Status::ok ? long_engine()
-                                                                     : main_engine();
+    return is_for_long_engine<Op>(request) ? long_engine() : main_engine();
   }
 
   // Both engines refuse new requests before we wait for either.
@@ -260,49 +274,6 @@ class DispatcherCore {
     for (Engine* const engine : engines) {
       if (engine != nullptr) wait_for(*engine);
     }
-  }
-
-  template <class Op>
-  static bool is_short(const typename Op::Request& request) noexcept {
-    return screen<Op>(request) == Status::ok && !is_long<Op>(request);
-  }
-
-  // Refuses what screen() does, and gives short and long requests to their own engines.
-  template <class Op>
-  Status sort_and_run(std::span<const typename Op::Request> requests,
-                      std::span<typename Op::Response> responses, std::span<Status> statuses) {
-    SpanCall short_call{requests.data(), responses.data(), statuses};
-    const auto first_other =
-        SortsRequests<Op> ? std::ranges::find_if_not(requests, is_short<Op>) : requests.end();
-    if (first_other == requests.end()) return run(short_call, nullptr);
-
-    std::vector<std::size_t> short_items(static_cast<std::size_t>(first_other - requests.begin()));
-    std::vector<std::size_t> long_items;
-    std::iota(short_items.begin(), short_items.end(), std::size_t{0});
-    for (std::size_t i = short_items.size(); i < requests.size(); ++i) {
-      statuses[i] = screen<Op>(requests[i]);
-      if (statuses[i] == Status::ok) {
-        (is_long<Op>(requests[i]) ? long_items : short_items).push_back(i);
-      } else {
-        ct::wipe(responses[i]);
-      }
-    }
-    short_call.chosen = &short_items;
-    SpanCall long_call{requests.data(), responses.data(), statuses, &long_items};
-    return run(short_call, long_items.empty() ? nullptr : &long_call);
-  }
-
-  Status run(SpanCall& short_call, SpanCall* long_call) {
-    Engine& engine = main_engine();
-    Engine* other = long_call == nullptr ? nullptr : &long_engine();
-    if (const Status begun = engine.begin(short_call); begun != Status::ok) return begun;
-    if (const Status begun = other ? other->begin(*long_call) : Status::ok; begun != Status::ok) {
-      op_.fail({{}, {long_call, 0, long_call->size()}}, begun);
-      other = nullptr;
-    }
-    engine.wait_for(short_call);
-    if (other != nullptr) other->wait_for(*long_call);
-    return Status::ok;
   }
 
   // Not inlined: its copies of the response would treble the size of call()'s frame, which may be

@@ -30,7 +30,7 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
         watchdog_thread{watchdog_pool},
         op{operation},
         options{limits},
-        policy{op.kernel.sizes, op.kernel.priority, options.max_batch, worker_count(limits)},
+        policy{op.kernel.sizes, op.kernel.priority, options, worker_count(limits)},
         channels{op.kernel, backend, options},
         health{options.observer, std::move(main_health)},
         watchdog{singles, *stock, health, options.deadline, this} {}
@@ -53,7 +53,7 @@ struct EngineState : std::enable_shared_from_this<EngineState> {
   // they leave half of the batch to a whole-span call that wants it.
   void take_requests(RequestList& requests) noexcept {
     const std::size_t limit =
-        policy.batch_limit(singles.waiting(), spans.waiting(), spans.next_size());
+        policy.batch_limit(singles.waiting(), spans.waiting(), spans.next_progress());
     const std::size_t for_singles = limit - std::min(limit / 2, spans.waiting());
     // One submitter may usually fill a whole batch while the others wait for the next. A confined
     // batch takes too long for that, so each submitter gets an equal part of it.

@@ -13,26 +13,39 @@
 
 namespace gbp::detail {
 
+// `ok` for a short request that the operation accepts. A long one is `too_large` for that engine.
+template <class Op>
+Status screen_for_main_engine(const typename Op::Request& request) noexcept {
+  const Status screened = screen<Op>(request);
+  return screened == Status::ok && is_long<Op>(request) ? Status::too_large : screened;
+}
+
 // Packs requests into the channel's staging until one does not fit, and returns how many it dealt
 // with. Those whose status is then `pending` have a record, in the order of the list. The others
 // have failed already, and only wait to be delivered.
 template <class Op>
 std::size_t pack_all(StateBytes state, const RequestList& requests, const StagedChannel& channel,
                      BatchPacker& packer) noexcept {
+  constexpr bool can_stream = Streamable<InOf<Op>> && requires { KernelOf<Op>::gbp_public_in; };
+  const bool streams = can_stream && requests.is_bulk();
+  const bool screens = requests.needs_screening();
   if (requests.is_bulk()) packer.stream_inputs();
-  const auto add = [&, is_bulk = requests.is_bulk()](auto pack) {
-    if constexpr (Streamable<InOf<Op>> && requires { KernelOf<Op>::gbp_public_in; }) {
-      if (is_bulk) return channel.stream_item<InOf<Op>>(packer, pack);
+  const auto add = [&](const auto& request) {
+    const auto pack = [&](InOf<Op>& in) { return Strategy<Op>::pack(state, request, in, packer); };
+    if constexpr (can_stream) {
+      if (streams) return channel.stream_item<InOf<Op>>(packer, pack, requests.soon_after(request));
     }
     return channel.add_item<InOf<Op>>(packer, pack);
   };
   const std::size_t count = requests.for_each<Op>(
-      {.requests = true}, [&](const auto& request, auto& response, Status& status, bool abandoned) {
-        const auto pack = [&](InOf<Op>& in) {
-          return Strategy<Op>::pack(state, request, in, packer);
-        };
-        const Status added = abandoned ? Status::shut_down : add(pack);
-        if (added == Status::too_large && packer.used().items != 0) return false;
+      {.requests = !streams},
+      [&](const auto& request, auto& response, Status& status, bool abandoned) {
+        Status added = abandoned ? Status::shut_down : Status::ok;
+        if (added == Status::ok && screens) added = screen_for_main_engine<Op>(request);
+        if (added == Status::ok) {
+          added = add(request);
+          if (added == Status::too_large && packer.used().items != 0) return false;
+        }
         status = added == Status::ok ? Status::pending : added;
         if (added != Status::ok) ct::wipe(response);
         return true;
@@ -79,10 +92,12 @@ Status unpack_all(StateBytes state, const RequestList& requests, const StagedCha
 
 template <class Op>
 void fail_all(const RequestList& requests, Status why) noexcept {
+  const bool screens = requests.needs_screening();
   requests.for_each<Op>({.responses = true},
-                        [&](const auto&, auto& response, Status& status, bool) {
+                        [&](const auto& request, auto& response, Status& status, bool) {
                           ct::wipe(response);
-                          status = why;
+                          status = screens ? screen_for_main_engine<Op>(request) : Status::ok;
+                          if (status == Status::ok) status = why;
                           return true;
                         });
 }
@@ -94,6 +109,7 @@ struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   KernelVTable kernel;
   // If nobody has checked the keys, a wrong result may come from a bad key and not from the device.
   bool has_unchecked_keys;
+  bool has_stock;
   std::uint32_t long_arena_bytes;  // zero if the operation has no long requests
   PooledType slot;
   std::size_t (*pack)(StateBytes, const RequestList&, const StagedChannel&, BatchPacker&) noexcept;
@@ -106,6 +122,7 @@ struct OpVTable {  // NOLINT(cppcoreguidelines-pro-type-member-init): of() names
   static constexpr OpVTable of() {
     OpVTable op{.kernel = KernelVTable::of<Op, B>(),
                 .has_unchecked_keys = HasUncheckedKeys<Op>,
+                .has_stock = Precomputes<Op>,
                 .long_arena_bytes = 0,
                 .slot = pooled_type<SlotFor<Op>>,
                 .pack = &pack_all<Op>,

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "gbp/concepts.hpp"
@@ -27,7 +28,21 @@ struct RequestList {
     return slots.empty() && part.count != 0 && part.call->size() >= 4096;
   }
 
-  // What a loop over a whole-span call is going to touch.
+  // Whether some of these have not been screened yet, nor sorted by their length.
+  [[nodiscard]] bool needs_screening() const noexcept {
+    return part.count != 0 && part.call->chosen == nullptr;
+  }
+
+  // The bytes of a request that follows this one closely in a whole-span call, or none at its end.
+  template <class Request>
+  [[nodiscard]] std::span<const std::byte> soon_after(const Request& request) const noexcept {
+    constexpr std::ptrdiff_t distance = prefetch_distance<Request>;
+    const auto* end = static_cast<const Request*>(part.call->requests) + part.call->statuses.size();
+    if (end - &request <= distance) return {};
+    return std::as_bytes(std::span{&request + distance, 1});
+  }
+
+  // What a loop is going to touch.
   struct Prefetch {
     bool requests = false;
     bool responses = false;
@@ -39,7 +54,7 @@ struct RequestList {
   std::size_t for_each(Prefetch prefetch, Visit visit) const noexcept {
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < slots.size()) {
-        prefetch_for_writing(static_cast<SlotFor<Op>&>(*slots[soon]));
+        static_cast<SlotFor<Op>&>(*slots[soon]).prefetch(prefetch.requests, prefetch.responses);
       }
       auto& slot = static_cast<SlotFor<Op>&>(*slots[i]);
       if (!visit(slot.request, slot.response, slot.status, slot.is_abandoned())) return i;
@@ -49,7 +64,7 @@ struct RequestList {
     auto* responses = static_cast<typename Op::Response*>(part.call->responses);
     Status* const statuses = part.call->statuses.data();
     const auto index_of = [first = part.first, chosen = part.call->chosen](std::size_t i) {
-      return SortsRequests<Op> && chosen != nullptr ? (*chosen)[first + i] : first + i;
+      return HasLongRequests<Op> && chosen != nullptr ? (*chosen)[first + i] : first + i;
     };
     for (std::size_t i = 0, count = part.count; i < count; ++i) {
       if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < count) {
@@ -80,11 +95,12 @@ struct RequestList {
     spans.finish(part);
     part = {};
     const ProcessTag process = ProcessTag::current();
+    const std::size_t prefetched = slot_size <= longest_prefetch ? slot_size : sizeof(Slot);
     DeferredCounter released;
     for (std::size_t i = 0; i < slots.size();) {
       CompletionQueueImpl* const queue = slots[i]->queue;
       if (queue == nullptr) {
-        if (i + 4 < slots.size()) prefetch_for_writing(slots[i + 4], slot_size);
+        if (i + 4 < slots.size()) prefetch_for_writing(slots[i + 4], prefetched);
         if (i + 2 < slots.size() && slots[i + 2]->prefetch_callback_target != nullptr) {
           slots[i + 2]->prefetch_callback_target(*slots[i + 2]);
         }

@@ -63,8 +63,26 @@ struct alignas(cache_line) SlotFor : Slot {
     }
   }
 
+  // Starts moving a small slot into this core's cache, or the named parts of a large one.
+  void prefetch(bool its_request, bool its_response) const noexcept {
+    if constexpr (sizeof(SlotFor) <= longest_prefetch) {
+      prefetch_for_writing(*this);
+    } else {
+      prefetch_for_writing(static_cast<const Slot&>(*this));
+      if (its_request && public_request == 0) prefetch_for_writing(request);
+      if (its_request && public_request != 0) prefetch_for_reading(request);
+      if (its_response) prefetch_for_writing(response);
+    }
+  }
+
   void release(DeferredCounter& released) noexcept {
-    ct::wipe(request);
+    if constexpr (public_request == 0) {
+      ct::wipe(request);
+    } else {
+      static_assert(std::is_trivially_copyable_v<Request> && public_request <= sizeof request);
+      ct::wipe(reinterpret_cast<std::byte*>(&request) + public_request,
+               sizeof request - public_request);
+    }
     ct::wipe(response);
     status = Status::pending;
     pool->release(id, released);
@@ -76,6 +94,13 @@ struct alignas(cache_line) SlotFor : Slot {
   }
 
  private:
+  // The bytes at the start of the request that are public. Wiping them would take their cache lines
+  // away from the submitter, which is about to write the next request there.
+  static constexpr std::size_t public_request = [] {
+    if constexpr (requires { Op::gbp_public_request; }) return std::size_t{Op::gbp_public_request};
+    return std::size_t{0};
+  }();
+
   template <class F>
   static void prefetch_with(const Slot& slot) noexcept {
     const std::byte* const held = static_cast<const SlotFor&>(slot).callback_storage.data();

@@ -21,7 +21,7 @@ struct SpanCall {
   const void* requests;  // the operation's, one for each status
   void* responses;       // likewise
   std::span<Status> statuses;
-  const std::vector<std::size_t>* chosen = nullptr;  // which items to run; null for all
+  const std::vector<std::size_t>* chosen = nullptr;  // its long items; null for all
   std::size_t claimed = 0;                           // both counts change under the queue's mutex
   std::atomic<std::size_t> finished{0};
 
@@ -35,6 +35,12 @@ struct SpanPart {
   SpanCall* call = nullptr;
   std::size_t first = 0;
   std::size_t count = 0;
+};
+
+// How many items a call has, and how many of them workers have taken.
+struct SpanProgress {
+  std::size_t size = 0;
+  std::size_t claimed = 0;
 };
 
 class SpanQueue {
@@ -56,11 +62,12 @@ class SpanQueue {
 
   [[nodiscard]] std::size_t waiting() const noexcept { return waiting_; }
 
-  // The size of the call whose turn it is, or zero.
-  [[nodiscard]] std::size_t next_size() noexcept {
-    if (waiting() == 0) return 0;
+  // Of the call whose turn it is, or zeros.
+  [[nodiscard]] SpanProgress next_progress() noexcept {
+    if (waiting() == 0) return {};
     const std::lock_guard lock{mutex_};
-    return calls_.empty() ? 0 : calls_.front()->size();
+    if (calls_.empty()) return {};
+    return {calls_.front()->size(), calls_.front()->claimed};
   }
 
   // Up to `limit` items of one call, or none. Calls take turns.

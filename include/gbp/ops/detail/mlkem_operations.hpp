@@ -64,6 +64,7 @@ struct Encaps : OperationBase<EncapsKernel<P>, EncapsAnswer<P>> {
     PublicKey<P> public_key{};
     std::optional<Message> randomness{};
   };
+  static constexpr std::size_t gbp_public_request = sizeof(PublicKey<P>);
   using DeviceRequest = PublicKey<P>;
   using DeviceResponse = Encapsulation<P>;
   static constexpr RecordLayout gbp_record_layout{

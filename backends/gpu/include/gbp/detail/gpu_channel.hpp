@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -8,6 +7,7 @@
 
 #include "gbp/channel.hpp"
 #include "gbp/detail/batch/layout.hpp"
+#include "gbp/detail/completion_word.hpp"
 #include "gbp/detail/gpu_device.hpp"
 #include "gbp/detail/pinned_pages.hpp"
 
@@ -46,7 +46,8 @@ inline constexpr GpuKernel<R> gpu_kernel{
 // it. A small batch runs in place: the kernel reads and writes the staging over the bus. That takes
 // one call into the driver instead of five, and leaves at most the scratch to wipe on the card. A
 // confined batch also runs in place, unless it has an output arena. Even in place, the input arena
-// is copied to the card if it is large, or if the kernel would read it many times.
+// is copied to the card if it is large, or if the kernel would read it many times. The end of a
+// small batch shows in a CompletionWord, and that of any other by a mark in the stream.
 //
 // Nothing is queued behind a confined kernel until it has ended. A copy or a wipe that waited for
 // it would block a hardware queue which other streams share.
@@ -60,7 +61,8 @@ class GpuChannel final : public Channel {
         runtime_{device.runtime},
         kernel_{kernel},
         layout_{kernel.sizes, capacity},
-        host_{device, layout_.staging_size()},
+        host_{device, layout_.staging_size() + cache_line},
+        word_{host_.data() + layout_.staging_size()},
         in_place_bytes_{in_place_bytes} {}
   GpuChannel(const GpuChannel&) = delete;
   GpuChannel& operator=(const GpuChannel&) = delete;
@@ -86,6 +88,7 @@ class GpuChannel final : public Channel {
 
   void launch(Extent extent, Shape shape) noexcept override {
     failure_ = Status::ok;
+    word_.forget();
     if (!check(device_.select()) || (dirty_ && !wipe_all())) return;
 
     used_ = layout_.used_by(extent);
@@ -107,14 +110,7 @@ class GpuChannel final : public Channel {
   }
 
   [[nodiscard]] Status poll() noexcept override {
-    if (failure_ == Status::ok && check(device_.select())) {
-      const Outcome reached = runtime_.reached(stream_);
-      if (reached.status == Status::pending) return Status::pending;
-      if (check(reached) && std::exchange(awaits_kernel_, false)) {
-        queue_download_and_wipe(!in_place_);
-        if (!in_place_ && failure_ == Status::ok) return Status::pending;
-      }
-    }
+    if (failure_ == Status::ok && is_running()) return Status::pending;
     set_busy_lanes(0);
     if (failure_ == Status::ok) return Status::ok;
 
@@ -135,7 +131,40 @@ class GpuChannel final : public Channel {
  private:
   using Regions = std::initializer_list<Layout::Region>;
 
+  // A copy of its own keeps the bus idle for longer than it takes to copy this many bytes.
+  static constexpr std::size_t widest_joined_gap = 64U << 10;
+
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
+
+  // False once the batch has ended, or a call has failed.
+  bool is_running() noexcept {
+    const CompletionWord::State word = word_.state();
+    if (word == CompletionWord::State::stored) return false;
+    if (word == CompletionWord::State::awaited) return true;
+    if (!check(device_.select())) return false;
+    if (word == CompletionWord::State::late) {
+      word_.forget();
+      if (!check(runtime_.mark(stream_))) return false;
+    }
+
+    const Outcome reached = runtime_.reached(stream_);
+    if (reached.status == Status::pending) return true;
+    if (!check(reached) || !std::exchange(awaits_kernel_, false)) return false;
+    queue_download_and_wipe(!in_place_);
+    return !in_place_ && failure_ == Status::ok;
+  }
+
+  // Queues what poll() looks for.
+  bool mark() noexcept {
+    if constexpr (StoresInOrder<R>) {
+      if (in_place_) {
+        if (runtime_.store(host_.mapped() + layout_.staging_size(), word_.await(), stream_))
+          return true;
+        word_.forget();
+      }
+    }
+    return check(runtime_.mark(stream_));
+  }
 
   // Points the batch at the staging, and keeps in `used_` only what is still on the card.
   void point_at_staging(Batch& batch) noexcept {
@@ -154,8 +183,7 @@ class GpuChannel final : public Channel {
   // Queues what follows the kernel. The mark that poll() looks for comes before the wipe, so that
   // the results do not wait for the wipe.
   void queue_download_and_wipe(bool needs_mark) noexcept {
-    dirty_ = !(download({used_.out, used_.status, used_.output_arena}) &&
-               (!needs_mark || check(runtime_.mark(stream_))) &&
+    dirty_ = !(download({used_.out, used_.status, used_.output_arena}) && (!needs_mark || mark()) &&
                (in_place_ ? wipe({used_.input_arena, used_.scratch}) : wipe({used_.span()})));
   }
 
@@ -170,11 +198,21 @@ class GpuChannel final : public Channel {
     return static_cast<std::byte*>(card_) + offset;
   }
 
+  // Calls queue(offset, size) for the regions, which must be in order. Those that lie close
+  // together make one call, with what is between them, which is never secret.
   template <class Queue>
   bool for_each(Regions regions, Queue queue) noexcept {
-    return std::ranges::all_of(regions, [&](Layout::Region region) {
-      return region.size == 0 || check(queue(region.offset, region.size));
-    });
+    Layout::Region joined;
+    const auto flush = [&] { return joined.size == 0 || check(queue(joined.offset, joined.size)); };
+    for (const Layout::Region region : regions) {
+      if (region.size == 0) continue;
+      if (joined.size == 0 || region.offset - (joined.offset + joined.size) > widest_joined_gap) {
+        if (!flush()) return false;
+        joined.offset = region.offset;
+      }
+      joined.size = region.offset + region.size - joined.offset;
+    }
+    return flush();
   }
   bool upload(Regions regions) noexcept {
     return for_each(regions, [&](std::size_t offset, std::size_t size) {
@@ -198,6 +236,7 @@ class GpuChannel final : public Channel {
   const GpuKernel<R>& kernel_;
   const Layout layout_;
   PinnedPages<R> host_;
+  CompletionWord word_;  // after the staging in `host_`
   const std::size_t in_place_bytes_;
 
   Priority priority_ = Priority::foreground;

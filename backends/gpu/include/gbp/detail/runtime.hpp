@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -72,6 +73,13 @@ template <class R>
 concept Runtime = requires(R& runtime, int device, DeviceInfo& info) {
   { R::name } -> std::convertible_to<std::string_view>;
   { runtime.start(device, info) } -> std::same_as<Outcome>;
+};
+
+// Whether the runtime can queue a store of `value` to a word of pinned memory, which the host sees
+// only after all that the stream has written before it. A card may still refuse.
+template <class R>
+concept StoresInOrder = requires(R& runtime, void* mapped, std::uint32_t value, Stream stream) {
+  { runtime.store(mapped, value, stream) } -> std::same_as<Outcome>;
 };
 
 // Whether the runtime can queue the kernel K on a stream.

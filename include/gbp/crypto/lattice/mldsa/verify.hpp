@@ -131,7 +131,7 @@ template <class P>
 struct VerifyKernel {
   using In = VerifyInput<P>;
   using Out = Nothing;
-  static constexpr std::size_t gbp_public_in = offsetof(In, message);
+  static constexpr std::size_t gbp_public_in = sizeof(In);
   using Scratch = VerifyScratch<P>;
   template <int Sponge>
   using With = Stages<SideBySide<HashClaim<P, Sponge>, SampleGivenMatrix<P>>, RecoverCommitment<P>,
