@@ -216,6 +216,11 @@ concept HasScreen = requires { &Op::screen; };
 template <class Op>
 concept HasLongRequests = requires { &Op::is_long; };
 
+// Whether a whole-span call must look at each request first, to refuse it or to set it aside as
+// long.
+template <class Op>
+concept SortsRequests = HasScreen<Op> || HasLongRequests<Op>;
+
 template <class Op>
 concept SortsProperly =
     (!HasScreen<Op> || requires(const typename Op::Request& request) {
@@ -276,10 +281,16 @@ concept HooksWriteTheirOutputs =
     WritesThrough<CallsFinish, Op, typename Op::Response> &&
     WritesThrough<CallsTestPack, Op, InOf<Op>> && WritesThrough<CallsTestPackBad, Op, InOf<Op>>;
 
+// What one of an operation's functions returned, as the outcome of a request. The workers would
+// take `pending` to mean that the request has a record in the batch.
+constexpr Status as_outcome(Status returned) noexcept {
+  return returned == Status::pending ? Status::invalid_input : returned;
+}
+
 template <class Op>
 Status screen([[maybe_unused]] const auto& request) {
   if constexpr (HasScreen<Op>) {
-    return Op::screen(request);
+    return as_outcome(Op::screen(request));
   } else {
     return Status::ok;
   }

@@ -33,8 +33,9 @@ struct Options {
   // channels and, after at least a second, the slots of requests. The primary worker keeps its
   // channels, because other dispatchers would wait while it opened or closed one.
   std::chrono::milliseconds linger{5000};
-  // A worker spins for about 0.1 ms around the end of each batch, as waking takes time. False saves
-  // that, and has results come about as much later.
+  // A worker spins for about 0.1 ms around the end of each batch, as waking takes time, and a burst
+  // of large requests wakes several workers at once. False saves that CPU time, and has results
+  // come about 0.1 ms later.
   bool spin = true;
   // `automatic` lets the back end choose by batch size.
   Shape shape = Shape::automatic;

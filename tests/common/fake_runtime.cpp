@@ -174,6 +174,7 @@ Outcome FakeCard::launch(const Batch& batch, Shape shape, std::function<void()> 
 Outcome FakeCard::store(void* word, std::uint32_t value, Stream stream) {
   return enqueue(stream, [=, this] {
     insist(contains(pinned_, word, sizeof value), "stored outside pinned memory");
+    if (fault_ == Fault::batch_fails) return;  // a real stream stops at a failure
     std::atomic_ref{*static_cast<std::uint32_t*>(word)}.store(value);
   });
 }

@@ -121,6 +121,9 @@ struct FakeRuntime {
   Outcome zero(void* address, std::size_t size, Stream stream) const {
     return card->zero(address, size, stream);
   }
+  static Outcome store(void* /*word*/, std::uint32_t /*value*/, Stream /*stream*/) {
+    return {Status::unsupported};
+  }
   Outcome mark(Stream stream) const { return card->mark(stream); }
   Outcome reached(Stream stream) const { return card->reached(stream); }
   Outcome synchronize(Stream stream) const { return card->synchronize(stream); }

@@ -352,7 +352,7 @@ TEST_CASE_FIXTURE(FakeMachine, "a channel must also pass the self-test's second 
 
 TEST_CASE_TEMPLATE("whichever runtime call fails, no answer is wrong and nothing leaks", R,
                    FakeRuntime, StoringFakeRuntime) {
-  constexpr bool in_place = detail::StoresInOrder<R>;
+  constexpr bool in_place = std::is_same_v<R, StoringFakeRuntime>;
   std::size_t nth = 0;
   for (bool all_calls_passed = false; !all_calls_passed;) {
     ++nth;

@@ -1,5 +1,7 @@
 // An operation's `screen`, `arena_bytes` and `is_long`.
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -94,7 +96,7 @@ TEST_CASE_FIXTURE(Sorting, "an operation's arena is the default, and the options
 TEST_CASE_FIXTURE(Sorting, "a long span is sorted rightly, wherever its odd requests are") {
   for (const bool own_threads : {true, false}) {
     Reverser reverser{gpu, {.arena_bytes = 4096, .own_threads = own_threads}};
-    for (const std::size_t odd : {0U, 1U, 4000U, 8190U}) {
+    for (const std::size_t odd : {0U, 255U, 256U, 8190U}) {
       CAPTURE(odd);
       std::vector requests(8192, message_of(3));
       requests[odd] = message_of(100);
@@ -133,8 +135,45 @@ TEST_CASE_FIXTURE(Sorting, "a whole-span call may mix short, long and refused re
 TEST_CASE_FIXTURE(Sorting, "a refused request keeps its status when the back end does not open") {
   card.set_fault(FakeCard::Fault::absent);
   Reverser reverser{gpu};
-  const auto answers = run_all(reverser, {message_of(3), message_of(1025), message_of(100)});
-  CHECK(answers.statuses == std::vector{Status::no_device, Status::too_large, Status::no_device});
+  for (const std::size_t count : {3U, 8192U}) {
+    std::vector requests(count, message_of(3));
+    std::vector expected(count, Status::no_device);
+    requests[count - 2] = message_of(1025);
+    expected[count - 2] = Status::too_large;
+    requests[count - 1] = message_of(100);
+    CHECK(run_all(reverser, requests).statuses == expected);
+  }
+}
+
+// Its `screen` refuses a 1, and its `pack` a 2, both with a Status{}. A 3 is long.
+struct Careless : Online<SquareKernel> {
+  static constexpr std::uint32_t long_arena_bytes = 1;
+  using Response = u32;
+  static Status screen(const u32& request) noexcept { return request == 1 ? Status{} : Status::ok; }
+  static bool is_long(const u32& request) noexcept { return request == 3; }
+  static Status pack(const u32& request, u32& in, Packer& /*packer*/) {
+    in = request;
+    return request == 2 ? Status{} : Status::ok;
+  }
+  static Status unpack(const u64& out, Unpacker /*unpacker*/, const u32& /*request*/,
+                       u32& response) {
+    response = static_cast<u32>(out);
+    return Status::ok;
+  }
+};
+
+TEST_CASE_FIXTURE(Sorting,
+                  "a refusal with `pending` fails alone, in a span that is answered in place") {
+  Dispatcher<Careless, FakeGpu> squarer{gpu};
+  for (const std::size_t count : {5U, 8192U}) {
+    std::vector<u32> numbers(count, 10);
+    std::ranges::copy(std::array{1U, 2U, 3U, 4U}, numbers.end() - 4);
+    std::vector<Status> statuses(count);
+    CHECK(squarer.run(numbers, numbers, statuses) == Status::invalid_input);
+    CHECK(std::vector(numbers.end() - 5, numbers.end()) == std::vector<u32>{101, 0, 0, 10, 17});
+    CHECK(std::ranges::count(statuses, Status::invalid_input) == 2);
+    CHECK(std::ranges::count(statuses, Status::ok) == std::ssize(statuses) - 2);
+  }
 }
 
 TEST_CASE_FIXTURE(Sorting, "short requests pass a long one that the card holds") {

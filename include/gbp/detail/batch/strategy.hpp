@@ -54,7 +54,7 @@ struct Strategy<Op, Dependency::full> {
  private:
   static Status guarded(auto convert) noexcept {
     try {
-      return convert();
+      return as_outcome(convert());
     } catch (const std::bad_alloc&) {
       return Status::no_resources;
     } catch (const std::exception&) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -93,33 +94,18 @@ class DispatcherCore {
   }
 
   // `ok` once every item has its own status. Otherwise no status or response counts.
-  //
-  // Screening each request on this thread would take a third as long as the whole call. So from the
-  // first short request on, the main engine's workers do that as they pack. Long requests are left
-  // `too_large`, and run afterwards.
   template <class Op>
   Status run(std::span<const typename Op::Request> requests,
              std::span<typename Op::Response> responses, std::span<Status> statuses) {
-    std::size_t first = 0;
-    for (; first < requests.size(); ++first) {
-      statuses[first] = screen_for_main_engine<Op>(requests[first]);
-      if (statuses[first] == Status::ok) break;
-      ct::wipe(responses[first]);
+    // Sorting a large span on this thread would take a third as long as running it. So if it begins
+    // with short requests only, the workers screen it as they pack it.
+    constexpr std::size_t least_unsorted = 8192;
+    constexpr std::size_t sample = 256;
+    if (SortsRequests<Op> && requests.size() >= least_unsorted &&
+        std::ranges::all_of(requests.first(sample), is_short<Op>)) {
+      return run_unsorted({requests.data(), responses.data(), statuses});
     }
-    SpanCall call{requests.data() + first, responses.data() + first, statuses.subspan(first)};
-    const Status ran = main_engine().run(call);
-    if (!HasLongRequests<Op> || ran != Status::ok) return ran;
-
-    std::vector<std::size_t> long_items;
-    for (std::size_t i = 0; i < statuses.size(); ++i) {
-      if (statuses[i] == Status::too_large && is_for_long_engine<Op>(requests[i])) {
-        long_items.push_back(i);
-      }
-    }
-    SpanCall long_call{requests.data(), responses.data(), statuses, &long_items};
-    const Status begun = long_items.empty() ? Status::ok : long_engine().run(long_call);
-    if (begun != Status::ok) op_.fail({{}, {&long_call, 0, long_call.size()}}, begun);
-    return Status::ok;
+    return sort_and_run<Op>(requests, responses, statuses);
   }
 
   // Always `out_of_stock` for an operation that precomputes nothing.
@@ -255,13 +241,9 @@ class DispatcherCore {
   }
 
   template <class Op>
-  static bool is_for_long_engine(const auto& request) {
-    return is_long<Op>(request) && screen<Op>(request) == Status::ok;
-  }
-
-  template <class Op>
   Engine& engine_for(const auto& request) {
-    return is_for_long_engine<Op>(request) ? long_engine() : main_engine();
+    return is_long<Op>(request) && screen<Op>(request) == Status::ok ? long_engine()
+                                                                     : main_engine();
   }
 
   // Both engines refuse new requests before we wait for either.
@@ -274,6 +256,64 @@ class DispatcherCore {
     for (Engine* const engine : engines) {
       if (engine != nullptr) wait_for(*engine);
     }
+  }
+
+  template <class Op>
+  static bool is_short(const typename Op::Request& request) noexcept {
+    return screen<Op>(request) == Status::ok && !is_long<Op>(request);
+  }
+
+  // Refuses what screen() does, and gives short and long requests to their own engines.
+  template <class Op>
+  Status sort_and_run(std::span<const typename Op::Request> requests,
+                      std::span<typename Op::Response> responses, std::span<Status> statuses) {
+    SpanCall short_call{requests.data(), responses.data(), statuses};
+    const auto first_other =
+        SortsRequests<Op> ? std::ranges::find_if_not(requests, is_short<Op>) : requests.end();
+    if (first_other == requests.end()) return run(short_call, nullptr);
+
+    std::vector<std::size_t> short_items(static_cast<std::size_t>(first_other - requests.begin()));
+    std::vector<std::size_t> long_items;
+    std::iota(short_items.begin(), short_items.end(), std::size_t{0});
+    for (std::size_t i = short_items.size(); i < requests.size(); ++i) {
+      statuses[i] = screen<Op>(requests[i]);
+      if (statuses[i] == Status::ok) {
+        (is_long<Op>(requests[i]) ? long_items : short_items).push_back(i);
+      } else {
+        ct::wipe(responses[i]);
+      }
+    }
+    short_call.chosen = &short_items;
+    SpanCall long_call{requests.data(), responses.data(), statuses, &long_items};
+    return run(short_call, long_items.empty() ? nullptr : &long_call);
+  }
+
+  // Any long requests run after all the others.
+  Status run_unsorted(SpanCall call) try {
+    call.needs_screening = true;
+    if (const Status ran = run(call, nullptr); ran != Status::ok) return ran;
+    std::vector<std::size_t> long_items;
+    for (std::size_t i = 0; i < call.size(); ++i) {
+      if (call.statuses[i] == left_as_long) long_items.push_back(i);
+    }
+    SpanCall none{};
+    SpanCall long_call{call.requests, call.responses, call.statuses, &long_items};
+    return long_items.empty() ? Status::ok : run(none, &long_call);
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;  // as an exception would mean that nothing was submitted
+  }
+
+  Status run(SpanCall& short_call, SpanCall* long_call) {
+    Engine& engine = main_engine();
+    Engine* other = long_call == nullptr ? nullptr : &long_engine();
+    if (const Status begun = engine.begin(short_call); begun != Status::ok) return begun;
+    if (const Status begun = other ? other->begin(*long_call) : Status::ok; begun != Status::ok) {
+      op_.fail({{}, {long_call, 0, long_call->size()}}, begun);
+      other = nullptr;
+    }
+    engine.wait_for(short_call);
+    if (other != nullptr) other->wait_for(*long_call);
+    return Status::ok;
   }
 
   // Not inlined: its copies of the response would treble the size of call()'s frame, which may be

@@ -43,23 +43,25 @@ class Engine final : public Task, public EngineState {
     if (closed.load()) refuse_queued(std::unique_lock{refusing_});
   }
 
-  // Runs a whole-span call. If this says `ok`, each of its items has a status. Otherwise none of
-  // them was tried.
-  Status run(SpanCall& call) {
+  // The two halves of a whole-span call. If begin() says `ok`, the call must go to wait_for(), and
+  // then each of its items has a status. Otherwise none of them was tried.
+  Status begin(SpanCall& call) noexcept try {
     const Status admitted = would_deadlock() ? Status::would_deadlock : admit();
     if (admitted != Status::ok || call.size() == 0) return admitted;
-    try {
-      spans.add(call);
-    } catch (const std::bad_alloc&) {
-      return Status::no_resources;
-    }
+    spans.add(call);
     const std::size_t wanted = policy.workers_for(spans.waiting());
     work_added();
     // Waking them all from here is quicker than having each wake the next.
     for (unsigned worker = primary_worker + 1; worker < wanted; ++worker) wake(worker);
+    return Status::ok;
+  } catch (const std::bad_alloc&) {
+    return Status::no_resources;
+  }
+
+  void wait_for(const SpanCall& call) {
+    if (call.size() == 0) return;
     run_inline_until([&] { return call.is_finished(); });
     spans.wait_for(call);
-    return Status::ok;
   }
 
   // Whether the calling thread is one that a blocking call would have to wait for.

@@ -13,11 +13,11 @@
 
 namespace gbp::detail {
 
-// `ok` for a short request that the operation accepts. A long one is `too_large` for that engine.
+// `ok` for a request that the main engine should run. See SpanCall::needs_screening.
 template <class Op>
 Status screen_for_main_engine(const typename Op::Request& request) noexcept {
   const Status screened = screen<Op>(request);
-  return screened == Status::ok && is_long<Op>(request) ? Status::too_large : screened;
+  return screened == Status::ok && is_long<Op>(request) ? left_as_long : screened;
 }
 
 // Packs requests into the channel's staging until one does not fit, and returns how many it dealt
@@ -47,7 +47,7 @@ std::size_t pack_all(StateBytes state, const RequestList& requests, const Staged
           if (added == Status::too_large && packer.used().items != 0) return false;
         }
         status = added == Status::ok ? Status::pending : added;
-        if (added != Status::ok) ct::wipe(response);
+        if (added != Status::ok && added != left_as_long) ct::wipe(response);
         return true;
       });
   if (requests.is_bulk()) end_streaming();
@@ -95,9 +95,9 @@ void fail_all(const RequestList& requests, Status why) noexcept {
   const bool screens = requests.needs_screening();
   requests.for_each<Op>({.responses = true},
                         [&](const auto& request, auto& response, Status& status, bool) {
-                          ct::wipe(response);
                           status = screens ? screen_for_main_engine<Op>(request) : Status::ok;
                           if (status == Status::ok) status = why;
+                          if (status != left_as_long) ct::wipe(response);
                           return true;
                         });
 }

@@ -28,9 +28,8 @@ struct RequestList {
     return slots.empty() && part.count != 0 && part.call->size() >= 4096;
   }
 
-  // Whether some of these have not been screened yet, nor sorted by their length.
   [[nodiscard]] bool needs_screening() const noexcept {
-    return part.count != 0 && part.call->chosen == nullptr;
+    return part.count != 0 && part.call->needs_screening;
   }
 
   // The bytes of a request that follows this one closely in a whole-span call, or none at its end.
@@ -64,7 +63,7 @@ struct RequestList {
     auto* responses = static_cast<typename Op::Response*>(part.call->responses);
     Status* const statuses = part.call->statuses.data();
     const auto index_of = [first = part.first, chosen = part.call->chosen](std::size_t i) {
-      return HasLongRequests<Op> && chosen != nullptr ? (*chosen)[first + i] : first + i;
+      return SortsRequests<Op> && chosen != nullptr ? (*chosen)[first + i] : first + i;
     };
     for (std::size_t i = 0, count = part.count; i < count; ++i) {
       if (const std::size_t soon = i + prefetch_distance<SlotFor<Op>>; soon < count) {

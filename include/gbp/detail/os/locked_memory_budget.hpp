@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "gbp/detail/os/process.hpp"
+#include "gbp/detail/os/secret_pages.hpp"
 
 namespace gbp::detail {
 
@@ -43,7 +44,7 @@ class LockedMemoryBudget {
   // this asks to grow a locked page that has another in its way, which always fails: with EAGAIN if
   // the limit forbids it, and otherwise with ENOMEM.
   static bool could_lock(std::size_t bytes) noexcept {
-    const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+    const std::size_t page = page_size();
     void* const pair =
         ::mmap(nullptr, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
     if (pair == MAP_FAILED) return false;

@@ -11,6 +11,10 @@ namespace gbp::detail {
 
 inline constexpr std::size_t cache_line = 64;
 
+inline std::size_t page_size() noexcept {
+  return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+}
+
 // `unit` must be a power of two.
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
   return (size + unit - 1) & ~(unit - 1);
@@ -23,7 +27,7 @@ class SecretPages {
 
   // Throws std::bad_alloc.
   explicit SecretPages(std::size_t size)
-      : size_{round_up(size == 0 ? 1 : size, static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)))},
+      : size_{round_up(size == 0 ? 1 : size, page_size())},
         data_{::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)} {
     if (data_ == MAP_FAILED) throw std::bad_alloc{};
     ::madvise(data_, size_, MADV_DONTDUMP);

@@ -16,13 +16,17 @@
 
 namespace gbp::detail {
 
+// The status with which a worker leaves a long request to the call. No user sees it.
+inline constexpr Status left_as_long{0xff};
+
 // One such call. It lives on its caller's stack.
 struct SpanCall {
   const void* requests;  // the operation's, one for each status
   void* responses;       // likewise
   std::span<Status> statuses;
-  const std::vector<std::size_t>* chosen = nullptr;  // its long items; null for all
-  std::size_t claimed = 0;                           // both counts change under the queue's mutex
+  const std::vector<std::size_t>* chosen = nullptr;  // which items to run; null for all
+  bool needs_screening = false;  // the workers must refuse items, and leave the long ones
+  std::size_t claimed = 0;       // both counts change under the queue's mutex
   std::atomic<std::size_t> finished{0};
 
   [[nodiscard]] std::size_t size() const noexcept {

@@ -18,7 +18,7 @@ struct GBP_EXPORT CudaRuntime : VendorRuntime<CudaApi> {
   // Also keeps a confined stream off part of the card, where the driver can.
   static Outcome create(Stream& stream, Priority priority) noexcept;
 
-  // See StoresInOrder. It is `unsupported` before CUDA 12.5.
+  // It is `unsupported` before CUDA 12.5.
   static Outcome store(void* mapped, std::uint32_t value, Stream stream) noexcept;
 
   // The library has the built-in kernels. If the linker misses this for one of yours, add a file

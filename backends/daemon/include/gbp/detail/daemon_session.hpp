@@ -130,10 +130,6 @@ class Session {
  private:
   static constexpr Clock::duration check_period = std::chrono::milliseconds{5};
 
-  static std::size_t page_size() noexcept {
-    return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  }
-
   // `ok`, or why the session has ended.
   [[nodiscard]] Status state() const noexcept { return state_.load(std::memory_order_relaxed); }
 

@@ -15,8 +15,6 @@ namespace gbp::detail {
 // launch. But only the driver can tell of a failure, so its user asks that once the word is late.
 class CompletionWord {
  public:
-  enum class State : std::uint8_t { unused, awaited, late, stored };
-
   explicit CompletionWord(std::byte* address) noexcept
       : word_{*reinterpret_cast<std::uint32_t*>(address)} {}
 
@@ -27,11 +25,10 @@ class CompletionWord {
   }
   void forget() noexcept { late_at_ = never; }
 
-  [[nodiscard]] State state() const noexcept {
-    if (late_at_ == never) return State::unused;
-    if (word_.load(std::memory_order_acquire) == number_) return State::stored;
-    return Clock::now() < late_at_ ? State::awaited : State::late;
+  [[nodiscard]] bool is_stored() const noexcept {
+    return late_at_ != never && word_.load(std::memory_order_acquire) == number_;
   }
+  [[nodiscard]] bool is_late() const noexcept { return Clock::now() >= late_at_; }
 
  private:
   static constexpr std::chrono::milliseconds longest_wait{1};

@@ -88,6 +88,7 @@ class GpuChannel final : public Channel {
 
   void launch(Extent extent, Shape shape) noexcept override {
     failure_ = Status::ok;
+    is_marked_ = false;
     word_.forget();
     if (!check(device_.select()) || (dirty_ && !wipe_all())) return;
 
@@ -105,12 +106,12 @@ class GpuChannel final : public Channel {
         !check(kernel_.launch(runtime_, batch, plan.shape, device_.info(), stream_))) {
       return;
     }
-    awaits_kernel_ = is_confined && check(runtime_.mark(stream_));
+    awaits_kernel_ = is_confined && mark();
     if (!is_confined) queue_download_and_wipe(true);
   }
 
   [[nodiscard]] Status poll() noexcept override {
-    if (failure_ == Status::ok && is_running()) return Status::pending;
+    if (failure_ == Status::ok && advance()) return Status::pending;
     set_busy_lanes(0);
     if (failure_ == Status::ok) return Status::ok;
 
@@ -136,16 +137,11 @@ class GpuChannel final : public Channel {
 
   bool check(Outcome outcome) noexcept { return device_.check(outcome, failure_); }
 
-  // False once the batch has ended, or a call has failed.
-  bool is_running() noexcept {
-    const CompletionWord::State word = word_.state();
-    if (word == CompletionWord::State::stored) return false;
-    if (word == CompletionWord::State::awaited) return true;
-    if (!check(device_.select())) return false;
-    if (word == CompletionWord::State::late) {
-      word_.forget();
-      if (!check(runtime_.mark(stream_))) return false;
-    }
+  // Looks at the batch, and queues whatever is due. False once it has ended, or a call has failed.
+  bool advance() noexcept {
+    if (word_.is_stored()) return false;
+    if (!is_marked_ && !word_.is_late()) return true;
+    if (!check(device_.select()) || (!is_marked_ && !mark())) return false;
 
     const Outcome reached = runtime_.reached(stream_);
     if (reached.status == Status::pending) return true;
@@ -154,16 +150,15 @@ class GpuChannel final : public Channel {
     return !in_place_ && failure_ == Status::ok;
   }
 
-  // Queues what poll() looks for.
-  bool mark() noexcept {
-    if constexpr (StoresInOrder<R>) {
-      if (in_place_) {
-        if (runtime_.store(host_.mapped() + layout_.staging_size(), word_.await(), stream_))
-          return true;
-        word_.forget();
-      }
-    }
-    return check(runtime_.mark(stream_));
+  bool mark() noexcept { return is_marked_ = check(runtime_.mark(stream_)); }
+
+  // Queues what shows the end of the batch: the store to the word if it can be, or else a mark.
+  bool signal_end() noexcept {
+    if (in_place_ &&
+        runtime_.store(host_.mapped() + layout_.staging_size(), word_.await(), stream_))
+      return true;
+    word_.forget();
+    return mark();
   }
 
   // Points the batch at the staging, and keeps in `used_` only what is still on the card.
@@ -180,10 +175,11 @@ class GpuChannel final : public Channel {
     used_ = kept;
   }
 
-  // Queues what follows the kernel. The mark that poll() looks for comes before the wipe, so that
+  // Queues what follows the kernel. The signal that poll() looks for comes before the wipe, so that
   // the results do not wait for the wipe.
-  void queue_download_and_wipe(bool needs_mark) noexcept {
-    dirty_ = !(download({used_.out, used_.status, used_.output_arena}) && (!needs_mark || mark()) &&
+  void queue_download_and_wipe(bool needs_signal) noexcept {
+    dirty_ = !(download({used_.out, used_.status, used_.output_arena}) &&
+               (!needs_signal || signal_end()) &&
                (in_place_ ? wipe({used_.input_arena, used_.scratch}) : wipe({used_.span()})));
   }
 
@@ -248,6 +244,7 @@ class GpuChannel final : public Channel {
   Status failure_ = Status::ok;
   Layout::Regions used_;  // the parts of the card's block that the latest batch used
   bool in_place_ = false;
+  bool is_marked_ = false;      // the stream has a mark for the latest batch
   bool awaits_kernel_ = false;  // a confined batch has its download and wipe still to queue
   bool dirty_ = false;          // there may be secrets on the card, with no wipe queued
 };

@@ -64,6 +64,11 @@ struct GBP_EXPORT VendorRuntime {
   static Outcome mark(Stream stream) noexcept;
   static Outcome reached(Stream stream) noexcept;
   static Outcome synchronize(Stream stream) noexcept;
+  // Stores to a word of pinned memory, after all that the stream has written before. A vendor that
+  // can do so hides this function.
+  static Outcome store(void* /*mapped*/, std::uint32_t /*value*/, Stream /*stream*/) noexcept {
+    return {Status::unsupported};
+  }
 };
 
 // A runtime has a name, the functions of VendorRuntime, and start(), which opens a card and
@@ -73,13 +78,6 @@ template <class R>
 concept Runtime = requires(R& runtime, int device, DeviceInfo& info) {
   { R::name } -> std::convertible_to<std::string_view>;
   { runtime.start(device, info) } -> std::same_as<Outcome>;
-};
-
-// Whether the runtime can queue a store of `value` to a word of pinned memory, which the host sees
-// only after all that the stream has written before it. A card may still refuse.
-template <class R>
-concept StoresInOrder = requires(R& runtime, void* mapped, std::uint32_t value, Stream stream) {
-  { runtime.store(mapped, value, stream) } -> std::same_as<Outcome>;
 };
 
 // Whether the runtime can queue the kernel K on a stream.

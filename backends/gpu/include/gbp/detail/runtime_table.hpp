@@ -27,6 +27,7 @@ struct RuntimeTable {
   decltype(&Signatures::mark) mark = nullptr;
   decltype(&Signatures::reached) reached = nullptr;
   decltype(&Signatures::synchronize) synchronize = nullptr;
+  decltype(&Signatures::store) store = nullptr;
   const Launch* launches = nullptr;  // one for each operation's kernel, in the order of the list
 };
 
@@ -37,10 +38,10 @@ struct RuntimeTables {
   static constexpr std::array launches{&R::template launch<KernelOf<Op>>...};
 
   template <class R>
-  static constexpr RuntimeTable of{&R::start,   &R::select,      &R::allocate,      &R::release,
-                                   &R::pin,     &R::unpin,       &R::create,        &R::destroy,
-                                   &R::upload,  &R::download,    &R::zero,          &R::mark,
-                                   &R::reached, &R::synchronize, launches<R>.data()};
+  static constexpr RuntimeTable of{&R::start,   &R::select,      &R::allocate, &R::release,
+                                   &R::pin,     &R::unpin,       &R::create,   &R::destroy,
+                                   &R::upload,  &R::download,    &R::zero,     &R::mark,
+                                   &R::reached, &R::synchronize, &R::store,    launches<R>.data()};
 };
 
 }  // namespace gbp::detail
