@@ -58,6 +58,12 @@ struct Faulty : R {
     return R::pin(host, size, mapped);
   }
 
+  // A batch that is lost or fails never stores its completion word.
+  Outcome store(void* mapped, std::uint32_t value, Stream stream) const {
+    if (fault == Fault::lost_batches || fault == Fault::failed_batches) return {};
+    return R::store(mapped, value, stream);
+  }
+
   Outcome reached(Stream stream) const {
     if (fault == Fault::lost_batches) return {Status::pending};
     const Outcome outcome = R::reached(stream);
