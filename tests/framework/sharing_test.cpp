@@ -110,7 +110,10 @@ TEST_CASE("only a long call of large records begins with small batches") {
 TEST_CASE("a burst of large records wakes several workers at once only where they may spin") {
   const auto spinning = policy_for<Bulky>({});
   const auto sleeping = policy_for<Bulky>({.spin = false});
-  CHECK(spinning.last_to_wake(0) == 4);
+  CHECK(spinning.last_to_wake(0) == 3);
+  CHECK_FALSE(spinning.needs_another_worker(1, 64, 0));
+  CHECK(spinning.needs_another_worker(1, 256, 0));
+  CHECK(sleeping.needs_another_worker(1, 64, 0));
   CHECK(spinning.last_to_wake(1) == 2);
   CHECK(spinning.wake_threshold() < sleeping.wake_threshold());
   CHECK(sleeping.last_to_wake(0) == 1);
@@ -125,14 +128,14 @@ TEST_CASE("a backlog of large records makes larger batches than a whole-span cal
   CHECK(large.batch_limit(257, 0, {}) == 256);
   CHECK(large.batch_limit(2048, 0, {}) == 512);
   CHECK(large.batch_limit(8192, 0, {}) == 1024);
-  CHECK(large.needs_another_worker(64, 0));
-  CHECK_FALSE(large.needs_another_worker(0, 256));
+  CHECK(large.needs_another_worker(0, 64, 0));
+  CHECK_FALSE(large.needs_another_worker(0, 0, 256));
   CHECK_FALSE(large.is_saturated(3));
   CHECK(large.is_saturated(4));
 
   const auto small = policy_for<SquareKernel>({.max_batch = 16});
   CHECK(small.batch_limit(256, 0, {}) == 16);
-  CHECK(small.needs_another_worker(0, 256));
+  CHECK(small.needs_another_worker(0, 0, 256));
   CHECK_FALSE(small.is_saturated(6));
 }
 

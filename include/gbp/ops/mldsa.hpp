@@ -250,6 +250,8 @@ struct Verify : detail::fips204::OperationBase<Set, detail::fips204::VerifyKerne
   static constexpr std::string_view name = std::array{
       "mldsa44_verify", "mldsa65_verify", "mldsa87_verify"}[detail::fips204::MlDsa<Set>::index];
   static constexpr auto facts = detail::fips204::facts_for<Set>(730, {75, 105, 155}, 0, false);
+  // The bus limits a whole-span call, and with smaller batches less is left for it at the end.
+  static constexpr std::uint32_t largest_batch = 384;
   using DeviceRequest = DeviceClaim<Set>;
   using DeviceResponse = Nothing;
 

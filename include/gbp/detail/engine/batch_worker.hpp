@@ -171,7 +171,7 @@ class alignas(cache_line) BatchWorker {
     take_requests(batch.requests);
     const std::size_t refill = engine_.stock->claim(
         std::min(engine_.options.max_batch - batch.requests.size(), largest_refill));
-    if (policy.needs_another_worker(singles, in_spans) || large_refill) wake_next_workers();
+    if (policy.needs_another_worker(index_, singles, in_spans) || large_refill) wake_next_workers();
     if (!is_primary()) ++engine_.secondary_batches;
     handle_secrets(
         [&] { batch.launch(engine_.op, backlog_, refill, engine_.options.shape, spin); });

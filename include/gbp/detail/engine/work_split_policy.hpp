@@ -36,6 +36,7 @@ class WorkSplitPolicy {
                                  wake_threshold_);
     share_ = std::min(splitting.thresholds_in_share * wake_threshold_, max_batch_);
     woken_together_ = splitting.woken_together;
+    thresholds_in_backlog_ = splitting.thresholds_in_backlog;
   }
 
   [[nodiscard]] std::size_t workers() const noexcept { return workers_; }
@@ -55,12 +56,13 @@ class WorkSplitPolicy {
     return is_large_ && span.size > workers_ * max_batch_ ? std::min(limit, ramp_of(span)) : limit;
   }
 
-  // Whether a worker that finds this much waiting should wake the next worker. A whole-span call of
+  // Whether a worker that finds this much waiting should wake more workers. A whole-span call of
   // large records does not count: it has already woken all the workers that it needs, and one more
   // would take milliseconds to open a channel.
-  [[nodiscard]] bool needs_another_worker(std::size_t singles,
+  [[nodiscard]] bool needs_another_worker(unsigned worker, std::size_t singles,
                                           std::size_t in_spans) const noexcept {
-    return singles + (is_large_ ? 0 : in_spans) >= wake_threshold_;
+    const std::size_t thresholds = worker == 0 ? 1 : thresholds_in_backlog_;
+    return singles + (is_large_ ? 0 : in_spans) >= thresholds * wake_threshold_;
   }
 
   // The last of the workers that this one then wakes. A burst is over before a chain of workers,
@@ -87,11 +89,14 @@ class WorkSplitPolicy {
   struct Splitting {
     std::size_t threshold_bytes;  // of waiting records, that are worth another worker
     std::size_t thresholds_in_share;
-    unsigned woken_together;
+    unsigned woken_together;            // by the primary worker
+    std::size_t thresholds_in_backlog;  // for which a secondary worker wakes the next
   };
   // On a Xeon, packing 80 KiB takes about half as long as a launch.
-  static constexpr Splitting for_cpu_time{80U << 10, 2, 1};
-  static constexpr Splitting for_latency{40U << 10, 3, 4};
+  static constexpr Splitting for_cpu_time{80U << 10, 2, 1, 1};
+  // A burst keeps to four workers. With more, its batches would share the card's hardware queues,
+  // and wait for one another.
+  static constexpr Splitting for_latency{40U << 10, 4, 3, 8};
 
   // Halving a call's last batches evens out the workers' ends. Batches of large records are short
   // already, and would lose more by the added launches.
@@ -111,6 +116,7 @@ class WorkSplitPolicy {
   std::size_t wake_threshold_;
   std::size_t share_;
   unsigned woken_together_ = 1;
+  std::size_t thresholds_in_backlog_ = 1;
 };
 
 }  // namespace gbp::detail
