@@ -161,6 +161,7 @@ TEST_CASE("an encapsulation's slot keeps only the public key when it is released
   slot.request.randomness.emplace().fill(2);
   slot.response.secret.fill(3);
   slot.release();
+  CHECK(slot.request.public_key.back() == 1);
   const auto is_zero = [](std::byte byte) { return byte == std::byte{}; };
   CHECK(std::ranges::all_of(
       std::as_bytes(std::span{&slot.request, 1}).subspan(sizeof slot.request.public_key), is_zero));

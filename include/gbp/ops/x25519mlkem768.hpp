@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "gbp/concepts.hpp"
 #include "gbp/crypto/hybrid/x25519mlkem768.hpp"
@@ -30,7 +31,9 @@ struct Encaps {
   using Kernel = detail::hybrid::EncapsKernel;
   using Request = ClientShare;
   using Response = Encapsulation;
-  static constexpr std::size_t gbp_public_request = sizeof(ClientShare);
+  static constexpr std::size_t gbp_public_bytes(std::type_identity<Request> /*of*/) {
+    return sizeof(ClientShare);
+  }
   static constexpr detail::RecordLayout gbp_record_layout{
       .fields = {{{offsetof(Kernel::In, key), 0, sizeof(ClientShare)}}},
       .draw = offsetof(Kernel::In, draw)};

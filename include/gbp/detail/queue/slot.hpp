@@ -95,9 +95,12 @@ struct alignas(cache_line) SlotFor : Slot {
 
  private:
   // The bytes at the start of the request that are public. Wiping them would take their cache lines
-  // away from the submitter, which is about to write the next request there.
+  // away from the submitter, which is about to write the next request there. The argument keeps a
+  // derived operation with a Request of its own from inheriting the number.
   static constexpr std::size_t public_request = [] {
-    if constexpr (requires { Op::gbp_public_request; }) return std::size_t{Op::gbp_public_request};
+    using Exactly = std::type_identity<Request>;
+    if constexpr (requires { Op::gbp_public_bytes(Exactly{}); })
+      return Op::gbp_public_bytes(Exactly{});
     return std::size_t{0};
   }();
 

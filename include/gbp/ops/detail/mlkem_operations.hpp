@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <type_traits>
 
 #include "gbp/detail/device_span/record_layout.hpp"
 #include "gbp/ops/detail/facts.hpp"
@@ -64,7 +65,9 @@ struct Encaps : OperationBase<EncapsKernel<P>, EncapsAnswer<P>> {
     PublicKey<P> public_key{};
     std::optional<Message> randomness{};
   };
-  static constexpr std::size_t gbp_public_request = sizeof(PublicKey<P>);
+  static constexpr std::size_t gbp_public_bytes(std::type_identity<Request> /*of*/) {
+    return sizeof(PublicKey<P>);
+  }
   using DeviceRequest = PublicKey<P>;
   using DeviceResponse = Encapsulation<P>;
   static constexpr RecordLayout gbp_record_layout{
