@@ -110,12 +110,16 @@ struct SumKernel {
   using Throughput = Stages<Stage>;
 };
 
+void launch_sum(Channel& channel, Extent extent) {
+  *static_cast<Slice*>(channel.staging().in) = {0, extent.input_bytes};
+  std::fill_n(channel.staging().input_arena, extent.input_bytes, 2);
+  channel.launch(extent, Shape::automatic);
+}
+
 template <class K>
 std::unique_ptr<Channel> launch_sum(FakeGpu& gpu, Priority priority, Extent extent) {
   auto channel = std::move(*gpu.open<K>({{1, 256, 16}, priority}));
-  *static_cast<Slice*>(channel->staging().in) = {0, extent.input_bytes};
-  std::fill_n(channel->staging().input_arena, extent.input_bytes, 2);
-  channel->launch(extent, Shape::automatic);
+  launch_sum(*channel, extent);
   return channel;
 }
 
@@ -165,9 +169,7 @@ TEST_CASE("a batch's arrays are copied in one call, unless they lie far apart") 
   const auto calls_with_room_for = [&](u32 items) {
     const auto channel = std::move(*machine.gpu.open<SumKernel<true>>({{items, 256, 0}}));
     machine.card.finish_queued_work();
-    *static_cast<Slice*>(channel->staging().in) = {0, 16};
-    std::fill_n(channel->staging().input_arena, 16, 2);
-    channel->launch({1, 16}, Shape::automatic);
+    launch_sum(*channel, {1, 16});
     const std::size_t calls = machine.card.queued_work();
     CHECK(collect_sum(*channel) == 32);
     CHECK(machine.card.memory_is_zero());
@@ -182,11 +184,7 @@ struct Storing {
   Gpu<StoringFakeRuntime> gpu{{}, {{&card}}};
   std::unique_ptr<Channel> channel = std::move(*gpu.open<SumKernel<false>>({{1, 256, 0}}));
 
-  void launch(u32 bytes) const {
-    *static_cast<Slice*>(channel->staging().in) = {0, bytes};
-    std::fill_n(channel->staging().input_arena, bytes, 2);
-    channel->launch({1, bytes}, Shape::automatic);
-  }
+  void launch(u32 bytes) const { launch_sum(*channel, {1, bytes}); }
 };
 
 TEST_CASE_FIXTURE(Storing, "the end of each small batch is seen without a call to the driver") {

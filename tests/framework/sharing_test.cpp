@@ -98,7 +98,7 @@ detail::WorkSplitPolicy policy_for(const Options& options) {
   return {detail::RecordSizes::of<K>(), Priority::foreground, options, 4};
 }
 
-TEST_CASE("only a long call of large records begins with small batches") {
+TEST_CASE("only a call with many large records begins with small batches") {
   const auto large = policy_for<Bulky>({.max_batch = 1024});
   CHECK(large.batch_limit(0, 32768, {32768, 0}) == 128);
   CHECK(large.batch_limit(0, 31768, {32768, 1000}) == 500);
@@ -126,6 +126,7 @@ TEST_CASE("a backlog of large records makes larger batches than a whole-span cal
   CHECK(large.batch_limit(0, 256, {32768, 32512}) == 1024);
   CHECK(large.batch_limit(256, 0, {}) < 128);
   CHECK(large.batch_limit(257, 0, {}) == 256);
+  CHECK(large.batch_limit(257, 0, {32768, 32768}) == 256);
   CHECK(large.batch_limit(2048, 0, {}) == 512);
   CHECK(large.batch_limit(8192, 0, {}) == 1024);
   CHECK(large.needs_another_worker(0, 64, 0));
